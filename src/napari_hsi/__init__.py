@@ -1,0 +1,1 @@
+"""From raw hyperspectral scans of plants and food to validated class maps."""

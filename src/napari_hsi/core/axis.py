@@ -1,0 +1,152 @@
+"""The spectral axis: wavelengths, bad bands and gaps."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.typing import Flags, Floats, Indices
+
+MAX_BANDS = 20_000
+GAP = 1.75
+"""A step this many times the usual one is a gap; one dropped band doubles the step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """What is known of each band of a cube or table."""
+
+    wavelengths: Floats | None
+    band: Indices
+    good: Flags
+    fwhm: Floats | None = None
+
+    @classmethod
+    def make(
+        cls,
+        size: int,
+        wavelengths: ArrayLike | None = None,
+        *,
+        band: ArrayLike | None = None,
+        good: ArrayLike | None = None,
+        fwhm: ArrayLike | None = None,
+    ) -> "Axis":
+        """Build an axis of ``size`` bands; by default all are good and numbered from 1."""
+        if size > MAX_BANDS:
+            raise WavelengthError(f"There are {size:,} bands; the limit is {MAX_BANDS:,}.")
+        axis = cls(
+            None if wavelengths is None else np.asarray(wavelengths, float),
+            np.arange(1, size + 1) if band is None else np.asarray(band, int),
+            np.ones(size, bool) if good is None else np.asarray(good, bool),
+            None if fwhm is None else np.asarray(fwhm, float),
+        )
+        for name, values in vars(axis).items():
+            if values is not None and values.shape != (size,):
+                what = name if name == "wavelengths" else f"{name} values"
+                raise WavelengthError(f"There are {values.size} {what} for {size} bands.")
+        if axis.wavelengths is not None and not np.isfinite(axis.wavelengths).all():
+            raise WavelengthError("Some wavelengths are not numbers.")
+        return axis
+
+    @classmethod
+    def of(cls, data: xr.DataArray) -> "Axis":
+        """Read the axis from the coordinates of a cube or table."""
+        found = {name: c.values for name, c in data.coords.items() if c.dims == ("wavelength",)}
+        return cls.make(
+            data.sizes["wavelength"],
+            found.get("wavelength"),
+            band=found.get("band"),
+            good=found.get("good_band"),
+            fwhm=found.get("fwhm"),
+        )
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Axis":
+        """Rebuild what ``to_dict`` gave."""
+        return cls.make(len(stored["band"]), **stored)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain lists, for JSON."""
+        return {name: values.tolist() for name, values in vars(self).items() if values is not None}
+
+    def coords(self) -> dict[str, Any]:
+        """Return the xarray coordinates of this axis."""
+        coords: dict[str, Any] = {
+            "band": ("wavelength", self.band),
+            "good_band": ("wavelength", self.good),
+        }
+        if self.wavelengths is not None:
+            coords["wavelength"] = ("wavelength", self.wavelengths, {"units": "nm"})
+        if self.fwhm is not None:
+            coords["fwhm"] = ("wavelength", self.fwhm)
+        return coords
+
+    def __len__(self) -> int:
+        return len(self.band)
+
+    def __getitem__(self, which: Any) -> "Axis":
+        return Axis(*(None if values is None else values[which] for values in vars(self).values()))
+
+    def __str__(self) -> str:
+        if self.wavelengths is None or not len(self):
+            return f"{len(self)} bands without wavelengths"
+        return f"{len(self)} bands, {self.wavelengths.min():g}-{self.wavelengths.max():g} nm"
+
+    @property
+    def positions(self) -> Floats:
+        """The wavelengths, or the band numbers where there are none."""
+        return self.band.astype(float) if self.wavelengths is None else self.wavelengths
+
+    @property
+    def good_bands(self) -> Indices:
+        """The places of the good bands."""
+        return np.flatnonzero(self.good)
+
+    def require_wavelengths(self, purpose: str) -> Floats:
+        """Return the wavelengths, or say that ``purpose`` needs them."""
+        if self.wavelengths is None:
+            raise WavelengthError(
+                f"{purpose} needs wavelengths, and these data have none. "
+                "Give them when opening the file (wavelengths= or --wavelengths)."
+            )
+        return self.wavelengths
+
+    def spacing(self) -> Floats:
+        """Return the usual distance between bands around each band, ignoring gaps."""
+        if len(self) < 2:
+            return np.ones(len(self))
+        usual = self._usual_steps()
+        return np.append(usual, usual[-1])
+
+    def segments(self) -> list[slice]:
+        """Return the runs of good bands that have no gap in them."""
+        joined = self.good[:-1] & self.good[1:]
+        if len(self) > 2:
+            joined &= np.abs(np.diff(self.positions)) <= GAP * self._usual_steps()
+        edges = [0, *(np.flatnonzero(~joined) + 1).tolist(), len(self)]
+        return [slice(a, b) for a, b in itertools.pairwise(edges) if self.good[a]]
+
+    def nearest(self, wavelength: float, purpose: str, *, tolerance: float = 10.0) -> int:
+        """Return the place of the good band nearest to ``wavelength``, within ``tolerance`` nm."""
+        wavelengths = self.require_wavelengths(purpose)
+        distance = np.where(self.good, np.abs(wavelengths - wavelength), np.inf)
+        place = int(distance.argmin())
+        if distance[place] > tolerance:
+            raise WavelengthError(
+                f"{purpose} needs a band at {wavelength:g} nm; "
+                f"the nearest good band is at {wavelengths[place]:g} nm."
+            )
+        return place
+
+    def _usual_steps(self) -> Floats:
+        # The larger side decides, so that the join of a fine and a coarse detector is no gap.
+        steps, reach = np.abs(np.diff(self.positions)), 5
+        padded = np.pad(steps, reach, constant_values=np.median(steps))
+        medians = np.median(sliding_window_view(padded, reach), axis=1)
+        return np.maximum(medians[: len(steps)], medians[reach + 1 :])

@@ -1,0 +1,243 @@
+"""The one gateway to dask: run a function on each block of a cube, whatever is behind the cube."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, product
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask.system import CPU_COUNT
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.lazy import Chunks, chunks_of, source_of
+from napari_hsi.core.progress import Progress, silent, tracked
+from napari_hsi.core.source import ArraySource, Source, as_spectra
+from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+
+TILE_BYTES = 2**21
+"""How much is worked on at a time within a block, so that it stays in the processor's cache."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A window of a cube. Nothing is read until bands are asked for."""
+
+    source: Source
+    rows: slice
+    cols: slice
+    origin: tuple[int, int]
+    """The cube's row and column at which the block starts."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width."""
+        return self.rows.stop - self.rows.start, self.cols.stop - self.cols.start
+
+    def read(self, bands: Indices) -> Array:
+        """Return a read-only (band, y, x) array."""
+        return self.source.read(bands, self.rows, self.cols)
+
+    def strips(self, n_bands: int) -> Iterator[tuple[slice, "Block"]]:
+        """Yield runs of rows small enough for the cache, each with its place in the block."""
+        height, width = self.shape
+        step = max(TILE_BYTES // (4 * n_bands * width), 1)
+        for top in range(0, height, step):
+            bottom = min(top + step, height)
+            rows = slice(self.rows.start + top, self.rows.start + bottom)
+            origin = (self.origin[0] + top, self.origin[1])
+            yield slice(top, bottom), replace(self, rows=rows, origin=origin)
+
+    def spectra(
+        self, bands: Indices, keep: Flags | None = None
+    ) -> Iterator[tuple[slice | Indices, Floats]]:
+        """Yield read-only float32 (pixel, band) tiles, each with its places in the flat block.
+
+        Only the pixels that ``keep`` marks are read.
+        """
+        width = self.shape[1]
+        if keep is None or keep.all():
+            for rows, strip in self.strips(len(bands)):
+                yield slice(rows.start * width, rows.stop * width), as_spectra(strip.read(bands))
+            return
+        kept, step = np.flatnonzero(keep), max(TILE_BYTES // (4 * len(bands)), 1)
+        for start in range(0, len(kept), step):
+            places = kept[start : start + step]
+            ys, xs = np.divmod(places, width)
+            yield places, self.source.gather(bands, ys + self.rows.start, xs + self.cols.start)
+
+
+def map_blocks(
+    function: Callable[..., Array],
+    cube: xr.DataArray,
+    *images: Any,
+    dtype: Any,
+    layers: int | None = None,
+) -> da.Array:
+    """Lazily call ``function(block, *pieces)`` on each block of a (wavelength, y, x) cube.
+
+    ``images`` are (y, x) arrays, lazy or not; the function gets the block's piece of each.
+    It returns (y, x), or (layers, y, x) if ``layers`` is given.
+    """
+    chunks, source = chunks_of(cube), source_of(cube)
+    arguments: list[Any] = []
+    if source is None:
+        arguments += [cube.data.rechunk((-1, *chunks)), "byx"]
+    for image in images:
+        arguments += [_chunked(image, chunks), "yx"]
+    return da.blockwise(
+        _BlockTask(function, source),
+        "yx" if layers is None else "lyx",
+        *(_places(chunks[0]), "y", _places(chunks[1]), "x"),
+        *arguments,
+        new_axes={} if layers is None else {"l": layers},
+        name=f"blocks-{uuid.uuid4().hex}",
+        concatenate=True,
+        align_arrays=False,
+        meta=np.empty((0, 0) if layers is None else (0, 0, 0), dtype),
+    )
+
+
+def map_spectra(
+    function: Callable[[Floats], Array],
+    cube: xr.DataArray,
+    bands: Indices,
+    *,
+    mask: Any = None,
+    dtype: Any = np.float32,
+    layers: int | None = None,
+    fill: float = np.nan,
+) -> da.Array:
+    """Lazily turn (pixel, band) rows into one value each, or ``layers`` values each.
+
+    Only ``bands`` are read, and only where the (y, x) ``mask`` is true; other pixels get ``fill``.
+    """
+
+    def on_block(block: Block, keep: Flags | None = None) -> Array:
+        lead = () if layers is None else (layers,)
+        result = np.full((*lead, block.shape[0] * block.shape[1]), fill, dtype)
+        for places, spectra in block.spectra(bands, keep):
+            result[..., places] = function(spectra).T
+        return result.reshape(*lead, *block.shape)
+
+    return map_blocks(on_block, cube, *([] if mask is None else [mask]), dtype=dtype, layers=layers)
+
+
+def collect_blocks(
+    function: Callable[..., T],
+    cube: xr.DataArray,
+    *images: Any,
+    wanted: Callable[[slice, slice], bool] = lambda rows, cols: True,
+    progress: Progress = silent,
+    what: str = "Reading",
+) -> Iterator[T]:
+    """Compute ``function(block, *pieces)`` now, on all cores, and yield the results in order.
+
+    Blocks for whose rows and columns ``wanted`` is false are never read.
+    """
+
+    def boxed(block: Block, *pieces: Array) -> Array:
+        box = np.empty((1, 1), object)
+        box[0, 0] = function(block, *pieces)
+        return box
+
+    heights, widths = chunks_of(cube)
+    tasks = map_blocks(boxed, cube, *images, dtype=object).to_delayed(optimize_graph=False).flat
+    windows = product(_slices(heights), _slices(widths))
+    chosen = [task for task, window in zip(tasks, windows, strict=True) if wanted(*window)]
+    step = 4 * CPU_COUNT
+    for start in tracked(range(0, len(chosen), step), progress, what):
+        yield from (box[0, 0] for box in dask.compute(*chosen[start : start + step]))
+
+
+def read_pixels(
+    cube: xr.DataArray, ys: Indices, xs: Indices, bands: Indices | None = None
+) -> Floats:
+    """Read the float32 (pixel, band) spectra at these rows and columns, now."""
+    bands = np.arange(len(cube)) if bands is None else bands
+    source = source_of(cube)
+    if source is None:
+        return np.asarray(cube.data.vindex[:, ys, xs][:, bands], np.float32)
+    spectra = np.empty((len(ys), len(bands)), np.float32)
+    strip = np.searchsorted(np.cumsum(chunks_of(cube)[0]), ys, side="right")
+    for number in np.unique(strip):
+        places = np.flatnonzero(strip == number)
+        spectra[places] = source.gather(bands, ys[places], xs[places])
+    return spectra
+
+
+def sample_spectra(
+    cube: xr.DataArray, count: int, bands: Indices | None = None, *, seed: int = 0
+) -> Floats:
+    """Read up to ``count`` seeded random pixels, leaving out those with no data.
+
+    By default the good bands are read. The sample does not depend on the chunks.
+    """
+    _, height, width = cube.shape
+    places = np.random.default_rng(seed).choice(height * width, min(count, height * width), False)
+    bands = Axis.of(cube).good_bands if bands is None else bands
+    spectra = read_pixels(cube, *np.divmod(np.sort(places), width), bands)
+    return spectra[np.isfinite(spectra).all(axis=1)]
+
+
+def compute(array: Any, *, progress: Progress = silent, what: str = "Computing") -> Array:
+    """Compute a lazy array or DataArray into NumPy, reporting progress block by block."""
+    data = array.data if isinstance(array, xr.DataArray) else array
+    if not isinstance(data, da.Array):
+        return np.asarray(data)
+    result = _Filling(np.empty(data.shape, data.dtype), data.npartitions, progress, what)
+    # The result lives in this process, so a cluster that happens to be active must not fill it.
+    da.store(data, result, lock=threading.Lock(), scheduler="threads")
+    return result.values
+
+
+class _Filling:
+    """An array that counts the blocks written to it."""
+
+    def __init__(self, values: Array, total: int, progress: Progress, what: str) -> None:
+        self.values, self.total, self.progress, self.what = values, total, progress, what
+        self.done = 0
+
+    def __setitem__(self, key: Any, block: Array) -> None:
+        self.values[key] = block
+        self.done += 1
+        self.progress(self.done, self.total, self.what)
+
+
+@dataclass(frozen=True)
+class _BlockTask:
+    function: Callable[..., Array]
+    source: Source | None
+
+    def __call__(self, ys: Indices, xs: Indices, *pieces: Array) -> Array:
+        top, left = int(ys[0]), int(xs[0])
+        if self.source is None:
+            whole = slice(0, len(ys)), slice(0, len(xs))
+            block, pieces = Block(ArraySource(pieces[0]), *whole, (top, left)), pieces[1:]
+        else:
+            window = slice(top, top + len(ys)), slice(left, left + len(xs))
+            block = Block(self.source, *window, (top, left))
+        with one_blas_thread():
+            return self.function(block, *pieces)
+
+
+def _places(sizes: tuple[int, ...]) -> da.Array:
+    return da.arange(sum(sizes), chunks=(sizes,))
+
+
+def _slices(sizes: Sequence[int]) -> list[slice]:
+    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
+
+
+def _chunked(image: Any, chunks: Chunks) -> da.Array:
+    data = image.data if isinstance(image, xr.DataArray) else image
+    if isinstance(data, da.Array):
+        return data.rechunk(chunks)
+    return da.from_array(data, chunks, name=False)

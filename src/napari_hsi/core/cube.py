@@ -1,0 +1,131 @@
+"""The cube convention, and the attributes that cubes, tables and maps carry.
+
+A cube is a DataArray (wavelength, y, x) with ascending wavelengths in nm and NaN for no data.
+
+==================  ==========================================================================
+Attribute           Meaning
+==================  ==========================================================================
+``source``          the path that was opened
+``inputs``          JSON list of every file the values come from; outputs never replace these
+``kind``            "counts" or "reflectance"; absent when the file does not say
+``file_shape``      (bands, height, width) of the file, which lines a cut up with its references
+``exposure``        exposure time, in the camera's own unit
+``saturation``      the count at which the sensor saturates
+``snapshot``        1 for a camera that records whole frames
+``pixel_size_mm``   (height, width) of one pixel of the file
+``references``      in words, what a cube was calibrated with
+``steps``           JSON list of the steps applied so far
+``original_axis``   JSON of the spectral axis before those steps
+``legend``          JSON of the class values, names and colours of a map or table
+==================  ==========================================================================
+"""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import DIMS, Chunks, lazy_cube, source_of
+from napari_hsi.core.source import Source, Subset
+
+Kind = Literal["counts", "reflectance"]
+
+_IMAGE_ATTRIBUTES = ("source", "inputs", "pixel_size_mm")
+
+
+def make_cube(
+    source: Source,
+    axis: Axis,
+    *,
+    grid: dict[str, Any] | None = None,
+    attrs: dict[str, Any] | None = None,
+    chunks: Chunks | None = None,
+) -> xr.DataArray:
+    """Build a lazy cube from a source and its axis, both in the file's band order.
+
+    ``grid`` holds the spatial coordinates; without it, pixels are numbered from 0.
+    """
+    _, height, width = source.shape
+    order = np.argsort(axis.positions, kind="stable")
+    if (np.diff(order) != 1).any():
+        source, axis = Subset(source, order, range(height), range(width)), axis[order]
+    grid = grid or {"y": np.arange(height), "x": np.arange(width)}
+    attrs = {"file_shape": source.shape} | (attrs or {})
+    return lazy_cube(source, axis.coords() | grid, attrs, chunks)
+
+
+def as_cube(data: Any) -> xr.DataArray:
+    """Check that ``data`` is a cube, and put its dimensions and wavelengths in order."""
+    if not isinstance(data, xr.DataArray) or set(data.dims) != set(DIMS):
+        found = f"dimensions {data.dims}" if hasattr(data, "dims") else f"a {type(data).__name__}"
+        raise DataError(f"A cube is a DataArray with dimensions {DIMS}, but this is {found}.")
+    if 0 in data.shape:
+        raise DataError(f"The cube is empty: its sizes are {dict(data.sizes)}.")
+    return in_ascending_order(data if data.dims == DIMS else data.transpose(*DIMS))
+
+
+def in_ascending_order(data: xr.DataArray) -> xr.DataArray:
+    """Sort the bands by wavelength, if they are not."""
+    if "wavelength" in data.coords and (np.diff(data["wavelength"].values) < 0).any():
+        return data.sortby("wavelength")
+    return data
+
+
+def is_table(data: Any) -> bool:
+    """Say whether ``data`` has the dimensions of a table rather than those of a cube."""
+    return isinstance(data, xr.DataArray) and "sample" in data.dims
+
+
+def kind_of(data: xr.DataArray) -> Kind | None:
+    """Return what the values are, or None when that is not known."""
+    kind = data.attrs.get("kind")
+    if kind == "counts" and data.dtype.kind == "f" and data.dims == DIMS:
+        # Attributes outlive arithmetic, so counts that a user calibrated by hand still carry it.
+        return kind if data.chunks is not None and source_of(data) is not None else None
+    return kind if kind in ("counts", "reflectance") else None
+
+
+def name_of(data: xr.DataArray, default: str = "the cube") -> str:
+    """Return the file's name without its extensions, for messages and tables."""
+    if "source" not in data.attrs:
+        return default
+    path = Path(data.attrs["source"])
+    if path.suffix.lower() == ".hdr" and Path(path.stem).suffix[1:].isalpha():
+        path = path.with_suffix("")
+    return path.stem
+
+
+def inputs_of(data: xr.DataArray) -> list[str]:
+    """Return the files that the values come from."""
+    return json.loads(data.attrs.get("inputs", "[]"))
+
+
+def other_coords(data: xr.DataArray) -> dict[Any, Any]:
+    """Return the coordinates that do not run along the spectral axis."""
+    return {name: c.variable for name, c in data.coords.items() if "wavelength" not in c.dims}
+
+
+def image_like(cube: xr.DataArray, values: Any, name: str, **layers: Any) -> xr.DataArray:
+    """Put (y, x) values on the grid of a cube or image. A keyword names a leading dimension."""
+    attrs = {key: cube.attrs[key] for key in _IMAGE_ATTRIBUTES if key in cube.attrs}
+    grid = {key: c for key, c in other_coords(cube).items() if set(c.dims) <= {"y", "x"}}
+    return xr.DataArray(values, grid | layers, (*layers, "y", "x"), name, attrs)
+
+
+def as_image(image: Any, cube: xr.DataArray, what: str) -> Any:
+    """Return the (y, x) values of labels or a mask, having checked them against the cube."""
+    if isinstance(image, xr.DataArray):
+        image = (image.transpose("y", "x") if set(image.dims) == {"y", "x"} else image).data
+    if not hasattr(image, "shape"):
+        image = np.asarray(image)
+    size = (cube.sizes["y"], cube.sizes["x"])
+    if tuple(image.shape) != size:
+        raise DataError(
+            f"The shape of the {what} is {tuple(image.shape)}, but {name_of(cube)} "
+            f"has {size[0]} rows and {size[1]} columns."
+        )
+    return image

@@ -1,0 +1,53 @@
+"""The errors that a user can cause. Each message gives the value, the limit and the remedy."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class HsiError(Exception):
+    """Base of every error that a user can cause."""
+
+
+class FileError(HsiError):
+    """A file is missing, damaged, of an unknown format or cannot be written."""
+
+
+class DataError(HsiError, ValueError):
+    """A cube, a table or its labels cannot be used for what was asked."""
+
+
+class WavelengthError(DataError):
+    """The data lack the wavelengths that an operation or a model needs."""
+
+
+class RecipeError(HsiError, ValueError):
+    """A recipe, a formula or a parameter is not valid."""
+
+
+class MissingDependencyError(HsiError, ImportError):
+    """An optional package is not installed."""
+
+
+class CancelledError(HsiError):
+    """Raised by a progress callback to stop the job that called it."""
+
+
+def require(module: str, *, extra: str) -> ModuleType:
+    """Import an optional package, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"This needs the package {module}. In the napari-hsi folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
+
+
+def choices(given: str, known: Iterable[str]) -> str:
+    """Return the sentence that follows "unknown name" in a message."""
+    names = list(known)
+    close = difflib.get_close_matches(given[:100], names, n=1)
+    listed = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    return f"Did you mean {close[0]!r}? {listed}" if close else listed

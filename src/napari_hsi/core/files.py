@@ -1,0 +1,75 @@
+"""Writing files so that nothing is lost."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.typing import PathLike
+
+
+@contextmanager
+def atomic_path(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield a hidden path to write a file or folder to; it takes the final name on success.
+
+    The target may not be one of ``inputs``, lie in one, or hold one.
+    """
+    target = Path(path).expanduser()
+    refuse_overwriting(target, inputs)
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        _move_into_place(draft, target)
+    except OSError as error:
+        raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        elif draft.exists():
+            draft.unlink()
+
+
+def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) -> Path:
+    """Write UTF-8 text atomically."""
+    with atomic_path(path, inputs=inputs) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return Path(path).expanduser()
+
+
+def refuse_overwriting(target: Path, inputs: Iterable[PathLike]) -> None:
+    """Raise if writing ``target`` would alter one of ``inputs``."""
+    resolved = target.resolve()
+    for given in map(Path, inputs):
+        if given.exists() and (
+            (target.exists() and given.samefile(target))
+            or resolved in given.resolve().parents
+            or (given.suffix == ".zarr" and given.resolve() in resolved.parents)
+        ):
+            raise FileError(f"Writing {target} would replace the input {given}. Use another name.")
+
+
+def fingerprint(path: PathLike) -> str:
+    """Return text that changes whenever the file does."""
+    try:
+        status = Path(path).stat()
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def _move_into_place(draft: Path, target: Path) -> None:
+    if not draft.is_dir():
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    elif target.is_dir():
+        # A folder cannot replace another in one step.
+        old = target.rename(draft.with_suffix(".old"))
+        draft.rename(target)
+        shutil.rmtree(old)
+    else:
+        draft.rename(target)

@@ -1,0 +1,100 @@
+"""Class values, names and colours, which travel with maps, tables and models."""
+
+import colorsys
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.errors import DataError
+
+# Okabe and Ito's colour-blind-safe set, then Paul Tol's muted one.
+PALETTE = (
+    *("#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#d55e00", "#0072b2"),
+    *("#882255", "#44aa99", "#999933", "#332288", "#ddcc77", "#117733", "#aa4499", "#88ccee"),
+    "#cc6677",
+)
+MAX_CLASS_VALUE = 65_535
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The classes of a map. 0 is background and is never listed."""
+
+    values: tuple[int, ...]
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not len(set(self.values)) == len(self.values) == len(self.names) == len(self.colors):
+            raise DataError("A legend needs one name and one colour for each distinct value.")
+        for value, color in zip(self.values, self.colors, strict=True):
+            if not 0 < value <= MAX_CLASS_VALUE:
+                raise DataError(f"Class values run from 1 to {MAX_CLASS_VALUE:,}, not {value}.")
+            if not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
+                raise DataError(f"A class colour is written as #rrggbb, not {color!r}.")
+
+    @classmethod
+    def make(
+        cls,
+        values: Iterable[int],
+        names: Mapping[int, str] | None = None,
+        colors: Mapping[int, str] | None = None,
+    ) -> "Legend":
+        """Build a legend, filling in the names and colours that are not given."""
+        numbers = tuple(int(value) for value in values)
+        return cls(
+            numbers,
+            tuple(str((names or {}).get(value, value)) for value in numbers),
+            tuple((colors or {}).get(value) or default_color(value) for value in numbers),
+        )
+
+    @classmethod
+    def of(cls, data: object) -> "Legend | None":
+        """Return the legend that a map or table carries, if any."""
+        text = data.attrs.get("legend") if isinstance(data, xr.DataArray) else None
+        return None if text is None else cls.from_json(text)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Legend":
+        """Rebuild what ``to_json`` gave."""
+        try:
+            rows = [(int(row["value"]), str(row["name"]), row["color"]) for row in json.loads(text)]
+            return cls(*(tuple(row[place] for row in rows) for place in range(3)))  # type: ignore[arg-type]
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+            raise DataError(f"The list of classes is damaged: {error}") from error
+
+    def to_json(self) -> str:
+        """Return the legend as the text that goes into attributes and files."""
+        rows = zip(self.values, self.names, self.colors, strict=True)
+        return json.dumps([{"value": v, "name": name, "color": color} for v, name, color in rows])
+
+    def attach(self, data: xr.DataArray) -> xr.DataArray:
+        """Return the map or table carrying this legend."""
+        return data.assign_attrs(legend=self.to_json())
+
+    @property
+    def name_of(self) -> dict[int, str]:
+        """The name of each value."""
+        return dict(zip(self.values, self.names, strict=True))
+
+    @property
+    def color_of(self) -> dict[int, str]:
+        """The colour of each value."""
+        return dict(zip(self.values, self.colors, strict=True))
+
+    @property
+    def dtype(self) -> np.dtype[np.unsignedinteger]:
+        """The smallest type that holds the values."""
+        return np.min_scalar_type(max(self.values, default=0))
+
+
+def default_color(value: int) -> str:
+    """Return the colour of a class value; past the palette, hues step by the golden angle."""
+    if 0 < value <= len(PALETTE):
+        return PALETTE[value - 1]
+    rgb = colorsys.hsv_to_rgb(value * 0.381966 % 1, 0.65, 0.7 + 0.25 * (value % 2))
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in rgb)

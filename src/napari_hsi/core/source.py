@@ -1,0 +1,156 @@
+"""Sources: objects that answer "these bands of these pixels" without reading anything else.
+
+dask pushes a plain slice into a read, but not through arithmetic or a list of bands. So
+scaling, calibration and steps each wrap a source, and ask it only for what they need.
+"""
+
+import mmap
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import fingerprint
+from napari_hsi.core.typing import Array, Floats, Indices
+
+
+class Source(ABC):
+    """Values of shape (band, y, x). Sources are thread-safe and pickle without their data."""
+
+    shape: tuple[int, int, int]
+    dtype: np.dtype[Any]
+
+    @abstractmethod
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        """Return a (band, y, x) window, in any memory order. The caller must not write to it.
+
+        The slices have explicit, non-negative bounds and may have a positive step.
+        """
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        """Return a new float32 (pixel, band) array of one or more nearby pixels."""
+        top, left = int(ys.min()), int(xs.min())
+        window = self.read(bands, slice(top, int(ys.max()) + 1), slice(left, int(xs.max()) + 1))
+        return _gather(window, np.arange(len(bands)), ys - top, xs - left)
+
+
+class ViewSource(Source):
+    """A source whose values can be seen as one NumPy array at no cost."""
+
+    @abstractmethod
+    def view(self) -> Array:
+        """Return the whole (band, y, x) array."""
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        return self.view()[:, rows, cols][as_slice(bands)].astype(self.dtype, copy=False)
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        return _gather(self.view(), bands, ys, xs)
+
+
+class ArraySource(ViewSource):
+    """An array in memory."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self.shape = (values.shape[0], values.shape[1], values.shape[2])
+        self.dtype = values.dtype.newbyteorder("=")
+
+    def view(self) -> Array:
+        return self.values
+
+
+class MappedSource(ViewSource):
+    """Uncompressed values in a file; ``axes`` names its dimensions, slowest first ("ybx" is BIL).
+
+    The file is mapped for each read and let go, so that a thousand open cubes hold no handles.
+    """
+
+    def __init__(
+        self, path: Path, shape: tuple[int, int, int], dtype: Any, axes: str, offset: int = 0
+    ) -> None:
+        self.path, self.shape, self.axes, self.offset = path.absolute(), shape, axes, offset
+        self.stored_dtype = np.dtype(dtype)
+        self.dtype = self.stored_dtype.newbyteorder("=")
+        self.fingerprint = fingerprint(path)
+
+    def view(self) -> Array:
+        if fingerprint(self.path) != self.fingerprint:
+            raise FileError(f"{self.path} has changed since it was opened. Open it again.")
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise FileError(f"Cannot read {self.path}: {error.strerror}.") from error
+        stored_shape = [self.shape["byx".index(name)] for name in self.axes]
+        stored: Array = np.ndarray(stored_shape, self.stored_dtype, mapped, self.offset)
+        return stored.transpose([self.axes.index(name) for name in "byx"])
+
+
+@dataclass(eq=False)
+class Subset(Source):
+    """Some bands, rows and columns of another source."""
+
+    parent: Source
+    bands: Indices
+    rows: range
+    cols: range
+
+    def __post_init__(self) -> None:
+        self.shape = (len(self.bands), len(self.rows), len(self.cols))
+        self.dtype = self.parent.dtype
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        ys, xs = self.rows[rows], self.cols[cols]
+        return self.parent.read(self.bands[bands], to_slice(ys), to_slice(xs))
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        ys, xs = self.rows.start + ys * self.rows.step, self.cols.start + xs * self.cols.step
+        return self.parent.gather(self.bands[bands], ys, xs)
+
+
+def as_slice(indices: Indices) -> Indices | slice:
+    """Return a slice where the indices are consecutive, because slicing copies nothing."""
+    if len(indices) and (indices[1:] - indices[:-1] == 1).all():
+        return slice(int(indices[0]), int(indices[-1]) + 1)
+    return indices
+
+
+def to_slice(places: range) -> slice:
+    """Return the slice that picks an ascending range, ending just after its last place."""
+    return slice(places.start, places[-1] + 1 if places else places.start, places.step)
+
+
+def is_pixel_major(window: Array) -> bool:
+    """Say whether the bands of a (band, y, x) array lie side by side in memory."""
+    return len(window) > 1 and abs(window.strides[0]) < abs(window.strides[2])
+
+
+def empty_window(bands: int, like: Array) -> Floats:
+    """Return a float32 (band, y, x) array whose pixels flatten freely, ordered as ``like`` is."""
+    if is_pixel_major(like):
+        return np.empty((*like.shape[1:], bands), np.float32).transpose(2, 0, 1)
+    return np.empty((bands, *like.shape[1:]), np.float32)
+
+
+def as_spectra(window: Array) -> Floats:
+    """Return a (band, y, x) window as float32 (pixel, band) rows, copying only if it must."""
+    if window.dtype != np.float32:
+        converted = empty_window(len(window), window)
+        converted[...] = window
+        window = converted
+    return window.reshape(len(window), -1).T
+
+
+def _gather(values: Array, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+    which = as_slice(bands)
+    if isinstance(which, slice):
+        spectra = values[which].transpose(1, 2, 0)[ys, xs]
+    elif 3 * len(bands) > len(values):
+        spectra = values.transpose(1, 2, 0)[ys, xs].take(bands, axis=1)
+    else:
+        spectra = values[bands[:, None], ys, xs].T
+    return spectra.astype(np.float32, copy=False)

@@ -1,0 +1,57 @@
+"""The table convention: a DataArray (sample, wavelength) with per-sample coordinates.
+
+``label`` is the class or measured value and ``group`` is what validation holds out whole.
+A missing label is an empty string or NaN. ``problem`` says why a row has no usable spectrum.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import in_ascending_order
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.typing import Array, Flags
+
+DIMS = ("sample", "wavelength")
+
+
+def make_table(
+    spectra: Array, axis: Axis, columns: Mapping[str, Any], attrs: Mapping[str, Any] | None = None
+) -> xr.DataArray:
+    """Build a table from (sample, band) values and a column of values for each coordinate."""
+    coords = {name: ("sample", np.asarray(values)) for name, values in columns.items()}
+    table = xr.DataArray(spectra, axis.coords() | coords, DIMS, attrs=dict(attrs or {}))
+    return in_ascending_order(table)
+
+
+def as_table(data: Any) -> xr.DataArray:
+    """Check that ``data`` is a table, and put its dimensions and wavelengths in order."""
+    if not isinstance(data, xr.DataArray) or set(data.dims) != set(DIMS):
+        found = f"dimensions {data.dims}" if hasattr(data, "dims") else f"a {type(data).__name__}"
+        raise DataError(f"A table is a DataArray with dimensions {DIMS}, but this is {found}.")
+    if 0 in data.shape:
+        raise DataError(f"The table is empty: its sizes are {dict(data.sizes)}.")
+    return in_ascending_order(data if data.dims == DIMS else data.transpose(*DIMS))
+
+
+def columns_of(table: xr.DataArray) -> dict[str, Array]:
+    """Return the per-sample coordinates."""
+    return {str(name): c.values for name, c in table.coords.items() if c.dims == ("sample",)}
+
+
+def column(table: xr.DataArray, name: str) -> Array:
+    """Return one per-sample coordinate, or say which there are."""
+    columns = columns_of(table)
+    if name not in columns:
+        raise DataError(f"The table has no column {name!r}. {choices(name, columns)}")
+    return columns[name]
+
+
+def is_missing(values: Array) -> Flags:
+    """Mark the empty cells of a column."""
+    missing = np.asarray(pd.isna(values))
+    return missing | (values == "") if values.dtype.kind in "OUT" else missing

@@ -1,0 +1,1 @@
+"""Extracting samples, training, validation, tuning and band selection."""

@@ -1,0 +1,1 @@
+"""Libraries fit; these modules keep the result as plain arrays."""

@@ -1,0 +1,1 @@
+"""Checking results: overlays, figures and reports."""

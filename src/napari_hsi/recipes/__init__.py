@@ -1,0 +1,1 @@
+"""The description of an analysis: the recipe, its classifiers and the presets."""

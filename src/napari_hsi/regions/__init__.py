@@ -1,0 +1,1 @@
+"""Where in a scene to look: masks, objects, tiles and spatial context."""

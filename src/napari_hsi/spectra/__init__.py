@@ -1,0 +1,1 @@
+"""What is done to each spectrum: calibration, steps, indices, scaling and features."""

@@ -1,0 +1,176 @@
+"""Steps bound to a spectral axis: functions of (pixel, band) rows that know what they need."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_hsi.core.source import as_slice
+from napari_hsi.core.typing import Floats, Indices
+
+BAND_BLOCK = 24
+"""A banded matrix is applied this many outputs at a time, which skips most of its zeros."""
+
+
+class Transform(ABC):
+    """A function from rows of spectra to rows of values, in the rows' own precision."""
+
+    @abstractmethod
+    def __call__(self, rows: Floats) -> Floats:
+        """Transform (pixel, band) rows, leaving them unchanged."""
+
+    @abstractmethod
+    def restricted(self, outputs: Indices) -> tuple[Indices, "Transform"]:
+        """Return the inputs that these outputs need, and the transform from those to them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pick(Transform):
+    """Some of the bands, unchanged."""
+
+    bands: Indices
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows[:, as_slice(self.bands)]
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
+        inputs, places = np.unique(self.bands[outputs], return_inverse=True)
+        return inputs, Chain(()) if np.array_equal(inputs, self.bands[outputs]) else Pick(places)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Transform):
+    """``rows @ matrix + offset``. A NaN reaches only the outputs that depend on it."""
+
+    matrix: Floats
+    offset: Floats | None = None
+
+    def __call__(self, rows: Floats) -> Floats:
+        result = _empty_like(rows, self.matrix.shape[1])
+        for inputs, outputs, weights, weights32 in self._blocks:
+            part, out = rows[:, inputs], result[:, outputs]
+            with np.errstate(invalid="ignore", over="ignore"):
+                np.matmul(part, weights32 if rows.dtype == np.float32 else weights, out=out)
+            # NaN times a zero weight is NaN, so one output shows every row that holds one.
+            if not (clean := np.isfinite(out[:, 0])).all():
+                out[~clean] = _product_around_gaps(part[~clean], weights)
+        if self.offset is not None:
+            result += self.offset.astype(result.dtype)
+        return result
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
+        matrix = self.matrix[:, outputs]
+        inputs = np.flatnonzero(matrix.any(axis=1))
+        inputs = inputs if len(inputs) else np.array([0])
+        return inputs, Linear(matrix[inputs], None if self.offset is None else self.offset[outputs])
+
+    def then(self, other: "Linear") -> "Linear":
+        """Return the one transform that does this and then the other."""
+        offset = other.offset
+        if self.offset is not None:
+            carried = _product_around_gaps(self.offset[None], other.matrix)[0]
+            offset = carried if offset is None else carried + offset
+        return Linear(self.matrix @ other.matrix, offset)
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, slice, Floats, Floats]]:
+        n_inputs, n_outputs = self.matrix.shape
+        dense = np.count_nonzero(self.matrix) > self.matrix.size / 2
+        step, blocks = n_outputs if dense else BAND_BLOCK, []
+        for start in range(0, n_outputs, step):
+            outputs = slice(start, start + step)
+            used = np.flatnonzero(self.matrix[:, outputs].any(axis=1))
+            inputs = slice(used[0], used[-1] + 1) if len(used) else slice(0, min(1, n_inputs))
+            weights = np.ascontiguousarray(self.matrix[inputs, outputs])
+            blocks.append((inputs, outputs, weights, weights.astype(np.float32)))
+        return blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise(Transform):
+    """A function of each value alone."""
+
+    function: Callable[[Floats], Floats]
+
+    def __call__(self, rows: Floats) -> Floats:
+        return self.function(rows)
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
+        return outputs, self
+
+
+@dataclass(frozen=True, eq=False)
+class Whole(Transform):
+    """A function of the whole spectrum, that is, of all of ``bands``."""
+
+    function: Callable[[Floats], Floats]
+    bands: Indices
+
+    def __call__(self, rows: Floats) -> Floats:
+        return self.function(rows[:, as_slice(self.bands)])
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
+        return self.bands, Chain((Whole(self.function, np.arange(len(self.bands))), Pick(outputs)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Transform):
+    """Put each input at its place among ``size`` outputs; the others are NaN."""
+
+    places: Indices
+    size: int
+
+    def __call__(self, rows: Floats) -> Floats:
+        if len(self.places) == self.size and isinstance(as_slice(self.places), slice):
+            return rows
+        result = _empty_like(rows, self.size)
+        result[...] = np.nan
+        result[:, self.places] = rows[:, : len(self.places)]
+        return result
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
+        origin = np.full(self.size, -1)
+        origin[self.places] = np.arange(len(self.places))
+        filled = origin[outputs] >= 0
+        if filled.all():
+            return origin[outputs], Chain(())
+        inputs = origin[outputs][filled] if filled.any() else np.array([0])
+        return inputs, Scatter(np.flatnonzero(filled), len(outputs))
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Transform):
+    """Transforms, one after another."""
+
+    parts: Sequence[Transform]
+
+    def __call__(self, rows: Floats) -> Floats:
+        for part in self.parts:
+            rows = part(rows)
+        return rows
+
+    def restricted(self, outputs: Indices) -> tuple[Indices, "Chain"]:
+        """As for any transform; neighbouring linear parts are also merged into one matrix."""
+        parts: list[Transform] = []
+        for part in reversed(self.parts):
+            outputs, needed = part.restricted(outputs)
+            for piece in reversed(needed.parts if isinstance(needed, Chain) else [needed]):
+                if isinstance(piece, Linear) and parts and isinstance(parts[0], Linear):
+                    parts[0] = piece.then(parts[0])
+                else:
+                    parts.insert(0, piece)
+        return outputs, Chain(tuple(parts))
+
+
+def _empty_like(rows: Floats, columns: int) -> Floats:
+    band_major = rows.shape[1] > 1 and abs(rows.strides[0]) < abs(rows.strides[1])
+    return np.empty((len(rows), columns), rows.dtype, "F" if band_major else "C")
+
+
+def _product_around_gaps(rows: Floats, weights: Floats) -> Floats:
+    missing = ~np.isfinite(rows)
+    product = np.where(missing, 0, rows) @ weights
+    product[missing.astype(np.float32) @ (weights != 0).astype(np.float32) > 0] = np.nan
+    return product
