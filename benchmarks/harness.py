@@ -1,0 +1,62 @@
+"""Side-by-side timing, shared by the benchmark scripts.
+
+A script calls ``race`` for each job. With ``--quick`` it uses small inputs, only to show that
+it runs.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+QUICK = "--quick" in sys.argv
+ENOUGH_SECONDS = 2.0
+
+
+def best_time(job: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """Return the best wall time and the result. A job that takes seconds is run only once."""
+    times = []
+    for _ in range(1 if QUICK else repeats):
+        start = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - start)
+        if times[-1] > ENOUGH_SECONDS:
+            break
+    return min(times), result
+
+
+def race(
+    job: str,
+    ours: Callable[[], Any],
+    peers: Mapping[str, Callable[[], Any]],
+    *,
+    agree: Callable[[Any, Any], object],
+    repeats: int = 3,
+) -> None:
+    """Time ours against each peer, and print a row of a Markdown table for each.
+
+    ``agree(our_result, their_result)`` gives a truth value, or text that says how close they are.
+    """
+    our_time, our_result = best_time(ours, repeats)
+    for name, peer in peers.items():
+        their_time, their_result = best_time(peer, repeats)
+        agreement = agree(our_result, their_result)
+        if not isinstance(agreement, str):
+            agreement = "equal" if agreement else "DIFFERENT"
+        times = f"{our_time:.3g} s | {their_time:.3g} s | {their_time / our_time:.1f}x"
+        print(f"| {job} | {name} | {times} | {agreement} |", flush=True)
+
+
+def figure(what: str, value: str) -> None:
+    """Print a measurement that has no peer."""
+    print(f"| {what} | | {value} | | | |", flush=True)
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Yield a folder for inputs, removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="napari-hsi-") as folder:
+        yield Path(folder)
