@@ -150,3 +150,18 @@ class Axis:
         padded = np.pad(steps, reach, constant_values=np.median(steps))
         medians = np.median(sliding_window_view(padded, reach), axis=1)
         return np.maximum(medians[: len(steps)], medians[reach + 1 :])
+
+
+def dead_bands(missing: Flags, *, spare: float = 0.05) -> Flags:
+    """Mark the fewest bands to give up so that all but ``spare`` of the rows are complete.
+
+    ``missing`` is (row, band). Rows that lack most of their bands are no data and do not count.
+    """
+    missing = missing[missing.sum(axis=1) <= max(missing.shape[1] // 2, missing.sum(axis=1).min())]
+    counts = missing.sum(axis=0)
+    if not counts.any():
+        return counts > 0
+    # Giving up every band that is missing this often, or more, makes the row complete.
+    rarest = np.where(missing, counts, len(missing) + 1).min(axis=1)
+    cut = np.sort(rarest)[int(spare * len(missing))]
+    return counts >= max(cut, min(2, len(missing)))

@@ -129,11 +129,12 @@ def is_pixel_major(window: Array) -> bool:
     return len(window) > 1 and abs(window.strides[0]) < abs(window.strides[2])
 
 
-def empty_window(bands: int, like: Array) -> Floats:
+def empty_window(bands: int, like: Array, size: tuple[int, int] | None = None) -> Floats:
     """Return a float32 (band, y, x) array whose pixels flatten freely, ordered as ``like`` is."""
+    height, width = size or like.shape[1:]
     if is_pixel_major(like):
-        return np.empty((*like.shape[1:], bands), np.float32).transpose(2, 0, 1)
-    return np.empty((bands, *like.shape[1:]), np.float32)
+        return np.empty((height, width, bands), np.float32).transpose(2, 0, 1)
+    return np.empty((bands, height, width), np.float32)
 
 
 def as_spectra(window: Array) -> Floats:

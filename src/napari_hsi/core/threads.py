@@ -1,11 +1,17 @@
 """Threads come from dask, so BLAS is held to one while a block is worked on."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
+from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class _SharedLimit:
@@ -37,3 +43,11 @@ def _controller() -> ThreadpoolController:
 
 
 one_blas_thread = _SharedLimit()
+
+
+def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Call a function that releases the GIL on each item, on all cores. The first error stops it."""
+    if len(items) < 2:
+        return [function(item) for item in items]
+    with one_blas_thread(), ThreadPoolExecutor(CPU_COUNT) as pool:
+        return list(pool.map(function, items))

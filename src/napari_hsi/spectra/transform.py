@@ -7,7 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from napari_hsi.core.blocks import TILE_BYTES
 from napari_hsi.core.source import as_slice
+from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Floats, Indices
 
 BAND_BLOCK = 24
@@ -36,8 +38,7 @@ class Pick(Transform):
         return rows[:, as_slice(self.bands)]
 
     def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
-        inputs, places = np.unique(self.bands[outputs], return_inverse=True)
-        return inputs, Chain(()) if np.array_equal(inputs, self.bands[outputs]) else Pick(places)
+        return self.bands[outputs], Chain(())
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ class Linear(Transform):
         matrix = self.matrix[:, outputs]
         inputs = np.flatnonzero(matrix.any(axis=1))
         inputs = inputs if len(inputs) else np.array([0])
-        return inputs, Linear(matrix[inputs], None if self.offset is None else self.offset[outputs])
+        offset = np.zeros(len(outputs)) if self.offset is None else self.offset[outputs]
+        return inputs, Linear(matrix[inputs], offset if offset.any() else None)
 
     def then(self, other: "Linear") -> "Linear":
         """Return the one transform that does this and then the other."""
@@ -174,3 +176,27 @@ def _product_around_gaps(rows: Floats, weights: Floats) -> Floats:
     product = np.where(missing, 0, rows) @ weights
     product[missing.astype(np.float32) @ (weights != 0).astype(np.float32) > 0] = np.nan
     return product
+
+
+def transform_rows(
+    transform: Transform, values: Floats, inputs: Indices, rows: Indices | None = None
+) -> Floats:
+    """Transform some columns of some rows of a large array, tile by tile on all cores."""
+    count, step = len(values if rows is None else rows), max(TILE_BYTES // (4 * len(inputs)), 1)
+    columns = as_slice(inputs)
+    dtype = np.result_type(values.dtype, np.float32)
+
+    def tile(start: int) -> Floats:
+        part = slice(start, start + step)
+        return transform(
+            values[part if rows is None else rows[part]][:, columns].astype(dtype, copy=False)
+        )
+
+    def store(start: int) -> None:
+        result[start : start + step] = tile(start)
+
+    first = tile(0)
+    result = np.empty((count, first.shape[1]), first.dtype)
+    result[:step] = first
+    in_parallel(store, range(step, count, step))
+    return result

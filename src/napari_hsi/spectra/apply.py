@@ -1,0 +1,145 @@
+"""Applying steps: lazily on a cube, and on a table or a single spectrum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import Block, map_spectra, sample_spectra
+from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
+from napari_hsi.core.source import Source, Subset, as_spectra, empty_window
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.spectra.history import History
+from napari_hsi.spectra.steps import BandPick, Msc, Step, bind_all
+from napari_hsi.spectra.transform import Chain, Transform, transform_rows
+
+REFERENCE_SAMPLE = 20_000
+
+
+@dataclass(eq=False)
+class StepSource(Source):
+    """Another source after a chain of steps. It reads only the bands that a result needs."""
+
+    parent: Source
+    chain: Chain
+    n_bands: int
+    _plans: dict[bytes, tuple[Indices, Transform]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.shape, self.dtype = (self.n_bands, *self.parent.shape[1:]), np.dtype(np.float32)
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        inputs, transform = self._plan(bands)
+        if (rows.step or 1) > 1 or (cols.step or 1) > 1:
+            ys, xs = range(self.shape[1])[rows], range(self.shape[2])[cols]
+            parent = Subset(self.parent, np.arange(self.parent.shape[0]), ys, xs)
+            block = Block(parent, slice(0, len(ys)), slice(0, len(xs)), (0, 0))
+        else:
+            block = Block(self.parent, rows, cols, (0, 0))
+        result = None
+        for place, strip in block.strips(len(inputs)):
+            window = transform(as_spectra(strip.read(inputs))).T.reshape(len(bands), *strip.shape)
+            if strip.shape == block.shape:
+                return window
+            if result is None:
+                result = empty_window(len(bands), window, block.shape)
+            result[:, place] = window
+        assert result is not None
+        return result
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        inputs, transform = self._plan(bands)
+        return transform(self.parent.gather(inputs, ys, xs))
+
+    def _plan(self, bands: Indices) -> tuple[Indices, Transform]:
+        key = bands.tobytes()
+        if (plan := self._plans.get(key)) is None:
+            plan = self._plans[key] = self.chain.restricted(bands)
+        return plan
+
+
+def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
+    """Apply steps to a cube (lazily), a table or a spectrum, and record them.
+
+    MSC without a reference takes the mean of the data; of a cube it reads a seeded sample now.
+    """
+    if not isinstance(data, xr.DataArray) or "wavelength" not in data.dims:
+        raise DataError("Steps work on a DataArray that has a 'wavelength' dimension.")
+    data = as_cube(data) if set(data.dims) == set(DIMS) else in_ascending_order(data)
+    for step in steps:
+        data = _apply(data, Msc(tuple(_mean_spectrum(data))) if step == Msc() else step)
+    return data
+
+
+def unprocessed(cube: xr.DataArray) -> xr.DataArray | None:
+    """Return the cube as it was before its steps, or None if that is no longer within reach."""
+    history = History.of(cube)
+    if not history.steps:
+        return cube
+    source, rows, cols = source_of(cube), range(cube.shape[1]), range(cube.shape[2])
+    if isinstance(source, Subset):
+        source, rows, cols = source.parent, source.rows, source.cols
+    axis = history.original_axis
+    if not isinstance(source, StepSource) or source.parent.shape[0] != len(axis):
+        return None
+    if len(source.chain.parts) != len(history.steps):
+        return None
+    attrs = {key: value for key, value in cube.attrs.items() if key not in history.attrs()}
+    parent = Subset(source.parent, np.arange(len(axis)), rows, cols)
+    return lazy_cube(parent, axis.coords() | other_coords(cube), attrs, chunks_of(cube))
+
+
+def _apply(data: xr.DataArray, step: Step) -> xr.DataArray:
+    history = History.of(data)
+    chain, axis = bind_all((step,), Axis.of(data))
+    attrs = {key: value for key, value in data.attrs.items() if key != "kind" or kind_of(data)}
+    coords = axis.coords() | other_coords(data)
+    source = source_of(data) if data.dims == DIMS else None
+    if isinstance(step, BandPick) and not history.steps:
+        # Nothing depends on the bands that go, so the result counts as unprocessed.
+        places = step.places(Axis.of(data))
+        if source is None:
+            return data.isel(wavelength=places)
+        subset = Subset(source, places, range(data.shape[1]), range(data.shape[2]))
+        return lazy_cube(subset, coords, attrs, chunks_of(data))
+    attrs |= History((*history.steps, step), history.original_axis).attrs()
+    if isinstance(source, StepSource):
+        source, chain = source.parent, Chain((*source.chain.parts, *chain.parts))
+    if source is not None:
+        return lazy_cube(StepSource(source, chain, len(axis)), coords, attrs, chunks_of(data))
+    inputs, transform = chain.restricted(np.arange(len(axis)))
+    if data.dims == DIMS:
+        return xr.DataArray(
+            map_spectra(transform, data, inputs, layers=len(axis)), coords, DIMS, attrs=attrs
+        )
+    rows = data.transpose(..., "wavelength")
+    function = partial(_on_last_axis, transform, inputs)
+    if rows.chunks is None:
+        values = function(rows.values)
+    else:
+        whole = rows.data.rechunk({-1: -1})
+        chunks, dtype = (*whole.chunks[:-1], (len(axis),)), np.result_type(rows.dtype, np.float32)
+        values = whole.map_blocks(function, chunks=chunks, meta=np.empty((), dtype))
+    return xr.DataArray(values, coords, rows.dims, data.name, attrs)
+
+
+def _on_last_axis(transform: Transform, inputs: Indices, values: Array) -> Floats:
+    result = transform_rows(transform, values.reshape(-1, values.shape[-1]), inputs)
+    return result.reshape(*values.shape[:-1], result.shape[1])
+
+
+def _mean_spectrum(data: xr.DataArray) -> Floats:
+    if data.dims == DIMS:
+        rows = sample_spectra(data, REFERENCE_SAMPLE)
+    else:
+        rows = data.transpose(..., "wavelength").values.reshape(-1, data.sizes["wavelength"])
+        rows = rows[:, Axis.of(data).good]
+        rows = rows[np.isfinite(rows).all(axis=1)]
+    if not len(rows):
+        raise DataError("msc found no complete spectrum to take its reference from.")
+    return rows.mean(axis=0, dtype=float)

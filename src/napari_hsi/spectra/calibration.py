@@ -1,0 +1,214 @@
+"""From counts to reflectance: (scan - dark) / (white - dark)."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis, dead_bands
+from napari_hsi.core.blocks import Block, map_blocks
+from napari_hsi.core.cube import as_cube, inputs_of, kind_of, name_of, other_coords
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
+from napari_hsi.core.source import Source, as_slice, empty_window, is_pixel_major
+from napari_hsi.core.typing import Array, Floats, Indices, PathLike
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.references import References, find_references
+from napari_hsi.spectra.reference_levels import (
+    Reference,
+    cut_to_scan,
+    level_of,
+    open_reference,
+    region_level,
+)
+
+
+@dataclass(eq=False)
+class FlatField:
+    """The dark level and the gain of each detector element, as float32 (band, y or 1, x or 1)."""
+
+    dark: Floats
+    gain: Floats
+
+    def on_window(self, counts: Array, bands: Indices, rows: slice, cols: slice) -> Floats:
+        """Calibrate a (band, y, x) window."""
+        dark, gain = self._pixel_major if is_pixel_major(counts) else (self.dark, self.gain)
+        place = (slice(None), *self._within(rows, cols, slice(None)))
+        result = empty_window(len(bands), counts)
+        result[...] = counts
+        return _correct(result, dark[place][as_slice(bands)], gain[place][as_slice(bands)])
+
+    def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        """Calibrate (pixel, band) rows in place."""
+        place, which = self._within(ys, xs, 0), as_slice(bands)
+        dark, gain = (level.transpose(1, 2, 0)[place][..., which] for level in self._pixel_major)
+        return _correct(counts, dark, gain)
+
+    def _within(self, rows: Any, cols: Any, everywhere: Any) -> tuple[Any, Any]:
+        _, height, width = self.gain.shape
+        return rows if height > 1 else everywhere, cols if width > 1 else everywhere
+
+    @cached_property
+    def _pixel_major(self) -> tuple[Floats, Floats]:
+        dark, gain = (np.ascontiguousarray(a.transpose(1, 2, 0)) for a in (self.dark, self.gain))
+        return dark.transpose(2, 0, 1), gain.transpose(2, 0, 1)
+
+
+@dataclass(eq=False)
+class CalibratedSource(Source):
+    """Counts as reflectance. Only the bands and pixels that are asked for are read."""
+
+    parent: Source
+    flat_field: FlatField
+
+    def __post_init__(self) -> None:
+        self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        return self.flat_field.on_window(self.parent.read(bands, rows, cols), bands, rows, cols)
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        return self.flat_field.on_pixels(self.parent.gather(bands, ys, xs), bands, ys, xs)
+
+
+def calibrate(
+    cube: xr.DataArray,
+    *,
+    white: Reference | None = None,
+    dark: Reference | None = None,
+    white_region: Any = None,
+    white_reflectance: float = 1.0,
+    per_pixel: bool | None = None,
+) -> xr.DataArray:
+    """Return lazy reflectance. The references are read now.
+
+    Parameters
+    ----------
+    white, dark
+        Paths or cubes. With no white reference or region, both are found beside the scan.
+    white_region
+        A white panel in the scene: a (y, x) mask, or ``((top, bottom), (left, right))`` in pixels.
+        One that spans every column also corrects an uneven lamp.
+    white_reflectance
+        The reflectance of the white material.
+    per_pixel
+        Apply the references pixel by pixel instead of averaging their lines. By default this is
+        done for references of the scan's size that come from a snapshot camera or look so.
+
+    Where white is not above dark there is no data, and bands in which that is common become bad
+    bands. Reflectance is not clipped.
+    """
+    cube = as_cube(cube)
+    if kind_of(cube) == "reflectance":
+        raise DataError(f"{name_of(cube)} is already reflectance; it cannot be calibrated twice.")
+    if "steps" in cube.attrs:
+        raise DataError(
+            f"{name_of(cube)} has been through steps. Calibrate first, then apply them."
+        )
+    if white is not None and white_region is not None:
+        raise DataError("Give a white reference or a white region, not both.")
+    if not 0 < white_reflectance <= 1.5:
+        raise DataError(f"white_reflectance is a fraction such as 0.99, not {white_reflectance}.")
+    if white is None:
+        found = _references_beside(cube)
+        dark = found.dark if dark is None else dark
+        white = found.white if white_region is None else None
+        if white is None and white_region is None:
+            raise DataError(
+                f"No white reference was found beside {name_of(cube)}. "
+                "Give one (white= or --white), or a white region of the scene."
+            )
+    used = {
+        role: open_reference(given, role, cube)
+        for role, given in {"white": white, "dark": dark}.items()
+        if given is not None
+    }
+    flat_field, dead = _flat_field(cube, used, white_region, white_reflectance, per_pixel)
+    axis = Axis.of(cube)
+    axis = replace(axis, good=axis.good & ~dead)
+    words = [f"{role}: {name_of(reference, 'given')}" for role, reference in used.items()]
+    inputs = [path for data in (cube, *used.values()) for path in inputs_of(data)]
+    attrs = {key: value for key, value in cube.attrs.items() if key != "saturation"} | {
+        "kind": "reflectance",
+        "references": ", ".join(["white: a region of the scene"] * (white is None) + words),
+        "inputs": json.dumps(inputs),
+    }
+    return _calibrated(cube, flat_field, axis.coords() | other_coords(cube), attrs)
+
+
+def open_scan(
+    path: PathLike,
+    *,
+    white: Reference | None = None,
+    dark: Reference | None = None,
+    white_region: Any = None,
+    **options: Any,
+) -> xr.DataArray:
+    """Open a cube, and calibrate it if references are given or lie beside it.
+
+    Other options go to ``open_cube``.
+    """
+    cube = open_cube(path, **options)
+    given = any(reference is not None for reference in (white, dark, white_region))
+    if given or (kind_of(cube) != "reflectance" and _references_beside(cube).white):
+        return calibrate(cube, white=white, dark=dark, white_region=white_region)
+    return cube
+
+
+def _references_beside(cube: xr.DataArray) -> References:
+    source = cube.attrs.get("source")
+    return References(None, None) if source is None else find_references(source)
+
+
+def _flat_field(
+    cube: xr.DataArray,
+    references: dict[str, xr.DataArray],
+    white_region: Any,
+    white_reflectance: float,
+    per_pixel: bool | None,
+) -> tuple[FlatField, Array]:
+    """Return the flat field, and which bands it leaves unusable."""
+    dark: Floats = np.zeros((len(cube), 1, 1), np.float32)
+    if "dark" in references:
+        dark = cut_to_scan(level_of(references["dark"], cube, per_pixel), cube)
+    if white_region is None:
+        white = references["white"]
+        level = cut_to_scan(level_of(white, cube, per_pixel), cube)
+        span = np.where(level < white.attrs.get("saturation", np.inf), level - dark, np.nan)
+        if white.attrs.get("exposure") and cube.attrs.get("exposure"):
+            span = span * (cube.attrs["exposure"] / white.attrs["exposure"])
+    else:
+        span = region_level(cube, white_region, dark)
+    span, dark = np.broadcast_arrays(span, dark)
+    usable = span > 0
+    if usable.mean() < 0.25:
+        raise DataError(
+            f"The white reference of {name_of(cube)} is above the dark one, and below saturation, "
+            f"in only {usable.mean():.0%} of its values. Are the two swapped?"
+        )
+    gain = np.divide(white_reflectance, span, out=np.full(span.shape, np.nan, "f4"), where=usable)
+    return FlatField(dark.copy(), gain), dead_bands(~usable.reshape(len(cube), -1).T)
+
+
+def _calibrated(
+    cube: xr.DataArray, flat_field: FlatField, coords: dict[Any, Any], attrs: dict[Any, Any]
+) -> xr.DataArray:
+    if (source := source_of(cube)) is not None:
+        return lazy_cube(CalibratedSource(source, flat_field), coords, attrs, chunks_of(cube))
+    bands = np.arange(len(cube))
+
+    def on_block(block: Block) -> Floats:
+        rows, cols = (slice(at, at + n) for at, n in zip(block.origin, block.shape, strict=True))
+        return flat_field.on_window(block.read(bands), bands, rows, cols)
+
+    values = map_blocks(on_block, cube, dtype=np.float32, layers=len(bands))
+    return xr.DataArray(values, coords, DIMS, attrs=attrs)
+
+
+def _correct(counts: Floats, dark: Floats, gain: Floats) -> Floats:
+    counts -= dark
+    counts *= gain
+    return counts
