@@ -1,0 +1,144 @@
+"""Wavelengths that a user gives for a file that has none: numbers, a range or a text file."""
+
+import os
+import re
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.typing import Floats, PathLike
+from napari_hsi.io.text import read_text
+from napari_hsi.io.units import to_nanometres
+
+MAX_BYTES = 2**21
+
+_NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
+_UNIT = re.compile(r"(?<![a-z])(nm|nanomet[a-z]*|[µμu]m|micro(?:n|met)[a-z]*)(?![a-z])")
+_RANGE = re.compile(
+    rf"({_NUMBER})\s*(?:-|–|:|to)\s*({_NUMBER})(?:\s*(?::|at|every|step)\s*({_NUMBER}))?"
+)
+_DECIMAL_COMMAS = re.compile(r",?[;\s]+")
+_DECIMAL_POINTS = re.compile(r"[,;\s]+")
+_WRAPPING = str.maketrans(dict.fromkeys("\"'[]{}()", " "))
+
+
+def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
+    """Return the wavelength of each of ``n_bands`` bands, in nm and in the order given.
+
+    ``given`` is a sequence of numbers; a range such as "450-870", "450:870:4" or
+    "450-874 at 4 nm"; a typed list; or a text or CSV file with one row or one column of
+    wavelengths. Micrometres are converted.
+    """
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
+        values = _from_text(read_text(given, limit=MAX_BYTES), n_bands, str(given))
+    elif isinstance(given, str):
+        values = _from_text(given, n_bands, repr(given[:60]))
+    else:
+        try:
+            values = to_nanometres(np.asarray(given, float).ravel(), None)
+        except (TypeError, ValueError) as error:
+            raise WavelengthError(f"Wavelengths must be numbers, not {given!r:.60}.") from error
+    if len(values) != n_bands:
+        raise WavelengthError(
+            f"{len(values)} wavelengths were given for {n_bands} bands. Give one for each band."
+        )
+    if not (usable := np.isfinite(values) & (values > 0)).all():
+        raise WavelengthError(f"Wavelengths must be above 0, not {values[~usable][0]:g}.")
+    return values
+
+
+def _names_a_file(text: str) -> bool:
+    """Say whether text is a path, even of a missing file, rather than typed wavelengths."""
+    looks_like_one = re.search(r"[/\\]|\.[a-zA-Z]{3,4}$", text) is not None
+    return looks_like_one or os.path.isfile(text)  # noqa: PTH113 (never raises)
+
+
+def _from_text(text: str, n_bands: int, where: str) -> Floats:
+    text = text.lower().translate(_WRAPPING)
+    units = {"nm" if unit[0] == "n" else "um" for unit in _UNIT.findall(text)}
+    text = _UNIT.sub(" ", text).strip()
+    if found := _RANGE.fullmatch(text):
+        if len(units) > 1:
+            raise WavelengthError(f"{where} mixes units. Give the whole range in nm.")
+        values = _from_range(found, n_bands, where)
+    else:
+        values = _from_lines(text.splitlines(), n_bands, where)
+    return to_nanometres(values, units.pop() if len(units) == 1 else None)
+
+
+def _from_range(found: re.Match[str], n_bands: int, where: str) -> Floats:
+    first, last = _number(found[1]), _number(found[2])
+    if found[3] is None:
+        return np.linspace(first, last, n_bands)
+    step = _number(found[3])
+    count = np.floor(abs(last - first) / step + 1e-6) + 1 if step else 0
+    if count != n_bands:
+        raise WavelengthError(
+            f"{where} gives {count:.0f} wavelengths for {n_bands} bands. "
+            "Write first:last:step, or first-last for even steps."
+        )
+    return first + np.copysign(step, last - first) * np.arange(n_bands)
+
+
+def _from_lines(lines: list[str], n_bands: int, where: str) -> Floats:
+    """Read a list with commas as decimal marks and as separators; the layout says which is meant."""
+    header, body = _split_header(lines, where)
+    by_point, by_comma = _rows(body, _DECIMAL_POINTS), _rows(body, _DECIMAL_COMMAS)
+    two_headed_columns = len([name for name in header.split(",") if name.strip()]) > 1
+    commas_separate = two_headed_columns or _counts_bands([row[0] for row in by_point if row])
+    readings = [by_point, by_comma] if commas_separate else [by_comma, by_point]
+    lists = [_one_list(rows, header, n_bands) for rows in readings if rows]
+    if not lists:
+        raise WavelengthError(
+            f"Found no wavelengths in {where}. Give numbers, a range such as 450-870, or a file."
+        )
+    return min(lists, key=lambda values: abs(len(values) - n_bands))
+
+
+def _split_header(lines: list[str], where: str) -> tuple[str, list[str]]:
+    """Return the last line of words above the numbers, and the lines of numbers."""
+    header, body = "", []
+    for number, line in enumerate(lines, 1):
+        # A row may start with its own title: "wavelength = 450, 460".
+        cells = re.sub(r"^\s*(?:wavelengths?|bands?)\s*[=:,;\t]", "", line).strip(" ,;\t")
+        if not cells or cells.startswith("#"):
+            continue
+        if _rows([cells], _DECIMAL_POINTS):
+            body.append(cells)
+        elif body:
+            raise WavelengthError(f"Line {number} of {where} is not a wavelength: {line!r:.60}.")
+        else:
+            header = line
+    return header, body
+
+
+def _rows(lines: list[str], separator: re.Pattern[str]) -> list[list[float]]:
+    rows = [separator.split(line) for line in lines]
+    if all(re.fullmatch(_NUMBER, cell) for row in rows for cell in row):
+        return [[_number(cell) for cell in row] for row in rows]
+    return []
+
+
+def _one_list(rows: list[list[float]], header: str, n_bands: int) -> Floats:
+    """Pick the wavelengths from beside band numbers and band widths."""
+    flat = np.concatenate(rows)
+    if len({len(row) for row in rows}) > 1 or 1 in (len(rows), len(rows[0])):
+        return flat
+    columns = np.array(rows) if len(rows[0]) == n_bands != len(rows) else np.array(rows).T
+    names = re.split(r"[,;\t]", header)
+    named = [place for place, name in enumerate(names) if re.search("wave|cent", name)]
+    if len(names) == len(columns) and len(named) == 1:
+        return columns[named[0]]
+    rest = [column for column in columns if not _counts_bands(column.tolist())]
+    if rest and all((widths < rest[0] / 4).all() for widths in rest[1:]):
+        return rest[0]
+    return flat
+
+
+def _counts_bands(values: list[float]) -> bool:
+    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
