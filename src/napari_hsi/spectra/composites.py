@@ -1,0 +1,151 @@
+"""Colour pictures of a cube, from three of its bands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import Block, map_blocks, sample_spectra
+from napari_hsi.core.cube import as_cube, image_like
+from napari_hsi.core.errors import DataError, WavelengthError, choices
+from napari_hsi.core.lazy import source_of
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.spectra.indices import nearest_band
+
+COMPOSITES = {
+    "natural": (640.0, 550.0, 460.0),
+    "infrared": (800.0, 650.0, 550.0),
+    "swir": (1650.0, 1100.0, 2200.0),
+}
+SAMPLE_SIZE = 20_000
+PERCENTILES = (0.5, 99.5)
+GAMMA = 0.6
+"""Lifts the dark tones, where a plant on black cloth has most of its detail."""
+
+_FURTHEST_NM = 60.0
+
+Which = str | Sequence[float]
+
+
+def composite(
+    cube: xr.DataArray, wavelengths: Which = "natural", *, step: int = 1, stretch: bool = True
+) -> xr.DataArray:
+    """Return a lazy float32 (y, x, rgb) picture. Only three bands are read.
+
+    Parameters
+    ----------
+    wavelengths
+        "natural", "infrared", "swir", or the red, green and blue wavelengths in nm (band numbers
+        for a cube without wavelengths).
+    step
+        Use every ``step``-th row and column. Every step gets the same stretch.
+    stretch
+        Scale to 0..1 for display, with no data black. This reads a sample of pixels now.
+        Without it the values are the cube's own.
+    """
+    cube = as_cube(cube)
+    if not isinstance(step, int | np.integer) or step < 1:
+        raise DataError(f"step is a whole number of pixels, 1 or more, not {step!r}.")
+    axis = Axis.of(cube)
+    bands = composite_bands(axis, wavelengths)
+    limits = None
+    if stretch:
+        limits = contrast_limits(cube, bands)
+        if _is_true_colour(axis.positions[bands]) and cube.attrs.get("kind") == "reflectance":
+            # One scale for all three keeps leaves green and panels white.
+            limits[:] = limits.min(), limits.max()
+    if step > 1:
+        cube = cube[:, ::step, ::step]
+    layers = map_blocks(_Painter(bands, limits), cube, dtype=np.float32, layers=3)
+    picture = image_like(cube, layers, "composite", rgb=["red", "green", "blue"])
+    return picture.transpose("y", "x", "rgb").assign_attrs(
+        bands_used=axis.positions[bands].tolist()
+    )
+
+
+def composite_bands(axis: Axis, which: Which = "natural") -> Indices:
+    """Return the places of the red, green and blue bands.
+
+    A named composite always succeeds: data that lack its wavelengths get the SWIR composite, or
+    else three bands spread over the good ones. Wavelengths that are given must be there.
+    """
+    if not isinstance(which, str):
+        return _given_bands(axis, which)
+    if which.lower() not in COMPOSITES:
+        raise DataError(f"There is no composite {which!r}. {choices(which, COMPOSITES)}")
+    usable = axis.good_bands if axis.good.any() else np.arange(len(axis))
+    if axis.wavelengths is not None:
+        for name in (which.lower(), "swir"):
+            distance = np.abs(axis.wavelengths[usable, None] - COMPOSITES[name])
+            if distance.min(axis=0).max() <= _FURTHEST_NM:
+                return usable[distance.argmin(axis=0)]
+    return usable[np.round(np.array([0.8, 0.5, 0.2]) * (len(usable) - 1)).astype(int)]
+
+
+def contrast_limits(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Floats:
+    """Return a (low, high) row for each band's place, from a seeded sample that is read now.
+
+    High is always above low, even for a flat or empty band.
+    """
+    cube = as_cube(cube)
+    distinct, order = np.unique(bands, return_inverse=True)
+    if source_of(cube) is None:
+        # dask can pick these bands before it computes whatever the user did to the cube.
+        cube, distinct = cube[distinct], np.arange(len(distinct))
+    sample = sample_spectra(cube, SAMPLE_SIZE, distinct)
+    if not len(sample):
+        return np.tile([0.0, 1.0], (len(order), 1))
+    low, high = np.percentile(sample.astype(float), PERCENTILES, axis=0)
+    high = np.where(high > low, high, sample.max(axis=0))
+    high = np.where(high > low, high, low + np.maximum(np.abs(low), 1))
+    return np.column_stack([low, high])[order]
+
+
+@dataclass(frozen=True, eq=False)
+class _Painter:
+    bands: Indices
+    limits: Floats | None
+
+    def __call__(self, block: Block) -> Array:
+        distinct, order = np.unique(self.bands, return_inverse=True)
+        picture = np.empty((3, *block.shape), np.float32)
+        for rows, strip in block.strips(3):
+            window = strip.read(distinct)
+            for channel, place in enumerate(order):
+                values = picture[channel, rows]
+                values[...] = window[place]
+                if self.limits is not None:
+                    _stretch(values, *self.limits[channel].tolist())
+        return picture
+
+
+def _stretch(values: Floats, low: float, high: float) -> None:
+    values -= low
+    values /= high - low
+    # fmax drops NaN. The floor is above zero because powers of zero take NumPy's slow path.
+    np.minimum(np.fmax(values, 1e-12, out=values), 1, out=values)
+    np.power(values, GAMMA, out=values)
+
+
+def _is_true_colour(positions: Floats) -> bool:
+    return bool((np.abs(positions - COMPOSITES["natural"]) <= _FURTHEST_NM).all())
+
+
+def _given_bands(axis: Axis, given: Sequence[float]) -> Indices:
+    try:
+        wanted = np.asarray(given, float)
+    except (TypeError, ValueError):
+        wanted = np.empty(0)
+    if wanted.shape != (3,) or not np.isfinite(wanted).all():
+        raise DataError(f"A composite takes three wavelengths, as (640, 550, 460), not {given!r}.")
+    if axis.wavelengths is not None:
+        return np.array([nearest_band(axis, wavelength, "The composite") for wavelength in wanted])
+    matches = wanted[:, None] == axis.band
+    if not matches.any(axis=1).all():
+        raise WavelengthError(
+            f"These data have no wavelengths, so a composite takes band numbers from "
+            f"{axis.band.min()} to {axis.band.max()}, not {given!r}."
+        )
+    return matches.argmax(axis=1)

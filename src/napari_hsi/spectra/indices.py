@@ -1,0 +1,144 @@
+"""Spectral indices of cubes and tables, by name or by formula."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import map_spectra
+from napari_hsi.core.cube import as_cube, image_like, is_table, other_coords
+from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.table import as_table
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.spectra.formula import Band, Formula, Span, Term, parse_formula
+from napari_hsi.spectra.index_catalogue import INDICES
+
+TOLERANCE_NM = 10.0
+WIDEST_TOLERANCE_NM = 25.0
+
+
+def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
+    """Return a spectral index: lazy float32 (y, x) for a cube, one value a sample for a table.
+
+    Give a name from ``INDICES`` in any case, or a formula such as
+    ``"(R800 - R670) / (R800 + R670)"``. Only the bands that it needs are read; their wavelengths
+    are in the attribute ``bands_used``. Where the formula has no finite value, the result is NaN.
+    """
+    data = as_table(data) if is_table(data) else as_cube(data)
+    axis = Axis.of(data)
+    bands, function = index_function(axis, name_or_formula)
+    name = _catalogue_name(name_or_formula)
+    if is_table(data):
+        values = function(np.asarray(data.data[:, bands], np.float32))
+        result = xr.DataArray(values, other_coords(data), ("sample",), name or "index")
+    else:
+        result = image_like(data, map_spectra(function, data, bands), name or "index")
+    return result.assign_attrs(
+        formula=INDICES[name].formula if name else name_or_formula.strip(),
+        bands_used=axis.positions[bands].tolist(),
+    )
+
+
+def index_function(axis: Axis, name_or_formula: str) -> tuple[Indices, Callable[[Floats], Floats]]:
+    """Return the places of the bands to read, in order, and the index of (pixel, band) rows."""
+    formula = check_formula(name_or_formula)
+    purpose = _catalogue_name(name_or_formula) or "The formula"
+    places = {term: _places(term, axis, purpose) for term in formula.terms}
+    _refuse_shared_bands(places, axis, purpose)
+    bands = np.unique(np.concatenate(list(places.values())))
+    columns = {term: np.searchsorted(bands, found) for term, found in places.items()}
+    return bands, _IndexOfRows(formula, columns)
+
+
+def check_formula(text: str) -> Formula:
+    """Parse the name of an index or a formula, raising ``RecipeError`` if it is neither."""
+    return parse_formula(text, {name: known.formula for name, known in INDICES.items()})
+
+
+def available_indices(axis: Axis | xr.DataArray) -> list[str]:
+    """Return the names of the indices that an axis, a cube or a table has the bands for."""
+    axis = axis if isinstance(axis, Axis) else Axis.of(axis)
+    names = []
+    for name in INDICES:
+        try:
+            index_function(axis, name)
+        except WavelengthError:
+            continue
+        names.append(name)
+    return names
+
+
+def nearest_band(axis: Axis, wavelength: float, purpose: str) -> int:
+    """Return the place of the good band that stands for a wavelength.
+
+    It may be 10 nm away or, on a coarse camera, half a band's spacing or width, up to 25 nm.
+    """
+    distance = np.abs(axis.require_wavelengths(purpose) - wavelength)
+    if not axis.good.any():
+        raise WavelengthError(f"{purpose} needs good bands, and all {len(axis)} are marked bad.")
+    place = np.where(axis.good, distance, np.inf).argmin()
+    width = np.fmax(axis.spacing()[place], 0 if axis.fwhm is None else axis.fwhm[place])
+    tolerance = float(np.clip(width / 2, TOLERANCE_NM, WIDEST_TOLERANCE_NM))
+    return axis.nearest(wavelength, purpose, tolerance=tolerance)
+
+
+@dataclass(frozen=True, eq=False)
+class _IndexOfRows:
+    formula: Formula
+    columns: dict[Term, Indices]
+
+    def __call__(self, rows: Floats) -> Floats:
+        def value_of(term: Term) -> Floats:
+            if isinstance(term, Span):
+                return getattr(rows[:, self.columns[term]], term.summary)(axis=1)
+            return rows[:, self.columns[term][0]]
+
+        return self.formula.evaluate(value_of)
+
+
+def _catalogue_name(text: str) -> str | None:
+    return next((name for name in INDICES if name.lower() == text.strip().lower()), None)
+
+
+def _places(term: Term, axis: Axis, purpose: str) -> Indices:
+    if isinstance(term, Band):
+        return np.array([_place(term, axis, purpose)])
+    for end in (term.first, term.last):
+        _place(end, axis, purpose)
+    positions = axis.band if term.first.is_number else axis.positions
+    inside = axis.good & (positions >= term.first.value) & (positions <= term.last.value)
+    if not inside.any():
+        raise WavelengthError(
+            f"{purpose} needs a good band within {term.first}:{term.last}, and the data "
+            f"({axis}) have none there. Widen the range."
+        )
+    return np.flatnonzero(inside)
+
+
+def _place(band: Band, axis: Axis, purpose: str) -> int:
+    if not band.is_number:
+        return nearest_band(axis, band.value, purpose)
+    found = np.flatnonzero(axis.band == band.value)
+    if not len(found):
+        raise WavelengthError(
+            f"{purpose} needs band {band.value:g}, which is not among the {len(axis)} bands of "
+            f"the data, numbered {axis.band.min()} to {axis.band.max()}."
+        )
+    if not axis.good[found[0]]:
+        raise WavelengthError(f"{purpose} needs band {band.value:g}, which is marked bad.")
+    return int(found[0])
+
+
+def _refuse_shared_bands(places: dict[Term, Indices], axis: Axis, purpose: str) -> None:
+    first_user: dict[int, Band] = {}
+    for term, (place, *_) in places.items():
+        if isinstance(term, Band) and not term.is_number:
+            other = first_user.setdefault(place, term)
+            if other != term:
+                raise WavelengthError(
+                    f"{purpose} needs separate bands at {other.value:g} and {term.value:g} nm, but "
+                    f"the nearest to both is at {axis.positions[place]:g} nm. "
+                    "Use wavelengths that lie further apart."
+                )
