@@ -1,0 +1,145 @@
+"""Fit single trees, forests and boosted trees with their own libraries."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from dask.system import CPU_COUNT
+
+from napari_hsi.core.errors import RecipeError, require
+from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
+from napari_hsi.predict.trees import TreePredictor
+from napari_hsi.recipes.tree_classifiers import (
+    Boosting,
+    DecisionTree,
+    LightGbm,
+    RandomForest,
+    TreeClassifier,
+    XgBoost,
+)
+
+GROWING = "Growing trees"
+SAMPLES_PER_REPORT = 100_000
+"""A forest grows in batches of trees that see about this many samples between them."""
+
+
+@fit_predictor.register
+def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier(**asdict(classifier), random_state=_seed(problem))
+    problem.progress(0, 1, GROWING)
+    tree.fit(problem.features, problem.targets)
+    problem.progress(1, 1, GROWING)
+    return TreePredictor(from_scikit_learn([tree]))
+
+
+@fit_predictor.register
+def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
+    from sklearn.ensemble import RandomForestClassifier
+
+    options = asdict(classifier)
+    if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
+        options["class_weight"] = dict(enumerate(_balancing_weights(problem)))
+    forest = RandomForestClassifier(
+        **options, warm_start=True, n_jobs=CPU_COUNT, random_state=_seed(problem)
+    )
+    total = classifier.n_estimators
+    batch = CPU_COUNT * max(SAMPLES_PER_REPORT // (len(problem.targets) * CPU_COUNT), 2)
+    features = np.asfortranarray(problem.features)  # a split reads one feature of many samples
+    for done in range(0, total, batch):
+        problem.progress(done, total, GROWING)
+        forest.set_params(n_estimators=min(done + batch, total)).fit(features, problem.targets)
+    problem.progress(total, total, GROWING)
+    return TreePredictor(from_scikit_learn(forest.estimators_))
+
+
+@fit_predictor.register
+def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
+    import lightgbm
+
+    many = {"objective": "multiclass", "num_class": problem.n_classes}
+    options = _boosting_options(classifier, problem) | {
+        **(many if problem.n_classes > 2 else {"objective": "binary"}),
+        "subsample_freq": 1,  # without it, subsample is ignored
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+    if classifier.subsample * len(problem.targets) < 1:
+        raise RecipeError(
+            f"lightgbm: a subsample of {classifier.subsample:g} leaves none of the "
+            f"{len(problem.targets)} samples. Raise subsample."
+        )
+    weights = _sample_weights(classifier, problem)
+    data = lightgbm.Dataset(problem.features, problem.targets, weight=weights, params=options)
+    problem.progress(0, classifier.n_estimators, GROWING)
+    try:
+        booster = lightgbm.train(
+            options,
+            data,
+            classifier.n_estimators,
+            keep_training_booster=True,  # or it is written out and read back
+            callbacks=[
+                lambda state: problem.progress(state.iteration + 1, state.end_iteration, GROWING)
+            ],
+        )
+    except lightgbm.basic.LightGBMError as error:
+        raise _refusal(classifier, error) from error
+    return TreePredictor(from_lightgbm(booster))
+
+
+@fit_predictor.register
+def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
+    xgboost = require("xgboost", extra="xgboost")
+
+    many = {"objective": "multi:softprob", "num_class": problem.n_classes}
+    options = _boosting_options(classifier, problem) | {
+        **(many if problem.n_classes > 2 else {"objective": "binary:logistic"}),
+        "verbosity": 0,
+    }
+    weights = _sample_weights(classifier, problem)
+    problem.progress(0, classifier.n_estimators, GROWING)
+    try:
+        with xgboost.config_context(verbosity=0):
+            data = xgboost.QuantileDMatrix(
+                problem.features, problem.targets, weight=weights, max_bin=classifier.max_bin
+            )
+            booster = xgboost.Booster(options, [data])
+            for done in range(classifier.n_estimators):
+                booster.update(data, done)
+                problem.progress(done + 1, classifier.n_estimators, GROWING)
+    except xgboost.core.XGBoostError as error:
+        raise _refusal(classifier, error) from error
+    return TreePredictor(from_xgboost(booster))
+
+
+def _seed(problem: Problem) -> int:
+    return problem.seed % 2**31
+
+
+def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
+    """Both libraries know the settings by their scikit-learn names."""
+    options = classifier.to_dict() | {"n_jobs": CPU_COUNT, "seed": _seed(problem)}
+    return {key: options[key] for key in options if key not in _HANDLED_HERE}
+
+
+_HANDLED_HERE = ("name", "n_estimators", "class_weight")
+
+
+def _balancing_weights(problem: Problem) -> Floats:
+    return len(problem.targets) / (problem.n_classes * np.bincount(problem.targets))
+
+
+def _sample_weights(classifier: TreeClassifier, problem: Problem) -> Floats | None:
+    return _balancing_weights(problem)[problem.targets] if classifier.class_weight else None
+
+
+def _refusal(classifier: Boosting, error: Exception) -> RecipeError:
+    reason = str(error).strip().partition("\n")[0]
+    return RecipeError(
+        f"{classifier.describe()} could not be fitted to these samples ({reason}). "
+        "Move its settings nearer to their defaults."
+    )
