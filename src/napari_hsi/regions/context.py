@@ -1,0 +1,83 @@
+"""Spatial context: class probabilities are averaged over neighbours that look alike."""
+
+import math
+from dataclasses import dataclass
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import map_spectra
+from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import chunks_of
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.typing import Floats
+from napari_hsi.regions.cleanup import with_margins
+from napari_hsi.spectra.components import Projection, fit_mnf, sample_pairs
+
+COMPONENTS = 6
+ROUNDS = 2
+SAMPLE_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Context(Settings):
+    """Smoothing of class probabilities that stops at the mask and at edges in the spectra."""
+
+    sigma: float = option(4.0, "The width of the smoothing, in pixels.", min=0.5, max=32)
+    edge_sensitivity: float = option(
+        1.0, "How readily a change of spectrum stops the smoothing; 0 never does.", min=0, max=100
+    )
+
+    @property
+    def radius(self) -> int:
+        """How far one round of smoothing looks, in pixels."""
+        return math.ceil(2 * self.sigma / math.sqrt(ROUNDS))
+
+    @property
+    def reach(self) -> int:
+        """The furthest, in rows or columns, that one pixel can influence another."""
+        return ROUNDS * self.radius
+
+
+def smooth_probabilities(
+    probabilities: xr.DataArray, cube: xr.DataArray, context: Context, *, seed: int = 0
+) -> xr.DataArray:
+    """Lazily smooth (class, y, x) probabilities, guided by the cube that they came from.
+
+    Pixels that are NaN stay so, and nothing passes across them. A few thousand pixels of the cube
+    are read now, to learn how much neighbours usually differ.
+    """
+    cube = as_cube(cube)
+    if probabilities.dims[1:] != ("y", "x"):
+        raise DataError(f"Probabilities have dimensions (class, y, x), not {probabilities.dims}.")
+    as_image(probabilities[0], cube, "probabilities")
+    values = da.asarray(probabilities.data).astype(np.float32).rechunk((-1, *chunks_of(cube)))
+    classes, stack = len(values), values
+    if (guide := _fit_guide(cube, context.edge_sensitivity, seed)) is not None:
+        bands, layers = Axis.of(cube).good_bands, guide.weights.shape[1]
+        guides = map_spectra(guide, cube, bands, mask=da.isfinite(values[0]), layers=layers)
+        stack = da.concatenate([values, guides]).rechunk({0: -1})
+    falloff = (np.arange(context.radius + 1) ** 2 * ROUNDS / 2 / context.sigma**2).astype("f4")
+
+    def smooth(block: Floats) -> Floats:
+        from napari_hsi.regions.guided_filter import guided_filter
+
+        return guided_filter(block, classes, falloff, ROUNDS)
+
+    return probabilities.copy(data=with_margins(smooth, context.reach, stack)[:classes])
+
+
+def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection | None:
+    """Return components whose squared distance is the penalty for mixing two pixels."""
+    if not sensitivity:
+        return None
+    sample, differences = sample_pairs(cube, None, count=SAMPLE_SIZE, seed=seed)
+    if len(differences) < 2:
+        return None
+    fitted = fit_mnf(sample, differences, COMPONENTS)
+    usual = np.median(((differences @ fitted.weights) ** 2).sum(axis=1))
+    scale = sensitivity / math.sqrt(4 * max(usual, 1e-3))
+    return Projection(fitted.mean, fitted.weights * np.float32(scale), fitted.variances)

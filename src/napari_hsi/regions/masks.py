@@ -1,0 +1,348 @@
+"""Masks that tell plant from background: fitted on a seeded sample, applied lazily."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.algorithms.kmeans import kmeans, nearest
+from napari_hsi.algorithms.lvq import lvq
+from napari_hsi.algorithms.xmeans import xmeans
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import map_spectra, read_pixels, sample_spectra
+from napari_hsi.core.cube import Kind, as_cube, as_image, image_like, kind_of, name_of
+from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.regions.cleanup import Cleanup, clean_mask
+from napari_hsi.regions.plant_clusters import angles, choose_plant, nearest_rule
+from napari_hsi.regions.populations import LeafTest, Rule, find_threshold, one_population
+from napari_hsi.spectra.indices import index_function
+
+SAMPLE_SIZE = 4096
+
+Threshold = float | Literal["otsu", "k-means"]
+Spectra = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Mask(Settings):
+    """A way to tell plant from background."""
+
+    smoothed: ClassVar[bool] = False
+    """Whether a recipe gives this mask the cube after smoothing, not as calibrated."""
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
+        raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
+
+
+@dataclass(frozen=True)
+class IndexMask(Mask):
+    """Keep the pixels where an index is above, or below, a threshold."""
+
+    name = "index"
+    smoothed = True
+    index: str = option("NDVI", "The name of an index, or a formula.")
+    threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
+    keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        bands, score = index_function(Axis.of(cube), self.index)
+        return _threshold_rule(cube, bands, score, self.threshold, self.keep, seed)
+
+
+@dataclass(frozen=True)
+class BrightnessMask(Mask):
+    """Keep the pixels whose mean over the good bands is above, or below, a threshold."""
+
+    name = "brightness"
+    threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
+    keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        bands = Axis.of(cube).good_bands
+        weights = np.full(len(bands), 1 / len(bands), np.float32)
+        return _threshold_rule(
+            cube, bands, lambda rows: rows @ weights, self.threshold, self.keep, seed, tails=True
+        )
+
+
+@dataclass(frozen=True)
+class SpectralAngleMask(Mask):
+    """Keep the pixels whose spectrum has the shape of a reference, however bright they are."""
+
+    name = "spectral-angle"
+    reference: tuple[float, ...] = option((), "The plant's spectrum. Empty: the scene's leaves.")
+    wavelengths: tuple[float, ...] = option((), "Of the reference, in nm. Empty: the cube's.")
+    threshold: Threshold = option(
+        "otsu", "The largest angle in radians, or otsu or k-means.", min=0, max=3.1416
+    )
+
+    def check(self) -> None:
+        if self.reference and not any(self.reference):
+            raise RecipeError("spectral-angle: the reference is all zeros. Give a plant spectrum.")
+        _check_lengths(self.name, (self.reference,), self.wavelengths)
+
+    def describe(self) -> str:
+        return Settings.describe(replace(self, reference=(), wavelengths=()))
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        axis = Axis.of(cube)
+        if self.reference:
+            bands, (reference,) = _on_axis(self.name, (self.reference,), self.wavelengths, axis)
+        else:
+            bands, sample = axis.good_bands, _sample(cube, seed)
+            if (test := LeafTest.fit(axis, sample)) is None:
+                raise WavelengthError(
+                    f"spectral-angle cannot recognise leaves in {axis}. Give a reference spectrum."
+                )
+            if not (leaves := test(sample[:, test.places])).any():
+                return one_population(axis, sample)
+            reference = sample[leaves].mean(axis=0)
+        return _threshold_rule(
+            cube, bands, lambda rows: angles(rows, reference), self.threshold, "below", seed
+        )
+
+
+@dataclass(frozen=True)
+class _ClusterMask(Mask):
+    plant: Literal["auto", "brighter", "darker", "more-variable", "index"] = option(
+        "auto", "Which clusters are plant. auto: those like leaves, or else the brighter."
+    )
+    index: str = option("NDVI", "With plant = index: the index that is higher on the plant.")
+
+    def centres(self, sample: Floats, seed: int) -> Floats:
+        """Cluster the sample."""
+        return kmeans(sample, 2, seed=seed)
+
+    def rule(self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int) -> Rule:
+        """Turn the clusters into a rule."""
+        return nearest_rule(axis.good_bands, centres, plant)
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        axis = Axis.of(cube)
+        rank, sample = self._rank(axis[axis.good]), _sample(cube, seed)
+        centres = self.centres(sample, seed) if len(sample) else sample
+        plant = choose_plant(sample, centres, axis, rank)
+        if plant is None:
+            return one_population(axis, sample)
+        return self.rule(axis, sample, centres, plant, seed)
+
+    def _rank(self, axis: Axis) -> Callable[[Floats], Floats] | None:
+        if self.plant == "index":
+            bands, score = index_function(axis, self.index)
+            return lambda rows: score(rows[:, bands])
+        ranks: dict[str, Callable[[Floats], Floats]] = {
+            "brighter": lambda rows: rows.mean(axis=1),
+            "darker": lambda rows: -rows.mean(axis=1),
+            "more-variable": lambda rows: rows.std(axis=1),
+        }
+        return ranks.get(self.plant)
+
+
+@dataclass(frozen=True)
+class KMeansMask(_ClusterMask):
+    """Cluster the spectra by k-means, and keep the clusters that are plant."""
+
+    name = "k-means"
+    clusters: int = option(2, "The number of clusters.", min=2, max=32)
+
+    def centres(self, sample: Floats, seed: int) -> Floats:
+        return kmeans(sample, self.clusters, seed=seed)
+
+
+@dataclass(frozen=True)
+class XMeansMask(_ClusterMask):
+    """As k-means, with the number of clusters found from the data."""
+
+    name = "x-means"
+    max_clusters: int = option(8, "The most clusters to try.", min=2, max=32)
+
+    def centres(self, sample: Floats, seed: int) -> Floats:
+        return xmeans(sample, self.max_clusters, seed=seed)
+
+
+@dataclass(frozen=True)
+class LvqMask(_ClusterMask):
+    """Keep the pixels whose nearest prototype is plant.
+
+    ``mask_from_examples`` learns the prototypes from painted pixels. Without stored prototypes,
+    they are learned on each cube from its k-means labels.
+    """
+
+    name = "lvq"
+    prototypes: int = option(3, "Prototypes to learn for plant, and for background.", min=1, max=32)
+    plant_spectra: Spectra = option((), "Stored prototypes of the plant.")
+    background_spectra: Spectra = option((), "Stored prototypes of the background.")
+    wavelengths: tuple[float, ...] = option((), "Of the prototypes, in nm. Empty: the cube's.")
+    kind: Kind | None = option(None, "What the stored prototypes' values are.")
+
+    def check(self) -> None:
+        if bool(self.plant_spectra) != bool(self.background_spectra):
+            raise RecipeError("lvq: give both plant_spectra and background_spectra, or neither.")
+        _check_lengths(self.name, self.plant_spectra + self.background_spectra, self.wavelengths)
+
+    def describe(self) -> str:
+        return "lvq(from examples)" if self.plant_spectra else super().describe()
+
+    def centres(self, sample: Floats, seed: int) -> Floats:
+        return kmeans(sample, 4, seed=seed)
+
+    def rule(self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int) -> Rule:
+        labels = plant[nearest(sample, centres)]
+        return nearest_rule(axis.good_bands, *lvq(sample, labels, self.prototypes, seed=seed))
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        if not self.plant_spectra:
+            return super().fit(cube, seed)
+        if self.kind and kind_of(cube) not in (None, self.kind):
+            raise DataError(
+                f"The lvq mask was painted on {self.kind}, but {name_of(cube)} holds "
+                f"{kind_of(cube)}. Calibrate both alike, or paint the examples again."
+            )
+        spectra = self.plant_spectra + self.background_spectra
+        bands, centres = _on_axis(self.name, spectra, self.wavelengths, Axis.of(cube))
+        return nearest_rule(bands, centres, np.arange(len(spectra)) < len(self.plant_spectra))
+
+
+def make_mask(
+    cube: xr.DataArray,
+    mask: Mask | str | Mapping[str, Any],
+    *,
+    cleanup: Cleanup | Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> xr.DataArray:
+    """Return a lazy boolean (y, x) image that is true on the plant and false where data lack.
+
+    ``mask`` is a ``Mask``, its name, or its settings as a dict. A mask that depends on the data
+    reads a few thousand pixels now. If those are all one population, it keeps only the pixels
+    that look like living leaf, and says so in the result's ``note`` attribute.
+    """
+    cube, mask = _with_good_bands(cube), as_mask(mask)
+    with np.errstate(all="ignore"), one_blas_thread():
+        rule = mask.fit(cube, seed)
+
+    def keeps(rows: Floats) -> Flags:
+        with np.errstate(all="ignore"):
+            return rule.keeps(rows)
+
+    image = image_like(cube, map_spectra(keeps, cube, rule.bands, dtype=bool, fill=False), "mask")
+    if rule.note:
+        image.attrs["note"] = rule.note
+    return image if cleanup is None else clean_mask(image, cleanup, cube)
+
+
+def as_mask(mask: Mask | str | Mapping[str, Any]) -> Mask:
+    """Return the mask that a name or a dict describes."""
+    if isinstance(mask, Mask):
+        return mask
+    return Mask.from_dict(mask if isinstance(mask, Mapping) else {"name": mask})
+
+
+def mask_from_examples(
+    cube: xr.DataArray, plant: Any, background: Any, *, prototypes: int = 3, seed: int = 0
+) -> LvqMask:
+    """Learn an LVQ mask from two (y, x) images that are true on painted examples.
+
+    The prototypes are stored in the result, so a recipe gives the same mask on every cube.
+    """
+    cube, settings = _with_good_bands(cube), LvqMask(prototypes=prototypes)
+    axis, rng, examples = Axis.of(cube), np.random.default_rng(seed), []
+    for what, image in {"plant": plant, "background": background}.items():
+        places = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))
+        places = np.sort(rng.choice(places, min(len(places), SAMPLE_SIZE), replace=False))
+        rows = read_pixels(cube, *np.divmod(places, cube.shape[2]), axis.good_bands)
+        examples.append(rows[np.isfinite(rows).all(axis=1)])
+        if not len(examples[-1]):
+            raise DataError(f"No {what} pixel with data is painted. Paint a few strokes on it.")
+    labels = np.repeat([True, False], [len(rows) for rows in examples])
+    learned, is_plant = lvq(np.vstack(examples), labels, prototypes, seed=seed)
+    spectra = np.zeros((len(learned), len(axis)))
+    spectra[:, axis.good] = learned
+    if axis.wavelengths is not None:
+        spectra, settings = learned, replace(settings, wavelengths=axis.wavelengths[axis.good])
+    return replace(
+        settings,
+        plant_spectra=spectra[is_plant],
+        background_spectra=spectra[~is_plant],
+        kind=kind_of(cube),
+    )
+
+
+def _with_good_bands(cube: xr.DataArray) -> xr.DataArray:
+    cube = as_cube(cube)
+    if not Axis.of(cube).good.any():
+        raise DataError(f"Every band of {name_of(cube)} is marked bad, so it cannot be masked.")
+    return cube
+
+
+def _sample(cube: xr.DataArray, seed: int, bands: Indices | None = None) -> Floats:
+    sample = sample_spectra(cube, SAMPLE_SIZE, bands, seed=seed)
+    if len(sample) < SAMPLE_SIZE // 4 and cube.shape[1] * cube.shape[2] > SAMPLE_SIZE:
+        sample = sample_spectra(cube, 16 * SAMPLE_SIZE, bands, seed=seed)  # mostly no data
+    return sample
+
+
+def _threshold_rule(
+    cube: xr.DataArray,
+    bands: Indices,
+    score: Callable[[Floats], Floats],
+    threshold: Threshold,
+    keep: str,
+    seed: int,
+    *,
+    tails: bool = False,
+) -> Rule:
+    sign = 1 if keep == "above" else -1
+    if isinstance(threshold, str):
+        values = sign * score(_sample(cube, seed, bands))
+        level = find_threshold(values, threshold, tails=tails, seed=seed)
+        if level is None:
+            return one_population(Axis.of(cube), _sample(cube, seed))
+    else:
+        level = sign * threshold
+
+    def keeps(rows: Floats) -> Flags:
+        values = sign * score(rows)
+        return (values > level) & (values < np.inf)
+
+    return Rule(bands, keeps)
+
+
+def _check_lengths(name: str, spectra: Spectra, wavelengths: tuple[float, ...]) -> None:
+    lengths = {len(values) for values in (*spectra, *([wavelengths] if wavelengths else []))}
+    if len(lengths) > 1:
+        raise RecipeError(
+            f"{name}: the spectra and wavelengths must be equally long, "
+            f"but have {' and '.join(map(str, sorted(lengths)))} values."
+        )
+
+
+def _on_axis(
+    name: str, spectra: Spectra, wavelengths: tuple[float, ...], axis: Axis
+) -> tuple[Indices, Floats]:
+    """Return the good bands that stored spectra cover, and the spectra at those bands."""
+    values = np.array(spectra)
+    if not wavelengths:
+        if values.shape[1] != len(axis):
+            raise WavelengthError(
+                f"The {name} mask holds spectra of {values.shape[1]} bands, but the cube has "
+                f"{len(axis)}. Give the mask's wavelengths."
+            )
+        return axis.good_bands, values[:, axis.good]
+    wanted, stored = axis.require_wavelengths(f"The {name} mask"), np.sort(wavelengths)
+    # Bands far from every stored one were bad or absent where the spectra came from.
+    distance = np.abs(wanted - stored[nearest(wanted[:, None], stored[:, None])])
+    usual = np.median(np.diff(stored)) if len(stored) > 1 else 0.0
+    bands = np.flatnonzero(axis.good & (distance <= 0.75 * usual))
+    if len(bands) < 2:
+        raise WavelengthError(
+            f"The {name} mask holds spectra of {stored[0]:g}-{stored[-1]:g} nm, but the cube has "
+            f"{axis}. Take the mask's spectra from this camera."
+        )
+    order = np.argsort(wavelengths)
+    return bands, np.array([np.interp(wanted[bands], stored, row[order]) for row in values])
