@@ -1,0 +1,68 @@
+"""What the linear, kernel and network fits share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit.problem import Problem
+
+SCORE_PER_ONE_HOT = 5.0
+"""Turns regressed one-hot classes into scores: 0.8 against 0.2 is then 95% sure."""
+
+CHUNK_VALUES = 2**17
+
+
+def centred_chunks(
+    features: Floats, centre: Floats, places: Indices | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """Yield float64 ``features[places] - centre`` in pieces, so that no whole copy is made."""
+    step = max(CHUNK_VALUES // features.shape[1], 512)
+    for start in range(0, len(features if places is None else places), step):
+        run = slice(start, start + step)
+        chunk = features[run if places is None else places[run]].astype(np.float64)
+        chunk -= centre
+        yield run, chunk
+
+
+def mean_row(features: Floats) -> Floats:
+    """Return the mean, summed in float64 and rounded to the float32 that predictors subtract."""
+    return features.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+
+def covariance(features: Floats, centre: Floats, places: Indices | None = None) -> Floats:
+    """Return the float64 mean product of ``features[places] - centre`` with itself."""
+    total = np.zeros((len(centre), len(centre)))
+    for _, chunk in centred_chunks(features, centre, places):
+        total += chunk.T @ chunk
+    return total / len(features if places is None else places)
+
+
+def deviations(variances: Floats) -> Floats:
+    """Return what to divide by: the square roots, and 1 for what is constant."""
+    return np.sqrt(np.where(variances > 0, variances, 1))
+
+
+def target_columns(problem: Problem) -> Floats:
+    """Return float64 one-hot classes, or the measured values as one column."""
+    if problem.n_classes:
+        return np.eye(problem.n_classes)[problem.targets]
+    return problem.targets.astype(np.float64)[:, None]
+
+
+def class_weights(problem: Problem, class_weight: str | None) -> Floats:
+    """Return how much a sample of each class counts."""
+    counts = np.bincount(problem.targets)
+    return counts.mean() / counts if class_weight else np.ones(len(counts))
+
+
+@contextmanager
+def stopping_quietly() -> Iterator[None]:
+    """Let a scikit-learn solver reach ``max_iter``, which searches do on purpose, in silence."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield

@@ -1,0 +1,169 @@
+"""Fit support vector machines, support vector regression and kernel ridge."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit.dense import (
+    SCORE_PER_ONE_HOT,
+    deviations,
+    mean_row,
+    stopping_quietly,
+    target_columns,
+)
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.predict import votes
+from napari_hsi.predict.dense import tiles
+from napari_hsi.predict.kernel import TILE_ROWS, Kernel, KernelPredictor
+from napari_hsi.predict.linear import LinearPredictor
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.recipes.dense_classifiers import Gamma, KernelRidge, SupportVectors, Svm, Svr
+
+MOST_RIDGE_SAMPLES = 12_000
+"""Their kernel matrix takes 1.2 GB."""
+
+MOST_PRECOMPUTED_SAMPLES = 4_000
+"""Up to here, the whole kernel matrix from BLAS is quicker than the part that libsvm works out."""
+
+FLOAT32_TOLERANCE = 2e-3
+"""The error, in margins or in deviations of the target, past which a model works in float64."""
+
+
+@fit_predictor.register
+def fit_svm(classifier: Svm, problem: Problem) -> Predictor:
+    """Fit scikit-learn's ``SVC``. A linear one is kept as weights."""
+    from sklearn.svm import SVC
+
+    model = SVC(class_weight=classifier.class_weight)
+    kernel = _solve(model, classifier, problem, problem.targets)
+    # For two classes scikit-learn turns libsvm's signs round.
+    sign = -1 if problem.n_classes == 2 else 1
+    fitted = model.support_, sign * model.dual_coef_, sign * model.intercept_, model.n_support_
+    if classifier.kernel == "linear":
+        return _as_weights(problem.features, *fitted)
+    return _in_least_precision(kernel, problem.features, *fitted)
+
+
+@fit_predictor.register
+def fit_svr(classifier: Svr, problem: Problem) -> Predictor:
+    """Fit scikit-learn's ``SVR`` to the standardised values."""
+    from sklearn.svm import SVR
+
+    values = target_columns(problem)
+    mean, unit = values.mean(axis=0), float(deviations(values.var(axis=0))[0])
+    model = SVR(epsilon=classifier.epsilon)
+    kernel = _solve(model, classifier, problem, (values - mean)[:, 0] / unit)
+    counts = np.array([len(model.support_)])
+    fitted = model.support_, unit * model.dual_coef_, unit * model.intercept_ + mean, counts
+    if classifier.kernel == "linear" or not len(model.support_):
+        return _as_weights(problem.features, *fitted)
+    return _in_least_precision(kernel, problem.features, *fitted, unit=unit)
+
+
+@fit_predictor.register
+def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
+    """Fit the model of scikit-learn's ``KernelRidge`` to one-hot classes."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    features, count = problem.features, len(problem.features)
+    if count > MOST_RIDGE_SAMPLES:
+        raise DataError(
+            f"kernel-ridge holds at most {MOST_RIDGE_SAMPLES:,} training samples, not {count:,}. "
+            "Use fewer samples, or svm or neural-network."
+        )
+    kernel = Kernel("rbf", _gamma(classifier.gamma, features))
+    system = _kernel_matrix(kernel, problem)
+    system.flat[:: count + 1] += classifier.alpha
+    try:
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+    except np.linalg.LinAlgError as error:
+        raise RecipeError(
+            f"kernel-ridge: alpha {classifier.alpha:g} is too small for samples so alike. Raise it."
+        ) from error
+    coefficients = cho_solve(factor, target_columns(problem), check_finite=False).T
+    bias, counts = np.zeros(problem.n_classes), np.array([count])
+    return _in_least_precision(
+        kernel, features, np.arange(count), SCORE_PER_ONE_HOT * coefficients, bias, counts
+    )
+
+
+def _gamma(gamma: Gamma, features: Floats) -> float:
+    if not isinstance(gamma, str):
+        return gamma
+    variance = float(features.var(dtype=np.float64)) if gamma == "scale" else 1.0
+    return 1 / (features.shape[1] * variance) if variance else 1.0
+
+
+def _kernel_matrix(kernel: Kernel, problem: Problem, origin: Floats | float = 0.0) -> Floats:
+    features = np.subtract(problem.features, origin, dtype=np.float64)
+    centre, count = features.mean(axis=0), len(features)
+    left, matrix = kernel.left(features, centre), np.empty((count, count))
+    for tile in tiles(count, TILE_ROWS):
+        problem.progress(tile.start, count, "Fitting")
+        right = kernel.right(features[tile], centre)
+        for block in tiles(count, TILE_ROWS):
+            kernel.values(left[block], right, matrix[block, tile])
+    return matrix
+
+
+def _solve(model: Any, settings: SupportVectors, problem: Problem, targets: Array) -> Kernel:
+    """Fit a libsvm model in place. A linear one is fitted about the mean, to keep its digits."""
+    features, origin = problem.features, np.zeros(1, np.float32)
+    gamma = _gamma(settings.gamma, features)
+    kernel = Kernel(settings.kernel, gamma, settings.degree, settings.coef0)
+    if settings.kernel == "linear":
+        kernel, origin = Kernel("poly", 1.0, degree=1), mean_row(features)
+    model.set_params(C=settings.C, max_iter=settings.max_iter)
+    if len(features) <= MOST_PRECOMPUTED_SAMPLES:
+        model.set_params(kernel="precomputed")
+        inputs = _kernel_matrix(kernel, problem, origin)
+    else:
+        shape = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+        model.set_params(kernel=kernel.name, **shape)
+        inputs = np.subtract(features, origin, dtype=np.float64)
+    problem.progress(0, 1, "Fitting")
+    try:
+        with stopping_quietly():
+            model.fit(inputs, targets)
+    except ValueError as error:
+        if "finite" not in str(error) and "infinity" not in str(error):
+            raise
+        raise RecipeError(
+            f"{settings.name}: the {settings.kernel} kernel overflows on these values. "
+            "Scale the features, or lower gamma or degree."
+        ) from error
+    return kernel
+
+
+def _as_weights(
+    features: Floats, support: Indices, coefficients: Floats, bias: Floats, counts: Indices
+) -> LinearPredictor:
+    centre, edges = mean_row(features), counts.cumsum()[:-1]
+    vectors = np.split(np.subtract(features[support], centre, dtype=np.float64), edges)
+    parts = zip(np.split(coefficients, edges, axis=1), vectors, strict=True)
+    sums = np.stack([own @ block for own, block in parts])
+    pairwise = len(counts) > 1
+    weights = votes.by_pair(sums) if pairwise else sums[0]
+    return LinearPredictor(centre, weights.T, bias, pairwise=pairwise)
+
+
+def _in_least_precision(
+    kernel: Kernel,
+    features: Floats,
+    support: Indices,
+    coefficients: Floats,
+    bias: Floats,
+    counts: Indices,
+    *,
+    unit: float = 1.0,
+) -> KernelPredictor:
+    """Return the model in float32, unless large coefficients or a narrow kernel need float64."""
+    vectors = features[support]
+    probes = vectors[:: len(vectors) // 128 + 1]
+    exact = KernelPredictor(kernel, vectors, coefficients, bias, counts)
+    with np.errstate(all="ignore"):
+        quick = KernelPredictor(kernel, vectors, coefficients.astype(np.float32), bias, counts)
+        error = np.abs(quick.outputs(probes) - exact.outputs(probes)).max()
+    return quick if error <= FLOAT32_TOLERANCE * unit else exact

@@ -1,0 +1,121 @@
+"""Fit linear discriminants, PLS and logistic regression."""
+
+import numpy as np
+
+from napari_hsi.core.progress import tracked
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit.dense import (
+    SCORE_PER_ONE_HOT,
+    centred_chunks,
+    covariance,
+    deviations,
+    mean_row,
+    stopping_quietly,
+    target_columns,
+)
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.predict.linear import LinearPredictor
+from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares
+
+NEGLIGIBLE_VARIANCE = 1e-11
+"""A share of variance that is little more than the rounding of float32 features."""
+
+
+@fit_predictor.register
+def fit_lda(classifier: Lda, problem: Problem) -> LinearPredictor:
+    """Fit the discriminant of scikit-learn's "lsqr" solver from class means and covariances."""
+    features = problem.features
+    priors = np.bincount(problem.targets) / len(features)
+    means = np.empty((problem.n_classes, features.shape[1]))
+    within = np.zeros((features.shape[1],) * 2)
+    for code in tracked(range(problem.n_classes), problem.progress, "Fitting"):
+        places = np.flatnonzero(problem.targets == code)
+        sums = (chunk.sum(axis=0) for _, chunk in centred_chunks(features, np.zeros(1), places))
+        means[code] = sum(sums) / len(places)
+        within += priors[code] * _shrunk(features, means[code], places, classifier.shrinkage)
+    centre = (priors @ means).astype(np.float32)
+    means -= centre
+    # The tiny ridge leaves a sound covariance as it is, and makes a singular one solvable.
+    scale = deviations(within.diagonal() + priors @ means**2)
+    system = within / np.outer(scale, scale) + NEGLIGIBLE_VARIANCE * np.eye(len(scale))
+    weights = np.linalg.solve(system, (means / scale).T) / scale[:, None]
+    bias = np.log(priors) - 0.5 * np.einsum("cf,fc->c", means, weights)
+    return LinearPredictor(centre, weights, bias)
+
+
+def _shrunk(features: Floats, mean: Floats, places: Indices, shrinkage: float | str) -> Floats:
+    """Return one class's covariance, drawn towards a diagonal one."""
+    plain = covariance(features, mean, places)
+    if not isinstance(shrinkage, str):
+        return (1 - shrinkage) * plain + shrinkage * plain.diagonal().mean() * np.eye(len(mean))
+    # Ledoit and Wolf (2004), on standardised features.
+    scale = deviations(plain.diagonal())
+    correlation = plain / np.outer(scale, scale)
+    level, squares = correlation.diagonal().mean(), np.vdot(correlation, correlation)
+    lengths = (np.square(x, out=x) @ scale**-2 for _, x in centred_chunks(features, mean, places))
+    noise = (sum(length @ length for length in lengths) / len(places) - squares) / len(places)
+    distance = squares - len(mean) * level**2
+    share = np.clip(noise / distance, 0, 1) if distance > 0 else 0
+    return (1 - share) * plain + np.diag(share * level * scale**2)
+
+
+@fit_predictor.register
+def fit_pls(classifier: PartialLeastSquares, problem: Problem) -> LinearPredictor:
+    """Fit the model of scikit-learn's ``PLSRegression`` to one-hot classes or to a value."""
+    features, targets = problem.features, target_columns(problem)
+    centre, bias = features.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
+    targets -= bias
+    xx = covariance(features, centre)
+    xy = sum(x.T @ targets[run] for run, x in centred_chunks(features, centre)) / len(features)
+    x_scale, y_scale = np.ones(len(centre)), np.ones(len(bias))
+    if classifier.scale:
+        x_scale, y_scale = deviations(xx.diagonal()), deviations(targets.var(axis=0))
+    weights = _pls_weights(
+        xx / np.outer(x_scale, x_scale),
+        xy / np.outer(x_scale, y_scale),
+        min(classifier.n_components, len(features) - 1, len(centre)),
+    )
+    gain = SCORE_PER_ONE_HOT if problem.n_classes else 1
+    return LinearPredictor(centre, gain * weights * y_scale / x_scale[:, None], gain * bias)
+
+
+def _pls_weights(xx: Floats, xy: Floats, n_components: int) -> Floats:
+    """Return PLS coefficients from covariances alone (Dayal and MacGregor, 1997)."""
+    weights = np.zeros(xy.shape)
+    rotations, loadings = np.zeros((2, n_components, len(xx)))
+    exhausted = NEGLIGIBLE_VARIANCE * np.linalg.norm(xy)
+    for component in range(n_components):
+        directions, strengths, _ = np.linalg.svd(xy, full_matrices=False)
+        rotation = directions[:, 0] - (loadings @ directions[:, 0]) @ rotations
+        spread = xx @ rotation
+        variance = rotation @ spread
+        if strengths[0] <= exhausted or variance <= NEGLIGIBLE_VARIANCE * xx.diagonal().mean():
+            break
+        effect = rotation @ xy / variance
+        rotations[component], loadings[component] = rotation, spread / variance
+        weights += np.outer(rotation, effect)
+        xy = xy - np.outer(spread, effect)
+    return weights
+
+
+@fit_predictor.register
+def fit_logistic(classifier: Logistic, problem: Problem) -> LinearPredictor:
+    """Fit logistic regression. Centring leaves the optimum where it is, but brings it nearer."""
+    from sklearn.linear_model import LogisticRegression
+
+    centre = mean_row(problem.features)
+    automatic = "saga" if classifier.l1_ratio else "lbfgs"
+    model = LogisticRegression(
+        C=classifier.C,
+        l1_ratio=classifier.l1_ratio,
+        max_iter=classifier.max_iter,
+        solver=automatic if classifier.solver == "auto" else classifier.solver,
+        class_weight=classifier.class_weight,
+        random_state=problem.seed,
+    )
+    with stopping_quietly():
+        model.fit(np.subtract(problem.features, centre, dtype=np.float64), problem.targets)
+    weights, bias = model.coef_.T, model.intercept_
+    if problem.n_classes == 2:
+        weights, bias = weights * [-0.5, 0.5], bias * [-0.5, 0.5]
+    return LinearPredictor(centre, weights, bias)

@@ -1,0 +1,58 @@
+"""Linear models: discriminants, PLS, logistic regression and linear SVMs."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+import numpy as np
+
+from napari_hsi.core.typing import Array, Floats
+from napari_hsi.predict import votes
+from napari_hsi.predict.dense import DensePredictor, centred, checked, fold, tiles
+
+TILE_VALUES = 2**17
+
+
+class LinearPredictor(DensePredictor):
+    """``(rows - centre) @ weights + bias``, with weights as (feature, output)."""
+
+    family: ClassVar[str] = "linear"
+
+    def __init__(
+        self, centre: Floats, weights: Floats, bias: Floats, *, pairwise: bool = False
+    ) -> None:
+        self.centre = centre.astype(np.float32)
+        self.weights = np.asfortranarray(weights, np.float32)
+        self.bias = (bias + (self.centre - centre) @ weights).astype(np.float32)
+        self.pairwise = pairwise
+
+    @property
+    def n_features(self) -> int:
+        return len(self.centre)
+
+    @property
+    def width(self) -> int:
+        return len(self.bias)
+
+    def outputs(self, rows: Floats) -> Floats:
+        result = np.empty((self.width, len(rows)), np.float32)
+        for tile in tiles(len(rows), max(TILE_VALUES // self.n_features, 16)):
+            np.matmul(self.weights.T, centred(rows[tile], self.centre), out=result[:, tile])
+        result += self.bias[:, None]
+        return result
+
+    def folded(self, matrix: Floats, offset: Floats) -> "LinearPredictor":
+        layer = fold(self.centre, self.weights, self.bias, matrix, offset)
+        return LinearPredictor(*layer, pairwise=self.pairwise)
+
+    def arrays(self) -> dict[str, Array]:
+        layer = {"centre": self.centre, "weights": self.weights, "bias": self.bias}
+        return layer | {"pairwise": np.array([self.pairwise])}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        centre, bias = checked(arrays, "centre", None), checked(arrays, "bias", None)
+        weights = checked(arrays, "weights", len(centre), len(bias))
+        pairwise = bool(checked(arrays, "pairwise", 1, kind="b")[0])
+        if pairwise:
+            votes.count_classes(len(bias))
+        return cls(centre, weights, bias, pairwise=pairwise)
