@@ -1,26 +1,76 @@
-"""Units of wavelength."""
+"""Wavelengths as files write them: in any unit, in none, or inside the names of bands."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import WavelengthError
 from napari_hsi.core.typing import Floats
+from napari_hsi.io.stored import Stored
 
-LARGEST_MICROMETRES = 30.0
-"""No camera records below 30 nm, and none that we read goes beyond 30 micrometres."""
+_NANOMETRES_IN = {
+    r"nm|nanomet(er|re)s?": 1.0,
+    r"[uµμ]m|microns?|micromet(er|re)s?": 1e3,
+    r"mm|millimet(er|re)s?": 1e6,
+    r"cm|centimet(er|re)s?": 1e7,
+    r"m|met(er|re)s?": 1e9,
+    r"angstroms?": 0.1,
+}
+_WAVENUMBERS = r"wavenumbers?|cm\^?-1|1/cm"
+_IN_NAME = re.compile(
+    r"(?<![\d.])(\d{1,6}(?:[.,]\d{1,20})?) ?(nm|nanomet\w+|[uµμ]m|micromet\w+)(?![a-z])", re.I
+)
+_OPTICAL_NM = (100, 100_000)
 
 
-def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
-    """Convert from nm, micrometres or wavenumbers. For any other unit, the range decides."""
-    numbers = np.asarray(values, float)
-    name = (unit or "").strip().lower()
-    if re.match(r"nm|nanomet", name):
-        return numbers
-    if re.match(r"wave ?number|cm\^?-1|1/cm", name):
-        with np.errstate(divide="ignore"):
-            return 1e7 / numbers
-    if re.match(r"[µμu]m|micro", name) or numbers.max(initial=0) <= LARGEST_MICROMETRES:
-        # Rounding takes away what binary fractions add, so that 0.55 gives exactly 550.
-        return np.round(numbers * 1000, 9)
-    return numbers
+def length_in_nm(unit: str) -> float | None:
+    """Return the size of a named unit of length."""
+    unit = unit.strip().lower()
+    return next((nm for names, nm in _NANOMETRES_IN.items() if re.fullmatch(names, unit)), None)
+
+
+def wavelengths_in_names(names: Sequence[str]) -> Floats | None:
+    """Return the nanometres in names such as ``band 1 (418.24 Nanometers)``, if all have them."""
+    found = [match for name in names if (match := _IN_NAME.search(name))]
+    if not found or len(found) < len(names):
+        return None
+    return np.array([float(m[1].replace(",", ".")) * (length_in_nm(m[2]) or 1) for m in found])
+
+
+def axis_of(stored: Stored, given: Floats | None = None) -> tuple[Axis, dict[str, str]]:
+    """Return a file's axis in nm, and an attribute that names the unit if it was inferred."""
+    size, band = stored.source.shape[0], stored.record and stored.record.band
+    wavelengths, fwhm, note = _in_nanometres(stored)
+    if given is not None:
+        wavelengths, note = given, {}
+    if fwhm is not None and (wavelengths is None or len(fwhm) != size):
+        fwhm = None
+    try:
+        return Axis.make(size, wavelengths, band=band, good=stored.good, fwhm=fwhm), note
+    except WavelengthError as error:
+        raise WavelengthError(f"{stored.files[0]}: {error} Correct the file's list.") from error
+
+
+def _in_nanometres(stored: Stored) -> tuple[Floats | None, Floats | None, dict[str, str]]:
+    values, fwhm, unit = stored.wavelengths, stored.fwhm, stored.unit.strip().lower()
+    if values is None or unit == "index" or not values.any():
+        return None, None, {}
+    if stored.record is not None and unit in ("nm", "nanometers"):
+        return values, fwhm, {}
+    if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
+        return None, None, {}
+    with np.errstate(all="ignore"):
+        if re.fullmatch(_WAVENUMBERS, unit):
+            matched = fwhm is not None and len(fwhm) == len(values)
+            return 1e7 / values, 1e7 * np.asarray(fwhm) / values**2 if matched else None, {}
+        if unit in ("ghz", "mhz"):
+            return 299_792_458 * (1 if unit == "ghz" else 1e3) / values, None, {}
+        factor, note = length_in_nm(unit), {}
+        if factor is None or not _OPTICAL_NM[0] <= factor * values.max() <= _OPTICAL_NM[1]:
+            factor = 1e3 if values.max() < _OPTICAL_NM[0] else 1.0
+            note = {"inferred_unit": "nanometres" if factor == 1 else "micrometres"}
+        if factor == 1:
+            return values, fwhm, note
+        return (factor * values).round(8), None if fwhm is None else factor * fwhm, note

@@ -1,0 +1,58 @@
+"""Which ENVI header goes with which data file."""
+
+from pathlib import Path
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.io.folders import list_folder, some_of
+
+DATA_SUFFIXES = (".img", ".raw", ".dat", ".bil", ".bip", ".bsq", ".hyspex", ".bin", ".sli", ".spec")
+_NEVER_DATA = {
+    *(".hdr", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".txt", ".csv", ".tsv", ".xlsx"),
+    *(".xml", ".json", ".geojson", ".log", ".sta", ".enp", ".ovr", ".roi", ".lcf", ".times"),
+    *(".nav", ".kml", ".prj", ".zip", ".gz", ".mat", ".npy", ".nc", ".h5", ".zarr", ".toml"),
+    *(".hsi", ".html", ".pdf", ".md", ".bak"),
+}
+
+
+def is_header_name(path: Path) -> bool:
+    """Say whether a path ends in .hdr."""
+    return path.suffix.lower() == ".hdr"
+
+
+def header_of(data: Path) -> Path | None:
+    """Return the header of a data file: ``name.ext.hdr`` if it is there, else ``name.hdr``."""
+    folder = list_folder(data.parent)
+    name = folder.find(f"{data.name}.hdr")
+    if name is None and _may_be_data(data):
+        name = folder.find(f"{data.stem}.hdr")
+    return None if name is None else data.with_name(name)
+
+
+def data_files_of(header: Path) -> list[Path]:
+    """Return the files that a header may describe."""
+    folder = list_folder(header.parent)
+    named = map(header.with_name, folder.with_stem(header.stem))
+    return [path for path in named if header_of(path) == header and path.is_file()]
+
+
+def data_file_of(header: Path, size: int) -> Path:
+    """Return the data file of a header that calls for ``size`` bytes."""
+    header = header.with_name(list_folder(header.parent).find(header.name) or header.name)
+    files = data_files_of(header)
+    fitting = [path for path in files if path.stat().st_size == size]
+    usual = [p for p in files if p.suffix.lower() in DATA_SUFFIXES or p.name == header.stem]
+    files = [path for path in fitting if path in usual] or fitting or usual or files
+    if not files:
+        raise FileError(
+            f"The data file of {header} is missing. Put it beside the header, "
+            f"as {header.stem} or with an extension such as .img or .raw."
+        )
+    if len(files) > 1:
+        names = some_of([path.name for path in files])
+        raise FileError(f"{header} could describe any of {names}. Open the data file instead.")
+    return files[0]
+
+
+def _may_be_data(path: Path) -> bool:
+    # In "leaf.2", the number is part of the name.
+    return path.suffix.lower() not in _NEVER_DATA and not path.suffix[1:].isdigit()

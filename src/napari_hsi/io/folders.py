@@ -1,0 +1,52 @@
+"""The names in a folder, listed once however many of its files are opened."""
+
+import os
+import time
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+
+from napari_hsi.io.stored import reading
+
+
+class Folder:
+    """A listing in which case does not matter. Hidden files are left out."""
+
+    def __init__(self, path: Path) -> None:
+        self.names = sorted(name for name in os.listdir(path) if not name.startswith("."))  # noqa: PTH208
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for name in self.names:
+            folded = name.casefold()
+            self._by_stem[folded].append(name)
+            if "." in folded:
+                self._by_stem[folded.rpartition(".")[0]].append(name)
+
+    def with_stem(self, stem: str) -> list[str]:
+        """Return the names that are ``stem`` with one extension or none."""
+        return self._by_stem.get(stem.casefold(), [])
+
+    def find(self, name: str) -> str | None:
+        """Return ``name`` as the folder spells it."""
+        found = [other for other in self.with_stem(name) if other.casefold() == name.casefold()]
+        return name if name in found else next(iter(found), None)
+
+
+def list_folder(path: Path) -> Folder:
+    """List a folder, or reuse the listing if the folder has not changed."""
+    with reading(path):
+        changed = path.stat().st_mtime_ns
+        # A second change within one tick of the file system's clock would go unseen.
+        tick = 30_000_000 if changed % 10_000_000 else 2_000_000_000
+        if abs(time.time_ns() - changed) < tick:
+            return Folder(path)
+        return _listed(path.absolute(), changed)
+
+
+@lru_cache(maxsize=16)
+def _listed(path: Path, changed: int) -> Folder:
+    return Folder(path)
+
+
+def some_of(names: list[str], most: int = 6) -> str:
+    """Return the first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

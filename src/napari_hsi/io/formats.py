@@ -1,0 +1,86 @@
+"""Which reader a file needs, and whether it holds a cube."""
+
+from pathlib import Path
+
+from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.envi import header_for, is_library, read_envi
+from napari_hsi.io.envi_files import DATA_SUFFIXES, header_of, is_header_name
+from napari_hsi.io.envi_header import is_header
+from napari_hsi.io.record import KEY, Record
+from napari_hsi.io.stored import Stored, reading
+
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
+ARRAY_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr", ".mat", ".npy")
+
+
+def existing(path: PathLike) -> Path:
+    """Return the path of a file or folder that is there."""
+    given = Path(path).expanduser()
+    with reading(given):
+        if not given.exists():
+            raise FileError(f"There is no file or folder {given}. Check its name.")
+        return given.resolve() if given.name in ("", "..") else given.absolute()
+
+
+def format_of(path: Path) -> str | None:
+    """Return "envi", "tiff" or "arrays", going by names alone."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        marks = ("zarr.json", ".zgroup", ".zarray")
+        return "arrays" if suffix == ".zarr" or any((path / m).exists() for m in marks) else None
+    if suffix in TIFF_SUFFIXES:
+        return "tiff"
+    if suffix in ARRAY_SUFFIXES:
+        return "arrays"
+    return "envi" if is_header_name(path) or header_of(path) else None
+
+
+def read_stored(path: Path, variable: str | None = None, *, as_map: bool = False) -> Stored:
+    """Read the description of a cube or map in any format."""
+    with reading(path):
+        found = format_of(path)
+        if found == "arrays":
+            from napari_hsi.io.arrays import read_arrays
+
+            return read_arrays(path, variable, as_map=as_map)
+        if found == "tiff" or path.is_dir():
+            from napari_hsi.io.tiff import read_tiff
+
+            return read_tiff(path)
+        if found == "envi" or path.suffix.lower() in DATA_SUFFIXES:
+            return read_envi(path)
+    raise FileError(
+        f"{path} is of no known format and has no ENVI header beside it. "
+        "ENVI, TIFF, netCDF, HDF5, Zarr, MATLAB and .npy files can be opened."
+    )
+
+
+def holds_cube(path: Path) -> bool:
+    """Say whether a file is a cube. A damaged one is, so that opening it can say what is wrong."""
+    try:
+        with reading(path):
+            found = format_of(path)
+            if found == "arrays":
+                from napari_hsi.io.arrays import has_cube
+
+                return has_cube(path)
+            if found == "tiff":
+                from napari_hsi.io.tiff import is_cube_tiff
+
+                return is_cube_tiff(path)
+            return found == "envi" and _is_envi_cube(path)
+    except HsiError:
+        return True
+
+
+def _is_envi_cube(path: Path) -> bool:
+    name = path if is_header_name(path) else header_of(path)
+    if name and not is_header(name):
+        # Other programs use .hdr too; beside ENVI data, it is a damaged header.
+        return any(name.with_suffix(suffix).exists() for suffix in (".raw", ".bil", ".hyspex"))
+    header = header_for(path)
+    if record := Record.from_text(header.fields.get(KEY)):
+        return record.content == "cube"
+    one_spectrum = header.integer("lines") == header.integer("samples") == 1
+    return header.integer("bands") > 1 and not one_spectrum and not is_library(header)

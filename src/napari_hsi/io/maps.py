@@ -1,0 +1,49 @@
+"""Opening class maps, masks and index images."""
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.cubes import describe_values
+from napari_hsi.io.formats import existing, read_stored
+from napari_hsi.io.record import Record
+from napari_hsi.io.tiles import check_decoded_size
+
+
+def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
+    """Read a class map, mask or index image into memory, as (y, x) with its legend, if any.
+
+    No data is 0 in a map of whole numbers and NaN in any other. A layered image that
+    ``save_cube`` wrote comes back with its leading dimension.
+    """
+    given = existing(path)
+    if given.suffix.lower() == ".png":
+        from napari_hsi.io.png import read_png
+
+        stored = read_png(given)
+    else:
+        stored = read_stored(given, variable, as_map=True)
+    record = stored.record or Record("map")
+    count, height, width = stored.source.shape
+    layers = {dim: labels for dim, labels in record.layers.items() if len(labels) == count}
+    if count > 1 and len(layers) != 1:
+        raise FileError(f"{given} has {count} bands or colours, but a map has one.")
+    check_decoded_size(given, count * height * width * stored.source.dtype.itemsize)
+    whole = stored.source.dtype.kind in "biu" and not stored.is_scaled
+    source = stored.source if whole else stored.values()
+    values = np.array(source.read(np.arange(count), slice(0, height), slice(0, width)))
+    if whole and stored.nodata:
+        values[values == stored.nodata] = 0
+    attrs = describe_values(stored, given)
+    attrs = {
+        key: attrs[key] for key in ("source", "inputs", "pixel_size_mm", "legend") if key in attrs
+    }
+    grid = stored.grid or {"y": np.arange(height), "x": np.arange(width)}
+    values = values.astype(bool) if record.content == "mask" else values
+    image = xr.DataArray(
+        values if layers else values[0], grid | layers, (*layers, "y", "x"), record.name, attrs
+    )
+    Legend.of(image)  # A damaged legend is refused now, not when it is first used.
+    return image

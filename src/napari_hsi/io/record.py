@@ -1,0 +1,72 @@
+"""What we note in the files that we write, where their format has no field for it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import kind_of
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.grid import pixel_size_mm
+
+KEY = "napari_hsi"
+_TEXTS = ("kind", "references", "steps", "original_axis", "legend")
+_NUMBERS = ("exposure", "saturation", "snapshot")
+
+
+@dataclass(frozen=True)
+class Record:
+    """The attributes of a saved cube or map."""
+
+    content: str
+    """One of "cube", "map" and "mask"."""
+    attrs: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None
+    layers: dict[str, list[Any]] = field(default_factory=dict)
+    """The name and the labels of the leading dimension of a layered map."""
+    band: list[int] | None = None
+    """Band numbers, where they are all that ties processed bands to the original ones."""
+
+    @classmethod
+    def of(cls, data: xr.DataArray) -> "Record":
+        """Describe a cube or map whose last dimensions are (y, x)."""
+        attrs = {key: str(data.attrs[key]) for key in _TEXTS if key in data.attrs}
+        numbers = {key: np.asarray(data.attrs[key]).item() for key in _NUMBERS if key in data.attrs}
+        kept: dict[str, Any] = attrs | numbers
+        if kind_of(data) is None:
+            kept.pop("kind", None)
+        if "pixel_size_mm" in data.attrs:
+            kept["pixel_size_mm"] = [float(side) for side in pixel_size_mm(data) or ()]
+        if "wavelength" in data.dims:
+            axis = Axis.of(data)
+            numbered = axis.wavelengths is None and "steps" in kept
+            return cls("cube", kept, band=axis.band.tolist() if numbered else None)
+        layers = {str(dim): data[dim].values.tolist() for dim in data.dims[:-2]}
+        name = None if data.name is None else str(data.name)
+        return cls("mask" if data.dtype == bool else "map", kept, name, layers)
+
+    @classmethod
+    def from_text(cls, text: str | None) -> "Record | None":
+        """Rebuild what ``to_text`` gave."""
+        if text is None:
+            return None
+        try:
+            found = cls(**json.loads(unquote(text)))
+            attrs: dict[str, Any] = {k: str(v) for k, v in found.attrs.items() if k in _TEXTS}
+            attrs |= {key: float(value) for key, value in found.attrs.items() if key in _NUMBERS}
+            if "pixel_size_mm" in found.attrs:
+                height, width = map(float, found.attrs["pixel_size_mm"])
+                attrs["pixel_size_mm"] = (height, width)
+            layers = {dim: list(labels) for dim, labels in found.layers.items()}
+            band = None if found.band is None else np.array(found.band, int).tolist()
+            return cls(str(found.content), attrs, found.name and str(found.name), layers, band)
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise FileError(f"The file's {KEY} entry is damaged. Save the file again.") from error
+
+    def to_text(self) -> str:
+        """Return JSON, escaped so that it means nothing to an ENVI or XML parser."""
+        return quote(json.dumps(asdict(self), separators=(",", ":"), default=str), safe='[]:,"')

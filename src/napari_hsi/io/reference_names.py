@@ -1,0 +1,71 @@
+"""Telling white and dark references from samples by their names."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from napari_hsi.io.envi_files import DATA_SUFFIXES
+from napari_hsi.io.folders import Folder
+from napari_hsi.io.formats import ARRAY_SUFFIXES, TIFF_SUFFIXES
+
+_COLOR = r"(?P<color>whitedark|white|dark|black)"
+_MARK = r"(?:reference|ref|current|frame|panel|standard|calibration|calib|cal)"
+_GAP = r"[ _.-]"
+_SPECIM = re.compile(rf"{_COLOR}ref_(?P<owner>.+)")
+_MARKED = re.compile(rf"(?<![a-z]){_COLOR}{_GAP}?{_MARK}(?![a-z])")
+_MARKED_FIRST = re.compile(rf"(?<![a-z]){_MARK}{_GAP}?{_COLOR}(?![a-z])")
+_BARE = re.compile(rf"{_COLOR}(?P<number>{_GAP}*\(?\d[\d _.-]*(?:ms|\))?)?")
+_SUFFIXED = re.compile(rf"(?P<owner>.+){_GAP}{_COLOR}")
+_SUFFIXES = {*DATA_SUFFIXES, *TIFF_SUFFIXES, *ARRAY_SUFFIXES}
+_MOST_NUMBERED = 3
+"""More files than this named white_1, white_2 and so on are samples of a white variety."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a reference is of, and the stem of the one scan that it belongs to, if any."""
+
+    color: str
+    owner: str | None = None
+
+
+def stem_of(name: str) -> str:
+    """Return a file's name in lower case, without the extensions of cubes."""
+    name = name.casefold().removesuffix(".hdr")
+    stem, _, suffix = name.rpartition(".")
+    return stem if f".{suffix}" in _SUFFIXES else name
+
+
+@lru_cache(maxsize=16)
+def roles_in(folder: Folder) -> dict[str, Role]:
+    """Return the role of each stem in a folder that names a reference."""
+    stems = {stem_of(name) for name in folder.names if _names_a_cube(name)}
+    colored = sorted(stem for stem in stems if "white" in stem or "dark" in stem or "black" in stem)
+    bare = {stem: match for stem in colored if (match := _BARE.fullmatch(stem))}
+    counts = Counter(match["color"] for match in bare.values() if match["number"])
+    roles = {stem: role for stem in colored if (role := _role(stem, stems))}
+    for stem, match in bare.items():
+        if not match["number"] or counts[match["color"]] <= _MOST_NUMBERED:
+            roles[stem] = Role(_color(match))
+    return roles
+
+
+def _names_a_cube(name: str) -> bool:
+    return Path(name).suffix.lower() in (".hdr", *_SUFFIXES)
+
+
+def _role(stem: str, stems: set[str]) -> Role | None:
+    if match := _SPECIM.fullmatch(stem):
+        return Role(_color(match), match["owner"])
+    if match := _MARKED.search(stem) or _MARKED_FIRST.search(stem):
+        rest = (stem[: match.start()] + stem[match.end() :]).strip(" _.-")
+        return Role(_color(match), rest if rest in stems else None)
+    if (match := _SUFFIXED.fullmatch(stem)) and match["owner"] in stems:
+        return Role(_color(match), match["owner"])
+    return None
+
+
+def _color(match: re.Match[str]) -> str:
+    return match["color"].replace("black", "dark")

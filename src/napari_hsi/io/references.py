@@ -1,0 +1,61 @@
+"""Finding the white and dark references that lie beside a scan."""
+
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.captures import cubes_among, scan_of
+from napari_hsi.io.folders import Folder, list_folder, some_of
+from napari_hsi.io.formats import existing
+from napari_hsi.io.reference_names import Role, roles_in, stem_of
+
+
+class References(NamedTuple):
+    """The references of a scan; None where there is none."""
+
+    white: Path | None
+    dark: Path | None
+
+
+def find_references(path: PathLike) -> References:
+    """Find the references of a scan or capture folder by their names.
+
+    A reference named after the scan (``WHITEREF_scan``, ``scan_white``) wins over one for the
+    whole folder (``whiteReference``, ``white``). Two of equal standing are an error.
+    """
+    scan = scan_of(existing(path))
+    names, stem = _names_by_role(list_folder(scan.parent)), stem_of(scan.name)
+
+    def find(color: str) -> Path | None:
+        for owner in (stem, None):
+            others = [name for name in names.get(Role(color, owner), []) if stem_of(name) != stem]
+            found = cubes_among(scan.parent, others)
+            if len(found) > 1:
+                raise FileError(
+                    f"{scan.name} has {len(found)} possible {color} references: "
+                    f"{some_of([path.name for path in found])}. "
+                    f"Name the right one ({color}= or --{color})."
+                )
+            if found:
+                return found[0]
+        return None
+
+    return References(find("white"), find("dark"))
+
+
+def is_reference(path: PathLike) -> bool:
+    """Say whether a file is named as a white or dark reference."""
+    file = Path(path).expanduser().absolute()
+    return file.exists() and stem_of(file.name) in roles_in(list_folder(file.parent))
+
+
+@lru_cache(maxsize=16)
+def _names_by_role(folder: Folder) -> dict[Role, list[str]]:
+    roles, names = roles_in(folder), defaultdict(list)
+    for name in folder.names:
+        if role := roles.get(stem_of(name)):
+            names[role].append(name)
+    return names

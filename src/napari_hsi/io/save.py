@@ -1,0 +1,79 @@
+"""Saving cubes and maps, in the format that the extension names."""
+
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from napari_hsi.core.cube import as_cube, inputs_of
+from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.grid import with_current_transform
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.record import Record
+
+ENVI_SUFFIXES = (".hdr", ".img", ".raw", ".dat", ".bil", ".bip", ".bsq")
+SUFFIXES = (".tif", ".tiff", *ENVI_SUFFIXES, ".zarr", ".nc", ".png")
+
+
+def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent) -> Path:
+    """Save a cube, class map, mask, index or layered image, and return the path.
+
+    The extension chooses the format: .tif (GeoTIFF), .hdr or .img, .raw, .dat, .bil, .bip, .bsq
+    (ENVI), .zarr, .nc (netCDF) or, for a (y, x) image, .png. Cubes are computed and written
+    block by block. The file appears only once it is whole, and never replaces an input.
+    """
+    target = Path(path).expanduser()
+    suffix = target.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise FileError(f"Cannot save {target.name}: end the name in {', '.join(SUFFIXES)}.")
+    _refuse_folder(target)
+    data = _in_file_order(data)
+    record = Record.of(data)
+    data = with_current_transform(data)
+    if suffix in ENVI_SUFFIXES:
+        from napari_hsi.io.write_envi import write_envi
+
+        write_envi(data, target, record, progress)
+        return target
+    with atomic_path(target, inputs=inputs_of(data)) as draft:
+        _writer(suffix)(data, draft, record, progress)
+        # GDAL would prefer what it noted about the file that is being replaced.
+        target.with_name(f"{target.name}.aux.xml").unlink(missing_ok=True)
+    return target
+
+
+def _writer(suffix: str) -> Any:
+    if suffix == ".png":
+        from napari_hsi.io.png import write_png
+
+        return write_png
+    if suffix in (".zarr", ".nc"):
+        from napari_hsi.io.write_arrays import write_netcdf, write_zarr
+
+        return write_zarr if suffix == ".zarr" else write_netcdf
+    from napari_hsi.io.write_tiff import write_tiff
+
+    return write_tiff
+
+
+def _refuse_folder(target: Path) -> None:
+    """Only a Zarr store may be replaced by another: any other folder holds someone's files."""
+    if not target.is_dir():
+        return
+    is_store = any((target / mark).exists() for mark in ("zarr.json", ".zgroup", ".zarray"))
+    if target.suffix.lower() != ".zarr" or (not is_store and any(target.iterdir())):
+        raise FileError(f"{target} is a folder. Use another name.")
+
+
+def _in_file_order(data: Any) -> xr.DataArray:
+    if not isinstance(data, xr.DataArray) or not {"y", "x"} <= set(data.dims) or data.ndim > 3:
+        found = f"dimensions {data.dims}" if hasattr(data, "dims") else f"a {type(data).__name__}"
+        raise DataError(
+            f"Only a DataArray with y, x and at most one more dimension can be saved as a cube "
+            f"or map, but this is {found}. Tables are saved with save_table."
+        )
+    if data.dtype.kind not in "biuf" or data.dtype.itemsize > 8 or 0 in data.shape:
+        raise DataError(f"Cannot save {data.size} values of type {data.dtype}: give real numbers.")
+    return as_cube(data) if "wavelength" in data.dims else data.transpose(..., "y", "x")

@@ -1,0 +1,174 @@
+"""Compressed and chunked files, decoded tile by tile through one small cache.
+
+Callers read a window several times (the bands of a mask, then the plant's pixels, strip by
+strip), and each tile should be decoded once.
+"""
+
+import math
+import threading
+from abc import abstractmethod
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from dask.system import CPU_COUNT
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import fingerprint
+from napari_hsi.core.source import Source, as_slice
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.io.stored import check_layout, reading
+
+CACHE_BYTES = 200 * 2**20
+BLOCK_BYTES = max(CACHE_BYTES // (CPU_COUNT + 1), 8 * 2**20)
+"""The cache has room for the tiles of one block on each core."""
+SMALLEST_TILE_BYTES = 2**18
+MAX_DECODED_BYTES = 2 * 2**30
+
+Box = tuple[slice, slice, slice]
+Decoder = Callable[[Box], Array]
+
+
+class _Cache:
+    """The arrays used most recently. The newest is kept even if it alone is past the limit."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.size = limit, 0
+        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
+        self._lock = threading.Lock()
+        self._making = [threading.Lock() for _ in range(251)]
+
+    def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
+        """Return the array of a key. Threads that want the same one wait for the first."""
+        with self._making[hash(key) % len(self._making)]:
+            with self._lock:
+                if key in self._arrays:
+                    self._arrays.move_to_end(key)
+                    return self._arrays[key]
+            array = make()
+            array.flags.writeable = False
+            with self._lock:
+                self._arrays[key] = array
+                self.size += array.nbytes
+                while self.size > self.limit and len(self._arrays) > 1:
+                    self.size -= self._arrays.popitem(last=False)[1].nbytes
+            return array
+
+    def clear(self) -> None:
+        """Forget everything."""
+        with self._lock:
+            self._arrays.clear()
+            self.size = 0
+
+
+cache = _Cache(CACHE_BYTES)
+
+
+def check_decoded_size(path: Path, size: int) -> None:
+    """Refuse a file whose smallest readable piece is too large."""
+    if size > MAX_DECODED_BYTES:
+        raise FileError(
+            f"{path} has to be decoded {size:,} bytes at a time; the limit is "
+            f"{MAX_DECODED_BYTES:,}. Save it in smaller chunks, or as ENVI."
+        )
+
+
+class TiledSource(Source):
+    """A file that is decoded in pieces of shape ``unit``, given as (band, y, x)."""
+
+    def __init__(
+        self, path: Path, name: str, shape: tuple[int, ...], dtype: Any, unit: tuple[int, ...]
+    ) -> None:
+        self.path, self.fingerprint = path.absolute(), fingerprint(path)
+        self.shape, self.dtype = (shape[0], shape[1], shape[2]), np.dtype(dtype).newbyteorder("=")
+        check_layout(path, shape, self.dtype)
+        check_decoded_size(path, math.prod(unit) * self.dtype.itemsize)
+        self.key = (str(self.path), self.fingerprint, name)
+        self.tile = self._tile_for(*map(min, unit, shape))
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[Decoder]:
+        """Open the file, and yield a function that returns a (band, y, x) box of it."""
+
+    def block_near(self, rows: int) -> tuple[int, int]:
+        """Return a block of whole tiles that fits the cache and has about this many rows."""
+        (bands, _, width), (_, down, across) = self.shape, self.tile
+        room = max(BLOCK_BYTES // (bands * down * across * self.dtype.itemsize), 1)
+        columns = min(math.ceil(width / across), room)
+        return down * max(min(rows // down, room // columns), 1), across * columns
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        places = [bands, *(np.arange(s.start, s.stop, s.step) for s in (rows, cols))]
+        groups = [list(_groups(*pair)) for pair in zip(places, self.tile, strict=True)]
+        window = None
+        with self._tiles() as tile_at:
+            for (b, into, which), (y, top, ys), (x, left, xs) in product(*groups):
+                piece = tile_at(b, y, x)[:, ys][:, :, xs][which]
+                if piece.shape == tuple(map(len, places)):
+                    return piece
+                if window is None:
+                    window = np.empty_like(piece, shape=tuple(map(len, places)))
+                window[into, top, left] = piece
+        return np.empty(tuple(map(len, places)), self.dtype) if window is None else window
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        depth, down, across = self.tile
+        spectra = np.empty((len(ys), len(bands)), np.float32)
+        groups, columns = list(_groups(bands, depth)), math.ceil(self.shape[2] / across)
+        numbers = ys // down * columns + xs // across
+        with self._tiles() as tile_at:
+            for number in np.unique(numbers).tolist():
+                pixels = np.flatnonzero(numbers == number)
+                rows, cols = ys[pixels] % down, xs[pixels] % across
+                part = np.empty((len(pixels), len(bands)), np.float32)
+                for b, into, which in groups:
+                    tile = tile_at(b, *divmod(number, columns))
+                    part[:, into] = tile.transpose(1, 2, 0)[rows, cols][:, which]
+                spectra[pixels] = part
+        return spectra
+
+    def _tile_for(self, depth: int, down: int, across: int) -> tuple[int, int, int]:
+        (bands, height, width), itemsize = self.shape, self.dtype.itemsize
+        # Small pieces are joined, because each tile costs some Python.
+        across = min(
+            across * max(SMALLEST_TILE_BYTES // (depth * down * across * itemsize), 1), width
+        )
+        joined = max(SMALLEST_TILE_BYTES // (depth * down * across * itemsize), 1)
+        most = max(BLOCK_BYTES // (bands * across * itemsize), 1)
+        if down > most:
+            # Whole spectra would not fit the cache: keep slabs, and decode once for each.
+            return depth, math.ceil(down / math.ceil(down / most)), across
+        return depth, min(down * min(joined, max(most // down // 4, 1)), height), across
+
+    @contextmanager
+    def _tiles(self) -> Iterator[Callable[[int, int, int], Array]]:
+        """Yield a function from a tile's place to its values; the file opens only if needed."""
+        if fingerprint(self.path) != self.fingerprint:
+            raise FileError(f"{self.path} has changed since it was opened. Open it again.")
+        decoders: list[Decoder] = []
+
+        def decode(place: tuple[int, ...]) -> Array:
+            if not decoders:
+                decoders.append(stack.enter_context(self.opened()))
+            spans = zip(place, self.tile, self.shape, strict=True)
+            b, y, x = (slice(at * size, min((at + 1) * size, end)) for at, size, end in spans)
+            return decoders[0]((b, y, x)).astype(self.dtype, copy=False)
+
+        with reading(self.path), ExitStack() as stack:
+            yield lambda *place: cache.get((self.key, place), lambda: decode(place))
+
+
+def _groups(places: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:
+    """Yield each tile's number, the positions of its places, and those places within it."""
+    if size == 1:
+        for position, place in enumerate(places.tolist()):
+            yield place, slice(position, position + 1), slice(None)
+        return
+    numbers = places // size
+    for number in np.unique(numbers).tolist():
+        positions = np.flatnonzero(numbers == number)
+        yield number, as_slice(positions), as_slice(places[positions] - number * size)
