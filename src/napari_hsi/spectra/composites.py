@@ -8,7 +8,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, map_blocks, sample_spectra
-from napari_hsi.core.cube import as_cube, image_like
+from napari_hsi.core.cube import as_cube, image_like, kind_of
 from napari_hsi.core.errors import DataError, WavelengthError, choices
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -25,6 +25,9 @@ GAMMA = 0.6
 """Lifts the dark tones, where a plant on black cloth has most of its detail."""
 
 _FURTHEST_NM = 60.0
+_PANEL_REFLECTANCE = 0.8
+_DIMMEST_WHITE = 0.15
+"""Keeps a seedling that is too small to move the percentiles from burning out."""
 
 Which = str | Sequence[float]
 
@@ -52,10 +55,9 @@ def composite(
     bands = composite_bands(axis, wavelengths)
     limits = None
     if stretch:
-        limits = contrast_limits(cube, bands)
-        if _is_true_colour(axis.positions[bands]) and cube.attrs.get("kind") == "reflectance":
-            # One scale for all three keeps leaves green and panels white.
-            limits[:] = limits.min(), limits.max()
+        in_colour = isinstance(wavelengths, str) or _is_true_colour(axis.positions[bands])
+        one_scale = in_colour and kind_of(cube) == "reflectance"
+        limits = _common_limits(cube, bands) if one_scale else contrast_limits(cube, bands)
     if step > 1:
         cube = cube[:, ::step, ::step]
     layers = map_blocks(_Painter(bands, limits), cube, dtype=np.float32, layers=3)
@@ -89,18 +91,34 @@ def contrast_limits(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Float
 
     High is always above low, even for a flat or empty band.
     """
-    cube = as_cube(cube)
+    return _limits(_sample(as_cube(cube), bands))
+
+
+def _sample(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Floats:
     distinct, order = np.unique(bands, return_inverse=True)
     if source_of(cube) is None:
         # dask can pick these bands before it computes whatever the user did to the cube.
         cube, distinct = cube[distinct], np.arange(len(distinct))
-    sample = sample_spectra(cube, SAMPLE_SIZE, distinct)
+    return sample_spectra(cube, SAMPLE_SIZE, distinct)[:, order].astype(float)
+
+
+def _limits(sample: Floats) -> Floats:
     if not len(sample):
-        return np.tile([0.0, 1.0], (len(order), 1))
-    low, high = np.percentile(sample.astype(float), PERCENTILES, axis=0)
+        return np.tile([0.0, 1.0], (sample.shape[1], 1))
+    low, high = np.percentile(sample, PERCENTILES, axis=0)
     high = np.where(high > low, high, sample.max(axis=0))
     high = np.where(high > low, high, low + np.maximum(np.abs(low), 1))
-    return np.column_stack([low, high])[order]
+    return np.column_stack([low, high])
+
+
+def _common_limits(cube: xr.DataArray, bands: Indices) -> Floats:
+    """Return one scale for all three bands of reflectance, so that grey cloth stays grey."""
+    sample = _sample(cube, bands)
+    # A white panel would leave the plants in the dark, unless white is the background.
+    panel = (sample > _PANEL_REFLECTANCE).all(axis=1)
+    limits = _limits(sample[~panel] if 2 * panel.sum() < len(panel) else sample)
+    dimmest = -np.inf if "steps" in cube.attrs else _DIMMEST_WHITE
+    return np.tile([limits.min(), max(limits.max(), dimmest)], (3, 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,245 @@
+"""Seeded simulations of the three kinds of experiment, written as their cameras write them.
+
+They are for trying and testing the software. A score on them says nothing about real plants.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.typing import Array, Floats, PathLike
+from napari_hsi.io.envi import INTERLEAVES
+from napari_hsi.samples import spear_scene, tray_scene
+from napari_hsi.samples.camera import NOTICE, LineScanner, SimulatedScan
+from napari_hsi.samples.optics import absorption, drift, varied
+from napari_hsi.samples.seedling_scene import CROPS, seedling_scene
+
+CAMERAS = {"vnir": (407.0, 995.0, 186), "swir": (950.0, 2518.0, 288)}
+"""The first and last wavelength in nm, and the usual number of bands."""
+TREATMENTS = ("control", "inoculated")
+
+_MOST_FILES = 10_000
+_LARGEST_SEED = 2**63
+
+
+def simulate_tray(
+    folder: PathLike,
+    name: str = "tray_01",
+    *,
+    height: int = 120,
+    width: int = 160,
+    bands: int | None = None,
+    camera: str = "vnir",
+    seed: int = 0,
+    plant_share: float = 0.2,
+    interleave: str = "bil",
+    classes: Sequence[int | str] = tray_scene.LEGEND.names,
+    panel: bool = False,
+    foreign_object: bool = False,
+    blemishes: bool = True,
+    progress: Progress = silent,
+) -> SimulatedScan:
+    """Write the raw line scan of a host plant and four dodders on dark cloth.
+
+    The files are ``name.hdr`` and ``.raw``, ``WHITEREF_name``, ``DARKREF_name`` and the truth,
+    ``name_labels.tif``. Files of those names are replaced.
+
+    Parameters
+    ----------
+    camera, bands
+        "vnir" (407-995 nm, 186 bands unless given) or "swir" (950-2518 nm, 288 bands).
+    seed
+        The same seed and size give the same tray, with either camera.
+    plant_share
+        About how much of the tray the plants cover.
+    classes
+        Which of "host" (1) and "dodder A" to "dodder D" (2 to 5) are there.
+    panel
+        Cover the first 8% of the lines with a white panel.
+    foreign_object
+        Add a plastic tag, which is background in the truth.
+    blemishes
+        Add a few glints, which an NDVI mask loses, and crumbs of leaf, which it keeps.
+    """
+    _check_choice("camera", camera, CAMERAS)
+    _check_choice("interleave", interleave, INTERLEAVES)
+    first, last, usual_bands = CAMERAS[camera]
+    bands = usual_bands if bands is None else bands
+    _check_counts(height=(height, 8, 200_000), width=(width, 8, 10_000), bands=(bands, 2, 2_000))
+    if not 0 < plant_share <= 0.8:
+        raise DataError(f"plant_share is a fraction above 0 and up to 0.8, not {plant_share}.")
+    legend = _tray_legend(classes)
+    scenes = tray_scene.tray_scenes(
+        height,
+        width,
+        _random(seed, 0),
+        plant_share=plant_share,
+        classes=legend.values,
+        panel=panel,
+        foreign_object=foreign_object,
+        blemishes=blemishes,
+    )
+    scanner = LineScanner(np.linspace(first, last, bands).round(2), width, _random(seed, 1))
+    return scanner.record(
+        Path(folder).expanduser(),
+        name,
+        scenes,
+        height,
+        legend,
+        interleave=interleave,
+        progress=progress,
+    )
+
+
+def simulate_trays(
+    folder: PathLike, count: int = 4, *, seed: int = 0, progress: Progress = silent, **options: Any
+) -> list[SimulatedScan]:
+    """Write ``tray_01``, ``tray_02`` and so on. Other options go to ``simulate_tray``."""
+    _check_counts(count=(count, 1, _MOST_FILES))
+    what = "Simulating trays"
+    return [
+        simulate_tray(
+            folder,
+            f"tray_{number + 1:02d}",
+            seed=int(_random(seed, 2, number).integers(_LARGEST_SEED)),
+            progress=held_at(progress, number, count, what),
+            **options,
+        )
+        for number in tracked(range(count), progress, what)
+    ]
+
+
+def simulate_seedlings(
+    folder: PathLike,
+    *,
+    crops: Sequence[str] = ("wheat",),
+    sets: int = 3,
+    days: Sequence[int] = (4, 6, 8),
+    count: int = 3,
+    height: int = 40,
+    width: int = 40,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write snapshots of cereal seedlings: reflectance x 10000 in TIFFs of 106 bands, 450-870 nm.
+
+    They are named ``{crop}_{set}_{day}_{treatment}_{n}.tif``, as ``wheat_1_4_control_1.tif``:
+    ``count`` images for each crop ("wheat", "barley"), set, day and treatment ("control",
+    "inoculated"). The light drifts from day to day, and the disease grows with the days.
+    """
+    _check_counts(sets=(sets, 1, 100), count=(count, 1, _MOST_FILES))
+    _check_counts(height=(height, 8, 410), width=(width, 8, 410))
+    for crop in crops:
+        _check_choice("crop", crop, CROPS)
+    for day in days:
+        _check_counts(day=(day, 0, 14))
+    wavelengths = np.linspace(450, 870, 106)
+    absorbers, paths = absorption(wavelengths), []
+    images = list(product(crops, range(1, sets + 1), days, TREATMENTS, range(1, count + 1)))
+    for crop, batch, day, treatment, n in tracked(images, progress, "Simulating seedlings"):
+        key = (3, list(CROPS).index(crop), batch, day)
+        today, rng = _random(seed, *key), _random(seed, *key, TREATMENTS.index(treatment), n)
+        leaf = varied(varied(CROPS[crop], 0.06, today), 0.06, rng)
+        severity = (treatment == "inoculated") * (0.3 + day / 12) * rng.uniform(0.6, 1.2)
+        scene = seedling_scene(height, width, leaf, severity, rng)
+        image = scene.spectra(np.ones(scene.shape, bool), absorbers).reshape(height, width, -1)
+        image *= drift(wavelengths, 0.06, today) * drift(wavelengths, 0.01, rng)
+        image += 0.003 * rng.standard_normal(image.shape, np.float32)
+        paths.append(Path(folder).expanduser() / f"{crop}_{batch}_{day}_{treatment}_{n}.tif")
+        _write_snapshot(paths[-1], image, wavelengths)
+    return paths
+
+
+def simulate_spears(
+    folder: PathLike,
+    *,
+    batches: int = 3,
+    count: int = 2,
+    spears: int = 6,
+    height: int = 96,
+    width: int = 128,
+    touching: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[SimulatedScan]:
+    """Write raw line scans of asparagus-like spears: 300 bands, 390-1036 nm.
+
+    Each batch has ``count`` scans, named as ``batch1_scan01``, with references and truth as for
+    a tray. Half the ``spears`` of a scan are infested, which shows most at the thick base.
+    With ``touching``, the first two spears of each scan touch.
+    """
+    _check_counts(batches=(batches, 1, 100), count=(count, 1, _MOST_FILES))
+    _check_counts(height=(height, 8, 2_000), width=(width, 32, 2_000))
+    _check_counts(spears=(spears, 1, height // 8))
+    wavelengths, scans = np.linspace(390, 1036, 300).round(2), []
+    wanted, what = list(product(range(1, batches + 1), range(1, count + 1))), "Simulating spears"
+    for batch, number in tracked(wanted, progress, what):
+        flesh = varied(spear_scene.FLESH, 0.04, _random(seed, 4, batch))
+        rng = _random(seed, 4, batch, number)
+        scene = spear_scene.spear_scene(height, width, spears, flesh, rng, touching=touching)
+        scan = LineScanner(wavelengths, width, rng).record(
+            Path(folder).expanduser(),
+            f"batch{batch}_scan{number:02d}",
+            [scene],
+            height,
+            spear_scene.LEGEND,
+            interleave="bil",
+            progress=held_at(progress, len(scans), len(wanted), what),
+        )
+        scans.append(scan)
+    return scans
+
+
+def _random(seed: int, *key: int) -> np.random.Generator:
+    """Return a stream of its own for each key, so that one file does not depend on the others."""
+    _check_counts(seed=(seed, 0, _LARGEST_SEED))
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def _tray_legend(classes: Sequence[int | str]) -> Legend:
+    names = tray_scene.LEGEND.name_of
+    wanted = [
+        names.get(given, str(given)) if not isinstance(given, str) else given for given in classes
+    ]
+    for name in wanted or [""]:
+        _check_choice("class", name, names.values())
+    return Legend.make([value for value, name in names.items() if name in wanted], names)
+
+
+def _write_snapshot(path: Path, image: Array, wavelengths: Floats) -> None:
+    import tifffile
+
+    items = {
+        "wavelength": "{" + ", ".join(f"{wavelength:g}" for wavelength in wavelengths) + "}",
+        "wavelength_units": "nm",
+        "reflectance_scale_factor": 10_000,
+    }
+    xml = "".join(f'<Item name="{name}">{value}</Item>' for name, value in items.items())
+    with atomic_path(path) as draft:
+        tifffile.imwrite(
+            draft,
+            np.rint(10_000 * image.clip(0)).astype(np.uint16),
+            photometric="minisblack",
+            planarconfig="contig",
+            description=NOTICE,
+            metadata=None,
+            extratags=[(42112, "s", 0, f"<GDALMetadata>{xml}</GDALMetadata>", True)],
+        )
+
+
+def _check_choice(what: str, given: str, known: Collection[str]) -> None:
+    if given not in known:
+        raise DataError(f"The simulator has no {what} {given!r}. {choices(str(given), known)}")
+
+
+def _check_counts(**counts: tuple[int, int, int]) -> None:
+    for name, (value, low, high) in counts.items():
+        if not isinstance(value, int | np.integer) or not low <= value <= high:
+            raise DataError(f"{name} is a whole number from {low:,} to {high:,}, not {value!r}.")
