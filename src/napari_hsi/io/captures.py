@@ -7,8 +7,9 @@ from pathlib import Path
 from napari_hsi.core.errors import FileError
 from napari_hsi.io.envi_files import DATA_SUFFIXES, header_of
 from napari_hsi.io.folders import list_folder, some_of
-from napari_hsi.io.formats import TIFF_SUFFIXES, format_of, holds_cube
+from napari_hsi.io.formats import format_of, holds_cube
 from napari_hsi.io.reference_names import roles_in, stem_of
+from napari_hsi.io.stored import TIFF_SUFFIXES
 
 _HEADWALL_SCAN = re.compile(r"raw(_\d+)?|data")
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import xarray as xr
 
 from napari_hsi.core.cube import make_cube
 from napari_hsi.core.errors import DataError, FileError, HsiError
-from napari_hsi.core.typing import PathLike
+from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
 from napari_hsi.io.folders import list_folder
@@ -52,16 +53,26 @@ def open_cube(
     """
     given = existing(path)
     stored = read_stored(scan_of(given), variable)
-    if wavelengths is not None:
-        from napari_hsi.io.wavelength_lists import parse_wavelengths
-
-        if isinstance(wavelengths, str | os.PathLike) and os.path.isfile(wavelengths):  # noqa: PTH113
-            stored.files.append(existing(wavelengths))
-        wavelengths = parse_wavelengths(wavelengths, stored.source.shape[0])
-    axis, note = axis_of(stored, wavelengths)
+    axis, note = axis_of(stored, None if wavelengths is None else _given(wavelengths, stored))
     attrs = describe_values(stored, given, scale) | note
     blocks = choose_chunks(stored.source, chunks)
     return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
+
+
+def _given(wavelengths: Any, stored: Stored) -> Floats:
+    """Read a user's wavelengths. Their count can tell at which end of a bare array the bands are."""
+    from napari_hsi.io.wavelength_lists import parse_wavelengths
+
+    if isinstance(wavelengths, str | os.PathLike) and os.path.isfile(wavelengths):  # noqa: PTH113
+        stored.files.append(existing(wavelengths))
+    try:
+        return parse_wavelengths(wavelengths, stored.source.shape[0])
+    except HsiError:
+        if stored.turned is not None:
+            with suppress(HsiError):
+                stored.source = stored.turned()
+                return parse_wavelengths(wavelengths, stored.source.shape[0])
+        raise
 
 
 def describe_values(stored: Stored, path: Path, scale: float | None = None) -> dict[str, Any]:

@@ -8,10 +8,7 @@ from napari_hsi.io.envi import header_for, is_library, read_envi
 from napari_hsi.io.envi_files import DATA_SUFFIXES, header_of, is_header_name
 from napari_hsi.io.envi_header import is_header
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.stored import Stored, reading
-
-TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
-ARRAY_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr", ".mat", ".npy")
+from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
 
 
 def existing(path: PathLike) -> Path:

@@ -5,7 +5,7 @@ import xarray as xr
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.typing import PathLike
+from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.cubes import describe_values
 from napari_hsi.io.formats import existing, read_stored
 from napari_hsi.io.record import Record
@@ -45,5 +45,12 @@ def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
     image = xr.DataArray(
         values if layers else values[0], grid | layers, (*layers, "y", "x"), record.name, attrs
     )
-    Legend.of(image)  # A damaged legend is refused now, not when it is first used.
-    return image
+    legend = Legend.of(image) or _legend_of(values, stored.palette)
+    return image if legend is None else legend.attach(image)
+
+
+def _legend_of(values: Array, palette: Array | None) -> Legend | None:
+    if palette is None:
+        return None
+    present = np.unique(values[(values > 0) & (values < len(palette))]).tolist()
+    return Legend.make(present, colors={v: f"#{palette[v].tobytes().hex()}" for v in present})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from napari_hsi.io.envi_files import DATA_SUFFIXES
 from napari_hsi.io.folders import Folder
-from napari_hsi.io.formats import ARRAY_SUFFIXES, TIFF_SUFFIXES
+from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
 
 _COLOR = r"(?P<color>whitedark|white|dark|black)"
 _MARK = r"(?:reference|ref|current|frame|panel|standard|calibration|calib|cal)"

@@ -1,6 +1,6 @@
 """What a reader finds in a file, before it becomes a cube or a map."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +15,8 @@ from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.record import Record
 
 MAX_SIDE = 10_000_000
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
+ARRAY_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr", ".mat", ".npy")
 
 
 @dataclass
@@ -33,6 +35,10 @@ class Stored:
     grid: dict[str, Any] | None = None
     attrs: dict[str, Any] = field(default_factory=dict)
     record: Record | None = None
+    palette: Array | None = None
+    """The red, green and blue of each value."""
+    turned: Callable[[], Source] | None = None
+    """Gives the values with the bands at the other end, where the file does not say which."""
 
     def values(self) -> Source:
         """Return the source with no-data, gain and offset applied, if there are any."""

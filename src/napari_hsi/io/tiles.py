@@ -19,7 +19,7 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint
-from napari_hsi.core.source import Source, as_slice
+from napari_hsi.core.source import Source, as_slice, is_pixel_major
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.stored import check_layout, reading
 
@@ -111,7 +111,7 @@ class TiledSource(Source):
                 if piece.shape == tuple(map(len, places)):
                     return piece
                 if window is None:
-                    window = np.empty_like(piece, shape=tuple(map(len, places)))
+                    window = _empty(tuple(map(len, places)), piece)
                 window[into, top, left] = piece
         return np.empty(tuple(map(len, places)), self.dtype) if window is None else window
 
@@ -160,6 +160,12 @@ class TiledSource(Source):
 
         with reading(self.path), ExitStack() as stack:
             yield lambda *place: cache.get((self.key, place), lambda: decode(place))
+
+
+def _empty(shape: tuple[int, ...], like: Array) -> Array:
+    if is_pixel_major(like):
+        return np.empty((*shape[1:], shape[0]), like.dtype).transpose(2, 0, 1)
+    return np.empty(shape, like.dtype)
 
 
 def _groups(places: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:

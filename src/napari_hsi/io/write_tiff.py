@@ -15,8 +15,8 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.streaming import as_layers, write_raw
+from napari_hsi.io.tiff_source import GDAL_METADATA, GDAL_NODATA
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
 _STRIP_BYTES = 2**18
 _CLASSIC_TIFF_BYTES = 2**32 - 2**26
 

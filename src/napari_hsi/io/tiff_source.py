@@ -1,0 +1,157 @@
+"""The pixels of a TIFF, or of several that each hold a band."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from tifffile import TiffFile, TiffPage
+
+from napari_hsi.core.axis import MAX_BANDS
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import fingerprint
+from napari_hsi.core.source import MappedSource, Source
+from napari_hsi.core.typing import Array
+from napari_hsi.io.stored import check_layout
+from napari_hsi.io.tiles import Box, Decoder, TiledSource
+
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
+
+# tifffile complains of no-data values that GDAL commonly writes; we read that tag ourselves.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
+
+
+def pages_of(path: Path, most: int = MAX_BANDS + 1) -> list[TiffPage]:
+    """Return a file's images, without overviews, masks and thumbnails. The file is left closed."""
+    pages: list[TiffPage] = []
+    with TiffFile(path) as tiff:
+        for frame in tiff.pages:
+            page = frame.aspage()
+            if not (page.is_reduced or page.is_mask):
+                # Long tags are read when first used, which must be before the file closes.
+                page.tags.valueof(GDAL_METADATA)
+                pages.append(page)
+            if len(pages) == most:
+                break
+        else:
+            _check_chain(tiff, path)
+    if not pages:
+        raise FileError(f"{path} holds no image. Check that the file is whole.")
+    size = max(page.imagelength * page.imagewidth for page in pages)
+    return [page for page in pages if page.imagelength * page.imagewidth == size]
+
+
+def _check_chain(tiff: TiffFile, path: Path) -> None:
+    """tifffile stops quietly at a page that is not there, which would lose bands."""
+    if len(tiff.pages) and (place := tiff.pages.next_page_offset):
+        tiff.filehandle.seek(place)
+        if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+            raise FileError(f"{path} is cut short after {len(tiff.pages)} pages. Copy it again.")
+
+
+def source_of_pages(files: list[Path], pages: list[TiffPage]) -> Source:
+    """Map the pages if their values lie in one uncompressed run, and decode them otherwise."""
+    first, path = pages[0], files[0]
+    if first.dtype is None or first.imagedepth > 1:
+        raise FileError(f"{path} is a kind of TIFF that cannot be read. Save it as a plain one.")
+    for page, file in zip(pages, _file_of_each(files, pages), strict=True):
+        if (page.shaped, page.dtype) != (first.shaped, first.dtype):
+            raise FileError(
+                f"The bands differ: {file} has {page.shape} of {page.dtype}, "
+                f"but the first has {first.shape} of {first.dtype}."
+            )
+        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        if end > page.parent.filehandle.size:
+            raise FileError(f"{file} is cut short: it should have {end:,} bytes. Copy it again.")
+    shape = (len(pages) * first.samplesperpixel, first.imagelength, first.imagewidth)
+    check_layout(path, shape, first.dtype)
+    starts = [page.dataoffsets[0] for page in pages]
+    if (
+        len(files) == 1
+        and all(page.is_final for page in pages)
+        and (np.diff(starts) == first.nbytes).all()
+        and (len(pages) == 1 or first.shaped[-1] == 1)
+    ):
+        dtype = first.dtype.newbyteorder(first.parent.byteorder)
+        return MappedSource(path, shape, dtype, "yxb" if first.shaped[-1] > 1 else "byx", starts[0])
+    return TiffSource(files, pages, shape)
+
+
+class TiffSource(TiledSource):
+    """Pages that are compressed, tiled or scattered."""
+
+    def __init__(self, files: list[Path], pages: list[TiffPage], shape: tuple[int, ...]) -> None:
+        self.files, self.fingerprints = files, [fingerprint(file) for file in files]
+        self._pages: list[TiffPage] | None = pages
+        first = pages[0]
+        unit = (first.shaped[-1], *_segment_shape(first))
+        super().__init__(files[0], str(hash(tuple(self.fingerprints))), shape, first.dtype, unit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pages": None}
+
+    @contextmanager
+    def opened(self) -> Iterator[Decoder]:
+        if self._pages is None:
+            self._pages = [page for file in self.files for page in pages_of(file)]
+        pages = self._pages
+
+        def decode(box: Box) -> Array:
+            number, sample = divmod(box[0].start, pages[0].samplesperpixel)
+            which = number if len(self.files) > 1 else 0
+            if fingerprint(path := self.files[which]) != self.fingerprints[which]:
+                raise FileError(f"{path} has changed since it was opened. Open it again.")
+            with path.open("rb", buffering=0) as file:
+                return _read_box(file, pages[number], sample, box[1], box[2]).transpose(2, 0, 1)
+
+        yield decode
+
+
+def _file_of_each(files: list[Path], pages: list[TiffPage]) -> list[Path]:
+    return files * len(pages) if len(files) == 1 else files
+
+
+def _segment_shape(page: TiffPage) -> tuple[int, int]:
+    if page.is_tiled:
+        return page.tilelength, page.tilewidth
+    return 1 if page.is_final else min(page.rowsperstrip, page.imagelength), page.imagewidth
+
+
+def _read_box(file: BinaryIO, page: TiffPage, plane: int, rows: slice, cols: slice) -> Array:
+    """Return a (y, x, sample) window of one plane of a page."""
+    _, _, height, width, samples = page.shaped
+    assert page.dtype is not None
+    if page.is_final and not page.is_tiled:
+        dtype = page.dtype.newbyteorder(page.parent.byteorder)
+        row_bytes = width * samples * dtype.itemsize
+        file.seek(page.dataoffsets[0] + (plane * height + rows.start) * row_bytes)
+        data = file.read((rows.stop - rows.start) * row_bytes)
+        return np.frombuffer(data, dtype).reshape(-1, width, samples)[:, cols]
+    down, across = _segment_shape(page)
+    window = np.empty((rows.stop - rows.start, cols.stop - cols.start, samples), page.dtype)
+    for y, x in product(_touching(rows, down), _touching(cols, across)):
+        index = (plane * -(-height // down) + y) * -(-width // across) + x
+        into_y, from_y = _overlap(rows, y * down, down)
+        into_x, from_x = _overlap(cols, x * across, across)
+        if not page.databytecounts[index]:
+            window[into_y, into_x] = page.nodata
+            continue
+        file.seek(page.dataoffsets[index])
+        data = file.read(page.databytecounts[index])
+        segment: Any = page.decode(data, index, jpegtables=page.jpegtables)[0]
+        if segment.shape[1:] == window.shape and from_y.start == from_x.start == 0:
+            return segment[0, from_y, from_x]
+        window[into_y, into_x] = segment[0, from_y, from_x]
+    return window
+
+
+def _touching(span: slice, size: int) -> range:
+    return range(span.start // size, -(-span.stop // size))
+
+
+def _overlap(span: slice, start: int, size: int) -> tuple[slice, slice]:
+    low, high = max(span.start, start), min(span.stop, start + size)
+    return slice(low - span.start, high - span.start), slice(low - start, high - start)

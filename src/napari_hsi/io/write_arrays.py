@@ -1,0 +1,93 @@
+"""Writing cubes and maps as netCDF and Zarr, laid out as xarray and GDAL expect."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.grid import transform_of
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Array
+from napari_hsi.io.record import KEY, Record
+from napari_hsi.io.streaming import as_layers, stream
+
+_CHUNK_BYTES = 2**21
+_CHUNK_BANDS = 16
+_BLOCK_BYTES = 2**25
+
+
+def write_zarr(data: xr.DataArray, path: Path, record: Record, progress: Progress) -> None:
+    """Write a Zarr store whose chunks hold a few bands of some rows."""
+    import zarr
+    from zarr.codecs import BloscCodec
+
+    frame, name, attrs = _frame(data, record)
+    frame.to_zarr(path, mode="w-", consolidated=False, zarr_format=3)
+    layers, rows = _chunk_shape(data)
+    array = zarr.create_array(
+        path,
+        name=name,
+        shape=data.shape,
+        dtype=data.dtype.newbyteorder("="),
+        chunks=(layers, rows, data.shape[-1])[-data.ndim :],
+        compressors=BloscCodec(cname="lz4", shuffle="shuffle"),
+        dimension_names=[str(dim) for dim in data.dims],
+        attributes=attrs,
+    )
+
+    def write(top: int, block: Array) -> None:
+        array[..., top : top + block.shape[1], :] = block if data.ndim == 3 else block[0]
+
+    count = max(_BLOCK_BYTES // (rows * data.nbytes // data.shape[-2]), 1)
+    stream(as_layers(data, rows * count), write, progress)
+
+
+def write_netcdf(data: xr.DataArray, path: Path, record: Record, progress: Progress) -> None:
+    """Write netCDF-4, uncompressed and in one run, so that it can be mapped when read."""
+    import h5netcdf
+
+    frame, name, attrs = _frame(data, record)
+    frame.to_netcdf(path, engine="h5netcdf")
+    dtype = np.dtype({"b1": "u1", "f2": "f4"}.get(data.dtype.str[1:], data.dtype.str[1:]))
+    with h5netcdf.File(path, "r+") as file:
+        for dim, size in data.sizes.items():
+            if dim not in file.dimensions:
+                file.dimensions[dim] = size
+        array = file.create_variable(name, data.dims, dtype)
+        array.attrs.update(attrs)
+
+        def write(top: int, block: Array) -> None:
+            block = np.ascontiguousarray(block if data.ndim == 3 else block[0], dtype)
+            array[..., top : top + block.shape[-2], :] = block
+
+        stream(as_layers(data), write, progress)
+
+
+def _chunk_shape(data: xr.DataArray) -> tuple[int, int]:
+    layers = min(math.prod(data.shape[:-2]), _CHUNK_BANDS)
+    row_bytes = data.shape[-1] * data.dtype.itemsize
+    most = _BLOCK_BYTES // (row_bytes * math.prod(data.shape[:-2]))
+    return layers, max(min(_CHUNK_BYTES // (layers * row_bytes), most, data.shape[-2]), 1)
+
+
+def _frame(data: xr.DataArray, record: Record) -> tuple[xr.Dataset, str, dict[str, Any]]:
+    """Return the coordinates as a data set, and the name and attributes of the values."""
+    coords: dict[Any, Any] = {}
+    if record.content == "cube":
+        coords = Axis.of(data).coords()
+        del coords["band"]
+    for dim, labels in record.layers.items():
+        coords[dim] = np.array(labels, object if isinstance(labels[0], str) else None)
+    attrs = {KEY: record.to_text()}
+    if (transform := transform_of(data)) is not None:
+        coords["spatial_ref"], attrs["grid_mapping"] = data["spatial_ref"].variable, "spatial_ref"
+        # Other programs would take the pixel numbers of a rotated grid for map coordinates.
+        for dim in () if transform.b or transform.d else {"y", "x"} & set(data.coords):
+            about = {"axis": dim.upper(), "standard_name": f"projection_{dim}_coordinate"}
+            coords[dim] = (dim, data[dim].values, about)
+    if extra := [name for name in coords if name not in data.dims]:
+        attrs["coordinates"] = " ".join(extra)
+    return xr.Dataset(coords), "cube" if record.content == "cube" else "map", attrs
