@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from napari_hsi.core.errors import WavelengthError
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.text import read_text
-from napari_hsi.io.units import to_nanometres
+from napari_hsi.io.units import length_in_nm
 
 MAX_BYTES = 2**21
+LARGEST_MICROMETRES = 30.0
+"""No camera records below 30 nm, and none that we read goes beyond 30 micrometres."""
 
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
 _UNIT = re.compile(r"(?<![a-z])(nm|nanomet[a-z]*|[µμu]m|micro(?:n|met)[a-z]*)(?![a-z])")
@@ -48,6 +50,18 @@ def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
     return values
 
 
+def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
+    """Convert from a unit of length or from wavenumbers. Without a unit, the range decides."""
+    numbers = np.asarray(values, float)
+    with np.errstate(all="ignore"):
+        if unit in ("cm-1", "cm^-1", "1/cm"):
+            return 1e7 / numbers
+        inferred = 1000 if numbers.max(initial=0) <= LARGEST_MICROMETRES else 1
+        factor = length_in_nm(unit or "") or inferred
+        # Rounding takes away what binary fractions add, so that 0.55 gives exactly 550.
+        return numbers if factor == 1 else np.round(numbers * factor, 8)
+
+
 def _names_a_file(text: str) -> bool:
     """Say whether text is a path, even of a missing file, rather than typed wavelengths."""
     looks_like_one = re.search(r"[/\\]|\.[a-zA-Z]{3,4}$", text) is not None
@@ -82,7 +96,7 @@ def _from_range(found: re.Match[str], n_bands: int, where: str) -> Floats:
 
 
 def _from_lines(lines: list[str], n_bands: int, where: str) -> Floats:
-    """Read a list with commas as decimal marks and as separators; the layout says which is meant."""
+    """Read commas both as decimal marks and as separators; the layout says which is meant."""
     header, body = _split_header(lines, where)
     by_point, by_comma = _rows(body, _DECIMAL_POINTS), _rows(body, _DECIMAL_COMMAS)
     two_headed_columns = len([name for name in header.split(",") if name.strip()]) > 1
