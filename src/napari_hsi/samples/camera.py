@@ -42,7 +42,7 @@ class LineScanner:
     def __init__(self, wavelengths: Floats, width: int, rng: np.random.Generator) -> None:
         self.wavelengths, self.width, self.rng = wavelengths, width, rng
         shape = (len(wavelengths), width)
-        response = 0.1 + 0.9 * bell(np.linspace(0, 1, shape[0]), 0.5, 0.24)
+        response = 0.1 + 0.9 * bell(np.linspace(0, 1, shape[0]), 0.5, 0.28)
         lamp = 0.55 + 0.45 * bell(np.linspace(-1, 1, width), rng.normal(0, 0.15), 0.75)
         elements = rng.normal(1, 0.012, shape)
         self.white = (rng.uniform(2900, 3300) * response[:, None] * lamp * elements).astype("f4")

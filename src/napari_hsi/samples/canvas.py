@@ -49,6 +49,9 @@ class Canvas:
         along = np.linspace(0, 1, int(np.abs(np.diff(path)).sum() / 0.6) + 2)
         points = np.interp(along, knots, path)
         radii = np.maximum(np.interp(along, knots, np.broadcast_to(radius, path.shape)), 0.72)
+        # A thick part is smooth with far fewer points than a thin one.
+        kept = np.unique(np.cumsum(np.minimum(10 / radii, 1)).astype(int), return_index=True)[1]
+        along, points, radii = along[kept], points[kept], radii[kept]
         reach = np.arange(-int(radii.max()) - 1, int(radii.max()) + 2)
         pixels = np.round(points)[:, None] + (reach + 1j * reach[:, None]).ravel()
         offsets = (pixels - points[:, None]) / radii[:, None]
@@ -57,7 +60,7 @@ class Canvas:
             (distance < 1) & (ys >= 0) & (ys < self.shape[0]) & (xs >= 0) & (xs < self.shape[1])
         )
         found = np.flatnonzero(inside)
-        found = found[np.argsort(distance.flat[found], kind="stable")]
+        found = found[np.argsort((65_535 * distance.flat[found]).astype(np.uint16), kind="stable")]
         found = found[np.unique((ys * self.shape[1] + xs).flat[found], return_index=True)[1]]
         offset = offsets.flat[found]
         facing = -(offset.real + offset.imag) / np.sqrt(2)

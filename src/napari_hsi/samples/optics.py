@@ -22,6 +22,7 @@ _ABSORBERS = {
     ],
     "dry_matter": [(915, 18, 0.06), (1205, 30, 0.1), (1730, 30, 0.5), (2100, 60, 1), (2300, 50, 1)],
     "grey": [(1000, 1e6, 1.0)],
+    "black_dye": [(600, 450, 1.0)],
     "blue_dye": [(620, 60, 1.0), (800, 120, 0.3)],
 }
 SURFACE = 0.012
@@ -45,11 +46,11 @@ def tissue(
     grey: float,
 ) -> Floats:
     """Return a living material."""
-    amounts = [chlorophyll, carotenoid, anthocyanin, brown, water, dry_matter, grey, 0]
-    return np.array(amounts, np.float32)
+    amounts = [chlorophyll, carotenoid, anthocyanin, brown, water, dry_matter, grey]
+    return material(**dict(zip(_ABSORBERS, amounts, strict=False)))
 
 
-CLOTH = material(grey=11, brown=5)
+CLOTH = material(grey=2, black_dye=10, brown=3)
 PANEL = material(grey=1e-4)
 GRIT = material(grey=0.9, brown=5, dry_matter=0.3)
 PLASTIC = material(grey=0.4, blue_dye=7, dry_matter=3)

@@ -11,6 +11,7 @@ from napari_hsi.core.blocks import Block, map_blocks, sample_spectra
 from napari_hsi.core.cube import as_cube, image_like, kind_of
 from napari_hsi.core.errors import DataError, WavelengthError, choices
 from napari_hsi.core.lazy import source_of
+from napari_hsi.core.source import to_slice
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.indices import nearest_band
 
@@ -59,8 +60,9 @@ def composite(
         one_scale = in_colour and kind_of(cube) == "reflectance"
         limits = _common_limits(cube, bands) if one_scale else contrast_limits(cube, bands)
     if step > 1:
-        cube = cube[:, ::step, ::step]
-    layers = map_blocks(_Painter(bands, limits), cube, dtype=np.float32, layers=3)
+        cube = cube[:, *(to_slice(range(0, size, step)) for size in cube.shape[1:])]
+    cube, places = _narrowed(cube, bands)
+    layers = map_blocks(_Painter(places, limits), cube, dtype=np.float32, layers=3)
     picture = image_like(cube, layers, "composite", rgb=["red", "green", "blue"])
     return picture.transpose("y", "x", "rgb").assign_attrs(
         bands_used=axis.positions[bands].tolist()
@@ -91,14 +93,20 @@ def contrast_limits(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Float
 
     High is always above low, even for a flat or empty band.
     """
-    return _limits(_sample(as_cube(cube), bands))
+    return _limits(_sample(as_cube(cube), np.asarray(bands)))
 
 
-def _sample(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Floats:
-    distinct, order = np.unique(bands, return_inverse=True)
-    if source_of(cube) is None:
-        # dask can pick these bands before it computes whatever the user did to the cube.
-        cube, distinct = cube[distinct], np.arange(len(distinct))
+def _narrowed(cube: xr.DataArray, bands: Indices) -> tuple[xr.DataArray, Indices]:
+    """Where only dask can compute the cube, let it skip the chunks that hold none of the bands."""
+    if source_of(cube) is not None:
+        return cube, bands
+    distinct, places = np.unique(bands, return_inverse=True)
+    return cube[distinct], places
+
+
+def _sample(cube: xr.DataArray, bands: Indices) -> Floats:
+    cube, places = _narrowed(cube, bands)
+    distinct, order = np.unique(places, return_inverse=True)
     return sample_spectra(cube, SAMPLE_SIZE, distinct)[:, order].astype(float)
 
 

@@ -1,0 +1,30 @@
+"""A cube that records what is read from it."""
+
+import numpy as np
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import make_cube
+from napari_hsi.core.source import ArraySource
+
+
+class RecordingSource(ArraySource):
+    def __init__(self, values):
+        super().__init__(values)
+        self.bands_read, self.values_read = set(), 0
+
+    def read(self, bands, rows, cols):
+        return self._noted(bands, super().read(bands, rows, cols))
+
+    def gather(self, bands, ys, xs):
+        return self._noted(bands, super().gather(bands, ys, xs))
+
+    def _noted(self, bands, values):
+        self.bands_read |= set(np.asarray(bands).tolist())
+        self.values_read += values.size
+        return values
+
+
+def recording_cube(values, wavelengths, **attrs):
+    """Return a lazy cube of (band, y, x) values, and its source."""
+    source = RecordingSource(values)
+    return make_cube(source, Axis.make(len(values), wavelengths), attrs=attrs), source
