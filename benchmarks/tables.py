@@ -1,0 +1,56 @@
+"""Reading and writing tables of simulated spectra, beside pandas."""
+
+import numpy as np
+import pandas as pd
+from harness import QUICK, race, scratch
+
+from napari_hsi.io.tables import open_table, save_table
+
+BANDS = 200
+
+
+def simulated(rows):
+    random = np.random.default_rng(0)
+    values = random.random((rows, BANDS)).round(5).astype(np.float32)
+    frame = pd.DataFrame(values, columns=[str(400 + 3 * band) for band in range(BANDS)])
+    frame.insert(0, "label", random.choice(["healthy", "rust", "treated"], rows))
+    frame.insert(1, "tray", random.integers(1, 20, rows))
+    return frame
+
+
+def same_table(table, frame):
+    values = frame.iloc[:, 2:].to_numpy(np.float32)
+    return np.array_equal(table, values) and table.label.values.tolist() == frame.label.tolist()
+
+
+def race_reading(job, path, read, **options):
+    peer = {f"pandas.{read.__name__}": lambda: read(path, **options)}
+    race(job, lambda: open_table(path), peer, agree=same_table)
+
+
+def main(folder):
+    path, other = folder / "table.csv", folder / "other.csv"
+    for rows in (700,) if QUICK else (700, 100_000):
+        save_table(simulated(rows), path)
+        race_reading(f"Open a CSV, {rows:,} x {BANDS}", path, pd.read_csv)
+
+    rows = 100 if QUICK else 20_000
+    frame, size = simulated(rows), f"{rows:,} x {BANDS}"
+    table = open_table(save_table(frame, path))
+    race(
+        f"Save a CSV, {size}",
+        lambda: save_table(table, other),
+        {"DataFrame.to_csv": lambda: frame.to_csv(path, index=False)},
+        agree=lambda *_: pd.read_csv(other).equals(pd.read_csv(path)),
+    )
+    path.write_text(other.read_text().replace(",", ";").replace(".", ","))
+    race_reading(f"Open a CSV with decimal commas, {size}", path, pd.read_csv, sep=";", decimal=",")
+
+    rows = 20 if QUICK else 700
+    workbook = save_table(simulated(rows), folder / "table.xlsx")
+    race_reading(f"Open an xlsx, {rows:,} x {BANDS}", workbook, pd.read_excel)
+
+
+if __name__ == "__main__":
+    with scratch() as folder:
+        main(folder)

@@ -1,0 +1,134 @@
+"""What the text of a cell means: a number, a missing value or a word."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import Array
+
+CELL = "\x1f"
+"""Stands between the cells of a row, whatever the file had."""
+
+_MISSING_WORDS = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
+# "none", "Na" and "-" can be treatments, so they are missing only among numbers.
+_MISSING_NUMBERS = {word.lower() for word in _MISSING_WORDS} | {
+    *("none", "nil", "missing", "nd", "n.d.", "n.a.", "-", "--", "–", "—", ".", "?", "\\n"),
+    *("-nan", "inf", "-inf", "#nv", "#div/0!", "#num!", "#value!"),
+}
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_CODE = re.compile(r"0\d|\d{16,}$|\d+[eE]\d+$")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
+_GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_LONGEST_FIXED_WIDTH = 100
+
+
+def spelling(name: object) -> str:
+    """Return what is left of a name once case and spaces are forgiven."""
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def as_text_cell(text: str, *, keep_numbers: bool = False) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not _FORMULA.match(text) or (keep_numbers and to_number(text.replace(",", ".")) is not None):
+        return text
+    return "'" + text
+
+
+def from_text_cell(text: str) -> str:
+    """Undo ``as_text_cell``."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def to_number(cell: str) -> float | None:
+    """Return the number in a cell, NaN if it is missing, or None if it holds something else."""
+    if _NUMBER.fullmatch(cell):
+        return float(cell)
+    cell = _GROUPING.sub("", cell.translate(_TIDY).strip())
+    if _NUMBER.fullmatch(cell):
+        return float(cell)
+    return np.nan if cell.lower() in _MISSING_NUMBERS else None
+
+
+def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) -> list[str]:
+    """Rewrite numbers that have decimal commas or thousands marks. All of them decide together."""
+    commas = any("," in text for text in texts)
+    if not commas and not commas_expected:
+        return texts
+    whole = CELL.join(texts)
+    doubtful = [mark for mark in ",." if mark in whole and not _is_decimal(mark, whole)]
+    for mark in doubtful:
+        other = "." if mark == "," else ","
+        if re.search(rf"[{mark}]\d{{3}}[{other}]\d", whole):
+            return [text.replace(mark, "").replace(",", ".") for text in texts]
+    for mark in doubtful:
+        if mark == ",":
+            settled = commas_expected and "." not in whole
+        else:  # 1.234 is in doubt only beside decimal commas, or whole numbers such as 987
+            settled = not commas and not re.search(rf"(?:^|{CELL})\d{{3}}(?:{CELL}|$)", whole)
+        if not settled and (example := re.search(rf"\d+[{mark}]\d+", whole)):
+            raise DataError(
+                f"In {where}, {example[0]} could have a decimal mark or a thousands mark. "
+                "Save the numbers with decimal points and no thousands marks, or as .xlsx."
+            )
+    return [text.replace(",", ".") for text in texts]
+
+
+def _is_decimal(mark: str, text: str) -> bool:
+    """Say whether the mark stands anywhere that a thousands mark could not."""
+    sign = re.escape(mark)
+    after, before = r"(?!\d{3}(?![\deE]))", rf"(?<!\d{sign})|(?<=\d{{4}}{sign})"
+    return bool(re.search(rf"{sign}(?:{after}|{before}|(?<=0{sign})(?<!\d0{sign}))", text))
+
+
+def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = False) -> Array:
+    """Return whole numbers, numbers or text, whichever keeps the meaning of every cell.
+
+    Codes such as 007 stay text. So does 1.10 in a column of names, where it is not 1.1.
+    """
+    distinct = list(dict.fromkeys(cells))
+    numbers = _numbers([cell.strip() for cell in distinct], commas_expected)
+    if numbers is not None:
+        whole = numbers == np.round(numbers)
+        if not is_name or (whole | np.isnan(numbers)).all():
+            exact = whole.all() and np.abs(numbers).max() < 2**53
+            value_of = dict(zip(distinct, numbers.tolist(), strict=True))
+            return np.array([value_of[cell] for cell in cells], np.int64 if exact else float)
+    words = (cell.strip() for cell in cells)
+    return text_array(["" if word in _MISSING_WORDS else from_text_cell(word) for word in words])
+
+
+def _numbers(cells: list[str], commas_expected: bool) -> Array | None:
+    try:
+        cells = with_decimal_points(cells, commas_expected=commas_expected, where="")
+    except DataError:
+        return None  # as text, a doubtful number is at least not a wrong one
+    numbers = []
+    for cell in cells:
+        if _CODE.match(cell) or (number := to_number(cell)) is None:
+            return None
+        numbers.append(number)
+    return None if np.isnan(numbers).all() else np.array(numbers)
+
+
+def text_array(words: list[str]) -> Array:
+    """Return an array of text in which one long note does not widen every cell."""
+    short = max(map(len, words), default=0) <= _LONGEST_FIXED_WIDTH
+    return np.array(words, str if short else object)
+
+
+def merge_spellings(values: Array) -> Array:
+    """Give words that differ only by case or spaces their most common spelling."""
+    if values.dtype.kind not in "OU":
+        return values
+    words = values.tolist()
+    usual: dict[str, str] = {}
+    merged = {
+        word: usual.setdefault(spelling(word), " ".join(str(word).split()))
+        for word, _ in Counter(words).most_common()
+    }
+    return text_array([merged[word] for word in words])

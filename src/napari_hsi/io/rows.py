@@ -1,0 +1,227 @@
+"""The rows of a CSV, TSV or xlsx file, from its header down, as text."""
+
+import csv
+import datetime
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from napari_hsi.core.errors import FileError, HsiError, choices
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.cells import CELL, as_text_cell, spelling
+from napari_hsi.io.text import read_text
+
+MAX_BYTES = 2**30
+"""The limit for a text file, and for a workbook once it is unpacked."""
+MAX_ROWS = 5_000_000
+MAX_CELLS = 200_000_000
+MAX_COLUMNS = 25_000
+WORKBOOKS = (".xlsx", ".xlsm")
+
+_SEPARATORS = "\t;|,"
+_SAMPLE = 60
+_BLANK = CELL + " \t\xa0"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A header and the rows below it. A row is one string, which is far quicker than a list."""
+
+    where: str
+    header: list[str]
+    lines: list[str]
+    """Each row's cells, joined by ``CELL``."""
+    numbers: list[int]
+    """Each row's number, as a spreadsheet shows it."""
+    separator: str
+    """Empty for a workbook."""
+
+    def split(self, start: int = 0, stop: int = 0) -> tuple[list[list[str]], list[str]]:
+        """Return the columns outside ``start:stop``, and each row's uncut text within it."""
+        width = len(self.header)
+        outside, inside = [], []
+        for number, line in zip(self.numbers, self.lines, strict=True):
+            if (count := line.count(CELL) + 1) != width:
+                line = self._fitted(line, number, count, needed=stop)
+            if start == stop:
+                outside.append(line.split(CELL))
+                continue
+            *before, rest = line.split(CELL, start)
+            middle, *after = rest.rsplit(CELL, width - stop)
+            outside.append(before + after)
+            inside.append(middle)
+        return [list(column) for column in zip(*outside, strict=True)], inside
+
+    def _fitted(self, line: str, number: int, count: int, *, needed: int) -> str:
+        cells, width = line.split(CELL), len(self.header)
+        if "".join(cells[width:]).strip() or (count < needed and self.separator):
+            raise FileError(
+                f"Row {number} of {self.where} has {count} cells, but its header has {width}. "
+                "Give every column a name and every row a cell in each column, or delete the row."
+            )
+        return CELL.join(cells[:width]) + CELL * (width - count)
+
+
+def read_rows(
+    path: PathLike, *, sheet: str | None = None, wanted: Callable[[Rows], bool] = lambda rows: True
+) -> Rows:
+    """Read a file, leaving out title rows, empty rows and repeats of the header.
+
+    Without ``sheet``, a workbook must have just one sheet for which ``wanted`` is true.
+    """
+    file = Path(path).expanduser()
+    if file.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise FileError(f"Cannot read {file.suffix} files. Save {file.name} as .xlsx or .csv.")
+    if file.suffix.lower() in WORKBOOKS:
+        found = _read_workbook(file, sheet)
+    elif sheet is not None:
+        raise FileError(f"{file.name} is not a workbook, so it has no sheet {sheet!r}.")
+    else:
+        found = _read_delimited(file)
+    if not found:
+        raise FileError(f"{file.name} has no rows below a header.")
+    fitting = [rows for rows in found if wanted(rows)] if len(found) > 1 else found
+    if len(fitting) > 1:
+        listed = ", ".join(rows.where for rows in fitting)
+        raise FileError(f"There is more than one table: {listed}. Name one with sheet=.")
+    return (fitting or found)[0]
+
+
+def _read_delimited(file: Path) -> list[Rows]:
+    text = read_text(file, limit=MAX_BYTES)
+    if "\0" in text or CELL in text:
+        raise FileError(f"{file.name} is not a text table. Save it as .csv or .xlsx.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n", MAX_ROWS)
+    del text
+    _check_size(len(lines), MAX_ROWS, "rows", file.name)
+    try:
+        if declared := re.fullmatch(r'"?sep=([^"])"?\W*', lines[0]):
+            separator, lines[0] = declared[1], ""
+        else:
+            sample = list(islice(filter(str.strip, lines), _SAMPLE))
+            separator = max(_SEPARATORS, key=lambda mark: _agreeing_lines(sample, mark))
+        return _below_header(_records(lines, separator, file.name), file.name, separator)
+    except csv.Error as error:
+        raise FileError(f"Cannot read {file.name}: {error}. Is a quote left open?") from error
+
+
+def _agreeing_lines(sample: list[str], separator: str) -> int:
+    counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in sample)
+    return max((lines for count, lines in counts.items() if count), default=0)
+
+
+def _records(lines: list[str], separator: str, where: str) -> Iterator[str]:
+    """Yield each row. Only the quoted part of a row goes through the slower ``csv`` module."""
+    remaining = iter(lines)
+
+    def continued(number: int) -> Iterator[str]:
+        yield from (line + "\n" for line in remaining)
+        raise FileError(f"Row {number} of {where} opens a quote that is never closed.")
+
+    for number, line in enumerate(remaining, 1):
+        if '"' not in line:
+            yield line.replace(separator, CELL)
+            continue
+        end = -1 if line.count('"') % 2 else line.find(separator, line.rfind('"'))
+        quoted, plain = (line, "") if end < 0 else (line[:end], line[end:])
+        source = chain([quoted + "\n"], continued(number))
+        cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
+        yield CELL.join(cells) + plain.replace(separator, CELL)
+
+
+def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        _check_size(unpacked, MAX_BYTES, "bytes once unpacked", file.name)
+        with file.open("rb") as stream, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
+            pages = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+            return [rows for page in _chosen(pages, sheet, file) for rows in _read_page(page, file)]
+    except HsiError:
+        raise
+    except OSError as error:
+        raise FileError(f"Cannot read {file}: {error.strerror or error}.") from error
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise FileError(
+            f"{file.name} is damaged, locked or not a workbook ({error}). Save it again as .xlsx."
+        ) from error
+
+
+def _chosen(pages: list[Any], sheet: str | None, file: Path) -> list[Any]:
+    if sheet is None:
+        return [page for page in pages if page.sheet_state == "visible"]
+    if named := [page for page in pages if spelling(page.title) == spelling(sheet)]:
+        return named
+    known = choices(str(sheet), (page.title for page in pages))
+    raise FileError(f"{file.name} has no sheet {sheet!r}. {known}")
+
+
+def _read_page(page: Any, file: Path) -> list[Rows]:
+    page.reset_dimensions()  # some programs store a wrong size
+    where, lines, cells = f"{file.name} (sheet {page.title!r})", [], 0
+    for row in page.iter_rows(values_only=True):
+        lines.append(CELL.join(map(_cell_text, row)))
+        cells += len(row)
+        _check_size(cells, MAX_CELLS, "cells", where)
+        _check_size(len(lines), MAX_ROWS, "rows", where)
+    return _below_header(lines, where, "")
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return as_text_cell(value, keep_numbers=True)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else str(value)
+
+
+def _below_header(records: Iterable[str], where: str, separator: str) -> list[Rows]:
+    """Return the table in these rows, if there is one."""
+    kept = [
+        (number, line)
+        for number, line in enumerate(records, 1)
+        if line.strip(_BLANK) and not (line.startswith("# ") and CELL not in line)
+    ]
+    if len(kept) < 2:
+        return []
+    top = _header_place([line for _, line in kept[:_SAMPLE]])
+    heading = kept[top][1]
+    body = [row for row in kept[top + 1 :] if row[1] != heading]
+    _check_size(heading.count(CELL), MAX_COLUMNS, "columns", where)
+    header = [cell.strip() for cell in heading.split(CELL)]
+    if not separator or not header[-1]:
+        width = max(_span(line) for _, line in kept[top:])
+        header = header[:width] + [""] * (0 if separator else width - len(header))
+    _check_size(len(header) * len(body), MAX_CELLS, "cells", where)
+    lines, numbers = [line for _, line in body], [number for number, _ in body]
+    return [Rows(where, header, lines, numbers, separator)] if body else []
+
+
+def _span(line: str) -> int:
+    """Count the cells up to the last one that is filled."""
+    return line.rstrip(_BLANK).count(CELL) + 1
+
+
+def _header_place(lines: list[str]) -> int:
+    """Find the first row that is about as full as those at the bottom; above it are titles."""
+    # The first cell always counts, because an index column has no name.
+    filled = [1 + sum(map(bool, line.split(CELL, MAX_COLUMNS)[1:])) for line in lines]
+    bottom = sorted(filled[len(filled) // 2 :])
+    usual = bottom[len(bottom) * 3 // 4]
+    return next(place for place, count in enumerate(filled) if count >= 0.75 * usual)
+
+
+def _check_size(found: int, limit: int, what: str, where: str) -> None:
+    if found > limit:
+        raise FileError(f"{where} has over {limit:,} {what}, which is the limit. Split the file.")

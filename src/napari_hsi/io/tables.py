@@ -1,0 +1,207 @@
+"""Opening and saving tables of spectra: one sample a row, one band a column."""
+
+import json
+import math
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.table import as_table, columns_of, make_table
+from napari_hsi.core.typing import Array, Floats, PathLike
+from napari_hsi.io.arff import write_arff
+from napari_hsi.io.band_headers import BandColumns, band_families, band_headers, find_bands
+from napari_hsi.io.cells import CELL, as_text_cell, to_column, with_decimal_points
+from napari_hsi.io.columns import role_columns, typed_columns, with_roles
+from napari_hsi.io.rows import Rows, read_rows
+from napari_hsi.io.table_record import KEPT_ATTRIBUTES, Record, is_record_column
+from napari_hsi.io.table_values import read_values
+from napari_hsi.io.table_writers import Columns, write_delimited, write_workbook
+from napari_hsi.io.wavelength_lists import parse_wavelengths
+
+LIBRARY_SUFFIXES = (".sli", ".hdr", ".spec")
+SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
+
+_Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
+
+
+def open_table(
+    path: PathLike,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    wavelengths: Any = None,
+    scale: float | None = None,
+    sheet: str | None = None,
+) -> xr.DataArray:
+    """Read spectra from CSV, TSV, xlsx or an ENVI spectral library, as (sample, wavelength).
+
+    Columns headed like 550, 550 nm, X550 or R_550 are the bands; the others become coordinates.
+
+    Parameters
+    ----------
+    label, group
+        The columns that hold the class and what validation holds out whole, in any case and
+        spacing. By default, the columns called label and group.
+    wavelengths
+        Numbers, a range such as "450-870" or a text file. They replace the headers.
+    scale
+        The stored number that means 100% reflectance: 100 for per cent.
+    sheet
+        Which sheet to read, if a workbook has several with spectra.
+    """
+    file = Path(path).expanduser().absolute()
+    if scale is not None and not (isinstance(scale, Real) and 0 < scale < math.inf):
+        raise DataError(f"scale is the stored number that means 100%, such as 100: {scale!r}.")
+    if file.suffix.lower() in LIBRARY_SUFFIXES:
+        values, axis, columns, attrs = _read_library(file, wavelengths)
+    else:
+        values, axis, columns, attrs = _read_cells(file, wavelengths, sheet)
+    if "steps" in attrs and (scale is not None or wavelengths is not None):
+        raise DataError(
+            f"{file.name} has been through steps already, so its scale and wavelengths are fixed. "
+            "Give them when opening the unprocessed data."
+        )
+    if scale is not None:
+        values, attrs["kind"] = values / np.float32(scale), "reflectance"
+    roles = role_columns(columns, label=label, group=group, where=file.name)
+    table = make_table(values, axis, *with_roles(columns, attrs, roles))
+    Legend.of(table)  # A damaged legend is refused now, not when it is first used.
+    return table
+
+
+def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
+    """Write a table of spectra or a DataFrame as .csv, .tsv, .xlsx or .arff (WEKA).
+
+    ``open_table`` gives a table back with its bad bands, classes and record of steps. ARFF holds
+    only a table's good bands and label, because WEKA would learn from any other column.
+    """
+    target = Path(path).expanduser()
+    suffix = target.suffix.lower()
+    if suffix not in SAVED_SUFFIXES:
+        raise FileError(f"Cannot save a table as {target.name}. Use {', '.join(SAVED_SUFFIXES)}.")
+    if isinstance(table, pd.DataFrame):
+        columns = _frame_columns(table)
+    else:
+        columns = (_learning_columns if suffix == ".arff" else _table_columns)(as_table(table))
+    if not columns:
+        raise DataError(f"There are no columns to write to {target.name}.")
+    with atomic_path(target, inputs=inputs_of(table)) as draft:  # type: ignore[arg-type]
+        if suffix == ".arff":
+            write_arff(draft, columns, target.stem)
+        elif suffix == ".xlsx":
+            write_workbook(draft, columns)
+        else:
+            write_delimited(draft, columns, "\t" if suffix == ".tsv" else ",")
+    return target
+
+
+def _read_library(file: Path, wavelengths: Any) -> _Parts:
+    from napari_hsi.io.envi_library import open_library
+
+    table = open_library(file)
+    axis = Axis.of(table)
+    if wavelengths is not None:
+        axis = replace(axis, wavelengths=parse_wavelengths(wavelengths, len(axis))[axis.band - 1])
+    return table.values, axis, columns_of(table), dict(table.attrs)
+
+
+def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
+    rows = read_rows(file, sheet=sheet, wanted=lambda rows: bool(band_families(rows.header)))
+    bands = find_bands(rows.header, rows.where)
+    rows, start, stop = _with_bands_together(rows, bands.places)
+    cells, texts = rows.split(start, stop)
+    others = list(zip(rows.header[:start] + rows.header[stop:], cells, strict=True))
+    record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
+    axis = _axis(bands, record, wavelengths, rows.where)
+    semicolons = rows.separator == ";"
+    pointed = with_decimal_points(texts, commas_expected=semicolons, where=rows.where)
+    values = read_values(pointed, rows.header[start:stop], rows)
+    _check_first_row_is_a_header(bands, values, rows.where)
+    columns = typed_columns(
+        [(name, cells) for name, cells in others if not is_record_column(name)],
+        commas_expected=semicolons or pointed != texts,
+        texts=record.texts,
+    )
+    attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
+    return values, axis, columns, attrs
+
+
+def _with_bands_together(rows: Rows, places: list[int]) -> tuple[Rows, int, int]:
+    """Return the rows and the run of columns that are bands, moving any that stand between."""
+    if places[-1] - places[0] == len(places) - 1:
+        return rows, places[0], places[-1] + 1
+    order = sorted(set(range(len(rows.header))) - set(places)) + places
+    columns = rows.split()[0]
+    lines = list(map(CELL.join, zip(*(columns[place] for place in order), strict=True)))
+    moved = replace(rows, header=[rows.header[place] for place in order], lines=lines)
+    return moved, len(order) - len(places), len(order)
+
+
+def _axis(bands: BandColumns, record: Record, wavelengths: Any, where: str) -> Axis:
+    axis, size = record.axis_at(bands.numbers), len(bands.places)
+    if axis is None and record.axis is not None:
+        raise DataError(
+            f"The bands of {where} are not those that it was saved with ({record.axis}). "
+            "Restore its headers, or delete its napari_hsi column."
+        )
+    if wavelengths is not None:
+        return replace(axis or Axis.make(size), wavelengths=parse_wavelengths(wavelengths, size))
+    return axis or bands.axis(where)
+
+
+def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str) -> None:
+    """Catch a file without a header, whose first spectrum could pass for wavelengths."""
+    if bands.prefix or any(bands.units) or bands.in_order or len(bands.places) < 4:
+        return
+    if (np.abs(values[0] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.5:
+        raise DataError(f"{where} starts with a spectrum. Add a header row that names each band.")
+
+
+def _table_columns(table: xr.DataArray) -> Columns:
+    axis, columns = Axis.of(table), columns_of(table)
+    # The label and group go first, where a person looks for them.
+    columns = {role: columns[role] for role in ("label", "group") if role in columns} | columns
+    headers = band_headers(axis)
+    record = Record(
+        {key: str(table.attrs[key]) for key in KEPT_ATTRIBUTES if key in table.attrs},
+        None if _headers_say_all(headers, axis) else axis,
+        tuple(name for name, values in columns.items() if _would_be_misread(values)),
+    )
+    bands = zip(headers, table.values.T, strict=True)
+    return [*columns.items(), *bands, *record.columns(len(table)).items()]
+
+
+def _headers_say_all(headers: list[str], axis: Axis) -> bool:
+    try:
+        return find_bands(headers, "").axis("").to_dict() == axis.to_dict()
+    except DataError:
+        return False
+
+
+def _would_be_misread(values: Array) -> bool:
+    """Say whether text would come back as something else: "12" as a number, "NA" as missing."""
+    words = [word for word in dict.fromkeys(values.tolist()) if isinstance(word, str)]
+    cells = [as_text_cell(word) for word in words]
+    return to_column(cells, commas_expected=False).tolist() != words
+
+
+def _learning_columns(table: xr.DataArray) -> Columns:
+    axis, columns = Axis.of(table), columns_of(table)
+    bands = zip(band_headers(axis[axis.good]), table.values.T[axis.good], strict=True)
+    return [*bands, *([("label", columns["label"])] if "label" in columns else [])]
+
+
+def _frame_columns(frame: pd.DataFrame) -> Columns:
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    return [(str(name), cells.to_numpy()) for name, cells in frame.items()]
