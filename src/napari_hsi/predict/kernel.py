@@ -14,6 +14,7 @@ from napari_hsi.predict.dense import DensePredictor, centred, checked, tiles, wo
 KERNELS = ("rbf", "poly", "sigmoid")
 TILE_ROWS = 1008
 BLOCK_VECTORS = 768
+MOST_MIXED_PAIRS = 15
 LOWEST_EXPONENT = -60.0
 """Smaller kernel values count for nothing, and would turn into slow subnormal numbers."""
 
@@ -81,7 +82,8 @@ class KernelPredictor(DensePredictor):
         self.bias = bias.astype(precision)
         self.pairwise = len(counts) > 1
         self._centre = self.vectors.mean(axis=0, dtype=np.float64).astype(precision)
-        self._left = kernel.left(self.vectors, self._centre).astype(precision)
+        order, self._weights, self._edges = _summing_plan(self.coefficients, self.counts)
+        self._left = kernel.left(self.vectors[order], self._centre).astype(precision)
 
     @property
     def n_features(self) -> int:
@@ -94,24 +96,23 @@ class KernelPredictor(DensePredictor):
     def outputs(self, rows: Floats) -> Floats:
         result = np.empty((self.width, len(rows)), self.bias.dtype)
         for tile in tiles(len(rows), TILE_ROWS):
-            sums = self._sums_by_class(self.kernel.right(rows[tile], self._centre))
-            result[:, tile] = votes.by_pair(sums) if self.pairwise else sums[0]
+            sums = self._sums_by_run(self.kernel.right(rows[tile], self._centre))
+            result[:, tile] = votes.by_pair(sums) if len(sums) > 1 else sums[0]
         result += self.bias[:, None]
         return result
 
-    def _sums_by_class(self, right: Floats) -> Floats:
-        """Return (class, coefficient, sample) sums, each over the vectors of one class."""
+    def _sums_by_run(self, right: Floats) -> Floats:
+        """Return (run, coefficient, sample) sums, each over one run of vectors."""
         n_rows, precision = right.shape[1], right.dtype
-        sums = np.zeros((len(self.counts), len(self.coefficients), n_rows), precision)
-        edges = [0, *self.counts.cumsum().tolist()]
+        sums = np.zeros((len(self._edges) - 1, len(self._weights), n_rows), precision)
         for block in tiles(len(self.vectors), BLOCK_VECTORS):
             values = workspace("kernel", (block.stop - block.start, n_rows), precision)
             self.kernel.values(self._left[block], right, values)
-            for total, (start, stop) in zip(sums, pairwise(edges), strict=True):
+            for total, (start, stop) in zip(sums, pairwise(self._edges), strict=True):
                 start, stop = max(start, block.start), min(stop, block.stop)
                 if start < stop:
                     own = values[start - block.start : stop - block.start]
-                    total += self.coefficients[:, start:stop] @ own
+                    total += self._weights[:, start:stop] @ own
         return sums
 
     def arrays(self) -> dict[str, Array]:
@@ -138,3 +139,17 @@ class KernelPredictor(DensePredictor):
         coefficients = checked(arrays, "coefficients", rivals or None, len(vectors))
         bias = checked(arrays, "bias", rivals * len(counts) // 2 or len(coefficients))
         return cls(Kernel(KERNELS[code], gamma, degree, coef0), vectors, coefficients, bias, counts)
+
+
+def _summing_plan(coefficients: Floats, counts: Indices) -> tuple[Indices, Floats, list[int]]:
+    """Return an order for the vectors, their coefficients, and the edges of the runs to be summed.
+
+    With many classes each is a run, which skips the pairs that it has no part in. With few, the
+    classes are dealt into one run, so that terms of opposite sign cancel before rounding grows.
+    """
+    n_classes, n_vectors = len(counts), coefficients.shape[1]
+    if not 1 <= n_classes * (n_classes - 1) // 2 <= MOST_MIXED_PAIRS:
+        return np.arange(n_vectors), coefficients, [0, *counts.cumsum().tolist()]
+    owned = np.repeat(np.eye(n_classes, dtype=bool), counts, axis=1)
+    order = np.concatenate([np.linspace(0, 1, count) for count in counts]).argsort(kind="stable")
+    return order, votes.by_pair(coefficients * owned[:, None])[:, order], [0, n_vectors]

@@ -9,7 +9,11 @@ from napari_hsi.core.typing import Array, Floats
 from napari_hsi.predict import votes
 from napari_hsi.predict.dense import DensePredictor, centred, checked, fold, tiles
 
-TILE_VALUES = 2**17
+TILE_ROWS = 240
+"""Few enough for OpenBLAS to multiply them where they lie, without packing a copy."""
+
+HARMLESS_ROUNDING = 1e-3
+"""The worst case, in class scores, up to which rows are not centred first."""
 
 
 class LinearPredictor(DensePredictor):
@@ -24,6 +28,11 @@ class LinearPredictor(DensePredictor):
         self.weights = np.asfortranarray(weights, np.float32)
         self.bias = (bias + (self.centre - centre) @ weights).astype(np.float32)
         self.pairwise = pairwise
+        rounding = np.finfo(np.float32).eps * np.abs(centre) @ np.abs(weights)
+        is_value = self.n_outputs == 1  # in a unit of its own, so no error is known to be small
+        self._centres = is_value or rounding.max() > HARMLESS_ROUNDING
+        shift = 0 if self._centres else self.centre.astype(np.float64) @ self.weights
+        self._added = (self.bias - shift).astype(np.float32)[:, None]
 
     @property
     def n_features(self) -> int:
@@ -35,9 +44,10 @@ class LinearPredictor(DensePredictor):
 
     def outputs(self, rows: Floats) -> Floats:
         result = np.empty((self.width, len(rows)), np.float32)
-        for tile in tiles(len(rows), max(TILE_VALUES // self.n_features, 16)):
-            np.matmul(self.weights.T, centred(rows[tile], self.centre), out=result[:, tile])
-        result += self.bias[:, None]
+        for tile in tiles(len(rows), TILE_ROWS):
+            values = centred(rows[tile], self.centre) if self._centres else rows[tile].T
+            np.matmul(self.weights.T, values, out=result[:, tile])
+        result += self._added
         return result
 
     def folded(self, matrix: Floats, offset: Floats) -> "LinearPredictor":

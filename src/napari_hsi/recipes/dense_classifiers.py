@@ -1,27 +1,15 @@
 """Settings of the linear, kernel and network classifiers and regressors."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
 from napari_hsi.recipes.classifier import Classifier
 
-Gamma = float | Literal["scale", "auto"]
-ClassWeight = Literal["balanced"] | None
-
-
-def _class_weight() -> Any:
-    return option(None, '"balanced" makes every class count the same, however few samples it has.')
-
-
-def _strength() -> Any:
-    return option(1.0, "Larger values follow the training data more closely.", min=1e-12, max=1e12)
-
-
-def _gamma() -> Any:
-    text = 'How narrow the kernel is. "scale" takes it from the variance of the features.'
-    return option("scale", text, min=1e-30, max=1e12)
+BALANCE_HELP = '"balanced" makes every class count the same, however few samples it has.'
+C_HELP = "Larger values follow the training data more closely."
+GAMMA_HELP = 'How narrow the kernel is. "scale" takes it from the variance of the features.'
 
 
 @dataclass(frozen=True)
@@ -67,13 +55,13 @@ class Logistic(Classifier):
     """Multinomial logistic regression with an L2, L1 or elastic-net penalty."""
 
     name: ClassVar[str] = "logistic"
-    C: float = _strength()
+    C: float = option(1.0, C_HELP, min=1e-12, max=1e12)
     l1_ratio: float = option(0.0, "0 is L2, 1 is L1, and between is elastic net.", min=0, max=1)
     max_iter: int = option(1000, "The most iterations of the solver.", min=1, max=1_000_000)
     solver: Literal["auto", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"] = option(
-        "auto", 'One of scikit-learn\'s solvers, or "auto" to have a quick one chosen.'
+        "auto", 'One of scikit-learn\'s solvers, or "auto" for a quicker way to the same optimum.'
     )
-    class_weight: ClassWeight = _class_weight()
+    class_weight: Literal["balanced"] | None = option(None, BALANCE_HELP)
 
     def check(self) -> None:
         if self.l1_ratio and self.solver not in ("auto", "saga"):
@@ -90,8 +78,8 @@ class SupportVectors(Classifier):
     kernel: Literal["linear", "rbf", "poly", "sigmoid"] = option(
         "rbf", "How the likeness of two samples is measured."
     )
-    C: float = _strength()
-    gamma: Gamma = _gamma()
+    C: float = option(1.0, C_HELP, min=1e-12, max=1e12)
+    gamma: float | Literal["scale", "auto"] = option("scale", GAMMA_HELP, min=1e-30, max=1e12)
     degree: int = option(3, "The power of the poly kernel.", min=1, max=10)
     coef0: float = option(0.0, "The constant of the poly and sigmoid kernels.", min=-1e3, max=1e3)
     max_iter: int = option(
@@ -108,7 +96,7 @@ class Svm(SupportVectors):
     """A support vector machine. With many classes, each pair of classes casts a vote."""
 
     name: ClassVar[str] = "svm"
-    class_weight: ClassWeight = _class_weight()
+    class_weight: Literal["balanced"] | None = option(None, BALANCE_HELP)
 
 
 @dataclass(frozen=True)
@@ -116,7 +104,7 @@ class Svr(SupportVectors):
     """Support vector regression. The values are standardised inside, so any unit will do."""
 
     name: ClassVar[str] = "svr"
-    C: float = option(10.0, "Larger values follow the data more closely.", min=1e-12, max=1e12)
+    C: float = option(10.0, C_HELP, min=1e-12, max=1e12)
     epsilon: float = option(
         0.1, "Errors smaller than this many deviations of the value cost nothing.", min=0, max=10
     )
@@ -132,7 +120,7 @@ class KernelRidge(Classifier):
 
     name: ClassVar[str] = "kernel-ridge"
     alpha: float = option(0.01, "Larger values give a smoother model.", min=1e-10, max=1e12)
-    gamma: Gamma = _gamma()
+    gamma: float | Literal["scale", "auto"] = option("scale", GAMMA_HELP, min=1e-30, max=1e12)
 
 
 @dataclass(frozen=True)
@@ -153,14 +141,16 @@ class NeuralNetwork(Classifier):
     max_iter: int = option(
         200, "The most epochs. A small table is repeated within an epoch.", min=1, max=100_000
     )
-    early_stopping: bool = option(True, "Stop when held-out samples, not training ones, level off.")
+    early_stopping: bool = option(
+        True, "Stop when held-out samples level off, if there are enough to tell."
+    )
     validation_fraction: float = option(
         0.1, "The share held out for early stopping.", min=0.01, max=0.5
     )
     n_iter_no_change: int = option(
         5, "How many checks without a gain end the training.", min=1, max=100_000
     )
-    class_weight: ClassWeight = _class_weight()
+    class_weight: Literal["balanced"] | None = option(None, BALANCE_HELP)
 
     def check(self) -> None:
         depth = len(self.hidden_layer_sizes)

@@ -19,7 +19,7 @@ from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.kernel import TILE_ROWS, Kernel, KernelPredictor
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.predictor import Predictor
-from napari_hsi.recipes.dense_classifiers import Gamma, KernelRidge, SupportVectors, Svm, Svr
+from napari_hsi.recipes.dense_classifiers import KernelRidge, SupportVectors, Svm, Svr
 
 MOST_RIDGE_SAMPLES = 12_000
 """Their kernel matrix takes 1.2 GB."""
@@ -89,7 +89,7 @@ def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
     )
 
 
-def _gamma(gamma: Gamma, features: Floats) -> float:
+def _gamma(gamma: float | str, features: Floats) -> float:
     if not isinstance(gamma, str):
         return gamma
     variance = float(features.var(dtype=np.float64)) if gamma == "scale" else 1.0

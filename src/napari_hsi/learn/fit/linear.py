@@ -10,9 +10,9 @@ from napari_hsi.learn.fit.dense import (
     covariance,
     deviations,
     mean_row,
-    stopping_quietly,
     target_columns,
 )
+from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares
@@ -101,21 +101,8 @@ def _pls_weights(xx: Floats, xy: Floats, n_components: int) -> Floats:
 @fit_predictor.register
 def fit_logistic(classifier: Logistic, problem: Problem) -> LinearPredictor:
     """Fit logistic regression. Centring leaves the optimum where it is, but brings it nearer."""
-    from sklearn.linear_model import LogisticRegression
-
     centre = mean_row(problem.features)
-    automatic = "saga" if classifier.l1_ratio else "lbfgs"
-    model = LogisticRegression(
-        C=classifier.C,
-        l1_ratio=classifier.l1_ratio,
-        max_iter=classifier.max_iter,
-        solver=automatic if classifier.solver == "auto" else classifier.solver,
-        class_weight=classifier.class_weight,
-        random_state=problem.seed,
-    )
-    with stopping_quietly():
-        model.fit(np.subtract(problem.features, centre, dtype=np.float64), problem.targets)
-    weights, bias = model.coef_.T, model.intercept_
-    if problem.n_classes == 2:
-        weights, bias = weights * [-0.5, 0.5], bias * [-0.5, 0.5]
-    return LinearPredictor(centre, weights, bias)
+    solve = by_lbfgs if classifier.solver == "auto" else by_scikit_learn
+    weights, bias = solve(classifier, problem, centre)
+    spread = class_spread(problem.n_classes)
+    return LinearPredictor(centre, weights @ spread, bias @ spread)

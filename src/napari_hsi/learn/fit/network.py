@@ -1,6 +1,5 @@
 """Train the dropout network, with early stopping."""
 
-import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -15,33 +14,43 @@ from napari_hsi.learn.fit.stopping_split import held_out_for_stopping
 from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 
+TRAINING = "Training the network"
+UPDATES_PER_REPORT = 20
 FEWEST_UPDATES_PER_EPOCH = 40
 MOST_UPDATES_PER_CHECK = 500
 MOST_CHECKED_SAMPLES = 10_000
 MOST_WHITENING_SAMPLES = 20_000
 
+FEWEST_HELD_OUT = 100
+"""Fewer samples are too noisy to stop by, and are better spent on training."""
+
 SMALLEST_GAIN = 1e-3
 """How far the Brier score must fall for a check to count as progress."""
 
-WHITENING_FLOOR = 0.3
+WHITENING_FLOOR = 1.0
 """Directions with less variance than this, in standardised features, are not raised to the rest."""
-
-INPUT_VARIANCE = 1.0
 
 
 @fit_predictor.register
 def fit_network(classifier: NeuralNetwork, problem: Problem) -> NetworkPredictor:
-    """Train the network, and keep the weights that did best on the checked samples."""
-    rng = np.random.default_rng(problem.seed)
-    held = np.zeros(len(problem.targets), bool)
-    if classifier.early_stopping:
-        fraction = classifier.validation_fraction
+    """Train the network, and keep the weights that did best on the checked samples.
+
+    Where whole groups took over twice the share that was to be held out, the network is then
+    trained afresh on every sample, for as many updates as those weights had.
+    """
+    rng, count = np.random.default_rng(problem.seed), len(problem.targets)
+    fraction, held = classifier.validation_fraction, np.zeros(count, bool)
+    if classifier.early_stopping and fraction * count >= FEWEST_HELD_OUT:
         held = held_out_for_stopping(problem.targets, problem.groups, fraction, rng)
     training = np.flatnonzero(~held)
     checked = _at_most(np.flatnonzero(held) if held.any() else training, MOST_CHECKED_SAMPLES, rng)
     # Products this small gain little from threads, and lose much when the cores are busy.
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _Training(classifier, problem, training, rng).run(checked)
+        best, updates = _Training(classifier, problem, training, rng).until_level(checked)
+        if held.mean() > 2 * fraction:
+            best = _Training(classifier, problem, np.arange(count), rng).advance(updates)
+    problem.progress(1, 1, TRAINING)
+    return best
 
 
 class _Training:
@@ -52,7 +61,7 @@ class _Training:
     ) -> None:
         from napari_hsi.algorithms.dropout_network import DropoutNetwork
 
-        self.settings, self.problem, self.places, self.rng = settings, problem, places, rng
+        self.settings, self.problem = settings, problem
         sample = problem.features[_at_most(places, MOST_WHITENING_SAMPLES, rng)]
         self.centre = mean_row(sample)
         self.whitening = _whitening(covariance(sample, self.centre)).astype(np.float32)
@@ -65,31 +74,30 @@ class _Training:
             alpha=settings.alpha,
             rng=rng,
         )
+        self.epoch = max(len(places) // self.network.batch_size, FEWEST_UPDATES_PER_EPOCH)
+        self.most_updates = settings.max_iter * self.epoch
+        self.batches = _batches(places, self.network.batch_size, rng)
 
-    def run(self, checked: Indices) -> NetworkPredictor:
-        """Train until the score of the checked samples levels off."""
+    def until_level(self, checked: Indices) -> tuple[NetworkPredictor, int]:
+        """Train until the checked samples' score levels off. Return the best, and its updates."""
         rows, targets = self.problem.features[checked], self.problem.targets[checked]
-        epoch = max(math.ceil(len(self.places) / self.network.batch_size), FEWEST_UPDATES_PER_EPOCH)
-        total, interval = self.settings.max_iter * epoch, min(epoch, MOST_UPDATES_PER_CHECK)
-        batches = islice(self._batches(), total)
-        best, lowest, to_beat, waited = self._predictor(), np.inf, np.inf, 0
-        while self.network.updates < total and waited < self.settings.n_iter_no_change:
-            self.problem.progress(self.network.updates, total, "Training the network")
-            for batch in islice(batches, interval):
-                self._learn(batch)
-            predictor = self._predictor()
+        interval = min(self.epoch, MOST_UPDATES_PER_CHECK)
+        best, lowest, to_beat, waited = (self._predictor(), 0), np.inf, np.inf, 0
+        while self.network.updates < self.most_updates and waited < self.settings.n_iter_no_change:
+            predictor = self.advance(interval)
             loss = self._brier_score(predictor, rows, targets)
             if loss < lowest:
-                best, lowest = predictor, loss
+                best, lowest = (predictor, self.network.updates), loss
             to_beat, waited = (loss - SMALLEST_GAIN, 0) if loss < to_beat else (to_beat, waited + 1)
-        self.problem.progress(total, total, "Training the network")
         return best
 
-    def _batches(self) -> Iterator[Indices]:
-        size = self.network.batch_size
-        while True:
-            order = self.rng.permutation(self.places)
-            yield from order[: len(order) // size * size].reshape(-1, size)
+    def advance(self, updates: int) -> NetworkPredictor:
+        """Make that many more updates, as far as ``max_iter`` allows, and return the result."""
+        for batch in islice(self.batches, min(updates, self.most_updates - self.network.updates)):
+            if self.network.updates % UPDATES_PER_REPORT == 0:
+                self.problem.progress(self.network.updates, self.most_updates, TRAINING)
+            self._learn(batch)
+        return self._predictor()
 
     def _learn(self, batch: Indices) -> None:
         rows, targets = self.problem.features[batch], self.problem.targets[batch]
@@ -118,6 +126,11 @@ class _Training:
         return float(np.average((errors**2).sum(axis=0), weights=self.class_weights[targets]))
 
 
+def _batches(places: Indices, size: int, rng: np.random.Generator) -> Iterator[Indices]:
+    while True:
+        yield from rng.permutation(places)[: len(places) // size * size].reshape(-1, size)
+
+
 def _whitening(covariances: Floats) -> Floats:
     """Return the matrix that standardises features and evens out their strong correlations.
 
@@ -127,7 +140,7 @@ def _whitening(covariances: Floats) -> Floats:
     variances, directions = np.linalg.eigh(covariances / np.outer(scale, scale))
     variances = variances.clip(0)
     gains = (variances + WHITENING_FLOOR) ** -0.5
-    gains /= deviations(np.mean(variances * gains**2) / INPUT_VARIANCE)
+    gains /= deviations(np.mean(variances * gains**2))
     return (directions * gains) @ directions.T / scale[:, None]
 
 
