@@ -8,7 +8,7 @@ import numpy as np
 from napari_hsi.core.typing import Floats
 
 # (centre in nm, width in nm, strength) of each band.
-_ABSORBERS = {
+_ABSORBERS: dict[str, list[tuple[float, float, float]]] = {
     "chlorophyll": [
         *[(430, 35, 2.8), (478, 20, 1.2), (590, 55, 0.42)],
         *[(632, 26, 0.66), (673, 15, 1.55), (695, 17, 0.17)],

@@ -178,7 +178,8 @@ def simulate_spears(
     _check_counts(batches=(batches, 1, 100), count=(count, 1, _MOST_FILES))
     _check_counts(height=(height, 8, 2_000), width=(width, 32, 1_000))
     _check_counts(spears=(spears, 1, height // 8))
-    wavelengths, scans = np.linspace(390, 1036, 300).round(2), []
+    wavelengths = np.linspace(390, 1036, 300).round(2)
+    scans: list[SimulatedScan] = []
     wanted, what = list(product(range(1, batches + 1), range(1, count + 1))), "Simulating spears"
     for batch, number in tracked(wanted, progress, what):
         flesh = varied(spear_scene.FLESH, 0.04, _random(seed, 4, batch))

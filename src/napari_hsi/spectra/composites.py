@@ -124,7 +124,7 @@ def _common_limits(cube: xr.DataArray, bands: Indices) -> Floats:
     sample = _sample(cube, bands)
     # A white panel would leave the plants in the dark, unless white is the background.
     panel = (sample > _PANEL_REFLECTANCE).all(axis=1)
-    limits = _limits(sample[~panel] if 2 * panel.sum() < len(panel) else sample)
+    limits = _limits(sample[~panel] if 2 * panel.sum() < len(sample) else sample)
     dimmest = -np.inf if "steps" in cube.attrs else _DIMMEST_WHITE
     return np.tile([limits.min(), max(limits.max(), dimmest)], (3, 1))
 

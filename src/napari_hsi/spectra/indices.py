@@ -48,7 +48,9 @@ def index_function(axis: Axis, name_or_formula: str) -> tuple[Indices, Callable[
     places = {term: _places(term, axis, purpose) for term in formula.terms}
     _refuse_shared_bands(places, axis, purpose)
     bands = np.unique(np.concatenate(list(places.values())))
-    columns = {term: np.searchsorted(bands, found) for term, found in places.items()}
+    columns: dict[Term, Indices] = {
+        term: np.searchsorted(bands, found) for term, found in places.items()
+    }
     return bands, _IndexOfRows(formula, columns)
 
 
