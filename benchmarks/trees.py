@@ -29,7 +29,7 @@ from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.tree_classifiers import RandomForest, XgBoost
 
 N_BANDS = 186
-N_TRAINING, N_PIXELS = (1_000, 6_000) if QUICK else (20_000, 100_000)
+N_TRAINING, N_PIXELS = (1_000, 6_000) if QUICK else (20_000, 70_000)
 N_BOOSTED = 20 if QUICK else 500
 COMMONEST_CLASSES = [11, 2, 14, 10, 3]
 INPUT = [("rows", FloatTensorType([None, N_BANDS]))]

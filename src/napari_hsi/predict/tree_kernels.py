@@ -21,8 +21,8 @@ from napari_hsi.core.typing import Array, Floats, Indices
 TILE = 512
 STRIDE = TILE + 16
 """The length of a line. At a power of two, the lines would compete for the same cache sets."""
-GROUP = 6
-"""Splits applied in one pass over a tile: as many as the processor's registers hold."""
+GROUP = 2
+"""Splits applied in one pass over a tile. Each waits for the last, so more would be slower."""
 CHECK_EVERY = 8
 """Trees between looks at whether a vote is decided."""
 
@@ -59,11 +59,10 @@ def _sweep(tile: Floats, count: int, crowns: Crowns, tree: int, labels: Indices)
     for row in range(count):
         labels[row] = first
     for at in range(crowns.bounds[tree], crowns.bounds[tree + 1], GROUP):
-        a, b, c = _read(tests[at]), _read(tests[at + 1]), _read(tests[at + 2])
-        d, e, f = _read(tests[at + 3]), _read(tests[at + 4]), _read(tests[at + 5])
+        group = _read(tests[at]), _read(tests[at + 1])
         for row in range(count):
             label = labels[row]
-            for line, threshold, left, right in (a, b, c, d, e, f):
+            for line, threshold, left, right in group:
                 label = right if (tile[line, row] > threshold) & (label == left) else label
             labels[row] = label
 
@@ -150,5 +149,5 @@ def _keep_undecided(totals: Floats, rows: Indices, count: int, to_come: int) -> 
             second = max(second, min(best, totals[output, row]))
             best = max(best, totals[output, row])
         rows[kept] = row
-        kept += best - second <= 1.01 * to_come + 0.01  # the slack covers rounding
+        kept += int(best - second <= 1.01 * to_come + 0.01)  # the slack covers rounding
     return kept

@@ -19,11 +19,13 @@ class Plan:
         self._ensemble = ensemble
         self._outputs = ensemble.outputs.astype(np.int32)
         is_split = ensemble.features != LEAF
-        # Only the features that some split tests are copied into a tile.
-        self._used = np.flatnonzero(np.bincount(ensemble.features[is_split]))
-        lines = np.zeros(ensemble.n_features, np.int32)
-        lines[self._used] = np.arange(len(self._used))
-        lines = lines[ensemble.features[is_split]]
+        lines = ensemble.features[is_split].astype(np.int32)
+        tested = np.flatnonzero(np.bincount(lines))
+        self._copied: Indices | slice = slice(None)
+        self._n_lines = ensemble.n_features
+        if 0 < 2 * len(tested) < ensemble.n_features:  # picking features costs a second copy
+            self._copied, self._n_lines = tested, len(tested)
+            lines = np.searchsorted(tested, lines)
         few_splits = len(lines) <= MOST_SWEPT_SPLITS * ensemble.n_trees
         self._swept_whole = few_splits and not ensemble.averaged
         levels = ensemble.levels()[: None if self._swept_whole else CROWN_LEVELS + 1]
@@ -45,13 +47,13 @@ class Plan:
         """
         ensemble = self._ensemble
         sums = np.empty((len(rows), len(ensemble.offset)), np.float32)
-        tile = _aligned_zeros(max(len(self._used), 1) + 1, kernels.STRIDE)
+        tile = _aligned_zeros(self._n_lines + 1, kernels.STRIDE)
         tile, labels = tile[:-1], tile[-1].view(np.int32)
         totals = _aligned_zeros(len(ensemble.offset), kernels.STRIDE)
         for start in range(0, len(rows), kernels.TILE):
             part = rows[start : start + kernels.TILE]
             count = len(part)
-            tile[: len(self._used), :count] = part.T[self._used]
+            tile[:, :count] = part.T[self._copied]
             totals[:] = 0
             if self._swept_whole:
                 kernels.add_swept(tile, count, self._crowns, self._outputs, labels, totals)
@@ -121,7 +123,7 @@ def _branches(ensemble: Ensemble, lines: Indices) -> kernels.Branches:
     splits[:, :2] = codes[ensemble.n_trees :].reshape(-1, 2)
     splits[:, 2] = lines * kernels.STRIDE
     splits[:, 3] = ensemble.thresholds.view(np.int32)
-    values = np.require(ensemble.values, requirements="CW")
+    values = np.require(ensemble.values, requirements=["C", "W"])
     width = values.shape[1]
     pure = len(values) >= width and np.array_equal(values[:width], np.eye(width))
     in_crowns = ensemble.levels()[: CROWN_LEVELS + 1][-1].stop

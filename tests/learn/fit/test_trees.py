@@ -148,3 +148,12 @@ def test_a_forest_takes_under_ten_bytes_a_split():
     problem = Problem(*noisy_problem(0, 5, n_features=186), 5)
     arrays = fit_predictor(RandomForest(n_estimators=9), problem).arrays()
     assert sum(array.nbytes for array in arrays.values()) < 10 * len(arrays["thresholds"])
+
+
+def test_a_failure_inside_lightgbm_names_the_settings(monkeypatch):
+    def fail(*_args, **_options):
+        raise lightgbm.basic.LightGBMError("Check failed")
+
+    monkeypatch.setattr(lightgbm, "train", fail)
+    with pytest.raises(RecipeError, match=r"lightgbm\(min_child_weight=0"):
+        fit_predictor(LightGbm(min_child_weight=0), Problem(*noisy_problem(0, 2), 2))

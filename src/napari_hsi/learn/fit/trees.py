@@ -43,6 +43,8 @@ def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
     options = asdict(classifier)
     if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
         options["class_weight"] = dict(enumerate(_balancing_weights(problem)))
+    if classifier.max_samples:  # and of a share that leaves few samples
+        options["max_samples"] = max(int(classifier.max_samples * len(problem.targets)), 1)
     forest = RandomForestClassifier(
         **options, warm_start=True, n_jobs=CPU_COUNT, random_state=_seed(problem)
     )
@@ -87,7 +89,7 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
             ],
         )
     except lightgbm.basic.LightGBMError as error:
-        raise _refusal(classifier, error) from error
+        raise _refusal(classifier) from error
     return TreePredictor(from_lightgbm(booster))
 
 
@@ -112,7 +114,7 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
                 booster.update(data, done)
                 problem.progress(done + 1, classifier.n_estimators, GROWING)
     except xgboost.core.XGBoostError as error:
-        raise _refusal(classifier, error) from error
+        raise _refusal(classifier) from error
     return TreePredictor(from_xgboost(booster))
 
 
@@ -123,10 +125,8 @@ def _seed(problem: Problem) -> int:
 def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
     """Both libraries know the settings by their scikit-learn names."""
     options = classifier.to_dict() | {"n_jobs": CPU_COUNT, "seed": _seed(problem)}
-    return {key: options[key] for key in options if key not in _HANDLED_HERE}
-
-
-_HANDLED_HERE = ("name", "n_estimators", "class_weight")
+    handled_here = "name", "n_estimators", "class_weight"
+    return {key: value for key, value in options.items() if key not in handled_here}
 
 
 def _balancing_weights(problem: Problem) -> Floats:
@@ -137,9 +137,8 @@ def _sample_weights(classifier: TreeClassifier, problem: Problem) -> Floats | No
     return _balancing_weights(problem)[problem.targets] if classifier.class_weight else None
 
 
-def _refusal(classifier: Boosting, error: Exception) -> RecipeError:
-    reason = str(error).strip().partition("\n")[0]
+def _refusal(classifier: Boosting) -> RecipeError:
     return RecipeError(
-        f"{classifier.describe()} could not be fitted to these samples ({reason}). "
+        f"{classifier.describe()} could not be fitted to these samples. "
         "Move its settings nearer to their defaults."
     )
