@@ -39,7 +39,7 @@ class ChunkedSource(TiledSource):
         )
         unit = dict(zip(axes, variable.unit or rows, strict=True))
         piece = tuple(unit.get(axis, 1) for axis in "byx")
-        super().__init__(path, f"{name} {axes}", shape, variable.dtype, piece)
+        super().__init__(path, shape, variable.dtype, piece)
 
     @contextmanager
     def opened(self) -> Iterator[Decoder]:

@@ -14,7 +14,7 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.io.array_source import source_of_variable
 from napari_hsi.io.containers import Variable, variables_in
 from napari_hsi.io.folders import some_of
-from napari_hsi.io.record import KEY, Record
+from napari_hsi.io.record import KEY, TEXTS, Record
 from napari_hsi.io.stored import Stored
 
 _WAVELENGTH = (
@@ -49,6 +49,10 @@ def read_arrays(path: Path, name: str | None, *, as_map: bool) -> Stored:
         if "b" in axes:
             _read_bands(stored, variables, name, axes)
     _read_scaling(stored, attrs)
+    if "inputs" in attrs:
+        # One of our cubes, saved by xarray itself. Its "counts" may have outlived arithmetic.
+        kept = {key: str(attrs[key]) for key in TEXTS if key in attrs}
+        stored.attrs = {key: text for key, text in kept.items() if text != "counts"}
     return stored
 
 

@@ -12,6 +12,7 @@ from napari_hsi.io.reference_names import roles_in, stem_of
 from napari_hsi.io.stored import TIFF_SUFFIXES
 
 _HEADWALL_SCAN = re.compile(r"raw(_\d+)?|data")
+_SPECIM_FOLDERS = ("capture", "metadata", "results", "calibrations")
 
 
 def main_file(path: Path) -> Path:
@@ -45,13 +46,14 @@ def is_one_cube(folder: Path) -> bool:
     """Say whether a folder, rather than a file in it, gives a cube its name."""
     if format_of(folder):
         return holds_cube(folder)
+    names = list_folder(folder).names
     if capture := _specim_capture(folder):
-        return len(scans_in(capture)) == 1
-    if any(_HEADWALL_SCAN.fullmatch(stem_of(name)) for name in list_folder(folder).names):
+        return len(scans_in(capture)) == 1 and not scans_in(folder) and not _leads_on(folder)
+    if any(_HEADWALL_SCAN.fullmatch(stem_of(name)) for name in names):
         scans = scans_in(folder)
         if len(scans) == 1 and _HEADWALL_SCAN.fullmatch(stem_of(scans[0].name)):
-            return not any(path.is_dir() for path in folder.iterdir())
-    return is_band_folder(folder)
+            return not _leads_on(folder)
+    return is_band_folder(folder) and not scans_in(folder) and not _leads_on(folder)
 
 
 def scan_of(path: Path) -> Path:
@@ -75,6 +77,12 @@ def scan_of(path: Path) -> Path:
 def _specim_capture(folder: Path) -> Path | None:
     name = list_folder(folder).find("capture")
     return folder / name if name and (folder / name).is_dir() else None
+
+
+def _leads_on(folder: Path) -> bool:
+    """Say whether a folder has others in it, besides a camera's own, that may hold more cubes."""
+    names = (name for name in list_folder(folder).names if name.lower() not in _SPECIM_FOLDERS)
+    return any((folder / name).is_dir() for name in names)
 
 
 def _is_orphan(path: Path) -> bool:

@@ -60,7 +60,7 @@ def open_cube(
 
 
 def _given(wavelengths: Any, stored: Stored) -> Floats:
-    """Read a user's wavelengths. Their count can tell at which end of a bare array the bands are."""
+    """Read a user's wavelengths. Their count can tell at which end of an array the bands are."""
     from napari_hsi.io.wavelength_lists import parse_wavelengths
 
     if isinstance(wavelengths, str | os.PathLike) and os.path.isfile(wavelengths):  # noqa: PTH113

@@ -110,7 +110,7 @@ def parse_header(text: str, path: Path) -> Header:
                     raise FileError(
                         f"The '{{' of {key[:40]!r} in {path} is never closed. Add '}}'."
                     )
-                if not more.lstrip().startswith(";"):
+                if "}" in more or not more.lstrip().startswith(";"):
                     parts.append(more)
                     depth += _opened(more)
             value = "\n".join(parts)[1:].rpartition("}")[0].strip()

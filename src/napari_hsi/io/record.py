@@ -14,7 +14,7 @@ from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import pixel_size_mm
 
 KEY = "napari_hsi"
-_TEXTS = ("kind", "references", "steps", "original_axis", "legend")
+TEXTS = ("kind", "references", "steps", "original_axis", "legend")
 _NUMBERS = ("exposure", "saturation", "snapshot")
 
 
@@ -34,7 +34,7 @@ class Record:
     @classmethod
     def of(cls, data: xr.DataArray) -> "Record":
         """Describe a cube or map whose last dimensions are (y, x)."""
-        attrs = {key: str(data.attrs[key]) for key in _TEXTS if key in data.attrs}
+        attrs = {key: str(data.attrs[key]) for key in TEXTS if key in data.attrs}
         numbers = {key: np.asarray(data.attrs[key]).item() for key in _NUMBERS if key in data.attrs}
         kept: dict[str, Any] = attrs | numbers
         if kind_of(data) is None:
@@ -56,7 +56,7 @@ class Record:
             return None
         try:
             found = cls(**json.loads(unquote(text)))
-            attrs: dict[str, Any] = {k: str(v) for k, v in found.attrs.items() if k in _TEXTS}
+            attrs: dict[str, Any] = {k: str(v) for k, v in found.attrs.items() if k in TEXTS}
             attrs |= {key: float(value) for key, value in found.attrs.items() if key in _NUMBERS}
             if "pixel_size_mm" in found.attrs:
                 height, width = map(float, found.attrs["pixel_size_mm"])

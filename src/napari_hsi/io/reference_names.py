@@ -11,12 +11,13 @@ from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
 
 _COLOR = r"(?P<color>whitedark|white|dark|black)"
-_MARK = r"(?:reference|ref|current|frame|panel|standard|calibration|calib|cal)"
+_MARK = r"(?:reference|ref|current|frame|panel|standard|tile|target|board|balance|calibration|calib|cal)"
 _GAP = r"[ _.-]"
 _SPECIM = re.compile(rf"{_COLOR}ref_(?P<owner>.+)")
 _MARKED = re.compile(rf"(?<![a-z]){_COLOR}{_GAP}?{_MARK}(?![a-z])")
 _MARKED_FIRST = re.compile(rf"(?<![a-z]){_MARK}{_GAP}?{_COLOR}(?![a-z])")
 _BARE = re.compile(rf"{_COLOR}(?P<number>{_GAP}*\(?\d[\d _.-]*(?:ms|\))?)?")
+_NUMBERED = re.compile(rf"{_GAP}?\d+$")
 _SUFFIXED = re.compile(rf"(?P<owner>.+){_GAP}{_COLOR}")
 _SUFFIXES = {*DATA_SUFFIXES, *TIFF_SUFFIXES, *ARRAY_SUFFIXES}
 _MOST_NUMBERED = 3
@@ -46,8 +47,14 @@ def roles_in(folder: Folder) -> dict[str, Role]:
     bare = {stem: match for stem in colored if (match := _BARE.fullmatch(stem))}
     counts = Counter(match["color"] for match in bare.values() if match["number"])
     roles = {stem: role for stem in colored if (role := _role(stem, stems))}
+    both = len({_color(match) for match in bare.values()}) > 1
+    numbers = {found[0] for stem in stems - set(bare) if (found := _NUMBERED.search(stem))}
     for stem, match in bare.items():
-        if not match["number"] or counts[match["color"]] <= _MOST_NUMBERED:
+        # Beside red_1, white_1 is a sample too, unless there is also a dark_1.
+        in_series = counts[match["color"]] > _MOST_NUMBERED or (
+            match["number"] in numbers and not both
+        )
+        if not (match["number"] and in_series):
             roles[stem] = Role(_color(match))
     return roles
 

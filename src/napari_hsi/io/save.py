@@ -35,8 +35,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     if suffix in ENVI_SUFFIXES:
         from napari_hsi.io.write_envi import write_envi
 
-        write_envi(data, target, record, progress)
-        return target
+        return write_envi(data, target, record, progress)
     with atomic_path(target, inputs=inputs_of(data)) as draft:
         _writer(suffix)(data, draft, record, progress)
         # GDAL would prefer what it noted about the file that is being replaced.

@@ -1,5 +1,6 @@
 """Writing a lazy array block by block, on all cores."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -60,6 +61,8 @@ def write_raw(
     path.touch()
     with path.open("rb+") as file:
         stream(values, write, progress)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 class _Held:

@@ -90,7 +90,7 @@ def read_tiff(path: Path) -> Stored:
         record=Record.from_text(items.text(KEY)),
     )
     _read_wavelengths(stored, items)
-    if first.photometric == PHOTOMETRIC.PALETTE and stored.record is None:
+    if "ColorMap" in first.tags and stored.record is None:
         stored.palette = _palette(files[0])
     if stored.grid is None and stored.record is None:
         stored.attrs["snapshot"] = 1

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from itertools import product
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,36 +21,56 @@ from napari_hsi.io.tiles import Box, Decoder, TiledSource
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 
-# tifffile complains of no-data values that GDAL commonly writes; we read that tag ourselves.
-logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
+# Damage is reported by our errors, and we read the no-data tag ourselves: tifffile need not print.
+_log = logging.getLogger("tifffile")
+_log.addHandler(logging.NullHandler())
+_log.addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
 def pages_of(path: Path, most: int = MAX_BANDS + 1) -> list[TiffPage]:
     """Return a file's images, without overviews, masks and thumbnails. The file is left closed."""
-    pages: list[TiffPage] = []
     with TiffFile(path) as tiff:
-        for frame in tiff.pages:
-            page = frame.aspage()
-            if not (page.is_reduced or page.is_mask):
-                # Long tags are read when first used, which must be before the file closes.
-                page.tags.valueof(GDAL_METADATA)
-                pages.append(page)
-            if len(pages) == most:
-                break
-        else:
-            _check_chain(tiff, path)
+        pages = _stack_in_one_run(tiff, most) or _walk(tiff, path, most)
     if not pages:
         raise FileError(f"{path} holds no image. Check that the file is whole.")
     size = max(page.imagelength * page.imagewidth for page in pages)
     return [page for page in pages if page.imagelength * page.imagewidth == size]
 
 
-def _check_chain(tiff: TiffFile, path: Path) -> None:
-    """tifffile stops quietly at a page that is not there, which would lose bands."""
+def _stack_in_one_run(tiff: TiffFile, most: int) -> list[TiffPage]:
+    """Return the pages of a stack that its first page describes, as tifffile and ImageJ write.
+
+    That saves parsing the others, and a stack of over 4 GB has no others.
+    """
+    if not len(tiff.pages) or not (tiff.is_shaped or tiff.is_imagej):
+        return []
+    first = tiff.pages.first
+    if not first.is_final or first.samplesperpixel > 1 or len(tiff.series) > 1:
+        return []
+    if tiff.series[0].size == first.size or (start := tiff.series[0].dataoffset) is None:
+        return []
+    first.tags.valueof(GDAL_METADATA)
+    pages = [copy(first) for _ in range(min(tiff.series[0].size // first.size, most))]
+    for number, page in enumerate(pages):
+        page.dataoffsets, page.databytecounts = (start + number * first.nbytes,), (first.nbytes,)
+    return pages
+
+
+def _walk(tiff: TiffFile, path: Path, most: int) -> list[TiffPage]:
+    pages = []
+    for page in (frame.aspage() for frame in tiff.pages):
+        if not (page.is_reduced or page.is_mask):
+            # Long tags are read when first used, which must be before the file closes.
+            page.tags.valueof(GDAL_METADATA)
+            pages.append(page)
+        if len(pages) == most:
+            return pages
+    # tifffile stops quietly at a page that is not there, which would lose bands.
     if len(tiff.pages) and (place := tiff.pages.next_page_offset):
         tiff.filehandle.seek(place)
         if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
             raise FileError(f"{path} is cut short after {len(tiff.pages)} pages. Copy it again.")
+    return pages
 
 
 def source_of_pages(files: list[Path], pages: list[TiffPage]) -> Source:
@@ -88,7 +109,7 @@ class TiffSource(TiledSource):
         self._pages: list[TiffPage] | None = pages
         first = pages[0]
         unit = (first.shaped[-1], *_segment_shape(first))
-        super().__init__(files[0], str(hash(tuple(self.fingerprints))), shape, first.dtype, unit)
+        super().__init__(files[0], shape, first.dtype, unit)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pages": None}

@@ -6,6 +6,7 @@ strip), and each tile should be decoded once.
 
 import math
 import threading
+import uuid
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
@@ -58,12 +59,6 @@ class _Cache:
                     self.size -= self._arrays.popitem(last=False)[1].nbytes
             return array
 
-    def clear(self) -> None:
-        """Forget everything."""
-        with self._lock:
-            self._arrays.clear()
-            self.size = 0
-
 
 cache = _Cache(CACHE_BYTES)
 
@@ -81,13 +76,14 @@ class TiledSource(Source):
     """A file that is decoded in pieces of shape ``unit``, given as (band, y, x)."""
 
     def __init__(
-        self, path: Path, name: str, shape: tuple[int, ...], dtype: Any, unit: tuple[int, ...]
+        self, path: Path, shape: tuple[int, ...], dtype: Any, unit: tuple[int, ...]
     ) -> None:
         self.path, self.fingerprint = path.absolute(), fingerprint(path)
         self.shape, self.dtype = (shape[0], shape[1], shape[2]), np.dtype(dtype).newbyteorder("=")
         check_layout(path, shape, self.dtype)
         check_decoded_size(path, math.prod(unit) * self.dtype.itemsize)
-        self.key = (str(self.path), self.fingerprint, name)
+        # Not the fingerprint: a Zarr store can change without its folder showing it.
+        self.key = uuid.uuid4().hex
         self.tile = self._tile_for(*map(min, unit, shape))
 
     @abstractmethod

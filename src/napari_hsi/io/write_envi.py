@@ -1,7 +1,9 @@
 """Writing cubes and maps as ENVI files."""
 
 import re
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.envi import DATA_TYPES, INTERLEAVES
 from napari_hsi.io.envi_files import DATA_SUFFIXES, data_files_of, header_of, is_header_name
+from napari_hsi.io.folders import list_folder
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.streaming import as_layers, write_raw
 
@@ -25,14 +28,18 @@ _CODES = {np.dtype(name): code for code, name in DATA_TYPES.items()}
 _LOOKALIKES = str.maketrans({",": ";", "{": "(", "}": ")", "=": ":"})
 
 
-def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progress) -> None:
-    """Write a header and a data file, given the name of either."""
+def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progress) -> Path:
+    """Write a header and a data file, given the name of either, and return that one."""
     header, file = _pair(path)
     suffix = file.suffix[1:].lower()
     interleave = suffix if suffix in INTERLEAVES else "bil" if record.content == "cube" else "bsq"
     fields = _band_fields(data, record) | _grid_fields(data, record)
     inputs = inputs_of(data)
-    with atomic_path(header, inputs=inputs) as text, atomic_path(file, inputs=inputs) as raw:
+    with (
+        atomic_path(header, inputs=inputs) as text,
+        ExitStack() as until_data_are_in_place,
+        atomic_path(file, inputs=inputs) as raw,
+    ):
         if is_class_map(data):
             classes, legend = stored_classes(data, progress)
             data = data.copy(data=classes)
@@ -50,9 +57,25 @@ def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progres
         # Ours comes last, because GDAL reads nothing after a very long line.
         rows = (layout | fields | {KEY: record.to_text()}).items()
         text.write_text("ENVI\n" + "".join(f"{k} = {v}\n" for k, v in rows), encoding="utf-8")
-        # The old header goes first, so that no header ever describes the wrong data.
-        header.unlink(missing_ok=True)
+        until_data_are_in_place.enter_context(_set_aside(header))
         file.with_name(f"{file.name}.aux.xml").unlink(missing_ok=True)
+    return header if is_header_name(path) else file
+
+
+@contextmanager
+def _set_aside(header: Path) -> Iterator[None]:
+    """Hide an old header, so that it never describes new data. It returns if they do not come."""
+    if not header.exists():
+        yield
+        return
+    hidden = header.rename(header.with_name(f".{uuid.uuid4().hex[:12]}.partial.hdr"))
+    try:
+        yield
+    except FileError:
+        hidden.rename(header)
+        raise
+    finally:
+        hidden.unlink(missing_ok=True)
 
 
 def _holds(dtype: np.dtype[Any], given: np.dtype[Any]) -> bool:
@@ -62,7 +85,9 @@ def _holds(dtype: np.dtype[Any], given: np.dtype[Any]) -> bool:
 
 def _pair(path: Path) -> tuple[Path, Path]:
     """Return the header and data file to write, leaving any other cube's files alone."""
-    there = path.parent.is_dir()
+    if there := path.parent.is_dir():
+        # Readers ignore case, so cube.hdr beside cube.HDR would take over its data.
+        path = path.with_name(list_folder(path.parent).find(path.name) or path.name)
     if not is_header_name(path):
         header = (header_of(path) if there else None) or path.with_suffix(".hdr")
         if header.exists() and any(other != path for other in data_files_of(header)):
