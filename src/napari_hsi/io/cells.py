@@ -11,7 +11,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Array
 
 CELL = "\x1f"
-"""Stands between the cells of a row, whatever the file had."""
+"""A separator that no cell holds."""
 
 _MISSING_WORDS = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
 # "none", "Na" and "-" can be treatments, so they are missing only among numbers.
@@ -56,8 +56,8 @@ def to_number(cell: str) -> float | None:
 
 def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) -> list[str]:
     """Rewrite numbers that have decimal commas or thousands marks. All of them decide together."""
-    commas = any("," in text for text in texts)
-    if not commas and not commas_expected:
+    commas, points = (any(mark in text for text in texts) for mark in ",.")
+    if not commas and not (points and commas_expected):
         return texts
     whole = CELL.join(texts)
     doubtful = [mark for mark in ",." if mark in whole and not _is_decimal(mark, whole)]
@@ -67,9 +67,9 @@ def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) 
             return [text.replace(mark, "").replace(",", ".") for text in texts]
     for mark in doubtful:
         if mark == ",":
-            settled = commas_expected and "." not in whole
+            settled = commas_expected and not points
         else:  # 1.234 is in doubt only beside decimal commas, or whole numbers such as 987
-            settled = not commas and not re.search(rf"(?:^|{CELL})\d{{3}}(?:{CELL}|$)", whole)
+            settled = not commas and not re.search(r"(?<![\d.])\d{3}(?![\d.])", whole)
         if not settled and (example := re.search(rf"\d+[{mark}]\d+", whole)):
             raise DataError(
                 f"In {where}, {example[0]} could have a decimal mark or a thousands mark. "
@@ -98,8 +98,9 @@ def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = Fa
             exact = whole.all() and np.abs(numbers).max() < 2**53
             value_of = dict(zip(distinct, numbers.tolist(), strict=True))
             return np.array([value_of[cell] for cell in cells], np.int64 if exact else float)
-    words = (cell.strip() for cell in cells)
-    return text_array(["" if word in _MISSING_WORDS else from_text_cell(word) for word in words])
+    word_of = {cell: "" if cell.strip() in _MISSING_WORDS else cell.strip() for cell in distinct}
+    word_of = {cell: from_text_cell(word) for cell, word in word_of.items()}
+    return text_array([word_of[cell] for cell in cells])
 
 
 def _numbers(cells: list[str], commas_expected: bool) -> Array | None:

@@ -6,12 +6,12 @@ from napari_hsi.core.jit import jit
 from napari_hsi.core.typing import Array, Flags, Floats
 
 _POWERS = 10.0 ** np.arange(100)
-_CELL, _END, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\x1f\x00+-.09e"
+_END, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\x00+-.09e"
 _LOWER_CASE = 0x20
 
 
 @jit()
-def scan_rows(text: Array, values: Floats, done: Flags) -> None:
+def scan_rows(text: Array, separator: int, values: Floats, done: Flags) -> None:
     """Fill ``values`` from rows that each end in a zero byte, and mark those that were all plain.
 
     An empty cell is NaN. Any other row is left for the caller.
@@ -40,7 +40,7 @@ def scan_rows(text: Array, values: Floats, done: Flags) -> None:
                     exponent, at = exponent * 10 + (text[at] - _ZERO), at + 1
                 plain, power = plain and at > first, power + direction * exponent
             last = column == values.shape[1] - 1
-            if not plain or abs(power) >= len(_POWERS) or text[at] != (_END if last else _CELL):
+            if not plain or abs(power) >= len(_POWERS) or text[at] != (_END if last else separator):
                 break
             if digits:
                 size = whole / _POWERS[-power] if power < 0 else whole * _POWERS[power]

@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 
 _SEPARATORS = "\t;|,"
 _SAMPLE = 60
-_BLANK = CELL + " \t\xa0"
+_SPACES = " \t\xa0"
 
 
 @dataclass(frozen=True)
@@ -36,36 +36,49 @@ class Rows:
     where: str
     header: list[str]
     lines: list[str]
-    """Each row's cells, joined by ``CELL``."""
+    """Each row's cells, joined by the separator. One that was inside quotes is now ``CELL``."""
     numbers: list[int]
     """Each row's number, as a spreadsheet shows it."""
     separator: str
-    """Empty for a workbook."""
+    """``CELL`` for a workbook."""
 
-    def split(self, start: int = 0, stop: int = 0) -> tuple[list[list[str]], list[str]]:
-        """Return the columns outside ``start:stop``, and each row's uncut text within it."""
-        width = len(self.header)
-        outside, inside = [], []
-        for number, line in zip(self.numbers, self.lines, strict=True):
-            if (count := line.count(CELL) + 1) != width:
-                line = self._fitted(line, number, count, needed=stop)
-            if start == stop:
-                outside.append(line.split(CELL))
+    def fitted(self, needed: int = 0) -> "Rows":
+        """Give each row one cell for each header; only those after ``needed`` may be absent."""
+        lines, width = list(self.lines), len(self.header)
+        for place, line in enumerate(lines):
+            if (count := line.count(self.separator) + 1) == width:
                 continue
-            *before, rest = line.split(CELL, start)
-            middle, *after = rest.rsplit(CELL, width - stop)
-            outside.append(before + after)
-            inside.append(middle)
-        return [list(column) for column in zip(*outside, strict=True)], inside
+            cells = line.split(self.separator)
+            if "".join(cells[width:]).strip() or (count < needed and self.separator != CELL):
+                raise FileError(
+                    f"Row {self.numbers[place]} of {self.where} has {count} cells, but its header "
+                    f"has {width}. Give each column a name and each row its cells, or delete it."
+                )
+            lines[place] = self.separator.join(cells[:width] + [""] * (width - count))
+        return replace(self, lines=lines)
 
-    def _fitted(self, line: str, number: int, count: int, *, needed: int) -> str:
-        cells, width = line.split(CELL), len(self.header)
-        if "".join(cells[width:]).strip() or (count < needed and self.separator):
-            raise FileError(
-                f"Row {number} of {self.where} has {count} cells, but its header has {width}. "
-                "Give every column a name and every row a cell in each column, or delete the row."
-            )
-        return CELL.join(cells[:width]) + CELL * (width - count)
+    def cells(self) -> list[list[str]]:
+        """Return the cells of each column."""
+        return self._as_columns([line.split(self.separator) for line in self.fitted().lines])
+
+    def cut(self, start: int, stop: int) -> tuple[list[list[str]], list[str]]:
+        """Return the columns outside ``start:stop``, and each row's uncut text within it.
+
+        Cells are not counted, so this is right only if each text has ``stop - start`` of them.
+        """
+        separator, n_after = self.separator, len(self.header) - stop
+        outside, inside = [], []
+        for line in self.lines:
+            cells = line.split(separator, start)
+            text, *after = cells.pop().rsplit(separator, n_after)
+            whole = len(cells) == start and len(after) == n_after
+            outside.append(cells + after if whole else [""] * (start + n_after))
+            inside.append(text if whole else "?")
+        return self._as_columns(outside), inside
+
+    def _as_columns(self, rows: list[list[str]]) -> list[list[str]]:
+        columns = zip(*rows, strict=True)
+        return [[cell.replace(CELL, self.separator) for cell in column] for column in columns]
 
 
 def read_rows(
@@ -103,7 +116,7 @@ def _read_delimited(file: Path) -> list[Rows]:
     del text
     _check_size(len(lines), MAX_ROWS, "rows", file.name)
     try:
-        if declared := re.fullmatch(r'"?sep=([^"])"?\W*', lines[0]):
+        if declared := re.fullmatch(r'"?sep=([,;|:\t])"?\W*', lines[0]):
             separator, lines[0] = declared[1], ""
         else:
             sample = list(islice(filter(str.strip, lines), _SAMPLE))
@@ -114,8 +127,9 @@ def _read_delimited(file: Path) -> list[Rows]:
 
 
 def _agreeing_lines(sample: list[str], separator: str) -> int:
-    counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in sample)
-    return max((lines for count, lines in counts.items() if count), default=0)
+    unquoted = (re.sub(r'"[^"]*"', "", line) if '"' in line else line for line in sample)
+    counts = Counter(line.count(separator) for line in unquoted if separator in line)
+    return max(counts.values(), default=0)
 
 
 def _records(lines: list[str], separator: str, where: str) -> Iterator[str]:
@@ -128,13 +142,15 @@ def _records(lines: list[str], separator: str, where: str) -> Iterator[str]:
 
     for number, line in enumerate(remaining, 1):
         if '"' not in line:
-            yield line.replace(separator, CELL)
+            yield line
             continue
+        start = line.rfind(separator, 0, line.find('"')) + 1
         end = -1 if line.count('"') % 2 else line.find(separator, line.rfind('"'))
-        quoted, plain = (line, "") if end < 0 else (line[:end], line[end:])
-        source = chain([quoted + "\n"], continued(number))
+        end = len(line) if end < 0 else end
+        source = chain([line[start:end] + "\n"], continued(number))
         cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
-        yield CELL.join(cells) + plain.replace(separator, CELL)
+        unquoted = separator.join([cell.replace(separator, CELL) for cell in cells])
+        yield line[:start] + unquoted + line[end:]
 
 
 def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
@@ -175,7 +191,7 @@ def _read_page(page: Any, file: Path) -> list[Rows]:
         cells += len(row)
         _check_size(cells, MAX_CELLS, "cells", where)
         _check_size(len(lines), MAX_ROWS, "rows", where)
-    return _below_header(lines, where, "")
+    return _below_header(lines, where, CELL)
 
 
 def _cell_text(value: object) -> str:
@@ -188,35 +204,32 @@ def _cell_text(value: object) -> str:
 
 def _below_header(records: Iterable[str], where: str, separator: str) -> list[Rows]:
     """Return the table in these rows, if there is one."""
+    blank = separator + _SPACES
     kept = [
         (number, line)
         for number, line in enumerate(records, 1)
-        if line.strip(_BLANK) and not (line.startswith("# ") and CELL not in line)
+        if line.strip(blank) and not (line[:2] == "# " and separator not in line)
     ]
     if len(kept) < 2:
         return []
-    top = _header_place([line for _, line in kept[:_SAMPLE]])
+    top = _header_place([line for _, line in kept[:_SAMPLE]], separator)
     heading = kept[top][1]
     body = [row for row in kept[top + 1 :] if row[1] != heading]
-    _check_size(heading.count(CELL), MAX_COLUMNS, "columns", where)
-    header = [cell.strip() for cell in heading.split(CELL)]
-    if not separator or not header[-1]:
-        width = max(_span(line) for _, line in kept[top:])
-        header = header[:width] + [""] * (0 if separator else width - len(header))
+    _check_size(heading.count(separator), MAX_COLUMNS, "columns", where)
+    header = [cell.replace(CELL, separator).strip() for cell in heading.split(separator)]
+    if separator == CELL or not header[-1]:
+        width = max(line.rstrip(blank).count(separator) + 1 for _, line in kept[top:])
+        header = header[:width] + [""] * (width - len(header) if separator == CELL else 0)
     _check_size(len(header) * len(body), MAX_CELLS, "cells", where)
     lines, numbers = [line for _, line in body], [number for number, _ in body]
     return [Rows(where, header, lines, numbers, separator)] if body else []
 
 
-def _span(line: str) -> int:
-    """Count the cells up to the last one that is filled."""
-    return line.rstrip(_BLANK).count(CELL) + 1
-
-
-def _header_place(lines: list[str]) -> int:
+def _header_place(lines: list[str], separator: str) -> int:
     """Find the first row that is about as full as those at the bottom; above it are titles."""
     # The first cell always counts, because an index column has no name.
-    filled = [1 + sum(map(bool, line.split(CELL, MAX_COLUMNS)[1:])) for line in lines]
+    rows = (line.split(separator, MAX_COLUMNS) for line in lines)
+    filled = [len(cells) - cells[1:].count("") for cells in rows]
     bottom = sorted(filled[len(filled) // 2 :])
     usual = bottom[len(bottom) * 3 // 4]
     return next(place for place, count in enumerate(filled) if count >= 0.75 * usual)

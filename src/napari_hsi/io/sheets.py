@@ -50,7 +50,7 @@ def read_sheet(path: PathLike, *, sheet: str | None = None) -> pd.DataFrame:
     An empty cell is NaN among numbers and "" among text. ``sheet`` names a workbook's sheet.
     """
     rows = read_rows(path, sheet=sheet, wanted=lambda rows: len(rows.header) > 1)
-    headed = zip(rows.header, rows.split()[0], strict=True)
+    headed = zip(rows.header, rows.cells(), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
     frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])
     return frame

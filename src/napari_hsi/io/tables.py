@@ -20,7 +20,7 @@ from napari_hsi.core.table import as_table, columns_of, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.arff import write_arff
 from napari_hsi.io.band_headers import BandColumns, band_families, band_headers, find_bands
-from napari_hsi.io.cells import CELL, as_text_cell, to_column, with_decimal_points
+from napari_hsi.io.cells import as_text_cell, to_column
 from napari_hsi.io.columns import role_columns, typed_columns, with_roles
 from napari_hsi.io.rows import Rows, read_rows
 from napari_hsi.io.table_record import KEPT_ATTRIBUTES, Record, is_record_column
@@ -119,17 +119,14 @@ def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
     rows = read_rows(file, sheet=sheet, wanted=lambda rows: bool(band_families(rows.header)))
     bands = find_bands(rows.header, rows.where)
     rows, start, stop = _with_bands_together(rows, bands.places)
-    cells, texts = rows.split(start, stop)
+    values, cells, decimal_commas = read_values(rows, start, stop)
     others = list(zip(rows.header[:start] + rows.header[stop:], cells, strict=True))
     record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
     axis = _axis(bands, record, wavelengths, rows.where)
-    semicolons = rows.separator == ";"
-    pointed = with_decimal_points(texts, commas_expected=semicolons, where=rows.where)
-    values = read_values(pointed, rows.header[start:stop], rows)
     _check_first_row_is_a_header(bands, values, rows.where)
     columns = typed_columns(
         [(name, cells) for name, cells in others if not is_record_column(name)],
-        commas_expected=semicolons or pointed != texts,
+        commas_expected=decimal_commas,
         texts=record.texts,
     )
     attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
@@ -141,8 +138,8 @@ def _with_bands_together(rows: Rows, places: list[int]) -> tuple[Rows, int, int]
     if places[-1] - places[0] == len(places) - 1:
         return rows, places[0], places[-1] + 1
     order = sorted(set(range(len(rows.header))) - set(places)) + places
-    columns = rows.split()[0]
-    lines = list(map(CELL.join, zip(*(columns[place] for place in order), strict=True)))
+    cut = (line.split(rows.separator) for line in rows.fitted(places[-1] + 1).lines)
+    lines = [rows.separator.join([cells[place] for place in order]) for cells in cut]
     moved = replace(rows, header=[rows.header[place] for place in order], lines=lines)
     return moved, len(order) - len(places), len(order)
 
