@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from napari_hsi.core.jit import jit
-from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.core.typing import Flags, Floats, Indices
 
 MASK_OFFSETS = 2**15
 """A dropout mask is a window at a random place in one long draw, which is this much longer."""
@@ -83,9 +83,10 @@ class DropoutNetwork:
         rate = self.learning_rate * np.sqrt(1 - 0.999**self.updates) / (1 - 0.9**self.updates)
         blend = max(1 / AVERAGED_UPDATES, 10 / (self.updates + 9))
         factors = np.array([rate, self.alpha / self.batch_size, blend], np.float32)
-        state = self.layers, self.gradients, self._means, self._squares, self.averaged
-        for arrays in zip(*state, strict=True):
-            _adam(*(array.ravel() for array in arrays), arrays[0][:-1].size, *factors)
+        state = self.gradients, self._means, self._squares, self.averaged
+        for layer, *arrays in zip(self.layers, *state, strict=True):
+            gradients, means, squares, averaged = (array.ravel() for array in arrays)
+            _adam(layer.ravel(), gradients, means, squares, averaged, layer[:-1].size, *factors)
 
 
 def softmax(scores: Floats) -> Floats:
@@ -100,7 +101,7 @@ def _initial_layer(inputs: int, outputs: int, rng: np.random.Generator) -> Float
 
 
 @jit()
-def _activate(units: Floats, kept: Floats, gain: np.float32) -> None:
+def _activate(units: Floats, kept: Flags, gain: np.float32) -> None:
     for place in range(len(units)):
         units[place] = units[place] * gain if kept[place] & (units[place] > 0) else np.float32(0)
 

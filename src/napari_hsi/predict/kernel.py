@@ -75,7 +75,7 @@ class KernelPredictor(DensePredictor):
     def __init__(
         self, kernel: Kernel, vectors: Floats, coefficients: Floats, bias: Floats, counts: Indices
     ) -> None:
-        precision = np.float64 if coefficients.itemsize > 4 else np.float32
+        precision: type[np.floating] = np.float64 if coefficients.itemsize > 4 else np.float32
         self.kernel, self.counts = kernel, counts.astype(np.int64)
         self.vectors = np.ascontiguousarray(vectors, np.float32)
         self.coefficients = np.ascontiguousarray(coefficients, precision)

@@ -67,9 +67,8 @@ def fit_pls(classifier: PartialLeastSquares, problem: Problem) -> LinearPredicto
     targets -= bias
     xx = covariance(features, centre)
     xy = sum(x.T @ targets[run] for run, x in centred_chunks(features, centre)) / len(features)
-    x_scale, y_scale = np.ones(len(centre)), np.ones(len(bias))
-    if classifier.scale:
-        x_scale, y_scale = deviations(xx.diagonal()), deviations(targets.var(axis=0))
+    x_scale = deviations(xx.diagonal()) if classifier.scale else np.ones(len(centre))
+    y_scale = deviations(targets.var(axis=0)) if classifier.scale else np.ones(len(bias))
     weights = _pls_weights(
         xx / np.outer(x_scale, x_scale),
         xy / np.outer(x_scale, y_scale),

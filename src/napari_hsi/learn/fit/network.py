@@ -17,7 +17,7 @@ from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 TRAINING = "Training the network"
 UPDATES_PER_REPORT = 20
 FEWEST_UPDATES_PER_EPOCH = 40
-MOST_UPDATES_PER_CHECK = 500
+FIRST_UPDATES_PER_CHECK = 500
 MOST_CHECKED_SAMPLES = 10_000
 MOST_WHITENING_SAMPLES = 20_000
 
@@ -81,10 +81,11 @@ class _Training:
     def until_level(self, checked: Indices) -> tuple[NetworkPredictor, int]:
         """Train until the checked samples' score levels off. Return the best, and its updates."""
         rows, targets = self.problem.features[checked], self.problem.targets[checked]
-        interval = min(self.epoch, MOST_UPDATES_PER_CHECK)
         best, lowest, to_beat, waited = (self._predictor(), 0), np.inf, np.inf, 0
         while self.network.updates < self.most_updates and waited < self.settings.n_iter_no_change:
-            predictor = self.advance(interval)
+            # Gains come ever more slowly, so checks within a long epoch grow further apart.
+            interval = max(FIRST_UPDATES_PER_CHECK, self.network.updates // 10)
+            predictor = self.advance(min(interval, self.epoch))
             loss = self._brier_score(predictor, rows, targets)
             if loss < lowest:
                 best, lowest = (predictor, self.network.updates), loss
