@@ -3,8 +3,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dask
+import numpy as np
 import pytest
 from hypothesis import settings
+
+import napari_hsi as hsi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -16,6 +19,23 @@ def real_data():
     if not folder:
         pytest.skip("needs the real data: set NAPARI_HSI_TEST_DATA to its folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def myrtle_rust(real_data):
+    """Heim et al. 2018. Neighbouring rows are alike, so each class is cut into five runs."""
+    table = hsi.open_table(real_data / "myrtle-rust" / "myrtle.csv", label="Type")
+    runs = np.empty(len(table), int)
+    for label in set(table.label.values):
+        for run, rows in enumerate(np.array_split(np.flatnonzero(table.label == label), 5)):
+            runs[rows] = run
+    return table.assign_coords(group=("sample", runs))
+
+
+@pytest.fixture(scope="session")
+def grape_berries(real_data):
+    """Roger et al. 2005, in the authors' two halves."""
+    return hsi.open_table(real_data / "grape-berries" / "grapes.csv", label="lab", group="test")
 
 
 @pytest.fixture

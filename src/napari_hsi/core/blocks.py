@@ -41,6 +41,12 @@ class Block:
         """The height and width."""
         return self.rows.stop - self.rows.start, self.cols.stop - self.cols.start
 
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """The block's rows and columns in the cube."""
+        (top, left), (height, width) = self.origin, self.shape
+        return slice(top, top + height), slice(left, left + width)
+
     def read(self, bands: Indices) -> Array:
         """Return a read-only (band, y, x) array."""
         return self.source.read(bands, self.rows, self.cols)

@@ -72,6 +72,13 @@ def with_current_transform(data: xr.DataArray) -> xr.DataArray:
     return data.assign_coords(coords)
 
 
+def cut(data: xr.DataArray, y: Any = None, x: Any = None) -> xr.DataArray:
+    """Return (start, stop) pixels in y and x of a cube or image, in their place on the map."""
+    if not {"y", "x"} <= set(data.dims):
+        raise DataError(f"Only an image can be cut in y and x; this has dimensions {data.dims}.")
+    return with_current_transform(data.isel(window_of(data, y, x)))
+
+
 def window_of(data: xr.DataArray, y: Any = None, x: Any = None) -> dict[str, slice]:
     """Check (start, stop) pairs or slices of pixels against the data, and return slices."""
     window = {}

@@ -6,6 +6,7 @@ the array, so a stale source is never used.
 
 import math
 import uuid
+from itertools import product
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -123,6 +124,11 @@ def _sliced_source(cube: xr.DataArray) -> Source | None:
         if before is None or after is None or not np.isin(before, after).any():
             return None
         spans.append(_covering(np.flatnonzero(np.isin(before, after))))
-    if parent.to_dask()[tuple(map(to_slice, spans))].name != cube.data.name:
+    # A strided slice may have been written with its exact end or with an open one.
+    spellings = [
+        [to_slice(span), slice(span.start, None, span.step)][: span.step] for span in spans
+    ]
+    whole = parent.to_dask()
+    if all(whole[key].name != cube.data.name for key in product(*spellings)):
         return None
     return Subset(parent.source, np.array(spans[0]), spans[1], spans[2])

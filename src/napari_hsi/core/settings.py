@@ -47,7 +47,7 @@ class Settings:
     def describe(self) -> str:
         """Return the name with the fields that differ from their defaults."""
         changed = [
-            f"{spec.name}={getattr(self, spec.name)}"
+            f"{spec.name}={_brief(getattr(self, spec.name))}"
             for spec in fields(self)
             if spec.default is MISSING or getattr(self, spec.name) != spec.default
         ]
@@ -93,6 +93,12 @@ def _spelling(text: str) -> str:
     return text.strip().lower().replace("_", "-").replace(" ", "-")
 
 
+def _brief(value: Any) -> str:
+    if isinstance(value, tuple) and len(value) > 6:
+        return f"{len(value)} values"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Settings):
         return value.to_dict()
@@ -119,7 +125,8 @@ def _attempt(value: Any, annotation: Any, where: str) -> Any:
             (one for one in members if _spelling(str(one)) == _spelling(str(value))), MISSING
         )
     if origin is tuple:
-        if not isinstance(value, list | tuple | np.ndarray):
+        value = np.asarray(value).tolist() if hasattr(value, "__array__") else value
+        if not isinstance(value, list | tuple | range):
             return MISSING
         wanted = [members[0]] * len(value) if members[-1] is Ellipsis else list(members)
         if len(wanted) != len(value):

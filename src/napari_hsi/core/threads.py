@@ -46,7 +46,7 @@ one_blas_thread = _SharedLimit()
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Call a function that releases the GIL on each item, on all cores. The first error stops it."""
+    """Call a function that releases the GIL on each item, on all cores."""
     if len(items) < 2:
         return [function(item) for item in items]
     with one_blas_thread(), ThreadPoolExecutor(CPU_COUNT) as pool:

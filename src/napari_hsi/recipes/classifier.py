@@ -1,8 +1,9 @@
 """The family of settings that say what is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
-from napari_hsi.core.settings import Settings
+from napari_hsi.core.settings import Settings, option
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,42 @@ class Classifier(Settings):
     def is_regression(self) -> bool:
         """Whether it predicts a measured value rather than a class."""
         return False
+
+
+@dataclass(frozen=True)
+class Auto(Classifier):
+    """Search preprocessing and classifiers on the training data, with whole groups held out."""
+
+    name: ClassVar[str] = "auto"
+    regression: bool = option(False, "Predict a measured value, such as sugar, instead of a class")
+
+    @property
+    def is_regression(self) -> bool:
+        return self.regression
+
+
+@dataclass(frozen=True)
+class Estimator(Classifier):
+    """Any scikit-learn estimator or pipeline. It is given in Python; a file holds only its name."""
+
+    name: ClassVar[str] = "scikit-learn"
+    description: str = ""
+    regression: bool = False
+    estimator: Any = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Estimator":
+        """Wrap an unfitted estimator."""
+        from sklearn.base import is_regressor
+
+        return cls(" ".join(repr(estimator).split()), is_regressor(estimator), estimator)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.regression
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "regression": self.regression}
+
+    def describe(self) -> str:
+        return self.description

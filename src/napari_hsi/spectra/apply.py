@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -89,7 +90,7 @@ def unprocessed(cube: xr.DataArray) -> xr.DataArray | None:
         return None
     if len(source.chain.parts) != len(history.steps):
         return None
-    attrs = {key: value for key, value in cube.attrs.items() if key not in history.attrs()}
+    attrs = History((), axis).replacing(cube.attrs)
     parent = Subset(source.parent, np.arange(len(axis)), rows, cols)
     return lazy_cube(parent, axis.coords() | other_coords(cube), attrs, chunks_of(cube))
 
@@ -98,16 +99,23 @@ def _apply(data: xr.DataArray, step: Step) -> xr.DataArray:
     history = History.of(data)
     chain, axis = bind_all((step,), Axis.of(data))
     attrs = {key: value for key, value in data.attrs.items() if key != "kind" or kind_of(data)}
-    coords = axis.coords() | other_coords(data)
-    source = source_of(data) if data.dims == DIMS else None
     if isinstance(step, BandPick) and not history.steps:
         # Nothing depends on the bands that go, so the result counts as unprocessed.
         places = step.places(Axis.of(data))
-        if source is None:
+        if data.dims != DIMS or (source := source_of(data)) is None:
             return data.isel(wavelength=places)
         subset = Subset(source, places, range(data.shape[1]), range(data.shape[2]))
-        return lazy_cube(subset, coords, attrs, chunks_of(data))
+        return lazy_cube(subset, axis.coords() | other_coords(data), attrs, chunks_of(data))
     attrs |= History((*history.steps, step), history.original_axis).attrs()
+    return transformed(data, chain, axis, attrs)
+
+
+def transformed(
+    data: xr.DataArray, chain: Chain, axis: Axis, attrs: dict[Any, Any]
+) -> xr.DataArray:
+    """Apply a bound chain, whose result lies on ``axis``, without recording it."""
+    coords = axis.coords() | other_coords(data)
+    source = source_of(data) if data.dims == DIMS else None
     if isinstance(source, StepSource):
         source, chain = source.parent, Chain((*source.chain.parts, *chain.parts))
     if source is not None:

@@ -201,8 +201,7 @@ def _calibrated(
     bands = np.arange(len(cube))
 
     def on_block(block: Block) -> Floats:
-        rows, cols = (slice(at, at + n) for at, n in zip(block.origin, block.shape, strict=True))
-        return flat_field.on_window(block.read(bands), bands, rows, cols)
+        return flat_field.on_window(block.read(bands), bands, *block.window)
 
     values = map_blocks(on_block, cube, dtype=np.float32, layers=len(bands))
     return xr.DataArray(values, coords, DIMS, attrs=attrs)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -42,6 +43,12 @@ class History:
             "original_axis": json.dumps(self.original_axis.to_dict()),
         }
 
+    def replacing(self, attrs: dict[Any, Any]) -> dict[Any, Any]:
+        """Return these attributes with this record in place of their own."""
+        return {
+            k: v for k, v in attrs.items() if k not in ("steps", "original_axis")
+        } | self.attrs()
+
     def remaining(self, wanted: tuple[Step, ...]) -> tuple[Step, ...]:
         """Return the steps of a recipe that are still to do."""
         unmatched, skipped, position = list(self.steps), [], 0
@@ -75,9 +82,7 @@ class History:
 
 def describe(steps: tuple[Step, ...]) -> str:
     """Name the steps, for messages."""
-    return (
-        ", ".join(text if len(text := s.describe()) < 60 else s.name for s in steps) or "no steps"
-    )
+    return ", ".join(step.describe() for step in steps) or "no steps"
 
 
 def _same(wanted: Step, done: Step) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from napari_hsi.core.blocks import TILE_BYTES
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.threads import in_parallel
-from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.core.typing import Array, Floats, Indices
 
 BAND_BLOCK = 24
 """A banded matrix is applied this many outputs at a time, which skips most of its zeros."""
@@ -179,8 +179,11 @@ def _product_around_gaps(rows: Floats, weights: Floats) -> Floats:
 
 
 def transform_rows(
-    transform: Transform, values: Floats, inputs: Indices, rows: Indices | None = None
-) -> Floats:
+    transform: Callable[[Floats], Array],
+    values: Array,
+    inputs: Indices,
+    rows: Indices | None = None,
+) -> Array:
     """Transform some columns of some rows of a large array, tile by tile on all cores."""
     count, step = len(values if rows is None else rows), max(TILE_BYTES // (4 * len(inputs)), 1)
     columns = as_slice(inputs)
@@ -196,7 +199,9 @@ def transform_rows(
         result[start : start + step] = tile(start)
 
     first = tile(0)
-    result = np.empty((count, first.shape[1]), first.dtype)
+    if count <= step and not np.may_share_memory(first, values):
+        return first
+    result = np.empty((count, *first.shape[1:]), first.dtype)
     result[:step] = first
     in_parallel(store, range(step, count, step))
     return result

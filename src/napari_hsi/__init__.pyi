@@ -1,0 +1,31 @@
+from .core.errors import CancelledError as CancelledError
+from .core.errors import HsiError as HsiError
+from .core.legend import Legend as Legend
+from .io.cubes import find_cubes as find_cubes
+from .io.cubes import open_cube as open_cube
+from .io.labels import open_labels as open_labels
+from .io.maps import open_map as open_map
+from .io.save import save_cube as save_cube
+from .io.sheets import join_sheet as join_sheet
+from .io.table_writers import save_table as save_table
+from .io.tables import open_table as open_table
+from .learn.evaluation import Evaluation as Evaluation
+from .learn.extraction.extract import extract as extract
+from .learn.extraction.joining import join_tables as join_tables
+from .learn.relabelling import merge_classes as merge_classes
+from .learn.training import train as train
+from .learn.validation import evaluate as evaluate
+from .predict.model import Model as Model
+from .predict.model import load_model as load_model
+from .recipes.recipe import Recipe as Recipe
+from .regions.comparison import compare_masks as compare_masks
+from .samples.indian_pines import indian_pines as indian_pines
+from .samples.simulate import simulate_seedlings as simulate_seedlings
+from .samples.simulate import simulate_spears as simulate_spears
+from .samples.simulate import simulate_tray as simulate_tray
+from .samples.simulate import simulate_trays as simulate_trays
+from .spectra.calibration import open_scan as open_scan
+from .spectra.indices import INDICES as INDICES
+from .spectra.indices import available_indices as available_indices
+
+__version__: str

@@ -1,0 +1,101 @@
+"""Calibrating probabilities, and setting thresholds, on groups that the fit has not seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress, held_at, tracked
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fitting import fit_model
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import cross_validation
+from napari_hsi.predict.fitted import Scorer
+from napari_hsi.predict.model import Model
+from napari_hsi.predict.on_tables import on_table
+from napari_hsi.predict.rule import Rule
+
+FOLDS = 3
+SMALLEST_SAMPLE, LARGEST_SAMPLE = 1500, 20_000
+ABSENT = -1e4
+"""The score of a class that a fold did not train on."""
+
+
+def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
+    """Return the model with a temperature, and a threshold if it is to hold a miss rate.
+
+    Both come from refits that hold out whole groups, on a tenth of a large table.
+    """
+    recipe, decision = model.recipe, model.recipe.decision
+    if model.is_regression or not (decision.calibrate or decision.miss_rate is not None):
+        return model
+    size = int(np.clip(len(samples) // 10, SMALLEST_SAMPLE, LARGEST_SAMPLE))
+    try:
+        scores, truth = _held_out_scores(model, samples.thinned(size, recipe.seed), progress)
+    except DataError as error:
+        if decision.miss_rate is not None:
+            raise DataError(f"The threshold for the miss rate cannot be set. {error}") from error
+        return replace(model, notes=(*model.notes, f"Probabilities are not calibrated. {error}"))
+    rule = replace(
+        model.rule, temperature=fit_temperature(scores, truth) if decision.calibrate else 1.0
+    )
+    if decision.miss_rate is None or rule.positive is None:
+        return replace(model, rule=rule)
+    evidence, positive = rule.probabilities(scores)[:, rule.positive], truth == rule.positive
+    if not positive.any():
+        raise DataError(f"The miss rate cannot be set: {decision.positive} lies in one group only.")
+    threshold = _threshold(evidence[positive], decision.miss_rate)
+    alarms = (evidence[~positive] >= threshold).mean() if (~positive).any() else np.nan
+    note = (
+        f"Threshold {threshold:.3g} for {decision.positive}, set on {positive.sum():,} held-out "
+        f"positives; it raised false alarms on {alarms:.1%} of the other held-out samples."
+    )
+    return replace(model, rule=replace(rule, threshold=threshold), notes=(*model.notes, note))
+
+
+def fit_temperature(scores: Floats, truth: Indices) -> float:
+    """Return the temperature under which the true classes are likeliest."""
+    step = max(len(truth) // LARGEST_SAMPLE, 1)
+    scores, truth = scores[::step], truth[::step]
+    gaps = (scores - scores.max(axis=1, keepdims=True)).astype(float)
+    possible, own = scores > ABSENT, gaps[np.arange(len(truth)), truth]
+    # As in Platt scaling, targets stop short of certainty, which a few samples cannot justify.
+    doubt = 1 / (len(truth) + 2)
+    average = np.where(possible, gaps, 0).sum(axis=1) / possible.sum(axis=1)
+    target = ((1 - doubt) * own + doubt * average).mean()
+    low, high = np.log(1e-3), np.log(1e4)
+    for _ in range(25):
+        middle = (low + high) / 2
+        expected = Rule(float(np.exp(middle))).probabilities(gaps) * np.where(possible, gaps, 0)
+        low, high = (middle, high) if expected.sum(axis=1).mean() > target else (low, middle)
+    return float(np.exp(middle))
+
+
+def scores_for_all_classes(model: Model, scores: Floats, classes: np.ndarray) -> Floats:
+    """Widen a fold's scores to ``classes``, some of which it may not have seen."""
+    wide = np.full((len(scores), len(classes)), ABSENT, np.float32)
+    wide[:, np.searchsorted(classes, model.classes)] = scores
+    wide[np.isnan(scores[:, 0])] = np.nan
+    return wide
+
+
+def _held_out_scores(model: Model, samples: Samples, progress: Progress) -> tuple[Floats, Indices]:
+    split = cross_validation(samples, folds=FOLDS, seed=model.recipe.seed)
+    scores = np.full((len(samples), len(samples.classes)), np.nan, np.float32)
+    for done, fold in enumerate(tracked(split.folds, progress, "Calibrating")):
+        inner = held_at(progress, done, len(split), "Calibrating")
+        refit = fit_model(model.recipe, samples[fold.train], inner)
+        found = on_table(refit, Scorer.scores, samples.table, rows=samples.rows[fold.test])
+        scores[fold.test] = scores_for_all_classes(refit, found, samples.classes)
+    usable = scores[np.arange(len(samples)), samples.targets] > ABSENT
+    usable &= np.isin(samples.classes[samples.targets], model.classes)
+    if not usable.any():
+        raise DataError("No class occurs in more than one group.")
+    places = np.searchsorted(samples.classes, model.classes)
+    return scores[usable][:, places], np.searchsorted(places, samples.targets[usable])
+
+
+def _threshold(positives: Floats, miss_rate: float) -> float:
+    """A new positive falls below the k-th lowest of n with probability k / (n + 1)."""
+    allowed = int(miss_rate * (len(positives) + 1))
+    return float(np.sort(positives)[min(max(allowed - 1, 0), len(positives) - 1)])

@@ -1,0 +1,1 @@
+"""From cubes and labels to a table."""

@@ -1,0 +1,158 @@
+"""What is known of each cube before it is read: its name, its labels and its fields."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import name_of
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.table import columns_of, make_table
+from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.folders import list_folder
+from napari_hsi.io.names import fields_from_name
+from napari_hsi.io.sheets import join_sheet
+from napari_hsi.learn.naming import cube_names
+
+LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".geojson", ".json", ".hdr")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One cube to extract from."""
+
+    number: int
+    cube: xr.DataArray | Path
+    labels: Any
+    """An image, the path of one, or None."""
+    regions: Any
+    fields: dict[str, Any]
+    """The columns that all its rows share: ``cube``, and perhaps ``label`` and ``group``."""
+
+
+def plan_jobs(
+    cubes: Any,
+    labels: Any,
+    regions: Any,
+    *,
+    pattern: str | None,
+    sheet: Any,
+    label: str | None,
+    group: Any,
+) -> tuple[list[Job], list[str]]:
+    """Return a job for each cube, and notes on the names that found no partner."""
+    listed = _listed(cubes)
+    fields, notes = _fields(listed, pattern, sheet)
+    for role, given in {"label": label, "group": group}.items():
+        if isinstance(given, str):
+            known = {name.casefold(): name for name in fields[0]}
+            if given.casefold() not in known:
+                raise DataError(
+                    f"There is no field {given!r} for the {role}. {choices(given, fields[0])}"
+                )
+            given = [own[known[given.casefold()]] for own in fields]
+        for own, value in zip(fields, _one_each(given, len(listed), f"{role}s"), strict=True):
+            own |= {} if given is None else {role: value}
+    images, drawn = (
+        _one_each(*given)
+        for given in [(labels, len(listed), "labels"), (regions, len(listed), "regions")]
+    )
+    jobs = []
+    for number, (cube, image, own) in enumerate(zip(listed, images, fields, strict=True)):
+        if _is_file_name(image):
+            image = _path_for(image, cube)
+        elif image is not None and np.ndim(image) == 0:
+            own["label"], image = image, None
+        elif image is None and "label" not in own and isinstance(cube, Path):
+            image = labels_beside(cube)
+        jobs.append(Job(number, cube, image, drawn[number], own))
+    return jobs, notes
+
+
+def labels_beside(cube: Path) -> Path | None:
+    """Return the file ``<name>_labels.<ext>`` beside a cube, if there is one."""
+    folder = list_folder(cube.parent)
+    wanted = (f"{_stem(cube)}_labels{suffix}" for suffix in LABEL_SUFFIXES)
+    return next(
+        (cube.parent / found for name in wanted if (found := folder.find(name)) is not None), None
+    )
+
+
+def _listed(cubes: Any) -> list[xr.DataArray | Path]:
+    if isinstance(cubes, xr.DataArray):
+        return [cubes]
+    if isinstance(cubes, np.ndarray) or not isinstance(cubes, str | os.PathLike | Sequence):
+        raise DataError(f"Give a cube, a path, or a list of them, not a {type(cubes).__name__}.")
+    given = [cubes] if isinstance(cubes, str | os.PathLike) else cubes
+    listed = [
+        c
+        for item in given
+        for c in ([item] if isinstance(item, xr.DataArray) else find_cubes(item))
+    ]
+    if not listed:
+        raise DataError(f"No cube was found in {', '.join(map(str, given)) or 'an empty list'}.")
+    return listed
+
+
+def _one_each(given: Any, count: int, what: str) -> list[Any]:
+    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim in (1, 3)):
+        if len(given) != count:
+            raise DataError(f"There are {len(given)} {what} for {count} cubes.")
+        return list(given)
+    return [given] * count
+
+
+def _fields(
+    cubes: list[xr.DataArray | Path], pattern: str | None, sheet: Any
+) -> tuple[list[dict[str, Any]], list[str]]:
+    columns: dict[str, Any] = {"cube": cube_names(cubes)}
+    notes = []
+    if any(paths := [_source(cube) for cube in cubes]):
+        columns["file"] = paths
+    groups = [cube.attrs.get("group") if isinstance(cube, xr.DataArray) else None for cube in cubes]
+    if any(groups):
+        columns["group"] = [own or name for own, name in zip(groups, columns["cube"], strict=True)]
+    if pattern is not None:
+        found, misfits = [], []
+        for path in paths:
+            try:
+                found.append(fields_from_name(Path(path).absolute(), pattern))
+            except DataError as error:
+                found.append({})
+                misfits.append(error)
+        if len(misfits) == len(cubes):
+            raise misfits[0]
+        notes += map(str, misfits)
+        columns |= {key: [own.get(key, "") for own in found] for key in max(found, key=len)}
+    if sheet is not None:
+        joined = join_sheet(make_table(np.zeros((len(cubes), 1)), Axis.make(1), columns), sheet)
+        columns = {name: values.tolist() for name, values in columns_of(joined.table).items()}
+        notes += [str(joined)] * bool(joined.only_in_table or joined.only_in_sheet)
+    return [{name: values[n] for name, values in columns.items()} for n in range(len(cubes))], notes
+
+
+def _source(cube: xr.DataArray | Path) -> str:
+    return str(cube if isinstance(cube, Path) else cube.attrs.get("source", ""))
+
+
+def _stem(cube: xr.DataArray | Path) -> str:
+    return name_of(xr.DataArray(0, attrs={"source": _source(cube)}))
+
+
+def _is_file_name(labels: Any) -> bool:
+    named = isinstance(labels, str) and labels.lower().endswith(LABEL_SUFFIXES)
+    return named or isinstance(labels, os.PathLike)
+
+
+def _path_for(labels: Any, cube: xr.DataArray | Path) -> Path:
+    """``{name}`` stands for the cube's name, and makes the path start from the cube's folder."""
+    text = os.fspath(labels)
+    if "{name}" not in text:
+        return Path(text)
+    path = Path(text.replace("{name}", _stem(cube)))
+    return path if path.exists() else Path(_source(cube)).parent / path

@@ -1,0 +1,134 @@
+"""Joining tables into one, having checked that they belong together."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import inputs_of, kind_of
+from napari_hsi.core.errors import DataError, WavelengthError
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.table import as_table, columns_of, make_table
+from napari_hsi.core.typing import Array
+from napari_hsi.learn.samples import notes_of
+from napari_hsi.predict.matching import same_wavelengths
+from napari_hsi.spectra.history import History, describe
+
+
+def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
+    """Return the rows of all the tables, as when adding pixels to a training set.
+
+    Classes with names are matched by name. A band that is bad in any table is bad in the result.
+    """
+    tables = [as_table(table) for table in tables]
+    for table in tables[1:]:
+        check_alike(tables[0], table)
+    axis = _common_axis([Axis.of(table) for table in tables])
+    histories = [History.of(table) for table in tables]
+    history = replace(
+        histories[0], original_axis=_common_axis([h.original_axis for h in histories])
+    )
+    columns = [columns_of(table) for table in tables]
+    attrs = {key: value for table in reversed(tables) for key, value in table.attrs.items()}
+    if (legend := _reconcile_labels(tables, columns)) is not None:
+        attrs["legend"] = legend.to_json()
+    names, sizes = dict.fromkeys(name for own in columns for name in own), list(map(len, tables))
+    joined = {name: _join_column([own.get(name) for own in columns], sizes) for name in names}
+    attrs.pop("source", None)
+    attrs |= history.attrs() | {
+        "inputs": json.dumps(list(dict.fromkeys(p for table in tables for p in inputs_of(table)))),
+        "notes": json.dumps(list(dict.fromkeys(n for table in tables for n in notes_of(table)))),
+    }
+    values = tables[0].values if len(tables) == 1 else np.concatenate([t.values for t in tables])
+    return make_table(values, axis, joined, attrs)
+
+
+def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
+    """Refuse a table whose spectra cannot be compared with the first one's."""
+    ours, theirs = (
+        str(t["cube"].values[0]) if "cube" in t.coords else "a table" for t in (first, other)
+    )
+    if not same_wavelengths(Axis.of(first), Axis.of(other)):
+        raise WavelengthError(
+            f"{theirs} has other wavelengths ({Axis.of(other)}) than {ours} ({Axis.of(first)}). "
+            "Resample one to the other."
+        )
+    if len({kind_of(first), kind_of(other)} - {None}) > 1:
+        raise DataError(
+            f"{theirs} holds {kind_of(other)} but {ours} holds {kind_of(first)}. Are references missing?"
+        )
+    if first.attrs.get("steps") != other.attrs.get("steps"):
+        steps = [describe(History.of(table).steps) for table in (other, first)]
+        raise DataError(f"{theirs} has been through {steps[0]}, but {ours} through {steps[1]}.")
+
+
+def _common_axis(axes: list[Axis]) -> Axis:
+    return replace(axes[0], good=np.all([axis.good for axis in axes], axis=0))
+
+
+def _join_column(parts: list[Array | None], sizes: list[int]) -> Array:
+    known = [part for part in parts if part is not None]
+    if all(part.dtype.kind in "biuf" for part in known):
+        pairs = zip(parts, sizes, strict=True)
+        return np.concatenate([np.full(size, np.nan) if p is None else p for p, size in pairs])
+    # Objects, since fixed-width text would cost a pixel table more than its spectra do.
+    return np.concatenate([_as_text(part, size) for part, size in zip(parts, sizes, strict=True)])
+
+
+def _as_text(part: Array | None, size: int) -> Array:
+    if part is None:
+        return np.full(size, "", object)
+    codes, distinct = pd.factorize(part)
+    return np.array([*map(str, distinct), ""], object)[codes]
+
+
+def _reconcile_labels(tables: list[xr.DataArray], columns: list[dict[str, Any]]) -> Legend | None:
+    """Renumber labels in place so that one name has one value. Returns the joint legend."""
+    legends = [Legend.of(table) for table in tables]
+    if not any(legends):
+        return None
+    names: dict[int, str] = {}
+    colors: dict[int, str] = {}
+    texts = [own.get("label", np.array([""])).dtype.kind in "OUT" for own in columns]
+    taken = {
+        int(v)
+        for own, text in zip(columns, texts, strict=True)
+        if not text
+        for v in pd.unique(own["label"])
+        if v == v
+    }
+    for own, legend, text in sorted(
+        zip(columns, legends, texts, strict=True), key=lambda row: row[2]
+    ):
+        if "label" not in own:
+            continue
+        codes, distinct = pd.factorize(own["label"])
+        values = []
+        for label in distinct:
+            name = str(label) if text else (legend.name_of.get(int(label)) if legend else None)
+            if not name or (not text and name == str(int(label))):
+                values.append(np.nan if text else int(label))
+                continue
+            value = next(
+                (v for v, known in names.items() if known.casefold() == name.casefold()), None
+            )
+            if value is None:
+                value = (
+                    int(label) if not text and label not in names else max([0, *taken, *names]) + 1
+                )
+                names[value] = name
+                if (
+                    legend is not None
+                    and not text
+                    and legend.color_of[int(label)] not in colors.values()
+                ):
+                    colors[value] = legend.color_of[int(label)]
+            values.append(value)
+        own["label"] = np.array([*values, np.nan] if (codes < 0).any() else values)[codes]
+    used = {int(v) for own in columns if "label" in own for v in pd.unique(own["label"]) if v == v}
+    return Legend.make(sorted(used), names, colors)

@@ -1,0 +1,20 @@
+"""Fitting a user's own scikit-learn estimator."""
+
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.predict.estimator import EstimatorPredictor
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.recipes.classifier import Estimator
+
+
+@fit_predictor.register
+def _fit(classifier: Estimator, problem: Problem) -> Predictor:
+    if classifier.estimator is None:
+        raise RecipeError(
+            f"A file only names the estimator {classifier.description}. Give it again in Python."
+        )
+    from sklearn.base import clone
+
+    return EstimatorPredictor(
+        clone(classifier.estimator).fit(problem.features.copy(), problem.targets)
+    )

@@ -1,0 +1,192 @@
+"""Fitting one fully specified recipe to some samples."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.cube import kind_of
+from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.source import as_slice
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit import estimator, kernel, linear, network, trees  # noqa: F401 (register)
+from napari_hsi.learn.fit.novelty import fit_novelty
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.samples import Samples
+from napari_hsi.predict.matching import level_range
+from napari_hsi.predict.model import Model
+from napari_hsi.predict.on_tables import batches_of
+from napari_hsi.predict.preparation import Preparation
+from napari_hsi.predict.rule import Rule
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.apply import apply_steps
+from napari_hsi.spectra.history import History
+from napari_hsi.spectra.scaling import Channel, Standard
+from napari_hsi.spectra.steps import Msc
+from napari_hsi.spectra.transform import Chain, transform_rows
+
+EXAMPLES = 8
+_BLOCK_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Samples as the classifier sees them."""
+
+    preparation: Preparation
+    samples: Samples
+    features: Floats
+
+
+def fit_model(recipe: Recipe, samples: Samples, progress: Progress = silent) -> Model:
+    """Fit the recipe as it stands, with no search and no calibration of probabilities."""
+    prepared = prepare(recipe, samples)
+    lost, samples = len(samples) - len(prepared.samples), prepared.samples
+    problem = problem_of(prepared, progress)
+    present = [] if samples.is_regression else np.unique(samples.targets).tolist()
+    legend = Legend(*(tuple(row[n] for n in present) for row in vars(samples.legend).values()))
+    stage, values = len(samples.history.steps), samples.table.values
+    spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
+    notes = [f"Left out for having no value after the steps: {lost:,} samples."] * (lost > 0)
+    decision = recipe.decision
+    return Model(
+        prepared.preparation,
+        fit_predictor(recipe.classifier, problem),
+        fit_novelty(problem),
+        Rule(1.0, class_place(legend, decision.positive), decision.threshold),
+        samples.classes[present],
+        legend,
+        kind_of(samples.table),
+        None if stage else level_range(values[spread][:, prepared.preparation.spectra(0)[0]]),
+        values[spread[:: max(len(spread) // EXAMPLES, 1)][:EXAMPLES]].astype(np.float32),
+        stage,
+        (*samples.notes, *notes),
+    )
+
+
+def prepare(recipe: Recipe, samples: Samples) -> Prepared:
+    """Run the samples through the steps that they still need, and fit the scaling to them."""
+    history = samples.history
+    preparation = Preparation(completed(recipe, samples), history.original_axis)
+    inputs, steps = preparation.spectra(len(history.steps))
+    rows = transform_rows(partial(_in_float32, steps), samples.table.values, inputs, samples.rows)
+    complete = np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
+    if not complete.all():
+        if not complete.any():
+            raise DataError("No spectrum has values left after the recipe's steps.")
+        rows, samples = rows[complete], samples[complete]
+    batches = batches_of(samples.table, recipe.scaling, samples.rows)
+    if recipe.scaling is not None:
+        _refuse_one_class_batches(recipe, samples, batches)
+        scales = {name: recipe.scaling.statistics(_part(rows, at)) for name, at in batches.items()}
+        pooled = np.mean(list(scales.values()), axis=0)
+        preparation = replace(
+            preparation, scale=pooled, batch_scales=scales if len(scales) > 1 else {}
+        )
+    features = _features(preparation, rows, batches)
+    if recipe.features is not None and recipe.features.standardize:
+        centre, spread = statistics = Standard().statistics(features)
+        features -= centre
+        features /= spread
+        preparation = replace(preparation, feature_scale=statistics)
+    return Prepared(preparation, samples, features)
+
+
+def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
+    """Return the problem for ``fit_predictor``, with the classes that occur numbered from 0."""
+    samples, n_classes = prepared.samples, 0
+    targets = samples.targets
+    if not samples.is_regression:
+        present, targets = np.unique(targets, return_inverse=True)
+        n_classes = len(present)
+        if n_classes < 2:
+            only = samples.legend.names[present[0]]
+            raise DataError(f"Only one class ({only}) is left to train on; two classes are needed.")
+    columns = (samples.column(name) for name in ("group", "region"))
+    groups = next(
+        (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None), None
+    )
+    seed = prepared.preparation.recipe.seed
+    return Problem(prepared.features, targets, n_classes, groups, seed, progress)
+
+
+def completed(recipe: Recipe, samples: Samples) -> Recipe:
+    """Return the recipe that makes these samples from a cube, and goes on as ``recipe`` does.
+
+    Empty slots for mask and unit are filled from the extraction. Steps that the table has been
+    through come first. MSC gets its reference.
+    """
+    extraction = json.loads(samples.table.attrs.get("extraction", "{}"))
+    averaged_after = extraction.pop("averaged_after", None)
+    if recipe.mask is not None:
+        extraction.pop("cleanup", None)
+    if averaged_after is not None and recipe.per_pixel:
+        recipe = recipe.replace(unit=None)
+    empty = {slot: value for slot, value in extraction.items() if getattr(recipe, slot) is None}
+    history = samples.history
+    todo = history.remaining(recipe.steps)
+    if Msc() in todo:
+        sample = samples.thinned(20_000, recipe.seed).to_table()
+        first, done = len(history.steps), History.of(apply_steps(sample, todo)).steps
+        filled = iter(step for step in done[first:] if isinstance(step, Msc))
+        todo = tuple(next(filled) if isinstance(step, Msc) else step for step in todo)
+    steps = history.steps + todo
+    split = len(steps) - len(recipe.spectrum_steps) if averaged_after is None else averaged_after
+    return recipe.replace(
+        pixel_steps=steps[: max(split, 0)], spectrum_steps=steps[max(split, 0) :], **empty
+    )
+
+
+def class_place(legend: Legend, name: str | None) -> int | None:
+    """Return the place of a class that a user named, by its name or its value."""
+    if name is None:
+        return None
+    for spellings in (legend.names, map(str, legend.values)):
+        known = [spelling.casefold() for spelling in spellings]
+        if name.strip().casefold() in known:
+            return known.index(name.strip().casefold())
+    raise RecipeError(f"There is no class {name!r}. {choices(name, legend.names)}")
+
+
+def _in_float32(steps: Chain, rows: Floats) -> Floats:
+    # Cubes are worked on in float32, and training must see what they will give.
+    return steps(rows.astype(np.float32, copy=False))
+
+
+def _part(rows: Floats, places: Indices) -> Floats:
+    return rows if len(places) == len(rows) else rows[places]
+
+
+def _features(preparation: Preparation, rows: Floats, batches: dict[str, Indices]) -> Floats:
+    """Turn rows into features; in place where they are as wide, since they may fill the memory."""
+    if preparation.scale is None and preparation.recipe.features is None:
+        return np.ascontiguousarray(rows)
+    width = preparation.features(None)[1]
+    reusable = width == rows.shape[1] and rows.flags.c_contiguous
+    features = rows if reusable else np.empty((len(rows), width), np.float32)
+    for name, places in batches.items():
+        inputs, chain = preparation.features(preparation.scale_of(name))[0].restricted(
+            np.arange(width)
+        )
+        for start in range(0, len(places), _BLOCK_ROWS):
+            part = places[start : start + _BLOCK_ROWS]
+            features[as_slice(part)] = transform_rows(chain, rows[as_slice(part)], inputs)
+    return features
+
+
+def _refuse_one_class_batches(
+    recipe: Recipe, samples: Samples, batches: dict[str, Indices]
+) -> None:
+    if not isinstance(recipe.scaling, Channel) or samples.is_regression or len(batches) < 2:
+        return
+    for name, places in batches.items():
+        if len(found := np.unique(samples.targets[places])) == 1:
+            raise DataError(
+                f"{recipe.scaling.by} {name!r} holds only one class "
+                f"({samples.legend.names[found[0]]}) in training, and channel scaling by "
+                f"{recipe.scaling.by} would erase it. Use standard scaling, or mixed batches."
+            )

@@ -1,0 +1,59 @@
+"""Merging classes, as when five species become host and parasite."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.table import as_table, column
+
+
+def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> xr.DataArray:
+    """Return the table with classes merged, as in ``{"parasite": ["reflexa", "monogyna"]}``.
+
+    Classes are given by name or value. Among numbered classes, the new one takes the lowest value.
+    """
+    table = as_table(table)
+    codes, labels = pd.factorize(column(table, "label"), use_na_sentinel=False)
+    numbered = labels.dtype.kind in "iu" and labels.min() > 0
+    given = Legend.of(table)
+    names = [given.name_of.get(label, str(label)) if given else str(label) for label in labels]
+    place_of = {str(key).casefold(): n for keys in (labels, names) for n, key in enumerate(keys)}
+    merged = np.array(
+        labels
+        if numbered
+        else ["" if pd.isna(x) else n for x, n in zip(labels, names, strict=True)],
+        object,
+    )
+    name_of = dict(zip(labels, names, strict=True))
+    for new, olds in merges.items():
+        places = []
+        for old in [olds] if isinstance(olds, str) else olds:
+            if (place := place_of.get(str(old).strip().casefold())) is None:
+                raise DataError(f"There is no class {old!r} to merge. {choices(str(old), names)}")
+            places.append(place)
+        places += [place_of[new.casefold()]] if new.casefold() in place_of else []
+        merged[places] = min(labels[places]) if numbered else new
+        name_of[merged[places[0]]] = new
+    if not numbered:
+        attrs = {key: value for key, value in table.attrs.items() if key != "legend"}
+        return (
+            table.assign_coords(label=("sample", merged[codes]))
+            .drop_attrs(deep=False)
+            .assign_attrs(attrs)
+        )
+    legend = Legend.make(sorted(set(merged)), name_of, given and given.color_of)
+    return legend.attach(table.assign_coords(label=("sample", merged.astype(int)[codes])))
+
+
+def parse_merges(texts: Sequence[str]) -> dict[str, list[str]]:
+    """Read merges that are written as ``new=old,old``."""
+    parts = [text.partition("=") for text in texts]
+    for text, (new, _, olds) in zip(texts, parts, strict=True):
+        if not new.strip() or not olds.strip():
+            raise DataError(f"Write a merge as NEW=OLD,OLD, not {text!r}.")
+    return {new.strip(): olds.split(",") for new, _, olds in parts}

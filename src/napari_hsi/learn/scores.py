@@ -1,0 +1,80 @@
+"""Scores of predictions. They are checked against scikit-learn, which is slow to import and call."""
+
+import numpy as np
+
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+
+
+def confusion_counts(truth: Indices, predicted: Indices, n_classes: int) -> Array:
+    """Return counts by true class (rows) and predicted class; a last column holds "no class"."""
+    cells = truth * (n_classes + 1) + predicted % (n_classes + 1)
+    return np.bincount(cells, minlength=n_classes * (n_classes + 1)).reshape(n_classes, -1)
+
+
+def per_class_scores(counts: Array) -> dict[str, Floats]:
+    """Return each class's precision, recall, F1 and number of samples."""
+    right, true, called = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    return {
+        "precision": right / np.maximum(called, 1),
+        "recall": right / np.maximum(true, 1),
+        "f1": 2 * right / np.maximum(true + called, 1),
+        "samples": true,
+    }
+
+
+def class_scores(counts: Array) -> dict[str, float]:
+    """Return the overall scores. Macro means are over the classes that have samples."""
+    each, total = per_class_scores(counts), counts.sum()
+    true = each["samples"]
+    accuracy = counts.trace() / total
+    chance = (true / total) @ (counts.sum(axis=0)[:-1] / total)
+    scores = {
+        "f1_macro": each["f1"][true > 0].mean(),
+        "accuracy": accuracy,
+        "balanced_accuracy": each["recall"][true > 0].mean(),
+        "f1_weighted": each["f1"] @ true / total,
+        "precision_macro": each["precision"][true > 0].mean(),
+        "recall_macro": each["recall"][true > 0].mean(),
+        "kappa": (accuracy - chance) / (1 - chance) if chance < 1 else np.nan,
+    }
+    return {name: float(value) for name, value in scores.items()}
+
+
+def f1_macro(truth: Indices, predicted: Indices, n_classes: int) -> float:
+    """Return the macro F1 of class codes."""
+    each = per_class_scores(confusion_counts(truth, predicted, n_classes))
+    return float(each["f1"][each["samples"] > 0].mean())
+
+
+def roc_auc(positive: Flags, evidence: Floats) -> float:
+    """Return the chance that a positive sample has more evidence than a negative one."""
+    negatives, positives = np.sort(evidence[~positive]), evidence[positive]
+    if not len(negatives) or not len(positives):
+        return np.nan
+    below = sum(np.searchsorted(negatives, positives, side).sum() for side in ("left", "right"))
+    return float(below / 2 / len(negatives) / len(positives))
+
+
+def macro_roc_auc(truth: Indices, probabilities: Floats) -> float:
+    """Return the mean over classes of each one's AUC against the rest."""
+    known = ~np.isnan(probabilities[:, 0])
+    truth, probabilities = truth[known], probabilities[known]
+    each = [roc_auc(truth == code, probabilities[:, code]) for code in np.unique(truth)]
+    return float(np.mean(each)) if each else np.nan
+
+
+def value_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
+    """Return RMSE, R², RPD, mean absolute error and bias, over the samples that got a value."""
+    known = np.isfinite(predicted)
+    truth, error = truth[known], predicted[known] - truth[known]
+    if not known.any():
+        return dict.fromkeys(["rmse", "r2", "rpd", "mae", "bias"], np.nan)
+    rmse, varies = np.sqrt(np.mean(error**2)), np.ptp(truth) > 0
+    scores = {
+        "rmse": rmse,
+        "r2": 1 - rmse**2 / truth.var() if varies else np.nan,
+        "rpd": truth.std(ddof=1) / rmse if varies and rmse else np.nan,
+        "mae": np.abs(error).mean(),
+        "bias": error.mean(),
+    }
+    return {name: float(value) for name, value in scores.items()}

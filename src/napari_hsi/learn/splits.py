@@ -1,0 +1,205 @@
+"""Which samples are held out together.
+
+Groups are the user's, else the cube, else the labelled region, else blocks of the image.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.table import columns_of, is_missing
+from napari_hsi.core.typing import Array, Flags, Indices
+from napari_hsi.learn.samples import Samples
+
+FOLDS = 5
+BLOCKS_ACROSS = 8
+BLOCK_BUFFER = 2
+"""Pixels this near to a held-out block are not trained on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """A group code for each sample, and what a group is, in the plural."""
+
+    codes: Indices
+    what: str
+    names: Array | None = None
+    buffer: int = 0
+
+    @property
+    def count(self) -> int:
+        """How many groups there are."""
+        return int(self.codes.max()) + 1
+
+    @property
+    def are_samples(self) -> bool:
+        """Whether there are no real groups, so that each sample stands alone."""
+        return self.what == "samples"
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Places among the samples to train on and to score."""
+
+    name: str
+    train: Indices
+    test: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Folds, and in words how they hold samples out."""
+
+    folds: tuple[Fold, ...]
+    method: str
+    groups: Groups
+
+    def __iter__(self) -> Iterator[Fold]:
+        return iter(self.folds)
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+
+def find_groups(samples: Samples, column: str | None = None) -> Groups:
+    """Return the groups of a named column, or the largest natural ones."""
+    if column is not None:
+        if (values := samples.column(column)) is None:
+            raise DataError(
+                f"The table has no column {column!r}. {choices(column, columns_of(samples.table))}"
+            )
+        return _named_groups(values, "groups" if column == "group" else f"groups by {column}")
+    for name, what in [("group", "groups"), ("cube", "cubes")]:
+        if (values := samples.column(name)) is not None:
+            groups = _named_groups(values, what)
+            if groups.count > 1 or (name == "group" and samples.column("y") is None):
+                return groups
+    if (regions := samples.column("region")) is None or samples.column("y") is None:
+        return single_samples(samples)
+    groups = _named_groups(regions, "labelled regions")
+    enough = (
+        groups.count >= FOLDS if samples.is_regression else not len(lone_classes(samples, groups))
+    )
+    return groups if enough else _blocks(samples)
+
+
+def single_samples(samples: Samples) -> Groups:
+    """Return no grouping at all, as a shuffled split has it."""
+    return Groups(np.arange(len(samples)), "samples")
+
+
+def lone_classes(samples: Samples, groups: Groups) -> Indices:
+    """Return the classes that lie in one group only, and so cannot be validated."""
+    if samples.is_regression:
+        return np.array([], int)
+    spread = pd.Series(groups.codes).groupby(samples.targets).nunique()
+    return spread.index[spread == 1].to_numpy()
+
+
+def cross_validation(
+    samples: Samples,
+    *,
+    folds: int = FOLDS,
+    groups: Groups | None = None,
+    buffer: int = 0,
+    seed: int = 0,
+) -> Split:
+    """Deal whole groups into folds, keeping the classes as balanced as they allow.
+
+    Training pixels within ``buffer`` pixels of a held-out one in the same cube are left out.
+    """
+    groups = groups or find_groups(samples)
+    if folds < 2:
+        raise DataError(f"Validation needs at least 2 folds, not {folds}.")
+    if groups.count < 2:
+        raise DataError(
+            f"All samples lie in one group, so none can be held out. Give at least two {groups.what}."
+        )
+    count = min(folds, groups.count)
+    fold_of = deal(samples, groups, [1 / count] * count, seed)
+    buffer = max(buffer, groups.buffer)
+    parts = [held_out(samples, fold_of == n, str(n + 1), buffer) for n in range(count)]
+    kept = tuple(fold for fold in parts if len(fold.test))
+    if groups.are_samples:
+        return Split(kept, f"{len(kept)} stratified folds of samples that have no groups", groups)
+    margin = f" with a buffer of {buffer} pixels" * any(
+        len(fold.train) + len(fold.test) < len(samples) for fold in kept
+    )
+    return Split(kept, f"{len(kept)} folds, whole {groups.what} held out{margin}", groups)
+
+
+def held_out(samples: Samples, test: Flags, name: str, buffer: int = 0) -> Fold:
+    """Return the fold that scores ``test`` and trains on the rest, less the buffer."""
+    train = ~test & ~_near(samples, test, buffer)
+    if not train.any():
+        raise DataError(f"Nothing is left to train on outside the buffer of {buffer} pixels.")
+    return Fold(name, np.flatnonzero(train), np.flatnonzero(test))
+
+
+def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -> Indices:
+    """Return each sample's part, so that groups stay whole and each class is split by ``shares``."""
+    random, strata, wanted = np.random.default_rng(seed), _strata(samples), np.array(shares)
+    if groups.are_samples:
+        order = np.lexsort((random.random(len(strata)), strata))
+        cycle = np.argsort(
+            np.concatenate([(np.arange(round(100 * s) or 1) + 0.5) / s for s in shares]),
+            kind="stable",
+        )
+        pattern = np.repeat(np.arange(len(shares)), [round(100 * s) or 1 for s in shares])[cycle]
+        return np.resize(pattern, len(order))[np.argsort(order)]
+    held = np.zeros((groups.count, strata.max() + 1))
+    np.add.at(held, (groups.codes, strata), 1)
+    held /= np.maximum(held.sum(axis=0), 1)
+    order = random.permutation(groups.count)
+    order = order[np.argsort(-held[order].max(axis=1), kind="stable")]
+    filled, part_of = np.zeros((len(shares), held.shape[1])), np.empty(groups.count, int)
+    for left, group in zip(range(len(order), 0, -1), order, strict=True):
+        # A group goes where its classes are furthest from their share; no part stays empty.
+        cost = ((filled + held[group] / 2) @ held[group] + 1e-6 * filled.sum(axis=1)) / wanted
+        empty = ~filled.any(axis=1)
+        part_of[group] = np.where(empty | (left > empty.sum()), cost, np.inf).argmin()
+        filled[part_of[group]] += held[group]
+    return part_of[groups.codes]
+
+
+def _strata(samples: Samples) -> Indices:
+    if not samples.is_regression:
+        return samples.targets
+    return np.searchsorted(np.quantile(samples.targets, [0.25, 0.5, 0.75]), samples.targets)
+
+
+def _named_groups(values: Array, what: str) -> Groups:
+    if (missing := is_missing(values)).any():
+        raise DataError(
+            f"{missing.sum():,} samples have no group, so it is unknown what to hold out with "
+            "them. Fill in the group column."
+        )
+    codes, names = pd.factorize(values, sort=values.dtype.kind != "O")
+    return Groups(codes, what, np.asarray(names))
+
+
+def _blocks(samples: Samples) -> Groups:
+    ys, xs = (samples.table[name].values[samples.rows] for name in "yx")
+    side = max(np.sqrt((np.ptp(ys) + 1) * (np.ptp(xs) + 1)) // BLOCKS_ACROSS, 4 * BLOCK_BUFFER)
+    codes = pd.factorize(ys // side * (xs.max() + 1) + xs // side, sort=True)[0]
+    return Groups(codes, f"{side:.0f}-pixel blocks", buffer=BLOCK_BUFFER)
+
+
+def _near(samples: Samples, test: Flags, buffer: int) -> Flags:
+    near = np.zeros(len(samples), bool)
+    ys, xs, cubes = (samples.column(name) for name in ("y", "x", "cube"))
+    if not buffer or ys is None or xs is None:
+        return near
+    from scipy.ndimage import maximum_filter
+
+    cube_of = np.zeros(len(samples), int) if cubes is None else pd.factorize(cubes)[0]
+    for cube in np.intersect1d(cube_of[test], cube_of[~test]):
+        at = np.flatnonzero(cube_of == cube)
+        rows, cols = ys[at].astype(int), xs[at].astype(int)
+        image = np.zeros((rows.max() + 1, cols.max() + 1), bool)
+        image[rows[test[at]], cols[test[at]]] = True
+        near[at] = maximum_filter(image, 2 * buffer + 1)[rows, cols]
+    return near

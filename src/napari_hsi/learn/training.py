@@ -1,0 +1,44 @@
+"""Training a model."""
+
+from dataclasses import replace
+from typing import Any
+
+import xarray as xr
+
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.learn.calibration import calibrated
+from napari_hsi.learn.fitting import fit_model
+from napari_hsi.learn.samples import Samples
+from napari_hsi.predict.model import Model
+from napari_hsi.recipes.classifier import Auto
+from napari_hsi.recipes.recipe import Recipe, as_recipe
+
+
+def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent) -> Model:
+    """Fit a recipe to a table of labelled spectra.
+
+    ``recipe`` is a ``Recipe``, a preset's name, a TOML path or a scikit-learn estimator.
+    ``train(table)`` uses the ``auto`` preset. The model's ``notes`` say what was chosen, and name
+    rows that were left out.
+    """
+    recipe, samples = recipe_and_samples(recipe, table)
+    return calibrated(search_and_fit(recipe, samples, progress), samples, progress)
+
+
+def search_and_fit(recipe: Recipe, samples: Samples, progress: Progress = silent) -> Model:
+    """Fit a recipe, first choosing on these samples whatever it leaves to ``auto``."""
+    if not isinstance(recipe.classifier, Auto):
+        return fit_model(recipe, samples, progress)
+    from napari_hsi.learn.auto.search import choose_recipe
+
+    chosen, explanation = choose_recipe(recipe, samples, progress)
+    model = fit_model(chosen, samples, progress)
+    return replace(model, notes=(*model.notes, explanation))
+
+
+def recipe_and_samples(recipe: Any, table: Any) -> tuple[Recipe, Samples]:
+    """Check the first two arguments of ``train``, ``evaluate`` and their kin."""
+    if table is None and isinstance(recipe, xr.DataArray):
+        recipe, table = None, recipe
+    recipe = as_recipe(recipe)
+    return recipe, Samples.of(table, regression=recipe.classifier.is_regression)

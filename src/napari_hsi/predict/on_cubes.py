@@ -1,0 +1,154 @@
+"""A model on a cube: lazy maps, pixel by pixel or object by object."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.cube import as_cube, as_image, image_like, kind_of
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import columns_of, make_table
+from napari_hsi.core.typing import Array, Floats
+from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.predict.matching import match_bands
+from napari_hsi.predict.on_tables import Method, on_table
+from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.regions.context import smooth_probabilities
+from napari_hsi.spectra.apply import transformed, unprocessed
+from napari_hsi.spectra.history import History
+from napari_hsi.spectra.steps import bind_all
+from napari_hsi.spectra.transform import Chain, Scatter
+
+
+class CubeMaps:
+    """The maps of one model on one cube. They share a mask, and all are lazy."""
+
+    def __init__(
+        self, fitted: Fitted, cube: xr.DataArray, *, mask: Any = None, batch: Any = None
+    ) -> None:
+        cube = fitted.as_input(as_cube(cube))
+        stage = fitted.stage_of(History.of(cube))
+        if (original := unprocessed(cube)) is not None:
+            cube, stage = original, 0
+        self.fitted, self.cube, self.batch, self._stage = fitted, cube, batch, stage
+        scale = fitted.preparation.scale_of(batch)
+        masked = mask is not None or fitted.recipe.mask is not None
+        dark = kind_of(cube) is not None and fitted.kind is not None
+        self.scorer = fitted.scorer(Axis.of(cube), stage, scale, dark=dark or not masked)
+        self._objects: Array | None = None
+        self._spectra: xr.DataArray | None = None
+        self.mask: xr.DataArray | None
+        if mask is None:
+            self.mask = recipe_mask(cube, fitted.recipe)
+        else:
+            self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
+
+    def prediction(self) -> xr.DataArray:
+        """Return the class map, or a regression model's map of values."""
+        fitted = self.fitted
+        if fitted.is_regression:
+            return image_like(self.cube, self._map(Scorer.values), "value")
+        values = _ClassValues(fitted)
+        if fitted.recipe.context is None:
+            classes = self._map(values.of_rows, dtype=fitted.legend.dtype, fill=0)
+        else:
+            layers = self.probabilities().data.rechunk({0: -1})
+            meta = np.empty((0, 0), fitted.legend.dtype)
+            classes = layers.map_blocks(values.of_layers, drop_axis=0, meta=meta)
+            if fitted.recipe.decision.leave_unfamiliar:
+                classes = classes * ~(self.unfamiliarity().data > 1)
+        return fitted.legend.attach(image_like(self.cube, classes, "classes"))
+
+    def probabilities(self) -> xr.DataArray:
+        """Return (class, y, x) probabilities, NaN outside the mask."""
+        fitted = self.fitted
+        values = self._map(Scorer.probabilities, layers=len(fitted.classes))
+        layers = image_like(
+            self.cube, values, "probability", **{"class": list(fitted.legend.names)}
+        )
+        if fitted.recipe.context is None:
+            return layers
+        return smooth_probabilities(layers, self.cube, fitted.recipe.context)
+
+    def unfamiliarity(self) -> xr.DataArray:
+        """Return how unlike the training material each pixel is; above 1 is unfamiliar."""
+        return image_like(self.cube, self._map(Scorer.unfamiliarity), "unfamiliarity")
+
+    def objects(self, progress: Progress = silent) -> Array:
+        """Return the image of numbered objects. They are found now, once."""
+        if self._objects is None:
+            mask = self.mask
+            found = None if mask is None else compute(mask, progress=progress, what="Masking")
+            self._objects = units_of(self.cube, found, self.fitted.recipe)
+        return self._objects
+
+    def spectra(self, progress: Progress = silent) -> xr.DataArray | None:
+        """Return the table of the objects' mean spectra, if there are any. It is read now, once."""
+        if self._spectra is None and self.objects(progress).any():
+            self._spectra = self._object_means(progress)
+        return self._spectra
+
+    def _object_means(self, progress: Progress) -> xr.DataArray:
+        """Average only the bands that the model needs, after its pixel steps on its own axis."""
+        preparation, recipe, start = self.fitted.preparation, self.fitted.recipe, self._stage
+        stage = max(len(recipe.pixel_steps), start)
+        axis, needed = preparation.axis_at(stage), preparation.spectra(stage)[0]
+        steps, _ = bind_all(recipe.steps[start:stage], preparation.axis_at(start))
+        inputs, chain = steps.restricted(needed)
+        matching = match_bands(preparation.axis_at(start), inputs, Axis.of(self.cube))
+        cube = transformed(self.cube, Chain((matching, chain)), axis[needed], self.cube.attrs)
+        means = part_means(cube, self.objects(), recipe, progress)
+        attrs = History(recipe.steps[:stage], preparation.axis).replacing(means.attrs)
+        return make_table(Scatter(needed, len(axis))(means.values), axis, columns_of(means), attrs)
+
+    def _map(
+        self,
+        method: Method,
+        *,
+        dtype: Any = np.float32,
+        layers: int | None = None,
+        fill: float = np.nan,
+    ) -> da.Array:
+        if self.fitted.recipe.per_pixel:
+            function = partial(method, self.scorer)
+            options = {"dtype": dtype, "layers": layers, "fill": fill, "mask": self.mask}
+            return map_spectra(function, self.cube, self.scorer.bands, **options)
+        shape = self.cube.shape[1:] if layers is None else (layers, *self.cube.shape[1:])
+        paint = partial(self._paint, method, shape[:-2], dtype, fill)
+        return da.from_delayed(dask.delayed(paint)(), shape, dtype)
+
+    def _paint(self, method: Method, lead: tuple[int, ...], dtype: Any, fill: float) -> Array:
+        numbers, table = self.objects(), self.spectra()
+        lookup = np.full((*lead, numbers.max() + 1), fill, dtype)
+        if table is not None:
+            results = on_table(self.fitted, method, table, batch=self.batch)
+            lookup[..., table["object"].values] = results.T
+        return lookup[..., numbers]
+
+
+@dataclass(frozen=True)
+class _ClassValues:
+    """From the places of classes to their values in a map."""
+
+    fitted: Fitted
+
+    def of_rows(self, scorer: Scorer, rows: Floats) -> Array:
+        return self._lookup[scorer.codes(rows)]
+
+    def of_layers(self, probabilities: Floats) -> Array:
+        codes = self.fitted.rule.decide(probabilities.reshape(len(probabilities), -1).T)
+        return self._lookup[codes].reshape(probabilities.shape[1:])
+
+    @cached_property
+    def _lookup(self) -> Array:
+        lookup = np.array([*self.fitted.legend.values, 0], self.fitted.legend.dtype)
+        assert lookup[NO_CLASS] == 0
+        return lookup

@@ -1,0 +1,82 @@
+"""A model on a table."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.table import columns_of
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.predict.preparation import batch_name
+from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.spectra.history import History
+from napari_hsi.spectra.scaling import Channel
+from napari_hsi.spectra.transform import transform_rows
+
+Method = Callable[[Scorer, Floats], Array]
+SMALLEST_MIXED_BATCH = 4
+
+
+def on_table(
+    fitted: Fitted,
+    method: Method,
+    table: xr.DataArray,
+    *,
+    rows: Indices | None = None,
+    batch: Any = None,
+    mixed_batch: bool = False,
+) -> Array:
+    """Apply a method of ``Scorer`` to a table, or to some of its rows, batch by batch."""
+    table = fitted.as_input(table)
+    stage, axis, values = fitted.stage_of(History.of(table)), Axis.of(table), table.values
+    rows = np.arange(len(values)) if rows is None else rows
+    scaling, results = fitted.recipe.scaling, []
+    batches = batches_of(table, scaling, rows, batch)
+    for name, places in batches.items():
+        scale = fitted.preparation.scale_of(name)
+        if mixed_batch and isinstance(scaling, Channel):
+            inputs, transform = fitted.spectra(axis, stage)
+            spectra = transform_rows(transform, values, inputs, rows[places])
+            scale = scaling.statistics(_enough(spectra[np.isfinite(spectra).all(axis=1)], name))
+        scorer = fitted.scorer(axis, stage, scale, dark=False)
+        results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[places]))
+    if len(results) == 1:
+        return results[0]
+    return np.concatenate(results)[np.argsort(np.concatenate(list(batches.values())))]
+
+
+def batches_of(
+    table: xr.DataArray, scaling: Any, rows: Indices, default: Any = None
+) -> dict[str, Indices]:
+    """Return the places, among ``rows``, of each batch that the scaling tells apart."""
+    columns = {name.casefold(): values for name, values in columns_of(table).items()}
+    if not isinstance(scaling, Channel) or scaling.by.casefold() not in columns:
+        return {"" if default is None else batch_name(default): np.arange(len(rows))}
+    names = np.array([batch_name(value) for value in columns[scaling.by.casefold()][rows]])
+    return {str(name): np.flatnonzero(names == name) for name in np.unique(names)}
+
+
+def labels_of(classes: Array, codes: Indices) -> Array:
+    """Return the labels as given in training; a sample with no class gets "", 0 or NaN."""
+    labels = classes[codes]
+    if (none := codes == NO_CLASS).any():
+        if classes.dtype.kind in "OU":
+            return np.where(none, "", labels)
+        return np.where(
+            none, 0 if classes.dtype.kind == "i" and 0 not in classes else np.nan, labels
+        )
+    return labels
+
+
+def _enough(spectra: Floats, name: str) -> Floats:
+    if len(spectra) < SMALLEST_MIXED_BATCH:
+        raise DataError(
+            f"Batch {name!r} has {len(spectra)} samples, too few to scale it by its own statistics "
+            f"(at least {SMALLEST_MIXED_BATCH}). Leave mixed_batch off to use the stored ones."
+        )
+    return spectra

@@ -1,0 +1,81 @@
+"""A row for each object: its class or value, and how sure that is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import columns_of
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.predict.on_cubes import CubeMaps
+from napari_hsi.predict.on_tables import on_table
+from napari_hsi.predict.rule import NO_CLASS
+
+
+def table_verdicts(fitted: Fitted, table: xr.DataArray, **batch: Any) -> pd.DataFrame:
+    """Return the table's columns beside each sample's verdict, probabilities and unfamiliarity."""
+    frame = pd.DataFrame(columns_of(table), pd.RangeIndex(len(table)))
+    unfamiliarity = on_table(fitted, Scorer.unfamiliarity, table, **batch)
+    if fitted.is_regression:
+        frame["verdict"] = on_table(fitted, Scorer.values, table, **batch)
+    else:
+        codes = on_table(fitted, Scorer.codes, table, **batch)
+        probabilities = on_table(fitted, Scorer.probabilities, table, **batch)
+        frame = frame.assign(**_class_columns(fitted, codes, probabilities))
+    frame["unfamiliarity"] = unfamiliarity
+    problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
+    unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
+    frame["problem"] = problem.mask(unexplained, "the spectrum is flat or has missing values")
+    return frame
+
+
+def cube_verdicts(
+    maps: CubeMaps, prediction: Array | None = None, progress: Progress = silent
+) -> pd.DataFrame:
+    """Return a row for each object. A pixel model votes by share of pixels.
+
+    ``prediction`` saves computing a pixel model's map again.
+    """
+    fitted = maps.fitted
+    if not fitted.recipe.per_pixel and (table := maps.spectra(progress)) is not None:
+        return table_verdicts(fitted, table, batch=maps.batch)
+    numbers = maps.objects(progress)
+    ys, xs = np.nonzero(numbers)
+    owner, count = numbers[ys, xs] - 1, int(numbers.max())
+    area = np.bincount(owner, minlength=count)
+    frame = pd.DataFrame({"object": np.arange(1, count + 1), "area": area})
+    if (size := pixel_size_mm(maps.cube)) is not None:
+        frame["area_mm2"] = area * size[0] * size[1]
+    frame["y"], frame["x"] = (np.bincount(owner, at, count) / area for at in (ys, xs))
+    if prediction is None:
+        prediction = compute(maps.prediction(), progress=progress, what="Classifying")
+    values = prediction[ys, xs]
+    if fitted.is_regression:
+        frame["verdict"] = pd.Series(values).groupby(owner).mean()
+        known = frame["verdict"].notna().to_numpy()
+    else:
+        votes = np.transpose(
+            [np.bincount(owner[values == v], None, count) for v in fitted.legend.values]
+        )
+        known = votes.any(axis=1)
+        shares = votes / np.where(known, votes.sum(axis=1), np.nan)[:, None]
+        frame = frame.assign(
+            **_class_columns(fitted, np.where(known, votes.argmax(axis=1), NO_CLASS), shares)
+        )
+    frame["problem"] = np.where(known, "", "none of its pixels could be classified")
+    return frame
+
+
+def _class_columns(fitted: Fitted, codes: Indices, probabilities: Floats) -> dict[str, Array]:
+    names = fitted.legend.names
+    chosen = probabilities[np.arange(len(codes)), codes]
+    return {
+        "verdict": np.array([*names, ""])[codes],
+        "probability": np.where(codes == NO_CLASS, np.nan, chosen),
+        **{f"p({name})": probabilities[:, place] for place, name in enumerate(names)},
+    }

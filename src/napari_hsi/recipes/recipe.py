@@ -1,0 +1,155 @@
+"""The recipe: every choice of an analysis, in the order in which they act."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from importlib import resources
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+
+from napari_hsi.core.errors import RecipeError, choices
+from napari_hsi.core.files import write_text
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.text import read_text
+from napari_hsi.recipes import dense_classifiers, tree_classifiers  # noqa: F401 (join the family)
+from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.decision import Decision
+from napari_hsi.regions.cleanup import Cleanup
+from napari_hsi.regions.context import Context
+from napari_hsi.regions.masks import Mask
+from napari_hsi.regions.objects import Pixels, Unit
+from napari_hsi.spectra.features import Features
+from napari_hsi.spectra.scaling import Scaling
+from napari_hsi.spectra.steps import BandPick, KeepBands, Step
+
+VERSION = 1
+PRESETS = ("auto", "auto-regression", "cuscuta", "stem-rust", "asparagus")
+MAX_FILE_BYTES = 4 * 2**20
+MAX_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    """An analysis. Every slot is optional, and takes settings, a dict or a name.
+
+    >>> Recipe(pixel_steps=["snv"], classifier={"name": "svm", "C": 10}).classifier.C
+    10.0
+    """
+
+    mask: Mask | None = option(None, "Which pixels are plant")
+    cleanup: Cleanup | None = option(None, "What is removed from the mask")
+    pixel_steps: tuple[Step, ...] = option((), "Steps on each pixel")
+    unit: Unit | None = option(None, "What gets a class: a pixel, an object or a whole image")
+    spectrum_steps: tuple[Step, ...] = option((), "Steps on the mean spectrum of each unit")
+    bands: KeepBands | None = option(None, "The bands that the classifier sees")
+    scaling: Scaling | None = option(None, "Scaling of each band")
+    features: Features | None = option(None, "The feature space")
+    classifier: Classifier = field(default=Auto(), metadata={"help": "What is fitted"})
+    context: Context | None = option(None, "Smoothing of class probabilities across the image")
+    decision: Decision = field(default=Decision(), metadata={"help": "How scores become a class"})
+    seed: int = option(0, "The seed of everything random", min=0, max=2**31 - 1)
+
+    def check(self) -> None:
+        if len(self.steps) > MAX_STEPS:
+            raise RecipeError(f"The recipe has {len(self.steps)} steps; the limit is {MAX_STEPS}.")
+        if self.cleanup is not None and self.mask is None:
+            raise RecipeError("The recipe has a cleanup but no mask to clean.")
+        if self.context is not None and (self.classifier.is_regression or not self.per_pixel):
+            raise RecipeError("Spatial context is for classes of pixels, not objects or values.")
+        if self.decision.has_threshold and self.classifier.is_regression:
+            raise RecipeError("A threshold is for classes; this recipe predicts a measured value.")
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The pixel steps, then the spectrum steps."""
+        return self.pixel_steps + self.spectrum_steps
+
+    @property
+    def per_pixel(self) -> bool:
+        """Whether each pixel gets a class, rather than each object or image."""
+        return self.unit is None or isinstance(self.unit, Pixels)
+
+    @property
+    def smoothing(self) -> tuple[Step, ...]:
+        """The smoothing that an index mask sees: what comes before any other change of values."""
+        leading = takewhile(lambda s: s.only_smooths or isinstance(s, BandPick), self.pixel_steps)
+        return tuple(step for step in leading if step.only_smooths)
+
+    def replace(self, **slots: Any) -> Self:
+        """Return a copy with other slots, as in ``recipe.replace(classifier="lda", mask=None)``."""
+        known = [spec.name for spec in fields(self)]
+        for name in slots.keys() - known:
+            raise RecipeError(f"A recipe has no slot {name!r}. {choices(name, known)}")
+        return replace(self, **slots)
+
+    @classmethod
+    def load(cls, preset_or_path: PathLike) -> "Recipe":
+        """Load a preset by name, or a TOML file."""
+        name = str(preset_or_path).strip().lower().replace("_", "-")
+        if isinstance(preset_or_path, str) and name in PRESETS:
+            return cls.from_toml((resources.files(__package__) / f"{name}.toml").read_text("utf-8"))
+        path = Path(preset_or_path).expanduser()
+        if not path.exists():
+            raise RecipeError(f"{path} is neither a file nor a preset. {choices(name, PRESETS)}")
+        try:
+            return cls.from_toml(read_text(path, limit=MAX_FILE_BYTES))
+        except RecipeError as error:
+            raise RecipeError(f"{path.name}: {error}") from error
+
+    @classmethod
+    def from_toml(cls, text: str) -> "Recipe":
+        """Read a recipe from TOML text. Unknown keys are errors."""
+        try:
+            stored = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise RecipeError(f"This is not valid TOML: {error}") from error
+        return cls.from_dict(stored)
+
+    @classmethod
+    def from_dict(cls, given: Mapping[str, Any]) -> Self:
+        slots = {str(key).lower(): value for key, value in given.items()}
+        if (version := slots.pop("version", None)) != VERSION:
+            found = "no version" if version is None else f"version {version!r:.20}"
+            raise RecipeError(
+                f"The recipe has {found}; this napari-hsi reads recipes that start with "
+                f"'version = {VERSION}'."
+            )
+        return super().from_dict(slots)
+
+    def to_dict(self) -> dict[str, Any]:
+        slots = {key: value for key, value in super().to_dict().items() if value != []}
+        return {"version": VERSION} | slots
+
+    def to_toml(self) -> str:
+        """Return the recipe as TOML, with every parameter spelled out."""
+        return tomli_w.dumps(self.to_dict())
+
+    def save(self, path: PathLike) -> Path:
+        """Write the recipe as a TOML file."""
+        return write_text(path, self.to_toml())
+
+    def describe(self) -> str:
+        """Return the filled slots on one line."""
+        parts = [self.mask, *self.pixel_steps, None if self.per_pixel else self.unit]
+        parts += [*self.spectrum_steps, self.bands, self.scaling, self.features, self.classifier]
+        words = [part.describe() for part in parts if part is not None]
+        return " > ".join(words + ["spatial context"] * (self.context is not None))
+
+
+def as_recipe(given: Any) -> Recipe:
+    """Accept a recipe, a preset's name, a path, a scikit-learn estimator, or None for ``auto``."""
+    if isinstance(given, Recipe):
+        return given
+    if given is None:
+        return Recipe()
+    if hasattr(given, "fit"):
+        return Recipe(classifier=Estimator.of(given))
+    if isinstance(given, str | Path):
+        return Recipe.load(given)
+    raise RecipeError(
+        f"Expected a recipe, a preset's name or a path, not a {type(given).__name__}."
+    )

@@ -1,0 +1,4 @@
+from napari_hsi_cli.main import main
+
+if __name__ == "__main__":
+    main()

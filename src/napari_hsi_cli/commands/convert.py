@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from napari_hsi_cli.options import CubeOptions, is_table_file
+from napari_hsi_cli.terminal import note, progress_bar, say
+
+
+def run(
+    source: Annotated[Path, Argument(help="A cube, a map or a table.")],
+    target: Annotated[
+        Path,
+        Argument(
+            help="Ends in .hdr, .tif, .zarr, .nc or .png; for a table .csv, .tsv, .xlsx or .arff."
+        ),
+    ],
+    cubes: CubeOptions,
+    calibrate: Annotated[
+        bool, Option("--calibrate", help="Write reflectance, using the references beside the scan.")
+    ] = False,
+    index: Annotated[
+        str | None, Option(help="Write this index or formula of the calibrated cube, such as NDVI.")
+    ] = None,
+    label: Annotated[str | None, Option(help="The column of a table that holds the class.")] = None,
+) -> None:
+    """Write a cube, map or table in another format, or an index of a cube.
+
+    Values are kept as they are unless you ask for reflectance or give references.
+
+    \b
+    napari-hsi convert scan.hdr reflectance.tif --calibrate
+    napari-hsi convert scan.hdr ndvi.tif --index NDVI
+    napari-hsi convert spectra.xlsx spectra.arff --label Type
+    """
+    from dataclasses import replace
+
+    from napari_hsi.core.cube import kind_of
+    from napari_hsi.io.cubes import is_cube_file
+    from napari_hsi.io.maps import open_map
+    from napari_hsi.io.save import save_cube
+    from napari_hsi.io.table_writers import save_table
+    from napari_hsi.io.tables import open_table
+
+    if is_table_file(source):
+        save_table(
+            open_table(source, label=label, wavelengths=cubes.wavelengths, scale=cubes.scale),
+            target,
+        )
+        say(f"Wrote {target}")
+        return
+    if source.is_file() and not is_cube_file(source) and not (calibrate or index):
+        data = open_map(source)
+    else:
+        wanted = calibrate or index or cubes.white or cubes.dark or cubes.white_region
+        data = replace(cubes, raw=cubes.raw or not wanted).open(source)
+        if calibrate and "references" not in data.attrs:
+            data = data.hsi.calibrate()
+        if index is not None:
+            if kind_of(data) == "counts":
+                note("No references were found, so the index is of raw counts.")
+            data = data.hsi.index(index)
+    with progress_bar() as progress:
+        save_cube(data, target, progress=progress)
+    say(f"Wrote {target}")

@@ -1,0 +1,62 @@
+"""The entry point: it lists the commands, and turns errors into one line and a failing status."""
+
+import io
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from napari_hsi_cli import commands
+from napari_hsi_cli.options import with_option_groups
+
+
+def make_app() -> typer.Typer:
+    """Return the command-line application."""
+    app = typer.Typer(
+        name="napari-hsi",
+        help="From raw hyperspectral scans to validated class maps. Try: napari-hsi demo",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_global_options)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
+        app.command(found.name.replace("_", "-"))(with_option_groups(module.run))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit."""
+    for stream in (sys.stdout, sys.stderr):
+        # A console that cannot show a character of a file's name must not stop the job.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        make_app()(arguments, prog_name="napari-hsi")
+    except Exception as error:
+        from napari_hsi.core.errors import HsiError
+
+        if not isinstance(error, HsiError | OSError | MemoryError):
+            raise
+        typer.echo(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", err=True)
+        raise SystemExit(1) from error
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"napari-hsi {version('napari-hsi')}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
+) -> None:
+    pass

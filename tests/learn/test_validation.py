@@ -1,0 +1,188 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from support.data import leaf_scene, leaf_spectra, leaf_table, table_of
+
+import napari_hsi as hsi
+
+SVM = hsi.Recipe(scaling="standard", classifier={"name": "svm", "kernel": "rbf", "C": 10})
+LDA = hsi.Recipe(classifier="lda")
+
+
+def test_scores_equal_scikit_learn():
+    table = leaf_table(200, groups=4, effect=0.01)
+    result = hsi.evaluate(SVM, table)
+    truth = table.label.values
+    pipeline = make_pipeline(StandardScaler(), SVC(C=10))
+    predicted = cross_val_predict(
+        pipeline, table.values, truth, groups=table.group, cv=LeaveOneGroupOut()
+    )
+    expected = {
+        "f1_macro": metrics.f1_score(truth, predicted, average="macro"),
+        "f1_weighted": metrics.f1_score(truth, predicted, average="weighted"),
+        "accuracy": metrics.accuracy_score(truth, predicted),
+        "precision_macro": metrics.precision_score(truth, predicted, average="macro"),
+        "recall_macro": metrics.recall_score(truth, predicted, average="macro"),
+        "kappa": metrics.cohen_kappa_score(truth, predicted),
+        "roc_auc": metrics.roc_auc_score(result.truth, result.probabilities, multi_class="ovr"),
+    }
+    assert 0.5 < expected["accuracy"] < 1
+    assert {name: result.scores[name] for name in expected} == pytest.approx(expected)
+    np.testing.assert_array_equal(result.confusion, metrics.confusion_matrix(truth, predicted))
+    assert "4 folds, whole groups held out" in result.summary()
+
+
+def test_the_leak_is_shown():
+    random, groups = np.random.default_rng(0), np.arange(300) // 10
+    spectra = random.normal(size=(30, 61))[groups] + 0.1 * random.normal(size=(300, 61))
+    result = hsi.evaluate(SVM, table_of(spectra, label=groups % 2, group=groups), leak=True)
+    assert result.scores["accuracy"] < 0.7
+    assert result.shuffled.scores["accuracy"] > 0.99
+    assert "shuffled split would have claimed" in result.summary()
+    for fold in result.split:
+        assert not set(groups[fold.train]) & set(groups[fold.test])
+        assert np.bincount(groups[fold.test] % 2).tolist() == [30, 30]
+
+
+def test_a_table_without_groups_gets_stratified_folds_and_says_so():
+    result = hsi.evaluate(LDA, leaf_table(150).drop_vars("group"))
+    assert "no groups" in repr(result)
+    for fold in result.split:
+        assert np.bincount(result.samples.targets[fold.test]).tolist() == [10, 10, 10]
+
+
+def test_one_cube_is_held_out_by_region_or_else_by_buffered_block():
+    cube, labels = leaf_scene()
+    assert "labelled regions" in hsi.evaluate(LDA, hsi.extract(cube, labels)).method
+    labels[14:, 24:] = 0
+    table = hsi.extract(cube, labels)
+    result = hsi.evaluate(LDA, table)
+    assert "blocks held out with a buffer of 2" in result.method
+    places = np.column_stack([table.y, table.x])
+    for fold in result.split:
+        assert np.abs(places[fold.train, None] - places[fold.test]).max(axis=2).min() > 2
+
+
+def test_a_class_in_one_group_is_named_and_not_scored():
+    table = leaf_table()
+    table = table[(table.label < 3) | (table.group == 0)]
+    result = hsi.evaluate(LDA, table)
+    assert "cannot be validated and are not scored: 3" in repr(result)
+    assert np.isnan(result.per_class.loc["3", "f1"])
+    assert result.scores["f1_macro"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda t: t[t.label == 1], "only one class"),
+        (lambda t: t[t.group == 1], "one group"),
+        (lambda t: t.assign_coords(group=t.label), "cannot be validated"),
+        (lambda t: t.drop_vars("label"), "no labels"),
+        (lambda t: t.assign_coords(label=t[:, 5].variable), "measured value"),
+        (lambda t: t.assign_coords(group=t.group.where(t.group > 0)), "no group"),
+    ],
+)
+def test_what_cannot_be_scored_is_explained(change, words):
+    with pytest.raises(hsi.HsiError, match=words):
+        hsi.evaluate(LDA, change(leaf_table()))
+
+
+def test_unusable_rows_are_named():
+    table = leaf_table()
+    table[3], table[5] = np.nan, 0.2
+    table = table.assign_coords(label=table.label.where(np.arange(120) != 7))
+    assert hsi.evaluate(LDA, table).notes == (
+        "Left out for missing values: row 4.",
+        "Left out for a flat spectrum: row 6.",
+        "Left out for no label: row 8.",
+    )
+
+
+def test_channel_scaling_removes_the_day_and_refuses_days_of_one_class():
+    labels, days = np.arange(240) % 2 + 1, np.arange(240) // 2 % 3
+    spectra = leaf_spectra(labels) + 0.5 * leaf_spectra(np.arange(3), effect=1, noise=0)[days]
+    table = table_of(spectra, label=labels, day=days, group=np.arange(240) // 60)
+    recipe = hsi.Recipe(scaling="channel", classifier={"name": "svm", "kernel": "linear"})
+    stored = hsi.evaluate(recipe, table)
+    assert stored.scores["accuracy"] > 0.95
+    assert "stored from training" in repr(stored)
+    unseen, mixed = (
+        hsi.evaluate(recipe, table, group="day", mixed_batch=flag) for flag in (False, True)
+    )
+    assert mixed.scores["accuracy"] > unseen.scores["accuracy"] + 0.1
+    model = hsi.train(recipe, table)
+    assert model.predict(table[:1]).item() == 1
+    with pytest.raises(hsi.HsiError, match="only one class"):
+        hsi.train(recipe, table.assign_coords(day=table.label))
+
+
+def test_probabilities_are_calibrated_on_held_out_groups():
+    model = hsi.train(
+        hsi.Recipe(classifier={"name": "lda", "shrinkage": 1e-4}), leaf_table(300, effect=0.006)
+    )
+    new = leaf_table(3000, effect=0.006, seed=1)
+    accuracy = (model.predict(new) == new.label).mean().item()
+    assert 0.4 < accuracy < 0.9
+    assert model.probabilities(new).max("class").mean().item() == pytest.approx(accuracy, abs=0.12)
+
+
+def test_a_miss_rate_sets_the_threshold_of_maps_and_scores():
+    table, new = leaf_table(1200, 2, effect=0.005), leaf_table(4000, 2, effect=0.005, seed=1)
+    wary = LDA.replace(decision={"positive": "2", "miss_rate": 0.02})
+    plain, model = hsi.train(LDA, table), hsi.train(wary, table)
+    sick = new[new.label == 2]
+    assert (model.predict(sick) != 2).mean() < 0.035 < 0.07 < (plain.predict(sick) != 2).mean()
+    np.testing.assert_array_equal(
+        model.predict(new) == 2, model.probabilities(new)[:, 1] >= model.rule.threshold
+    )
+    assert hsi.evaluate(wary, table).scores["miss_rate"] < 0.035
+
+
+def test_spatial_context_is_scored_on_whole_scenes():
+    cubes, labels = zip(*(leaf_scene(seed, effect=0.006) for seed in range(3)), strict=True)
+    recipe = hsi.Recipe.load("cuscuta").replace(classifier="lda")
+    table = hsi.extract(list(cubes), list(labels), recipe)
+    with pytest.raises(hsi.HsiError, match="cubes="):
+        hsi.evaluate(recipe.replace(context={}), table)
+    smoothed = hsi.evaluate(recipe.replace(context={}), table, cubes=cubes)
+    assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.1
+
+
+def test_progress_can_cancel():
+    def cancel(*_):
+        raise hsi.CancelledError
+
+    with pytest.raises(hsi.CancelledError):
+        hsi.evaluate(LDA, leaf_table(), progress=cancel)
+
+
+CUSCUTA = {"spectrum_steps": ["savgol"], "scaling": "min-max", "classifier": "random-forest"}
+STEM_RUST = {
+    "spectrum_steps": [{"name": "savgol", "window": 11, "order": 2}, "snv", "difference"],
+    "scaling": "standard",
+    "classifier": {"name": "svm", "kernel": "linear"},
+}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "myrtle", "grapes", "tolerance"),
+    [
+        (hsi.Recipe(**CUSCUTA), 0.763, 0.819, 0.03),
+        (hsi.Recipe.load("asparagus"), 0.853, 0.933, 0.01),
+        (hsi.Recipe(**STEM_RUST), 0.948, 0.896, 0.01),
+    ],
+)
+def test_real_tables_give_the_scores_of_plain_scikit_learn(
+    recipe, myrtle, grapes, tolerance, myrtle_rust, grape_berries
+):
+    assert hsi.evaluate(recipe, myrtle_rust).scores["f1_macro"] == pytest.approx(
+        myrtle, abs=tolerance
+    )
+    assert hsi.evaluate(recipe, grape_berries).scores["f1_macro"] == pytest.approx(
+        grapes, abs=tolerance
+    )
