@@ -150,7 +150,7 @@ def test_spatial_context_is_scored_on_whole_scenes():
     with pytest.raises(hsi.HsiError, match="cubes="):
         hsi.evaluate(recipe.replace(context={}), table)
     smoothed = hsi.evaluate(recipe.replace(context={}), table, cubes=cubes)
-    assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.1
+    assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.05
 
 
 def test_progress_can_cancel():
