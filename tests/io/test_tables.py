@@ -71,6 +71,8 @@ def assert_same_table(read, table):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8"),
+        (CLEAN.replace("Ä", "A\u0308").replace("0.4", "\uff10.4"), "utf-8"),
+        (CLEAN + "Total,,3.5,0.5,0.25,1200.2\n", "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8-sig"),
         (EUROPEAN.replace("\n", "\r\n"), "cp1252"),
         (EUROPEAN.replace("1200,5", "1.200,5"), "utf-8"),
@@ -111,6 +113,7 @@ def test_as_people_save_it(opened, text, encoding):
     [
         ("Title\n\n" + CLEAN.replace("0.4", "wet"), "Row 5, column '500' .*'wet'"),
         (CLEAN + "009,pear,2,0.4", "Row 4 .* 4 cells, but its header has 6"),
+        ("500,600,id\n1,2,a\n1,2,3,b\n1,2,c\n", "Row 3 .* 4 cells"),
         (CLEAN.replace("pear", "pear, ripe"), "Row 3 .* 7 cells"),
         (CLEAN.replace("pear", '"pear'), "Row 3 .*never closed"),
         ("id\t500\t600\na\t1,234\t987\n", "1,234 could have a decimal mark or a thousands"),
@@ -156,6 +159,10 @@ def test_given_wavelengths_and_scale(opened):
     np.testing.assert_allclose(table, [[0.3, 0.2, 0.1]])
     assert table.wavelength.values.tolist() == [500, 600, 700]
     assert table.attrs["kind"] == "reflectance"
+
+
+def test_a_sample_may_be_called_total(opened):
+    assert len(opened(CLEAN + "Total,,1,0.3,0.3,0.3\n")) == 3
 
 
 def test_wavenumbers(opened):

@@ -42,6 +42,7 @@ def test_typed_wavelengths(typed):
         "Camera 2\n\nBand;Wellenlänge (µm)\n1;0,4505\n2;0,46\n3;0,455\n;\n",
         ",nm\n0,450.5\n1,460\n2,455\n",
         "fwhm,wavelength\n4,450.5\n4,460\n4,455\n",
+        "band,wavelength,note\n,nm,\n1,450.5,ok\n2,460,ok\n3,455,noisy\n",
         "450.5\t4\n460\t4\n455\t4\n",
         "band,1,2,3\nwavelength,450.5,460,455\n",
     ],
@@ -74,6 +75,12 @@ def test_real_list(real_data):
 def test_mistakes_are_named(typed, message):
     with pytest.raises(WavelengthError, match=message):
         parse_wavelengths(typed, 3)
+
+
+def test_a_gap_in_a_column_is_named(tmp_path):
+    (tmp_path / "w.csv").write_text("band,wavelength\n1,NaN\n2,460\n3,470\n")
+    with pytest.raises(WavelengthError, match="Row 2"):
+        parse_wavelengths(tmp_path / "w.csv", 3)
 
 
 def test_a_missing_file_is_named():

@@ -22,7 +22,8 @@ _MISSING_NUMBERS = {word.lower() for word in _MISSING_WORDS} | {
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d|\d{16,}$|\d+[eE]\d+$")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TIDY = _FULL_WIDTH | str.maketrans("−\xa0\u202f", "-  ")
 _GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _LONGEST_FIXED_WIDTH = 100
 
@@ -99,7 +100,9 @@ def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = Fa
             value_of = dict(zip(distinct, numbers.tolist(), strict=True))
             return np.array([value_of[cell] for cell in cells], np.int64 if exact else float)
     word_of = {cell: "" if cell.strip() in _MISSING_WORDS else cell.strip() for cell in distinct}
-    word_of = {cell: from_text_cell(word) for cell, word in word_of.items()}
+    word_of = {
+        cell: unicodedata.normalize("NFC", from_text_cell(word)) for cell, word in word_of.items()
+    }
     return text_array([word_of[cell] for cell in cells])
 
 

@@ -20,7 +20,7 @@ from napari_hsi.core.table import as_table, columns_of, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.arff import write_arff
 from napari_hsi.io.band_headers import BandColumns, band_families, band_headers, find_bands
-from napari_hsi.io.cells import as_text_cell, to_column
+from napari_hsi.io.cells import as_text_cell, spelling, to_column
 from napari_hsi.io.columns import role_columns, typed_columns, with_roles
 from napari_hsi.io.rows import Rows, read_rows
 from napari_hsi.io.table_record import KEPT_ATTRIBUTES, Record, is_record_column
@@ -30,6 +30,8 @@ from napari_hsi.io.wavelength_lists import parse_wavelengths
 
 LIBRARY_SUFFIXES = (".sli", ".hdr", ".spec")
 SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
+
+_TOTALS = {"total", "totals", "sum", "summe", "mean", "average", "mittelwert", "moyenne"}
 
 _Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
 
@@ -124,13 +126,14 @@ def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
     record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
     axis = _axis(bands, record, wavelengths, rows.where)
     _check_first_row_is_a_header(bands, values, rows.where)
+    kept = len(values) - _ends_with_a_total(values, cells)
     columns = typed_columns(
-        [(name, cells) for name, cells in others if not is_record_column(name)],
+        [(name, cells[:kept]) for name, cells in others if not is_record_column(name)],
         commas_expected=decimal_commas,
         texts=record.texts,
     )
     attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
-    return values, axis, columns, attrs
+    return values[:kept], axis, columns, attrs
 
 
 def _with_bands_together(rows: Rows, places: list[int]) -> tuple[Rows, int, int]:
@@ -162,6 +165,16 @@ def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str)
         return
     if (np.abs(values[0] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.5:
         raise DataError(f"{where} starts with a spectrum. Add a header row that names each band.")
+
+
+def _ends_with_a_total(values: Floats, cells: list[list[str]]) -> bool:
+    """Say whether the last row is called a total or a mean of the others, and is one."""
+    words = {spelling(column[-1]).rstrip(":") for column in cells}
+    if len(values) < 3 or words.isdisjoint(_TOTALS):
+        return False
+    total = np.nansum(values[:-1], axis=0, dtype=float)
+    mean = total / np.isfinite(values[:-1]).sum(axis=0).clip(1)
+    return any(np.isclose(values[-1], summary, 0.01).mean() > 0.7 for summary in (total, mean))
 
 
 def _table_columns(table: xr.DataArray) -> Columns:

@@ -6,8 +6,10 @@ import re
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.errors import FileError, WavelengthError
 from napari_hsi.core.typing import Floats, PathLike
+from napari_hsi.io.cells import to_number, with_decimal_points
+from napari_hsi.io.rows import read_rows
 from napari_hsi.io.text import read_text
 from napari_hsi.io.units import length_in_nm
 
@@ -33,7 +35,7 @@ def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
     wavelengths. Micrometres are converted.
     """
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
-        values = _from_text(read_text(given, limit=MAX_BYTES), n_bands, str(given))
+        values = _from_file(given, n_bands)
     elif isinstance(given, str):
         values = _from_text(given, n_bands, repr(given[:60]))
     else:
@@ -66,6 +68,31 @@ def _names_a_file(text: str) -> bool:
     """Say whether text is a path, even of a missing file, rather than typed wavelengths."""
     looks_like_one = re.search(r"[/\\]|\.[a-zA-Z]{3,4}$", text) is not None
     return looks_like_one or os.path.isfile(text)  # noqa: PTH113 (never raises)
+
+
+def _from_file(path: PathLike, n_bands: int) -> Floats:
+    """Read the column that is headed as wavelengths, or else whatever list the file holds."""
+    text = read_text(path, limit=MAX_BYTES)
+    try:
+        rows = read_rows(path)
+        columns = dict(zip(map(str.lower, rows.header), rows.cells(), strict=True))
+    except FileError:
+        columns = {}
+    named = [name for name in columns if re.match(r"(wave ?length|cent|nm)[^\d=]*$", name)]
+    if len(named) != 1 or len(columns) < 2 or any(name[:1].isdigit() for name in columns):
+        return _from_text(text, n_bands, str(path))
+    cells = [_UNIT.sub("", cell) for cell in columns[named[0]]]
+    cells = with_decimal_points(cells, commas_expected=rows.separator == ";", where=rows.where)
+    values = np.array([to_number(cell) for cell in cells], float)
+    # A row of units may stand under the header.
+    skipped = int(len(values) == n_bands + 1 and np.isnan(values[0]))
+    if wrong := np.flatnonzero(np.isnan(values))[skipped:].tolist():
+        place = wrong[0]
+        raise WavelengthError(
+            f"Row {rows.numbers[place]} of {rows.where} is not a wavelength: {cells[place]!r:.60}."
+        )
+    unit = _UNIT.search(named[0])
+    return to_nanometres(values[skipped:], unit and unit[0])
 
 
 def _from_text(text: str, n_bands: int, where: str) -> Floats:
@@ -102,7 +129,7 @@ def _from_lines(lines: list[str], n_bands: int, where: str) -> Floats:
     two_headed_columns = len([name for name in header.split(",") if name.strip()]) > 1
     commas_separate = two_headed_columns or _counts_bands([row[0] for row in by_point if row])
     readings = [by_point, by_comma] if commas_separate else [by_comma, by_point]
-    lists = [_one_list(rows, header, n_bands) for rows in readings if rows]
+    lists = [_one_list(rows, n_bands) for rows in readings if rows]
     if not lists:
         raise WavelengthError(
             f"Found no wavelengths in {where}. Give numbers, a range such as 450-870, or a file."
@@ -134,16 +161,12 @@ def _rows(lines: list[str], separator: re.Pattern[str]) -> list[list[float]]:
     return []
 
 
-def _one_list(rows: list[list[float]], header: str, n_bands: int) -> Floats:
+def _one_list(rows: list[list[float]], n_bands: int) -> Floats:
     """Pick the wavelengths from beside band numbers and band widths."""
     flat = np.concatenate(rows)
     if len({len(row) for row in rows}) > 1 or 1 in (len(rows), len(rows[0])):
         return flat
     columns = np.array(rows) if len(rows[0]) == n_bands != len(rows) else np.array(rows).T
-    names = re.split(r"[,;\t]", header)
-    named = [place for place, name in enumerate(names) if re.search("wave|cent", name)]
-    if len(names) == len(columns) and len(named) == 1:
-        return columns[named[0]]
     rest = [column for column in columns if not _counts_bands(column.tolist())]
     if rest and all((widths < rest[0] / 4).all() for widths in rest[1:]):
         return rest[0]
