@@ -5,6 +5,8 @@ import numpy as np
 from napari_hsi.core.typing import Floats, Indices
 
 MAX_ROUNDS = 100
+SETTLED = 0.001
+"""The share of rows that may still change cluster when the search ends."""
 
 
 def kmeans(rows: Floats, count: int, *, seed: int = 0, starts: int = 3) -> Floats:
@@ -69,7 +71,7 @@ def _lloyd(rows: Floats, centres: Floats) -> tuple[Floats, float]:
     labels = np.full(len(rows), -1)
     for _ in range(MAX_ROUNDS):
         previous, labels = labels, nearest(rows, centres)
-        if np.array_equal(previous, labels):
+        if np.count_nonzero(previous != labels) <= SETTLED * len(rows):
             break
         counts = np.bincount(labels)
         used = np.flatnonzero(counts)

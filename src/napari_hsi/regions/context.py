@@ -1,7 +1,7 @@
 """Spatial context: class probabilities are averaged over neighbours that look alike."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import dask.array as da
 import numpy as np
@@ -19,6 +19,13 @@ from napari_hsi.spectra.components import Projection, fit_mnf, sample_pairs
 
 COMPONENTS = 6
 ROUNDS = 2
+PATCH = 4
+TANGLE = (0.45, 0.6), (1.0, 5.0)
+"""Shares of the contrast within ``PATCH`` pixels, and the factors on the edge sensitivity."""
+EDGE = 5.0
+"""Neighbours that differ in a component by this many times the usual amount lie across an edge."""
+ALIKE = 6.0
+"""At this many times the usual squared distance, a neighbour's weight has fallen to 1/e."""
 SAMPLE_SIZE = 4096
 
 
@@ -26,7 +33,7 @@ SAMPLE_SIZE = 4096
 class Context(Settings):
     """Smoothing of class probabilities that stops at the mask and at edges in the spectra."""
 
-    sigma: float = option(4.0, "The width of the smoothing, in pixels.", min=0.5, max=32)
+    sigma: float = option(5.0, "The width of the smoothing, in pixels.", min=0.5, max=32)
     edge_sensitivity: float = option(
         1.0, "How readily a change of spectrum stops the smoothing; 0 never does.", min=0, max=100
     )
@@ -78,6 +85,28 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     if len(differences) < 2:
         return None
     fitted = fit_mnf(sample, differences, COMPONENTS)
-    usual = np.median(((differences @ fitted.weights) ** 2).sum(axis=1))
-    scale = sensitivity / math.sqrt(4 * max(usual, 1e-3))
-    return Projection(fitted.mean, fitted.weights * np.float32(scale), fitted.variances)
+    # Pairs that straddle an edge would pass for noise, and hide the very edges to be kept.
+    steps = np.abs(differences @ fitted.weights)
+    calm = (steps <= EDGE * np.median(steps, axis=0)).all(axis=1)
+    if calm.sum() > 2 * sample.shape[1]:
+        fitted = fit_mnf(sample, differences[calm], COMPONENTS)
+    usual = max(np.median(_squared_sizes(differences, fitted)), 1e-3)
+    further = sample_pairs(cube, None, count=SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
+    sensitivity *= _fineness(fitted, sample, differences, further)
+    scale = np.float32(sensitivity / math.sqrt(ALIKE * usual))
+    return replace(fitted, weights=fitted.weights * scale)
+
+
+def _fineness(fitted: Projection, sample: Floats, near: Floats, further: Floats) -> float:
+    """Return 1 for a scene of broad patches, rising for a tangle, where only twins may mix."""
+    if len(further) < 2:
+        return 1.0
+    total = fitted(sample).var(axis=0).sum()
+    noise, drift = (_squared_sizes(steps, fitted).mean() / 2 for steps in (near, further))
+    # The share of the scene's contrast that appears within one patch's width.
+    share = (drift - noise) / max(total - noise, noise, 1e-9)
+    return float(np.interp(share, *TANGLE))
+
+
+def _squared_sizes(differences: Floats, fitted: Projection) -> Floats:
+    return ((differences @ fitted.weights) ** 2).sum(axis=1)

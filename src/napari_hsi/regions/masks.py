@@ -18,14 +18,19 @@ from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.regions.cleanup import Cleanup, clean_mask
-from napari_hsi.regions.plant_clusters import angles, choose_plant, nearest_rule
+from napari_hsi.regions.plant_clusters import (
+    angles,
+    choose_plant,
+    misses_the_leaves,
+    nearest_rule,
+)
 from napari_hsi.regions.populations import LeafTest, Rule, find_threshold, one_population
+from napari_hsi.regions.stored_spectra import Spectra, check_lengths, on_axis
 from napari_hsi.spectra.indices import index_function
 
 SAMPLE_SIZE = 4096
 
 Threshold = float | Literal["otsu", "k-means"]
-Spectra = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class SpectralAngleMask(Mask):
     def check(self) -> None:
         if self.reference and not any(self.reference):
             raise RecipeError("spectral-angle: the reference is all zeros. Give a plant spectrum.")
-        _check_lengths(self.name, (self.reference,), self.wavelengths)
+        check_lengths(self.name, (self.reference,), self.wavelengths)
 
     def describe(self) -> str:
         return Settings.describe(replace(self, reference=(), wavelengths=()))
@@ -93,9 +98,11 @@ class SpectralAngleMask(Mask):
     def fit(self, cube: xr.DataArray, seed: int) -> Rule:
         axis = Axis.of(cube)
         if self.reference:
-            bands, (reference,) = _on_axis(self.name, (self.reference,), self.wavelengths, axis)
+            bands, (reference,) = on_axis(self.name, (self.reference,), self.wavelengths, axis)
         else:
             bands, sample = axis.good_bands, _sample(cube, seed)
+            if not len(sample):
+                return one_population(axis, sample)
             if (test := LeafTest.fit(axis, sample)) is None:
                 raise WavelengthError(
                     f"spectral-angle cannot recognise leaves in {axis}. Give a reference spectrum."
@@ -130,7 +137,10 @@ class _ClusterMask(Mask):
         plant = choose_plant(sample, centres, axis, rank)
         if plant is None:
             return one_population(axis, sample)
-        return self.rule(axis, sample, centres, plant, seed)
+        rule = self.rule(axis, sample, centres, plant, seed)
+        if rank is None and misses_the_leaves(sample, rule.keeps(sample), axis):
+            return one_population(axis, sample)
+        return rule
 
     def _rank(self, axis: Axis) -> Callable[[Floats], Floats] | None:
         if self.plant == "index":
@@ -184,7 +194,7 @@ class LvqMask(_ClusterMask):
     def check(self) -> None:
         if bool(self.plant_spectra) != bool(self.background_spectra):
             raise RecipeError("lvq: give both plant_spectra and background_spectra, or neither.")
-        _check_lengths(self.name, self.plant_spectra + self.background_spectra, self.wavelengths)
+        check_lengths(self.name, self.plant_spectra + self.background_spectra, self.wavelengths)
 
     def describe(self) -> str:
         return "lvq(from examples)" if self.plant_spectra else super().describe()
@@ -205,7 +215,7 @@ class LvqMask(_ClusterMask):
                 f"{kind_of(cube)}. Calibrate both alike, or paint the examples again."
             )
         spectra = self.plant_spectra + self.background_spectra
-        bands, centres = _on_axis(self.name, spectra, self.wavelengths, Axis.of(cube))
+        bands, centres = on_axis(self.name, spectra, self.wavelengths, Axis.of(cube))
         return nearest_rule(bands, centres, np.arange(len(spectra)) < len(self.plant_spectra))
 
 
@@ -222,15 +232,10 @@ def make_mask(
     reads a few thousand pixels now. If those are all one population, it keeps only the pixels
     that look like living leaf, and says so in the result's ``note`` attribute.
     """
-    cube, mask = _with_good_bands(cube), as_mask(mask)
+    cube = _with_good_bands(cube)
     with np.errstate(all="ignore"), one_blas_thread():
-        rule = mask.fit(cube, seed)
-
-    def keeps(rows: Floats) -> Flags:
-        with np.errstate(all="ignore"):
-            return rule.keeps(rows)
-
-    image = image_like(cube, map_spectra(keeps, cube, rule.bands, dtype=bool, fill=False), "mask")
+        rule = as_mask(mask).fit(cube, seed)
+    image = image_like(cube, map_spectra(rule, cube, rule.bands, dtype=bool, fill=False), "mask")
     if rule.note:
         image.attrs["note"] = rule.note
     return image if cleanup is None else clean_mask(image, cleanup, cube)
@@ -311,38 +316,3 @@ def _threshold_rule(
         return (values > level) & (values < np.inf)
 
     return Rule(bands, keeps)
-
-
-def _check_lengths(name: str, spectra: Spectra, wavelengths: tuple[float, ...]) -> None:
-    lengths = {len(values) for values in (*spectra, *([wavelengths] if wavelengths else []))}
-    if len(lengths) > 1:
-        raise RecipeError(
-            f"{name}: the spectra and wavelengths must be equally long, "
-            f"but have {' and '.join(map(str, sorted(lengths)))} values."
-        )
-
-
-def _on_axis(
-    name: str, spectra: Spectra, wavelengths: tuple[float, ...], axis: Axis
-) -> tuple[Indices, Floats]:
-    """Return the good bands that stored spectra cover, and the spectra at those bands."""
-    values = np.array(spectra)
-    if not wavelengths:
-        if values.shape[1] != len(axis):
-            raise WavelengthError(
-                f"The {name} mask holds spectra of {values.shape[1]} bands, but the cube has "
-                f"{len(axis)}. Give the mask's wavelengths."
-            )
-        return axis.good_bands, values[:, axis.good]
-    wanted, stored = axis.require_wavelengths(f"The {name} mask"), np.sort(wavelengths)
-    # Bands far from every stored one were bad or absent where the spectra came from.
-    distance = np.abs(wanted - stored[nearest(wanted[:, None], stored[:, None])])
-    usual = np.median(np.diff(stored)) if len(stored) > 1 else 0.0
-    bands = np.flatnonzero(axis.good & (distance <= 0.75 * usual))
-    if len(bands) < 2:
-        raise WavelengthError(
-            f"The {name} mask holds spectra of {stored[0]:g}-{stored[-1]:g} nm, but the cube has "
-            f"{axis}. Take the mask's spectra from this camera."
-        )
-    order = np.argsort(wavelengths)
-    return bands, np.array([np.interp(wanted[bands], stored, row[order]) for row in values])

@@ -24,10 +24,13 @@ def choose_plant(
     if len(centres) < 2:
         return None
     if rank is None and (leafy := _leafy(sample, centres, axis)).any():
-        return None if leafy.all() else leafy
+        if leafy.all():
+            return None
+        to_plant = np.nan_to_num(angles(centres, plant := centres[leafy].mean(axis=0)))
+        leafy |= _shaded(centres, plant, centres[np.where(leafy, -1, to_plant).argmax()])
+        return leafy
     labels = nearest(sample, centres)
     scores = np.nan_to_num(centres.mean(axis=1) if rank is None else rank(centres))
-    # Where a ratio gave a pair of equal scores, neither centre is above the threshold.
     plant = scores > (scores.mean() if len(centres) == 2 else otsu(scores[labels]))
     if plant.all() or not plant.any():
         return None
@@ -35,7 +38,23 @@ def choose_plant(
         plant |= _shaded(centres, centres[scores.argmax()], centres[scores.argmin()])
     sizes = np.bincount(labels, minlength=len(centres)) + 1e-9
     one, other = (np.average(centres[part], 0, sizes[part]) for part in (plant, ~plant))
+    if not _stands_out(sample, centres, labels, one - other):
+        return None
     return plant if are_apart(side(sample, one, other), plant[labels]) else None
+
+
+def misses_the_leaves(sample: Floats, kept: Flags, axis: Axis) -> bool:
+    """Say whether clusters parted something else, such as a white panel, from a leafy scene."""
+    test = LeafTest.fit(axis, sample)
+    if test is None or kept.all() or not kept.any():
+        return False
+    rows = sample[:, test.places]
+    leaves, rise = test.surely(rows), test.rise(rows)
+    # Measured against all that is kept, so that background lit by the plant does not count.
+    leaves &= rise > DEEP_SHADE * np.median(rise[kept])
+    if leaves.mean() < 0.02 or leaves[kept].mean() > 0.5:
+        return False
+    return bool(kept[leaves].mean() < 0.5 or rows[kept].mean() < rows[~kept].mean())
 
 
 def nearest_rule(bands: Indices, centres: Floats, plant: Flags) -> Rule:
@@ -59,11 +78,19 @@ def angles(rows: Floats, reference: Floats) -> Floats:
     return np.arccos(np.clip(rows @ unit / np.sqrt(np.einsum("ij,ij->i", rows, rows)), -1, 1))
 
 
+def _stands_out(sample: Floats, centres: Floats, labels: Indices, gap: Floats) -> bool:
+    """Say whether a gap is wider than k-means would find in noise, valley and all."""
+    few = slice(None, None, len(sample) // 256 + 1)
+    noise = np.mean((sample[few] - centres[labels[few]]) ** 2)
+    # The widest direction of pure noise (Marchenko and Pastur), whose halves lie 1.6 SD apart.
+    widest = noise * (1 + np.sqrt(sample.shape[1] / len(sample))) ** 2
+    return bool(gap @ gap > 2.5**2 * widest)
+
+
 def _leafy(sample: Floats, centres: Floats, axis: Axis) -> Flags:
     test = LeafTest.fit(axis, sample)
-    if test is None:
+    if test is None or not test.surely(rows := centres[:, test.places]).any():
         return np.zeros(len(centres), bool)
-    rows = centres[:, test.places]
     return test(rows) & (test.rise(rows) > DEEP_SHADE * test.rise(rows).max())
 
 

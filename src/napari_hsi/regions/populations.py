@@ -1,7 +1,7 @@
 """Whether a sample holds two populations, where to part them, and which looks like plant."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Rule:
     bands: Indices
     keeps: Callable[[Floats], Flags]
     note: str = ""
+
+    def __call__(self, rows: Floats) -> Flags:
+        with np.errstate(all="ignore"):
+            return self.keeps(rows)
 
 
 def otsu(values: Floats) -> float:
@@ -105,6 +109,10 @@ class LeafTest:
         """Return how much brighter rows of ``places`` are where a leaf is bright."""
         return rows[:, self.n_dark :].mean(axis=1) - rows[:, : self.n_dark].mean(axis=1)
 
+    def surely(self, rows: Floats) -> Flags:
+        """Mark what no colour fringe at the edge of a kernel could pass for."""
+        return replace(self, contrast=1.5 * self.contrast)(rows)
+
     def __call__(self, rows: Floats) -> Flags:
         rise, dark = self.rise(rows), rows[:, : self.n_dark].mean(axis=1)
         return (rise > self.contrast * (rise + 2 * dark)) & (rise > 8 * self.noise)
@@ -112,7 +120,8 @@ class LeafTest:
 
 def one_population(axis: Axis, sample: Floats) -> Rule:
     """Return the rule for a scene that does not part in two: keep what looks like leaf."""
-    found, test = "The scene does not part into plant and background", LeafTest.fit(axis, sample)
+    test = LeafTest.fit(axis, sample)
+    found = "The method finds no split into plant and background"
     if test is None:
         note = f"{found}, so the mask is empty. If the sample fills the image, use no mask."
         return Rule(axis.good_bands[:1], lambda rows: np.zeros(len(rows), bool), note)

@@ -85,13 +85,18 @@ def sample_inside(
 
 
 def sample_pairs(
-    cube: xr.DataArray, keep: Flags | None, *, count: int = SAMPLE_SIZE, seed: int = 0
+    cube: xr.DataArray,
+    keep: Flags | None,
+    *,
+    count: int = SAMPLE_SIZE,
+    apart: int = 1,
+    seed: int = 0,
 ) -> tuple[Floats, Floats]:
-    """Return sampled spectra, and the differences of those with a usable diagonal neighbour."""
+    """Return sampled spectra, and their differences from the pixels ``apart`` down and right."""
     (_, height, width), bands = cube.shape, Axis.of(cube).good_bands
     ys, xs = _places(cube, keep, count, seed)
     rows = read_pixels(cube, ys, xs, bands)
-    next_ys, next_xs = ys + (height > 1), xs + (width > 1)
+    next_ys, next_xs = ys + apart * (height > apart), xs + apart * (width > apart)
     paired = (next_ys < height) & (next_xs < width)
     if keep is not None:
         paired[paired] = keep[next_ys[paired], next_xs[paired]]

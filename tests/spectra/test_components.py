@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import spectral
+import xarray as xr
+from sklearn.decomposition import PCA
+from support.shapes import scene
+from tensorly.datasets import load_indian_pines
+
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.spectra.components import mnf, pca
+
+
+@pytest.fixture(scope="module")
+def pines():
+    values = np.asarray(load_indian_pines().tensor)[:70, :80, ::4]
+    return xr.DataArray(values, dims=("y", "x", "wavelength"))
+
+
+def test_pca_equals_scikit_learn(pines):
+    ours, model = pca(pines, 4), PCA(4)
+    theirs = model.fit_transform(pines.values.reshape(-1, 50))
+    assert ours.dims == ("component", "y", "x") and ours.chunks
+    np.testing.assert_allclose(ours.values.reshape(4, -1).T, theirs, atol=0.01)
+    np.testing.assert_allclose(ours["explained_variance"], model.explained_variance_)
+    np.testing.assert_allclose(ours["explained_variance_ratio"], model.explained_variance_ratio_)
+
+
+def test_mnf_equals_spectral(pines):
+    fitted = spectral.mnf(
+        spectral.calc_stats(pines.values), spectral.noise_from_diffs(pines.values)
+    )
+    ours, theirs = mnf(pines, 4), fitted.reduce(pines.values, num=4).transpose(2, 0, 1)
+    np.testing.assert_allclose(np.abs(ours), np.abs(theirs), atol=1e-3)
+    np.testing.assert_allclose(ours["explained_variance"], fitted.napc.eigenvalues[:4], rtol=1e-6)
+
+
+@pytest.mark.parametrize("transform", [pca, mnf])
+def test_mask_no_data_bad_bands_and_chunks(transform):
+    cube = scene(np.tile(np.linspace(0, 1, 40), (30, 1)))
+    cube = cube.assign_coords(good_band=("wavelength", np.arange(61) > 0))
+    cube[0], cube[9, 5, 5] = np.nan, np.nan
+    inside = np.indices((30, 40))[1] < 30
+    whole = transform(cube, 2, mask=inside)
+    np.testing.assert_allclose(whole[:, :, :30], transform(cube[1:, :, :30], 2), atol=1e-3)
+    np.testing.assert_allclose(whole, transform(cube.chunk(y=7), 2, mask=inside), atol=1e-3)
+    assert whole[0].isnull().sum() == (~inside).sum() + 1
+    with pytest.raises(RecipeError, match="from 1 to 60"):
+        transform(cube, 61)
+
+
+@pytest.mark.parametrize("transform", [pca, mnf])
+def test_a_flat_cube_gives_zeros(transform):
+    assert not transform(scene(np.ones((9, 9)), noise=0), 2).values.any()
