@@ -71,7 +71,8 @@ def open_labels(
 
 def _sorted_names(names: Names) -> tuple[dict[int, str], dict[int, str]]:
     """Split names into those of values and those of colours."""
-    by_value, by_colour = {}, {}
+    by_value: dict[int, str] = {}
+    by_colour: dict[int, str] = {}
     for key, name in names.items():
         if found := re.fullmatch(r"(\d{1,9})|#([0-9a-fA-F]{6})", str(key).strip()):
             kept, base = (by_value, 10) if found[1] else (by_colour, 16)
@@ -165,7 +166,7 @@ def _check_same_place(image: xr.DataArray, cube: xr.DataArray, where: str) -> No
         return
     height, width = image.shape
     corners = np.array([[0, width, 0], [0, 0, height], [1, 1, 1]])
-    in_cube = np.linalg.solve(np.reshape(cubes, (3, 3)), np.reshape(own, (3, 3)) @ corners)
+    in_cube = np.linalg.solve(np.array(cubes).reshape(3, 3), np.array(own).reshape(3, 3) @ corners)
     if (shift := np.abs(in_cube - corners).max()) > 0.5:
         raise DataError(
             f"{where} lies {shift:,.1f} pixels from {name_of(cube)} on the map. "

@@ -42,7 +42,7 @@ def scan_rows(text: Array, separator: int, values: Floats, done: Flags) -> None:
                 exponent, first = 0, at
                 while _ZERO <= text[at] <= _NINE and exponent < 1000:
                     exponent, at = exponent * 10 + (text[at] - _ZERO), at + _ONE
-                plain, power = plain and at > first, power + direction * exponent
+                plain, power = plain and bool(at > first), power + direction * exponent
             last = column == values.shape[1] - 1
             if not plain or abs(power) > _REACH or text[at] != (_END if last else separator):
                 break

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,22 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _SEPARATORS = "\t;|,"
 _SAMPLE = 60
 _SPACES = " \t\xa0"
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    """A part of each line, cut out only when it is used, so that the file is not held twice."""
+
+    lines: list[str]
+    begins: list[int]
+    ends: list[int]
+
+    def __iter__(self) -> Iterator[str]:
+        return self.part(slice(None))
+
+    def part(self, rows: slice) -> Iterator[str]:
+        """Yield the text of some rows."""
+        return map(getitem, self.lines[rows], map(slice, self.begins[rows], self.ends[rows]))
 
 
 @dataclass(frozen=True)
@@ -59,26 +76,32 @@ class Rows:
 
     def cells(self) -> list[list[str]]:
         """Return the cells of each column."""
-        return self._as_columns([line.split(self.separator) for line in self.fitted().lines])
+        cells = self.separator.join(self.fitted().lines).split(self.separator)
+        return self._as_columns(cells, len(self.header))
 
-    def cut(self, start: int, stop: int) -> tuple[list[list[str]], list[str]]:
+    def cut(self, start: int, stop: int) -> tuple[list[list[str]], Excerpts]:
         """Return the columns outside ``start:stop``, and each row's uncut text within it.
 
         Cells are not counted, so this is right only if each text has ``stop - start`` of them.
         """
         separator, n_after = self.separator, len(self.header) - stop
-        outside, inside = [], []
+        # Flat lists: a list or tuple kept for each row would keep the garbage collector busy.
+        outside, begins, ends = [], [], []
         for line in self.lines:
             cells = line.split(separator, start)
-            text, *after = cells.pop().rsplit(separator, n_after)
-            whole = len(cells) == start and len(after) == n_after
-            outside.append(cells + after if whole else [""] * (start + n_after))
-            inside.append(text if whole else "?")
-        return self._as_columns(outside), inside
+            rest = cells.pop()
+            after = rest.rsplit(separator, n_after)
+            begins.append(len(line) - len(rest))
+            ends.append(begins[-1] + len(after.pop(0)))
+            cells += after
+            if len(cells) != start + n_after:
+                return self.fitted(stop).cut(start, stop)
+            outside += cells
+        return self._as_columns(outside, start + n_after), Excerpts(self.lines, begins, ends)
 
-    def _as_columns(self, rows: list[list[str]]) -> list[list[str]]:
-        columns = zip(*rows, strict=True)
-        return [[cell.replace(CELL, self.separator) for cell in column] for column in columns]
+    def _as_columns(self, cells: list[str], width: int) -> list[list[str]]:
+        cells = [cell.replace(CELL, self.separator) for cell in cells]
+        return [cells[place::width] for place in range(width)]
 
 
 def read_rows(
@@ -205,24 +228,25 @@ def _cell_text(value: object) -> str:
 def _below_header(records: Iterable[str], where: str, separator: str) -> list[Rows]:
     """Return the table in these rows, if there is one."""
     blank = separator + _SPACES
-    kept = [
-        (number, line)
+    kept = {
+        number: line
         for number, line in enumerate(records, 1)
-        if line.strip(blank) and not (line[:2] == "# " and separator not in line)
-    ]
+        if line.strip(blank) and (separator in line or not line.startswith("# "))
+    }
     if len(kept) < 2:
         return []
-    top = _header_place([line for _, line in kept[:_SAMPLE]], separator)
-    heading = kept[top][1]
-    body = [row for row in kept[top + 1 :] if row[1] != heading]
+    sample = list(islice(kept.values(), _SAMPLE))
+    top = _header_place(sample, separator)
+    heading = sample[top]
+    numbers = [number for number in islice(kept, top, None) if kept[number] != heading]
+    lines = [kept[number] for number in numbers]
     _check_size(heading.count(separator), MAX_COLUMNS, "columns", where)
     header = [cell.replace(CELL, separator).strip() for cell in heading.split(separator)]
     if separator == CELL or not header[-1]:
-        width = max(line.rstrip(blank).count(separator) + 1 for _, line in kept[top:])
+        width = max(line.rstrip(blank).count(separator) + 1 for line in [heading, *lines])
         header = header[:width] + [""] * (width - len(header) if separator == CELL else 0)
-    _check_size(len(header) * len(body), MAX_CELLS, "cells", where)
-    lines, numbers = [line for _, line in body], [number for number, _ in body]
-    return [Rows(where, header, lines, numbers, separator)] if body else []
+    _check_size(len(header) * len(lines), MAX_CELLS, "cells", where)
+    return [Rows(where, header, lines, numbers, separator)] if lines else []
 
 
 def _header_place(lines: list[str], separator: str) -> int:

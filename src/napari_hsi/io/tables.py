@@ -97,7 +97,7 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
         columns = (_learning_columns if suffix == ".arff" else _table_columns)(as_table(table))
     if not columns:
         raise DataError(f"There are no columns to write to {target.name}.")
-    with atomic_path(target, inputs=inputs_of(table)) as draft:  # type: ignore[arg-type]
+    with atomic_path(target, inputs=inputs_of(table)) as draft:
         if suffix == ".arff":
             write_arff(draft, columns, target.stem)
         elif suffix == ".xlsx":
@@ -126,7 +126,7 @@ def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
     record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
     axis = _axis(bands, record, wavelengths, rows.where)
     _check_first_row_is_a_header(bands, values, rows.where)
-    kept = len(values) - _ends_with_a_total(values, cells)
+    kept = len(values) - _ends_with_a_total(values, cells, bands.numbers)
     columns = typed_columns(
         [(name, cells[:kept]) for name, cells in others if not is_record_column(name)],
         commas_expected=decimal_commas,
@@ -167,14 +167,15 @@ def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str)
         raise DataError(f"{where} starts with a spectrum. Add a header row that names each band.")
 
 
-def _ends_with_a_total(values: Floats, cells: list[list[str]]) -> bool:
+def _ends_with_a_total(values: Floats, cells: list[list[str]], header: Floats) -> bool:
     """Say whether the last row is called a total or a mean of the others, and is one."""
     words = {spelling(column[-1]).rstrip(":") for column in cells}
     if len(values) < 3 or words.isdisjoint(_TOTALS):
         return False
     total = np.nansum(values[:-1], axis=0, dtype=float)
     mean = total / np.isfinite(values[:-1]).sum(axis=0).clip(1)
-    return any(np.isclose(values[-1], summary, 0.01).mean() > 0.7 for summary in (total, mean))
+    summaries = (total, mean, total + header)  # a spreadsheet's automatic sum takes in the header
+    return any(np.isclose(values[-1], summary, 0.01).mean() > 0.7 for summary in summaries)
 
 
 def _table_columns(table: xr.DataArray) -> Columns:
