@@ -79,7 +79,8 @@ def test_wavelengths_in_the_names_of_band_files(tmp_path, name):
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"truncate": True}])
 def test_a_stack_in_one_run_is_mapped(tmp_path, options):
     tifffile.imwrite(path := tmp_path / "scan.tif", VALUES, **options)
-    assert isinstance(source_of(cube := open_cube(path)), MappedSource)
+    cube = open_cube(path)
+    assert isinstance(source_of(cube), MappedSource)
     np.testing.assert_array_equal(cube, VALUES)
     assert is_cube_file(path)
     (cut := tmp_path / "cut.tif").write_bytes(path.read_bytes()[:10_000])
@@ -137,6 +138,13 @@ def test_a_file_cut_between_pages_does_not_lose_bands_quietly(tmp_path):
     with tifffile.TiffFile(path) as tiff:
         end = tiff.pages[6].offset
     path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(HsiError, match="cut short"):
+        open_cube(path)
+
+
+def test_a_tiff_that_claims_more_pixels_than_it_has(tmp_path):
+    with tifffile.TiffFile(path := write(tmp_path, "channels"), mode="r+b") as tiff:
+        tiff.pages.first.tags["ImageWidth"].overwrite(200)
     with pytest.raises(HsiError, match="cut short"):
         open_cube(path)
 

@@ -15,7 +15,7 @@ def is_class_map(data: xr.DataArray) -> bool:
 
 
 def stored_classes(data: xr.DataArray, progress: Progress) -> tuple[Array, Legend | None]:
-    """Compute a class map in its smallest type, with a legend if its values can have one."""
+    """Compute a class map in its smallest type, with a legend if it has one or few values."""
     values = compute(data, progress=progress, what="Saving")
     low, high = int(values.min()), int(values.max())
     if low < 0 or high > MAX_CLASS_VALUE:
@@ -24,8 +24,11 @@ def stored_classes(data: xr.DataArray, progress: Progress) -> tuple[Array, Legen
     legend = Legend.of(data)
     if legend is None and values.dtype == bool:
         legend = Legend.make([1], {1: str(data.name or "mask")}, {1: "#ffffff"})
-    legend = legend or Legend.make(np.unique(values[values > 0]))
-    return values.astype(np.promote_types(legend.dtype, np.min_scalar_type(high))), legend
+    elif legend is None and high < 256:
+        legend = Legend.make(np.unique(values[values > 0]))
+    return values.astype(
+        np.min_scalar_type(max([high, *(legend.values if legend else ())]))
+    ), legend
 
 
 def color_table(legend: Legend, size: int) -> Array:

@@ -19,7 +19,7 @@ from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
 from napari_hsi.io.folders import list_folder
-from napari_hsi.io.formats import existing, format_of, holds_cube, read_stored
+from napari_hsi.io.formats import existing, expanded, format_of, holds_cube, read_stored
 from napari_hsi.io.references import is_reference
 from napari_hsi.io.stored import Stored
 from napari_hsi.io.units import axis_of
@@ -118,7 +118,7 @@ def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found: dict[Path, Path] = {}
     seen: set[Path] = set()
-    for path in (Path(item).expanduser() for item in given):
+    for path in map(expanded, given):
         if len(given) == 1 and os.path.isfile(path):  # noqa: PTH113
             return [main_file(path)]
         for match in _matches(path):

@@ -88,7 +88,8 @@ def read_header(path: Path) -> Header:
 
 def parse_header(text: str, path: Path) -> Header:
     """Split a header into fields and ``;`` comments. The last of a repeated key counts."""
-    fields, comments = {}, {}
+    fields: dict[str, str] = {}
+    comments: dict[str, str] = {}
     lines = iter(re.split(r"\r\n?|\n", text))
     key = ""
     for line in map(str.strip, lines):

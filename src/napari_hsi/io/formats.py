@@ -1,5 +1,6 @@
 """Which reader a file needs, and whether it holds a cube."""
 
+import os
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError, HsiError
@@ -11,9 +12,14 @@ from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
 
 
+def expanded(path: PathLike) -> Path:
+    """Expand ``~``, leaving alone names such as Office's ``~$sheet.xlsx``."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def existing(path: PathLike) -> Path:
     """Return the path of a file or folder that is there."""
-    given = Path(path).expanduser()
+    given = expanded(path)
     with reading(given):
         if not given.exists():
             raise FileError(f"There is no file or folder {given}. Check its name.")

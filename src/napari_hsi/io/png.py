@@ -63,13 +63,13 @@ def read_png(path: Path) -> Stored:
 
 def _classes(data: xr.DataArray, progress: Progress) -> Image.Image:
     values, legend = stored_classes(data, progress)
-    if legend is None:
+    if values.dtype not in (np.uint8, np.uint16):
         raise FileError(
             f"A PNG holds whole numbers from 0 to {_TOP:,}, and this map has "
             f"{values.min()} to {values.max()}. Use .tif."
         )
     image = Image.fromarray(values)
-    if values.dtype == np.uint8:
+    if legend is not None and values.dtype == np.uint8:
         image.putpalette(color_table(legend, 256).tobytes())
     return image
 

@@ -62,6 +62,8 @@ class Record:
                 height, width = map(float, found.attrs["pixel_size_mm"])
                 attrs["pixel_size_mm"] = (height, width)
             layers = {dim: list(labels) for dim, labels in found.layers.items()}
+            if {"y", "x"} & set(layers) or any(np.ndim(v) != 1 for v in layers.values()):
+                raise ValueError("layers are a list of labels")
             band = None if found.band is None else np.array(found.band, int).tolist()
             return cls(str(found.content), attrs, found.name and str(found.name), layers, band)
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:

@@ -11,7 +11,7 @@ from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
 
 _COLOR = r"(?P<color>whitedark|white|dark|black)"
-_MARK = r"(?:reference|ref|current|frame|panel|standard|tile|target|board|balance|calibration|calib|cal)"
+_MARK = r"(?:ref(?:erence)?|cal(?:ib|ibration)?|current|frame|panel|standard|tile|target|board)"
 _GAP = r"[ _.-]"
 _SPECIM = re.compile(rf"{_COLOR}ref_(?P<owner>.+)")
 _MARKED = re.compile(rf"(?<![a-z]){_COLOR}{_GAP}?{_MARK}(?![a-z])")

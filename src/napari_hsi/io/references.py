@@ -9,7 +9,7 @@ from napari_hsi.core.errors import FileError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, scan_of
 from napari_hsi.io.folders import Folder, list_folder, some_of
-from napari_hsi.io.formats import existing
+from napari_hsi.io.formats import existing, expanded
 from napari_hsi.io.reference_names import Role, roles_in, stem_of
 
 
@@ -48,7 +48,7 @@ def find_references(path: PathLike) -> References:
 
 def is_reference(path: PathLike) -> bool:
     """Say whether a file is named as a white or dark reference."""
-    file = Path(path).expanduser().absolute()
+    file = expanded(path).absolute()
     return file.exists() and stem_of(file.name) in roles_in(list_folder(file.parent))
 
 

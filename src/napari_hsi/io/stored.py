@@ -1,5 +1,6 @@
 """What a reader finds in a file, before it becomes a cube or a map."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.record import Record
 
 MAX_SIDE = 10_000_000
+MAX_VALUES = 10**12
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
 ARRAY_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr", ".mat", ".npy")
 
@@ -106,6 +108,8 @@ def check_layout(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> No
     for size, (name, limit) in zip(shape, limits.items(), strict=True):
         if not 0 < size <= limit:
             raise FileError(f"{path} has {size:,} {name}; from 1 to {limit:,} can be read.")
+    if (count := math.prod(shape)) > MAX_VALUES:
+        raise FileError(f"{path} has {count:,} values; the limit is {MAX_VALUES:,}. Split it.")
 
 
 @contextmanager

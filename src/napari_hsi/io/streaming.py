@@ -32,7 +32,7 @@ def as_layers(data: xr.DataArray, rows: int | None = None) -> da.Array:
 def stream(values: da.Array, write: Callable[[int, Array], None], progress: Progress) -> None:
     """Call ``write(first_row, block)`` for each block, from several threads."""
     progress(0, values.npartitions, "Saving")
-    sink = _Sink(write, values.npartitions, progress)
+    sink: Any = _Sink(write, values.npartitions, progress)
     try:
         # The file is open in this process, so a cluster that is active must not write it.
         da.store(values, sink, lock=False, scheduler="threads")

@@ -85,6 +85,7 @@ def source_of_pages(files: list[Path], pages: list[TiffPage]) -> Source:
                 f"but the first has {first.shape} of {first.dtype}."
             )
         end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        end = max(end, page.dataoffsets[0] + page.nbytes) if page.is_final else end
         if end > page.parent.filehandle.size:
             raise FileError(f"{file} is cut short: it should have {end:,} bytes. Copy it again.")
     shape = (len(pages) * first.samplesperpixel, first.imagelength, first.imagewidth)

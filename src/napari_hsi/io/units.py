@@ -41,7 +41,7 @@ def wavelengths_in_names(names: Sequence[str]) -> Floats | None:
 
 def axis_of(stored: Stored, given: Floats | None = None) -> tuple[Axis, dict[str, str]]:
     """Return a file's axis in nm, and an attribute that names the unit if it was inferred."""
-    size, band = stored.source.shape[0], stored.record and stored.record.band
+    size, band = stored.source.shape[0], stored.record.band if stored.record else None
     wavelengths, fwhm, note = _in_nanometres(stored)
     if given is not None:
         wavelengths, note = given, {}
