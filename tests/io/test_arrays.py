@@ -161,6 +161,6 @@ def test_a_huge_chunk_is_refused_when_opening(tmp_path):
     zarr.create_array(tmp_path / "big.zarr", shape=shape, chunks=shape, dtype="f4")
     with pytest.raises(HsiError, match="40,000,000,000 bytes at a time"):
         open_cube(tmp_path / "big.zarr")
-    zarr.create_array(tmp_path / "wide.zarr", shape=(9, 10**6, 10**6), dtype="u1")
+    zarr.create_array(tmp_path / "wide.zarr", shape=(10**6, 10**6, 9), dtype="u1")
     with pytest.raises(HsiError, match="9,000,000,000,000 values"):
         open_cube(tmp_path / "wide.zarr")
