@@ -1,0 +1,144 @@
+"""A quick check of one classified cube, to rank a batch by how much each map needs a look."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute, read_pixels
+from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.lazy import chunks_of, source_of
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.predict.fitted import Scorer
+from napari_hsi.predict.on_cubes import CubeMaps
+from napari_hsi.predict.on_tables import Method, on_table
+from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
+from napari_hsi.qa.pictures import value_limits
+from napari_hsi.spectra.calibration import CalibratedSource
+
+SAMPLE_SIZE = 256
+"""Enough to know a share of a tenth to within 0.04."""
+LIMITS = {"unfamiliar": 0.15, "doubtful": 0.25, "saturated": 0.05}
+"""The shares from which a cube is suspicious. Of the training material, 1% is unfamiliar."""
+EMPTY = 100.0
+"""The suspicion of a cube in which nothing was found; no share can reach it."""
+
+_WORDS = {"unfamiliar": "unlike the training material", "doubtful": "in doubt"}
+_CEILINGS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+
+
+@dataclass(frozen=True)
+class CubeCheck:
+    """Shares of the plant's pixels, or of an object model's objects, that may be wrong."""
+
+    doubtful: float
+    unfamiliar: float
+    saturated: float | None
+    """None where the counts are not at hand."""
+    masked: float
+    """The share of the whole image that is background or has no data."""
+    suspicion: float
+    """The worst share over its limit: from 1 on, there is a reason to look."""
+    reasons: tuple[str, ...]
+    value_range: tuple[float, float] | None = None
+    """For a regression map, the values at the two ends of its thumbnail's colours."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, for JSON."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "CubeCheck":
+        """Rebuild what ``to_dict`` gave."""
+        plain: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in stored.items()}
+        return cls(**plain)
+
+
+def check_cube(maps: CubeMaps, prediction: Array, *, raw: xr.DataArray | None = None) -> CubeCheck:
+    """Check a computed map on a seeded sample of its pixels.
+
+    ``raw`` is the cube in counts, whose header may state where the sensor saturates. Without
+    that, counts are saturated if they stop at the top of 8, 10, 12, 14 or 16 bits.
+    Doubt is that of each pixel alone, before any spatial context.
+    """
+    prediction = compute(as_image(prediction, maps.cube, "map"))
+    places = np.flatnonzero(_examined(maps, prediction))
+    masked = 1 - len(places) / prediction.size
+    if not len(places):
+        cause = "no pixel has data" if maps.mask is None else "the mask is empty"
+        return CubeCheck(0.0, 0.0, None, masked, EMPTY, (f"Nothing was classified: {cause}",))
+    drawn = np.random.default_rng(0).choice(len(places), min(SAMPLE_SIZE, len(places)), False)
+    ys, xs = np.divmod(places[np.sort(drawn)], prediction.shape[1])
+    fitted, table = maps.fitted, None if maps.fitted.recipe.per_pixel else maps.spectra()
+    rows = read_pixels(maps.cube, ys, xs, maps.scorer.bands) if table is None else np.empty(0)
+
+    def run(method: Method) -> Floats:
+        if table is None:
+            return method(maps.scorer, rows)
+        return on_table(fitted, method, table, batch=maps.batch)
+
+    shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1), "doubtful": 0.0}
+    if not fitted.is_regression:
+        shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
+    if (saturated := _saturated(maps.cube if raw is None else as_cube(raw), ys, xs)) is not None:
+        shares["saturated"] = saturated
+    excess = {name: share / LIMITS[name] for name, share in shares.items()}
+    reasons = [
+        _reason(name, shares[name], None if table is None else len(table))
+        for name in sorted(excess, key=excess.__getitem__, reverse=True)
+        if excess[name] >= 1
+    ]
+    return CubeCheck(
+        shares["doubtful"],
+        shares["unfamiliar"],
+        saturated,
+        masked,
+        max(excess.values()),
+        tuple(reasons),
+        value_limits(prediction) if fitted.is_regression else None,
+    )
+
+
+def _examined(maps: CubeMaps, prediction: Array) -> Flags:
+    """Mark what the model looked at, including what it left unclassified as unfamiliar."""
+    recipe = maps.fitted.recipe
+    if not recipe.decision.leave_unfamiliar:
+        return np.isfinite(prediction) if maps.fitted.is_regression else prediction != 0
+    if not recipe.per_pixel:
+        return maps.objects() != 0
+    return np.ones(prediction.shape, bool) if maps.mask is None else compute(maps.mask)
+
+
+def _share_above(values: Floats, limit: float) -> float:
+    return float(np.count_nonzero(values > limit) / max(np.count_nonzero(~np.isnan(values)), 1))
+
+
+def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
+    source, ceiling = source_of(cube), cube.attrs.get("saturation")
+    if isinstance(source, CalibratedSource):
+        source = source.parent
+    if source is None or (ceiling is None and source.dtype.kind not in "iu"):
+        return None
+    bands = Axis.of(cube).good_bands
+    # Saturation spans many neighbouring bands, so some of them tell.
+    bands = bands[:: max(len(bands) // 24, 1)]
+    ends = np.searchsorted(ys, np.cumsum(chunks_of(cube)[0])[:-1])
+    strips = [strip for strip in np.split(np.arange(len(ys)), ends) if len(strip)]
+    counts = np.concatenate([source.gather(bands, ys[strip], xs[strip]) for strip in strips])
+    peaks = np.fmax.reduce(counts, axis=1)
+    if ceiling is None:
+        ceiling = peaks.max() if peaks.max() in _CEILINGS else np.inf
+    return float(np.mean(peaks >= ceiling))
+
+
+def _reason(name: str, share: float, objects: int | None) -> str:
+    if name == "saturated":
+        return f"{share:.0%} of the pixels are saturated"
+    if objects is None:
+        return f"{share:.0%} of the pixels are {_WORDS[name]}"
+    if objects == 1:
+        return f"The mean spectrum is {_WORDS[name]}"
+    return f"{share:.0%} of the {objects:,} objects are {_WORDS[name]}"

@@ -1,0 +1,305 @@
+"""Where a model is wrong, unsure or has changed, as images to lay over a cube."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.cube import image_like
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
+from napari_hsi.regions.cleanup import EIGHT_WAYS
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+DOUBTFUL = 0.5
+"""Above this doubt, the likeliest class leads the next by less than half the probability."""
+ERRORS = Legend((1, 2, 3), ("right", "wrong", "not scored"), ("#56b4e9", "#d55e00", "#999999"))
+NO_LONGER = "(no class)"
+
+_DOT_RADII = (1.5, 12.0)
+_MEAN_SAMPLE = 20_000
+
+
+def held_out_map(
+    evaluation: "Evaluation", cube_name: str | None, shape: Any, *, objects: Any = None
+) -> xr.DataArray:
+    """Draw what was predicted for each sample of one cube while it was held out.
+
+    Other pixels are 0, or NaN for regression.
+
+    Parameters
+    ----------
+    cube_name
+        As in the table's ``cube`` column; None will do for a table of one cube.
+    shape
+        The cube itself, or its (height, width).
+    objects
+        For a table of objects, the image of their numbers. Without it each is a dot at its centre.
+    """
+    if evaluation.samples.is_regression:
+        return _drawn(evaluation, evaluation.predicted, cube_name, shape, objects, "held out")
+    legend = evaluation.legend
+    values = np.array([*legend.values, 0], legend.dtype)[evaluation.predicted]
+    return legend.attach(_drawn(evaluation, values, cube_name, shape, objects, "held out"))
+
+
+def error_map(
+    evaluation: "Evaluation", cube_name: str | None, shape: Any, *, objects: Any = None
+) -> xr.DataArray:
+    """Draw held-out samples as right (1), wrong (2) or not scored (3); see ``held_out_map``.
+
+    For regression the map holds the predicted minus the measured value.
+    """
+    if evaluation.samples.is_regression:
+        errors = evaluation.predicted - evaluation.truth
+        return _drawn(evaluation, errors, cube_name, shape, objects, "errors")
+    outcome = np.where(evaluation.scored, 1 + (evaluation.predicted != evaluation.truth), 3)
+    image = _drawn(evaluation, outcome.astype(np.uint8), cube_name, shape, objects, "errors")
+    return ERRORS.attach(image)
+
+
+def cell_samples(evaluation: "Evaluation", true: Any, predicted: Any) -> pd.DataFrame:
+    """Return the samples of one cell of the confusion matrix, the most confident first.
+
+    Classes are given by name. The rows are those of ``evaluation.predictions``, so a table from
+    ``extract`` gives each one's ``cube``, ``y`` and ``x``.
+    """
+    cell = evaluation.predictions[_in_cell(evaluation, true, predicted)]
+    return cell.sort_values("probability", ascending=False, kind="stable")
+
+
+def worst_samples(evaluation: "Evaluation", count: int = 20) -> pd.DataFrame:
+    """Return the most confident mistakes, or for regression the largest errors."""
+    frame = evaluation.predictions
+    if evaluation.samples.is_regression:
+        frame = frame.assign(error=evaluation.predicted - evaluation.truth)
+        return frame.sort_values("error", key=np.abs, ascending=False, kind="stable").head(count)
+    wrong = frame[evaluation.scored & (evaluation.predicted != evaluation.truth)]
+    return wrong.sort_values("probability", ascending=False, kind="stable").head(count)
+
+
+@dataclass(frozen=True, eq=False)
+class CellSpectra:
+    """Spectra of one cell of the confusion matrix. Bad bands are NaN."""
+
+    wavelengths: Floats
+    """Band numbers, where the table has no wavelengths."""
+    spectra: Floats
+    true_mean: Floats
+    predicted_mean: Floats | None
+    """None for samples that got no class."""
+
+
+def cell_spectra(
+    evaluation: "Evaluation", true: Any, predicted: Any, *, count: int = 50
+) -> CellSpectra:
+    """Return up to ``count`` spectra spread over a cell, and the means of its two classes."""
+    samples, axis = evaluation.samples, Axis.of(evaluation.samples.table)
+
+    def spectra(rows: Indices, most: int) -> Floats:
+        spread = np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)
+        return np.where(axis.good, samples.table.values[rows[spread]], np.nan)
+
+    def mean(name: Any) -> Floats:
+        members = samples.rows[samples.targets == _place(evaluation, name)]
+        return spectra(members, _MEAN_SAMPLE).mean(axis=0)
+
+    rows = samples.rows[evaluation.places[_in_cell(evaluation, true, predicted)]]
+    other = None if predicted == NO_LONGER else mean(predicted)
+    return CellSpectra(axis.positions, spectra(rows, count), mean(true), other)
+
+
+def doubt(probabilities: xr.DataArray) -> xr.DataArray:
+    """Lazily turn ``model.probabilities`` into doubt: 0 is sure, and 1 a tie of two classes."""
+    if "class" not in getattr(probabilities, "dims", ()) or probabilities.sizes["class"] < 2:
+        raise DataError("Doubt needs the probabilities of two or more classes, as a model gives.")
+    layers = probabilities.transpose("class", ...)
+    if isinstance(layers.data, da.Array):
+        meta = np.empty((0,) * (layers.ndim - 1), layers.dtype)
+        values = layers.data.rechunk({0: -1}).map_blocks(doubt_of, drop_axis=0, meta=meta)
+    else:
+        values = doubt_of(layers.values)
+    return layers.isel({"class": 0}, drop=True).copy(deep=False, data=values).rename("doubt")
+
+
+def doubt_of(layers: Floats) -> Floats:
+    """Return 1 less the lead of the likeliest class, given a layer for each class."""
+    first, second = np.maximum(layers[0], layers[1]), np.minimum(layers[0], layers[1])
+    for layer in layers[2:]:
+        np.maximum(second, np.minimum(first, layer), out=second)
+        np.maximum(first, layer, out=first)
+    return 1 - (first - second)
+
+
+def doubtful_regions(
+    doubt_image: Any, *, threshold: float = DOUBTFUL, min_size: int = 4, count: int = 100
+) -> pd.DataFrame:
+    """Find up to ``count`` connected regions above ``threshold`` now, the worst first.
+
+    A region is worse the greater its summed doubt. The columns are ``y`` and ``x`` of its worst
+    pixel, ``pixels``, the mean ``doubt``, and a box of ``top``, ``bottom``, ``left`` and ``right``
+    to slice with. With ``threshold=1`` it ranks the regions of ``model.unfamiliarity``.
+    """
+    from scipy import ndimage
+
+    values = compute(image_data(doubt_image))
+    above = values > threshold
+    regions = ndimage.label(above, EIGHT_WAYS)[0]
+    owner = regions[above] - 1
+    pixels, totals = np.bincount(owner), np.bincount(owner, values[above])
+    order = np.argsort(-totals, kind="stable")
+    boxes, rows = ndimage.find_objects(regions), []
+    for region in order[pixels[order] >= min_size][:count]:
+        down, across = box = boxes[region]
+        inside = np.where(regions[box] == region + 1, values[box], -np.inf)
+        y, x = np.unravel_index(inside.argmax(), inside.shape)
+        worst = (down.start + y, across.start + x, pixels[region], totals[region] / pixels[region])
+        rows.append((*worst, down.start, down.stop, across.start, across.stop))
+    columns = ["y", "x", "pixels", "doubt", "top", "bottom", "left", "right"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def changed(before: Any, after: Any) -> xr.DataArray:
+    """Lazily return the new class wherever it differs from the old, and 0 elsewhere.
+
+    Maps that both carry a legend are compared by class name. Pixels that lost their class get
+    the extra class "(no class)". For maps of values the result is ``after - before``.
+    """
+    old, new = _same_size(before, after)
+    if old.dtype.kind == "f":
+        return _placed(after, new - old, "change")
+    was, legend = Legend.of(before), _legend(after)
+    lost = min(set(range(1, len(legend.values) + 2)) - set(legend.values))
+    same: Any = old == new
+    if was is not None and Legend.of(after) is not None and was.name_of != legend.name_of:
+        value_of = dict(zip(legend.names, legend.values, strict=True))
+        same = (old == 0) & (new == 0)
+        for value, name in was.name_of.items():
+            same = same | (old == value) & (new == value_of.get(name, -1))
+    legend = Legend((*legend.values, lost), (*legend.names, NO_LONGER), (*legend.colors, "#999999"))
+    values = np.where(same, 0, np.where(new == 0, lost, new.astype(legend.dtype)))
+    return legend.attach(_placed(after, values.astype(legend.dtype), "change"))
+
+
+def change_counts(before: Any, after: Any) -> pd.DataFrame:
+    """Count pixels by their class before (rows) and after (columns), now."""
+    places, names = [], []
+    for image, data in zip((before, after), _same_size(before, after), strict=True):
+        values = class_values(data)
+        legend = full_legend(image, value_counts(values))
+        lookup = np.full(max(legend.values, default=0) + 1, len(legend.values), np.int32)
+        lookup[list(legend.values)] = np.arange(len(legend.values))
+        places.append(lookup[values.ravel()])
+        names.append([*legend.names, NO_LONGER])
+    height, width = map(len, names)
+    counts = np.bincount(places[0] * width + places[1], minlength=height * width)
+    index, columns = pd.Index(names[0], name="before"), pd.Index(names[1], name="after")
+    return pd.DataFrame(counts.reshape(height, width), index, columns)
+
+
+def _same_size(before: Any, after: Any) -> tuple[Any, Any]:
+    old, new = image_data(before), image_data(after)
+    if old.shape != new.shape:
+        raise DataError(f"The maps differ in size: {old.shape} before and {new.shape} after.")
+    if (old.dtype.kind == "f") != (new.dtype.kind == "f"):
+        raise DataError("One map holds classes and the other values, so they cannot be compared.")
+    return old, new
+
+
+def _legend(class_map: Any) -> Legend:
+    return Legend.of(class_map) or full_legend(class_map, value_counts(class_values(class_map)))
+
+
+def _placed(like: Any, values: Any, name: str) -> xr.DataArray:
+    if isinstance(like, xr.DataArray):
+        return image_like(like, values, name)
+    return xr.DataArray(values, dims=("y", "x"), name=name)
+
+
+def _place(evaluation: "Evaluation", name: Any) -> int:
+    if evaluation.samples.is_regression:
+        raise DataError("A regression has no confusion matrix. Use worst_samples instead.")
+    names = evaluation.legend.names
+    if str(name) not in names:
+        raise DataError(f"There is no class {str(name)!r}. {choices(str(name), names)}")
+    return names.index(str(name))
+
+
+def _in_cell(evaluation: "Evaluation", true: Any, predicted: Any) -> Flags:
+    row = evaluation.truth == _place(evaluation, true)
+    column = -1 if predicted == NO_LONGER else _place(evaluation, predicted)
+    return evaluation.scored & row & (evaluation.predicted == column)
+
+
+def _drawn(
+    evaluation: "Evaluation", values: Array, cube_name: Any, like: Any, objects: Any, name: str
+) -> xr.DataArray:
+    """Put a value for each held-out entry on the image of one cube."""
+    samples = evaluation.samples[evaluation.places]
+    here = _of_cube(evaluation, cube_name)[evaluation.places]
+    samples, values = samples[here], values[here]
+    ys, xs, numbers = (samples.column(key) for key in ("y", "x", "object"))
+    if ys is None or xs is None:
+        raise DataError("The table does not say where its samples lie. Use a table from extract.")
+    size = (like.sizes["y"], like.sizes["x"]) if isinstance(like, xr.DataArray) else like[-2:]
+    if len(ys) and (ys.max() >= size[0] or xs.max() >= size[1]):
+        raise DataError(
+            f"The samples reach row {ys.max():.0f} and column {xs.max():.0f}, but the image has "
+            f"{size[0]} rows and {size[1]} columns. Is it the cube that they came from?"
+        )
+    is_value = values.dtype.kind == "f"
+    image = np.full(size, np.nan, np.float32) if is_value else np.zeros(size, values.dtype)
+    if numbers is None:
+        image[ys.astype(int), xs.astype(int)] = values
+        return _placed(like, image, name)
+    painted = np.zeros(len(ys), bool)
+    if objects is not None:
+        painted = _paint_objects(image, compute(image_data(objects)), numbers.astype(int), values)
+    areas = samples.column("area")
+    radii = np.clip(np.sqrt((np.zeros(len(ys)) if areas is None else areas) / 8), *_DOT_RADII)
+    for at in np.flatnonzero(~painted):
+        _paint_dot(image, ys[at], xs[at], radii[at], values[at])
+    return _placed(like, image, name)
+
+
+def _of_cube(evaluation: "Evaluation", cube_name: Any) -> Flags:
+    cubes = evaluation.samples.column("cube")
+    known = [] if cubes is None else [str(name) for name in pd.unique(cubes)]
+    if cubes is None or (cube_name is None and len(known) == 1):
+        return np.ones(len(evaluation.samples), bool)
+    if str(cube_name) not in known:
+        raise DataError(
+            f"The table has no samples of a cube {cube_name!r}. {choices(str(cube_name), known)}"
+        )
+    return np.asarray(cubes.astype(str) == str(cube_name))
+
+
+def _paint_objects(image: Array, objects: Array, numbers: Indices, values: Array) -> Flags:
+    """Paint the numbered objects, and return which of them the image of objects has."""
+    if objects.shape != image.shape or objects.dtype.kind not in "iu":
+        raise DataError(
+            f"The objects must be whole numbers of shape {image.shape}, "
+            f"not {objects.dtype} of shape {objects.shape}."
+        )
+    inside = objects > 0
+    owners = objects[inside]
+    lookup = np.full(max(int(objects.max()), numbers.max(initial=0)) + 1, image.flat[0])
+    lookup[numbers] = values
+    image[inside] = lookup[owners]
+    return np.isin(numbers, owners)
+
+
+def _paint_dot(image: Array, y: float, x: float, radius: float, value: Any) -> None:
+    top, left = max(int(y - radius), 0), max(int(x - radius), 0)
+    window = image[top : int(y + radius) + 1, left : int(x + radius) + 1]
+    rows, cols = np.indices(window.shape)
+    window[np.hypot(rows + top - y, cols + left - x) <= radius] = value

@@ -1,0 +1,154 @@
+"""Small pictures of a cube and its map, made from a few of the pixels and without matplotlib."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from PIL import Image
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.lazy import source_of
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.io.classes import color_table
+from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
+from napari_hsi.spectra.composites import GAMMA, PERCENTILES, Which, composite_bands
+
+THUMBNAIL_SIZE = 208
+LONGEST = 3
+"""A long scan may be this many times the size long, so that it keeps some width."""
+VALUE_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+"""Viridis, from the lowest value to the highest."""
+
+_LIMIT_SAMPLE = 4096
+_OVERSAMPLING = 3
+
+Size = tuple[int, int]
+
+
+def thumbnails(
+    cube: xr.DataArray, class_map: Any, *, size: int = THUMBNAIL_SIZE
+) -> tuple[bytes, bytes]:
+    """Return a JPEG of the cube in false colour and a PNG of its map of classes or values.
+
+    Both have about ``size`` by ``size`` square pixels, in the true proportions of the scene.
+    """
+    cube = as_cube(cube)
+    as_image(class_map, cube, "map")
+    colour, drawn = io.BytesIO(), io.BytesIO()
+    false_colour(cube, size=size).save(colour, "JPEG", quality=72)
+    map_picture(class_map, size=size, like=cube).save(drawn, "PNG", compress_level=2)
+    return colour.getvalue(), drawn.getvalue()
+
+
+def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "infrared") -> Image.Image:
+    """Read a few rows and columns of three bands into an RGB picture, now."""
+    steps, shown = _layout(cube.shape[1:], pixel_size_mm(cube), size)
+    rows, cols = (
+        slice(0, length, step if step <= _OVERSAMPLING else math.ceil(step / _OVERSAMPLING))
+        for length, step in zip(cube.shape[1:], steps, strict=True)
+    )
+    bands, order = np.unique(composite_bands(Axis.of(cube), wavelengths), return_inverse=True)
+    source = source_of(cube)
+    window = compute(cube[bands, rows, cols]) if source is None else source.read(bands, rows, cols)
+    channels = [Image.fromarray(_stretched(window[place])) for place in order]
+    return Image.merge("RGB", channels).resize(shown[::-1], Image.Resampling.BOX)
+
+
+def map_picture(image: Any, *, size: int, like: xr.DataArray | None = None) -> Image.Image:
+    """Draw a map of classes or values on black. A stem one pixel wide stays visible.
+
+    The pixel size is that of ``like``, or else the map's own.
+    """
+    data, placed = image_data(image), image if like is None else like
+    pixel = pixel_size_mm(placed) if isinstance(placed, xr.DataArray) else None
+    steps, shown = _layout(data.shape, pixel, size)
+    if data.dtype.kind == "f":
+        codes, colors = _shades(compute(data), steps)
+    else:
+        values = class_values(data)
+        counts = value_counts(values)
+        legend = full_legend(image, counts)
+        codes = _pooled(values, counts, steps)
+        colors = color_table(legend, max(legend.values, default=0) + 1)
+    if len(colors) > 256:
+        picture = Image.fromarray(colors[codes])
+    else:
+        picture = Image.fromarray(codes.astype(np.uint8, copy=False))
+        picture.putpalette(colors.tobytes())
+    return picture.resize(shown[::-1], Image.Resampling.NEAREST)
+
+
+def value_limits(values: Floats) -> tuple[float, float] | None:
+    """Return the values that get the first and the last colour, or None if there are none."""
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return None
+    ordered = np.sort(known[:: max(len(known) // _LIMIT_SAMPLE, 1)])
+    low, high = (float(ordered[round(p / 100 * (len(ordered) - 1))]) for p in PERCENTILES)
+    return low, high
+
+
+def _layout(shape: Any, pixel: tuple[float, float] | None, size: int) -> tuple[Size, Size]:
+    """Return how many rows and columns make one cell, and the picture's height and width."""
+    height, width = (n * side for n, side in zip(shape, pixel or (1.0, 1.0), strict=True))
+    cell = max(math.sqrt(height * width) / size, max(height, width) / (LONGEST * size))
+    down = math.ceil(shape[0] / max(height / cell, 1) - 1e-9)
+    across = math.ceil(shape[1] / max(width / cell, 1) - 1e-9)
+    rows, cols = math.ceil(shape[0] / down), math.ceil(shape[1] / across)
+    # The coarser direction is stretched: shrinking the finer one would drop thin lines.
+    cell = max(min(height / rows, width / cols), cell)
+    return (down, across), (max(round(height / cell), rows), max(round(width / cell), cols))
+
+
+def _stretched(band: Array) -> Array:
+    values = band.astype(np.float32)
+    low, high = value_limits(values[::3, ::3]) or (0.0, 1.0)
+    values -= low
+    values /= high - low or 1.0
+    # fmax drops NaN. The floor is above zero because powers of zero take NumPy's slow path.
+    np.minimum(np.fmax(values, 1e-12, out=values), 1, out=values)
+    return (255.5 * np.power(values, GAMMA, out=values)).astype(np.uint8)
+
+
+def _cell_sums(values: Array, steps: Size, dtype: Any) -> Array:
+    for axis, step in enumerate(steps):
+        lines = values if axis == 0 else values.T
+        sums = lines[::step].astype(dtype)
+        for offset in range(1, step):
+            part = lines[offset::step]
+            sums[: len(part)] += part
+        values = sums if axis == 0 else sums.T
+    return values
+
+
+def _pooled(values: Array, counts: Indices, steps: Size) -> Array:
+    """Give each cell the rarest class that crosses half of it, or else any class that it holds."""
+    if steps == (1, 1):
+        return values
+    touched = np.zeros(values[:: steps[0], :: steps[1]].shape, values.dtype)
+    crossed, dtype = touched.copy(), np.min_scalar_type(steps[0] * steps[1])
+    for value in np.argsort(-counts, kind="stable").tolist():
+        if value and counts[value]:
+            found = _cell_sums((values == value).view(np.uint8), steps, dtype)
+            np.putmask(touched, found > 0, value)
+            np.putmask(crossed, found > min(steps) // 2, value)
+    return np.where(crossed, crossed, touched)
+
+
+def _shades(values: Floats, steps: Size) -> tuple[Array, Array]:
+    """Return each cell's mean as a place in a table of colours; 0 is for no value."""
+    low, high = value_limits(values) or (0.0, 1.0)
+    known = np.isfinite(values)
+    counts = _cell_sums(known, steps, np.float32)
+    means = _cell_sums(np.where(known, values, 0), steps, np.float32) / np.maximum(counts, 1)
+    shares = np.clip((means - low) / (high - low), 0, 1) if high > low else 0.5
+    anchors = np.array([list(bytes.fromhex(color[1:])) for color in VALUE_COLORS])
+    at = np.linspace(0, len(anchors) - 1, 63)
+    ramp = np.transpose([np.interp(at, range(len(anchors)), channel) for channel in anchors.T])
+    codes = np.where(counts > 0, 1.5 + 62 * shares, 0).astype(np.uint8)
+    return codes, np.vstack([(0, 0, 0), ramp]).round().astype(np.uint8)
