@@ -73,7 +73,8 @@ def compare_masks(
     cube = as_cube(cube)
     settings, truth = _named(USUAL_MASKS if masks is None else masks), computed_mask(truth, cube)
     found: dict[str, xr.DataArray] = {}
-    rows, what = [], "Comparing masks"
+    rows: list[dict[str, Any]] = []
+    what = "Comparing masks"
     for done, name in enumerate(tracked(list(settings), progress, what)):
         start = time.perf_counter()
         try:

@@ -90,7 +90,7 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     calm = (steps <= EDGE * np.median(steps, axis=0)).all(axis=1)
     if calm.sum() > 2 * sample.shape[1]:
         fitted = fit_mnf(sample, differences[calm], COMPONENTS)
-    usual = max(np.median(_squared_sizes(differences, fitted)), 1e-3)
+    usual = max(float(np.median(_squared_sizes(differences, fitted))), 1e-3)
     further = sample_pairs(cube, None, count=SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
     sensitivity *= _fineness(fitted, sample, differences, further)
     scale = np.float32(sensitivity / math.sqrt(ALIKE * usual))

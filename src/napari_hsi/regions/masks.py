@@ -266,16 +266,15 @@ def mask_from_examples(
             raise DataError(f"No {what} pixel with data is painted. Paint a few strokes on it.")
     labels = np.repeat([True, False], [len(rows) for rows in examples])
     learned, is_plant = lvq(np.vstack(examples), labels, prototypes, seed=seed)
-    spectra = np.zeros((len(learned), len(axis)))
-    spectra[:, axis.good] = learned
-    if axis.wavelengths is not None:
-        spectra, settings = learned, replace(settings, wavelengths=axis.wavelengths[axis.good])
-    return replace(
-        settings,
-        plant_spectra=spectra[is_plant],
-        background_spectra=spectra[~is_plant],
-        kind=kind_of(cube),
-    )
+    stored: dict[str, Any] = {"kind": kind_of(cube)}
+    if axis.wavelengths is None:  # bands are then matched by their place, so bad ones need one
+        spectra = np.zeros((len(learned), len(axis)))
+        spectra[:, axis.good] = learned
+        learned = spectra
+    else:
+        stored["wavelengths"] = axis.wavelengths[axis.good]
+    stored |= {"plant_spectra": learned[is_plant], "background_spectra": learned[~is_plant]}
+    return replace(settings, **stored)
 
 
 def _with_good_bands(cube: xr.DataArray) -> xr.DataArray:

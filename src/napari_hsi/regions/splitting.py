@@ -100,7 +100,8 @@ def _are_kernels(pieces: Indices, depth: Floats) -> bool:
 
 
 def _find_notches(shape: Flags, arm: int, spacing: Floats) -> _Notches:
-    found, doubled = [(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))], 0j
+    found: list[tuple[Floats, ...]] = [(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))]
+    doubled = 0j
     blurred = ndimage.gaussian_filter(shape.astype(float), 0.6)
     for contour in find_contours(blurred, 0.5, fully_connected="high"):
         along = np.append(0, np.linalg.norm(np.diff(contour * spacing, axis=0), axis=1).cumsum())
