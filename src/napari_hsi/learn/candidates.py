@@ -1,0 +1,124 @@
+"""Sets of named recipes to compare."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.recipes.classifier import Classifier, Estimator
+from napari_hsi.recipes.recipe import Recipe, as_recipe
+
+MAX_CANDIDATES = 1000
+BY = " / "
+"""Parts the row from the column in the name of a grid's candidate."""
+
+USUAL_CLASSIFIERS = ("lda", "pls-da", "logistic", "svm", "tree", "random-forest", "lightgbm")
+USUAL_REGRESSORS = ("pls", "svr")
+FEATURE_SPACES = ("curve", "differences", "signs", "extrema")
+GRID_CLASSIFIERS = ("svm", "logistic", "lightgbm")
+
+Candidates = dict[str, Recipe]
+
+
+def with_classifiers(recipe: Any, classifiers: Sequence[Any] | None = None) -> Candidates:
+    """Return the recipe with each classifier in turn; by default the usual quick ones.
+
+    A name that is the recipe's own classifier keeps the recipe's parameters.
+    """
+    recipe = as_recipe(recipe)
+    if classifiers is None:
+        classifiers = USUAL_REGRESSORS if recipe.classifier.is_regression else USUAL_CLASSIFIERS
+    named = []
+    for given in _listed(classifiers):
+        if given == recipe.classifier.name:
+            named.append((given, recipe))
+        else:
+            other = recipe.replace(
+                classifier=Estimator.of(given) if hasattr(given, "fit") else given
+            )
+            named.append((other.classifier.describe(), other))
+    return _distinct(named)
+
+
+def feature_grid(
+    recipe: Any,
+    features: Sequence[Any] = FEATURE_SPACES,
+    classifiers: Sequence[Any] | None = None,
+) -> Candidates:
+    """Return every feature space with every classifier, for ``Comparison.grid``.
+
+    The defaults are the stem-rust paper's: four spaces by SVM, logistic regression and LightGBM.
+    """
+    recipe = as_recipe(recipe)
+    if classifiers is None and not recipe.classifier.is_regression:
+        classifiers = GRID_CLASSIFIERS
+    return _by_features(with_classifiers(recipe, classifiers), features)
+
+
+def ablation(recipe: Any, features: Sequence[Any] | None = None) -> Candidates:
+    """Return the recipe with no preprocessing, then with its steps and scaling added one by one.
+
+    With ``features``, this is done in each of those feature spaces, for ``Comparison.grid``.
+    Steps on the pixels of an object act before its mean is taken, so comparing them needs cubes.
+    """
+    recipe = as_recipe(recipe)
+    stage = recipe.replace(pixel_steps=(), spectrum_steps=(), scaling=None)
+    stages = [("no preprocessing", stage)]
+    for slot, where in [("pixel_steps", "pixel"), ("spectrum_steps", "spectrum")]:
+        for step in getattr(recipe, slot):
+            stage = stage.replace(**{slot: (*getattr(stage, slot), step)})
+            stages.append((f"with {where} {step.name}", stage))
+    if recipe.scaling is not None:
+        stages.append((f"with {recipe.scaling.name} scaling", recipe))
+    if len(stages) == 1:
+        raise RecipeError(
+            "The recipe has no steps or scaling to leave out. Use one that has, such as stem-rust."
+        )
+    return _distinct(stages) if features is None else _by_features(_distinct(stages), features)
+
+
+def as_candidates(given: Any) -> Candidates:
+    """Name a list of recipes, presets, paths, classifiers and estimators; a dict names its own."""
+    if isinstance(given, Mapping):
+        named = [(str(name), _named(item)[1]) for name, item in given.items()]
+    else:
+        named = [_named(item) for item in _listed(given)]
+    if not 1 <= len(named) <= MAX_CANDIDATES:
+        raise RecipeError(
+            f"Give 1 to {MAX_CANDIDATES:,} candidates to compare, not {len(named):,}."
+        )
+    return _distinct(named)
+
+
+def _named(given: Any) -> tuple[str, Recipe]:
+    if isinstance(given, Classifier | Mapping) or (
+        isinstance(given, str) and given.strip().lower().replace("_", "-") in Classifier.kinds()
+    ):
+        given = Recipe().replace(classifier=given)
+    recipe = as_recipe(given)
+    return Path(given).stem if isinstance(given, str | Path) else recipe.describe(), recipe
+
+
+def _by_features(candidates: Candidates, features: Sequence[Any]) -> Candidates:
+    named = []
+    for space in _listed(features):
+        for name, recipe in candidates.items():
+            if isinstance(space, str):
+                # Spaces differ greatly in size, and one C has to serve them all.
+                cell = recipe.replace(features={"name": space, "standardize": True})
+            else:
+                cell = recipe.replace(features=space)
+            row = space if isinstance(space, str) or not cell.features else cell.features.describe()
+            named.append((f"{row}{BY}{name}", cell))
+    return _distinct(named)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _distinct(named: list[tuple[str, Recipe]]) -> Candidates:
+    candidates: Candidates = {}
+    for place, (name, recipe) in enumerate(named, start=1):
+        candidates[f"{name} ({place})" if name in candidates else name] = recipe
+    return candidates
