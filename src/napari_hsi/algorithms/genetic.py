@@ -1,0 +1,57 @@
+"""A genetic search for the best subset of a given size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from napari_hsi.core.typing import Indices
+
+Subset = tuple[int, ...]
+"""Places, in ascending order."""
+
+NUDGE = (-2, -1, 1, 2)
+
+
+def evolve(
+    fitness: Callable[[Subset], float],
+    total: int,
+    size: int,
+    *,
+    population: int,
+    starts: Sequence[Subset] = (),
+    seed: int = 0,
+) -> Iterator[Subset]:
+    """Yield the fittest ``size`` of ``total`` places after each generation, without end.
+
+    The first generation is ``starts`` and random subsets. Each child draws its places from two
+    parents, each the fitter of a random pair, and has one place mutated. The fittest of parents
+    and children survive, so the best is never lost.
+    """
+    random, fitness = np.random.default_rng([seed, size]), cache(fitness)
+    drawn = (random.choice(total, size, replace=False) for _ in range(population - len(starts)))
+    members = [*starts, *map(as_subset, drawn)]
+    while True:
+        members = sorted(dict.fromkeys(members), key=fitness, reverse=True)[:population]
+        yield members[0]
+        parents = random.integers(len(members), size=(population, 2, 2)).min(axis=2)
+        members += [_child(members[a], members[b], total, random) for a, b in parents]
+
+
+def as_subset(places: Indices | Sequence[int]) -> Subset:
+    """Return places in the one form by which subsets are compared."""
+    return tuple(sorted(map(int, places)))
+
+
+def _child(mother: Subset, father: Subset, total: int, random: np.random.Generator) -> Subset:
+    shared = set(mother) & set(father)
+    either = sorted(set(mother) ^ set(father))
+    random.shuffle(either)
+    places = [*sorted(shared), *either[: len(mother) - len(shared)]]
+    at = random.integers(len(places))
+    # Neighbouring bands are alike, so a small move refines what a jump has found.
+    nudged = places[at] + NUDGE[random.integers(len(NUDGE))]
+    new = nudged if random.random() < 0.5 else int(random.integers(total))
+    if 0 <= new < total and new not in places:
+        places[at] = new
+    return as_subset(places)

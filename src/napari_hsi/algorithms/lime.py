@@ -1,0 +1,64 @@
+"""Tabular LIME (Ribeiro, Singh and Guestrin, 2016), on quartiles of each feature."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from napari_hsi.core.progress import Progress, silent, tracked
+from napari_hsi.core.threads import in_parallel
+from napari_hsi.core.typing import Array, Floats, Indices
+
+CLOUDS = 4
+"""Sets of made-up rows. Several keep the chance of one set out of an average over samples."""
+KERNEL_WIDTH = 0.75
+"""Times the square root of the number of features."""
+
+
+def lime_weights(
+    predict: Callable[[Floats], Floats],
+    background: Floats,
+    rows: Floats,
+    *,
+    perturbations: int = 5000,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Floats:
+    """Return (row, feature) weights of a local linear model of each row's largest output.
+
+    A weight is what the output gains from the feature lying in the row's own quartile.
+    ``predict`` gives (row, output) values. The made-up rows draw each feature from ``background``
+    whichever row is explained, so they are predicted once and serve many rows.
+    """
+    random, width = np.random.default_rng(seed), background.shape[1]
+    edges = np.percentile(background, [25, 50, 75], axis=0)
+
+    def quartiles(values: Floats) -> Indices:
+        return (values > edges[:, None]).sum(axis=0, dtype=np.int8)
+
+    own = list(zip(quartiles(rows), predict(rows), strict=True))
+    weights = np.empty(rows.shape)
+    for first in tracked(range(min(CLOUDS, len(rows))), progress, "Explaining"):
+        drawn = random.integers(len(background), size=(perturbations - 1, width))
+        cloud = np.take_along_axis(background, drawn, axis=0)
+        explain = partial(_local_weights, quartiles(cloud), predict(cloud))
+        weights[first::CLOUDS] = in_parallel(explain, own[first::CLOUDS])
+    return weights
+
+
+def _local_weights(quartiles: Indices, outputs: Floats, own: tuple[Indices, Floats]) -> Array:
+    """Fit a ridge regression, weighted by nearness, on which quartiles match the row's."""
+    own_quartiles, own_outputs = own
+    width, explained = quartiles.shape[1], own_outputs.argmax()
+    design = np.ones((len(quartiles) + 1, width), np.float32)
+    design[1:] = quartiles == own_quartiles
+    target = np.append(own_outputs[explained], outputs[:, explained]).astype(float)
+    differing = width - design @ np.ones(width, np.float32)
+    nearness = np.exp(-differing / (2 * KERNEL_WIDTH**2 * width))
+    design -= nearness @ design / nearness.sum()
+    target -= np.average(target, weights=nearness)
+    root = np.sqrt(nearness)
+    design *= root[:, None]
+    return np.linalg.solve(
+        design.T @ design + np.eye(width), (root * target).astype(np.float32) @ design
+    )

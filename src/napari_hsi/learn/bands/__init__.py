@@ -1,0 +1,1 @@
+"""Which bands matter, and searches for fewer of them."""

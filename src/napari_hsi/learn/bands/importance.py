@@ -1,0 +1,144 @@
+"""How much a model relies on each band."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.algorithms.lime import lime_weights
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.progress import Progress, silent, tracked
+from napari_hsi.core.table import as_table
+from napari_hsi.core.threads import in_parallel
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.scores import f1_macro, value_scores
+from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.predict.matching import check_level
+from napari_hsi.predict.on_tables import batches_of
+from napari_hsi.spectra.transform import transform_rows
+
+METHODS = ("lime", "permutation")
+BACKGROUND_ROWS = 20_000
+EXPLAINED_ROWS = 200
+PERMUTED_ROWS = 2000
+PERTURBATIONS = 5000
+REPEATS = 5
+
+
+def band_importance(
+    model: Fitted,
+    table: xr.DataArray,
+    *,
+    method: str = "lime",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> pd.Series:
+    """Return how much the model relies on each wavelength; ``.nlargest(10)`` gives the top ten.
+
+    The bands are those that the classifier sees: after the recipe's steps.
+
+    Parameters
+    ----------
+    table
+        Labelled spectra. For ``"permutation"``, use some that the model was not trained on.
+    method
+        ``"lime"`` is the mean absolute local weight over a class-balanced sample.
+        ``"permutation"`` is the macro F1, or R², that is lost when one band is shuffled.
+    """
+    if method not in METHODS:
+        raise RecipeError(f"Unknown method {method!r}. {choices(str(method), METHODS)}")
+    if not isinstance(model, Fitted):
+        raise DataError(f"Band importance needs a trained model, not a {type(model).__name__}.")
+    samples = Samples.of(model.as_input(as_table(table)), regression=model.is_regression)
+    return importance_on(model, samples, method, seed, progress)
+
+
+def importance_on(
+    model: Fitted, samples: Samples, method: str, seed: int, progress: Progress
+) -> pd.Series:
+    """As ``band_importance``, on samples."""
+    samples = samples.capped(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
+    samples, rows = _scaled_bands(model, samples)
+    features = model.preparation.features(None)[0]
+    scorer = Scorer(model, np.arange(rows.shape[1]), features, None, dark=False)
+    if method == "lime":
+        explained = np.isin(samples.rows, _balanced(samples, seed).rows)
+        weights = lime_weights(
+            scorer.scores if model.is_regression else scorer.probabilities,
+            rows,
+            rows[explained],
+            perturbations=max(PERTURBATIONS, 5 * rows.shape[1]),
+            seed=seed,
+            progress=progress,
+        )
+        values = np.abs(weights).mean(axis=0)
+    else:
+        values = _permutation_losses(scorer, rows, _truth(model, samples), seed, progress)
+    return per_band(values, model.preparation.bands, method)
+
+
+def per_band(values: Array, axis: Axis, name: str) -> pd.Series:
+    """Return values indexed by wavelength, or by band number where there are no wavelengths."""
+    index = pd.Index(axis.positions, name="band" if axis.wavelengths is None else "wavelength")
+    return pd.Series(values, index, name=name)
+
+
+def _balanced(samples: Samples, seed: int) -> Samples:
+    if samples.is_regression:
+        return samples.capped(EXPLAINED_ROWS, seed)
+    counts = np.unique(samples.targets, return_counts=True)[1]
+    each = min(counts.min(), max(EXPLAINED_ROWS // len(counts), 1))
+    return samples.capped(int(each) * len(counts), seed)
+
+
+def _scaled_bands(model: Fitted, samples: Samples) -> tuple[Samples, Floats]:
+    """Return the samples that have values after the model's steps and scaling, and the values."""
+    table, stage = samples.table, model.stage_of(samples.history)
+    inputs, steps = model.spectra(Axis.of(table), stage)
+    if model.level is not None and not stage:
+        check_level(model.level, table.values[samples.rows[:100]][:, inputs], also_low=True)
+    rows = transform_rows(steps, table.values, inputs, samples.rows)
+    for name, places in batches_of(table, model.recipe.scaling, samples.rows).items():
+        if (scale := model.preparation.scale_of(name)) is not None:
+            rows[places] = (rows[places] - scale[0]) / scale[1]
+    complete = np.isfinite(rows).all(axis=1)
+    if not complete.any():
+        raise DataError("No spectrum has values left after the model's steps.")
+    return samples[complete], rows[complete].astype(np.float32)
+
+
+def _truth(model: Fitted, samples: Samples) -> Array:
+    if model.is_regression:
+        return samples.targets
+    known = pd.Index(model.classes.astype(str))
+    truth = known.get_indexer(samples.classes.astype(str))[samples.targets]
+    if (truth < 0).any():
+        unknown = samples.classes[samples.targets[truth.argmin()]]
+        raise DataError(
+            f"The table has the class {unknown}, but the model knows only {', '.join(known)}. "
+            "Use a table with the model's classes."
+        )
+    return truth
+
+
+def _permutation_losses(
+    scorer: Scorer, rows: Floats, truth: Array, seed: int, progress: Progress
+) -> Floats:
+    def score(rows: Floats) -> float:
+        if scorer.fitted.is_regression:
+            return value_scores(truth, scorer.scores(rows)[:, 0])["r2"]
+        return f1_macro(truth, scorer.codes(rows), len(scorer.fitted.classes))
+
+    def shuffled_score(band: int, order: Indices) -> float:
+        shuffled = rows.copy()
+        shuffled[:, band] = rows[order, band]
+        return score(shuffled)
+
+    random = np.random.default_rng(seed)
+    orders = [random.permutation(len(rows)) for _ in range(REPEATS)]
+    bands = tracked(range(rows.shape[1]), progress, "Shuffling bands")
+    shuffled = [in_parallel(partial(shuffled_score, band), orders) for band in bands]
+    return (score(rows) - np.array(shuffled)).mean(axis=1)

@@ -1,0 +1,86 @@
+"""Recipes that use some bands only, and what they ask of a camera."""
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fitting import completed
+from napari_hsi.learn.samples import Samples
+from napari_hsi.predict.preparation import Preparation
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.regions.masks import IndexMask
+from napari_hsi.spectra.features import Differences, Extrema
+from napari_hsi.spectra.history import describe
+from napari_hsi.spectra.indices import index_function
+from napari_hsi.spectra.steps import Absorbance, BandPick, KeepBands, Msc, Snv, Step
+
+
+def with_bands(recipe: Recipe, wavelengths: Floats, *, before_steps: bool) -> Recipe:
+    """Return the recipe on these bands alone, picked after its steps or before them."""
+    keep = KeepBands(tuple(wavelengths))
+    if not before_steps:
+        return recipe.replace(bands=keep)
+    later = tuple(step for step in recipe.pixel_steps if not isinstance(step, BandPick))
+    return recipe.replace(
+        pixel_steps=(keep, *later),
+        spectrum_steps=tuple(s for s in recipe.spectrum_steps if not isinstance(s, BandPick)),
+        bands=None,
+    )
+
+
+def without_neighbours(recipe: Recipe) -> Recipe:
+    """Return the recipe less the steps that mean nothing on scattered bands, such as smoothing."""
+
+    def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        usable = (s for s in steps if isinstance(s, BandPick | Absorbance | Snv | Msc))
+        return tuple(Msc() if isinstance(step, Msc) else step for step in usable)
+
+    return recipe.replace(
+        pixel_steps=kept(recipe.pixel_steps), spectrum_steps=kept(recipe.spectrum_steps)
+    )
+
+
+def require_unprocessed(samples: Samples) -> None:
+    """Refuse a table whose bands are no longer the camera's."""
+    if steps := samples.history.steps:
+        raise DataError(
+            f"Camera bands are selected on unprocessed spectra, but the table has been through "
+            f"{describe(steps)}. Extract it with recipe.replace(pixel_steps=(), spectrum_steps=())."
+        )
+
+
+def fewest_bands(recipe: Recipe, *, before_steps: bool) -> int:
+    """Return the fewest bands on which the recipe still means something."""
+    normalises = before_steps and any(isinstance(step, Snv | Msc) for step in recipe.steps)
+    if normalises or isinstance(recipe.features, Extrema):
+        return 3
+    return 2 if isinstance(recipe.features, Differences) else 1
+
+
+def needed_wavelengths(recipe: Recipe, samples: Samples) -> Floats:
+    """Return what ``Model.needed_wavelengths`` will be, without training."""
+    axis = samples.history.original_axis
+    return axis.positions[Preparation(completed(recipe, samples), axis).spectra(0)[0]]
+
+
+def mask_note(recipe: Recipe, samples: Samples) -> list[str]:
+    """Say which bands the recipe's mask reads on a cube, if it has a mask."""
+    recipe, axis = completed(recipe, samples), samples.history.original_axis
+    if recipe.mask is None:
+        return []
+    if not isinstance(recipe.mask, IndexMask):
+        return [
+            f"On a cube, the {recipe.mask.name} mask reads every band that there is. "
+            "Check it on the reduced camera, or use an index mask."
+        ]
+    try:
+        bands = index_function(axis, recipe.mask.index)[0]
+    except DataError as error:
+        return [f"The recipe's mask cannot be made from these bands. {error}"]
+    neighbours = " and, for smoothing, their neighbours" * bool(recipe.smoothing)
+    return [f"On a cube, the mask also needs {listed(axis[bands].positions, axis)}{neighbours}."]
+
+
+def listed(positions: Floats, axis: Axis) -> str:
+    """Return wavelengths, or band numbers, as text."""
+    numbers = ", ".join(f"{position:g}" for position in positions)
+    return f"bands {numbers}" if axis.wavelengths is None else f"{numbers} nm"

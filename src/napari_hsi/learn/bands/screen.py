@@ -1,0 +1,128 @@
+"""A linear model of any subset of bands, fitted and scored from means and covariances alone.
+
+It is a discriminant for classes and a ridge regression for values. After one pass over the rows,
+a subset costs one small solve for each fold, however many rows there are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from napari_hsi.algorithms.genetic import Subset
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.splits import Fold
+
+RIDGE = 1e-4
+"""Added to the variance of each standardised band."""
+MOST_PAIRS = 2000
+"""Of many classes, only the closest pairs decide the order of bands."""
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Statistics of standardised bands. Any leading dimension counts folds."""
+
+    covariance: Floats
+    """(band, band): within classes, or for values about the training mean."""
+    signal: Floats
+    """(band, class) means, or the (band, 1) covariance with the value."""
+    counts: Floats
+    """The samples of each class."""
+
+    @classmethod
+    def of(cls, rows: Floats, targets: Array, n_classes: int) -> "Moments":
+        """Take them from centred rows. ``n_classes`` is 0 for centred values."""
+        if not n_classes:
+            signal = rows.T @ targets[:, None] / len(rows)
+            return cls(rows.T @ rows / len(rows), signal, np.array([len(rows)], float))
+        members = np.eye(n_classes)[targets]
+        counts = members.sum(axis=0)
+        means = rows.T @ members / np.maximum(counts, 1)
+        within = rows - means.T[targets]
+        return cls(within.T @ within / len(rows), means, counts)
+
+    @classmethod
+    def stacked(cls, each: list["Moments"]) -> "Moments":
+        """Join those of several folds."""
+        return cls(*map(np.stack, zip(*(vars(one).values() for one in each), strict=True)))
+
+
+class Screen:
+    """Ranks subsets of the columns of ``rows`` on held-out folds."""
+
+    def __init__(self, rows: Floats, targets: Array, n_classes: int, folds: tuple[Fold, ...]):
+        rows, self._n_classes = _standardised(rows), n_classes
+        targets = targets if n_classes else _standardised(targets)
+        self._whole = Moments.of(rows, targets, n_classes)
+        trained, tested = [], []
+        for fold in folds:
+            centred = rows - rows[fold.train].mean(axis=0)
+            wanted = targets if n_classes else targets - targets[fold.train].mean()
+            trained.append(Moments.of(centred[fold.train], wanted[fold.train], n_classes))
+            tested.append(Moments.of(centred[fold.test], wanted[fold.test], n_classes))
+        self._train, self._test = Moments.stacked(trained), Moments.stacked(tested)
+        for moments in (self._whole, self._train):
+            moments.covariance[...] += RIDGE * np.eye(rows.shape[1])
+        known = self._train.counts > 0
+        self._rivals = known[:, None, :] & ~np.eye(known.shape[1], dtype=bool)
+        scored = self._test.counts * known
+        shares = scored / np.maximum(scored.sum(axis=0), 1)
+        self._shares = shares / max(shares.sum(), 1)
+
+    def __call__(self, subset: Subset) -> float:
+        """Return minus the expected held-out error, which unlike F1 is smooth and has no ties."""
+        bands = np.array(subset, int)
+        block = (slice(None), bands[:, None], bands)
+        signal, held_out = self._train.signal[:, bands], self._test.signal[:, bands]
+        weights = np.linalg.solve(self._train.covariance[block], signal)
+        spread = weights.mT @ self._test.covariance[block] @ weights
+        if not self._n_classes:
+            return float(self._shares[:, 0] @ (2 * held_out.mT @ weights - spread)[:, 0, 0])
+        # The mean score of each held-out class (rows) for each trained class (columns).
+        scores = held_out.mT @ weights - 0.5 * (signal * weights).sum(axis=1)[:, None]
+        margins = scores.diagonal(0, 1, 2)[..., None] - scores
+        own = spread.diagonal(0, 1, 2)
+        deviations = np.sqrt(np.maximum(own[..., None] + own[:, None] - 2 * spread, 1e-12))
+        log_recall = (log_ndtr(margins / deviations) * self._rivals).sum(axis=2)
+        return float((np.expm1(log_recall) * self._shares).sum())
+
+    def forward_order(self) -> Indices:
+        """Order the bands so that each adds the most to those before it.
+
+        Taking a band removes what it explains from all others, by a rank-one update. So its
+        neighbours, which say the same, fall behind.
+        """
+        gaps, covariance = self._gaps(), self._whole.covariance
+        total = len(covariance)
+        left, distances = covariance.diagonal().copy(), np.zeros(gaps.shape[1])
+        factors, order = np.zeros((total, total)), np.zeros(total, int)
+        for step in range(total):
+            reached = distances + gaps**2 / np.maximum(left, RIDGE)[:, None]
+            # The cap keeps the errors of classes that lie far apart from rounding to 0.
+            losses = ndtr(-np.sqrt(np.minimum(reached, 4000)) / 2) if self._n_classes else -reached
+            loss = losses.sum(axis=1)
+            loss[order[:step]] = np.inf
+            order[step] = band = loss.argmin()
+            distances, root = reached[band], np.sqrt(max(left[band], RIDGE))
+            factors[step] = (covariance[band] - factors[:step, band] @ factors[:step]) / root
+            gaps = gaps - np.outer(factors[step], gaps[band] / root)
+            left -= factors[step] ** 2
+        return order
+
+    def _gaps(self) -> Floats:
+        """Return the (band, pair) differences between class means."""
+        if not self._n_classes:
+            return self._whole.signal
+        means = self._whole.signal[:, self._whole.counts > 0]
+        first, second = np.triu_indices(means.shape[1], 1)
+        products = means.T @ means
+        squared = products[first, first] + products[second, second] - 2 * products[first, second]
+        closest = np.argsort(squared, kind="stable")[:MOST_PAIRS]
+        return means[:, first[closest]] - means[:, second[closest]]
+
+
+def _standardised(values: Array) -> Floats:
+    centred = values - values.mean(axis=0, dtype=float)
+    deviation = centred.std(axis=0)
+    return centred / np.where(deviation > 0, deviation, 1)

@@ -1,0 +1,180 @@
+"""Selecting bands, and finding out honestly what that costs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.learn.bands.costs import model_costs
+from napari_hsi.learn.bands.importance import per_band
+from napari_hsi.learn.bands.reduction import mask_note, needed_wavelengths, require_unprocessed
+from napari_hsi.learn.bands.result import BandSelection
+from napari_hsi.learn.bands.searches import contributions, run_search
+from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.bands.trials import WHAT, Trials
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, single_samples
+from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.validation import evaluate_split
+from napari_hsi.recipes.classifier import Auto
+from napari_hsi.recipes.recipe import Recipe
+
+VALIDATIONS = ("none", "nested", "once")
+VALIDATED_PER_SEARCHED = 5
+"""Validation uses at most this many times the rows of a search."""
+
+
+def select_bands(
+    recipe: Any = None,
+    table: Any = None,
+    *,
+    validation: str = "none",
+    folds: int = FOLDS,
+    group: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> BandSelection:
+    """Find few bands that score as all do, with whole groups held out.
+
+    The result has the ``wavelengths``, a ``recipe`` that uses them and the ``curve`` of score
+    against band count. The recipe's seed makes the search repeatable.
+
+    Parameters
+    ----------
+    method
+        ``"genetic"`` (the default), ``"elbow"`` or ``"lobo-rfe"``.
+    count
+        Keep exactly this many bands.
+    before_steps
+        Select camera bands and leave out smoothing, so that the model needs no other bands.
+    validation
+        The search's own scores are optimistic. ``"nested"`` repeats the search inside each of
+        ``folds`` folds, which gives a held-out score. ``"once"`` cross-validates the one
+        selection, which is optimistic too.
+    group
+        The column to hold out by, as in ``evaluate``.
+    **settings
+        ``method``, ``count``, ``before_steps`` and the other fields of ``BandSearch``.
+    """
+    search = BandSearch.from_dict(settings)
+    if validation not in VALIDATIONS:
+        raise RecipeError(
+            f"Unknown validation {validation!r}. {choices(str(validation), VALIDATIONS)}"
+        )
+    recipe, samples = recipe_and_samples(recipe, table)
+    if search.before_steps:
+        require_unprocessed(samples)
+    scored = samples.thinned(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)
+    # Made first, so that too few groups are refused before any long work.
+    split = cross_validation(
+        scored, folds=folds, groups=find_groups(scored, group), seed=recipe.seed
+    )
+    searched = samples.capped(search.max_samples, recipe.seed)
+    full, notes = _resolved(recipe, searched, progress)
+    if len(searched) < len(samples):
+        notes.append(f"The search used {len(searched):,} of the {len(samples):,} rows.")
+    if recipe.context is not None:
+        notes.append("The scores are of single pixels, without the recipe's spatial context.")
+    trials = Trials(full, searched, find_groups(searched, group), search, progress)
+    selection = _selection(trials, full, notes)
+    progress(1, 1, WHAT)
+    if validation == "none":
+        return selection
+    if validation == "nested":
+        selection = _nested(selection, recipe, scored, split, group, progress)
+    else:
+        selection = _once(selection, full, scored, split, progress)
+    notes = [*selection.notes]
+    if len(scored) < len(samples):
+        notes.append(f"Scores and costs are of models trained within {len(scored):,} rows.")
+    costs = model_costs({"all bands": full, "selected": selection.recipe}, scored, progress)
+    return replace(selection, costs=costs, notes=tuple(dict.fromkeys(notes)))
+
+
+def _resolved(recipe: Recipe, samples: Samples, progress: Progress) -> tuple[Recipe, list[str]]:
+    if not isinstance(recipe.classifier, Auto):
+        return recipe, []
+    from napari_hsi.learn.auto.search import choose_recipe
+
+    chosen, explanation = choose_recipe(recipe, samples, progress)
+    return chosen, [explanation]
+
+
+def _selection(trials: Trials, full: Recipe, notes: list[str]) -> BandSelection:
+    found, samples = run_search(trials), trials.samples
+    recipe = trials.recipe(found.subset)
+    notes = [*trials.notes, *notes, *mask_note(recipe, samples)]
+    if dropped := {s.name for s in full.steps} - {s.name for s in trials.plain.steps}:
+        notes.append(
+            f"Steps that need neighbouring bands are left out: {', '.join(sorted(dropped))}."
+        )
+    if found.subset == trials.everything:
+        notes.append("No smaller set held the all-band score. Allow a tolerance, or give a count.")
+    elif not trials.holds(found.subset):
+        notes.append("In the search, these bands scored less than all bands.")
+    return BandSelection(
+        trials.axis.positions[list(found.subset)],
+        recipe,
+        trials.curve(found.tried),
+        contributions(trials, found.subset) if found.importances is None else found.importances,
+        needed_wavelengths(recipe, samples),
+        trials.axis,
+        trials.search,
+        samples,
+        tuple(notes),
+    )
+
+
+def _once(
+    selection: BandSelection, full: Recipe, samples: Samples, split: Split, progress: Progress
+) -> BandSelection:
+    reduced, whole = (
+        evaluate_split(recipe.replace(context=None), samples, split, progress=progress)
+        for recipe in (selection.recipe, full)
+    )
+    notes = (*selection.notes, *whole.notes)
+    return replace(selection, evaluation=reduced, all_bands=whole, notes=notes)
+
+
+def _nested(
+    selection: BandSelection,
+    recipe: Recipe,
+    samples: Samples,
+    split: Split,
+    group: str | None,
+    progress: Progress,
+) -> BandSelection:
+    """Repeat every choice, ``auto``'s too, on each fold's training samples alone."""
+    search, candidates, notes = selection.search, selection.candidates, [*selection.notes]
+    recipe, fulls, chosen = recipe.replace(context=None), [], []
+
+    def choose(recipe: Recipe, training: Samples, progress: Progress) -> Recipe:
+        training = training.capped(search.max_samples, recipe.seed)
+        fulls.append(_resolved(recipe, training, progress)[0])
+        try:
+            trials = Trials(fulls[-1], training, find_groups(training, group), search, progress)
+        except DataError:
+            trials = Trials(fulls[-1], training, single_samples(training), search, progress)
+            notes.append(
+                "Inside a fold too few groups were left, so its search split single samples. "
+                "The fold's score is still of whole groups that the search never saw."
+            )
+        subset = run_search(trials).subset
+        # With auto, a fold's steps may leave other bands than the final recipe's.
+        distances = np.abs(candidates.positions - trials.axis.positions[list(subset), None])
+        chosen.append(np.isin(np.arange(len(candidates)), distances.argmin(axis=1)))
+        return trials.recipe(subset)
+
+    reduced = evaluate_split(recipe, samples, split, choose=choose, progress=progress)
+    whole = evaluate_split(
+        recipe, samples, split, choose=lambda *_: fulls.pop(0), progress=progress
+    )
+    return replace(
+        selection,
+        evaluation=reduced,
+        all_bands=whole,
+        frequency=per_band(np.mean(chosen, axis=0), candidates, "frequency"),
+        notes=(*notes, *whole.notes),
+    )
