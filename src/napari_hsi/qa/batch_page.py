@@ -1,0 +1,125 @@
+"""The parts of a report that show a classified batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.typing import PathLike
+from napari_hsi.qa.health import LIMITS, CubeCheck
+from napari_hsi.qa.page import Section, Table
+from napari_hsi.qa.pictures import VALUE_COLORS
+from napari_hsi.qa.wording import counted, listed
+
+MAX_CARDS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class BatchEntry:
+    """What a report shows of one cube. One that failed has only its name and the error."""
+
+    name: str
+    map_path: PathLike | None = None
+    check: CubeCheck | None = None
+    thumbnails: tuple[bytes, bytes] | None = None
+    areas: pd.DataFrame | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class _Card:
+    name: str
+    thumbnails: tuple[bytes, bytes] | None
+    bar: str
+    """The colour stops of the strip under the pictures."""
+    reasons: Sequence[str]
+    facts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    legend: Sequence[tuple[str, str]]
+    cards: Sequence[_Card]
+
+
+def batch_summary(entries: Sequence[BatchEntry], notes: Sequence[str] = ()) -> Section:
+    """Count the cubes that were classified, that need a look and that failed."""
+    failed = sum(bool(entry.error) for entry in entries)
+    suspicious = sum(bool(entry.check and entry.check.reasons) for entry in entries)
+    tiles = {"Classified": len(entries) - failed, "Need a look": suspicious, "Failed": failed}
+    return Section("Summary", tiles={k: f"{n:,}" for k, n in tiles.items()}, notes=notes)
+
+
+def failures(entries: Sequence[BatchEntry]) -> list[Section]:
+    """List the cubes that have no map, if there are any."""
+    rows = [(entry.name, entry.error) for entry in entries if entry.error]
+    table = Table.of(pd.DataFrame(rows, columns=["cube", "problem"]), "")
+    return [Section("Failures", tables=[table])] if rows else []
+
+
+def area_tables(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
+    """Total each class over the batch, and list it for each cube."""
+    counted_in = [(e.name, e.areas) for e in entries if e.areas is not None and len(e.areas)]
+    if not counted_in:
+        return []
+    in_mm = all("area_mm2" in frame for _, frame in counted_in)
+    pixels, areas = (
+        np.array([_by_class(frame, column, legend) for _, frame in counted_in])
+        for column in ("pixels", "area_mm2" if in_mm else "pixels")
+    )
+    shares = 100 * pixels.sum(axis=0) / max(pixels.sum(), 1)
+    totals = pd.DataFrame({"class": legend.names, "pixels": pixels.sum(axis=0)})
+    if in_mm:
+        totals["area_mm2"] = areas.sum(axis=0)
+    totals["cubes with it"] = (pixels > 0).sum(axis=0)
+    totals["share"] = [f"{share:.1f}%" for share in shares]
+    cubes = pd.DataFrame(areas, pd.Index([n for n, _ in counted_in], name="Cube"), legend.names)
+    each = f"Each cube, in {'mm²' if in_mm else 'pixels'}"
+    tables = [
+        Table.of(totals, "", colors=legend.colors),
+        Table.of(cubes, each, titles=False, folded=True),
+    ]
+    return [Section("Class areas", tables=tables)]
+
+
+def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
+    """Show each cube beside its map, the most suspicious first."""
+    done = [entry for entry in entries if not entry.error]
+    done.sort(key=lambda entry: -entry.check.suspicion if entry.check else 0)
+    limits = listed(f"{limit:.0%} {name}" for name, limit in LIMITS.items())
+    text = (
+        "Each cube in false colour beside its map, the most suspicious first. A cube is marked if "
+        f"nothing was found in it, or by these shares of a sample of its pixels or objects: {limits}."
+    )
+    if len(done) > MAX_CARDS:
+        text += f" Of {counted(len(done), 'cube')}, the first {MAX_CARDS:,} are shown."
+    key = [*zip(legend.names, legend.colors, strict=True), ("background", "#000000")]
+    sheet = _Sheet(key, [_card(entry, legend) for entry in done[:MAX_CARDS]])
+    return [Section("Maps", [text], sheet=sheet)] if done else []
+
+
+def _by_class(areas: pd.DataFrame, column: str, legend: Legend) -> list[float]:
+    found = dict(zip(areas["value"].tolist(), areas[column].tolist(), strict=True))
+    return [found.get(value, 0) for value in legend.values]
+
+
+def _card(entry: BatchEntry, legend: Legend) -> _Card:
+    check, facts, bar = entry.check, [], ""
+    if check is not None and check.value_range is not None:
+        bar = ",".join(VALUE_COLORS)
+        facts.append("Colours run from {:.4g} to {:.4g}".format(*check.value_range))
+    elif entry.areas is not None and sum(pixels := _by_class(entry.areas, "pixels", legend)):
+        ends = 100 * np.cumsum(pixels) / sum(pixels)
+        stops = zip(legend.colors, ends, pixels, strict=True)
+        bar = ",".join(f"{color} 0 {end:.1f}%" for color, end, count in stops if count)
+    if check is not None and check.masked < 1:
+        shares = {name: getattr(check, name) for name in LIMITS} | {"background": check.masked}
+        if check.value_range is not None:
+            del shares["doubtful"]
+        facts.append(", ".join(f"{s:.0%} {name}" for name, s in shares.items() if s is not None))
+    if entry.map_path is not None and Path(entry.map_path).stem != entry.name:
+        facts.append(Path(entry.map_path).name)
+    return _Card(entry.name, entry.thumbnails, bar, check.reasons if check else (), facts)

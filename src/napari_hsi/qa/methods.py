@@ -1,0 +1,180 @@
+"""A methods paragraph, written from a recipe and from what was done with it."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.predict.fitted import Fitted
+from napari_hsi.qa import phrases
+from napari_hsi.qa.wording import counted, listed
+from napari_hsi.recipes.decision import Decision
+from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.spectra.steps import Step
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+_LIBRARIES = {"numpy": "NumPy", "xarray": "xarray", "scikit-learn": "scikit-learn"}
+_BOOSTERS = {
+    "lightgbm": {"lightgbm": "LightGBM"},
+    "xgboost": {"xgboost": "XGBoost", "xgboost-cpu": "XGBoost"},
+}
+
+
+def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> str:
+    """Describe a recipe, a preset, a model or an evaluation for the methods section of a paper.
+
+    A model may come with the ``evaluation`` of its recipe. The camera and the samples are for
+    you to add. The versions named are those installed now.
+    """
+    if hasattr(source, "fold_recipes"):
+        source, evaluation = source.recipe, source
+    model = source if isinstance(source, Fitted) else None
+    recipe = as_recipe(source) if model is None else model.recipe
+    sentences = [*data_sentences(model, evaluation), *recipe_sentences(recipe, model, evaluation)]
+    if evaluation is not None:
+        sentences += validation_sentences(evaluation)
+    return " ".join([*sentences, software_sentence(recipe)])
+
+
+def data_sentences(model: Fitted | None, evaluation: "Evaluation | None") -> Iterator[str]:
+    """Say what spectra and classes there were, as far as that is known."""
+    if evaluation is not None:
+        samples = evaluation.samples
+        axis, kind, names = Axis.of(samples.table), samples.table.attrs.get("kind"), samples.legend
+        cubes = samples.column("cube")
+        origin = "" if cubes is None else f" from {counted(len(set(cubes.tolist())), 'image')}"
+        lead = f"The data comprised {len(samples):,} {_spectra(kind)}{origin}"
+    elif model is not None:
+        axis, names = model.preparation.axis, model.legend
+        lead = f"The model was trained on {_spectra(model.kind)}"
+    else:
+        return
+    bands = counted(len(axis), "band")
+    if axis.wavelengths is not None:
+        bands += f", {axis.wavelengths.min():.0f}–{axis.wavelengths.max():.0f} nm"
+    classes = f" in {len(names.names)} classes" * bool(names.names)
+    classes += f" ({listed(names.names)})" * (0 < len(names.names) <= 20)
+    yield f"{lead} ({bands}){classes}."
+
+
+def recipe_sentences(
+    recipe: Recipe, model: Fitted | None = None, evaluation: "Evaluation | None" = None
+) -> Iterator[str]:
+    """Describe each filled slot, in the order in which they act."""
+    table = None if evaluation is None else evaluation.samples.table
+    # A table of spectra from elsewhere was never masked or averaged by this recipe.
+    from_images = table is None or model is not None or "y" in table.coords
+    if recipe.mask is not None and from_images:
+        yield f"The sample was separated from the background {phrases.mask_phrase(recipe.mask)}."
+        if recipe.cleanup is not None and (done := phrases.cleanup_phrases(recipe.cleanup)):
+            yield f"The mask was cleaned by {listed(done)}."
+    if recipe.unit is None or recipe.per_pixel or not from_images:
+        yield from _steps_sentence("Spectra", recipe.steps)
+    else:
+        yield from _steps_sentence("Pixel spectra", recipe.pixel_steps)
+        yield phrases.unit_sentence(recipe.unit)
+        yield from _steps_sentence("The mean spectra", recipe.spectrum_steps)
+    if recipe.bands is not None:
+        axis = model.preparation.axis if model else None if table is None else Axis.of(table)
+        unit = " in the file’s numbering" if axis and axis.wavelengths is None else " nm"
+        yield f"The model used {phrases.bands_phrase(recipe.bands.wavelengths, unit)}."
+    if recipe.scaling is not None:
+        yield phrases.scaling_sentence(recipe.scaling)
+    if recipe.features is not None:
+        yield phrases.features_sentence(recipe.features)
+    subject = "pixel" if recipe.per_pixel else recipe.unit.name if recipe.unit else ""
+    subject = subject if from_images else "sample"
+    task = f"Each {subject} was classified"
+    if recipe.classifier.is_regression:
+        task = f"The value of each {subject} was predicted"
+    yield f"{task} by {phrases.classifier_phrase(recipe.classifier)}."
+    yield from _decision_sentences(recipe, model)
+
+
+def validation_sentences(evaluation: "Evaluation") -> Iterator[str]:
+    """Say how samples were held out and scored."""
+    split = evaluation.split
+    held = int(np.count_nonzero(evaluation.scored))
+    if split.groups.are_samples and len(split) > 1:
+        yield (
+            f"Performance was estimated by stratified {len(split)}-fold cross-validation of "
+            "individual samples, without grouping."
+        )
+    else:
+        yield f"Performance was estimated on held-out data ({split.method})."
+    score = "R² and the root mean square error were"
+    if not evaluation.samples.is_regression:
+        score = "The macro-averaged F1 score was"
+    yield f"{score} calculated from all {held:,} held-out predictions together."
+
+
+def software_sentence(*recipes: Recipe) -> str:
+    """Name the seed and the installed versions."""
+    wanted = dict(_LIBRARIES)
+    for recipe in recipes:
+        wanted |= _BOOSTERS.get(recipe.classifier.name, {})
+    found = {title: v for package, title in wanted.items() if (v := _version(package))}
+    libraries = listed(f"{title} {number}" for title, number in found.items())
+    seeds = listed(sorted({recipe.seed for recipe in recipes}))
+    return (
+        f"Analyses used napari-hsi {_version('napari-hsi')} with Python "
+        f"{platform.python_version()}, {libraries} (random seed {seeds})."
+    )
+
+
+def _version(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return ""
+
+
+def _spectra(kind: str | None) -> str:
+    return {"reflectance": "reflectance spectra", "counts": "spectra of raw counts"}.get(
+        kind or "", "spectra"
+    )
+
+
+def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
+    if steps:
+        *others, last = map(phrases.step_phrase, steps)
+        yield f"{subject} were {', '.join(others)}{' and then ' * bool(others)}{last}."
+
+
+def _decision_sentences(recipe: Recipe, model: Fitted | None) -> Iterator[str]:
+    decision: Decision = recipe.decision
+    if not recipe.classifier.is_regression:
+        if decision.calibrate and (model is None or model.rule.temperature != 1):
+            yield "Class probabilities were calibrated by temperature scaling on held-out samples."
+        if (context := recipe.context) is not None:
+            edges = f"an edge-preserving filter (edge sensitivity {context.edge_sensitivity:g}, "
+            yield (
+                "The probabilities were smoothed across the image with "
+                f"{edges if context.edge_sensitivity else 'a Gaussian filter ('}"
+                f"sigma = {context.sigma:g} pixels)."
+            )
+        yield from _threshold_sentence(decision, None if model is None else model.rule.threshold)
+    if decision.leave_unfamiliar:
+        yield (
+            "No prediction was made for spectra whose regularised Mahalanobis distance from the "
+            "training material exceeded the 99th percentile of the training samples."
+        )
+
+
+def _threshold_sentence(decision: Decision, fitted: float | None) -> Iterator[str]:
+    lead = f"The class “{decision.positive}” was"
+    if decision.threshold is not None:
+        yield f"{lead} assigned wherever its probability reached {decision.threshold:g}."
+    elif decision.miss_rate is not None:
+        yield (
+            f"{lead} assigned wherever its probability reached a threshold"
+            f"{'' if fitted is None else f' ({fitted:.3g})'} set so that at most "
+            f"{100 * decision.miss_rate:g}% of its held-out samples were missed."
+        )
+    elif decision.positive is not None:
+        yield f"{lead} taken as the positive class."

@@ -1,0 +1,1 @@
+"""The drawing of each figure; ``qa.figures`` is where users find them."""

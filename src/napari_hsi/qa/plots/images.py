@@ -1,0 +1,96 @@
+"""Figures of cubes, maps and masks."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from PIL.Image import Image
+
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.legend import Legend
+from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
+from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
+from napari_hsi.qa.plots.frame import finished, label, new_panels, side_legend, swatches
+from napari_hsi.regions.comparison import MaskComparison
+from napari_hsi.spectra.composites import Which
+
+MOST_LISTED = 40
+_SIZE, _MASK_SIZE = 900, 400
+_MASK = Legend((1,), ("kept",), ("#ffffff",))
+
+
+def map_beside_cube(
+    cube: xr.DataArray, class_map: Any, *, wavelengths: Which = "infrared", title: str | None = None
+) -> Figure:
+    """Draw a cube in false colour beside its map, with a legend or for values a colour bar.
+
+    The map is computed now. ``wavelengths`` is as for ``composite``.
+    """
+    cube = as_cube(cube)
+    values = compute(as_image(class_map, cube, "map"))
+    image = image_like(cube, values, "map")
+    if (given := Legend.of(class_map)) is not None:
+        image = given.attach(image)
+    colour = false_colour(cube, size=_SIZE, wavelengths=wavelengths)
+    figure, (left, right) = _panels_for(colour, 2, 3.8, across=2)
+    is_value = values.dtype.kind == "f"
+    _show(left, colour, "False colour")
+    _show(right, map_picture(image, size=_SIZE), "Predicted value" if is_value else "Class map")
+    figure.suptitle(label(name_of(cube, "") if title is None else title, 80))
+    if is_value:
+        colors = LinearSegmentedColormap.from_list("values", VALUE_COLORS)
+        scale = ScalarMappable(Normalize(*value_limits(values) or (0, 1)), colors)
+        figure.colorbar(scale, ax=[left, right], shrink=0.8, extend="both")
+        figure.set_figwidth(figure.get_figwidth() + 1)
+    else:
+        legend = full_legend(image, value_counts(class_values(values)))
+        areas = class_areas(image).nlargest(MOST_LISTED, "pixels").sort_index()
+        names = [
+            f"{label(n, 17, 1)} ({s:.0%})"
+            for n, s in zip(areas["class"], areas["share"], strict=True)
+        ]
+        colors = [*(legend.color_of[value] for value in areas["value"]), "#000000"]
+        side_legend(figure, swatches(colors), [*names, "background"])
+    return finished(figure)
+
+
+def masks(comparison: MaskComparison, cube: xr.DataArray | None = None) -> Figure:
+    """Draw the masks of ``compare_masks`` side by side, after the cube if it is given."""
+    if not comparison.masks:
+        raise DataError("None of the masks could be made; the comparison's notes say why.")
+    pictures = (
+        [] if cube is None else [("False colour", false_colour(as_cube(cube), size=_MASK_SIZE))]
+    )
+    for name, mask in comparison.masks.items():
+        row = comparison.summary.loc[name]
+        facts = f"keeps {row['share']:.0%}" + (f", IoU {row['iou']:.2f}" if "iou" in row else "")
+        pictures.append(
+            (f"{label(name, 26, 1)}\n{facts}", map_picture(_MASK.attach(mask), size=_MASK_SIZE))
+        )
+    figure, panels = _panels_for(pictures[0][1], len(pictures), 2.3, across=4)
+    for axes, (title, picture) in zip(panels, pictures, strict=True):
+        _show(axes, picture, title)
+    return finished(figure)
+
+
+def _panels_for(
+    picture: Image, count: int, side: float, *, across: int
+) -> tuple[Figure, list[Axes]]:
+    """Give each panel the picture's proportions, and stack pictures that are very wide."""
+    stretch = float(np.clip(np.sqrt(picture.width / picture.height), 0.5, 2))
+    across = max(across // 2, 1) if stretch > 1.5 else across
+    width = side * stretch
+    height = min(width * picture.height / picture.width, 2 * side)
+    return new_panels(count, width, max(height, 0.8) + 0.45, across=across, margin=0.25)
+
+
+def _show(axes: Axes, picture: Image, title: str) -> None:
+    axes.imshow(np.asarray(picture.convert("RGB")))
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()

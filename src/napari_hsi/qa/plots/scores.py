@@ -1,0 +1,250 @@
+"""Figures of held-out predictions and their scores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.fitting import class_place
+from napari_hsi.learn.scores import roc_auc
+from napari_hsi.qa.plots.frame import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
+from napari_hsi.qa.wording import number, title_of
+
+MOST_WRITTEN = 24
+"""A grid with more rows or columns than this has colours only."""
+MOST_PANELS = 24
+MOST_POINTS = 20_000
+_ROC_POINTS = 400
+
+
+def confusion_matrix(evaluation: Evaluation, *, normalize: bool = False) -> Figure:
+    """Draw held-out counts by true and predicted class, or with ``normalize`` shares of each row.
+
+    Either way a cell's colour is its share of the row, so that small classes can be read.
+    """
+    _require_classes(evaluation, "a confusion matrix")
+    counts = evaluation.confusion
+    shares = counts.div(counts.sum(axis=1).replace(0, np.nan), axis=0).to_numpy()
+    shown, style = (shares, "{:.2f}") if normalize else (counts.to_numpy(), "{:,}")
+    # In a large matrix the zeros would hide the mistakes.
+    hidden = np.isnan(shares) | (shares == 0) & (len(counts) > 6)
+    texts = np.where(hidden, "", np.vectorize(style.format)(shown))
+    titles = ("True class", "Predicted class", "Share of the true class")
+    return _heat_map(counts, shares, texts, titles, (0, 1))
+
+
+def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
+    """Draw a frame of scores, such as feature spaces by models, or trained on by tested on.
+
+    The names of its index and columns label the axes.
+    """
+    if (
+        not isinstance(grid, pd.DataFrame)
+        or grid.empty
+        or any(t.kind not in "iuf" for t in grid.dtypes)
+    ):
+        raise DataError("A grid of scores is a DataFrame that holds only numbers.")
+    values = grid.to_numpy(float)
+    texts = np.where(np.isnan(values), "–", np.vectorize("{:.2f}".format)(values))
+    rows, cols = (title_of(axis.name or "") for axis in grid.axes)
+    return _heat_map(grid, values, texts, (rows, cols, title_of(score)), (None, None))
+
+
+def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
+    """Draw a ROC curve for each fold, and one of all folds together.
+
+    There is one plot for the ``positive`` class (by default the recipe's, or the second of two),
+    or else one for each class against the rest.
+    """
+    probabilities, known = _probabilities(evaluation, "ROC curves")
+    truth, fold, legend = evaluation.truth[known], evaluation.fold[known], evaluation.legend
+    chosen = class_place(
+        legend, evaluation.recipe.decision.positive if positive is None else str(positive)
+    )
+    present = np.unique(truth).tolist()
+    codes = [chosen] if chosen is not None else present[1:] if len(present) == 2 else present
+    codes = codes[:MOST_PANELS]
+    size = (4.3, 3.4) if len(codes) == 1 else (1.8, 2.0)
+    across = 5 if len(codes) in (5, 9, 10) or len(codes) > 12 else 4
+    figure, panels = new_panels(len(codes), *size, across=across, sharex=True, sharey=True)
+    for axes, code in zip(panels, codes, strict=True):
+        wanted, evidence, areas = truth == code, probabilities[:, code], []
+        for number_of_fold in np.unique(fold):
+            at = fold == number_of_fold
+            if 0 < wanted[at].sum() < at.sum():
+                axes.plot(*roc_points(wanted[at], evidence[at]), color=BLUE, alpha=0.45, lw=1)
+                areas.append(roc_auc(wanted[at], evidence[at]))
+        axes.plot(*roc_points(wanted, evidence), color="black", lw=1.6)
+        axes.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
+        text = f"AUC {roc_auc(wanted, evidence):.3f}"
+        if len(areas) > 1:
+            text += f"\nfolds {np.mean(areas):.2f} ± {np.std(areas, ddof=1):.2f}"
+        axes.text(1, 0.02, text, ha="right", va="bottom", fontsize=8 if len(codes) > 1 else 10)
+        axes.set_title(label(legend.names[code], 20), fontsize=10)
+        axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    figure.supxlabel("False positive rate", fontsize=10)
+    figure.supylabel("True positive rate", fontsize=10)
+    return finished(figure)
+
+
+def roc_points(positive: Flags, evidence: Floats) -> tuple[Floats, Floats]:
+    """Return false and true positive rates, at a few hundred thresholds spread along the curve."""
+    sides = [np.sort(evidence[~positive]), np.sort(evidence[positive])]
+    cuts = np.unique(np.concatenate([s[:: max(len(s) // _ROC_POINTS, 1)] for s in sides]))[::-1]
+    false, true = (np.append(0, 1 - np.searchsorted(s, cuts) / max(len(s), 1)) for s in sides)
+    return false, true
+
+
+def fold_scores(result: Any, *, score: str | None = None) -> Figure:
+    """Draw box plots of the folds: one ``score`` of each recipe, or an evaluation's main scores.
+
+    ``result`` is an evaluation, a comparison, or a dict of evaluations by name.
+    """
+    if isinstance(result, Evaluation):
+        usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc"]
+        names = [score] if score else ["rmse", "mae"] if result.samples.is_regression else usual
+        series = {title_of(name): _of_folds(result, name) for name in names}
+        title = "Score of each fold"
+    else:
+        evaluations: Mapping[str, Evaluation] = getattr(result, "evaluations", result)
+        if not isinstance(evaluations, Mapping) or not evaluations:
+            raise DataError(
+                "Box plots are of an evaluation, a comparison or a dict of evaluations."
+            )
+        score = score or next(iter(evaluations.values())).main_score
+        series = {name: _of_folds(each, score) for name, each in evaluations.items()}
+        title = f"{title_of(score)} of each fold"
+    labels = [label(name, 34) for name in series]
+    longest = max(len(line) for text in labels for line in text.split("\n"))
+    figure, axes = new_figure(max(4 + 0.075 * longest, 5.2), max(1 + 0.42 * len(series), 2.6))
+    axes.boxplot(
+        list(series.values()),
+        orientation="horizontal",
+        widths=0.55,
+        showfliers=False,
+        patch_artist=True,
+        boxprops={"facecolor": "#d5e9f5", "edgecolor": BLUE},
+        medianprops={"color": BLUE, "linewidth": 2},
+    )
+    for place, values in enumerate(series.values(), 1):
+        heights = place + np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
+        axes.plot(values, heights, "o", color="black", ms=3)
+    axes.set_yticks(range(1, len(series) + 1), labels)
+    axes.invert_yaxis()
+    axes.set_xlabel(title)
+    axes.grid(axis="x", alpha=0.25)
+    return finished(figure)
+
+
+def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Figure:
+    """Draw a regression's held-out predictions against the measured values."""
+    if not evaluation.samples.is_regression:
+        raise DataError("This evaluation is of classes, not values. Draw its confusion matrix.")
+    step = max(len(evaluation.places) // MOST_POINTS, 1)
+    measured, predicted = evaluation.truth[::step], evaluation.predicted[::step]
+    figure, axes = new_figure(4.6, 4.3)
+    many = len(measured) > 1000
+    look: dict[str, Any] = {"s": 5, "alpha": 0.25} if many else {"s": 18, "alpha": 0.7}
+    axes.scatter(measured, predicted, color=BLUE, linewidths=0, rasterized=many, **look)
+    low, high = np.min(both := [axes.get_xlim(), axes.get_ylim()]), np.max(both)
+    axes.plot([low, high], [low, high], color=GREY, lw=1)
+    scores, suffix = evaluation.scores, f" ({unit})" * bool(unit)
+    text = "\n".join(f"{title_of(name)} {number(scores[name])}" for name in ("r2", "rmse", "rpd"))
+    axes.text(0.04, 0.97, text, va="top", transform=axes.transAxes)
+    axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
+    axes.set(xlabel=f"Measured{suffix}", ylabel=f"Predicted while held out{suffix}")
+    return finished(figure)
+
+
+def reliability(evaluation: Evaluation) -> Figure:
+    """Draw how often the likeliest class was right, against the probability that it was given."""
+    probabilities, known = _probabilities(evaluation, "a reliability plot")
+    stated = probabilities.max(axis=1)
+    right = probabilities.argmax(axis=1) == evaluation.truth[known]
+    bins = np.minimum((10 * stated).astype(int), 9)
+    counts = np.bincount(bins, minlength=10)
+    filled = counts > 0
+    said, found = (np.bincount(bins, v, 10)[filled] / counts[filled] for v in (stated, right))
+    figure, axes = new_figure(4.8)
+    axes.bar(
+        np.arange(0.05, 1, 0.1),
+        counts / counts.sum(),
+        0.09,
+        color="#dddddd",
+        label="Share of the samples",
+    )
+    axes.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":", label="Perfect calibration")
+    # Wilson's interval, which stays honest for a bin of three samples.
+    n, z = counts[filled], 1.96
+    centre = (found + z**2 / (2 * n)) / (1 + z**2 / n)
+    reach = z * np.sqrt(found * (1 - found) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    axes.vlines(said, centre - reach, centre + reach, color=ORANGE, lw=1, alpha=0.6)
+    axes.plot(said, found, "o-", color=ORANGE, ms=4, label="Observed, with 95% interval")
+    axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    axes.set(xlabel="Probability of the likeliest class", ylabel="Share that was right")
+    axes.legend(loc="upper left", frameon=False, fontsize=9)
+    return finished(figure)
+
+
+def _require_classes(evaluation: Evaluation, what: str) -> None:
+    if evaluation.samples.is_regression:
+        raise DataError(f"Only classes have {what}. Draw predicted_against_measured instead.")
+
+
+def _probabilities(evaluation: Evaluation, what: str) -> tuple[Floats, Flags]:
+    _require_classes(evaluation, what)
+    assert evaluation.probabilities is not None
+    known = evaluation.scored & ~np.isnan(evaluation.probabilities[:, 0])
+    return evaluation.probabilities[known], known
+
+
+def _of_folds(evaluation: Evaluation, score: str) -> Floats:
+    frame = evaluation.fold_scores
+    if score not in frame:
+        raise DataError(f"There is no score {score!r}. {choices(score, frame.columns)}")
+    return frame[score].dropna().to_numpy()
+
+
+def _heat_map(
+    frame: pd.DataFrame, values: Floats, texts: Any, titles: tuple[str, str, str], limits: Any
+) -> Figure:
+    rows, cols = ([label(name) for name in axis] for axis in frame.axes)
+    left, below = (0.075 * min(max(map(len, names)), 24) for names in (rows, cols))
+    written, digits = max(values.shape) <= MOST_WRITTEN, max(map(len, texts.flat))
+    cell = max(2.7 / max(values.shape), 0.07 * digits + 0.12) if written else 11 / max(values.shape)
+    cell, slanted = min(cell, 1.1), below > cell - 0.08
+    height = max(cell * len(rows), 1.6) + 0.8 + 0.7 * below * slanted
+    figure, axes = new_figure(cell * len(cols) + left + 1.5, height)
+    image = axes.imshow(
+        values, "Blues", vmin=limits[0], vmax=limits[1], aspect="auto", interpolation="none"
+    )
+    size = min(10 if cell > 0.5 else 8, 60 * cell)
+    for row, col in zip(*np.nonzero((texts != "") & written), strict=True):
+        color = "white" if np.nan_to_num(image.norm(values[row, col])) > 0.6 else "black"
+        axes.text(
+            col,
+            row,
+            texts[row, col],
+            ha="center",
+            va="center",
+            color=color,
+            fontsize=size,
+            in_layout=False,
+        )
+    turn: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    )
+    axes.set_xticks(range(len(cols)), cols, fontsize=min(size + 1, 10), **turn)
+    axes.set_yticks(range(len(rows)), rows, fontsize=min(size + 1, 10))
+    axes.set(ylabel=titles[0], xlabel=titles[1])
+    axes.spines[:].set(visible=True, color="#bbbbbb")
+    axes.tick_params(length=0)
+    figure.colorbar(image, label=titles[2], aspect=max(6 * cell * len(rows), 15)).outline.set(
+        visible=False
+    )
+    return finished(figure)

@@ -1,0 +1,87 @@
+"""Reports: one HTML file that holds its own pictures, runs no script and needs no network."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.typing import PathLike
+from napari_hsi.predict.fitted import Fitted
+from napari_hsi.qa import batch_page
+from napari_hsi.qa.batch_page import BatchEntry
+from napari_hsi.qa.methods import methods_paragraph
+from napari_hsi.qa.page import Page, methods, render
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+__all__ = ["BatchEntry", "write_batch_report", "write_report"]
+
+_NO_SCORE = (
+    "This report has no accuracy: that needs labelled samples that the model has not seen. "
+    "Run evaluate on the training data for one."
+)
+
+
+def write_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
+    """Write the report of an evaluation, a comparison or a band selection to an .html file.
+
+    ``notice`` is text of your own for the top of the page.
+    """
+    from napari_hsi.qa.result_pages import page_of
+
+    target = report_path(path)
+    return _write(page_of(result), target, notice)
+
+
+def write_batch_report(
+    path: PathLike,
+    *,
+    model: Fitted,
+    entries: Iterable[BatchEntry],
+    evaluation: "Evaluation | None" = None,
+    notice: str = "",
+) -> Path:
+    """Write the failures, class areas and contact sheet of a batch to an .html file.
+
+    With the ``evaluation`` of the model's recipe, the report has its scores and figures too.
+    """
+    target, entries = report_path(path), list(entries)
+    summary, scores, details = batch_page.batch_summary(entries, model.notes), [], []
+    if evaluation is None:
+        summary = replace(summary, text=[_NO_SCORE])
+    else:
+        from napari_hsi.qa import result_pages
+
+        scores, details = [result_pages.headline(evaluation)], result_pages.details(evaluation)
+    sections = [
+        summary,
+        *scores,
+        *batch_page.failures(entries),
+        *batch_page.area_tables(entries, model.legend),
+        *batch_page.contact_sheet(entries, model.legend),
+        *details,
+        methods(methods_paragraph(model, evaluation), model.recipe),
+    ]
+    title = "Maps of predicted values" if model.is_regression else "Class maps"
+    return _write(Page(title, sections), target, notice)
+
+
+def report_path(path: PathLike) -> Path:
+    """Check the name of a report, so that a command can refuse it before the work."""
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise FileError(f"A report is a web page, so its name ends in .html, unlike {target}.")
+    return target
+
+
+def _write(page: Page, target: Path, notice: str) -> Path:
+    today = date.today().isoformat()
+    html = render("report.html", **vars(page), date=today, notice=notice)
+    with atomic_path(target) as draft:
+        # A file's name may hold bytes that are no text at all.
+        draft.write_text(html, encoding="utf-8", errors="replace")
+    return target

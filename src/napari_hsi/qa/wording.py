@@ -1,0 +1,63 @@
+"""Numbers, lists and the names of scores, as a reader expects them."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+_TITLES = {
+    "f1_macro": "Macro F1",
+    "f1_weighted": "Weighted F1",
+    "f1": "F1",
+    "precision_macro": "Macro precision",
+    "recall_macro": "Macro recall",
+    "roc_auc": "ROC AUC",
+    "kappa": "Cohen’s kappa",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "rpd": "RPD",
+    "mae": "Mean absolute error",
+    "area_mm2": "Area (mm²)",
+    "sd": "SD",
+    "y": "y",
+    "x": "x",
+}
+
+
+def title_of(name: Any) -> str:
+    """Return the heading for one of our own score or column names."""
+    text = str(name).replace("_", " ")
+    return _TITLES.get(name, text[:1].upper() + text[1:])
+
+
+def in_sentence(name: str) -> str:
+    """Return the same for the middle of a sentence."""
+    title = title_of(name)
+    return title[0].lower() + title[1:] if title[1:2].islower() and name != "kappa" else title
+
+
+def number(value: Any) -> str:
+    """Return a cell of a table as text: three decimals, or fewer for a large number."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    size = abs(float(value))
+    style = ",.0f" if size >= 1000 else ".1f" if size >= 100 else ".3f"
+    return format(float(value), ".2g" if 0 < size < 0.001 else style).replace("-", "−")
+
+
+def listed(items: Iterable[Any]) -> str:
+    """Return "a, b and c"."""
+    *others, last = [f"{item:g}" if isinstance(item, float) else str(item) for item in items] or [
+        ""
+    ]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return "1 cube" or "2,000 cubes"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
