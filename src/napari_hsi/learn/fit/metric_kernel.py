@@ -1,0 +1,152 @@
+"""Fit kernel ridge in a learned metric: exactly on a small table, through centres on a large one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from napari_hsi.core.progress import tracked
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT, class_weights, deviations, target_columns
+from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.fit.scatter import Scatter
+from napari_hsi.predict.dense import tiles
+from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
+from napari_hsi.predict.metric_kernel import MetricKernelPredictor
+from napari_hsi.recipes.metric_kernel import MetricKernel
+
+MOST_SAMPLES = 100_000
+"""More than these hardly move the coefficients of a thousand centres."""
+
+SAFE_SHARE = 50
+"""A class keeps up to 1 / (this times the number of classes) of the samples, however rare it is."""
+
+DROPPED_VARIANCE = 2e-3
+"""The weakest axes, which hold this share of the distance together, are not worth their time."""
+
+FLOAT32_TOLERANCE = 2e-3
+
+
+@fit_predictor.register
+def fit_metric_kernel(classifier: MetricKernel, problem: Problem) -> MetricKernelPredictor:
+    """Fit one-hot classes or a measured value."""
+    if len(problem.targets) > MOST_SAMPLES:
+        kept = spread_sample(problem, MOST_SAMPLES, least=MOST_SAMPLES // SAFE_SHARE)
+        problem = replace(problem, features=problem.features[kept], targets=problem.targets[kept])
+    return next(fit_metric_kernels([classifier], problem, Scatter.of(problem)))
+
+
+def fit_metric_kernels(
+    classifiers: Sequence[MetricKernel], problem: Problem, scatter: Scatter
+) -> Iterator[MetricKernelPredictor]:
+    """Fit several in turn. Neighbours in the list share their distances where they can."""
+    targets = target_columns(problem)
+    bias = targets.mean(axis=0)
+    unit = 1.0 if problem.n_classes else float(deviations(targets.var(axis=0))[0])
+    gain = SCORE_PER_ONE_HOT if problem.n_classes else 1.0
+    for (*metric, most), alike in groupby(classifiers, _geometry):
+        projection = _projection(scatter, *metric).astype(np.float32)
+        points = (problem.features - scatter.centre) @ projection
+        centres = points[spread_sample(problem, most, least=most // 2)]
+        distances = _squared_distances(centres, centres)
+        for gamma, same_kernel in groupby(alike, lambda one: one.gamma):
+            matrix = _rbf(distances.copy(), gamma)
+            for one in same_kernel:
+                problem.progress(0, 1, "Fitting")
+                weights = _sample_weights(one, problem)
+                if len(centres) == len(points):
+                    solution = _solve(matrix.copy(), one.alpha / weights, targets - bias)
+                else:
+                    xx, xy = _moments(points, centres, gamma, targets - bias, weights, problem)
+                    # The small ridge keeps the coefficients of near-twin centres within float32.
+                    solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy)
+                rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
+                precision = np.float32 if rounding < FLOAT32_TOLERANCE * unit else np.float64
+                fitted = (gain * solution.T).astype(precision), gain * bias
+                inner = KernelPredictor(
+                    Kernel("rbf", gamma), centres, *fitted, np.array([len(centres)])
+                )
+                yield MetricKernelPredictor(scatter.centre, projection, inner)
+
+
+def spread_sample(problem: Problem, count: int, *, least: int) -> Indices:
+    """Return up to ``count`` seeded places: ``least`` even over the classes, the rest at random."""
+    order = np.random.default_rng(problem.seed).permutation(len(problem.targets))
+    if problem.n_classes and len(order) > count:
+        codes, share = problem.targets[order], max(least // problem.n_classes, 1)
+        first = np.zeros(len(order), bool)
+        for code in range(problem.n_classes):
+            first[np.flatnonzero(codes == code)[:share]] = True
+        order = np.concatenate([order[first], order[~first]])
+    return np.sort(order[:count])
+
+
+def _geometry(one: MetricKernel) -> tuple[float, float, float, int]:
+    return one.shrinkage, one.focus, one.focus_shrinkage, one.n_components
+
+
+def _projection(scatter: Scatter, shrinkage: float, focus: float, focus_shrinkage: float) -> Floats:
+    """Return the (feature, dimension) matrix under which the samples have total variance 1."""
+    gains = scatter.shrunk(shrinkage) ** -0.5
+    variances = scatter.total * gains**2
+    order = np.argsort(variances)
+    kept = order[variances[order].cumsum() >= DROPPED_VARIANCE * variances.sum()]
+    broad = scatter.axes[:, kept] * gains[kept] / deviations(variances[kept].sum())
+    if not focus:
+        return broad
+    gains = scatter.shrunk(focus_shrinkage) ** -0.5
+    directions = np.linalg.svd(scatter.effects * gains, full_matrices=False)[2]
+    directions = directions[: max(len(scatter.effects) - 1, 1)] * gains
+    between = scatter.priors @ (scatter.effects @ directions.T) ** 2
+    variance = (directions**2 @ scatter.within + between).sum()
+    narrow = scatter.axes @ directions.T / deviations(variance)
+    return np.hstack([np.sqrt(focus) * narrow, np.sqrt(1 - focus) * broad])
+
+
+def _sample_weights(classifier: MetricKernel, problem: Problem) -> Floats:
+    if not problem.n_classes:
+        return np.ones(len(problem.targets))
+    return class_weights(problem, classifier.class_weight)[problem.targets]
+
+
+def _squared_distances(points: Floats, centres: Floats) -> Floats:
+    points, centres = points.astype(np.float64), centres.astype(np.float64)
+    distances = points @ (-2 * centres.T)
+    distances += np.einsum("ij,ij->i", points, points)[:, None]
+    distances += np.einsum("ij,ij->i", centres, centres)
+    return distances
+
+
+def _rbf(distances: Floats, gamma: float) -> Floats:
+    """Turn squared distances into kernel values, in place."""
+    distances *= -gamma
+    return np.exp(distances.clip(LOWEST_EXPONENT, 0, out=distances), out=distances)
+
+
+def _moments(
+    points: Floats,
+    centres: Floats,
+    gamma: float,
+    targets: Floats,
+    weights: Floats,
+    problem: Problem,
+) -> tuple[Floats, Floats]:
+    """Return the weighted products of the kernel values with themselves and with the targets."""
+    xx, xy = np.zeros((len(centres),) * 2), np.zeros((len(centres), targets.shape[1]))
+    for tile in tracked(list(tiles(len(points), 2048)), problem.progress, "Fitting"):
+        roots = np.sqrt(weights[tile])[:, None]
+        values = _rbf(_squared_distances(points[tile], centres), gamma)
+        values *= roots
+        xx += values.T @ values
+        xy += values.T @ (roots * targets[tile])
+    return xx, xy
+
+
+def _solve(system: Floats, ridge: Floats | float, right: Floats) -> Floats:
+    """Solve a positive system with a ridge added, overwriting it."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    system.flat[:: len(system) + 1] += np.maximum(ridge, 1e-13 * system.trace())
+    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, right, check_finite=False)

@@ -1,0 +1,55 @@
+"""One eigendecomposition of the spread within classes, which serves every degree of shrinkage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.dense import mean_row, target_columns
+from napari_hsi.learn.fit.problem import Problem
+from napari_hsi.predict.linear import LinearPredictor
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The principal axes of the spread within classes; for a measured value, of all spread."""
+
+    centre: Floats
+    axes: Floats
+    """(feature, axis). With fewer samples than features, only the axes that the samples span."""
+    within: Floats
+    """The variance within classes along each axis."""
+    total: Floats
+    effects: Floats
+    """(class, axis) class means, or one row of covariances with the measured value."""
+    priors: Floats
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Scatter":
+        """Decompose a problem that is small enough to copy."""
+        centre, targets = mean_row(problem.features), target_columns(problem)
+        rows, basis = np.subtract(problem.features, centre, dtype=np.float64), None
+        if len(rows) < len(centre):
+            basis, triangle = np.linalg.qr(rows.T)
+            rows = triangle.T
+        if problem.n_classes:
+            priors = targets.mean(axis=0)
+            effects = targets.T @ rows / targets.sum(axis=0)[:, None]
+            rows -= effects[problem.targets]
+        else:
+            priors, effects = np.zeros(1), (targets - targets.mean()).T @ rows / len(rows)
+        within, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+        within, effects = within.clip(0), effects @ axes
+        axes = axes if basis is None else basis @ axes
+        return cls(centre, axes, within, within + priors @ effects**2, effects, priors)
+
+    def shrunk(self, shrinkage: float) -> Floats:
+        """Return the variances within classes, drawn towards their mean over all features."""
+        level = max(self.within.sum(), 1e-9 * self.total.sum()) / len(self.centre) or 1.0
+        return (1 - shrinkage) * self.within + shrinkage * level
+
+    def discriminant(self, shrinkage: float) -> LinearPredictor:
+        """Return the model that ``lda`` fits with this shrinkage."""
+        weights = self.effects / self.shrunk(shrinkage)
+        bias = np.log(self.priors) - 0.5 * (weights * self.effects).sum(axis=1)
+        return LinearPredictor(self.centre, self.axes @ weights.T, bias)
