@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# Lets ``hsi.figures`` load the module, and with it matplotlib, on first use.
-__getattr__ = lazy_loader.attach(__name__, ["figures"])[0]
+# Lets ``hsi.figures`` and ``hsi.overlays`` load their modules on first use.
+__getattr__ = lazy_loader.attach(__name__, ["figures", "overlays"])[0]

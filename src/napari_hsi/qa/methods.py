@@ -8,16 +8,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import kind_of
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import phrases
-from napari_hsi.qa.wording import counted, listed
+from napari_hsi.qa.wording import counted, in_sentence, listed
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 from napari_hsi.spectra.steps import Step
 
 if TYPE_CHECKING:
+    from napari_hsi.learn.bands.result import BandSelection
+    from napari_hsi.learn.comparison import Comparison
     from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.samples import Samples
 
+_MOST_NAMED = 20
+_SPECTRA = {
+    "reflectance": "reflectance spectra",
+    "counts": "spectra of raw counts",
+    None: "spectra",
+}
+_ORDERS = {
+    "forward": "forward selection by a linear model",
+    "lime": "LIME importance",
+    "permutation": "permutation importance",
+}
 _LIBRARIES = {"numpy": "NumPy", "xarray": "xarray", "scikit-learn": "scikit-learn"}
 _BOOSTERS = {
     "lightgbm": {"lightgbm": "LightGBM"},
@@ -26,47 +41,86 @@ _BOOSTERS = {
 
 
 def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> str:
-    """Describe a recipe, a preset, a model or an evaluation for the methods section of a paper.
+    """Describe a recipe, a model or a result for the methods section of a paper.
 
-    A model may come with the ``evaluation`` of its recipe. The camera and the samples are for
-    you to add. The versions named are those installed now.
+    A result is an evaluation, a comparison or a band selection. A model may come with the
+    ``evaluation`` of its recipe. The camera and the samples are for you to add. The versions
+    named are those installed now.
     """
-    if hasattr(source, "fold_recipes"):
-        source, evaluation = source.recipe, source
     model = source if isinstance(source, Fitted) else None
-    recipe = as_recipe(source) if model is None else model.recipe
-    sentences = [*data_sentences(model, evaluation), *recipe_sentences(recipe, model, evaluation)]
+    samples = None if evaluation is None else evaluation.samples
+    before, after = list[str](), list[str]()
+    # Told apart by their fields: a batch's report must not import the training code.
+    if hasattr(source, "fold_recipes"):
+        recipe, evaluation, samples = source.recipe, source, source.samples
+    elif hasattr(source, "baseline"):
+        evaluation = source.evaluations[source.best]
+        recipe, samples, before = evaluation.recipe, evaluation.samples, [_comparing(source)]
+    elif hasattr(source, "curve"):
+        recipe, evaluation, after = source.recipe, source.evaluation, _selecting(source)
+        samples = source.samples if evaluation is None else evaluation.samples
+    else:
+        recipe = as_recipe(source) if model is None else model.recipe
+    sentences = [*_data(model, samples), *before, *_recipe(recipe, model, samples), *after]
     if evaluation is not None:
-        sentences += validation_sentences(evaluation)
-    return " ".join([*sentences, software_sentence(recipe)])
+        sentences += _validation(evaluation)
+    return " ".join([*sentences, _software(recipe)])
 
 
-def data_sentences(model: Fitted | None, evaluation: "Evaluation | None") -> Iterator[str]:
-    """Say what spectra and classes there were, as far as that is known."""
-    if evaluation is not None:
-        samples = evaluation.samples
-        axis, kind, names = Axis.of(samples.table), samples.table.attrs.get("kind"), samples.legend
-        cubes = samples.column("cube")
+def _data(model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
+    if samples is not None:
+        axis, legend, cubes = Axis.of(samples.table), samples.legend, samples.column("cube")
         origin = "" if cubes is None else f" from {counted(len(set(cubes.tolist())), 'image')}"
-        lead = f"The data comprised {len(samples):,} {_spectra(kind)}{origin}"
+        what = _SPECTRA[kind_of(samples.table)]
+        lead = f"The analysis used {len(samples):,} {what}"
     elif model is not None:
-        axis, names = model.preparation.axis, model.legend
-        lead = f"The model was trained on {_spectra(model.kind)}"
+        axis, legend, origin = model.preparation.axis, model.legend, ""
+        lead = f"The model was trained on {_SPECTRA[model.kind]}"
     else:
         return
     bands = counted(len(axis), "band")
     if axis.wavelengths is not None:
         bands += f", {axis.wavelengths.min():.0f}–{axis.wavelengths.max():.0f} nm"
-    classes = f" in {len(names.names)} classes" * bool(names.names)
-    classes += f" ({listed(names.names)})" * (0 < len(names.names) <= 20)
-    yield f"{lead} ({bands}){classes}."
+    classes = f" in {len(legend.names)} classes" * bool(legend.names)
+    classes += f" ({listed(legend.names)})" * (0 < len(legend.names) <= _MOST_NAMED)
+    yield f"{lead} ({bands}){origin}{classes}."
 
 
-def recipe_sentences(
-    recipe: Recipe, model: Fitted | None = None, evaluation: "Evaluation | None" = None
-) -> Iterator[str]:
+def _comparing(result: "Comparison") -> str:
+    names = list(result.evaluations)
+    which = f" ({listed(names)})" * (len(names) <= _MOST_NAMED)
+    return (
+        f"We compared {counted(len(names), 'candidate')}{which} and the "
+        f"{result.baseline_name[1:-1]} on identical folds by {in_sentence(result.main_score)}; "
+        f"the best, {result.best}, is described here."
+    )
+
+
+def _selecting(result: "BandSelection") -> list[str]:
+    search = result.search
+    goal = f"the smallest set whose {result.score_name} was within {search.tolerance:g} of that of all bands"
+    if search.method == "lobo-rfe":
+        how = "leaving out one block of adjacent bands at a time, followed by recursive feature elimination"
+    elif search.method == "elbow":
+        how = f"adding them in order of {_ORDERS[search.order]}"
+    else:
+        how = f"a genetic search (population {search.population}, up to {counted(search.generations, 'generation')})"
+    if search.stop == "first":
+        how += f", stopping at the first set that reached the {result.score_name} of all bands"
+    elif search.count is None and search.method != "lobo-rfe":
+        how += f", keeping {goal}"
+    when = " before preprocessing" * search.before_steps
+    honesty = "For validation, the selection was repeated on the training samples of each fold."
+    if result.optimistic:
+        honesty = (
+            "The bands were selected on the samples that scored them, so scores are optimistic."
+        )
+    return [f"The bands were selected{when} from {len(result.candidates)} by {how}.", honesty]
+
+
+def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
     """Describe each filled slot, in the order in which they act."""
-    table = None if evaluation is None else evaluation.samples.table
+    table = None if samples is None else samples.table
     # A table of spectra from elsewhere was never masked or averaged by this recipe.
     from_images = table is None or model is not None or "y" in table.coords
     if recipe.mask is not None and from_images:
@@ -96,8 +150,7 @@ def recipe_sentences(
     yield from _decision_sentences(recipe, model)
 
 
-def validation_sentences(evaluation: "Evaluation") -> Iterator[str]:
-    """Say how samples were held out and scored."""
+def _validation(evaluation: "Evaluation") -> Iterator[str]:
     split = evaluation.split
     held = int(np.count_nonzero(evaluation.scored))
     if split.groups.are_samples and len(split) > 1:
@@ -113,17 +166,13 @@ def validation_sentences(evaluation: "Evaluation") -> Iterator[str]:
     yield f"{score} calculated from all {held:,} held-out predictions together."
 
 
-def software_sentence(*recipes: Recipe) -> str:
-    """Name the seed and the installed versions."""
-    wanted = dict(_LIBRARIES)
-    for recipe in recipes:
-        wanted |= _BOOSTERS.get(recipe.classifier.name, {})
+def _software(recipe: Recipe) -> str:
+    wanted = _LIBRARIES | _BOOSTERS.get(recipe.classifier.name, {})
     found = {title: v for package, title in wanted.items() if (v := _version(package))}
     libraries = listed(f"{title} {number}" for title, number in found.items())
-    seeds = listed(sorted({recipe.seed for recipe in recipes}))
     return (
         f"Analyses used napari-hsi {_version('napari-hsi')} with Python "
-        f"{platform.python_version()}, {libraries} (random seed {seeds})."
+        f"{platform.python_version()}, {libraries} (random seed {recipe.seed})."
     )
 
 
@@ -134,12 +183,6 @@ def _version(package: str) -> str:
         return ""
 
 
-def _spectra(kind: str | None) -> str:
-    return {"reflectance": "reflectance spectra", "counts": "spectra of raw counts"}.get(
-        kind or "", "spectra"
-    )
-
-
 def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
     if steps:
         *others, last = map(phrases.step_phrase, steps)
@@ -147,7 +190,7 @@ def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
 
 
 def _decision_sentences(recipe: Recipe, model: Fitted | None) -> Iterator[str]:
-    decision: Decision = recipe.decision
+    decision = recipe.decision
     if not recipe.classifier.is_regression:
         if decision.calibrate and (model is None or model.rule.temperature != 1):
             yield "Class probabilities were calibrated by temperature scaling on held-out samples."

@@ -1,20 +1,18 @@
 """The parts of a report that show an evaluation, a comparison or a band selection."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError
+from napari_hsi.learn.bands.result import BandSelection
+from napari_hsi.learn.comparison import Comparison
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
 from napari_hsi.qa.page import Page, Picture, Section, Table, methods
-from napari_hsi.qa.wording import in_sentence, number, title_of
-
-if TYPE_CHECKING:
-    from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.qa.wording import in_sentence, listed, number, title_of
 
 _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability", "error")
 
@@ -22,16 +20,19 @@ _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability
 def page_of(result: Any) -> Page:
     """Return the report of a result."""
     if isinstance(result, Evaluation):
-        sections = [
-            headline(result),
-            *details(result),
-            methods(methods_paragraph(result), result.recipe),
-        ]
-        return Page("Evaluation", sections)
-    raise DataError(
-        "A report is of an evaluation, a comparison or a band selection, "
-        f"not of a {type(result).__name__}."
-    )
+        title, recipe, sections = "Evaluation", result.recipe, [headline(result), *details(result)]
+    elif isinstance(result, Comparison):
+        title, recipe = "Comparison", result.evaluations[result.best].recipe
+        sections = [comparison_summary(result), _candidates(result), figure_section(result)]
+    elif isinstance(result, BandSelection):
+        title, recipe = "Band selection", result.recipe
+        sections = [selection_summary(result), figure_section(result), _selection_tables(result)]
+    else:
+        raise DataError(
+            "A report is of an evaluation, a comparison or a band selection, "
+            f"not of a {type(result).__name__}."
+        )
+    return Page(title, [*sections, methods(methods_paragraph(result), recipe)])
 
 
 def headline(evaluation: Evaluation) -> Section:
@@ -64,6 +65,14 @@ def class_table(evaluation: Evaluation) -> Table:
     return Table.of(evaluation.per_class, "Each class", colors=evaluation.legend.colors)
 
 
+def confusion_table(evaluation: Evaluation) -> list[Table]:
+    """Give the confusion matrix, if there are classes."""
+    if evaluation.samples.is_regression:
+        return []
+    caption = "Confusion matrix: true classes down, predicted across"
+    return [Table.of(evaluation.confusion, caption, titles=False, folded=True)]
+
+
 def details(evaluation: Evaluation) -> list[Section]:
     """Give the tables and the figures."""
     scores = pd.DataFrame([evaluation.scores], pd.Index(["all together"], name="fold"))
@@ -71,15 +80,62 @@ def details(evaluation: Evaluation) -> list[Section]:
     scores = pd.concat([scores, folds]) if len(folds) > 1 else scores
     worst = worst_samples(evaluation)
     worst = worst[[name for name in _WHERE if name in worst]].set_axis(worst.index + 1)
-    tables = [Table.of(scores, "All scores")]
+    tables = [Table.of(scores, "All scores"), *confusion_table(evaluation)]
     if not evaluation.samples.is_regression:
         tables.insert(0, class_table(evaluation))
-        counts = "Confusion matrix in counts: true classes down, predicted across"
-        tables.append(Table.of(evaluation.confusion, counts, titles=False, folded=True))
     if len(worst):
         what = "largest errors" if evaluation.samples.is_regression else "most confident mistakes"
         tables.append(Table.of(worst, f"The {what}", folded=True))
     return [Section("Scores", tables=tables), figure_section(evaluation)]
+
+
+def comparison_summary(result: Comparison) -> Section:
+    """Name the best candidate, beside the baseline and a table of all."""
+    best, main = result.evaluations[result.best], result.main_score
+    section = headline(best)
+    baseline = _score(main, result.baseline.scores[main])
+    tiles = {**section.tiles, f"{title_of(main)} of the {result.baseline_name[1:-1]}": baseline}
+    text = [f"The best of {len(result.evaluations)} candidates is {result.best}.", *section.text]
+    frame = result.table.drop(columns="problem").sort_values(
+        main, ascending=main == "rmse", kind="stable"
+    )
+    frame = frame.rename(columns={"mean": "mean of folds", "sd": "SD of folds"})
+    tables = [Table.of(frame, "All candidates, the best first")]
+    return replace(section, text=text, tiles=tiles, notes=result.notes, tables=tables)
+
+
+def selection_summary(result: BandSelection) -> Section:
+    """Give the bands that were kept, and what they score."""
+    tiles = {"Bands kept": f"{len(result.wavelengths)} of {len(result.candidates)}"}
+    tiles["Camera bands needed"] = str(len(result.needed_wavelengths))
+    if result.evaluation is not None and result.all_bands is not None:
+        main, kind = result.evaluation.main_score, "Optimistic" if result.optimistic else "Held-out"
+        tiles[f"{kind} {result.score_name}"] = _score(main, result.evaluation.scores[main])
+        tiles["With all bands"] = _score(main, result.all_bands.scores[main])
+    bands = listed(result.wavelengths.round(1).tolist())
+    bands = f"bands {bands}" if result.candidates.wavelengths is None else f"{bands} nm"
+    return Section("Selected bands", [result.summary(), f"Selected: {bands}."], tiles, result.notes)
+
+
+def _candidates(result: Comparison) -> Section:
+    recipes = [(name, each.recipe.describe()) for name, each in result.evaluations.items()]
+    best = replace(class_table(result.evaluations[result.best]), caption=f"Scores of {result.best}")
+    folds = result.fold_scores().rename_axis("Fold")
+    tables = [
+        best,
+        Table.of(folds, f"{title_of(result.main_score)} of each fold", titles=False, folded=True),
+        Table.of(pd.DataFrame(recipes, columns=["candidate", "recipe"]), "Recipes", folded=True),
+    ]
+    return Section("Scores", tables=tables)
+
+
+def _selection_tables(result: BandSelection) -> Section:
+    tables = [Table.of(result.curve, "The search’s own, optimistic score by number of bands")]
+    if result.evaluation is not None and not result.optimistic:
+        tables.insert(0, class_table(result.evaluation))
+    if result.costs is not None:
+        tables.append(Table.of(result.costs, "What each model costs"))
+    return Section("Scores", tables=tables)
 
 
 def figure_section(result: Any) -> Section:

@@ -19,7 +19,10 @@ _TITLES = {
     "rpd": "RPD",
     "mae": "Mean absolute error",
     "area_mm2": "Area (mm²)",
-    "sd": "SD",
+    "predict_us": "Prediction (µs a sample)",
+    "predict_ms": "Prediction (ms for 1,000)",
+    "predict_ms_sd": "SD",
+    "file_kb": "File (kB)",
     "y": "y",
     "x": "x",
 }

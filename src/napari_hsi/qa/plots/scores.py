@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from napari_hsi.core.errors import DataError, choices
@@ -15,44 +14,9 @@ from napari_hsi.learn.scores import roc_auc
 from napari_hsi.qa.plots.frame import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
 from napari_hsi.qa.wording import number, title_of
 
-MOST_WRITTEN = 24
-"""A grid with more rows or columns than this has colours only."""
 MOST_PANELS = 24
 MOST_POINTS = 20_000
 _ROC_POINTS = 400
-
-
-def confusion_matrix(evaluation: Evaluation, *, normalize: bool = False) -> Figure:
-    """Draw held-out counts by true and predicted class, or with ``normalize`` shares of each row.
-
-    Either way a cell's colour is its share of the row, so that small classes can be read.
-    """
-    _require_classes(evaluation, "a confusion matrix")
-    counts = evaluation.confusion
-    shares = counts.div(counts.sum(axis=1).replace(0, np.nan), axis=0).to_numpy()
-    shown, style = (shares, "{:.2f}") if normalize else (counts.to_numpy(), "{:,}")
-    # In a large matrix the zeros would hide the mistakes.
-    hidden = np.isnan(shares) | (shares == 0) & (len(counts) > 6)
-    texts = np.where(hidden, "", np.vectorize(style.format)(shown))
-    titles = ("True class", "Predicted class", "Share of the true class")
-    return _heat_map(counts, shares, texts, titles, (0, 1))
-
-
-def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
-    """Draw a frame of scores, such as feature spaces by models, or trained on by tested on.
-
-    The names of its index and columns label the axes.
-    """
-    if (
-        not isinstance(grid, pd.DataFrame)
-        or grid.empty
-        or any(t.kind not in "iuf" for t in grid.dtypes)
-    ):
-        raise DataError("A grid of scores is a DataFrame that holds only numbers.")
-    values = grid.to_numpy(float)
-    texts = np.where(np.isnan(values), "–", np.vectorize("{:.2f}".format)(values))
-    rows, cols = (title_of(axis.name or "") for axis in grid.axes)
-    return _heat_map(grid, values, texts, (rows, cols, title_of(score)), (None, None))
 
 
 def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
@@ -191,13 +155,14 @@ def reliability(evaluation: Evaluation) -> Figure:
     return finished(figure)
 
 
-def _require_classes(evaluation: Evaluation, what: str) -> None:
+def require_classes(evaluation: Evaluation, what: str) -> None:
+    """Refuse a regression."""
     if evaluation.samples.is_regression:
         raise DataError(f"Only classes have {what}. Draw predicted_against_measured instead.")
 
 
 def _probabilities(evaluation: Evaluation, what: str) -> tuple[Floats, Flags]:
-    _require_classes(evaluation, what)
+    require_classes(evaluation, what)
     assert evaluation.probabilities is not None
     known = evaluation.scored & ~np.isnan(evaluation.probabilities[:, 0])
     return evaluation.probabilities[known], known
@@ -208,43 +173,3 @@ def _of_folds(evaluation: Evaluation, score: str) -> Floats:
     if score not in frame:
         raise DataError(f"There is no score {score!r}. {choices(score, frame.columns)}")
     return frame[score].dropna().to_numpy()
-
-
-def _heat_map(
-    frame: pd.DataFrame, values: Floats, texts: Any, titles: tuple[str, str, str], limits: Any
-) -> Figure:
-    rows, cols = ([label(name) for name in axis] for axis in frame.axes)
-    left, below = (0.075 * min(max(map(len, names)), 24) for names in (rows, cols))
-    written, digits = max(values.shape) <= MOST_WRITTEN, max(map(len, texts.flat))
-    cell = max(2.7 / max(values.shape), 0.07 * digits + 0.12) if written else 11 / max(values.shape)
-    cell, slanted = min(cell, 1.1), below > cell - 0.08
-    height = max(cell * len(rows), 1.6) + 0.8 + 0.7 * below * slanted
-    figure, axes = new_figure(cell * len(cols) + left + 1.5, height)
-    image = axes.imshow(
-        values, "Blues", vmin=limits[0], vmax=limits[1], aspect="auto", interpolation="none"
-    )
-    size = min(10 if cell > 0.5 else 8, 60 * cell)
-    for row, col in zip(*np.nonzero((texts != "") & written), strict=True):
-        color = "white" if np.nan_to_num(image.norm(values[row, col])) > 0.6 else "black"
-        axes.text(
-            col,
-            row,
-            texts[row, col],
-            ha="center",
-            va="center",
-            color=color,
-            fontsize=size,
-            in_layout=False,
-        )
-    turn: dict[str, Any] = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    )
-    axes.set_xticks(range(len(cols)), cols, fontsize=min(size + 1, 10), **turn)
-    axes.set_yticks(range(len(rows)), rows, fontsize=min(size + 1, 10))
-    axes.set(ylabel=titles[0], xlabel=titles[1])
-    axes.spines[:].set(visible=True, color="#bbbbbb")
-    axes.tick_params(length=0)
-    figure.colorbar(image, label=titles[2], aspect=max(6 * cell * len(rows), 15)).outline.set(
-        visible=False
-    )
-    return finished(figure)

@@ -17,12 +17,9 @@ from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.samples import Samples
 from napari_hsi.qa import overlays
 from napari_hsi.qa.plots.frame import (
-    BLUE,
     GREY,
-    ORANGE,
     band_label,
     finished,
-    label,
     new_figure,
     new_panels,
     side_legend,

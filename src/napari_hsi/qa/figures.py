@@ -1,0 +1,131 @@
+"""Figures of results, as ``hsi.figures``.
+
+Each function returns a matplotlib ``Figure`` that you may go on editing. None uses pyplot, opens
+a window or changes a setting of matplotlib.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import PathLike
+from napari_hsi.learn.bands.result import BandSelection
+from napari_hsi.learn.comparison import Comparison
+from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
+from napari_hsi.qa.plots.frame import checked_format, save_figure
+from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
+from napari_hsi.qa.plots.images import map_beside_cube, masks
+from napari_hsi.qa.plots.scores import (
+    MOST_PANELS,
+    fold_scores,
+    predicted_against_measured,
+    reliability,
+    roc_curves,
+)
+from napari_hsi.qa.plots.spectra import MOST_CLASSES, cell_spectra, class_means, extrema_histograms
+from napari_hsi.regions.comparison import MaskComparison
+
+__all__ = [
+    "band_frequency",
+    "band_importances",
+    "cell_spectra",
+    "class_means",
+    "confusion_matrix",
+    "elbow_curve",
+    "extrema_histograms",
+    "figures_of",
+    "fold_scores",
+    "map_beside_cube",
+    "masks",
+    "predicted_against_measured",
+    "reliability",
+    "roc_curves",
+    "save_figure",
+    "save_figures",
+    "score_grid",
+]
+
+Captioned = Iterator[tuple[str, str, Figure]]
+
+
+def figures_of(result: Any) -> dict[str, Figure]:
+    """Return the figures of an evaluation, a comparison, a band selection or compared masks."""
+    return {name: figure for name, _, figure in captioned_figures(result)}
+
+
+def save_figures(result: Any, folder: PathLike, format: str = "svg") -> list[Path]:
+    """Save all of a result's figures in a folder, as "svg", "pdf" or "png"."""
+    suffix = checked_format(format)
+    figures = figures_of(result).items()
+    return [save_figure(figure, Path(folder) / f"{name}.{suffix}") for name, figure in figures]
+
+
+def captioned_figures(result: Any) -> Captioned:
+    """Yield the name, caption and drawing of each figure of a result."""
+    if isinstance(result, Evaluation):
+        yield from _of_evaluation(result)
+    elif isinstance(result, Comparison):
+        yield from _of_comparison(result)
+    elif isinstance(result, BandSelection):
+        yield from _of_selection(result)
+    elif isinstance(result, MaskComparison):
+        yield "masks", "The pixels that each method keeps, in white.", masks(result)
+    else:
+        raise DataError(
+            "Figures are of an evaluation, a comparison, a band selection or compared masks, "
+            f"not of a {type(result).__name__}."
+        )
+
+
+def _of_evaluation(result: Evaluation) -> Captioned:
+    yield from _of_predictions(result)
+    if len(result.fold_scores) > 1:
+        yield "fold-scores", "Each dot is one held-out fold.", fold_scores(result)
+    if result.samples.is_regression:
+        return
+    caption = "Whether the probabilities can be believed: below the diagonal, they are too sure."
+    yield "reliability", caption, reliability(result)
+    if len(result.legend.names) <= MOST_PANELS:
+        yield "roc-curves", "ROC curves of each fold (blue) and of all (black).", roc_curves(result)
+    if len(result.legend.names) <= MOST_CLASSES:
+        yield "class-means", "The mean spectrum of each class.", class_means(result.samples)
+
+
+def _of_predictions(result: Evaluation, of: str = "") -> Captioned:
+    if result.samples.is_regression:
+        caption = f"Held-out predictions{of}. On the line they equal the measured value."
+        yield "predicted-against-measured", caption, predicted_against_measured(result)
+        return
+    yield "confusion-counts", f"Held-out predictions{of}, counted.", confusion_matrix(result)
+    caption = f"Held-out predictions{of}, as shares of each true class."
+    yield "confusion-shares", caption, confusion_matrix(result, normalize=True)
+
+
+def _of_comparison(result: Comparison) -> Captioned:
+    scored = result.evaluations | {result.baseline_name: result.baseline}
+    caption = "Each dot is one held-out fold; all candidates had the same folds."
+    yield "fold-scores", caption, fold_scores(scored, score=result.main_score)
+    if result.is_grid:
+        grid = score_grid(result.grid(), score=result.main_score)
+        yield "score-grid", "The held-out score of each combination.", grid
+    yield from _of_predictions(result.evaluations[result.best], f" of {result.best}")
+
+
+def _of_selection(result: BandSelection) -> Captioned:
+    caption = "The scores that the search chose on. They are optimistic."
+    yield "elbow-curve", caption, elbow_curve(result)
+    if result.importances.any():
+        bars = band_importances(result.importances, bands=result.wavelengths)
+        yield "band-importances", "How much each band matters.", bars
+    if result.frequency is not None:
+        caption = "The search was repeated in each fold. Neighbouring bands often trade places."
+        yield "band-frequency", caption, band_frequency(result)
+    if 0 < len(result.samples.classes) <= MOST_CLASSES:
+        means = class_means(result.samples, bands=result.wavelengths)
+        yield "class-means", "The mean spectrum of each class, and the selected bands.", means
+    if result.evaluation is not None and not result.optimistic:
+        yield from _of_predictions(result.evaluation, " with selected bands")

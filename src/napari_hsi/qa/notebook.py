@@ -1,0 +1,47 @@
+"""Results as Jupyter shows them: a summary in HTML, with no figure to wait for."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from napari_hsi.learn.bands.result import BandSelection
+from napari_hsi.learn.comparison import Comparison
+from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.predict.fitted import Fitted
+from napari_hsi.qa import result_pages
+from napari_hsi.qa.methods import methods_paragraph
+from napari_hsi.qa.page import Section, Table, render
+
+
+def html_of(result: Any) -> str:
+    """Return HTML of an evaluation, a model, a comparison, a band selection or a batch.
+
+    Anything else is shown as its text.
+    """
+    return render("notebook.html", section=_section(result))
+
+
+def _section(result: Any) -> Section:
+    if isinstance(result, Evaluation):
+        tables = [result_pages.class_table(result), *result_pages.confusion_table(result)]
+        return replace(result_pages.headline(result), tables=tables)
+    if isinstance(result, Comparison):
+        return result_pages.comparison_summary(result)
+    if isinstance(result, BandSelection):
+        return result_pages.selection_summary(result)
+    if isinstance(result, Fitted):
+        return _model(result)
+    return Section(type(result).__name__, repr(result).splitlines())
+
+
+def _model(model: Fitted) -> Section:
+    legend = model.legend
+    classes = pd.DataFrame({"class": legend.names, "value in a map": legend.values})
+    return Section(
+        "Model of a measured value" if model.is_regression else "Model",
+        [methods_paragraph(model)],
+        notes=model.notes,
+        tables=[] if model.is_regression else [Table.of(classes, "", colors=legend.colors)],
+        code={"The recipe in full": model.recipe.to_toml()},
+    )

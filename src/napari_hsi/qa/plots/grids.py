@@ -1,0 +1,90 @@
+"""Heat maps with a number in each cell."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import Floats
+from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.qa.plots.frame import finished, label, new_figure
+from napari_hsi.qa.plots.scores import require_classes
+from napari_hsi.qa.wording import title_of
+
+MOST_WRITTEN = 24
+"""A grid with more rows or columns than this has colours only."""
+
+
+def confusion_matrix(evaluation: Evaluation, *, normalize: bool = False) -> Figure:
+    """Draw held-out counts by true and predicted class, or with ``normalize`` shares of each row.
+
+    Either way a cell's colour is its share of the row, so that small classes can be read.
+    """
+    require_classes(evaluation, "a confusion matrix")
+    counts = evaluation.confusion
+    shares = evaluation.confusion_shares.to_numpy()
+    shown, style = (shares, "{:.2f}") if normalize else (counts.to_numpy(), "{:,}")
+    # In a large matrix the zeros would hide the mistakes.
+    hidden = np.isnan(shares) | (shares == 0) & (len(counts) > 6)
+    texts = np.where(hidden, "", np.vectorize(style.format)(shown))
+    titles = ("True class", "Predicted class", "Share of the true class")
+    return _heat_map(counts, shares, texts, titles, (0, 1))
+
+
+def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
+    """Draw a frame of scores, such as feature spaces by models, or trained on by tested on.
+
+    The names of its index and columns label the axes.
+    """
+    if (
+        not isinstance(grid, pd.DataFrame)
+        or grid.empty
+        or any(t.kind not in "iuf" for t in grid.dtypes)
+    ):
+        raise DataError("A grid of scores is a DataFrame that holds only numbers.")
+    values = grid.to_numpy(float)
+    texts = np.where(np.isnan(values), "–", np.vectorize("{:.2f}".format)(values))
+    rows, cols = (title_of(axis.name or "") for axis in grid.axes)
+    return _heat_map(grid, values, texts, (rows, cols, title_of(score)), (None, None))
+
+
+def _heat_map(
+    frame: pd.DataFrame, values: Floats, texts: Any, titles: tuple[str, str, str], limits: Any
+) -> Figure:
+    rows, cols = ([label(name) for name in axis] for axis in frame.axes)
+    left, below = (0.075 * min(max(map(len, names)), 24) for names in (rows, cols))
+    written, digits = max(values.shape) <= MOST_WRITTEN, max(map(len, texts.flat))
+    cell = max(2.7 / max(values.shape), 0.07 * digits + 0.12) if written else 11 / max(values.shape)
+    cell, slanted = min(cell, 1.1), below > cell - 0.08
+    height = max(cell * len(rows), 1.6) + 0.8 + 0.7 * below * slanted
+    figure, axes = new_figure(cell * len(cols) + left + 1.5, height)
+    image = axes.imshow(
+        values, "Blues", vmin=limits[0], vmax=limits[1], aspect="auto", interpolation="none"
+    )
+    size = min(10 if cell > 0.5 else 8, 60 * cell)
+    for row, col in zip(*np.nonzero((texts != "") & written), strict=True):
+        color = "white" if np.nan_to_num(image.norm(values[row, col])) > 0.6 else "black"
+        axes.text(
+            col,
+            row,
+            texts[row, col],
+            ha="center",
+            va="center",
+            color=color,
+            fontsize=size,
+            in_layout=False,
+        )
+    turn: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    )
+    axes.set_xticks(range(len(cols)), cols, fontsize=min(size + 1, 10), **turn)
+    axes.set_yticks(range(len(rows)), rows, fontsize=min(size + 1, 10))
+    axes.set(ylabel=titles[0], xlabel=titles[1])
+    axes.spines[:].set(visible=True, color="#bbbbbb")
+    axes.tick_params(length=0)
+    figure.colorbar(image, label=titles[2], aspect=max(6 * cell * len(rows), 15)).outline.set(
+        visible=False
+    )
+    return finished(figure)

@@ -1,0 +1,153 @@
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from napari_hsi_cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from napari_hsi.core.progress import Progress
+    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.predict.model import Model
+
+NOTICE = "The trays are simulated, so the score says nothing about real plants."
+TRAYS = 4
+PIXELS_PER_CLASS = 500
+NEW_TRAY = "tray_new"
+MODEL, MAP, PICTURE, REPORT = "model.hsi", f"{NEW_TRAY}.tif", f"{NEW_TRAY}.png", "report.html"
+
+_WRITTEN = (
+    "trays/*tray_0?.*",
+    "trays/tray_0?_labels.tif",
+    f"new/*{NEW_TRAY}*",
+    MODEL,
+    MAP,
+    PICTURE,
+    REPORT,
+)
+_MANIFEST = ".napari-hsi-demo.json"
+
+
+def run(
+    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path(
+        "napari-hsi-demo"
+    ),
+    view: Annotated[bool, Option("--view", help="Open the result in napari.")] = False,
+) -> None:
+    """Simulate trays of plants, train and score a model, and map a new tray.
+
+    It needs no display, network or data. It replaces only files that it wrote itself.
+    """
+    from napari_hsi.learn.extraction.extract import extract
+    from napari_hsi.learn.training import train
+    from napari_hsi.learn.validation import evaluate
+    from napari_hsi.recipes.recipe import Recipe
+    from napari_hsi.samples.simulate import simulate_tray, simulate_trays
+
+    out, recipe = out.expanduser(), Recipe.load("cuscuta")
+    with _own_files(out):
+        say(f"Simulating scans of a host plant and four parasitic dodders. {NOTICE}")
+        with progress_bar() as progress:
+            trays = simulate_trays(out / "trays", TRAYS, progress=progress)
+            new = simulate_tray(out / "new", NEW_TRAY, height=240, width=320, seed=1)
+            scans = [tray.path for tray in trays]
+            table = extract(scans, None, recipe, max_per_class=PIXELS_PER_CLASS, progress=progress)
+        say(f"Training the cuscuta preset on {len(table):,} labelled pixels of {TRAYS} trays.")
+        with progress_bar() as progress:
+            evaluation = evaluate(recipe, table, progress=progress)
+            model = train(recipe, table, progress=progress)
+            model.save(out / MODEL)
+            _map_and_report(model, evaluation, new.path, out, progress)
+    say(f"{evaluation.summary()}\n")
+    _say_what_next(out, new.path)
+    if view:
+        from napari_hsi.gui.launch import show
+
+        show([new.path], model=out / MODEL)
+
+
+def _map_and_report(
+    model: "Model", evaluation: "Evaluation", scan: Path, out: Path, progress: "Progress"
+) -> None:
+    from napari_hsi.core.blocks import compute
+    from napari_hsi.io.save import save_cube
+    from napari_hsi.predict.on_cubes import CubeMaps
+    from napari_hsi.qa.areas import class_areas
+    from napari_hsi.qa.figures import map_beside_cube, save_figure
+    from napari_hsi.qa.health import check_cube
+    from napari_hsi.qa.pictures import thumbnails
+    from napari_hsi.qa.report import BatchEntry, write_batch_report
+    from napari_hsi.spectra.calibration import open_scan
+
+    cube = open_scan(scan)
+    maps = CubeMaps(model, cube)
+    lazy = maps.prediction()
+    classes = lazy.copy(data=compute(lazy, progress=progress, what="Classifying"))
+    save_cube(classes, out / MAP)
+    progress(0, 1, "Drawing")
+    title = "A simulated tray that the model has not seen"
+    save_figure(map_beside_cube(cube, classes, title=title), out / PICTURE)
+    check = check_cube(maps, classes.values)
+    entry = BatchEntry(NEW_TRAY, out / MAP, check, thumbnails(cube, classes), class_areas(classes))
+    write_batch_report(
+        out / REPORT, model=model, entries=[entry], evaluation=evaluation, notice=NOTICE
+    )
+
+
+def _say_what_next(out: Path, scan: Path) -> None:
+    say(f"Wrote, in {out}:")
+    for name, what in {
+        REPORT: "the scores, figures and methods; open it in a browser",
+        PICTURE: "a new tray in false colour beside its class map",
+        MAP: "that class map",
+        MODEL: "the trained model",
+        "trays, new": "the simulated scans, with their references and labels",
+    }.items():
+        say(f"  {name:<14}{what}")
+    say("\nTry next:")
+    # A folder whose name starts with a dash must not read as an option.
+    out, scan = (path.absolute() if str(out).startswith("-") else path for path in (out, scan))
+    commands: list[list[object]] = [
+        ["view", scan, "--model", out / MODEL],
+        ["info", scan],
+        ["classify", out / MODEL, out / "trays", "--out", out / "maps"],
+        ["evaluate", out / "trays", "--recipe", "auto"],
+    ]
+    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    for command in commands:
+        say(f"  napari-hsi {quoted([str(part) for part in command])}")
+
+
+@contextmanager
+def _own_files(out: Path) -> Iterator[None]:
+    """Refuse to replace any file but those that an earlier demo left, and note the new ones."""
+    from napari_hsi.core.errors import FileError
+    from napari_hsi.core.files import fingerprint, write_text
+
+    def present() -> dict[str, str]:
+        paths = (path for pattern in _WRITTEN for path in sorted(out.glob(pattern)))
+        return {path.relative_to(out).as_posix(): fingerprint(path) for path in paths}
+
+    if out.exists() and not out.is_dir():
+        raise FileError(f"{out} is a file, and the demo needs a folder. Give another with --out.")
+    try:
+        ours = dict(json.loads((out / _MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        ours = {}
+    for name, state in present().items():
+        if ours.get(name) != state:
+            raise FileError(
+                f"The demo would replace {out / name}, which it did not write or which has "
+                "changed since. Give another folder with --out."
+            )
+    write_text(out / _MANIFEST, json.dumps(ours))
+    try:
+        yield
+    finally:
+        write_text(out / _MANIFEST, json.dumps(present()))
