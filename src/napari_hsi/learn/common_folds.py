@@ -77,7 +77,7 @@ class CommonFolds:
 
 
 def within(folds: Split | Sequence[Fold], chosen: Flags) -> list[Fold]:
-    """Return the folds with only the chosen samples, less those that are left with an empty side."""
+    """Return the folds with only the chosen samples, less those left with an empty side."""
     cut = (Fold(f.name, f.train[chosen[f.train]], f.test[chosen[f.test]]) for f in folds)
     return [fold for fold in cut if len(fold.train) and len(fold.test)]
 

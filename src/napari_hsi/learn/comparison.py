@@ -3,8 +3,8 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.errors import CancelledError, DataError, HsiError, RecipeError, choices
+from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.learn.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.common_folds import CommonFolds
 from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import completed
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS, find_groups
@@ -111,7 +112,8 @@ class Comparison:
         """Return the headline: the best candidate, the baseline and what failed."""
         title = "RMSE" if self.main_score == "rmse" else "macro F1"
         text = (
-            f"Best of {len(self.evaluations)}: {self.best}. {self.evaluations[self.best].summary()} "
+            f"Best of {len(self.evaluations)}: {self.best}. "
+            f"{self.evaluations[self.best].summary()} "
             f"The {self.baseline_name[1:-1]} scores {title} "
             f"{self.baseline.scores[self.main_score]:.{'3g' if title == 'RMSE' else '2f'}}."
         )
@@ -154,7 +156,7 @@ def compare(
 
     The other options are those of ``evaluate``. The folds follow the first recipe's seed.
     """
-    candidates, errors = as_candidates(recipes), dict[str, Exception]()
+    candidates, errors = as_candidates(recipes), dict[str, HsiError]()
     if len({recipe.classifier.is_regression for recipe in candidates.values()}) > 1:
         raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
     if callable(table):
@@ -171,7 +173,7 @@ def compare(
     splits, evaluations, seconds = {reference: common.split(reference)}, {}, {}
     for done, name in enumerate(tracked(list(samples_of), progress, "Comparing")):
         samples, start = samples_of[name], time.perf_counter()
-        with _noting_failure(name, errors):
+        with noting_failure(name, errors):
             if samples not in splits:
                 splits[samples] = common.split(samples)
             evaluations[name] = evaluate_split(
@@ -187,7 +189,7 @@ def compare(
     if not seconds:
         raise next(iter(errors.values()))
     evaluations = {name: evaluations[name] for name in seconds}
-    failures = {name: " ".join(str(errors[name]).split()) for name in candidates if name in errors}
+    failures = {name: str(errors[name]) for name in candidates if name in errors}
     notes = [f"{name} failed: {why}" for name, why in failures.items()] + notes
     notes += dict.fromkeys(note for result in evaluations.values() for note in result.notes)
     if len({len(result.samples) for result in evaluations.values()}) > 1:
@@ -198,17 +200,6 @@ def compare(
     return Comparison(tuple(candidates), evaluations, failures, baseline, seconds, tuple(notes))
 
 
-@contextmanager
-def _noting_failure(name: str, errors: dict[str, Exception]) -> Iterator[None]:
-    try:
-        yield
-    except CancelledError:
-        raise
-    except Exception as error:  # a user's own estimator may raise anything
-        known = isinstance(error, HsiError)
-        errors[name] = error if known else RecipeError(f"{type(error).__name__}: {error}")
-
-
 def _extraction(recipe: Recipe) -> tuple[Any, ...]:
     """Return what decides the rows that a recipe takes from cubes."""
     smoothing = recipe.smoothing if recipe.mask is not None and recipe.mask.smoothed else ()
@@ -217,12 +208,12 @@ def _extraction(recipe: Recipe) -> tuple[Any, ...]:
 
 
 def _extracted(
-    candidates: Candidates, extract: Extract, errors: dict[str, Exception]
+    candidates: Candidates, extract: Extract, errors: dict[str, HsiError]
 ) -> dict[str, Samples]:
     made: dict[tuple[Any, ...], Samples] = {}
     samples_of = {}
     for name, recipe in candidates.items():
-        with _noting_failure(name, errors):
+        with noting_failure(name, errors):
             if (key := _extraction(recipe)) not in made:
                 made[key] = Samples.of(extract(recipe), regression=recipe.classifier.is_regression)
             samples_of[name] = made[key]
@@ -230,7 +221,7 @@ def _extracted(
 
 
 def _from_one_table(
-    candidates: Candidates, table: xr.DataArray, errors: dict[str, Exception]
+    candidates: Candidates, table: xr.DataArray, errors: dict[str, HsiError]
 ) -> tuple[dict[str, Samples], list[str]]:
     """Refuse the candidates that differ from another only in what the table has settled."""
     regression = next(iter(candidates.values())).classifier.is_regression

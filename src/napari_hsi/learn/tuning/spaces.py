@@ -1,0 +1,245 @@
+"""Which parameters a search may change, and the values that it may give them."""
+
+import itertools
+import math
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import RecipeError, choices
+from napari_hsi.core.settings import field_types
+from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+
+MAX_TRIALS = 10_000
+MAX_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Range:
+    """Numbers from ``low`` to ``high``, spread evenly or, with ``log``, by ratio."""
+
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = False
+
+    def points(self, count: int) -> list[Any]:
+        """Return up to ``count`` values that span the range."""
+        values = (np.geomspace if self.log else np.linspace)(self.low, self.high, count)
+        return list(dict.fromkeys(round(v) if self.whole else float(f"{v:.6g}") for v in values))
+
+
+Space = dict[str, Range | list[Any]]
+"""A name such as ``dropout.2`` stands for one entry of a list, counted from 1."""
+
+_C = (1e-3, 1e3, "log")
+_PENALTY = (1e-3, 1e3, "log")
+_COMPONENTS = {"n_components": (1, 40)}
+_SPACES: dict[str, dict[str, Any]] = {
+    "lda": {"shrinkage": (1e-7, 1.0, "log")},
+    "pls-da": _COMPONENTS,
+    "pls": _COMPONENTS,
+    "logistic": {"l1_ratio": [0.0, 1.0], "C": _C},
+    "svm": {"C": _C, "kernel": ["linear", "rbf", "poly"], "max_iter": (100, 100_000, "log")},
+    "svr": {"C": (0.1, 1e3, "log"), "kernel": ["linear", "rbf"], "epsilon": (0.01, 0.5, "log")},
+    "kernel-ridge": {"alpha": (1e-6, 10.0, "log"), "gamma": (1e-5, 10.0, "log")},
+    "tree": {"max_depth": (2, 30), "min_samples_leaf": (1, 50, "log")},
+    "random-forest": {
+        "n_estimators": (50, 400),
+        "max_depth": (5, 50),
+        "max_features": ["sqrt", "log2"],
+        "min_samples_leaf": (1, 10, "log"),
+        "bootstrap": [False, True],
+    },
+    "lightgbm": {
+        "n_estimators": (1, 700),
+        "learning_rate": (1e-5, 1.0, "log"),
+        "reg_alpha": _PENALTY,
+        "reg_lambda": _PENALTY,
+    },
+    "xgboost": {
+        "n_estimators": (50, 700),
+        "learning_rate": (0.01, 0.3, "log"),
+        "max_depth": (2, 8),
+        "subsample": (0.6, 1.0),
+        "colsample_bytree": (0.3, 1.0),
+    },
+    "neural-network": {
+        "hidden_layer_sizes.1": [128, 256, 384, 512],
+        "hidden_layer_sizes.2": [64, 128, 256],
+        "dropout.1": (0.0, 0.5),
+        "dropout.2": (0.0, 0.5),
+        "learning_rate_init": (1e-4, 1e-2, "log"),
+    },
+}
+_SVM_GRID = {"C": [0.1, 1, 5, 10, 50, 100], "gamma": ["scale", 0.01, 0.05, 0.1, 0.5, 1.0]}
+_GRIDS: dict[str, dict[str, Any]] = {
+    "svm": _SVM_GRID,
+    "svr": _SVM_GRID,
+    "random-forest": {"max_depth": [10, 20, 29, 50], "min_samples_leaf": [1, 3, 10]},
+    "lightgbm": {"n_estimators": [100, 300, 700], "learning_rate": [0.01, 0.03, 0.1, 0.3]},
+    "xgboost": {"max_depth": [3, 5, 7], "learning_rate": [0.02, 0.05, 0.1, 0.3]},
+    "neural-network": {
+        "hidden_layer_sizes": [(128, 64), (384, 128), (384, 256)],
+        "learning_rate_init": [2.1e-4, 1e-3, 3e-3],
+    },
+}
+
+
+def default_space(classifier: Classifier, *, grid: bool) -> dict[str, Any]:
+    """Return the papers' space for their classifiers, and a usual one for the others."""
+    if classifier.name not in _SPACES:
+        raise RecipeError("There is no usual space for your own estimator. Give one (space=).")
+    if not grid or classifier.name not in _GRIDS:
+        return _SPACES[classifier.name]
+    linear = getattr(classifier, "kernel", None) == "linear"
+    return {"C": _SVM_GRID["C"]} if linear else _GRIDS[classifier.name]
+
+
+def as_space(given: Mapping[str, Any] | None, classifier: Classifier, *, grid: bool) -> Space:
+    """Check a user's space, or the default one, against the classifier's names and limits."""
+    if isinstance(classifier, Auto):
+        raise RecipeError(
+            "The auto recipe does its own search. To tune, name a classifier (--classifier svm) "
+            "or use a recipe that has one."
+        )
+    given = default_space(classifier, grid=grid) if given is None else given
+    if not isinstance(given, Mapping) or not given:
+        raise RecipeError("A space names at least one parameter, as in {'C': [1, 10, 100]}.")
+    space = {}
+    for key, values in given.items():
+        name = _spelled(str(key), classifier)
+        space[name] = _dimension(name, values, classifier)
+    for name, values in space.items():
+        for value in [values.low, values.high] if isinstance(values, Range) else values:
+            _check_value(classifier, name, value)
+    return space
+
+
+def parse_space(texts: Sequence[str]) -> dict[str, Any]:
+    """Read parameters typed as ``C=0.1..100:log``, ``max_depth=5..50`` or ``kernel=rbf,poly``."""
+    space: dict[str, Any] = {}
+    for text in texts:
+        name, _, values = (part.strip() for part in text.partition("="))
+        if not name or not values or len(text) > MAX_TEXT:
+            raise RecipeError(
+                f"Write a parameter as NAME=A,B,C or NAME=LOW..HIGH or NAME=LOW..HIGH:log, "
+                f"in at most {MAX_TEXT:,} characters, not {text!r:.80}."
+            )
+        if name in space:
+            raise RecipeError(f"{name} is given twice. List its values together, as {name}=1,10.")
+        ends, _, scale = values.partition(":")
+        if ".." in ends:
+            space[name] = (*map(typed_value, ends.split("..")), *[scale.strip()] * bool(scale))
+        else:
+            items = re.findall(r"\[[^\]]*\]|[^,\s][^,]*", values)
+            space[name] = [typed_value(item) for item in items]
+    return space
+
+
+def grid_points(space: Space, trials: int) -> list[dict[str, Any]]:
+    """Return every combination. Ranges are cut so that there are about ``trials`` in all."""
+    listed = [len(values) for values in space.values() if isinstance(values, list)]
+    ranges = max(len(space) - len(listed), 1)
+    count = max(int((trials / math.prod(listed)) ** (1 / ranges) + 1e-9), 2)
+    axes = [v.points(count) if isinstance(v, Range) else v for v in space.values()]
+    if (total := math.prod(map(len, axes))) > MAX_TRIALS:
+        raise RecipeError(
+            f"The grid has {total:,} points; the limit is {MAX_TRIALS:,}. "
+            "List fewer values, or use the Bayesian search."
+        )
+    return [dict(zip(space, point, strict=True)) for point in itertools.product(*axes)]
+
+
+def with_parameters(classifier: Classifier, parameters: Mapping[str, Any]) -> Classifier:
+    """Return the classifier with a point of a space filled in."""
+    if isinstance(classifier, Estimator):
+        from sklearn.base import clone
+
+        return Estimator.of(clone(classifier.estimator).set_params(**parameters))
+    changes = {name: value for name, value in parameters.items() if "." not in name}
+    for key in sorted(parameters.keys() - changes.keys()):
+        name, _, number = key.partition(".")
+        entries = _entries(changes.get(name, getattr(classifier, name)))
+        entries += entries[-1:] * (int(number) - len(entries))
+        entries[int(number) - 1] = parameters[key]
+        changes[name] = tuple(entries)
+    return replace(classifier, **changes)
+
+
+def parameters_of(classifier: Classifier, space: Space) -> dict[str, Any]:
+    """Return the values that the classifier has now for the parameters of a space."""
+    if isinstance(classifier, Estimator):
+        return {name: classifier.estimator.get_params()[name] for name in space}
+    found = {}
+    for key in space:
+        name, _, number = key.partition(".")
+        value = getattr(classifier, name)
+        found[key] = _entries(value)[: int(number)][-1] if number else value
+    return found
+
+
+def _entries(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, tuple) else [value]
+
+
+def _spelled(key: str, classifier: Classifier) -> str:
+    own = isinstance(classifier, Estimator)
+    names = [spec.name for spec in fields(classifier)]
+    if isinstance(classifier, Estimator) and classifier.estimator is not None:
+        names = list(classifier.estimator.get_params())
+    known = {name.lower(): name for name in names}
+    name, dot, number = key.strip().lower().replace("-", "_").partition(".")
+    if name not in known or (dot and (own or not re.fullmatch("[1-9]", number))):
+        raise RecipeError(f"{classifier.name} has no setting {key!r}. {choices(key, names)}")
+    return known[name] + dot + number
+
+
+def _dimension(name: str, values: Any, classifier: Classifier) -> Range | list[Any]:
+    if not isinstance(values, tuple):
+        many = isinstance(values, list | range | np.ndarray)
+        listed = values[: MAX_TRIALS + 1] if many else [values]
+        if not 1 <= len(listed) <= MAX_TRIALS:
+            raise RecipeError(f"List 1 to {MAX_TRIALS:,} values for {name}.")
+        return listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
+    ends, log = values[:2], values[2:] == ("log",)
+    numbers = all(isinstance(end, Real) and abs(end) < math.inf for end in ends)
+    if len(values) != 2 + log or not numbers or ends[0] >= ends[1] or (log and ends[0] <= 0):
+        raise RecipeError(
+            f"{name}: a range is a low number, a higher one and, if both are above 0, perhaps "
+            f"'log'; not {values!r:.80}. Give single values as a list."
+        )
+    kind = field_types(type(classifier)).get(name.partition(".")[0])
+    takes_fractions = "float" in str(kind) and "int" not in str(kind)
+    whole = all(isinstance(end, int) for end in ends) and not takes_fractions
+    return Range(ends[0], ends[1], log, whole)
+
+
+def _check_value(classifier: Classifier, name: str, value: Any) -> None:
+    """Check one value by itself. Whether it suits the other settings shows in its trials."""
+    if isinstance(classifier, Estimator):
+        return
+    try:
+        with_parameters(classifier, {name: value})
+    except RecipeError as error:
+        if f"{name.partition('.')[0]} must be" in str(error):
+            raise
+
+
+def typed_value(text: str) -> Any:
+    """Return the number, truth value, list or word that was typed."""
+    text = text.strip()
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    try:
+        return tomllib.loads(f"value = {text.lower()}")["value"]
+    except (ValueError, RecursionError):
+        return None if text.lower() == "none" else text

@@ -1,0 +1,241 @@
+"""Choosing a classifier's parameters on held-out groups, and scoring that choice honestly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.learn.common_folds import within
+from napari_hsi.learn.designs import pairwise_split, spanning_notes
+from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.external import evaluate_external, refuse_overlap
+from napari_hsi.learn.extraction.joining import join_tables
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Fold,
+    Groups,
+    Split,
+    cross_validation,
+    find_groups,
+    lone_classes,
+    single_samples,
+)
+from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.tuning.judge import Judge
+from napari_hsi.learn.tuning.searches import (
+    Trial,
+    bayesian_search,
+    best_of,
+    grid_search,
+    trial_table,
+)
+from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
+from napari_hsi.learn.validation import Cubes, evaluate_split
+from napari_hsi.recipes.recipe import Recipe
+
+TRIALS = 30
+MAX_SAMPLES = 20_000
+SEARCHES = {"bayesian": bayesian_search, "grid": grid_search}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """The result of a search."""
+
+    recipe: Recipe
+    """The recipe with the best parameters, ready for ``train``."""
+    parameters: dict[str, Any]
+    trials: pd.DataFrame
+    """A row for each trial: its parameters, pooled score, and ``mean`` and ``sd`` over folds."""
+    score_name: str
+    optimistic_score: float
+    """The score that chose the parameters. Being the best of many, it flatters them."""
+    method: str
+    """In words, how the search held samples out."""
+    evaluation: Evaluation | None
+    """The honest score, on samples that took no part in the search, if it was asked for."""
+    notes: tuple[str, ...]
+
+    def summary(self) -> str:
+        """Return the headline: the parameters, the score that chose them, and the honest one."""
+        score = self.optimistic_score
+        claimed = f"RMSE {score:.3g}" if self.score_name == "rmse" else f"macro F1 {score:.2f}"
+        honest = "It has not been scored on samples outside the search."
+        if self.evaluation is not None:
+            honest = f"Honest score: {self.evaluation.summary()}"
+        return (
+            f"Best of {len(self.trials)} trials: {self.recipe.classifier.describe()}. "
+            f"It was chosen for {claimed} ({self.method}), which is optimistic. {honest}"
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary(), *self.notes])
+
+
+def tune(
+    recipe: Any,
+    table: xr.DataArray,
+    *,
+    method: str = "bayesian",
+    space: Mapping[str, Any] | None = None,
+    trials: int = TRIALS,
+    folds: int = FOLDS,
+    group: str | None = None,
+    pairwise: str | None = None,
+    validation: xr.DataArray | None = None,
+    test: xr.DataArray | None = None,
+    outer: bool = True,
+    max_samples: int | None = MAX_SAMPLES,
+    cubes: Cubes | None = None,
+    progress: Progress = silent,
+) -> Tuning:
+    """Search for the classifier's parameters with the best held-out macro F1, or RMSE.
+
+    Parameters
+    ----------
+    method
+        "bayesian" (optuna's TPE; the recipe as it stands is the first trial) or "grid".
+    space
+        For each parameter a list of values, or a range as ``(low, high)`` or
+        ``(low, high, "log")``. By default, the usual space of the classifier.
+    trials
+        How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
+    folds, group, cubes
+        As for ``evaluate``.
+    pairwise
+        A column of data sets: the search trains on each and scores on each other one.
+    validation
+        A table to choose on instead of folds, such as the second part of ``split_table``.
+    test
+        A table that gives the honest score, instead of an outer loop.
+    outer
+        Repeat the whole search inside each fold, for an honest score. This takes ``folds`` times
+        as long again. It is not done when ``validation`` or ``test`` is given.
+    max_samples
+        The search uses a random sample of at most this many rows; None uses all.
+    """
+    recipe, samples = recipe_and_samples(recipe, table)
+    _check(method, trials, max_samples)
+    if pairwise is not None and validation is not None:
+        raise RecipeError("Choose parameters either pairwise or on a validation table, not both.")
+    points = as_space(space, recipe.classifier, grid=method == "grid")
+    search = _Search(method, points, trials, folds, group, pairwise, max_samples)
+    if validation is None:
+        searched, split = samples, search.split(recipe, samples)
+    else:
+        refuse_overlap(table, validation, "validation")
+        searched, split = _with_validation(recipe, table, validation)
+    if test is not None:
+        refuse_overlap(searched.table, test, "test")
+    tried = search.run(recipe, searched, split, progress)
+    best = best_of(tried)
+    tuned, evaluation = recipe.replace(classifier=best.classifier), None
+    notes = [*searched.notes, *search.notes(recipe, searched, split, tried)]
+    if test is not None:
+        evaluation = evaluate_external(tuned, table, test, cubes=cubes, progress=progress)
+    elif outer and validation is None:
+        evaluation = search.outer_loop(recipe, samples, cubes, progress)
+    name = "rmse" if samples.is_regression else "f1_macro"
+    frame = trial_table(tried, name)
+    notes += [] if evaluation is None else evaluation.notes
+    return Tuning(
+        tuned,
+        best.parameters,
+        frame,
+        name,
+        float(frame[name].iloc[tried.index(best)]),
+        split.method,
+        evaluation,
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+@dataclass(frozen=True)
+class _Search:
+    method: str
+    space: Space
+    trials: int
+    folds: int
+    group: str | None
+    pairwise: str | None
+    max_samples: int | None
+
+    def split(self, recipe: Recipe, samples: Samples, groups: Groups | None = None) -> Split:
+        if self.pairwise is not None and groups is None:
+            return pairwise_split(samples, self.pairwise)
+        return cross_validation(
+            samples,
+            folds=self.folds,
+            groups=groups or find_groups(samples, self.group),
+            buffer=0 if recipe.context is None else recipe.context.reach,
+            seed=recipe.seed,
+        )
+
+    def run(
+        self, recipe: Recipe, samples: Samples, split: Split, progress: Progress
+    ) -> list[Trial]:
+        kept = samples.thinned(self.max_samples or len(samples), recipe.seed)
+        judge = Judge(recipe, samples, within(split, np.isin(samples.rows, kept.rows)))
+        return SEARCHES[self.method](recipe, self.space, self.trials, judge, progress)
+
+    def choose(self, recipe: Recipe, samples: Samples, progress: Progress) -> Recipe:
+        """Search one outer fold's training samples, which may have too few groups left."""
+        groups = find_groups(samples, self.pairwise or self.group)
+        spread = len(np.unique(samples.targets)) - len(lone_classes(samples, groups))
+        enough = groups.count > 1 and spread > 1
+        split = self.split(recipe, samples, None if enough else single_samples(samples))
+        best = best_of(self.run(recipe, samples, split, progress))
+        return recipe.replace(classifier=best.classifier)
+
+    def outer_loop(
+        self, recipe: Recipe, samples: Samples, cubes: Cubes | None, progress: Progress
+    ) -> Evaluation:
+        split = self.split(recipe, samples, find_groups(samples, self.pairwise or self.group))
+        result = evaluate_split(
+            recipe, samples, split, cubes=cubes, choose=self.choose, progress=progress
+        )
+        method = f"{split.method}, with the search repeated inside each"
+        return replace(result, split=replace(split, method=method))
+
+    def notes(
+        self, recipe: Recipe, samples: Samples, split: Split, tried: list[Trial]
+    ) -> list[str]:
+        notes = [] if self.pairwise is None else spanning_notes(samples, self.pairwise, self.group)
+        if self.max_samples is not None and len(samples) > self.max_samples:
+            notes.append(
+                f"The search used a random {self.max_samples:,} of the {len(samples):,} samples."
+            )
+        if failed := [trial.outcome for trial in tried if isinstance(trial.outcome, Exception)]:
+            notes.append(f"{len(failed)} of {len(tried)} trials failed, such as: {failed[0]}")
+        if recipe.decision.has_threshold or recipe.context is not None:
+            notes.append("The search scored the likeliest class, with no threshold or context.")
+        if len(lone := lone_classes(samples, split.groups)):
+            names = ", ".join(samples.legend.names[code] for code in lone)
+            notes.append(f"The search could not score these classes, each in one group: {names}.")
+        return notes
+
+
+def _check(method: str, trials: int, max_samples: int | None) -> None:
+    if method not in SEARCHES:
+        raise RecipeError(f"Unknown search {method!r}. {choices(str(method), SEARCHES)}")
+    if not 1 <= trials <= MAX_TRIALS:
+        raise RecipeError(f"trials must be 1 to {MAX_TRIALS:,}, not {trials:,}.")
+    if max_samples is not None and max_samples < 10:
+        raise RecipeError(f"max_samples must be at least 10, not {max_samples}.")
+
+
+def _with_validation(
+    recipe: Recipe, table: xr.DataArray, validation: xr.DataArray
+) -> tuple[Samples, Split]:
+    samples = recipe_and_samples(recipe, join_tables([table, validation]))[1]
+    held = samples.rows >= table.sizes["sample"]
+    if not held.any():
+        raise DataError("No row of the validation table has both a label and a usable spectrum.")
+    fold = Fold("validation", np.flatnonzero(~held), np.flatnonzero(held))
+    return samples, Split((fold,), "the validation part", Groups(held.astype(int), "parts"))

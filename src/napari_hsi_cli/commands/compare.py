@@ -1,0 +1,129 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from napari_hsi_cli.options import Folds, Inputs, SampleOptions, is_table_file
+from napari_hsi_cli.outputs import (
+    MixedBatch,
+    Positive,
+    ReportOptions,
+    check_frame_name,
+    protect,
+    with_positive,
+    write_frame,
+)
+from napari_hsi_cli.terminal import note, progress_bar, say, show
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from napari_hsi.learn.candidates import Candidates
+    from napari_hsi.recipes.recipe import Recipe
+
+
+def run(
+    inputs: Inputs,
+    samples: SampleOptions,
+    reports: ReportOptions,
+    recipe: Annotated[
+        list[str] | None, Option("--recipe", "-r", help="A preset or TOML file. May be repeated.")
+    ] = None,
+    classifier: Annotated[
+        list[str] | None,
+        Option(help="Try each recipe with this classifier. May be repeated, or list several."),
+    ] = None,
+    ablation: Annotated[
+        bool, Option("--ablation", help="Add the recipe's steps and scaling one by one.")
+    ] = False,
+    feature_grid: Annotated[
+        bool, Option("--feature-grid", help="Try each of the four feature spaces.")
+    ] = False,
+    folds: Folds = 5,
+    share: Annotated[float, Option(help="Screen on this share of the samples, such as 0.1.")] = 1.0,
+    repeats: Annotated[int, Option(help="Draw the share and the folds this many times.")] = 1,
+    seed: Annotated[int | None, Option(help="Use this seed instead of the recipes'.")] = None,
+    positive: Positive = None,
+    mixed_batch: MixedBatch = False,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="CSV", help="Write the table of scores.")
+    ] = None,
+    best: Annotated[Path | None, Option(metavar="TOML", help="Write the best recipe.")] = None,
+) -> None:
+    """Compare recipes and classifiers on identical folds.
+
+    With one recipe or none, and no classifier named, the usual classifiers are compared.
+
+    \b
+    napari-hsi compare trays/ --recipe cuscuta --share 0.1 --repeats 3
+    napari-hsi compare spectra.csv --label Type -r asparagus -r stem-rust --out scores.csv
+    napari-hsi compare spectra.csv --label Type -r stem-rust --feature-grid
+    """
+    from napari_hsi.learn.comparison import compare
+
+    reports.check()
+    check_frame_name(out)
+    names = [name.strip() for text in classifier or [] for name in text.split(",")]
+    candidates = {
+        name: with_positive(one if seed is None else one.replace(seed=seed), positive)
+        for name, one in _candidates(recipe or ["auto"], names, ablation, feature_grid).items()
+    }
+    in_context = any(one.context is not None for one in candidates.values())
+    with progress_bar() as progress:
+        made = []
+
+        def table_for(one: "Recipe") -> "xr.DataArray":
+            made.append(samples.table(inputs, one, progress))
+            protect([out, best, reports.report], made[-1], samples, *recipe or [])
+            return made[-1]
+
+        first = next(iter(candidates.values()))
+        result = compare(
+            candidates,
+            table_for(first) if all(map(is_table_file, inputs)) else table_for,
+            folds=folds,
+            share=share,
+            repeats=repeats,
+            cubes=(samples.open_cubes(inputs) or None) if in_context else None,
+            mixed_batch=mixed_batch,
+            progress=progress,
+        )
+    for table in made:  # one candidate's refusal does not stop the others
+        protect([out, best, reports.report], table, samples)
+    show(result.table.drop(columns="problem").astype({"samples": object}))
+    if result.is_grid:
+        show(result.grid())
+    say(result.summary())
+    note(*result.notes)
+    write_frame(result.table, out)
+    if best is not None:
+        say(f"Wrote {candidates[result.best].save(best)}")
+    reports.write(result)
+
+
+def _candidates(
+    given: list[str], classifiers: list[str], stages: bool, spaces: bool
+) -> "Candidates":
+    from napari_hsi.core.errors import RecipeError
+    from napari_hsi.learn import candidates as sets
+
+    recipes = sets.as_candidates(given)
+    if not stages and not spaces and len(recipes) > 1:
+        if not classifiers:
+            return recipes
+        return {
+            f"{row}{sets.BY}{column}": cell
+            for row, recipe in recipes.items()
+            for column, cell in sets.with_classifiers(recipe, classifiers).items()
+        }
+    if len(recipes) > 1 or (stages and len(classifiers) > 1):
+        raise RecipeError(
+            "--ablation and --feature-grid take one --recipe, and --ablation one --classifier."
+        )
+    (recipe,) = recipes.values()
+    if stages:
+        (recipe,) = sets.with_classifiers(recipe, classifiers or [recipe.classifier]).values()
+        return sets.ablation(recipe, sets.FEATURE_SPACES if spaces else None)
+    if spaces:
+        return sets.feature_grid(recipe, classifiers=classifiers or None)
+    return sets.with_classifiers(recipe, classifiers or None)

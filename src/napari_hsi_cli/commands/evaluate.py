@@ -1,0 +1,145 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions, is_table_file
+from napari_hsi_cli.outputs import (
+    MixedBatch,
+    Positive,
+    ReportOptions,
+    check_frame_name,
+    protect,
+    with_positive,
+    write_frame,
+)
+from napari_hsi_cli.terminal import note, progress_bar, say, show, show_evaluation
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.designs import Transfer
+    from napari_hsi.learn.evaluation import Evaluation
+
+
+def run(
+    inputs: Inputs,
+    recipes: RecipeOptions,
+    samples: SampleOptions,
+    reports: ReportOptions,
+    folds: Folds = 5,
+    leak: Annotated[
+        bool, Option(help="Also show what a shuffled split would have claimed.")
+    ] = True,
+    positive: Positive = None,
+    external: Annotated[
+        list[Path] | None,
+        Option(help="Train on all the inputs and score once on this table or these cubes."),
+    ] = None,
+    model: Annotated[
+        Path | None, Option(help="Score this saved model on the inputs, with no training.")
+    ] = None,
+    allow_overlap: Annotated[
+        bool,
+        Option("--allow-overlap", help="Only note samples that are also in the training set."),
+    ] = False,
+    pairwise: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Train on each data set and score on each other one."),
+    ] = None,
+    transfer: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A train-on, test-on grid between crops or batches."),
+    ] = None,
+    mixed_batch: MixedBatch = False,
+    predictions: Annotated[
+        Path | None, Option(metavar="CSV", help="Write each held-out prediction.")
+    ] = None,
+) -> None:
+    """Score a recipe on samples that it has not seen, holding out whole groups.
+
+    \b
+    napari-hsi evaluate trays/ --recipe cuscuta --report report.html
+    napari-hsi evaluate spectra.csv --label Type --group tray --positive rust
+    napari-hsi evaluate spears.csv --recipe asparagus --external later.csv
+    napari-hsi evaluate new_trays/ --model model.hsi
+    """
+    from napari_hsi.learn.designs import Transfer, evaluate_pairwise, evaluate_transfer
+    from napari_hsi.learn.external import evaluate_external, evaluate_model
+    from napari_hsi.learn.validation import evaluate
+    from napari_hsi.predict.model import load_model
+
+    designs = {"external": external, "model": model, "pairwise": pairwise, "transfer": transfer}
+    _refuse_conflicts(designs, recipes, samples)
+    reports.check()
+    check_frame_name(predictions)
+    saved = None if model is None else load_model(model)
+    recipe = with_positive(recipes.load() if saved is None else saved.recipe, positive)
+    outputs = [predictions, reports.report]
+    with progress_bar() as progress:
+        table = samples.table(inputs, recipe, progress)
+        protect(outputs, table, samples, recipes.recipe, model)
+        cubes = None if recipe.context is None else samples.open_cubes(external or inputs) or None
+        options: dict[str, Any] = {"cubes": cubes, "mixed_batch": mixed_batch}
+        result: Evaluation | Transfer
+        if saved is not None:
+            result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
+            result = replace(result, recipe=recipe)
+        elif external:
+            locked = samples.table(external, recipe, progress)
+            protect(outputs, locked, samples)
+            result = evaluate_external(
+                recipe, table, locked, allow_overlap=allow_overlap, progress=progress, **options
+            )
+        elif pairwise is not None:
+            result = evaluate_pairwise(recipe, table, pairwise, progress=progress, **options)
+        elif transfer is not None:
+            result = evaluate_transfer(
+                recipe, table, transfer, folds=folds, progress=progress, **options
+            )
+        else:
+            result = evaluate(recipe, table, folds=folds, leak=leak, progress=progress, **options)
+    if isinstance(result, Transfer):
+        _show_transfer(result)
+    else:
+        _show(result, rounds=pairwise is not None)
+    if predictions is not None:
+        rows = result.predictions
+        write_frame(rows.set_axis(rows.index + 1), predictions)
+    reports.write(result)
+
+
+def _refuse_conflicts(
+    designs: dict[str, Any], recipes: RecipeOptions, samples: SampleOptions
+) -> None:
+    from napari_hsi.core.errors import RecipeError
+
+    if len(chosen := [f"--{name}" for name, value in designs.items() if value]) > 1:
+        raise RecipeError(f"{' and '.join(chosen)} are different ways to score. Use one at a time.")
+    if designs["model"] and recipes != RecipeOptions():
+        raise RecipeError(
+            "A saved model has its own recipe. Leave out --recipe, --classifier and --seed."
+        )
+    scans = not all(map(is_table_file, designs["external"] or []))
+    if scans and samples.labels and "{name}" not in samples.labels:
+        raise RecipeError(
+            f"--labels {samples.labels} would label the external cubes too. "
+            "Name each cube's own file, as in --labels {name}_truth.tif."
+        )
+
+
+def _show(evaluation: "Evaluation", *, rounds: bool) -> None:
+    show_evaluation(evaluation)
+    if evaluation.samples.is_regression:
+        return
+    say("\nShares of each true class:")
+    show(evaluation.confusion_shares)
+    if rounds:
+        wanted = ["f1_macro", "accuracy", "precision", "recall", "f1"]
+        show(evaluation.fold_scores.filter(wanted).rename_axis("round"))
+
+
+def _show_transfer(transfer: "Transfer") -> None:
+    say(transfer.summary() + "\n")
+    show(transfer.grid())
+    show(transfer.table.filter(["f1_macro", "accuracy", "precision", "recall", "f1", "rmse", "r2"]))
+    note(*transfer.notes)

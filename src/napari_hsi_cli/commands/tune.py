@@ -1,0 +1,100 @@
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.outputs import check_frame_name, protect, write_frame
+from napari_hsi_cli.terminal import note, progress_bar, say
+
+SHOWN_TRIALS = 10
+
+
+def run(
+    inputs: Inputs,
+    recipes: RecipeOptions,
+    samples: SampleOptions,
+    out: Annotated[Path, Option("--out", "-o", help="The recipe file to write.")] = Path(
+        "tuned.toml"
+    ),
+    method: Annotated[str, Option(help="bayesian or grid.")] = "bayesian",
+    space: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUES",
+            help="A parameter to search: C=1,10,100 or max_depth=5..50 or C=0.1..100:log. "
+            "May be repeated. By default, the classifier's usual space.",
+        ),
+    ] = None,
+    trials: Annotated[int | None, Option(help="How many points to try, by default 30.")] = None,
+    folds: Folds = 5,
+    pairwise: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Choose by training on one data set and scoring another."),
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option(metavar="60/20/20", help="Use training, validation and test parts, not folds."),
+    ] = None,
+    outer: Annotated[
+        bool, Option(help="Repeat the search inside each fold, for an honest score.")
+    ] = True,
+    max_samples: Annotated[
+        int | None, Option(min=0, help="Rows that the search uses, by default 20,000; 0 uses all.")
+    ] = None,
+    trials_out: Annotated[Path | None, Option(metavar="CSV", help="Write every trial.")] = None,
+) -> None:
+    """Search for a classifier's best parameters, and write the recipe that has them.
+
+    \b
+    napari-hsi tune spears.csv --recipe asparagus --method grid
+    napari-hsi tune trays/ --recipe cuscuta --split 60/20/20 --out tuned.toml
+    napari-hsi tune spectra.csv --label Type --classifier logistic --space C=0.01..100:log
+    """
+    from napari_hsi.learn.designs import split_table
+    from napari_hsi.learn.tuning.spaces import as_space, parse_space
+    from napari_hsi.learn.tuning.tune import tune
+
+    recipe, given = recipes.load(), parse_space(space) if space else None
+    as_space(given, recipe.classifier, grid=method == "grid")  # before any cube is read
+    check_frame_name(trials_out)
+    shares = None if split is None else _shares(split)
+    options: dict[str, Any] = {} if trials is None else {"trials": trials}
+    options |= {} if max_samples is None else {"max_samples": max_samples or None}
+    with progress_bar() as progress:
+        table = samples.table(inputs, recipe, progress)
+        protect([out, trials_out], table, samples, recipes.recipe)
+        if shares is not None:
+            table, options["validation"], options["test"] = split_table(
+                table, shares, regression=recipe.classifier.is_regression, seed=recipe.seed
+            )
+        result = tune(
+            recipe,
+            table,
+            method=method,
+            space=given,
+            folds=folds,
+            pairwise=pairwise,
+            outer=outer,
+            cubes=None if recipe.context is None else samples.open_cubes(inputs) or None,
+            progress=progress,
+            **options,
+        )
+    name = result.score_name
+    ranked = result.trials.sort_values(name, ascending=name == "rmse", kind="stable")
+    top = ranked.drop(columns="problem").head(SHOWN_TRIALS)
+    say(top.to_string(na_rep="-", float_format="{:.4g}".format) + "\n")
+    say(result.summary())
+    note(*result.notes)
+    say(f"Wrote {result.recipe.save(out)}. Train with it: --recipe {out}")
+    write_frame(result.trials, trials_out)
+
+
+def _shares(text: str) -> list[float]:
+    from napari_hsi.core.errors import RecipeError
+
+    parts = [part.strip().removesuffix("%") for part in re.split("[/,:]", text)]
+    if len(parts) != 3 or not all(re.fullmatch(r"\d{0,9}\.?\d{1,9}", part) for part in parts):
+        raise RecipeError(f"Write --split as three shares, such as 60/20/20, not {text!r:.80}.")
+    return list(map(float, parts))

@@ -1,0 +1,96 @@
+"""The files that scoring commands write. Their names are checked before the work starts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from napari_hsi_cli.options import SampleOptions
+from napari_hsi_cli.terminal import say
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from napari_hsi.recipes.recipe import Recipe
+
+FRAME_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="Also give this class's precision, recall and F1.")
+]
+MixedBatch = Annotated[
+    bool,
+    Option("--mixed-batch", help="With channel scaling, scale held-out days by their own values."),
+]
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """Where a result's report and figures go."""
+
+    report: Annotated[Path | None, Option(metavar="HTML", help="Write a report.")] = None
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Save the figures as SVG.")
+    ] = None
+
+    def check(self) -> None:
+        """Refuse a name that a report cannot have."""
+        if self.report is not None:
+            from napari_hsi.qa.report import report_path
+
+            report_path(self.report)
+
+    def write(self, result: Any) -> None:
+        """Write what was asked for."""
+        if self.report is not None:
+            from napari_hsi.qa.report import write_report
+
+            say(f"Wrote {write_report(result, self.report)}")
+        if self.figures is not None:
+            from napari_hsi.qa.figures import save_figures
+
+            say(f"Wrote {len(save_figures(result, self.figures))} figures to {self.figures}")
+
+
+def check_frame_name(path: Path | None) -> None:
+    """Refuse a name that a table of results cannot have."""
+    from napari_hsi.core.errors import FileError
+
+    if path is not None and path.suffix.lower() not in FRAME_SUFFIXES:
+        raise FileError(f"Cannot save a table as {path.name}. Use {', '.join(FRAME_SUFFIXES)}.")
+
+
+def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
+    """Write a table of results, if a path was given."""
+    if path is not None:
+        from napari_hsi.io.tables import save_table
+
+        say(f"Wrote {save_table(frame, path)}")
+
+
+def protect(
+    outputs: Iterable[Path | None], table: "xr.DataArray", samples: SampleOptions, *others: Any
+) -> None:
+    """Refuse outputs that would replace a file that the table came from, or one of ``others``."""
+    from napari_hsi.core.cube import inputs_of
+    from napari_hsi.core.files import refuse_overwriting
+
+    named = [samples.sheet, samples.cubes.wavelengths, *others]
+    # A typed list of wavelengths may be too long to be asked about as a file's name.
+    inputs = inputs_of(table) + [name for name in named if name and len(str(name)) < 250]
+    for path in filter(None, outputs):
+        refuse_overwriting(path.expanduser(), inputs)
+
+
+def with_positive(recipe: "Recipe", positive: str | None) -> "Recipe":
+    """Return the recipe with the positive class named, if one was given."""
+    from napari_hsi.core.errors import RecipeError
+
+    if positive is None:
+        return recipe
+    if recipe.classifier.is_regression:
+        raise RecipeError("--positive names a class, but this recipe predicts a measured value.")
+    return recipe.replace(decision=replace(recipe.decision, positive=positive))
