@@ -7,8 +7,8 @@ from .io.labels import open_labels as open_labels
 from .io.maps import open_map as open_map
 from .io.save import save_cube as save_cube
 from .io.sheets import join_sheet as join_sheet
-from .io.table_writers import save_table as save_table
 from .io.tables import open_table as open_table
+from .io.tables import save_table as save_table
 from .learn.evaluation import Evaluation as Evaluation
 from .learn.extraction.extract import extract as extract
 from .learn.extraction.joining import join_tables as join_tables
@@ -29,3 +29,28 @@ from .spectra.indices import INDICES as INDICES
 from .spectra.indices import available_indices as available_indices
 
 __version__: str
+from .batch.classify import classify as classify
+from .io.names import fields_from_name as fields_from_name
+from .io.sheets import read_sheet as read_sheet
+from .learn.bands.importance import band_importance as band_importance
+from .learn.bands.selection import select_bands as select_bands
+from .learn.candidates import ablation as ablation
+from .learn.candidates import feature_grid as feature_grid
+from .learn.candidates import with_classifiers as with_classifiers
+from .learn.comparison import compare as compare
+from .learn.designs import evaluate_pairwise as evaluate_pairwise
+from .learn.designs import evaluate_transfer as evaluate_transfer
+from .learn.designs import split_table as split_table
+from .learn.external import evaluate_external as evaluate_external
+from .learn.external import evaluate_model as evaluate_model
+from .learn.tuning.tune import tune as tune
+from .regions.masks import mask_from_examples as mask_from_examples
+from .regions.objects import find_objects as find_objects
+from .regions.objects import object_means as object_means
+from .regions.objects import object_parts as object_parts
+from .project.folder import open_project as open_project
+from .qa import figures as figures
+from .qa import overlays as overlays
+from .qa.areas import class_areas as class_areas
+from .qa.methods import methods_paragraph as methods_paragraph
+from .qa.report import write_report as write_report

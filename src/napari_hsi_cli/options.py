@@ -24,16 +24,27 @@ Inputs = Annotated[
     ),
 ]
 Folds = Annotated[int, Option(min=2, help="How many folds of whole groups.")]
+Pattern = Annotated[
+    str | None, Option(help="Fields in the file names, such as {crop}_{day}_{treatment}.")
+]
+Sheet = Annotated[Path | None, Option(help="A lab sheet with a row for each cube or sample.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same files."),
+]
 
 
 @dataclass(frozen=True)
 class CubeOptions:
-    """How cubes are opened. It can be sent to another process."""
+    """How cubes are opened."""
 
     white: Annotated[
-        Path | None, Option(help="White reference. By default it is looked for beside each scan.")
+        Path | None,
+        Option(
+            resolve_path=True, help="White reference. By default it is looked for beside each scan."
+        ),
     ] = None
-    dark: Annotated[Path | None, Option(help="Dark reference.")] = None
+    dark: Annotated[Path | None, Option(resolve_path=True, help="Dark reference.")] = None
     white_region: Annotated[
         tuple[int, int, int, int] | None,
         Option(metavar="TOP BOTTOM LEFT RIGHT", help="A white panel in the scene, in pixels."),
@@ -52,20 +63,24 @@ class CubeOptions:
         None
     )
 
-    def open(self, path: Path) -> "xr.DataArray":
-        """Open a cube, calibrated where references are given or found."""
+    @property
+    def open(self) -> "Callable[[Path], xr.DataArray]":
+        """The function that opens a cube, calibrated where references are given or found."""
         from napari_hsi.io.cubes import open_cube
         from napari_hsi.spectra.calibration import open_scan
 
-        reading: dict[str, Any] = {
+        options: dict[str, Any] = {
             "wavelengths": self.wavelengths,
             "scale": self.scale,
             "variable": self.variable,
         }
-        if self.raw:
-            return open_cube(path, **reading)
-        region = self.white_region and (self.white_region[:2], self.white_region[2:])
-        return open_scan(path, white=self.white, dark=self.dark, white_region=region, **reading)
+        if not self.raw:
+            region = self.white_region and (self.white_region[:2], self.white_region[2:])
+            options |= {"white": self.white, "dark": self.dark, "white_region": region}
+        given = {name: value for name, value in options.items() if value is not None}
+        opener: Callable[..., xr.DataArray] = open_cube if self.raw else open_scan
+        # The plain function is the API's default, so either can resume the other's run.
+        return functools.partial(opener, **given) if given else opener
 
 
 @dataclass(frozen=True)
@@ -112,12 +127,8 @@ class SampleOptions:
     group: Annotated[
         str | None, Option(help="The column or field whose groups are held out whole.")
     ] = None
-    pattern: Annotated[
-        str | None, Option(help="Fields in the file names, such as {crop}_{day}_{treatment}.")
-    ] = None
-    sheet: Annotated[
-        Path | None, Option(help="A lab sheet with a row for each cube or sample.")
-    ] = None
+    pattern: Pattern = None
+    sheet: Sheet = None
     merge: Annotated[
         list[str] | None,
         Option(metavar="NEW=OLD,OLD", help="Merge classes into one. May be repeated."),

@@ -57,7 +57,8 @@ class Axis:
     @classmethod
     def of(cls, data: xr.DataArray) -> "Axis":
         """Read the axis from the coordinates of a cube or table."""
-        found = {name: c.values for name, c in data.coords.items() if c.dims == ("wavelength",)}
+        coords = data.coords.variables
+        found = {name: c.values for name, c in coords.items() if c.dims == ("wavelength",)}
         return cls.make(
             data.sizes["wavelength"],
             found.get("wavelength"),

@@ -17,7 +17,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.lazy import Chunks, chunks_of, source_of
 from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.source import ArraySource, Source, as_spectra
-from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.threads import local_scheduler, one_blas_thread
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 TILE_BYTES = 2**21
@@ -160,7 +160,8 @@ def collect_blocks(
     chosen = [task for task, window in zip(tasks, windows, strict=True) if wanted(*window)]
     step = 4 * CPU_COUNT
     for start in tracked(range(0, len(chosen), step), progress, what):
-        yield from (box[0, 0] for box in dask.compute(*chosen[start : start + step]))
+        boxes = dask.compute(*chosen[start : start + step], scheduler=local_scheduler())
+        yield from (box[0, 0] for box in boxes)
 
 
 def read_pixels(
@@ -200,7 +201,7 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
         return np.asarray(data)
     result = _Filling(np.empty(data.shape, data.dtype), data.npartitions, progress, what)
     # The result lives in this process, so a cluster that happens to be active must not fill it.
-    da.store(data, result, lock=threading.Lock(), scheduler="threads")
+    da.store(data, result, lock=threading.Lock(), scheduler=local_scheduler())
     return result.values
 
 

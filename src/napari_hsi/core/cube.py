@@ -11,16 +11,20 @@ Attribute           Meaning
 ``file_shape``      (bands, height, width) of the file, which lines a cut up with its references
 ``exposure``        exposure time, in the camera's own unit
 ``saturation``      the count at which the sensor saturates
+``inferred_unit``   the unit assumed for wavelengths where the file gave none
 ``snapshot``        1 for a camera that records whole frames
 ``pixel_size_mm``   (height, width) of one pixel of the file
 ``references``      in words, what a cube was calibrated with
 ``steps``           JSON list of the steps applied so far
 ``original_axis``   JSON of the spectral axis before those steps
+``extraction``      JSON of the mask and unit that made a table
+``notes``           JSON list of what extraction left out
 ``legend``          JSON of the class values, names and colours of a map or table
 ==================  ==========================================================================
 """
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,8 +35,16 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, Chunks, lazy_cube, source_of
 from napari_hsi.core.source import Source, Subset
+from napari_hsi.core.typing import PathLike
 
 Kind = Literal["counts", "reflectance"]
+
+FILE_EXTENSIONS = re.compile(
+    r"(?:\.(?:hdr|raw|dat|img|bi[lpn]|bsq|hyspex|tiff?|nc|h5|hdf5?|zarr|mat|npy|spec|sli|png"
+    r"|jpe?g|xlsx|tsv|csv|txt|asd)){1,2}$",
+    re.IGNORECASE,
+)
+"""Only these are taken off a name, because the dot in plot_1.5 starts no extension."""
 
 _IMAGE_ATTRIBUTES = ("source", "inputs", "pixel_size_mm")
 
@@ -70,7 +82,8 @@ def as_cube(data: Any) -> xr.DataArray:
 
 def in_ascending_order(data: xr.DataArray) -> xr.DataArray:
     """Sort the bands by wavelength, if they are not."""
-    if "wavelength" in data.coords and (np.diff(data["wavelength"].values) < 0).any():
+    wavelengths = data.coords.variables.get("wavelength")
+    if wavelengths is not None and (np.diff(wavelengths.values) < 0).any():
         return data.sortby("wavelength")
     return data
 
@@ -91,12 +104,12 @@ def kind_of(data: xr.DataArray) -> Kind | None:
 
 def name_of(data: xr.DataArray, default: str = "the cube") -> str:
     """Return the file's name without its extensions, for messages and tables."""
-    if "source" not in data.attrs:
-        return default
-    path = Path(data.attrs["source"])
-    if path.suffix.lower() == ".hdr" and Path(path.stem).suffix[1:].isalpha():
-        path = path.with_suffix("")
-    return path.stem
+    return stem_of(data.attrs["source"]) if "source" in data.attrs else default
+
+
+def stem_of(path: PathLike) -> str:
+    """Return a file's name without the extensions of its format; other dots are part of it."""
+    return FILE_EXTENSIONS.sub("", Path(path).name) or Path(path).name
 
 
 def inputs_of(data: xr.DataArray) -> list[str]:
@@ -106,7 +119,7 @@ def inputs_of(data: xr.DataArray) -> list[str]:
 
 def other_coords(data: xr.DataArray) -> dict[Any, Any]:
     """Return the coordinates that do not run along the spectral axis."""
-    return {name: c.variable for name, c in data.coords.items() if "wavelength" not in c.dims}
+    return {name: c for name, c in data.coords.variables.items() if "wavelength" not in c.dims}
 
 
 def image_like(cube: xr.DataArray, values: Any, name: str, **layers: Any) -> xr.DataArray:

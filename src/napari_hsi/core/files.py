@@ -1,14 +1,18 @@
 """Writing files so that nothing is lost."""
 
+import errno
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.typing import PathLike
+
+_DRAFT_SECONDS = 600
 
 
 @contextmanager
@@ -50,6 +54,21 @@ def refuse_overwriting(target: Path, inputs: Iterable[PathLike]) -> None:
             or (given.suffix == ".zarr" and given.resolve() in resolved.parents)
         ):
             raise FileError(f"Writing {target} would replace the input {given}. Use another name.")
+
+
+def remove_drafts(folders: Iterable[Path]) -> None:
+    """Remove the unfinished files that a killed run left behind."""
+    for draft in (path for folder in folders for path in folder.glob(".????????????.partial.*")):
+        # A younger one may belong to another run that is still going.
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
+                draft.unlink()
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Say whether an error, or its cause, is a full disk or quota."""
+    causes = (error, error.__cause__)
+    return any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for cause in causes)
 
 
 def fingerprint(path: PathLike) -> str:

@@ -48,8 +48,7 @@ class _Indexable:
         for axis, (span, places) in enumerate([(rows, ys), (cols, xs)], start=1):
             if not np.array_equal(span, places):
                 window = window.take((places - span.start) // span.step, axis=axis)
-        # Users may write to what they compute, so a view of a file is copied.
-        return (window if window.flags.writeable else window.copy(order="K")).reshape(shape)
+        return window.reshape(shape)
 
     def to_dask(self) -> da.Array:
         chunks = ((self.shape[0],), *self.chunks)
@@ -110,7 +109,8 @@ def _covering(places: Array) -> range:
 
 
 def _labels(cube: xr.DataArray) -> list[Array | None]:
-    return [cube[name].values if name in cube.coords else None for name in ("band", "y", "x")]
+    coords = cube.coords.variables
+    return [coords[name].values if name in coords else None for name in ("band", "y", "x")]
 
 
 def _sliced_source(cube: xr.DataArray) -> Source | None:

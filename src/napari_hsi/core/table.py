@@ -40,7 +40,8 @@ def as_table(data: Any) -> xr.DataArray:
 
 def columns_of(table: xr.DataArray) -> dict[str, Array]:
     """Return the per-sample coordinates."""
-    return {str(name): c.values for name, c in table.coords.items() if c.dims == ("sample",)}
+    coords = table.coords.variables
+    return {str(name): c.values for name, c in coords.items() if c.dims == ("sample",)}
 
 
 def column(table: xr.DataArray, name: str) -> Array:

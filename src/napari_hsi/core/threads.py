@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -43,11 +44,28 @@ def _controller() -> ThreadpoolController:
 
 
 one_blas_thread = _SharedLimit()
+_scheduler = ContextVar("scheduler", default="threads")
+
+
+def local_scheduler() -> str:
+    """Return the dask scheduler for results that are wanted in this process."""
+    return _scheduler.get()
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep this thread's work to itself, because the other cores have cubes of their own."""
+    token = _scheduler.set("sync")
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        _scheduler.reset(token)
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Call a function that releases the GIL on each item, on all cores."""
-    if len(items) < 2:
+    if len(items) < 2 or local_scheduler() == "sync":
         return [function(item) for item in items]
     with one_blas_thread(), ThreadPoolExecutor(CPU_COUNT) as pool:
         return list(pool.map(function, items))

@@ -2,17 +2,11 @@
 
 import re
 
+from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.typing import PathLike
 
 MAX_PATTERN_LENGTH = 500
-
-FILE_EXTENSIONS = re.compile(
-    r"(?:\.(?:hdr|raw|dat|img|bi[lpn]|bsq|hyspex|tiff?|nc|h5|hdf5?|zarr|mat|npy|spec|sli|png"
-    r"|jpe?g|csv|txt|asd)){1,2}$",
-    re.IGNORECASE,
-)
-"""Only these are taken off a name, because the dot in plot_1.5 starts no extension."""
 
 
 def fields_from_name(name: PathLike, pattern: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.cube import FILE_EXTENSIONS, inputs_of
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, PathLike
@@ -25,7 +25,6 @@ from napari_hsi.io.columns import (
     typed_columns,
     with_roles,
 )
-from napari_hsi.io.names import FILE_EXTENSIONS
 from napari_hsi.io.rows import read_rows
 from napari_hsi.io.table_writers import text_of
 

@@ -87,6 +87,11 @@ class Evaluation:
         frame = pd.DataFrame(counts, index, pd.Index([*names, UNCLASSIFIED], name="predicted"))
         return frame if counts[:, -1].any() else frame.iloc[:, :-1]
 
+    @property
+    def confusion_shares(self) -> pd.DataFrame:
+        """The confusion matrix with each row as shares of its class."""
+        return self.confusion.div(self.confusion.sum(axis=1), axis=0)
+
     @cached_property
     def per_class(self) -> pd.DataFrame:
         """Precision, recall and F1 of each class; NaN where it cannot be validated."""

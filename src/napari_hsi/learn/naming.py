@@ -1,23 +1,26 @@
 """Names that tell cubes apart."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import xarray as xr
 
-from napari_hsi.core.cube import name_of
+from napari_hsi.core.cube import stem_of
 from napari_hsi.core.typing import PathLike
 
 
 def cube_names(cubes: Sequence[xr.DataArray | PathLike]) -> list[str]:
     """Return a distinct name for each cube: its file's, with folders where that is not enough."""
     described = [
-        c if isinstance(c, xr.DataArray) else xr.DataArray(0, attrs={"source": str(c)})
-        for c in cubes
+        cube.attrs if isinstance(cube, xr.DataArray) else {"source": cube} for cube in cubes
     ]
-    names = [cube.attrs.get("piece") or name_of(cube, "cube") for cube in described]
-    folders = [Path(cube.attrs.get("source", "")).absolute().parent.parts[1:] for cube in described]
+    names = [attrs.get("piece") or stem_of(attrs.get("source", "cube")) for attrs in described]
+    folders = [
+        Path(os.path.normpath(Path(attrs.get("source", "")).absolute())).parent.parts[1:]
+        for attrs in described
+    ]
     homes: dict[str, set[tuple[str, ...]]] = {}
     for name, folder in zip(names, folders, strict=True):
         homes.setdefault(name.casefold(), set()).add(folder)

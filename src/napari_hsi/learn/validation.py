@@ -104,7 +104,7 @@ def evaluate_split(
     progress: Progress = silent,
 ) -> Evaluation:
     """Fit and score a recipe on each fold of a given split."""
-    named = _named_cubes(cubes, samples) if recipe.context is not None else {}
+    named = named_cubes(cubes, samples) if recipe.context is not None else {}
     unscored, notes = _unvalidated(samples, split)
     outcomes = []
     what = "Validating on shuffled folds" if split.groups.are_samples else "Validating"
@@ -148,25 +148,26 @@ def _predict(model: Model, test: Samples, cubes: dict[str, Any], mixed_batch: bo
     def run(method: Any) -> Array:
         return on_table(model, method, test.table, rows=test.rows, mixed_batch=mixed_batch)
 
+    # First calls may load compiled code, so they are not the ones that are timed.
+    scores = run(Scorer.scores) / model.rule.temperature
+    model.predictor.decide(np.zeros((1, model.predictor.n_features), np.float32))
     start = time.perf_counter()
     if model.is_regression:
         values = run(Scorer.values)
         return _Outcome(model.recipe, values, values, time.perf_counter() - start)
     if cubes:
-        codes, probabilities = _predict_in_context(model, test, cubes)
+        codes, probabilities = predict_in_context(model, test, cubes)
         scores = np.log(np.maximum(probabilities, 1e-12))
-        seconds = time.perf_counter() - start
     else:
         codes = run(Scorer.codes)
-        seconds = time.perf_counter() - start
-        scores = run(Scorer.scores) / model.rule.temperature
+    seconds = time.perf_counter() - start
     places = np.append(np.searchsorted(test.classes, model.classes), NO_CLASS)
     return _Outcome(
         model.recipe, places[codes], scores_for_all_classes(model, scores, test.classes), seconds
     )
 
 
-def _predict_in_context(model: Model, test: Samples, cubes: dict[str, Any]) -> tuple[Array, Floats]:
+def predict_in_context(model: Model, test: Samples, cubes: dict[str, Any]) -> tuple[Array, Floats]:
     """Context comes from every pixel of the scene; among labelled ones alone it would cheat."""
     names, ys, xs = (test.table[name].values[test.rows] for name in ("cube", "y", "x"))
     probabilities = np.empty((len(test), len(model.classes)), np.float32)
@@ -252,7 +253,8 @@ def _given_split(samples: Samples, test: Array, buffer: int) -> Split:
     return Split((fold,), "a given test set held out", Groups(test.astype(int), "parts"))
 
 
-def _named_cubes(cubes: Cubes | None, samples: Samples) -> dict[str, xr.DataArray]:
+def named_cubes(cubes: Cubes | None, samples: Samples) -> dict[str, xr.DataArray]:
+    """Return the cubes of a table of pixels, by the names in its ``cube`` column."""
     names = samples.column("cube")
     if cubes is None or names is None or samples.column("y") is None:
         raise DataError(

@@ -1,6 +1,8 @@
 """The model file: a zip of ``model.json`` and ``.npy`` arrays, with no pickle in it."""
 
+import hashlib
 import importlib
+import io
 import json
 import math
 import zipfile
@@ -45,7 +47,19 @@ _DAMAGE = (
 
 
 def write_model(fitted: Fitted, path: PathLike) -> Path:
-    """Write a model atomically. The same model always gives the same bytes."""
+    """Write a model atomically."""
+    with atomic_path(path) as draft:
+        _write(fitted, draft)
+    return Path(path).expanduser()
+
+
+def checksum(fitted: Fitted) -> str:
+    """Return the SHA-256 of the model's file. The same model always gives the same bytes."""
+    _write(fitted, content := io.BytesIO())
+    return hashlib.sha256(content.getbuffer()).hexdigest()
+
+
+def _write(fitted: Fitted, file: Path | io.BytesIO) -> None:
     preparation = fitted.preparation
     description = {
         "format": FORMAT,
@@ -71,13 +85,12 @@ def write_model(fitted: Fitted, path: PathLike) -> Path:
         **{f"predictor/{name}": array for name, array in fitted.predictor.arrays().items()},
         **{f"novelty/{name}": array for name, array in fitted.novelty.arrays().items()},
     }
-    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(description, indent=1))
         for name, array in arrays.items():
             if array is not None:
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-    return Path(path).expanduser()
 
 
 def read_model(path: PathLike, trusted: Sequence[str]) -> Fitted:

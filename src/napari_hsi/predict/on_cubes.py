@@ -51,6 +51,11 @@ class CubeMaps:
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
 
+    def hold_mask(self, progress: Progress = silent) -> None:
+        """Compute the mask now, so that the maps that follow do not each compute it again."""
+        if self.mask is not None:
+            self.mask = self.mask.copy(data=compute(self.mask, progress=progress, what="Masking"))
+
     def prediction(self) -> xr.DataArray:
         """Return the class map, or a regression model's map of values."""
         fitted = self.fitted
@@ -85,8 +90,8 @@ class CubeMaps:
     def objects(self, progress: Progress = silent) -> Array:
         """Return the image of numbered objects. They are found now, once."""
         if self._objects is None:
-            mask = self.mask
-            found = None if mask is None else compute(mask, progress=progress, what="Masking")
+            self.hold_mask(progress)
+            found = None if self.mask is None else self.mask.values
             self._objects = units_of(self.cube, found, self.fitted.recipe)
         return self._objects
 

@@ -53,6 +53,11 @@ class Recipe(Settings):
     decision: Decision = field(default=Decision(), metadata={"help": "How scores become a class"})
     seed: int = option(0, "The seed of everything random", min=0, max=2**31 - 1)
 
+    def __post_init__(self) -> None:
+        if hasattr(self.classifier, "fit"):
+            object.__setattr__(self, "classifier", Estimator.of(self.classifier))
+        super().__post_init__()
+
     def check(self) -> None:
         if len(self.steps) > MAX_STEPS:
             raise RecipeError(f"The recipe has {len(self.steps)} steps; the limit is {MAX_STEPS}.")
@@ -147,7 +152,7 @@ def as_recipe(given: Any) -> Recipe:
     if given is None:
         return Recipe()
     if hasattr(given, "fit"):
-        return Recipe(classifier=Estimator.of(given))
+        return Recipe(classifier=given)
     if isinstance(given, str | Path):
         return Recipe.load(given)
     raise RecipeError(

@@ -39,8 +39,7 @@ def run(
     from napari_hsi.io.cubes import is_cube_file
     from napari_hsi.io.maps import open_map
     from napari_hsi.io.save import save_cube
-    from napari_hsi.io.table_writers import save_table
-    from napari_hsi.io.tables import open_table
+    from napari_hsi.io.tables import open_table, save_table
 
     if is_table_file(source):
         save_table(

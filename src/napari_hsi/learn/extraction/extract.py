@@ -1,28 +1,28 @@
 """From labelled cubes to a table, one cube at a time."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.system import CPU_COUNT
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import as_cube, inputs_of
-from napari_hsi.core.errors import CancelledError, DataError, HsiError, RecipeError
+from napari_hsi.core.checkpoints import Checkpoints
+from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.progress import Progress, held_at, silent
-from napari_hsi.core.table import is_missing, make_table
-from napari_hsi.core.threads import in_parallel
-from napari_hsi.io.labels import open_labels
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import make_table
+from napari_hsi.core.typing import PathLike
+from napari_hsi.core.workers import run_each
+from napari_hsi.learn.extraction.extractor import Extractor, Outcome, with_fields
 from napari_hsi.learn.extraction.jobs import Job, plan_jobs
 from napari_hsi.learn.extraction.joining import check_alike, join_tables
-from napari_hsi.learn.extraction.rows import label_image, lowest_lots, object_rows, pixel_rows
+from napari_hsi.learn.extraction.rows import lowest_lots
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 from napari_hsi.spectra.apply import apply_steps
@@ -31,68 +31,6 @@ from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import Msc
 
 MAX_PER_CLASS = 100_000
-
-Outcome = xr.DataArray | HsiError
-
-
-@dataclass(frozen=True)
-class Extractor:
-    """What is done to each job. It can be sent to another process."""
-
-    recipe: Recipe
-    max_per_class: int | None
-    opener: Callable[[Path], xr.DataArray]
-
-    def open(self, job: Job) -> xr.DataArray:
-        """Return the job's cube."""
-        return self.opener(job.cube) if isinstance(job.cube, Path) else as_cube(job.cube)
-
-    def __call__(self, job: Job, progress: Progress = silent) -> Outcome:
-        """Return the job's rows, or the error that says why there are none."""
-        try:
-            return self._rows(job, progress)
-        except CancelledError:
-            raise
-        except HsiError as error:
-            return error
-
-    def _rows(self, job: Job, progress: Progress) -> xr.DataArray:
-        cube, recipe, fields = self.open(job), self.recipe, dict(job.fields)
-        given = open_labels(job.labels, cube) if isinstance(job.labels, Path) else job.labels
-        labels = None if given is None else label_image(given, cube)
-        if recipe.per_pixel and job.regions is None:
-            if labels is None and is_missing(np.array([fields.get("label")], object))[0]:
-                raise DataError(
-                    f"{fields['cube']} has no labels. Give a label image, or one class for the cube."
-                )
-            random = np.random.default_rng([recipe.seed, job.number])
-            table = pixel_rows(cube, labels, recipe, self.max_per_class, random, progress)
-        else:
-            table = object_rows(cube, labels, job.regions, recipe, progress)
-        if labels is not None and "label" in fields:
-            del table["label"]
-        elif (legend := Legend.of(given)) is not None:
-            table = legend.attach(table)
-        inputs = inputs_of(cube) + (
-            [str(job.labels.absolute())] if isinstance(job.labels, Path) else []
-        )
-        return _with_fields(table, fields).assign_attrs(inputs=json.dumps(inputs))
-
-
-Runner = Callable[[Extractor, Sequence[Job], Progress], Iterable[Outcome]]
-
-
-def run_locally(extractor: Extractor, jobs: Sequence[Job], progress: Progress) -> Iterator[Outcome]:
-    """Yield each job's outcome. Objects give few rows, so several cubes are worked on at once."""
-    if len(jobs) == 1:
-        yield extractor(jobs[0], progress)
-        return
-    step = 1 if extractor.recipe.per_pixel else 4 * CPU_COUNT
-    for start in range(0, len(jobs), step):
-        progress(start, len(jobs), "Extracting")
-        inner = held_at(progress, start, len(jobs), "Extracting")
-        yield from in_parallel(partial(extractor, progress=inner), jobs[start : start + step])
-    progress(len(jobs), len(jobs), "Extracting")
 
 
 def extract(
@@ -108,7 +46,8 @@ def extract(
     group: Any = None,
     max_per_class: int | None = MAX_PER_CLASS,
     opener: Callable[[Path], xr.DataArray] = open_scan,
-    runner: Runner = run_locally,
+    resume: PathLike | None = None,
+    scheduler: Any = None,
     progress: Progress = silent,
 ) -> xr.DataArray:
     """Read labelled pixels, or the mean spectra of objects, into a table.
@@ -135,9 +74,15 @@ def extract(
         The fields that hold each cube's class and its validation group. ``group`` may be a list.
     max_per_class
         A seeded random sample of at most this many pixels of each class is kept; None keeps all.
+    opener
+        Opens each file, as in ``partial(hsi.open_scan, scale=10000)``.
+    resume
+        A folder in which each cube's rows are kept, so that a second run reads only what changed.
+    scheduler
+        A dask scheduler's address. By default an active client is used, else the local cores.
 
-    Among several cubes, one that cannot be read or has no plant stops nothing: it is named in the
-    ``notes`` and ``failures`` attributes and, among objects, gets an empty row with its ``problem``.
+    Among several files, one that cannot be read or has no plant stops nothing: it is named in
+    the ``notes`` and ``failures`` attributes and, among objects, gets an empty row.
     """
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:
@@ -146,13 +91,18 @@ def extract(
         cubes, labels, regions, pattern=pattern, sheet=sheet, label=label, group=group
     )
     per_pixel = recipe.per_pixel and regions is None
-    extractor = Extractor(recipe, max_per_class, opener)
+    kept = None if resume is None else Checkpoints(Path(resume).absolute())
+    extractor = Extractor(recipe, max_per_class, opener, kept)
     if not per_pixel and Msc() in recipe.pixel_steps:
         # Every cube must be corrected towards the same reference.
         steps = History.of(apply_steps(extractor.open(jobs[0]), recipe.pixel_steps)).steps
         extractor = replace(extractor, recipe=recipe.replace(pixel_steps=steps))
-    outcomes = zip(jobs, runner(extractor, jobs, progress), strict=True)
-    table, failures = _collect(outcomes, per_pixel, max_per_class)
+    ahead = 1 if per_pixel else 16  # a cube's pixels may be large, its objects are not
+    found = run_each(
+        extractor, jobs, scheduler=scheduler, ahead=ahead, progress=progress, what="Extracting"
+    )
+    with closing(found):
+        table, failures = _collect(zip(jobs, found, strict=True), per_pixel, max_per_class)
     notes += [f"{name}: {problem}" for name, problem in failures.items()]
     if table.attrs.pop("capped", 0):
         notes.append(f"A random sample of at most {max_per_class:,} pixels of each class was kept.")
@@ -213,19 +163,7 @@ def _empty_row(job: Job, like: xr.DataArray, failures: dict[str, str]) -> xr.Dat
     }
     columns = {"object": [0], "area": [0], "problem": [failures[job.fields["cube"]]]}
     row = make_table(np.full((1, like.shape[1]), np.nan, np.float32), Axis.of(like), columns, attrs)
-    return _with_fields(row, job.fields)
-
-
-def _with_fields(table: xr.DataArray, fields: dict[str, Any]) -> xr.DataArray:
-    taken = {*table.coords, *table.dims}
-    columns = {
-        f"{name}_" if name in taken else name: (
-            "sample",
-            np.full(len(table), value, object if isinstance(value, str) else None),
-        )
-        for name, value in fields.items()
-    }
-    return table.assign_coords(columns)
+    return with_fields(row, job.fields)
 
 
 def _record(recipe: Recipe, table: xr.DataArray, per_pixel: bool) -> dict[str, Any]:

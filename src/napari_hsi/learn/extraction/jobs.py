@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import name_of
+from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.io.cubes import find_cubes
@@ -34,6 +34,15 @@ class Job:
     fields: dict[str, Any]
     """The columns that all its rows share: ``cube``, and perhaps ``label`` and ``group``."""
 
+    @property
+    def is_all_files(self) -> bool:
+        """Whether everything comes from files, so that a change between two runs would show."""
+        return (
+            isinstance(self.cube, Path)
+            and isinstance(self.labels, Path | None)
+            and self.regions is None
+        )
+
 
 def plan_jobs(
     cubes: Any,
@@ -46,8 +55,8 @@ def plan_jobs(
     group: Any,
 ) -> tuple[list[Job], list[str]]:
     """Return a job for each cube, and notes on the names that found no partner."""
-    listed = _listed(cubes)
-    fields, notes = _fields(listed, pattern, sheet)
+    listed = listed_cubes(cubes)
+    fields, notes = cube_fields(listed, pattern, sheet)
     for role, given in {"label": label, "group": group}.items():
         if isinstance(given, str):
             known = {name.casefold(): name for name in fields[0]}
@@ -70,6 +79,10 @@ def plan_jobs(
             own["label"], image = image, None
         elif image is None and "label" not in own and isinstance(cube, Path):
             image = labels_beside(cube)
+        # Workers may have another working folder.
+        cube, image = (
+            item.absolute() if isinstance(item, Path) else item for item in (cube, image)
+        )
         jobs.append(Job(number, cube, image, drawn[number], own))
     return jobs, notes
 
@@ -77,13 +90,14 @@ def plan_jobs(
 def labels_beside(cube: Path) -> Path | None:
     """Return the file ``<name>_labels.<ext>`` beside a cube, if there is one."""
     folder = list_folder(cube.parent)
-    wanted = (f"{_stem(cube)}_labels{suffix}" for suffix in LABEL_SUFFIXES)
+    wanted = (f"{stem_of(cube)}_labels{suffix}" for suffix in LABEL_SUFFIXES)
     return next(
         (cube.parent / found for name in wanted if (found := folder.find(name)) is not None), None
     )
 
 
-def _listed(cubes: Any) -> list[xr.DataArray | Path]:
+def listed_cubes(cubes: Any) -> list[xr.DataArray | Path]:
+    """Return the cubes, with folders and patterns replaced by the files in them."""
     if isinstance(cubes, xr.DataArray):
         return [cubes]
     if isinstance(cubes, np.ndarray) or not isinstance(cubes, str | os.PathLike | Sequence):
@@ -107,9 +121,10 @@ def _one_each(given: Any, count: int, what: str) -> list[Any]:
     return [given] * count
 
 
-def _fields(
-    cubes: list[xr.DataArray | Path], pattern: str | None, sheet: Any
+def cube_fields(
+    cubes: Sequence[xr.DataArray | Path], pattern: str | None, sheet: Any
 ) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return each cube's name and fields, and notes on the names that found no partner."""
     columns: dict[str, Any] = {"cube": cube_names(cubes)}
     notes = []
     if any(paths := [_source(cube) for cube in cubes]):
@@ -140,10 +155,6 @@ def _source(cube: xr.DataArray | Path) -> str:
     return str(cube if isinstance(cube, Path) else cube.attrs.get("source", ""))
 
 
-def _stem(cube: xr.DataArray | Path) -> str:
-    return name_of(xr.DataArray(0, attrs={"source": _source(cube)}))
-
-
 def _is_file_name(labels: Any) -> bool:
     named = isinstance(labels, str) and labels.lower().endswith(LABEL_SUFFIXES)
     return named or isinstance(labels, os.PathLike)
@@ -154,5 +165,5 @@ def _path_for(labels: Any, cube: xr.DataArray | Path) -> Path:
     text = os.fspath(labels)
     if "{name}" not in text:
         return Path(text)
-    path = Path(text.replace("{name}", _stem(cube)))
+    path = Path(text.replace("{name}", stem_of(_source(cube))))
     return path if path.exists() else Path(_source(cube)).parent / path

@@ -34,6 +34,9 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
         histories[0], original_axis=_common_axis([h.original_axis for h in histories])
     )
     columns = [columns_of(table) for table in tables]
+    if any("group" in own for own in columns):
+        # A table of one cube has no groups yet; among others, that cube is its group.
+        columns = [{"group": own["cube"]} | own if "cube" in own else own for own in columns]
     attrs = {key: value for table in reversed(tables) for key, value in table.attrs.items()}
     if (legend := _reconcile_labels(tables, columns)) is not None:
         attrs["legend"] = legend.to_json()

@@ -94,13 +94,20 @@ def object_rows(
             "no plant or object was found."
         )
     processed = apply_steps(cube, History.of(cube).remaining(recipe.pixel_steps))
+    notes = (
+        [f"{name_of(cube)}: {mask.attrs['note']}"]
+        if mask is not None and "note" in mask.attrs
+        else []
+    )
     if labels is None:
-        return part_means(processed, numbers, recipe, progress)
+        return part_means(processed, numbers, recipe, progress).assign_attrs(
+            notes=json.dumps(notes)
+        )
     numbers, label_of, unlabelled = _labelled_objects(numbers, labels, recipe)
     if not numbers.any():
         raise DataError(f"The mask keeps no labelled object in {name_of(cube)}.")
     table = part_means(processed, numbers, recipe, progress)
-    notes = [f"{unlabelled} objects of {name_of(cube)} carry no label and have no row."] * (
+    notes += [f"{unlabelled} objects of {name_of(cube)} carry no label and have no row."] * (
         unlabelled > 0
     )
     table = table.assign_coords(label=("sample", label_of[table["object"].values]))

@@ -1,0 +1,143 @@
+"""The same work on many cubes: on this machine's cores, or on a dask cluster."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from dask.system import CPU_COUNT
+
+from napari_hsi.core.errors import HsiError, require
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.threads import on_one_core
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CONNECT_SECONDS = 15
+
+Submit = Callable[[Any], tuple[Callable[[], Any], Callable[[], Any]]]
+"""Starts work on an item. Returns the functions that wait for its result and that cancel it."""
+
+
+def run_each(
+    work: Callable[[T, Progress], R],
+    items: Sequence[T],
+    *,
+    scheduler: Any = None,
+    workers: int | None = None,
+    ahead: int = 16,
+    progress: Progress = silent,
+    what: str = "Working",
+) -> Generator[R | HsiError, None, None]:
+    """Yield ``work(item, progress)`` for each item in order, or an error if it kills its workers.
+
+    ``scheduler`` is a dask client or a scheduler's address. By default an active client is used,
+    else ``workers`` threads. Each worker runs at most ``ahead`` items in front of the caller.
+    """
+    if workers is not None and workers < 1:
+        raise HsiError(f"workers must be at least 1, not {workers}.")
+    done = 0
+
+    def inner(*step: Any) -> None:
+        progress(*(step if len(items) == 1 else (done, len(items), what)))
+
+    scheduler = _active_client() if scheduler is None else scheduler
+    if scheduler is not None and items:
+        executor = _cluster(work, scheduler)
+    elif workers is None and len(items) < 2 * CPU_COUNT:
+        executor = _one_by_one(work, inner)
+    else:
+        executor = _threads(work, inner, workers or CPU_COUNT)
+    with executor as (submit, slots):
+        pending: deque[Any] = deque()
+        try:
+            for done in range(len(items)):
+                progress(done, len(items), what)
+                pending.extend(map(submit, items[done + len(pending) : done + ahead * slots]))
+                wait, _ = pending.popleft()
+                yield wait()
+        finally:
+            for _, cancel in pending:
+                cancel()
+    progress(len(items), len(items), what)
+
+
+@contextmanager
+def _one_by_one(work: Any, progress: Progress) -> Iterator[tuple[Submit, int]]:
+    """A few cubes are quickest one after another, each on all cores."""
+    yield lambda item: (partial(work, item, progress), lambda: None), 1
+
+
+@contextmanager
+def _threads(work: Any, progress: Progress, count: int) -> Iterator[tuple[Submit, int]]:
+    def submit(item: Any) -> Any:
+        future = pool.submit(_on_one_core, work, _Whole(item), progress)
+        return future.result, future.cancel
+
+    with ThreadPoolExecutor(count) as pool:
+        yield submit, count
+
+
+@contextmanager
+def _cluster(work: Any, scheduler: Any) -> Iterator[tuple[Submit, int]]:
+    distributed = require("distributed", extra="cluster")
+
+    def wait(future: Any) -> Any:
+        try:
+            return future.result().value
+        except distributed.KilledWorker:
+            return HsiError("Each worker that took this cube died. Do they have enough memory?")
+        except distributed.client.FutureCancelledError as error:
+            raise HsiError(
+                f"The cluster dropped the job ({error.reason}). Run it again to resume."
+            ) from error
+
+    def submit(item: Any) -> Any:
+        future = client.submit(_on_a_worker, shared, _Whole(item), pure=False)
+        return partial(wait, future), future.cancel
+
+    client = scheduler
+    if isinstance(scheduler, str):
+        try:
+            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise HsiError(f"Cannot reach a dask scheduler at {scheduler}: {error}") from error
+    try:
+        # As a task of its own, the work is sent once and outlives any worker that holds it.
+        shared = client.submit(_Whole.same, _Whole(work), pure=False)
+        yield submit, max(sum(client.nthreads().values()), 8)
+    finally:
+        if client is not scheduler:
+            client.close()
+
+
+def _active_client() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].default_client()
+    except ValueError:
+        return None
+
+
+class _Whole:
+    """Hides a value from dask, which would search it for tasks and take it apart."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def same(self) -> "_Whole":
+        return self
+
+
+def _on_one_core(work: Any, item: _Whole, progress: Progress) -> Any:
+    with on_one_core():
+        return work(item.value, progress)
+
+
+def _on_a_worker(work: _Whole, item: _Whole) -> _Whole:
+    return _Whole(_on_one_core(work.value, item, silent))

@@ -1,0 +1,99 @@
+"""The work of extraction on one cube."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.checkpoints import Checkpoints
+from napari_hsi.core.cube import as_cube, inputs_of
+from napari_hsi.core.errors import CancelledError, DataError, HsiError
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import is_missing
+from napari_hsi.io.labels import open_labels
+from napari_hsi.learn.extraction.jobs import Job
+from napari_hsi.learn.extraction.resuming import keep_rows, opening_token, read_rows
+from napari_hsi.learn.extraction.rows import label_image, object_rows, pixel_rows
+from napari_hsi.recipes.recipe import Recipe
+
+Outcome = xr.DataArray | HsiError
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """What is done to each job. It can be sent to another process."""
+
+    recipe: Recipe
+    max_per_class: int | None
+    opener: Callable[[Path], xr.DataArray]
+    checkpoints: Checkpoints | None
+
+    def open(self, job: Job) -> xr.DataArray:
+        """Return the job's cube."""
+        return self.opener(job.cube) if isinstance(job.cube, Path) else as_cube(job.cube)
+
+    def __call__(self, job: Job, progress: Progress = silent) -> Outcome:
+        """Return the job's rows, or the error that says why there are none."""
+        checkpoints = self.checkpoints if job.is_all_files else None
+        try:
+            settings = checkpoints and self._settings(job)
+            if (
+                checkpoints
+                and settings
+                and (kept := read_rows(checkpoints, job.fields["cube"], settings)) is not None
+            ):
+                return kept
+            rows = self._rows(job, progress)
+        except CancelledError:
+            raise
+        except HsiError as error:
+            return error
+        if checkpoints and settings:
+            keep_rows(checkpoints, job.fields["cube"], settings, rows)
+        return rows
+
+    def _settings(self, job: Job) -> str:
+        # Pixels are drawn by lots that depend on the cube's place in the list.
+        lots = job.number if self.recipe.per_pixel else None
+        given = (self.recipe.to_dict(), self.max_per_class, lots, job.labels, job.fields)
+        return f"{opening_token(self.opener, Path(str(job.cube)))} {given!r}"
+
+    def _rows(self, job: Job, progress: Progress) -> xr.DataArray:
+        cube, recipe, fields = self.open(job), self.recipe, dict(job.fields)
+        given = open_labels(job.labels, cube) if isinstance(job.labels, Path) else job.labels
+        labels = None if given is None else label_image(given, cube)
+        if recipe.per_pixel and job.regions is None:
+            if labels is None and is_missing(np.array([fields.get("label")], object))[0]:
+                raise DataError(
+                    f"{fields['cube']} has no labels. Give a label image, or one class for the cube."
+                )
+            random = np.random.default_rng([recipe.seed, job.number])
+            table = pixel_rows(cube, labels, recipe, self.max_per_class, random, progress)
+        else:
+            table = object_rows(cube, labels, job.regions, recipe, progress)
+        if labels is not None and "label" in fields:
+            del table["label"]
+        elif (legend := Legend.of(given)) is not None:
+            table = legend.attach(table)
+        inputs = inputs_of(cube) + (
+            [str(job.labels.absolute())] if isinstance(job.labels, Path) else []
+        )
+        return with_fields(table, fields).assign_attrs(inputs=json.dumps(inputs))
+
+
+def with_fields(table: xr.DataArray, fields: dict[str, Any]) -> xr.DataArray:
+    """Give every row of a table the fields of its cube."""
+    taken = {*table.coords, *table.dims}
+    columns = {
+        f"{name}_" if name in taken else name: (
+            "sample",
+            np.full(len(table), value, object if isinstance(value, str) else None),
+        )
+        for name, value in fields.items()
+    }
+    return table.assign_coords(columns)

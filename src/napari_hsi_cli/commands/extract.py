@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from napari_hsi_cli.options import RecipeOptions, SampleOptions, Scheduler
+from napari_hsi_cli.terminal import note, progress_bar, say
+
+
+def run(
+    inputs: Annotated[
+        list[Path], Argument(metavar="CUBES...", help="Cubes, folders and patterns.")
+    ],
+    recipes: RecipeOptions,
+    samples: SampleOptions,
+    out: Annotated[
+        Path, Option("--out", "-o", help="The table to write: .csv, .tsv, .xlsx or .arff.")
+    ] = Path("spectra.csv"),
+    scheduler: Scheduler = None,
+) -> None:
+    """Read labelled pixels, or each object's mean spectrum, into one table.
+
+    The recipe gives the mask and the unit. A run that was stopped resumes where it was.
+
+    \b
+    napari-hsi extract trays/ -r cuscuta -o pixels.csv
+    napari-hsi extract scans/ -r stem-rust --pattern "{crop}_{day}_{state}" --label state
+    """
+    from napari_hsi.batch.extract import resume_folder, save_extraction
+    from napari_hsi.core.errors import FileError
+    from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.learn.samples import notes_of
+
+    if out.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".arff"):
+        raise FileError(f"Cannot save {out.name}: end the name in .csv, .tsv, .xlsx or .arff.")
+    refuse_overwriting(out, [*inputs, *filter(None, [samples.sheet])])
+    recipe = recipes.load()
+    with progress_bar() as progress:
+        table = samples.table(
+            inputs, recipe, progress, resume=resume_folder(out), scheduler=scheduler
+        )
+    failures = save_extraction(table, recipe, out)
+    note(*notes_of(table))
+    say(f"Wrote {out}: {len(table):,} rows of {table.sizes['wavelength']} bands.")
+    if failures:
+        typer.echo(f"Error: {len(failures)} of the cubes gave no spectrum; see above.", err=True)
+        raise typer.Exit(1)

@@ -1,0 +1,147 @@
+import errno
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.data import leaf_scene, write_envi
+
+import napari_hsi as hsi
+from napari_hsi.batch import one_cube
+
+CUBE, LABELS = leaf_scene()
+NAMES = [f"day{day}/tray{number}" for day in (1, 2) for number in range(3)]
+
+
+def redone(result):
+    return [cube.name for cube in result.cubes if not cube.resumed]
+
+
+def test_maps_tables_record_and_report(model, scans, tmp_path):
+    out = tmp_path / "out"
+    result = hsi.classify(model.save(tmp_path / "m.hsi"), scans, out, pattern="day{day}/{tray}")
+    assert [cube.name for cube in result.cubes] == NAMES
+    for name in NAMES:
+        np.testing.assert_array_equal(hsi.open_map(out / f"{name}.tif"), LABELS)
+    areas, objects = pd.read_csv(out / "areas.csv"), pd.read_csv(out / "objects.csv")
+    assert areas["pixels"].tolist() == [128] * 18
+    assert objects.groupby("day").size().to_dict() == {1: 18, 2: 18}
+    assert objects["verdict"][0] == "'=host"
+    record = json.loads((out / "run.json").read_text())
+    assert (
+        record["model"]["sha256"] == hashlib.sha256((tmp_path / "m.hsi").read_bytes()).hexdigest()
+    )
+    assert hsi.Recipe.from_dict(record["recipe"]) == model.recipe
+    assert len(record["cubes"]["day1/tray0"]["inputs"]) == 6
+    assert "day2/tray1" in result.report.read_text("utf-8")
+
+
+def test_only_what_changed_is_done_again(model, scans, tmp_path):
+    out = tmp_path / "out"
+    first = hsi.classify(model, scans, out)
+    again = hsi.classify(model, scans, out)
+    assert redone(again) == []
+    pd.testing.assert_frame_equal(again.objects, first.objects)
+    os.utime(scans / "day1" / "WHITEREF_tray1.raw", (0, 0))
+    (out / "day2" / "tray0.tif").unlink()
+    assert redone(hsi.classify(model, scans, out)) == ["day1/tray1", "day2/tray0"]
+    other = hsi.train(model.recipe, hsi.extract(*leaf_scene(5), model.recipe))
+    assert redone(hsi.classify(other, scans, out)) == NAMES
+
+
+def test_separate_runs_do_not_overwrite_each_other(model, scans, tmp_path):
+    first, second = (hsi.classify(model, scans / day, tmp_path / "out") for day in ("day1", "day2"))
+    assert len({cube.map_path for cube in first.cubes + second.cubes}) == 6
+    assert redone(hsi.classify(model, scans, tmp_path / "out")) == []
+
+
+def test_a_bad_file_is_named_and_its_old_map_is_set_aside(model, scans, tmp_path):
+    out = tmp_path / "out"
+    hsi.classify(model, scans, out)
+    (scans / "day1" / "tray0.raw").write_bytes(b"cut")
+    write_envi(scans / "empty.hdr", CUBE.values[:, :2])
+    result = hsi.classify(model, scans, out)
+    assert list(result.failures) == ["day1/tray0"]
+    assert "3 bytes" in result.failures["day1/tray0"]
+    assert sorted(path.name for path in (out / "day1").glob("tray0*")) == ["tray0.outdated.tif"]
+    assert result.suspicious[0].name == "empty"
+    assert set(result.objects["cube"][result.objects["problem"] != ""]) == {"empty", "day1/tray0"}
+
+
+def test_a_map_never_replaces_a_cube(model, tmp_path):
+    before = hsi.save_cube(CUBE, tmp_path / "scan.tif").read_bytes()
+    assert "replace" in hsi.classify(model, tmp_path / "scan.tif", tmp_path).failures["scan"]
+    assert (tmp_path / "scan.tif").read_bytes() == before
+
+
+def test_a_full_disk_stops_the_run_and_leaves_finished_maps(model, scans, tmp_path, monkeypatch):
+    def fills_up(data, path):
+        if path.parent.name == "day2":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return hsi.save_cube(data, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(one_cube, "save_cube", fills_up)
+        with pytest.raises(hsi.HsiError, match=r"disk.*is full"):
+            hsi.classify(model, scans, tmp_path / "out")
+    assert redone(hsi.classify(model, scans, tmp_path / "out")) == NAMES[3:]
+
+
+def test_probabilities_and_resampling(model, tmp_path):
+    write_envi(tmp_path / "other.hdr", CUBE.values, wavelengths=CUBE.wavelength.values + 2)
+    assert "resample" in hsi.classify(model, tmp_path, tmp_path / "out").failures["other"]
+    result = hsi.classify(model, tmp_path, tmp_path / "out", resample=True, probabilities=True)
+    assert len(result.cubes) == 1
+    assert (hsi.open_map(result.cubes[0].map_path) == LABELS).mean() > 0.95
+    assert hsi.open_map(tmp_path / "out" / "other.probabilities.tif").shape == (3, 24, 36)
+
+
+def test_a_killed_run_resumes(model, tmp_path):
+    for number in range(60):
+        write_envi(tmp_path / "scans" / f"tray{number:02}.hdr", CUBE.values)
+    saved, out = model.save(tmp_path / "m.hsi"), tmp_path / "out"
+    command = [
+        sys.executable,
+        "-m",
+        "napari_hsi_cli",
+        "classify",
+        saved,
+        tmp_path / "scans",
+        "-o",
+        out,
+    ]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and len(list(out.glob("tray*.tif"))) < 6:
+            time.sleep(0.002)
+        process.kill()
+    result = hsi.classify(saved, tmp_path / "scans", out)
+    assert 0 < len(redone(result)) < 60
+    for cube in result.cubes:
+        np.testing.assert_array_equal(hsi.open_map(cube.map_path), LABELS)
+
+
+OPENED = []
+
+
+def noting_opener(path):
+    OPENED.append(path.stem)
+    return hsi.open_scan(path)
+
+
+@pytest.mark.parametrize("unit", ["pixel", "object"])
+def test_extraction_resumes(unit, model, scans, tmp_path):
+    def extract():
+        OPENED.clear()
+        recipe = model.recipe.replace(unit=unit)
+        options = {"pattern": "{day}/{tray}", "label": "tray", "opener": noting_opener}
+        return hsi.extract(scans, None, recipe, resume=tmp_path / "parts", **options)
+
+    first = extract()
+    os.utime(scans / "day2" / "tray1.raw", (0, 0))
+    assert extract().identical(first)
+    assert OPENED == ["tray1"]

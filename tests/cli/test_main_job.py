@@ -1,0 +1,102 @@
+"""The commands that take a scan to a map."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.command import run
+
+import napari_hsi as hsi
+from napari_hsi_cli.main import make_app
+
+QUICK = ("--recipe", "cuscuta", "--classifier", "lda")
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[2] / "sample_data", tmp_path / "trays")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_command_gives_the_map_of_the_api():
+    assert run("train", "trays", *QUICK, "--out", "model.hsi") == 0
+    assert run("classify", "model.hsi", "trays/tray_0[12].hdr", "--out", "maps") == 0
+    recipe = hsi.Recipe.load("cuscuta").replace(classifier="lda")
+    model = hsi.train(recipe, hsi.extract("trays", None, recipe))
+    expected = model.predict(hsi.open_cube("trays/tray_02.hdr").hsi.calibrate())
+    np.testing.assert_array_equal(hsi.open_map("maps/tray_02.tif"), expected)
+    assert hsi.Legend.of(hsi.open_map("maps/tray_02.tif")).names[0] == "host"
+    assert sorted(path.name for path in Path("maps").glob("*.tif")) == [
+        "tray_01.tif",
+        "tray_02.tif",
+    ]
+
+
+def test_a_saved_table_keeps_its_mask_unit_steps_and_names():
+    hsi.Recipe.load("cuscuta").replace(unit="object").save("objects.toml")
+    assert run("extract", "trays", "-r", "objects.toml", "-o", "objects.csv") == 0
+    merge = ("--merge", "dodder=dodder A,dodder B,dodder C,dodder D")
+    assert run("train", "objects.csv", "--classifier", "lda", *merge) == 0
+    model = hsi.load_model("model.hsi")
+    assert model.recipe == hsi.Recipe.load("objects.toml").replace(classifier="lda", scaling=None)
+    assert model.legend.names == ("host", "dodder")
+    assert run("classify", "model.hsi", "objects.csv", "-o", "out") == 0
+    assert set(pd.read_csv("out/objects.verdicts.csv")["verdict"]) == {"host", "dodder"}
+
+
+def test_info_and_convert(capsys):
+    assert run("convert", "trays/tray_01.hdr", "raw.tif") == 0
+    assert run("convert", "trays/tray_01.hdr", "reflectance.nc", "--calibrate") == 0
+    assert run("convert", "trays/tray_01.hdr", "ndvi.tif", "--index", "NDVI") == 0
+    assert run("convert", "trays/tray_01_labels.tif", "labels.png") == 0
+    assert run("convert", "trays/spectra.csv", "spectra.xlsx") == 0
+    cube = hsi.open_scan("trays/tray_01.hdr")
+    np.testing.assert_array_equal(hsi.open_cube("raw.tif"), hsi.open_cube("trays/tray_01.hdr"))
+    np.testing.assert_array_equal(hsi.open_cube("reflectance.nc"), cube)
+    np.testing.assert_array_equal(hsi.open_map("ndvi.tif"), cube.hsi.index("NDVI"))
+    capsys.readouterr()
+    assert run("info", "trays/tray_01.hdr", "labels.png", "spectra.xlsx", "cuscuta") == 0
+    said = capsys.readouterr().out
+    assert all(
+        fact in said for fact in ("93 bands", "WHITEREF_tray_01", "1 host", "tray", "savgol")
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("info", "nothing.hdr"), "no file"),
+        (("train", "trays", "-r", "cuscata"), "Did you mean 'cuscuta'"),
+        (("train", "trays/spectra.csv", "--label", "kind"), "'kind'"),
+        (("train", "trays/spectra.csv", *QUICK, "-o", "trays/spectra.csv"), "replace the input"),
+        (("classify", "trays/spectra.csv", "trays", "-o", "maps"), "not a model file"),
+        (("convert", "trays/tray_01.hdr", "trays/tray_01.hdr"), "replace the input"),
+        (("extract", "trays", "-o", "table.doc"), ".csv"),
+    ],
+)
+def test_an_error_is_one_line_and_a_failing_status(arguments, words, capsys):
+    assert run(*arguments) == 1
+    said = capsys.readouterr().err
+    assert said.startswith("Error: ")
+    assert said.count("\n") == 1
+    assert words in said
+
+
+def test_a_failed_cube_fails_the_run_and_stops_no_other(capsys):
+    run("train", "trays", *QUICK)
+    Path("trays/tray_03.raw").write_bytes(b"cut")
+    assert run("classify", "model.hsi", "trays", "-o", "maps") == 1
+    assert "Error: tray_03: " in capsys.readouterr().err
+    assert len(list(Path("maps").glob("*.tif"))) == 3
+
+
+def test_help_shows_an_example_and_loads_no_library(capsys):
+    for command in make_app().registered_commands:
+        assert run(command.name, "--help") == 0
+        assert f"napari-hsi {command.name}" in capsys.readouterr().out
+    script = "import sys, napari_hsi_cli.main as m; m.make_app(); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -1,0 +1,29 @@
+"""The manual's Python blocks and the examples run, in a folder that holds sample_data."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+@pytest.fixture(autouse=True)
+def beside_the_sample_data(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_page_runs(page, tmp_path):
+    script = tmp_path / f"{page.stem.replace('-', '_')}_page.py"
+    script.write_text("\n".join(BLOCK.findall(page.read_text("utf-8"))), "utf-8")
+    assert "hsi" in runpy.run_path(str(script))
