@@ -13,7 +13,14 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.learn.fit import estimator, kernel, linear, network, trees  # noqa: F401 (register)
+from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
+    estimator,
+    kernel,
+    linear,
+    metric_kernel,
+    network,
+    trees,
+)
 from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.samples import Samples

@@ -11,6 +11,7 @@ import xarray as xr
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.table import column
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.learn.calibration import ABSENT, calibrated, fit_temperature, scores_for_all_classes
 from napari_hsi.learn.evaluation import Evaluation
@@ -75,6 +76,10 @@ def evaluate(
         A search to run inside each fold.
     """
     recipe, samples = recipe_and_samples(recipe, table)
+    if group is not None:
+        # Searches and calibration inside the folds must hold out the same groups.
+        regrouped = samples.table.assign_coords(group=("sample", column(samples.table, group)))
+        samples = replace(samples, table=regrouped)
     buffer = 0 if recipe.context is None else recipe.context.reach
     if test is None:
         groups = find_groups(samples, group)

@@ -37,6 +37,7 @@ MAX_EXPANSION = 200
 _FAMILIES = {
     "linear": "LinearPredictor",
     "kernel": "KernelPredictor",
+    "metric_kernel": "MetricKernelPredictor",
     "network": "NetworkPredictor",
     "trees": "TreePredictor",
 }
