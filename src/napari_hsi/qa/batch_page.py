@@ -75,7 +75,7 @@ def area_tables(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
     if in_mm:
         totals["area_mm2"] = areas.sum(axis=0)
     totals["cubes with it"] = (pixels > 0).sum(axis=0)
-    totals["share"] = [f"{share:.1f}%" for share in shares]
+    totals["share (%)"] = shares
     cubes = pd.DataFrame(areas, pd.Index([n for n, _ in counted_in], name="Cube"), legend.names)
     each = f"Each cube, in {'mm²' if in_mm else 'pixels'}"
     tables = [
@@ -92,7 +92,8 @@ def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section
     limits = listed(f"{limit:.0%} {name}" for name, limit in LIMITS.items())
     text = (
         "Each cube in false colour beside its map, the most suspicious first. A cube is marked if "
-        f"nothing was found in it, or by these shares of a sample of its pixels or objects: {limits}."
+        "nothing was found in it, or if a sample of its pixels or objects reaches one of these "
+        f"limits: {limits}."
     )
     if len(done) > MAX_CARDS:
         text += f" Of {counted(len(done), 'cube')}, the first {MAX_CARDS:,} are shown."
@@ -119,7 +120,11 @@ def _card(entry: BatchEntry, legend: Legend) -> _Card:
         shares = {name: getattr(check, name) for name in LIMITS} | {"background": check.masked}
         if check.value_range is not None:
             del shares["doubtful"]
-        facts.append(", ".join(f"{s:.0%} {name}" for name, s in shares.items() if s is not None))
+        facts.append(
+            ", ".join(
+                f"{s:.0%}\N{NO-BREAK SPACE}{name}" for name, s in shares.items() if s is not None
+            )
+        )
     if entry.map_path is not None and Path(entry.map_path).stem != entry.name:
         facts.append(Path(entry.map_path).name)
     return _Card(entry.name, entry.thumbnails, bar, check.reasons if check else (), facts)

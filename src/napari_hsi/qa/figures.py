@@ -14,6 +14,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison import Comparison
+from napari_hsi.learn.designs import Transfer
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
 from napari_hsi.qa.plots.frame import checked_format, save_figure
@@ -53,7 +54,7 @@ Captioned = Iterator[tuple[str, str, Figure]]
 
 
 def figures_of(result: Any) -> dict[str, Figure]:
-    """Return the figures of an evaluation, a comparison, a band selection or compared masks."""
+    """Return the figures of anything that ``write_report`` takes, or of compared masks."""
     return {name: figure for name, _, figure in captioned_figures(result)}
 
 
@@ -72,12 +73,15 @@ def captioned_figures(result: Any) -> Captioned:
         yield from _of_comparison(result)
     elif isinstance(result, BandSelection):
         yield from _of_selection(result)
+    elif isinstance(result, Transfer):
+        grid = score_grid(result.grid(), score=result.main_score)
+        yield "score-grid", f"The diagonal is cross-validated within one {result.column}.", grid
     elif isinstance(result, MaskComparison):
         yield "masks", "The pixels that each method keeps, in white.", masks(result)
     else:
         raise DataError(
-            "Figures are of an evaluation, a comparison, a band selection or compared masks, "
-            f"not of a {type(result).__name__}."
+            "Figures are of an evaluation, a comparison, a transfer, a band selection or "
+            f"compared masks, not of a {type(result).__name__}."
         )
 
 
@@ -89,7 +93,7 @@ def _of_evaluation(result: Evaluation) -> Captioned:
         return
     caption = "Whether the probabilities can be believed: below the diagonal, they are too sure."
     yield "reliability", caption, reliability(result)
-    if len(result.legend.names) <= MOST_PANELS:
+    if 1 < (result.per_class["samples"] > 0).sum() <= MOST_PANELS:
         yield "roc-curves", "ROC curves of each fold (blue) and of all (black).", roc_curves(result)
     if len(result.legend.names) <= MOST_CLASSES:
         yield "class-means", "The mean spectrum of each class.", class_means(result.samples)

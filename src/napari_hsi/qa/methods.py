@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from napari_hsi.core.cube import kind_of
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import phrases
 from napari_hsi.qa.wording import counted, in_sentence, listed
+from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 from napari_hsi.spectra.steps import Step
@@ -19,6 +21,7 @@ from napari_hsi.spectra.steps import Step
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
     from napari_hsi.learn.comparison import Comparison
+    from napari_hsi.learn.designs import Transfer
     from napari_hsi.learn.evaluation import Evaluation
     from napari_hsi.learn.samples import Samples
 
@@ -29,7 +32,8 @@ _SPECTRA = {
     None: "spectra",
 }
 _ORDERS = {
-    "forward": "forward selection by a linear model",
+    "backward": "importance, found by backward elimination in a linear model",
+    "forward": "importance, found by forward selection in a linear model",
     "lime": "LIME importance",
     "permutation": "permutation importance",
 }
@@ -43,9 +47,8 @@ _BOOSTERS = {
 def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> str:
     """Describe a recipe, a model or a result for the methods section of a paper.
 
-    A result is an evaluation, a comparison or a band selection. A model may come with the
-    ``evaluation`` of its recipe. The camera and the samples are for you to add. The versions
-    named are those installed now.
+    A result is anything that ``write_report`` takes. A model may come with the ``evaluation`` of
+    its recipe. The camera and the samples are for you to add. Versions are those installed now.
     """
     model = source if isinstance(source, Fitted) else None
     samples = None if evaluation is None else evaluation.samples
@@ -56,6 +59,8 @@ def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> st
     elif hasattr(source, "baseline"):
         evaluation = source.evaluations[source.best]
         recipe, samples, before = evaluation.recipe, evaluation.samples, [_comparing(source)]
+    elif hasattr(source, "column"):
+        recipe, samples, after = _transferring(source)
     elif hasattr(source, "curve"):
         recipe, evaluation, after = source.recipe, source.evaluation, _selecting(source)
         samples = source.samples if evaluation is None else evaluation.samples
@@ -96,19 +101,31 @@ def _comparing(result: "Comparison") -> str:
     )
 
 
+def _transferring(result: "Transfer") -> tuple[Recipe, "Samples", list[str]]:
+    evaluations, what = list(result.evaluations.values()), result.column
+    rows, firsts = np.unique(np.concatenate([e.samples.rows for e in evaluations]), True)
+    targets = np.concatenate([e.samples.targets for e in evaluations])[firsts]
+    sentence = (
+        f"A model was trained on each {what} ({listed(result.names)}) and tested on every other; "
+        f"within a {what}, performance was estimated by cross-validation."
+    )
+    first = evaluations[0]
+    return first.recipe, replace(first.samples, rows=rows, targets=targets), [sentence]
+
+
 def _selecting(result: "BandSelection") -> list[str]:
-    search = result.search
-    goal = f"the smallest set whose {result.score_name} was within {search.tolerance:g} of that of all bands"
-    if search.method == "lobo-rfe":
-        how = "leaving out one block of adjacent bands at a time, followed by recursive feature elimination"
-    elif search.method == "elbow":
-        how = f"adding them in order of {_ORDERS[search.order]}"
-    else:
-        how = f"a genetic search (population {search.population}, up to {counted(search.generations, 'generation')})"
+    search, score = result.search, result.score_name
+    generations = counted(search.generations, "generation")
+    how = {
+        "lobo-rfe": "leave-one-block-out screening followed by recursive feature elimination",
+        "elbow": f"adding them in order of {_ORDERS[search.order]}",
+        "genetic": f"a genetic search (population {search.population}, up to {generations})",
+    }[search.method]
     if search.stop == "first":
-        how += f", stopping at the first set that reached the {result.score_name} of all bands"
+        how += f", stopping at the first set that reached the {score} of all bands"
     elif search.count is None and search.method != "lobo-rfe":
-        how += f", keeping {goal}"
+        how += f", seeking the fewest that retained the {score} of all bands"
+        how += f" (tolerance {search.tolerance:g})"
     when = " before preprocessing" * search.before_steps
     honesty = "For validation, the selection was repeated on the training samples of each fold."
     if result.optimistic:
@@ -151,15 +168,10 @@ def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> 
 
 
 def _validation(evaluation: "Evaluation") -> Iterator[str]:
-    split = evaluation.split
-    held = int(np.count_nonzero(evaluation.scored))
-    if split.groups.are_samples and len(split) > 1:
-        yield (
-            f"Performance was estimated by stratified {len(split)}-fold cross-validation of "
-            "individual samples, without grouping."
-        )
-    else:
-        yield f"Performance was estimated on held-out data ({split.method})."
+    held = np.count_nonzero(evaluation.scored)
+    yield f"Performance was estimated on held-out data ({evaluation.method})."
+    if isinstance(evaluation.recipe.classifier, Auto):
+        yield "The automatic choice of model was repeated on the training samples of each fold."
     score = "R² and the root mean square error were"
     if not evaluation.samples.is_regression:
         score = "The macro-averaged F1 score was"

@@ -7,15 +7,19 @@ import pandas as pd
 
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison import Comparison
+from napari_hsi.learn.designs import Transfer
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import result_pages
+from napari_hsi.qa.batch_page import BatchEntry, batch_summary
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.page import Section, Table, render
 
+_MOST_CUBES = 20
+
 
 def html_of(result: Any) -> str:
-    """Return HTML of an evaluation, a model, a comparison, a band selection or a batch.
+    """Return HTML of an evaluation, a model, comparison, transfer, band selection or batch.
 
     Anything else is shown as its text.
     """
@@ -30,9 +34,27 @@ def _section(result: Any) -> Section:
         return result_pages.comparison_summary(result)
     if isinstance(result, BandSelection):
         return result_pages.selection_summary(result)
+    if isinstance(result, Transfer):
+        return result_pages.transfer_summary(result)
     if isinstance(result, Fitted):
         return _model(result)
+    if hasattr(result, "suspicious"):  # a batch, whose layer lies above this one
+        return _batch(result)
     return Section(type(result).__name__, repr(result).splitlines())
+
+
+def _batch(result: Any) -> Section:
+    entries = [BatchEntry(cube.name, check=cube.check, error=cube.error) for cube in result.cubes]
+    rows = [*result.failures.items()]
+    rows += [(cube.name, "; ".join(cube.check.reasons)) for cube in result.suspicious]
+    caption = "To look at" + f": the first {_MOST_CUBES}" * (len(rows) > _MOST_CUBES)
+    table = Table.of(pd.DataFrame(rows[:_MOST_CUBES], columns=["cube", "problem"]), caption)
+    return replace(
+        batch_summary(entries, result.notes),
+        title="Batch",
+        text=[f"The report, with a picture of each map, is {result.report}"],
+        tables=[table] * bool(rows),
+    )
 
 
 def _model(model: Fitted) -> Section:

@@ -10,11 +10,11 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
+from napari_hsi.qa.painting import drawn, placed
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 
 if TYPE_CHECKING:
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 DOUBTFUL = 0.5
 """Above this doubt, the likeliest class leads the next by less than half the probability."""
 ERRORS = Legend((1, 2, 3), ("right", "wrong", "not scored"), ("#56b4e9", "#d55e00", "#999999"))
-NO_LONGER = "(no class)"
+NO_CLASS_NAME = "(no class)"
 
-_DOT_RADII = (1.5, 12.0)
 _MEAN_SAMPLE = 20_000
 
 
@@ -46,10 +45,10 @@ def held_out_map(
         For a table of objects, the image of their numbers. Without it each is a dot at its centre.
     """
     if evaluation.samples.is_regression:
-        return _drawn(evaluation, evaluation.predicted, cube_name, shape, objects, "held out")
+        return drawn(evaluation, evaluation.predicted, cube_name, shape, objects, "held out")
     legend = evaluation.legend
     values = np.array([*legend.values, 0], legend.dtype)[evaluation.predicted]
-    return legend.attach(_drawn(evaluation, values, cube_name, shape, objects, "held out"))
+    return legend.attach(drawn(evaluation, values, cube_name, shape, objects, "held out"))
 
 
 def error_map(
@@ -61,9 +60,9 @@ def error_map(
     """
     if evaluation.samples.is_regression:
         errors = evaluation.predicted - evaluation.truth
-        return _drawn(evaluation, errors, cube_name, shape, objects, "errors")
+        return drawn(evaluation, errors, cube_name, shape, objects, "errors")
     outcome = np.where(evaluation.scored, 1 + (evaluation.predicted != evaluation.truth), 3)
-    image = _drawn(evaluation, outcome.astype(np.uint8), cube_name, shape, objects, "errors")
+    image = drawn(evaluation, outcome.astype(np.uint8), cube_name, shape, objects, "errors")
     return ERRORS.attach(image)
 
 
@@ -114,7 +113,7 @@ def cell_spectra(
         return spectra(members, _MEAN_SAMPLE).mean(axis=0)
 
     rows = samples.rows[evaluation.places[_in_cell(evaluation, true, predicted)]]
-    other = None if predicted == NO_LONGER else mean(predicted)
+    other = None if predicted == NO_CLASS_NAME else mean(predicted)
     return CellSpectra(axis.positions, spectra(rows, count), mean(true), other)
 
 
@@ -176,7 +175,7 @@ def changed(before: Any, after: Any) -> xr.DataArray:
     """
     old, new = _same_size(before, after)
     if old.dtype.kind == "f":
-        return _placed(after, new - old, "change")
+        return placed(after, new - old, "change")
     was, legend = Legend.of(before), _legend(after)
     lost = min(set(range(1, len(legend.values) + 2)) - set(legend.values))
     same: Any = old == new
@@ -185,9 +184,11 @@ def changed(before: Any, after: Any) -> xr.DataArray:
         same = (old == 0) & (new == 0)
         for value, name in was.name_of.items():
             same = same | (old == value) & (new == value_of.get(name, -1))
-    legend = Legend((*legend.values, lost), (*legend.names, NO_LONGER), (*legend.colors, "#999999"))
+    legend = Legend(
+        (*legend.values, lost), (*legend.names, NO_CLASS_NAME), (*legend.colors, "#999999")
+    )
     values = np.where(same, 0, np.where(new == 0, lost, new.astype(legend.dtype)))
-    return legend.attach(_placed(after, values.astype(legend.dtype), "change"))
+    return legend.attach(placed(after, values.astype(legend.dtype), "change"))
 
 
 def change_counts(before: Any, after: Any) -> pd.DataFrame:
@@ -199,7 +200,7 @@ def change_counts(before: Any, after: Any) -> pd.DataFrame:
         lookup = np.full(max(legend.values, default=0) + 1, len(legend.values), np.int32)
         lookup[list(legend.values)] = np.arange(len(legend.values))
         places.append(lookup[values.ravel()])
-        names.append([*legend.names, NO_LONGER])
+        names.append([*legend.names, NO_CLASS_NAME])
     height, width = map(len, names)
     counts = np.bincount(places[0] * width + places[1], minlength=height * width)
     index, columns = pd.Index(names[0], name="before"), pd.Index(names[1], name="after")
@@ -219,12 +220,6 @@ def _legend(class_map: Any) -> Legend:
     return Legend.of(class_map) or full_legend(class_map, value_counts(class_values(class_map)))
 
 
-def _placed(like: Any, values: Any, name: str) -> xr.DataArray:
-    if isinstance(like, xr.DataArray):
-        return image_like(like, values, name)
-    return xr.DataArray(values, dims=("y", "x"), name=name)
-
-
 def _place(evaluation: "Evaluation", name: Any) -> int:
     if evaluation.samples.is_regression:
         raise DataError("A regression has no confusion matrix. Use worst_samples instead.")
@@ -236,70 +231,5 @@ def _place(evaluation: "Evaluation", name: Any) -> int:
 
 def _in_cell(evaluation: "Evaluation", true: Any, predicted: Any) -> Flags:
     row = evaluation.truth == _place(evaluation, true)
-    column = -1 if predicted == NO_LONGER else _place(evaluation, predicted)
+    column = -1 if predicted == NO_CLASS_NAME else _place(evaluation, predicted)
     return evaluation.scored & row & (evaluation.predicted == column)
-
-
-def _drawn(
-    evaluation: "Evaluation", values: Array, cube_name: Any, like: Any, objects: Any, name: str
-) -> xr.DataArray:
-    """Put a value for each held-out entry on the image of one cube."""
-    samples = evaluation.samples[evaluation.places]
-    here = _of_cube(evaluation, cube_name)[evaluation.places]
-    samples, values = samples[here], values[here]
-    ys, xs, numbers = (samples.column(key) for key in ("y", "x", "object"))
-    if ys is None or xs is None:
-        raise DataError("The table does not say where its samples lie. Use a table from extract.")
-    size = (like.sizes["y"], like.sizes["x"]) if isinstance(like, xr.DataArray) else like[-2:]
-    if len(ys) and (ys.max() >= size[0] or xs.max() >= size[1]):
-        raise DataError(
-            f"The samples reach row {ys.max():.0f} and column {xs.max():.0f}, but the image has "
-            f"{size[0]} rows and {size[1]} columns. Is it the cube that they came from?"
-        )
-    is_value = values.dtype.kind == "f"
-    image = np.full(size, np.nan, np.float32) if is_value else np.zeros(size, values.dtype)
-    if numbers is None:
-        image[ys.astype(int), xs.astype(int)] = values
-        return _placed(like, image, name)
-    painted = np.zeros(len(ys), bool)
-    if objects is not None:
-        painted = _paint_objects(image, compute(image_data(objects)), numbers.astype(int), values)
-    areas = samples.column("area")
-    radii = np.clip(np.sqrt((np.zeros(len(ys)) if areas is None else areas) / 8), *_DOT_RADII)
-    for at in np.flatnonzero(~painted):
-        _paint_dot(image, ys[at], xs[at], radii[at], values[at])
-    return _placed(like, image, name)
-
-
-def _of_cube(evaluation: "Evaluation", cube_name: Any) -> Flags:
-    cubes = evaluation.samples.column("cube")
-    known = [] if cubes is None else [str(name) for name in pd.unique(cubes)]
-    if cubes is None or (cube_name is None and len(known) == 1):
-        return np.ones(len(evaluation.samples), bool)
-    if str(cube_name) not in known:
-        raise DataError(
-            f"The table has no samples of a cube {cube_name!r}. {choices(str(cube_name), known)}"
-        )
-    return np.asarray(cubes.astype(str) == str(cube_name))
-
-
-def _paint_objects(image: Array, objects: Array, numbers: Indices, values: Array) -> Flags:
-    """Paint the numbered objects, and return which of them the image of objects has."""
-    if objects.shape != image.shape or objects.dtype.kind not in "iu":
-        raise DataError(
-            f"The objects must be whole numbers of shape {image.shape}, "
-            f"not {objects.dtype} of shape {objects.shape}."
-        )
-    inside = objects > 0
-    owners = objects[inside]
-    lookup = np.full(max(int(objects.max()), numbers.max(initial=0)) + 1, image.flat[0])
-    lookup[numbers] = values
-    image[inside] = lookup[owners]
-    return np.isin(numbers, owners)
-
-
-def _paint_dot(image: Array, y: float, x: float, radius: float, value: Any) -> None:
-    top, left = max(int(y - radius), 0), max(int(x - radius), 0)
-    window = image[top : int(y + radius) + 1, left : int(x + radius) + 1]
-    rows, cols = np.indices(window.shape)
-    window[np.hypot(rows + top - y, cols + left - x) <= radius] = value

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from napari_hsi.qa.wording import number, title_of
+from napari_hsi.qa.wording import decimals_for, number, title_of
 from napari_hsi.recipes.recipe import Recipe
 
 MAX_ROWS = 5000
@@ -35,11 +35,12 @@ class Table:
             frame = frame.reset_index(allow_duplicates=True)
         if len(frame) > MAX_ROWS:
             caption += f" (the first {MAX_ROWS:,} of {len(frame):,} rows)"
+        decimals = [decimals_for(column) for _, column in frame.items()]
         rows = frame.head(MAX_ROWS).itertuples(index=False, name=None)
         return cls(
             caption,
             [title_of(name) if titles else str(name) for name in frame.columns],
-            [[number(cell) for cell in row] for row in rows],
+            [[number(*cell) for cell in zip(row, decimals, strict=True)] for row in rows],
             [dtype.kind in "iuf" for dtype in frame.dtypes],
             **more,
         )

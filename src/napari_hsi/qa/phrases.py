@@ -7,6 +7,7 @@ from napari_hsi.qa.wording import counted, listed
 from napari_hsi.recipes import dense_classifiers as dense
 from napari_hsi.recipes import tree_classifiers as trees
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.regions import masks
 from napari_hsi.regions.cleanup import Cleanup
 from napari_hsi.regions.objects import Objects, Unit, WholeImage
@@ -150,7 +151,7 @@ def scaling_sentence(scale: scaling.Scaling) -> str:
         case scaling.MinMax():
             return "Each band was scaled to the range 0–1 of the training samples."
         case scaling.Standard():
-            return "Each band was standardised to the mean and standard deviation of the training samples."
+            return "Each band was standardised to zero mean and unit variance in the training set."
         case scaling.Channel():
             return (
                 f"Within each {scale.by}, every band was centred on its mean and divided by the "
@@ -221,6 +222,17 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
         case dense.KernelRidge():
             name = "kernel ridge classification with a radial basis function kernel"
             return name, [f"alpha = {model.alpha:g}", _gamma(model.gamma)], "alpha gamma"
+        case MetricKernel():
+            task = "regression" if model.is_regression else "classification"
+            name = f"kernel ridge {task} with a radial basis function of Mahalanobis distances"
+            details = [
+                f"shrinkage {model.shrinkage:g}",
+                f"alpha = {model.alpha:g}",
+                _gamma(model.gamma),
+            ]
+            if model.focus:
+                details.append(f"a weight of {model.focus:g} on the linear discriminants")
+            return name, details, "shrinkage alpha gamma focus regression"
         case dense.NeuralNetwork():
             layers = "a hidden layer" if len(model.hidden_layer_sizes) == 1 else "hidden layers"
             details = [
@@ -273,4 +285,5 @@ def _threshold(threshold: float | str, unit: str = "") -> str:
 
 def _index(text: str) -> str:
     known = {name.casefold(): name for name in INDICES}.get(text.strip().casefold())
-    return f"the index {text}" if known is None else f"{known} = {INDICES[known].formula}"
+    formula = text if known is None else INDICES[known].formula
+    return f"{known or 'the index'} [{formula}, with Rλ the reflectance at λ nm]"

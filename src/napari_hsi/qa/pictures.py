@@ -10,7 +10,7 @@ from PIL import Image
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.cube import as_cube, as_image, kind_of
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -26,6 +26,7 @@ VALUE_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 _LIMIT_SAMPLE = 4096
 _OVERSAMPLING = 3
+_PANEL_REFLECTANCE, _DIMMEST_WHITE = 0.8, 0.15
 
 Size = tuple[int, int]
 
@@ -45,7 +46,7 @@ def thumbnails(
     return colour.getvalue(), drawn.getvalue()
 
 
-def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "infrared") -> Image.Image:
+def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "natural") -> Image.Image:
     """Read a few rows and columns of three bands into an RGB picture, now."""
     steps, shown = _layout(cube.shape[1:], pixel_size_mm(cube), size)
     rows, cols = (
@@ -55,7 +56,9 @@ def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "infrare
     bands, order = np.unique(composite_bands(Axis.of(cube), wavelengths), return_inverse=True)
     source = source_of(cube)
     window = compute(cube[bands, rows, cols]) if source is None else source.read(bands, rows, cols)
-    channels = [Image.fromarray(_stretched(window[place])) for place in order]
+    one_scale = kind_of(cube) == "reflectance" and "steps" not in cube.attrs
+    values = np.array([window[place] for place in order], np.float32)
+    channels = [Image.fromarray(channel) for channel in _stretched(values, one_scale)]
     return Image.merge("RGB", channels).resize(shown[::-1], Image.Resampling.BOX)
 
 
@@ -105,14 +108,21 @@ def _layout(shape: Any, pixel: tuple[float, float] | None, size: int) -> tuple[S
     return (down, across), (max(round(height / cell), rows), max(round(width / cell), cols))
 
 
-def _stretched(band: Array) -> Array:
-    values = band.astype(np.float32)
-    low, high = value_limits(values[::3, ::3]) or (0.0, 1.0)
-    values -= low
-    values /= high - low or 1.0
+def _stretched(bands: Floats, one_scale: bool) -> Array:
+    """Turn (3, y, x) values into bytes, in place. On one scale, grey cloth stays grey."""
+    sample = bands[:, ::3, ::3].reshape(3, -1)
+    # A white panel would leave the plants in the dark, unless white is the background.
+    if one_scale and (panel := sample.min(axis=0) > _PANEL_REFLECTANCE).mean() < 0.5:
+        sample = sample.compress(~panel, axis=1)
+    limits = np.array([value_limits(band) or (0.0, 1.0) for band in sample], np.float32)
+    if one_scale:
+        limits[:] = limits.min(), max(limits.max(), _DIMMEST_WHITE)
+    low, high = limits.T[..., None, None]
+    bands -= low
+    bands /= np.where(high > low, high - low, 1)
     # fmax drops NaN. The floor is above zero because powers of zero take NumPy's slow path.
-    np.minimum(np.fmax(values, 1e-12, out=values), 1, out=values)
-    return (255.5 * np.power(values, GAMMA, out=values)).astype(np.uint8)
+    np.minimum(np.fmax(bands, 1e-12, out=bands), 1, out=bands)
+    return (255.5 * np.power(bands, GAMMA, out=bands)).astype(np.uint8)
 
 
 def _cell_sums(values: Array, steps: Size, dtype: Any) -> Array:

@@ -27,7 +27,7 @@ _NO_SCORE = (
 
 
 def write_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
-    """Write the report of an evaluation, a comparison or a band selection to an .html file.
+    """Write the report of an evaluation, comparison, transfer or band selection as .html.
 
     ``notice`` is text of your own for the top of the page.
     """
@@ -50,7 +50,9 @@ def write_batch_report(
     With the ``evaluation`` of the model's recipe, the report has its scores and figures too.
     """
     target, entries = report_path(path), list(entries)
-    summary, scores, details = batch_page.batch_summary(entries, model.notes), [], []
+    told = () if evaluation is None else evaluation.notes
+    summary = batch_page.batch_summary(entries, [note for note in model.notes if note not in told])
+    scores, details = [], []
     if evaluation is None:
         summary = replace(summary, text=[_NO_SCORE])
     else:

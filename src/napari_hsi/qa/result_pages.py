@@ -1,4 +1,4 @@
-"""The parts of a report that show an evaluation, a comparison or a band selection."""
+"""The parts of a report that show scores."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,6 +8,7 @@ import pandas as pd
 from napari_hsi.core.errors import DataError
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison import Comparison
+from napari_hsi.learn.designs import Transfer
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
@@ -27,9 +28,13 @@ def page_of(result: Any) -> Page:
     elif isinstance(result, BandSelection):
         title, recipe = "Band selection", result.recipe
         sections = [selection_summary(result), figure_section(result), _selection_tables(result)]
+    elif isinstance(result, Transfer):
+        title, recipe = "Transfer", next(iter(result.evaluations.values())).recipe
+        scores = Section("Scores", tables=[Table.of(result.table, "")])
+        sections = [transfer_summary(result), figure_section(result), scores]
     else:
         raise DataError(
-            "A report is of an evaluation, a comparison or a band selection, "
+            "A report is of an evaluation, a comparison, a transfer or a band selection, "
             f"not of a {type(result).__name__}."
         )
     return Page(title, [*sections, methods(methods_paragraph(result), recipe)])
@@ -40,7 +45,7 @@ def headline(evaluation: Evaluation) -> Section:
     scores, main = evaluation.scores, evaluation.main_score
     names = ["r2", "rmse", "rpd"] if main == "r2" else [main, "accuracy", "miss_rate"]
     tiles = {title_of(name): _score(name, scores[name]) for name in names if name in scores}
-    text = f"Scored on {evaluation.scored.sum():,} held-out samples: {evaluation.method}."
+    text = f"From {evaluation.scored.sum():,} held-out predictions: {evaluation.method}."
     if len(folds := evaluation.fold_scores[main].dropna()) > 1:
         text += (
             f" Between folds, {in_sentence(main)} ran from {folds.min():.2f} to {folds.max():.2f}"
@@ -80,6 +85,7 @@ def details(evaluation: Evaluation) -> list[Section]:
     scores = pd.concat([scores, folds]) if len(folds) > 1 else scores
     worst = worst_samples(evaluation)
     worst = worst[[name for name in _WHERE if name in worst]].set_axis(worst.index + 1)
+    worst = worst.astype({name: str for name in ("cube", "group") if name in worst})
     tables = [Table.of(scores, "All scores"), *confusion_table(evaluation)]
     if not evaluation.samples.is_regression:
         tables.insert(0, class_table(evaluation))
@@ -117,6 +123,13 @@ def selection_summary(result: BandSelection) -> Section:
     return Section("Selected bands", [result.summary(), f"Selected: {bands}."], tiles, result.notes)
 
 
+def transfer_summary(result: Transfer) -> Section:
+    """Give the score of each pair of sets."""
+    caption = f"{title_of(result.main_score)} on the {result.column} of each column"
+    table = Table.of(result.grid(), caption, titles=False)
+    return Section("Held-out scores", [result.summary()], notes=result.notes, tables=[table])
+
+
 def _candidates(result: Comparison) -> Section:
     recipes = [(name, each.recipe.describe()) for name, each in result.evaluations.items()]
     best = replace(class_table(result.evaluations[result.best]), caption=f"Scores of {result.best}")
@@ -151,4 +164,4 @@ def figure_section(result: Any) -> Section:
 
 
 def _score(name: str, value: float) -> str:
-    return number(value) if name == "rmse" or pd.isna(value) else f"{value:.2f}"
+    return f"{value:.3g}" if name == "rmse" else number(value, 2)

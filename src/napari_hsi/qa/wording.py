@@ -1,9 +1,10 @@
 """Numbers, lists and the names of scores, as a reader expects them."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _TITLES = {
@@ -40,17 +41,22 @@ def in_sentence(name: str) -> str:
     return title[0].lower() + title[1:] if title[1:2].islower() and name != "kappa" else title
 
 
-def number(value: Any) -> str:
-    """Return a cell of a table as text: three decimals, or fewer for a large number."""
+def decimals_for(column: pd.Series) -> int:
+    """Return how many decimals show three digits of a column's largest value; scores get three."""
+    if column.dtype.kind != "f":
+        return 0
+    sizes = np.abs(column.to_numpy(float))
+    largest = sizes[np.isfinite(sizes)].max(initial=0)
+    return 3 if largest in (0, 1) else int(np.clip(2 - np.floor(np.log10(largest)), 0, 12))
+
+
+def number(value: Any, decimals: int) -> str:
+    """Return a cell of a table as text."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
-    if isinstance(value, Integral):
-        return f"{int(value):,}"
-    size = abs(float(value))
-    style = ",.0f" if size >= 1000 else ".1f" if size >= 100 else ".3f"
-    return format(float(value), ".2g" if 0 < size < 0.001 else style).replace("-", "−")
+    return f"{float(value):z,.{decimals}f}".replace("-", "−")
 
 
 def listed(items: Iterable[Any]) -> str:

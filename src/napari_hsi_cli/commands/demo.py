@@ -64,7 +64,7 @@ def run(
             model = train(recipe, table, progress=progress)
             model.save(out / MODEL)
             _map_and_report(model, evaluation, new.path, out, progress)
-    say(f"{evaluation.summary()}\n")
+    say(f"Scored on each tray in turn, while it was held out:\n{evaluation.summary()}\n")
     _say_what_next(out, new.path)
     if view:
         from napari_hsi.gui.launch import show
@@ -94,7 +94,9 @@ def _map_and_report(
     title = "A simulated tray that the model has not seen"
     save_figure(map_beside_cube(cube, classes, title=title), out / PICTURE)
     check = check_cube(maps, classes.values)
-    entry = BatchEntry(NEW_TRAY, out / MAP, check, thumbnails(cube, classes), class_areas(classes))
+    entry = BatchEntry(
+        NEW_TRAY, out / MAP, check, thumbnails(cube, classes, size=400), class_areas(classes)
+    )
     write_batch_report(
         out / REPORT, model=model, entries=[entry], evaluation=evaluation, notice=NOTICE
     )

@@ -64,8 +64,11 @@ def finished(figure: Figure) -> Figure:
 
 def label(name: Any, width: int = 24, lines: int = 2) -> str:
     """Wrap a name, and cut one that would push the plot out of its figure."""
-    wrapped = textwrap.wrap(str(name), width)
-    return "\n".join(wrapped[:lines]) + "…" * (len(wrapped) > lines)
+    text, room = " ".join(str(name).split()), width * lines
+    if len(text) > room:
+        # Names often differ only at their ends.
+        text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
+    return "\n".join(textwrap.wrap(text, width))
 
 
 def side_legend(figure: Figure, handles: Sequence[Any], names: Iterable[Any]) -> None:

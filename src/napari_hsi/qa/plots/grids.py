@@ -53,8 +53,8 @@ def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
 def _heat_map(
     frame: pd.DataFrame, values: Floats, texts: Any, titles: tuple[str, str, str], limits: Any
 ) -> Figure:
-    rows, cols = ([label(name) for name in axis] for axis in frame.axes)
-    left, below = (0.075 * min(max(map(len, names)), 24) for names in (rows, cols))
+    rows, cols = ([label(name, 32, 1) for name in axis] for axis in frame.axes)
+    left, below = (0.072 * max(map(len, names)) for names in (rows, cols))
     written, digits = max(values.shape) <= MOST_WRITTEN, max(map(len, texts.flat))
     cell = max(2.7 / max(values.shape), 0.07 * digits + 0.12) if written else 11 / max(values.shape)
     cell, slanted = min(cell, 1.1), below > cell - 0.08

@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from PIL.Image import Image
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
 from napari_hsi.core.errors import DataError
@@ -18,7 +19,7 @@ from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_co
 from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
 from napari_hsi.qa.plots.frame import finished, label, new_panels, side_legend, swatches
 from napari_hsi.regions.comparison import MaskComparison
-from napari_hsi.spectra.composites import Which
+from napari_hsi.spectra.composites import Which, composite_bands
 
 MOST_LISTED = 40
 _SIZE, _MASK_SIZE = 900, 400
@@ -26,7 +27,7 @@ _MASK = Legend((1,), ("kept",), ("#ffffff",))
 
 
 def map_beside_cube(
-    cube: xr.DataArray, class_map: Any, *, wavelengths: Which = "infrared", title: str | None = None
+    cube: xr.DataArray, class_map: Any, *, wavelengths: Which = "natural", title: str | None = None
 ) -> Figure:
     """Draw a cube in false colour beside its map, with a legend or for values a colour bar.
 
@@ -40,7 +41,10 @@ def map_beside_cube(
     colour = false_colour(cube, size=_SIZE, wavelengths=wavelengths)
     figure, (left, right) = _panels_for(colour, 2, 3.8, across=2)
     is_value = values.dtype.kind == "f"
-    _show(left, colour, "False colour")
+    axis = Axis.of(cube)
+    used = ", ".join(f"{at:.0f}" for at in axis.positions[composite_bands(axis, wavelengths)])
+    used = f"bands {used}" if axis.wavelengths is None else f"{used} nm"
+    _show(left, colour, f"False colour\n({used})")
     _show(right, map_picture(image, size=_SIZE), "Predicted value" if is_value else "Class map")
     figure.suptitle(label(name_of(cube, "") if title is None else title, 80))
     if is_value:

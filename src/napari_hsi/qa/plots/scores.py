@@ -12,7 +12,7 @@ from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.fitting import class_place
 from napari_hsi.learn.scores import roc_auc
 from napari_hsi.qa.plots.frame import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
-from napari_hsi.qa.wording import number, title_of
+from napari_hsi.qa.wording import title_of
 
 MOST_PANELS = 24
 MOST_POINTS = 20_000
@@ -47,7 +47,7 @@ def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
         text = f"AUC {roc_auc(wanted, evidence):.3f}"
         if len(areas) > 1:
-            text += f"\nfolds {np.mean(areas):.2f} ± {np.std(areas, ddof=1):.2f}"
+            text += f"\nfolds {np.mean(areas):.3f} ± {np.std(areas, ddof=1):.3f}"
         axes.text(1, 0.02, text, ha="right", va="bottom", fontsize=8 if len(codes) > 1 else 10)
         axes.set_title(label(legend.names[code], 20), fontsize=10)
         axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
@@ -67,7 +67,8 @@ def roc_points(positive: Flags, evidence: Floats) -> tuple[Floats, Floats]:
 def fold_scores(result: Any, *, score: str | None = None) -> Figure:
     """Draw box plots of the folds: one ``score`` of each recipe, or an evaluation's main scores.
 
-    ``result`` is an evaluation, a comparison, or a dict of evaluations by name.
+    ``result`` is an evaluation, a comparison, or a dict of evaluations by name. A box spans the
+    middle half of the folds, and its whiskers all of them.
     """
     if isinstance(result, Evaluation):
         usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc"]
@@ -86,20 +87,19 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
     labels = [label(name, 34) for name in series]
     longest = max(len(line) for text in labels for line in text.split("\n"))
     figure, axes = new_figure(max(4 + 0.075 * longest, 5.2), max(1 + 0.42 * len(series), 2.6))
-    axes.boxplot(
-        list(series.values()),
-        orientation="horizontal",
-        widths=0.55,
-        showfliers=False,
-        patch_artist=True,
-        boxprops={"facecolor": "#d5e9f5", "edgecolor": BLUE},
-        medianprops={"color": BLUE, "linewidth": 2},
-    )
+    axes.use_sticky_edges = False
+    # Drawn here because Axes.boxplot imports pyplot and picks a backend.
     for place, values in enumerate(series.values(), 1):
+        if not len(values):
+            continue
+        low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
+        axes.hlines(place, low, high, color=BLUE, lw=1, zorder=0.9)
+        axes.barh(place, third - first, 0.55, first, color="#d5e9f5", edgecolor=BLUE)
+        axes.vlines(median, place - 0.275, place + 0.275, color=BLUE, lw=2)
         heights = place + np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
         axes.plot(values, heights, "o", color="black", ms=3)
     axes.set_yticks(range(1, len(series) + 1), labels)
-    axes.invert_yaxis()
+    axes.set_ylim(len(series) + 0.5, 0.5)
     axes.set_xlabel(title)
     axes.grid(axis="x", alpha=0.25)
     return finished(figure)
@@ -118,7 +118,7 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     low, high = np.min(both := [axes.get_xlim(), axes.get_ylim()]), np.max(both)
     axes.plot([low, high], [low, high], color=GREY, lw=1)
     scores, suffix = evaluation.scores, f" ({unit})" * bool(unit)
-    text = "\n".join(f"{title_of(name)} {number(scores[name])}" for name in ("r2", "rmse", "rpd"))
+    text = f"R² {scores['r2']:.2f}\nRMSE {scores['rmse']:.3g} {unit}\nRPD {scores['rpd']:.1f}"
     axes.text(0.04, 0.97, text, va="top", transform=axes.transAxes)
     axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
     axes.set(xlabel=f"Measured{suffix}", ylabel=f"Predicted while held out{suffix}")
