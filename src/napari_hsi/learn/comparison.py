@@ -16,7 +16,7 @@ import xarray as xr
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.learn.candidates import BY, Candidates, as_candidates
-from napari_hsi.learn.common_folds import CommonFolds
+from napari_hsi.learn.common_folds import CommonFolds, regrouped
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import completed
@@ -160,9 +160,9 @@ def compare(
     if len({recipe.classifier.is_regression for recipe in candidates.values()}) > 1:
         raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
     if callable(table):
-        samples_of, notes = _extracted(candidates, table, errors), []
+        samples_of, notes = _extracted(candidates, table, group, errors), list[str]()
     else:
-        samples_of, notes = _from_one_table(candidates, table, errors)
+        samples_of, notes = _from_one_table(candidates, regrouped(table, group), errors)
     if not samples_of:
         raise next(iter(errors.values()))
     tables = list(dict.fromkeys(samples_of.values()))
@@ -208,14 +208,15 @@ def _extraction(recipe: Recipe) -> tuple[Any, ...]:
 
 
 def _extracted(
-    candidates: Candidates, extract: Extract, errors: dict[str, HsiError]
+    candidates: Candidates, extract: Extract, group: str | None, errors: dict[str, HsiError]
 ) -> dict[str, Samples]:
     made: dict[tuple[Any, ...], Samples] = {}
     samples_of = {}
     for name, recipe in candidates.items():
         with noting_failure(name, errors):
             if (key := _extraction(recipe)) not in made:
-                made[key] = Samples.of(extract(recipe), regression=recipe.classifier.is_regression)
+                table = regrouped(extract(recipe), group)
+                made[key] = Samples.of(table, regression=recipe.classifier.is_regression)
             samples_of[name] = made[key]
     return samples_of
 

@@ -206,9 +206,9 @@ def evaluate_transfer(
     return Transfer(column, tuple(members), evaluations, failures, tuple(dict.fromkeys(notes)))
 
 
-def spanning_notes(samples: Samples, column: str, group: str | None = None) -> list[str]:
+def spanning_notes(samples: Samples, column: str) -> list[str]:
     """Say so if a group, such as a plant that was scanned on several days, is in two sets."""
-    if (values := samples.column(group or "group")) is None:
+    if (values := samples.column("group")) is None:
         values = samples.column("cube")
     if values is None:
         return []

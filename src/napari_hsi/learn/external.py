@@ -179,6 +179,8 @@ def _by_name(model: Model, table: xr.DataArray) -> Samples:
     if "label" not in columns_of(table):
         return Samples.of(table)  # which says how to name the labels
     labels = table["label"].values
+    if np.count_nonzero(~is_missing(labels)) < 2:
+        raise DataError("A score needs at least two labelled samples, and this table has fewer.")
     numbered = np.where(is_missing(labels), np.nan, np.arange(len(labels)))
     usable = Samples.of(table.assign_coords(label=("sample", numbered)), regression=True)
     codes, distinct = pd.factorize(labels[usable.rows])

@@ -40,7 +40,7 @@ class PreparedFold:
             classes = np.unique(prepared.samples.targets)
         features = _features(prepared.preparation, test)
         scored = np.isin(test.targets, classes) | samples.is_regression
-        complete = np.isfinite(features).all(axis=1)
+        complete = np.asarray(np.isfinite(features).all(axis=1))
         kept = features[scored & complete]
         return cls(problem_of(prepared), classes, kept, complete[scored], test.targets[scored])
 

@@ -6,13 +6,11 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from napari_hsi.core.errors import RecipeError, choices
-from napari_hsi.core.settings import field_types
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
 
 MAX_TRIALS = 10_000
@@ -48,6 +46,11 @@ _SPACES: dict[str, dict[str, Any]] = {
     "svm": {"C": _C, "kernel": ["linear", "rbf", "poly"], "max_iter": (100, 100_000, "log")},
     "svr": {"C": (0.1, 1e3, "log"), "kernel": ["linear", "rbf"], "epsilon": (0.01, 0.5, "log")},
     "kernel-ridge": {"alpha": (1e-6, 10.0, "log"), "gamma": (1e-5, 10.0, "log")},
+    "metric-kernel": {
+        "shrinkage": (1e-4, 1.0, "log"),
+        "gamma": (0.03, 4.0, "log"),
+        "alpha": (1e-4, 1.0, "log"),
+    },
     "tree": {"max_depth": (2, 30), "min_samples_leaf": (1, 50, "log")},
     "random-forest": {
         "n_estimators": (50, 400),
@@ -94,7 +97,9 @@ _GRIDS: dict[str, dict[str, Any]] = {
 def default_space(classifier: Classifier, *, grid: bool) -> dict[str, Any]:
     """Return the papers' space for their classifiers, and a usual one for the others."""
     if classifier.name not in _SPACES:
-        raise RecipeError("There is no usual space for your own estimator. Give one (space=).")
+        raise RecipeError(
+            f"There is no usual space for {classifier.describe()}. Give one (space=)."
+        )
     if not grid or classifier.name not in _GRIDS:
         return _SPACES[classifier.name]
     linear = getattr(classifier, "kernel", None) == "linear"
@@ -113,7 +118,8 @@ def as_space(given: Mapping[str, Any] | None, classifier: Classifier, *, grid: b
         raise RecipeError("A space names at least one parameter, as in {'C': [1, 10, 100]}.")
     space = {}
     for key, values in given.items():
-        name = _spelled(str(key), classifier)
+        if (name := _spelled(str(key), classifier)) in space:
+            raise _twice(name)
         space[name] = _dimension(name, values, classifier)
     for name, values in space.items():
         for value in [values.low, values.high] if isinstance(values, Range) else values:
@@ -132,7 +138,7 @@ def parse_space(texts: Sequence[str]) -> dict[str, Any]:
                 f"in at most {MAX_TEXT:,} characters, not {text!r:.80}."
             )
         if name in space:
-            raise RecipeError(f"{name} is given twice. List its values together, as {name}=1,10.")
+            raise _twice(name)
         ends, _, scale = values.partition(":")
         if ".." in ends:
             space[name] = (*map(typed_value, ends.split("..")), *[scale.strip()] * bool(scale))
@@ -184,6 +190,10 @@ def parameters_of(classifier: Classifier, space: Space) -> dict[str, Any]:
     return found
 
 
+def _twice(name: str) -> RecipeError:
+    return RecipeError(f"{name} is given twice. List its values together, as {name}=1,10.")
+
+
 def _entries(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple) else [value]
 
@@ -208,15 +218,15 @@ def _dimension(name: str, values: Any, classifier: Classifier) -> Range | list[A
             raise RecipeError(f"List 1 to {MAX_TRIALS:,} values for {name}.")
         return listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
     ends, log = values[:2], values[2:] == ("log",)
-    numbers = all(isinstance(end, Real) and abs(end) < math.inf for end in ends)
+    numbers = all(isinstance(end, int | float | np.integer) and abs(end) < 1e18 for end in ends)
     if len(values) != 2 + log or not numbers or ends[0] >= ends[1] or (log and ends[0] <= 0):
         raise RecipeError(
             f"{name}: a range is a low number, a higher one and, if both are above 0, perhaps "
             f"'log'; not {values!r:.80}. Give single values as a list."
         )
-    kind = field_types(type(classifier)).get(name.partition(".")[0])
+    kind = {spec.name: spec.type for spec in fields(classifier)}.get(name.partition(".")[0])
     takes_fractions = "float" in str(kind) and "int" not in str(kind)
-    whole = all(isinstance(end, int) for end in ends) and not takes_fractions
+    whole = all(isinstance(end, int | np.integer) for end in ends) and not takes_fractions
     return Range(ends[0], ends[1], log, whole)
 
 

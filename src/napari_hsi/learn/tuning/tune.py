@@ -10,7 +10,7 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.learn.common_folds import within
+from napari_hsi.learn.common_folds import regrouped, within
 from napari_hsi.learn.designs import pairwise_split, spanning_notes
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.external import evaluate_external, refuse_overlap
@@ -120,6 +120,8 @@ def tune(
     max_samples
         The search uses a random sample of at most this many rows; None uses all.
     """
+    table = regrouped(table, group)
+    validation, test = (t if t is None else regrouped(t, group) for t in (validation, test))
     recipe, samples = recipe_and_samples(recipe, table)
     _check(method, trials, max_samples)
     if pairwise is not None and validation is not None:
@@ -206,7 +208,7 @@ class _Search:
     def notes(
         self, recipe: Recipe, samples: Samples, split: Split, tried: list[Trial]
     ) -> list[str]:
-        notes = [] if self.pairwise is None else spanning_notes(samples, self.pairwise, self.group)
+        notes = [] if self.pairwise is None else spanning_notes(samples, self.pairwise)
         if self.max_samples is not None and len(samples) > self.max_samples:
             notes.append(
                 f"The search used a random {self.max_samples:,} of the {len(samples):,} samples."
