@@ -1,0 +1,207 @@
+"""The link between the state and napari's canvas: layers, the mouse, the brush and rectangles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from napari_hsi.core.cube import image_like
+from napari_hsi.core.errors import DataError
+from napari_hsi.gui.layers import Layers
+from napari_hsi.gui.placement import KEY, Origin
+from napari_hsi.gui.state.bench import Opened
+from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
+from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.project.entries import Window
+from napari_hsi.spectra.composites import contrast_limits
+
+CLICK_PIXELS = 4
+"""A press that moves further than this on the screen is a drag."""
+
+
+class Canvas:
+    """Draws the state, and hands the user's strokes and clicks back to it."""
+
+    tool_changed = Signal(str)
+
+    def __init__(self, viewer: Any, bench: Workbench) -> None:
+        self.viewer, self.bench, self.layers = viewer, bench, Layers(viewer)
+        self._painting: Opened | None = None
+        self._paint: Overlay | None = None
+        self._handed_in: Any = None
+        self._touched = False
+        self._rectangles: Any = None
+        self._framed: Any = None
+        self._mapped: Any = None
+        bench.changed.connect(self._draw_paint)
+        bench.changed.connect(self._draw_map)
+        bench.about_to_change.connect(self.hand_in_strokes)
+        bench.look_at.connect(self._look_at)
+        bench.picture.overlay.changed.connect(self._draw_picture)
+        bench.masking.found.changed.connect(self._draw_mask)
+        bench.learning.prediction.changed.connect(self._draw_map)
+        viewer.mouse_move_callbacks.append(self._on_move)
+        viewer.mouse_drag_callbacks.append(self._on_press)
+        viewer.layers.events.inserted.connect(self._watch)
+
+    @property
+    def tool(self) -> str:
+        """napari's name for what the mouse does on the paint layer."""
+        return str(getattr(self.layers.get("paint"), "mode", "pan_zoom"))
+
+    def hand_in_strokes(self, *, always: bool = True) -> None:
+        """Give the project what has been painted since last time."""
+        if self._painting is None or self._paint is None or not (always or self._touched):
+            return
+        self._touched = False
+        layer = self.layers.get("paint")
+        if layer is not None and layer.data.shape == self._painting.shape:
+            self._paint.pixels[...] = layer.data  # the same array, unless a script replaced it
+        if not np.array_equal(self._paint.pixels, self._handed_in):
+            self._handed_in = self._paint.pixels.copy()
+            self.bench.in_view = self._in_view()
+            self.bench.paint(self._painting.entry.id, self._handed_in)
+
+    def use_brush(self, value: int, mode: str = "paint") -> None:
+        """Select the paint layer, with a class and one of napari's tools."""
+        opened, layer = self.bench.need_cube(), self._need_paint()
+        self.viewer.layers.selection.active = layer
+        layer.visible, layer.selected_label, layer.mode = True, value, mode
+        if layer.brush_size == 10:
+            layer.brush_size = int(np.clip(min(opened.shape) // 40, 2, 10))
+
+    def put_down_brush(self) -> None:
+        """Let the mouse pan and zoom."""
+        for layer in (self.layers.get("paint"), self._rectangles):
+            if layer is not None:
+                layer.mode = "pan_zoom"
+
+    def fill(self, where: Any, value: int) -> None:
+        """Paint the pixels of a (y, x) mask, as one stroke that can be undone."""
+        self._need_paint().data_setitem(np.nonzero(where), value)
+        self.hand_in_strokes()
+
+    def show_stack(self) -> None:
+        """Add the cube as a lazy stack of bands. The layer is the user's from then on."""
+        opened = self.bench.need_cube()
+        middle = opened.axis.good_bands[len(opened.axis.good_bands) // 2]
+        self.viewer.add_image(
+            opened.cube.data,
+            name=f"{opened.entry.name} bands",
+            rgb=False,
+            cache=False,
+            scale=(1, *opened.scale),
+            contrast_limits=contrast_limits(opened.cube, [middle])[0].tolist(),
+            metadata={KEY: Origin(opened.cube)},
+        )
+
+    def draw_rectangles(self) -> None:
+        """Let the user drag rectangles on the canvas."""
+        opened = self.bench.need_cube()
+        if self._rectangles is None or self._rectangles not in self.viewer.layers:
+            self._rectangles = self.viewer.add_shapes(
+                ndim=2, name="rectangles", face_color="transparent", edge_color="yellow"
+            )
+        self._rectangles.scale, self._rectangles.visible = opened.scale, True
+        self._rectangles.current_edge_width = max(min(opened.shape) / 150, 1)
+        self.viewer.layers.selection.active = self._rectangles
+        self._rectangles.mode = "add_rectangle"
+
+    def take_rectangles(self) -> list[Window]:
+        """Return the rectangles that were drawn, cut to the cube, and clear them."""
+        size, layer = self.bench.need_cube().shape, self._rectangles
+        windows = []
+        for corners in layer.data if layer is not None and layer in self.viewer.layers else []:
+            low, high = (np.rint(f(corners, axis=0) + 0.5).clip(0, size) for f in (np.min, np.max))
+            if (high > low).all():
+                windows.append(((int(low[0]), int(high[0])), (int(low[1]), int(high[1]))))
+        if not windows:
+            raise DataError("Press Draw and drag a rectangle on the picture first.")
+        self.viewer.layers.remove(layer)
+        return windows
+
+    def _need_paint(self) -> Any:
+        self.layers.focus(self.layers.roles | {"paint"})
+        return self.layers.get("paint")
+
+    def _watch(self, event: Any) -> None:
+        if event.value is self.layers.get("paint"):
+            # Undo and redo send no paint event, but they do redraw.
+            for signal in (event.value.events.paint, event.value.events.set_data):
+                signal.connect(self._touch)
+            event.value.events.mode.connect(lambda _: self.tool_changed.emit(self.tool))
+
+    def _touch(self, event: Any) -> None:
+        self._touched = True
+
+    def _draw_picture(self) -> None:
+        overlay, opened = self.bench.picture.overlay.value, self.bench.opened
+        if overlay is None and opened is not None and self.bench.tasks.is_busy("picture"):
+            # Blanking the picture for the moment between two cubes would make it flash.
+            return
+        self.layers.show("image", overlay)
+        if opened and overlay and self._framed != (opened.shape, opened.scale):
+            self._framed = opened.shape, opened.scale
+            self.viewer.reset_view()
+
+    def _draw_mask(self) -> None:
+        found = self.bench.masking.found.value
+        self.layers.show("mask", found and found.mask)
+        self.layers.show("objects", found and found.objects)
+
+    def _draw_map(self) -> None:
+        learning = self.bench.learning
+        shown, name = learning.prediction.value, learning.caption
+        if (shown, name) != self._mapped:
+            self._mapped = shown, name
+            self.layers.show("map", shown and replace(shown.overlay, name=name))
+
+    def _draw_paint(self) -> None:
+        opened, labels, legend = self.bench.opened, self.bench.labels, self.bench.project.legend
+        if opened is None or labels is None:
+            self._painting = self._paint = None
+        elif self._paint is None or opened is not self._painting or self._differs(labels):
+            source = legend.attach(image_like(opened.cube, labels, "labels"))
+            self._painting, self._paint = opened, Overlay.of("labels", source, labels.copy())
+        elif self._paint.legend != legend:
+            self._paint = replace(self._paint, source=legend.attach(self._paint.source))
+        self._handed_in = labels
+        self.layers.show("paint", self._paint)
+
+    def _differs(self, labels: Any) -> bool:
+        return labels is not self._handed_in and not np.array_equal(labels, self._handed_in)
+
+    def _pixel_at(self, position: Any) -> tuple[int, int] | None:
+        if (opened := self.bench.opened) is None or len(position) < 2:
+            return None
+        y, x = np.floor(np.divide(position[-2:], opened.scale) + 0.5).astype(int).tolist()
+        return (y, x) if 0 <= y < opened.shape[0] and 0 <= x < opened.shape[1] else None
+
+    def _in_view(self) -> Region:
+        if (layer := self.layers.get("paint")) is None:
+            return EVERYTHING
+        (top, left), (bottom, right) = layer.corner_pixels.tolist()
+        return slice(top, bottom + 1), slice(left, right + 1)
+
+    def _look_at(self, y: float, x: float) -> None:
+        if (opened := self.bench.opened) is not None:
+            self.viewer.scene.camera.center = (0, y * opened.scale[0], x * opened.scale[1])
+
+    def _on_move(self, viewer: Any, event: Any) -> None:
+        self.bench.curves.hover(*self._pixel_at(event.position) or (-1, -1))
+
+    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
+        start, pixel = np.array(event.pos), self._pixel_at(event.position)
+        pinning, furthest = "Shift" in event.modifiers, 0.0
+        yield
+        while event.type == "mouse_move":
+            furthest = max(furthest, float(np.abs(event.pos - start).max()))
+            yield
+        if pixel is None or furthest > CLICK_PIXELS or self.bench.opened is None:
+            return
+        if pinning:
+            self.bench.curves.pin(*pixel)
+        else:
+            self.bench.clicked.emit(*pixel)

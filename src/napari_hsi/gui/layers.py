@@ -1,0 +1,122 @@
+"""The few layers that are ours. They are found by object, and may be renamed or deleted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+
+from napari_hsi.gui.placement import layer_data
+from napari_hsi.gui.state.overlays import Overlay
+
+ROLES = {"image": 1.0, "mask": 0.5, "objects": 0.6, "map": 0.6, "check": 0.8, "paint": 1.0}
+"""From the bottom to the top, each with its opacity."""
+
+
+class Layers:
+    """Shows one overlay for each role, updating its layer in place."""
+
+    def __init__(self, viewer: Any) -> None:
+        self.viewer = viewer
+        self._layers: dict[str, Any] = {}
+        self._shown: dict[str, Overlay] = {}
+        self._wanted: dict[str, Overlay | None] = {}
+        self.roles = {"image"}
+
+    def get(self, role: str) -> Any:
+        """Return the layer of a role, unless there is none or the user has deleted it."""
+        layer = self._layers.get(role)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def owns(self, layer: Layer) -> bool:
+        """Say whether a layer is one of ours."""
+        return any(layer is own for own in self._layers.values())
+
+    def adopt(self, role: str, layer: Layer) -> None:
+        """Take over a layer that our reader made."""
+        self._layers[role] = layer
+
+    def show(self, role: str, overlay: Overlay | None) -> None:
+        """Show an overlay, or nothing. A layer is made only once a page asks for its role."""
+        if overlay is self._wanted.get(role):
+            return
+        self._wanted[role] = overlay
+        layer = self.get(role)
+        if overlay is None:
+            if layer is not None and role in self._shown:
+                self._update(role, layer, _blank(self._shown[role]))
+                layer.metadata = {}
+        elif layer is not None or role in self.roles:
+            self._draw(role, overlay)
+
+    def focus(self, roles: set[str]) -> None:
+        """Show the layers of these roles, bringing back deleted ones, and hide our others."""
+        self.roles = roles | {"image"}
+        for role in ROLES:
+            if (layer := self.get(role)) is not None:
+                layer.visible = role in self.roles
+            elif role in self.roles and (overlay := self._wanted.get(role)) is not None:
+                self._draw(role, overlay)
+
+    def select_top(self) -> None:
+        """Select the topmost of our layers in view, unless the user works on one of their own."""
+        selection = self.viewer.layers.selection
+        shown = [
+            layer for role in ROLES if role in self.roles and (layer := self.get(role)) is not None
+        ]
+        if shown and (selection.active is None or self.owns(selection.active)):
+            selection.active = shown[-1]
+
+    def _draw(self, role: str, overlay: Overlay) -> None:
+        layer = self.get(role)
+        if layer is not None and _kind_of(layer) == overlay.kind:
+            self._update(role, layer, overlay)
+            return
+        layers, selected = self.viewer.layers, set(self.viewer.layers.selection)
+        data, options, kind = layer_data(overlay, editable=role == "paint")
+        new = Layer.create(data, options | {"opacity": ROLES[role]}, kind)
+        new.editable = role == "paint"
+        above = [self.get(other) for other in list(ROLES)[list(ROLES).index(role) :]]
+        if role == "image":
+            above += [other for other in layers if hasattr(other, "selected_label")]
+        place = min((layers.index(o) for o in above if o is not None), default=len(layers))
+        self._layers[role], self._shown[role] = new, overlay
+        layers.insert(place, new)
+        if layer is not None:
+            layers.remove(layer)
+        # A result that arrives must not take the brush out of the user's hand.
+        if kept := [other for other in selected if other in layers]:
+            layers.selection.active = kept[0]
+
+    def _update(self, role: str, layer: Any, overlay: Overlay) -> None:
+        before = self._shown.get(role)
+        data, options, _ = layer_data(overlay, editable=role == "paint")
+        if before is None or overlay.pixels is not before.pixels:
+            layer.data = data
+            if role == "paint":
+                # napari keeps it, and an undo would put another cube's strokes on this one.
+                layer._reset_history()
+            else:
+                layer.editable = False
+        if tuple(layer.scale) != options["scale"]:
+            layer.scale = options["scale"]
+        if overlay.kind == "classes" and (before is None or overlay.legend != before.legend):
+            layer.colormap, layer.features = options["colormap"], options.get("features")
+        if overlay.kind == "values":
+            layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
+            if before is None or overlay.colormap != before.colormap:
+                layer.colormap = overlay.colormap
+        if before is None or overlay.name != before.name:
+            layer.name = overlay.name
+        layer.metadata = options["metadata"]
+        self._shown[role] = overlay
+
+
+def _kind_of(layer: Any) -> str:
+    return "classes" if hasattr(layer, "selected_label") else "colour" if layer.rgb else "values"
+
+
+def _blank(overlay: Overlay) -> Overlay:
+    fill = np.nan if overlay.kind == "values" else 0
+    pixels = np.full((2, 2, *overlay.pixels.shape[2:]), fill, overlay.pixels.dtype)
+    return replace(overlay, name=overlay.name.partition(" (")[0], pixels=pixels)

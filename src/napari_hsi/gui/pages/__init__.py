@@ -1,0 +1,1 @@
+"""The pages of the Workflow dock, one module each."""

@@ -1,0 +1,159 @@
+"""The Objects page: tell plant from background, and list the objects that result."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from qtpy.QtCore import QSize
+from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
+
+from napari_hsi.core.typing import Array
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
+from napari_hsi.gui.widgets.forms import RecipeForm
+from napari_hsi.gui.widgets.plot import Plot
+from napari_hsi.gui.widgets.table import Table
+
+
+class ObjectsPage(Page):
+    """The recipe's mask and clean-up."""
+
+    title = "Objects"
+    roles = frozenset({"mask"})
+
+    def build(self) -> None:
+        bench, masking = self.bench, self.bench.masking
+        self._listed: Any = None
+        self.thumbnails = QListWidget()
+        self.thumbnails.setViewMode(QListWidget.ViewMode.IconMode)
+        self.thumbnails.setMovement(QListWidget.Movement.Static)
+        self.thumbnails.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.thumbnails.setIconSize(QSize(92, 64))
+        self.thumbnails.setGridSize(QSize(102, 88))
+        self.thumbnails.setFixedHeight(186)
+        self.thumbnails.setStyleSheet("font-size: 8pt")
+        self.thumbnails.itemClicked.connect(lambda: attempt(bench, self._use_thumbnail))
+        self.method = RecipeForm(["mask"], bench.edit_recipe)
+        self.add(self.thumbnails, self.method, self._histogram())
+        self.cleaning = self.section("Clean-up", self._cleanup)
+        self.examples = self.section("Learn the mask from painted examples", self._examples)
+        self.listing = self.section("Table of objects", self._listing)
+        self.set_main("Compare mask methods", masking.compare)
+        self.watch(masking.found.changed, masking.histogram.changed, masking.candidates.changed)
+        self.watch(masking.selected_changed)
+        bench.clicked.connect(self._click)
+
+    def refresh(self) -> None:
+        bench, masking, recipe = self.bench, self.bench.masking, self.bench.project.recipe
+        self.main.setEnabled(bench.opened is not None)
+        self.note.setText(self._status())
+        self.method.show_value(recipe)
+        self._show_thumbnails()
+        self._show_histogram()
+        if self.cleaning.is_unfolded:
+            self.cleanup.show_value(recipe)
+        if self.examples.is_unfolded:
+            self.background.offer({None: "not painted"} | bench.project.legend.name_of)
+        if self.listing.is_unfolded:
+            found = masking.found.value
+            table = None if found is None else found.table
+            self.table.show_frame(pd.DataFrame() if table is None else table)
+            self.table.select(masking.selected - 1)
+
+    def _status(self) -> str:
+        masking = self.bench.masking
+        if self.bench.opened is None:
+            return "Add a cube on the Data page first."
+        if problem := masking.found.problem or masking.candidates.problem:
+            return problem
+        if self.bench.project.recipe.mask is None:
+            if masking.candidates.value:
+                return "Click the picture in which the plants, and only they, are pink."
+            return "A mask tells plant from background. Compare the methods and pick one."
+        found = masking.found.value
+        return found.note if found is not None and masking.found.is_current else "Masking…"
+
+    def _histogram(self) -> QWidget:
+        self.plot = Plot(self.canvas.viewer)
+        self.plot.setFixedHeight(95)
+        self.plot.hideAxis("left")
+        self.plot.hideButtons()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.setToolTip("Drag the line to set the threshold")
+        self.bars = self.plot.plot(stepMode="center", fillLevel=0, brush=ACCENT, pen=None)
+        self.threshold = pg.InfiniteLine(movable=True, pen=pg.mkPen("#ff4fd8", width=3))
+        self.threshold.sigDragged.connect(lambda at: self.bench.masking.set_threshold(at.value()))
+        self.plot.addItem(self.threshold, ignoreBounds=True)
+        return self.plot
+
+    def _cleanup(self) -> QWidget:
+        self.cleanup = RecipeForm(["cleanup"], self.bench.edit_recipe)
+        return self.cleanup
+
+    def _examples(self) -> QWidget:
+        self.background = Choice({}, lambda value: None)
+        self.lvq = self.button("LVQ", partial(self._learn, "lvq"), "Needs plant and background")
+        self.angle = self.button("Spectral angle", partial(self._learn, "spectral-angle"))
+        hint = label("Paint on the Train page. Every class but the background counts as plant.")
+        return column(hint, form({"Background": self.background}), row(self.lvq, self.angle))
+
+    def _listing(self) -> QWidget:
+        self.table = Table(self._go_to)
+        self.apart = QCheckBox("A colour for each object")
+        self.apart.toggled.connect(
+            lambda on: self.canvas.layers.focus({"objects" if on else "mask"})
+        )
+        self.export = self.button("Export spectra…", self._export)
+        return column(self.table, row(self.apart, self.export))
+
+    def _show_thumbnails(self) -> None:
+        candidates = self.bench.masking.candidates.value
+        self.thumbnails.setVisible(bool(candidates))
+        if candidates is not self._listed:
+            self._listed = candidates
+            self.thumbnails.clear()
+            for candidate in candidates or []:
+                self.thumbnails.addItem(QListWidgetItem(_icon(candidate.picture), candidate.name))
+
+    def _show_histogram(self) -> None:
+        histogram = self.bench.masking.histogram
+        self.plot.setVisible(histogram.value is not None)
+        if histogram.value is not None and histogram.is_current and not self.threshold.moving:
+            # The root keeps a small plant visible beside its large background.
+            self.bars.setData(histogram.value.edges, np.sqrt(histogram.value.counts))
+            self.threshold.setValue(histogram.value.level)
+
+    def _use_thumbnail(self) -> None:
+        self.bench.edit_recipe(mask=self._listed[self.thumbnails.currentRow()].mask)
+
+    def _learn(self, method: str) -> None:
+        self.bench.masking.learn(method, self.background.value)
+
+    def _click(self, y: int, x: int) -> None:
+        found = self.bench.masking.found.value
+        if self.is_open and found is not None and found.objects is not None:
+            self.bench.masking.select(int(found.objects.pixels[y, x]))
+
+    def _go_to(self, place: int) -> None:
+        chosen = self.table.rows.frame.iloc[place]
+        self.bench.masking.select(int(chosen["object"]))
+        self.bench.look_at.emit(float(chosen["y"]), float(chosen["x"]))
+
+    def _export(self) -> None:
+        self.bench.masking.numbers()
+        if path := dialogs.save_file(self, "Export spectra", "objects.csv", dialogs.TABLES):
+            self.bench.masking.export_spectra(path)
+
+
+def _icon(picture: Array) -> QIcon:
+    height, width, _ = picture.shape
+    data = np.ascontiguousarray(picture).tobytes()
+    image = QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    icon = QIcon()
+    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
+        icon.addPixmap(QPixmap.fromImage(image.copy()), mode)
+    return icon

@@ -1,0 +1,121 @@
+"""What every page has: a scrolling body, a line that says what it needs, and one main button."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.widgets.basics import Action, button, label, main_button
+
+
+class Page(QWidget):
+    """Subclasses write ``build`` and ``refresh``. A page is built when it is first opened."""
+
+    title: ClassVar[str]
+    roles: ClassVar[frozenset[str]] = frozenset()
+    """The layers that are shown with it, besides the picture."""
+
+    def __init__(self, bench: Workbench, canvas: Canvas) -> None:
+        super().__init__()
+        self.bench, self.canvas, self.is_open = bench, canvas, False
+        self._is_built = False
+        self.note = label()
+        content, self.scroll_area = QWidget(), QScrollArea()
+        self._body = QVBoxLayout(content)
+        self._body.setContentsMargins(2, 2, 4, 2)
+        self._body.setSpacing(5)
+        self._body.addStretch(1)
+        self.scroll_area.setWidget(content)
+        self.scroll_area.setWidgetResizable(True)
+        self.scroll_area.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._frame = QVBoxLayout(self)
+        self._frame.setContentsMargins(4, 4, 4, 4)
+        self._frame.addWidget(self.scroll_area, 1)
+        self._frame.addWidget(self.note)
+
+    def build(self) -> None:
+        """Make the widgets."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Bring the widgets in line with the state."""
+        raise NotImplementedError
+
+    def open(self) -> None:
+        """Become the page in view."""
+        if not self._is_built:
+            self._is_built = True
+            self.build()
+            self.watch(self.bench.changed, self.bench.tasks.changed)
+        self.is_open = True
+        self.canvas.layers.focus(set(self.roles))
+        self.canvas.layers.select_top()
+        self.refresh()
+
+    def watch(self, *signals: Any) -> None:
+        """Refresh on these signals, while the page is in view."""
+        for signal in signals:
+            signal.connect(self._refresh_if_open)
+
+    def add(self, *widgets: QWidget) -> None:
+        """Put widgets in the body."""
+        for widget in widgets:
+            self._body.insertWidget(self._body.count() - 1, widget)
+
+    def button(self, text: str, action: Action, tip: str = "") -> QPushButton:
+        """Return a button whose errors go to the status line."""
+        return button(self.bench, text, action, tip)
+
+    def set_main(self, text: str, action: Action) -> None:
+        """Put the main button at the foot of the page."""
+        self.main = main_button(self.bench, text, action)
+        self._frame.addWidget(self.main)
+
+    def section(
+        self, title: str, make: Callable[[], QWidget], *, unfolded: bool = False
+    ) -> "Section":
+        """Add a part that folds away. Its widgets are made when it is first unfolded."""
+        section = Section(title, make, self._refresh_if_open)
+        self.add(section)
+        section.toggle.setChecked(unfolded)
+        return section
+
+    def _refresh_if_open(self) -> None:
+        if self.is_open:
+            self.refresh()
+
+
+class Section(QWidget):
+    """A heading that folds its content away."""
+
+    def __init__(self, title: str, make: Callable[[], QWidget], unfolded: Action) -> None:
+        super().__init__()
+        self._title, self._make, self._unfolded = title, make, unfolded
+        self.content: QWidget | None = None
+        self.toggle = QPushButton(f"▸  {title}")
+        self.toggle.setCheckable(True)
+        self.toggle.setStyleSheet(
+            "text-align: left; font-weight: bold; padding: 4px; background: rgba(128, 128, 128, 45)"
+        )
+        self.toggle.toggled.connect(self._fold)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(4)
+        self._layout.addWidget(self.toggle)
+
+    @property
+    def is_unfolded(self) -> bool:
+        """Whether the content is made and shown."""
+        return self.content is not None and self.toggle.isChecked()
+
+    def _fold(self, unfolded: bool) -> None:
+        if self.content is None:
+            self.content = self._make()
+            self._layout.addWidget(self.content)
+        self.content.setVisible(unfolded)
+        self.toggle.setText(f"{'▾' if unfolded else '▸'}  {self._title}")
+        self._unfolded()

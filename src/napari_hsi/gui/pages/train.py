@@ -1,0 +1,173 @@
+"""The Train page: label, choose a recipe, train, and see the map."""
+
+from functools import cache
+
+from qtpy.QtWidgets import QApplication, QCheckBox, QListWidget, QListWidgetItem, QWidget
+
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import (
+    Choice,
+    attempt,
+    column,
+    form,
+    label,
+    menu_button,
+    row,
+    swatch,
+)
+from napari_hsi.gui.widgets.forms import RecipeForm
+from napari_hsi.gui.widgets.labelling import Labelling
+from napari_hsi.recipes.recipe import PRESETS, Recipe
+
+CAPTIONS = {
+    "auto": "auto: find the best classifier",
+    "auto-regression": "auto: predict a measured value",
+    "cuscuta": "cuscuta: a class for each pixel",
+    "stem-rust": "stem-rust: a class for each image",
+    "asparagus": "asparagus: a class for each object",
+}
+SLOTS = (
+    *("unit", "pixel_steps", "spectrum_steps", "bands", "scaling", "features", "classifier"),
+    *("context", "decision"),
+)
+
+
+class TrainPage(Page):
+    """Labels, the recipe and the model."""
+
+    title = "Train"
+    roles = frozenset({"map", "paint"})
+
+    def build(self) -> None:
+        bench, learning = self.bench, self.bench.learning
+        self.source = Choice({}, lambda name: bench.edit(label_column=name))
+        self.group = Choice({}, lambda name: bench.edit(group_column=name))
+        self.group.setToolTip("Scores hold out all cubes of a group together")
+        self.columns = form({"Labels from": self.source, "Hold out": self.group})
+        self.labelling, self.whole = Labelling(bench, self.canvas), label()
+        self.live = QCheckBox("Preview the map after each stroke")
+        self.live.setChecked(learning.live)
+        self.live.toggled.connect(learning.set_live)
+        self.preset = Choice({}, lambda name: attempt(bench, lambda: self._use_preset(name)))
+        self.files = menu_button(
+            bench,
+            "Load / save",
+            {
+                "Load a model and apply it…": self._load_model,
+                "Save the model…": self._save_model,
+                "Save this cube's map…": self._save_map,
+                "Load a recipe…": self._load_recipe,
+                "Save the recipe…": self._save_recipe,
+            },
+        )
+        self.copy = self.button("Copy as Python", self._copy, "A script that makes the same map")
+        self.legend = QListWidget()
+        self.legend.setFlow(QListWidget.Flow.LeftToRight)
+        self.legend.setWrapping(True)
+        self.legend.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.legend.setFixedHeight(50)
+        self._legend_of: object = None
+        self.map_key = column(label("The map shows"), self.legend)
+        self.add(self.columns, self.labelling, self.whole, self.live, self.map_key)
+        self.add(form({"Recipe": self.preset}))
+        self.steps = self.section("Steps of the recipe", self._steps)
+        self.add(row(self.files, self.copy))
+        self.set_main("Train", learning.train)
+        self.watch(learning.prediction.changed, bench.sources.label_files.changed)
+        learning.warm_up()
+
+    def refresh(self) -> None:
+        bench, project = self.bench, self.bench.project
+        named = {name: f"column {name}" for name in project.columns}
+        by_object = {name: f"column {name}, by object" for name in project.object_columns}
+        self.source.offer({None: "painting"} | named | by_object)
+        self.source.select(project.label_column)
+        self.group.offer({None: "each cube"} | named)
+        self.group.select(project.group_column)
+        self.columns.setVisible(bool(named or by_object or project.label_column))
+        self.labelling.refresh()
+        self.labelling.setVisible(not project.recipe.classifier.is_regression)
+        self.live.setVisible(project.label_column is None and not self.labelling.isHidden())
+        whole = bench.entry and project.label_column is None and bench.entry.whole_class
+        self.whole.setVisible(bool(whole))
+        if whole:
+            self.whole.setText(
+                f"Where it is not painted, this cube is {project.legend.name_of[whole]}."
+            )
+        self._show_recipe(project.recipe)
+        self._show_legend()
+        training = bench.tasks.is_busy("model")
+        self.note.setText("Working on the model…" if training else bench.learning.status)
+        self.main.setEnabled(not training and bench.learning.can_train)
+
+    def _steps(self) -> QWidget:
+        self.recipe = RecipeForm(SLOTS, self.bench.edit_recipe)
+        return self.recipe
+
+    def _show_recipe(self, recipe: Recipe) -> None:
+        name = next((n for n in PRESETS if _with_mask_of(_preset(n), recipe) == recipe), None)
+        own = {None: "your own"} if name is None else {}
+        self.preset.offer({preset: CAPTIONS.get(preset, preset) for preset in PRESETS} | own)
+        self.preset.select(name)
+        if self.steps.is_unfolded:
+            self.recipe.show_value(recipe)
+
+    def _show_legend(self) -> None:
+        """List the map's classes, unless the list of classes above does so already."""
+        shown, project = self.bench.learning.prediction.value, self.bench.project
+        legend = None if shown is None else shown.overlay.legend
+        listed = set(zip(project.legend.names, project.legend.colors, strict=True))
+        rows = [] if legend is None else list(zip(legend.names, legend.colors, strict=True))
+        if shown is not None and (limits := shown.overlay.limits) is not None:
+            rows = [
+                (f"{limits[0]:.4g} or less", "#000004"),
+                (f"{limits[1]:.4g} or more", "#fcfdbf"),
+            ]
+        self.map_key.setVisible(not listed.issuperset(rows))
+        if rows != self._legend_of:
+            self._legend_of = rows
+            self.legend.clear()
+            for name, color in rows:
+                self.legend.addItem(QListWidgetItem(swatch(color), name))
+
+    def _use_preset(self, name: str | None) -> None:
+        if name is not None:
+            self.bench.edit(recipe=_with_mask_of(_preset(name), self.bench.project.recipe))
+
+    def _load_model(self) -> None:
+        if path := dialogs.open_file(self, "Load a model", dialogs.MODELS):
+            self.bench.learning.load(path)
+
+    def _save_model(self) -> None:
+        self.bench.learning.need_model()
+        if path := dialogs.save_file(self, "Save the model", "model.hsi", dialogs.MODELS):
+            self.bench.learning.save_model(path)
+
+    def _save_map(self) -> None:
+        self.bench.learning.need_model()
+        name = f"{self.bench.need_cube().entry.name}_map.tif".replace("/", "_")
+        if path := dialogs.save_file(self, "Save the map", name, dialogs.MAPS):
+            self.bench.learning.save_map(path)
+
+    def _load_recipe(self) -> None:
+        if path := dialogs.open_file(self, "Load a recipe", dialogs.RECIPES):
+            self.bench.edit(recipe=Recipe.load(path))
+
+    def _save_recipe(self) -> None:
+        if path := dialogs.save_file(self, "Save the recipe", "recipe.toml", dialogs.RECIPES):
+            self.bench.say(f"Saved {self.bench.project.recipe.save(path)}")
+
+    def _copy(self) -> None:
+        script = self.bench.learning.script()
+        if (clipboard := QApplication.clipboard()) is not None:
+            clipboard.setText(script)
+            self.bench.say("The script is on the clipboard.")
+
+
+_preset = cache(Recipe.load)
+
+
+def _with_mask_of(preset: Recipe, recipe: Recipe) -> Recipe:
+    """A preset that has no mask of its own keeps the one from the Objects page."""
+    return preset if preset.mask else preset.replace(mask=recipe.mask, cleanup=recipe.cleanup)

@@ -1,0 +1,66 @@
+"""The contents of the Workflow dock: the cube switcher, the pages and the status line."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QVBoxLayout, QWidget
+
+from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.pages.data import DataPage
+from napari_hsi.gui.pages.objects import ObjectsPage
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.pages.train import TrainPage
+from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.widgets.header import Header
+from napari_hsi.gui.widgets.status import Status
+
+PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage)
+
+
+class Panel(QWidget):
+    """One page at a time, between the switcher and the status line. Files can be dropped on it."""
+
+    def __init__(self, bench: Workbench, canvas: Canvas, show_spectra: Callable[[], None]) -> None:
+        super().__init__()
+        self.bench, self.canvas = bench, canvas
+        self.header, self.status = Header(bench, show_spectra), Status(bench)
+        self.pages = {kind.title: kind(bench, canvas) for kind in PAGES}
+        self.tabs = QTabWidget()
+        for title, page in self.pages.items():
+            self.tabs.addTab(page, title)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 2, 4, 2)
+        layout.setSpacing(4)
+        layout.addWidget(self.header)
+        layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.status)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(370)
+        self.setAcceptDrops(True)
+        self.tabs.currentChanged.connect(self._enter)
+        self._enter()
+
+    def turn_to(self, title: str) -> Any:
+        """Show a page, and return it."""
+        self.tabs.setCurrentWidget(self.pages[title])
+        return self.pages[title]
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, 600)
+
+    def dragEnterEvent(self, event: Any) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: Any) -> None:
+        self.bench.sources.add(
+            [u.toLocalFile() for u in event.mimeData().urls() if u.isLocalFile()]
+        )
+        event.acceptProposedAction()
+
+    def _enter(self) -> None:
+        self.canvas.put_down_brush()
+        for page in self.pages.values():
+            page.is_open = False
+        list(self.pages.values())[self.tabs.currentIndex()].open()

@@ -1,0 +1,1 @@
+"""The reader, writers and sample data that napari.yaml names."""

@@ -1,0 +1,1 @@
+"""What the docks show and do, with no Qt."""

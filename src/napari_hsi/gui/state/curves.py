@@ -1,0 +1,198 @@
+"""The spectra that are plotted: the hovered pixel, pinned pixels, classes and an object."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from psygnal import Signal
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import read_pixels
+from napari_hsi.core.cube import kind_of
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.legend import Legend, default_color
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.table import make_table
+from napari_hsi.core.typing import Array, Floats
+from napari_hsi.gui.state.bench import Bench, Opened
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.masking import Masking
+from napari_hsi.gui.state.preview import sample_places
+from napari_hsi.project.entries import Entry
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.apply import apply_steps
+from napari_hsi.spectra.history import History
+
+STAGES = {"calibrated": "Reflectance", "raw": "Raw", "input": "Model input"}
+MEAN_OF = 500
+"""The mean and SD of a class or an object are those of an even sample of this many pixels."""
+MAX_PINS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One line of the plot."""
+
+    name: str
+    color: str
+    axis: Axis
+    values: Floats
+    spread: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """The cube at the chosen stage, and the curves that stay."""
+
+    cube: xr.DataArray
+    axis: Axis
+    unit: str
+    curves: list[Curve]
+
+
+class Curves:
+    """What the Spectra dock shows."""
+
+    hovered = Signal(object)
+    """The ``Curve`` under the mouse, or None."""
+
+    def __init__(self, bench: Bench, masking: Masking) -> None:
+        self._bench, self._masking = bench, masking
+        self.stage = "calibrated"
+        self.pins: tuple[tuple[Entry, int, int], ...] = ()
+        self.extra: tuple[Curve, ...] = ()
+        self._next: tuple[int, int] | None = None
+        self.plot = Derived[Plot](bench.tasks, "curves")
+        bench.changed.connect(self._follow)
+        masking.selected_changed.connect(self._follow)
+
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe whose steps give the model's input: the model's own while that holds."""
+        project = self._bench.project
+        return (
+            project.recipe if not project.model or project.model_is_stale else project.model.recipe
+        )
+
+    def set_stage(self, stage: str) -> None:
+        """Plot raw values, calibrated ones or the model's input."""
+        self.stage = stage
+        self._follow()
+
+    def set_extra(self, curves: tuple[Curve, ...]) -> None:
+        """Plot a page's own curves too, in place of those it gave before."""
+        self.extra = curves
+        self._follow()
+
+    def hover(self, y: int, x: int) -> None:
+        """Plot the pixel under the mouse."""
+        plot, tasks = self.plot.value, self._bench.tasks
+        if plot is None or not (0 <= y < plot.cube.shape[1] and 0 <= x < plot.cube.shape[2]):
+            tasks.drop("hover")
+            self.hovered.emit(None)
+        elif tasks.is_busy("hover"):
+            # Cancelling the read in progress would starve the plot while the mouse moves.
+            self._next = y, x
+        else:
+            self._next = None
+            work = partial(_pixel, plot.cube, plot.axis, y, x, f"row {y}, column {x}", "#ffffff")
+            tasks.run("hover", lambda _: work(), partial(self._show, plot))
+
+    def pin(self, y: int, x: int) -> None:
+        """Keep a pixel's spectrum on the plot, also when another cube is shown."""
+        if (opened := self._bench.opened) is None:
+            return
+        self.pins = (*self.pins, (opened.entry, y, x))[-MAX_PINS:]
+        self._follow()
+
+    def clear_pins(self) -> None:
+        """Take the pinned spectra off the plot."""
+        self.pins = ()
+        self._follow()
+
+    def export(self, path: Path) -> None:
+        """Save the plotted spectra as a table, with a row for each SD."""
+        plot, bench = self.plot.value, self._bench
+        if plot is None or not plot.curves or not self.plot.is_current:
+            raise DataError("There is nothing to export. Shift-click a pixel, or paint a class.")
+        if any(not np.array_equal(c.axis.positions, plot.axis.positions) for c in plot.curves):
+            raise DataError("Some pinned spectra have other wavelengths. Clear the pins first.")
+        rows = [(c.name, c.values) for c in plot.curves]
+        rows += [(f"{c.name} SD", c.spread) for c in plot.curves if c.spread is not None]
+        columns, inputs = {"name": [name for name, _ in rows]}, plot.cube.attrs["inputs"]
+        table = make_table(
+            np.array([row for _, row in rows]), plot.axis, columns, {"inputs": inputs}
+        )
+
+        def write(progress: Progress) -> None:
+            from napari_hsi.io.tables import save_table
+
+            save_table(table, path)
+
+        bench.tasks.run(f"save {path}", write, lambda _: bench.say(f"Saved {path}"), title="Saving")
+
+    def _show(self, plot: Plot, curve: Curve) -> None:
+        self._bench.tasks.drop("hover")
+        self.hovered.emit(curve if plot is self.plot.value else None)
+        if self._next is not None:
+            self.hover(*self._next)
+
+    def _follow(self) -> None:
+        bench, number, found = self._bench, self._masking.selected, self._masking.found.value
+        opened, project = bench.opened, bench.project
+        if opened is None:
+            self.plot.follow(None, None, None)
+            return
+        groups = [] if bench.labels is None else [(bench.labels, project.legend)]
+        objects = found.objects if number and found is not None else None
+        entries = {entry.id: entry for entry in project.entries} if self.pins else {}
+        pins = [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]
+        recipe = self.recipe if self.stage == "input" else None
+        inputs = self.stage, recipe, pins, project.paint.get(opened.entry.id), project.legend
+
+        def work(progress: Progress) -> Plot:
+            if objects is not None:
+                legend = Legend.make([1], {1: f"object {number}"}, {1: "#ff4fd8"})
+                groups.append(((objects.pixels == number).view(np.uint8), legend))
+            return _plot(opened, stage, recipe, groups, pins, extra)
+
+        stage, extra = self.stage, self.extra
+        self.plot.follow(opened, (*inputs, objects, number, extra), work)
+
+
+def _staged(cube: xr.DataArray, recipe: Recipe | None) -> xr.DataArray:
+    return cube if recipe is None else apply_steps(cube, History.of(cube).remaining(recipe.steps))
+
+
+def _pixel(cube: xr.DataArray, axis: Axis, y: int, x: int, name: str, color: str) -> Curve:
+    return Curve(name, color, axis, read_pixels(cube, np.array([y]), np.array([x]))[0])
+
+
+def _plot(
+    opened: Opened,
+    stage: str,
+    recipe: Recipe | None,
+    groups: list[tuple[Array, Legend]],
+    pins: list[tuple[Entry, int, int]],
+    extra: tuple[Curve, ...],
+) -> Plot:
+    cube = _staged(opened.raw if stage == "raw" else opened.cube, recipe)
+    axis, curves = Axis.of(cube), []
+    for labels, legend in groups:
+        ys, xs, values = sample_places(labels, MEAN_OF)
+        spectra = read_pixels(cube, ys, xs)
+        complete = np.isfinite(spectra[:, axis.good]).all(axis=1)
+        for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):
+            if len(rows := spectra[complete & (values == value)]):
+                curves.append(Curve(name, color, axis, rows.mean(axis=0), rows.std(axis=0)))
+    cubes = {opened.entry.id: cube}
+    for number, (entry, y, x) in enumerate(pins):
+        if entry.id not in cubes:
+            cubes[entry.id] = _staged(entry.open(raw=stage == "raw"), recipe)
+        own, color = cubes[entry.id], default_color(17 + number)
+        if y < own.shape[1] and x < own.shape[2]:
+            curves.append(_pixel(own, Axis.of(own), y, x, f"{entry.name} ({y}, {x})", color))
+    unit = "after the steps" if recipe and recipe.steps else kind_of(cube) or "value"
+    return Plot(cube, axis, unit, [*curves, *extra])

@@ -1,0 +1,55 @@
+"""Numbers and lists of a settings field, as they are typed into a form."""
+
+import json
+import types
+from typing import Any, Literal, Union, get_args, get_origin
+
+
+def members_of(annotation: Any) -> tuple[Any, ...]:
+    """Return the types of a union, or the one type."""
+    is_union = get_origin(annotation) in (Union, types.UnionType)
+    return get_args(annotation) if is_union else (annotation,)
+
+
+def words_of(annotation: Any) -> list[Any] | None:
+    """Return the values of a field that is one of a few words, and perhaps None."""
+    members = members_of(annotation)
+    if not all(get_origin(m) is Literal or m is types.NoneType for m in members):
+        return None
+    return [word for member in members for word in get_args(member) or [None]]
+
+
+def to_text(value: Any) -> str:
+    """Write a value so that ``from_text`` gives it back exactly."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    text = json.dumps(value)
+    return text[1:-1] + "," * (len(value) == 1) if isinstance(value, tuple) else text
+
+
+def from_text(text: str, annotation: Any) -> Any:
+    """Read a field. What is not understood stays text, for the settings to refuse."""
+    text, members = text.strip(), members_of(annotation)
+    takes_list = any(get_origin(member) is tuple for member in members)
+    if not text:
+        return None if types.NoneType in members else () if takes_list else ""
+    if str in members:
+        return text
+    is_list = takes_list and ("," in text or float not in members)
+    if not is_list:
+        return _number(text)
+    if "[" not in text:
+        return [_number(part) for part in text.rstrip(",").split(",")]
+    try:
+        return json.loads(f"[{text.rstrip(',')}]")
+    except (ValueError, RecursionError):
+        return text
+
+
+def _number(text: str) -> int | float | str:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text.strip()

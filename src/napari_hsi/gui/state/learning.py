@@ -1,0 +1,217 @@
+"""Training, and the map of the cube in view: the model's, or the live preview."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.files import refuse_overwriting
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Array
+from napari_hsi.gui.state.bench import Bench, Opened
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.masking import Masking
+from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, thinned
+from napari_hsi.gui.state.preview import Previewer
+from napari_hsi.io.save import save_cube
+from napari_hsi.predict.model import Model, load_model
+from napari_hsi.project.project import Project
+from napari_hsi.project.script import as_python
+from napari_hsi.project.training_set import what_training_needs
+
+FIRST_LOOK_PIXELS = 80_000
+"""Fewer than for a picture, since a model reads every band."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A map of the cube in view."""
+
+    overlay: Overlay
+    model: Model
+    is_preview: bool
+    is_complete: bool
+
+
+class Learning:
+    """What the Train page does, and the map that results."""
+
+    def __init__(self, bench: Bench, masking: Masking) -> None:
+        self._bench, self._masking, self._previewer = bench, masking, Previewer()
+        self.live = True
+        self.prediction = Derived[Prediction](bench.tasks, "map", "Mapping")
+        bench.changed.connect(self._follow)
+        masking.found.changed.connect(self._follow)
+
+    @property
+    def caption(self) -> str:
+        """The name of the map's layer, which says what it is and whether it still holds."""
+        shown = self.prediction.value
+        if shown is None:
+            return "map"
+        if shown.is_preview:
+            return "map (preview)"
+        stale = self._bench.project.model_is_stale or not self.prediction.is_current
+        return "map (out of date)" if stale else "map"
+
+    @property
+    def status(self) -> str:
+        """In words, what the map is, or what training still needs."""
+        project, shown = self._bench.project, self.prediction.value
+        if self.prediction.problem:
+            return self.prediction.problem
+        if shown is not None and shown.is_preview:
+            return "The map is a quick preview from your strokes. Train fits the real recipe."
+        if project.model is None:
+            return what_training_needs(project) or "Ready to train."
+        if project.model_is_stale:
+            return "The model is out of date: labels or settings have changed. Train again."
+        origin = "Loaded" if project.trained_on is None else "Trained"
+        return f"{origin}: {project.model.recipe.describe()}."
+
+    @property
+    def can_train(self) -> bool:
+        """Whether the project has what training needs."""
+        return what_training_needs(self._bench.project) is None
+
+    def set_live(self, live: bool) -> None:
+        """Switch the live preview on or off."""
+        self.live = live
+        self._follow()
+
+    def warm_up(self) -> None:
+        """Import what the preview needs, so that the first stroke does not wait for it."""
+        self._bench.tasks.run("warm up", lambda _: import_module("napari_hsi.learn.fitting"))
+
+    def train(self) -> None:
+        """Fit the recipe. A second call while it runs does nothing."""
+        bench, project = self._bench, self._bench.latest()
+        if (missing := what_training_needs(project)) is not None:
+            raise DataError(missing)
+
+        def fit(progress: Progress) -> Model:
+            from napari_hsi.learn.training import train
+
+            return train(project.recipe, project.table(progress=progress), progress=progress)
+
+        def take(model: Model) -> None:
+            bench.edit(model=model, trained_on=project.stamp)
+            bench.say(" ".join(model.notes))
+
+        if not bench.tasks.is_busy("model"):
+            bench.tasks.run("model", fit, take, title="Training")
+
+    def load(self, path: Path) -> None:
+        """Read a saved model and use it."""
+        self._bench.tasks.run("model", lambda _: load_model(path), self.use, title="Loading")
+
+    def use(self, model: Model) -> None:
+        """Apply a model that was trained elsewhere. Its recipe becomes the project's."""
+        self._bench.edit(model=model, trained_on=None, recipe=model.recipe)
+
+    def save_model(self, path: Path) -> None:
+        """Write the model to a file of its own."""
+        model, bench = self.need_model(), self._bench
+        refuse_overwriting(path, inputs_of(bench.opened.cube) if bench.opened else [])
+        bench.tasks.run(f"save {path}", lambda _: model.save(path), self._tell, title="Saving")
+
+    def save_map(self, path: Path) -> None:
+        """Write the model's map of the cube in view; never the preview."""
+        model, bench = self.need_model(), self._bench
+        cube, batch = bench.need_cube().cube, self._batch(model)
+
+        def write(progress: Progress) -> Path:
+            return save_cube(model.predict(cube, batch=batch), path, progress=progress)
+
+        bench.tasks.run(f"save {path}", write, self._tell, title="Saving the map")
+
+    def script(self) -> str:
+        """Return Python that makes the model's map of the cube in view."""
+        bench = self._bench
+        if (entry := bench.entry) is None:
+            raise DataError("Add cubes on the Data page first.")
+        folder = bench.save_now()
+        return as_python(bench.project, folder, entry)
+
+    def _tell(self, path: Path) -> None:
+        self._bench.say(f"Saved {path}")
+
+    def need_model(self) -> Model:
+        """Return the model, or say that there is none."""
+        if (model := self._bench.project.model) is None:
+            raise DataError("There is no model yet. Press Train, or load one.")
+        return model
+
+    def _batch(self, model: Model) -> str | None:
+        bench = self._bench
+        entry = bench.opened and bench.project.entry(bench.opened.entry.id)
+        return None if entry is None else bench.project.batch_of(entry, model.recipe)
+
+    def _wants_preview(self, project: Project) -> bool:
+        unsettled = project.model is None or project.model_is_stale
+        painting = project.label_column is None and not project.recipe.classifier.is_regression
+        return self.live and unsettled and painting and len(project.painted_pixels) > 1
+
+    def _follow(self) -> None:
+        opened, project, found = self._bench.opened, self._bench.project, self._masking.found.value
+        if opened is not None and self._wants_preview(project):
+            mask = None if found is None else found.mask.pixels
+            shown = self.prediction.value
+            before = shown.overlay.pixels if shown is not None and shown.is_preview else None
+            work = partial(self._preview, project, opened, mask, self._bench.in_view, before)
+            paint = [
+                (e.source, project.paint[e.id]) for e in project.entries if e.id in project.paint
+            ]
+            self.prediction.follow(opened, (paint, project.legend, found), work)
+        elif opened is not None and (model := project.model) is not None:
+            batch = self._batch(model)
+            self.prediction.follow(opened, (model, batch), partial(_apply, model, opened, batch))
+        else:
+            self.prediction.follow(opened, None, None)
+
+    def _preview(
+        self,
+        project: Project,
+        opened: Opened,
+        mask: Array | None,
+        region: Region,
+        before: Array | None,
+        progress: Progress,
+    ) -> Iterator[Prediction]:
+        model = self._previewer.fit(project, opened, progress)
+        lazy = model.predict(opened.cube, mask=mask)
+        if step_for(opened.shape, FIRST_LOOK_PIXELS) > 1:
+            pixels = np.zeros(opened.shape, lazy.dtype) if before is None else before.copy()
+            if not pixels[region].size:
+                region = EVERYTHING
+            size = pixels[region].shape
+            step = step_for(size, FIRST_LOOK_PIXELS)
+            kept = None if mask is None else mask[region][::step, ::step]
+            rough = model.predict(thinned(opened.cube, step, region), mask=kept)
+            pixels[region] = enlarged(compute(rough, progress=progress), step, size)
+            yield Prediction(Overlay.of("map", lazy, pixels), model, True, False)
+        full = lazy.copy(data=compute(lazy, progress=progress, what="Previewing"))
+        yield Prediction(Overlay.of("map", full), model, True, True)
+
+
+def _apply(
+    model: Model, opened: Opened, batch: str | None, progress: Progress
+) -> Iterator[Prediction]:
+    from napari_hsi.predict.on_cubes import CubeMaps
+
+    maps, recipe = CubeMaps(model, opened.cube, batch=batch), model.recipe
+    lazy, step = maps.prediction(), step_for(opened.shape, FIRST_LOOK_PIXELS)
+    if not recipe.per_pixel:
+        maps.spectra(progress)  # here, where it shows progress and can be cancelled
+    elif step > 2 and recipe.context is None and recipe.cleanup is None:
+        rough = compute(model.predict(thinned(opened.cube, step), batch=batch), progress=progress)
+        first = Overlay.of("map", lazy, enlarged(rough, step, opened.shape))
+        yield Prediction(first, model, False, False)
+    full = lazy.copy(data=compute(lazy, progress=progress, what="Mapping"))
+    yield Prediction(replace(Overlay.of("map", full), colormap="magma"), model, False, True)

@@ -1,0 +1,234 @@
+"""The recipe's mask on the cube in view, its objects, and ways to choose one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from psygnal import Signal
+
+from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.cube import image_like
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.gui.state.bench import Bench, Opened
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, thinned
+from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.regions.comparison import compare_masks
+from napari_hsi.regions.masks import (
+    BrightnessMask,
+    IndexMask,
+    Mask,
+    SpectralAngleMask,
+    mask_from_examples,
+)
+from napari_hsi.spectra.apply import apply_steps
+from napari_hsi.spectra.components import sample_inside
+from napari_hsi.spectra.composites import composite
+from napari_hsi.spectra.indices import index
+
+THUMBNAIL_PIXELS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A mask. The first look at a large cube has no objects yet."""
+
+    mask: Overlay
+    note: str
+    objects: Overlay | None = None
+    table: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The values that a threshold cuts, and where it cuts them."""
+
+    counts: Array
+    edges: Floats
+    level: float
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A mask method, and a small picture of what it keeps."""
+
+    name: str
+    mask: Mask
+    picture: Array
+
+
+class Masking:
+    """What the Objects page shows and does."""
+
+    selected_changed = Signal()
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.found = Derived[Found](bench.tasks, "mask", "Masking")
+        self.histogram = Derived[Histogram](bench.tasks, "histogram")
+        self.candidates = Derived[list[Candidate]](bench.tasks, "candidates", "Comparing masks")
+        self.selected = 0
+        """The number of the selected object; 0 for none."""
+        self._compared: Opened | None = None
+        bench.changed.connect(self._follow)
+        self.found.changed.connect(self._deselect)
+
+    def numbers(self) -> Array:
+        """Return the image of numbered objects, or say why there is none."""
+        if self._bench.project.recipe.mask is None:
+            raise DataError("Objects come from a mask. Choose one on the Objects page.")
+        found = self.found.value
+        if found is None or found.objects is None or not self.found.is_current:
+            raise DataError(self.found.problem or "The objects are still being found.")
+        return found.objects.pixels
+
+    def select(self, number: int) -> None:
+        """Select an object, whose spectrum is then plotted."""
+        if number != self.selected:
+            self.selected = number
+            self.selected_changed.emit()
+
+    def compare(self) -> None:
+        """Try the usual mask methods on a thumbnail of the cube."""
+        self._compared = self._bench.need_cube()
+        self.candidates.forget()
+        self._follow()
+
+    def set_threshold(self, level: float) -> None:
+        """Fix the threshold of an index or brightness mask."""
+        mask = self._bench.project.recipe.mask
+        if isinstance(mask, IndexMask | BrightnessMask):
+            self._bench.edit_recipe(mask=replace(mask, threshold=float(f"{level:.4g}")))
+
+    def learn(self, method: str, background: int | None) -> None:
+        """Make an "lvq" or "spectral-angle" mask from the paint. Every other class is plant."""
+        bench = self._bench
+        bench.latest()
+        work = partial(_learn, bench.need_cube(), bench.labels, method, background)
+        bench.tasks.run("learn mask", work, lambda m: bench.edit_recipe(mask=m), title="Learning")
+
+    def export_spectra(self, path: Path) -> None:
+        """Save the mean spectrum of each object as a table."""
+        bench, numbers = self._bench, self.numbers()
+        opened, recipe = bench.need_cube(), bench.project.recipe
+        if not numbers.any():
+            raise DataError("The mask keeps no object, so there are no spectra to export.")
+
+        def write(progress: Progress) -> Path:
+            from napari_hsi.io.tables import save_table
+
+            table = part_means(opened.cube, numbers, recipe, progress)
+            save_table(table.assign_coords(cube=("sample", [opened.entry.name] * len(table))), path)
+            return path
+
+        bench.tasks.run(f"save {path}", write, lambda p: bench.say(f"Saved {p}"), title="Exporting")
+
+    def _deselect(self) -> None:
+        self.select(0)
+
+    def _follow(self) -> None:
+        opened, recipe = self._bench.opened, self._bench.project.recipe
+        find = measure = compare = None
+        if opened is not None and recipe.mask is not None:
+            find = partial(_find, opened, recipe)
+            if isinstance(recipe.mask, IndexMask | BrightnessMask):
+                measure = partial(_histogram, opened, recipe)
+        if opened is not None and opened is self._compared:
+            compare = partial(_compare, opened)
+        inputs = recipe.mask, recipe.smoothing, recipe.seed
+        self.found.follow(opened, (*inputs, recipe.cleanup, recipe.unit), find)
+        self.histogram.follow(opened, inputs, measure)
+        self.candidates.follow(opened, None, compare)
+
+
+def _lazy_mask(cube: xr.DataArray, recipe: Recipe) -> xr.DataArray:
+    mask = recipe_mask(cube, recipe)
+    assert mask is not None
+    return mask
+
+
+def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Found]:
+    cube, step = opened.cube, step_for(opened.shape)
+    if step > 1:
+        small = _lazy_mask(thinned(cube, step), recipe.replace(cleanup=None))
+        rough = enlarged(compute(small, progress=progress, what="Masking"), step, opened.shape)
+        yield Found(Overlay.of("mask", small, rough), "A first look; the full mask is on its way.")
+    lazy = _lazy_mask(cube, recipe)
+    kept = compute(lazy, progress=progress, what="Masking")
+    numbers = units_of(cube, kept, recipe)
+    numbers = numbers.astype(np.min_scalar_type(int(numbers.max())))
+    table = _measure(numbers, pixel_size_mm(cube))
+    count = f"{len(table):,} object{'s' * (len(table) != 1)}"
+    note = f"The mask keeps {kept.mean():.1%} of the pixels: {count}. {lazy.attrs.get('note', '')}"
+    objects = Overlay.of("objects", image_like(cube, numbers, "objects"))
+    yield Found(Overlay.of("mask", lazy.copy(data=kept)), note.strip(), objects, table)
+
+
+def _measure(numbers: Array, size: tuple[float, float] | None) -> pd.DataFrame:
+    ys, xs = np.nonzero(numbers)
+    owner = numbers[ys, xs].astype(np.intp) - 1
+    area = np.bincount(owner)
+    table = pd.DataFrame({"object": np.arange(1, len(area) + 1), "pixels": area})
+    if size is not None:
+        table["mm²"] = area * size[0] * size[1]
+    table["y"], table["x"] = (np.rint(np.bincount(owner, at) / area).astype(int) for at in (ys, xs))
+    return table
+
+
+def _histogram(opened: Opened, recipe: Recipe, progress: Progress) -> Histogram:
+    cube, mask = thinned(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS)), recipe.mask
+    assert isinstance(mask, IndexMask | BrightnessMask)
+    if isinstance(mask, IndexMask):
+        values = compute(index(apply_steps(cube, recipe.smoothing), mask.index))
+    else:
+        values = compute(map_spectra(lambda r: r.mean(axis=1), cube, opened.axis.good_bands))
+    known = values[np.isfinite(values)].astype(float)
+    if not known.size:
+        raise DataError("No pixel has a value.")
+    counts, edges = np.histogram(known, 80, tuple(np.percentile(known, (0.2, 99.8))))
+    if not isinstance(mask.threshold, str):
+        return Histogram(counts, edges, mask.threshold)
+    kept = values[compute(_lazy_mask(cube, recipe.replace(cleanup=None)))]
+    edge = np.min if mask.keep == "above" else np.max
+    return Histogram(counts, edges, float(edge(kept) if kept.size else np.median(known)))
+
+
+def _compare(opened: Opened, progress: Progress) -> list[Candidate]:
+    cube = thinned(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS))
+    picture, compared = (
+        compute(as_bytes(composite(cube).data)),
+        compare_masks(cube, progress=progress),
+    )
+    return [
+        Candidate(name, compared.settings[name], _tinted(picture, mask.values))
+        for name, mask in compared.masks.items()
+    ]
+
+
+def _tinted(picture: Array, mask: Flags) -> Array:
+    tint = np.array([170, 52, 144], np.uint8)
+    return np.where(mask[..., None], picture // 3 + tint, picture)
+
+
+def _learn(
+    opened: Opened, labels: Array | None, method: str, background: int | None, progress: Progress
+) -> Mask:
+    if labels is None or not (plant := (labels != 0) & (labels != background)).any():
+        raise DataError("Paint a few strokes of plant on this cube first, on the Train page.")
+    if method == "lvq":
+        return mask_from_examples(opened.cube, plant, labels == background)
+    axis, mean = opened.axis, sample_inside(opened.cube, plant, count=4096).mean(axis=0)
+    if axis.wavelengths is not None:
+        return SpectralAngleMask(tuple(mean), tuple(axis.wavelengths[axis.good]))
+    reference = np.zeros(len(axis))
+    reference[axis.good] = mean
+    return SpectralAngleMask(tuple(reference))

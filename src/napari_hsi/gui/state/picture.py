@@ -1,0 +1,185 @@
+"""The picture of the cube: colours, one band, an index, components or clusters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute, map_spectra, sample_spectra
+from napari_hsi.core.cube import image_like, kind_of
+from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Array, Indices
+from napari_hsi.gui.state.bench import Bench, Opened
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.overlays import (
+    Overlay,
+    as_bytes,
+    enlarged,
+    step_for,
+    thinned,
+    value_limits,
+)
+from napari_hsi.regions.clusters import cluster_map, memberships
+from napari_hsi.spectra.components import mnf, pca
+from napari_hsi.spectra.composites import composite, composite_bands
+from napari_hsi.spectra.indices import available_indices, index
+
+VIEWS = {
+    "natural": "Natural colour",
+    "infrared": "Colour infrared",
+    "custom": "Your own red, green, blue",
+    "band": "One band",
+    "index": "Index or formula",
+    "pca": "Principal components (PCA)",
+    "mnf": "Minimum noise fraction (MNF)",
+    "clusters": "Clusters (k-means)",
+    "memberships": "Fuzzy membership",
+}
+_COMPOSITES = ("natural", "infrared", "custom")
+
+
+@dataclass(frozen=True)
+class View:
+    """What the picture shows. Positions are in nm, or band numbers where there are none."""
+
+    kind: str = "natural"
+    rgb: tuple[float, ...] = (640.0, 550.0, 460.0)
+    band: float = 800.0
+    index: str = "NDVI"
+    clusters: int = 5
+    member: int = 1
+
+    def bands(self, axis: Axis) -> Indices:
+        """Return the places of the bands that are shown as they are: three, one or none."""
+        if self.kind in ("natural", "infrared"):
+            return composite_bands(axis, self.kind)
+        if self.kind == "band":
+            return np.abs(axis.positions - self.band).argmin(keepdims=True)
+        if self.kind != "custom":
+            return np.zeros(0, int)
+        distance = np.abs(axis.positions[:, None] - self.rgb)
+        return np.where(axis.good[:, None], distance, np.inf).argmin(axis=0)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the Data page says of a cube."""
+
+    text: str
+    indices: list[str]
+
+
+class Picture:
+    """Keeps the picture in step with the cube and the chosen view."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self.view = bench, View()
+        self.overlay = Derived[Overlay](bench.tasks, "picture", "Drawing")
+        self.facts = Derived[Facts](bench.tasks, "facts")
+        bench.changed.connect(self._follow)
+
+    def choose(self, **changes: Any) -> None:
+        """Change fields of the view."""
+        self.view = replace(self.view, **changes)
+        self._follow()
+
+    def move_band(self, channel: int, position: float) -> None:
+        """Move the one band, or the red, green or blue one."""
+        if self.view.kind == "band":
+            self.choose(band=position)
+        elif (opened := self._bench.opened) is not None:
+            rgb = opened.axis.positions[self.view.bands(opened.axis)].tolist()
+            rgb[channel] = position
+            self.choose(kind="custom", rgb=tuple(rgb))
+
+    def _follow(self) -> None:
+        opened = self._bench.opened
+        self.overlay.follow(opened, self.view, opened and partial(_draw, opened, self.view))
+        self.facts.follow(opened, None, opened and partial(_facts, opened))
+
+
+def _draw(opened: Opened, view: View, progress: Progress) -> Iterator[Overlay]:
+    cube, step = opened.cube, step_for(opened.shape)
+    name = f"{opened.entry.name} {_caption(view, opened.axis)}".strip()
+    if step > 1:
+        first = _overlay(name, thinned(cube, step), view, progress)
+        # A first look at anything but the cube's own bands is not something to save.
+        source = cube if view.kind in _COMPOSITES else first.source
+        yield replace(first, pixels=enlarged(first.pixels, step, opened.shape), source=source)
+    yield _overlay(name, cube, view, progress)
+
+
+def _overlay(name: str, cube: xr.DataArray, view: View, progress: Progress) -> Overlay:
+    axis = Axis.of(cube)
+    if view.kind in _COMPOSITES:
+        which = axis.positions[view.bands(axis)].tolist() if view.kind == "custom" else view.kind
+        pixels = compute(as_bytes(composite(cube, which).data), progress=progress, what="Drawing")
+        return Overlay(name, "colour", pixels, cube)
+    lazy = _lazy_image(cube, view)
+    image = lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
+    if image.ndim == 3:
+        return Overlay(name, "colour", _false_colour(image.values), image)
+    return replace(Overlay.of(name, image), colormap="gray" if view.kind == "band" else "viridis")
+
+
+def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
+    axis = Axis.of(cube)
+    if view.kind == "band":
+        return image_like(cube, map_spectra(lambda r: r[:, 0], cube, view.bands(axis)), "band")
+    if view.kind == "index":
+        return index(cube, view.index)
+    if view.kind == "clusters":
+        return cluster_map(cube, view.clusters)
+    if view.kind == "memberships":
+        shares = memberships(cube, view.clusters)
+        return shares.isel(cluster=min(view.member, len(shares)) - 1, drop=True)
+    return (pca if view.kind == "pca" else mnf)(cube, 3)
+
+
+def _false_colour(layers: Array) -> Array:
+    picture = np.empty((*layers.shape[1:], 3), np.uint8)
+    for channel, layer in enumerate(layers):
+        low, high = value_limits(layer)
+        picture[..., channel] = as_bytes(np.fmax((layer - low) / (high - low), 0).clip(max=1))
+    return picture
+
+
+def _caption(view: View, axis: Axis) -> str:
+    if view.kind == "band":
+        position = axis.positions[view.bands(axis)[0]]
+        return f"band {position:g}" if axis.wavelengths is None else f"{position:g} nm"
+    if view.kind == "memberships":
+        return f"membership {min(view.member, view.clusters)}"
+    return "" if view.kind in _COMPOSITES else view.index if view.kind == "index" else view.kind
+
+
+def _facts(opened: Opened, progress: Progress) -> Facts:
+    cube, raw = opened.cube, opened.raw
+    size = f"{opened.shape[0]:,} × {opened.shape[1]:,} pixels"
+    if (sides := pixel_size_mm(cube)) is not None:
+        size += f" of {sides[0]:.4g} × {sides[1]:.4g} mm"
+    if "references" in cube.attrs:
+        values = f"Reflectance ({cube.attrs['references']})."
+    elif kind_of(cube) == "reflectance":
+        values = "Reflectance, as stored in the file."
+    else:
+        values = "Not calibrated. Give a white reference or a scale to get reflectance."
+    lines = [f"{size}; {opened.axis}.", values]
+    lines += _saturation(raw)
+    return Facts("\n".join(lines), available_indices(opened.axis))
+
+
+def _saturation(raw: xr.DataArray) -> list[str]:
+    ceiling, sample = raw.attrs.get("saturation"), sample_spectra(raw, 2000)
+    if not len(sample) or (ceiling is None and raw.dtype.kind not in "iu"):
+        return []
+    if ceiling is not None:
+        return [f"Saturated: about {(sample >= ceiling).any(axis=1).mean():.1%} of pixels."]
+    bits = max(int(sample.max()).bit_length(), 8)
+    share = (sample >= 2**bits - 1).any(axis=1).mean()
+    return [f"Saturated: about {share:.1%} of pixels, if the camera has {bits} bits."]

@@ -1,0 +1,160 @@
+"""Bringing cubes and label files into the project."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.lazy import DIMS
+from napari_hsi.core.progress import Progress, tracked
+from napari_hsi.core.typing import PathLike
+from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.folders import some_of
+from napari_hsi.io.save import save_cube
+from napari_hsi.project import classes, cubes
+from napari_hsi.project.entries import Entry, Opening, Window
+from napari_hsi.project.folder import project_folder
+from napari_hsi.project.project import Project
+
+LabelFiles = list[tuple[Entry, PathLike]]
+
+
+class Sources:
+    """What the Data page does to the project."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.label_files = Derived[LabelFiles](bench.tasks, "label files")
+        """The label files that lie beside cubes with no paint."""
+        bench.changed.connect(self._follow)
+
+    def add(
+        self, paths: Sequence[PathLike], opening: Opening | None = None, *, labels: bool = False
+    ) -> None:
+        """Add the cubes in these files and folders, or open the project that one of them is."""
+        bench = self._bench
+        if (folder := next(filter(None, map(project_folder, paths)), None)) is not None:
+            bench.open_project(folder)
+            return
+
+        def find(progress: Progress) -> list[Path]:
+            if not (found := find_cubes(paths)):
+                raise FileError(f"No cube was found in {some_of([str(path) for path in paths])}.")
+            return [path.absolute() for path in found]
+
+        def take(found: list[Path]) -> None:
+            project = cubes.add_cubes(bench.latest(), found, opening)
+            wanted = set(found)
+            added = [entry for entry in project.entries if entry.path in wanted]
+            bench.update(project, show=added[0].id)
+            if labels:
+                self.import_labels(list(classes.label_files(added)))
+
+        # Each drop has a key of its own, since a second one adds to the first.
+        bench.tasks.run(f"add {uuid.uuid4()}", find, take, title="Looking for cubes")
+
+    def add_array(self, data: Any, name: str, *, bands_last: bool) -> None:
+        """Add a 3-D array as a cube. A copy goes into the project, which can then be reopened."""
+        if np.ndim(data) != 3:
+            raise DataError(f"A cube has 3 dimensions, but {name!r} has {np.ndim(data)}.")
+        if not (isinstance(data, xr.DataArray) and set(data.dims) == set(DIMS)):
+            values = data.data if isinstance(data, xr.DataArray) else data
+            data = xr.DataArray(values, dims=("y", "x", "wavelength") if bands_last else DIMS)
+        stem = "".join(c if c.isalnum() else "_" for c in name)[:80]
+        path = self._bench.need_folder() / "cubes" / uuid.uuid4().hex[:8] / f"{stem}.hdr"
+        self._bench.tasks.run(
+            "copy layer",
+            lambda progress: save_cube(data, path, progress=progress),
+            lambda written: self.add([path]),
+            title="Copying the layer",
+        )
+
+    def set_opening(self, opening: Opening, *, everywhere: bool = False) -> None:
+        """Change how the chosen cube, or every cube, is opened."""
+        project = self._bench.latest()
+        chosen = [e for e in project.entries if everywhere or e.id == self._bench.current]
+        self._bench.update(project.with_entries(replace(e, opening=opening) for e in chosen))
+
+    def use_as_white(self, window: Window) -> None:
+        """Calibrate the chosen cube with a white panel that lies in it."""
+        entry = self._bench.need_cube().entry
+        (top, _), (left, _) = entry.window or ((0, 0), (0, 0))
+        rows, cols = window
+        region = rows[0] + top, rows[1] + top, cols[0] + left, cols[1] + left
+        self.set_opening(replace(entry.opening, calibrate=True, white=None, white_region=region))
+
+    def cut(self, windows: Sequence[Window]) -> None:
+        """Make a cube of each window of the chosen one."""
+        bench = self._bench
+        before, entry = bench.latest(), bench.project.entry(bench.need_cube().entry.id)
+        assert entry is not None
+        project = cubes.cut_into_trays(before, entry, windows)
+        first = next(e for e in project.entries if before.entry(e.id) is None)
+        bench.update(project, show=first.id)
+
+    def read_names(self, pattern: str) -> None:
+        """Fill columns from the names of the files."""
+        self._describe(*cubes.fields_from_names(self._bench.latest(), pattern), "Names that misfit")
+
+    def read_sheet(self, path: Path) -> None:
+        """Fill columns from a lab sheet."""
+
+        def read(progress: Progress) -> Any:
+            from napari_hsi.io.sheets import read_sheet
+
+            return read_sheet(path)
+
+        def take(sheet: Any) -> None:
+            joined = cubes.fields_from_sheet(self._bench.latest(), sheet)
+            self._describe(*joined, "Not in the sheet")
+
+        self._bench.tasks.run("sheet", read, take, title="Reading the sheet")
+
+    def find_moved(self, folder: Path) -> None:
+        """Look for the missing cubes in a folder."""
+        bench = self._bench
+
+        def take(found: list[Path]) -> None:
+            project = cubes.find_again(bench.latest(), [path.absolute() for path in found])
+            missing = [entry.name for entry in project.entries if not entry.path.exists()]
+            self._describe(project, missing, "Still missing")
+
+        bench.tasks.run("find", lambda _: find_cubes(folder), take, title="Looking for cubes")
+
+    def import_labels(self, files: LabelFiles) -> None:
+        """Read label files into the project. Strokes that are there already stay on top."""
+        bench = self._bench
+
+        def read(progress: Progress) -> Iterator[tuple[Entry, xr.DataArray]]:
+            for entry, path in tracked(files, progress, "Importing labels"):
+                yield entry, classes.read_labels(entry, path)
+
+        def take(found: tuple[Entry, xr.DataArray]) -> None:
+            if bench.latest().entry(found[0].id) is not None:
+                bench.update(classes.import_labels(bench.project, *found))
+
+        bench.tasks.run("import labels", read, take, title="Importing labels")
+
+    def _describe(self, project: Project, left_out: list[str], heading: str) -> None:
+        self._bench.update(project)
+        if left_out:
+            self._bench.complain(f"{heading}: {some_of(left_out)}.")
+        else:
+            self._bench.say(f"Done for all {len(project.entries):,} cubes.")
+
+    def _follow(self) -> None:
+        project = self._bench.project
+        bare = [entry for entry in project.entries if not project.is_painted(entry)]
+        self.label_files.follow(None, [e.source for e in bare], partial(_beside, bare))
+
+
+def _beside(entries: list[Entry], progress: Progress) -> LabelFiles:
+    return list(classes.label_files(entries))

@@ -1,0 +1,20 @@
+"""All the state of one viewer. A page gets this and nothing else."""
+
+from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.curves import Curves
+from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.masking import Masking
+from napari_hsi.gui.state.picture import Picture
+from napari_hsi.gui.state.sources import Sources
+
+
+class Workbench(Bench):
+    """The bench, with a part for each job."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sources = Sources(self)
+        self.picture = Picture(self)
+        self.masking = Masking(self)
+        self.learning = Learning(self, self.masking)
+        self.curves = Curves(self, self.masking)

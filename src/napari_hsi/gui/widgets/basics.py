@@ -1,0 +1,167 @@
+"""Small widgets. All text is plain, and an error that a user can cause goes to the status line."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_hsi.core.errors import HsiError
+from napari_hsi.gui.state.bench import Bench
+
+Action = Callable[[], object]
+ACCENT = "#0072b2"
+
+
+def attempt(bench: Bench, action: Action) -> None:
+    """Do what the user asked for, or say why it cannot be done."""
+    bench.say("")
+    try:
+        action()
+    except HsiError as error:
+        bench.complain(str(error))
+
+
+def label(text: str = "", *, wrap: bool = True) -> QLabel:
+    """Return a label that never reads its text as HTML and never widens the dock."""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    policy = made.sizePolicy()
+    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+    made.setSizePolicy(policy)
+    return made
+
+
+def button(bench: Bench, text: str, action: Action, tip: str = "") -> QPushButton:
+    """Return a button."""
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.clicked.connect(lambda: attempt(bench, action))
+    return made
+
+
+def main_button(bench: Bench, text: str, action: Action) -> QPushButton:
+    """Return the one button of a page that stands out."""
+    made = button(bench, text, action)
+    made.setStyleSheet(
+        f"QPushButton {{background: {ACCENT}; color: white; font-weight: bold; padding: 7px}}"
+        "QPushButton:hover {background: #1a86c6}"
+        "QPushButton:disabled {background: rgba(128, 128, 128, 60); color: #8c8c8c}"
+    )
+    return made
+
+
+def menu_button(bench: Bench, text: str, actions: Mapping[str, Action]) -> QPushButton:
+    """Return a button that opens a menu."""
+    made = QPushButton(f"{text} ▾")
+    made.setStyleSheet("QPushButton::menu-indicator {width: 0}")
+    menu = QMenu(made)
+    for name, action in actions.items():
+        add_action(bench, menu, name, action)
+    made.setMenu(menu)
+    return made
+
+
+def add_action(bench: Bench, menu: QMenu, text: str, action: Action) -> None:
+    """Add an entry to a menu."""
+    entry: Any = menu.addAction(text.replace("&", "&&"))
+    entry.triggered.connect(lambda: attempt(bench, action))
+
+
+def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:
+    """Return widgets side by side; ``stretch`` takes the spare room."""
+    return _box(QHBoxLayout(), widgets, stretch)
+
+
+def column(*widgets: QWidget) -> QWidget:
+    """Return widgets one below another."""
+    return _box(QVBoxLayout(), widgets, None)
+
+
+def form(rows: Mapping[str, QWidget]) -> QWidget:
+    """Return widgets with a caption beside each."""
+    made = QWidget()
+    layout = QFormLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(3)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for caption, widget in rows.items():
+        layout.addRow(caption, widget)
+    return made
+
+
+def swatch(color: str) -> QIcon:
+    """Return a square of a colour, which stays true when its row is selected."""
+    square, icon = QPixmap(14, 14), QIcon()
+    square.fill(QColor(color))
+    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
+        icon.addPixmap(square, mode)
+    return icon
+
+
+def ignore_wheel(widget: QWidget) -> None:
+    """Let the wheel scroll the page past a widget, and not change its value."""
+    widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    widget.installEventFilter(_WheelFilter(widget))
+
+
+class Choice(QComboBox):
+    """A drop-down list of values with captions. Only the user's choices are reported."""
+
+    def __init__(self, captions: Mapping[Any, str], chosen: Callable[[Any], object]) -> None:
+        super().__init__()
+        self._captions: dict[Any, str] = {}
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(9)
+        self.offer(captions)
+        self.activated.connect(lambda _: chosen(self.value))
+        ignore_wheel(self)
+
+    @property
+    def value(self) -> Any:
+        """The chosen value; None if there is none."""
+        return list(self._captions)[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    def offer(self, captions: Mapping[Any, str]) -> None:
+        """Change what there is to choose from, keeping the choice if it is still there."""
+        if list(captions.items()) != list(self._captions.items()):
+            before, self._captions = self.value, dict(captions)
+            self.clear()
+            self.addItems(list(captions.values()))
+            if before in captions:
+                self.select(before)
+
+    def select(self, value: Any) -> None:
+        """Show a value as chosen."""
+        self.setCurrentIndex(list(self._captions).index(value) if value in self._captions else -1)
+
+
+class _WheelFilter(QObject):
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+            return True
+        return False
+
+
+def _box(layout: Any, widgets: tuple[QWidget, ...], stretch: QWidget | None) -> QWidget:
+    made = QWidget()
+    made.setLayout(layout)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget, int(widget is stretch))
+    return made

@@ -1,0 +1,134 @@
+"""The list of classes: the legend of the labels, and the place to add, rename and merge them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.legend import Legend
+from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, swatch
+from napari_hsi.project import classes
+from napari_hsi.project.training_set import classes_in_use
+
+MOST_LISTED = 255
+
+
+class ClassList(QWidget):
+    """Classes with their colours and painted pixels. ``chosen`` is called when one is picked."""
+
+    def __init__(self, bench: Bench, chosen: Callable[[], object]) -> None:
+        super().__init__()
+        self.bench, self._chosen = bench, chosen
+        self._legend, self._listed = Legend.make([]), list[tuple[str, str, str]]()
+        self.list = QTreeWidget()
+        self.list.setColumnCount(2)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
+        self.list.setColumnWidth(0, 190)
+        self.list.setFixedHeight(118)
+        self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.list.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
+        self.list.itemClicked.connect(lambda: attempt(bench, chosen))
+        self.list.itemDoubleClicked.connect(lambda item: self.list.editItem(item, 0))
+        self.list.itemChanged.connect(lambda item: attempt(bench, lambda: self._renamed(item)))
+        self.add = button(bench, "Add class", self._add)
+        self.more = menu_button(
+            bench,
+            "Edit",
+            {
+                "Rename": self._rename,
+                "Colour…": self._recolor,
+                "Merge the selected classes…": self._merge,
+                "Undo all merges": lambda: bench.edit(merges={}),
+                "Delete": self._delete,
+            },
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.list)
+        layout.addWidget(row(self.add, self.more, stretch=self.add))
+
+    def value(self) -> int:
+        """Return the value of the selected class, or say that there is none."""
+        place = self.list.currentIndex().row()
+        if self.bench.project.label_column is not None:
+            raise DataError("These classes come from a column. Edit them on the Data page.")
+        if not 0 <= place < len(self._legend.values):
+            raise DataError("Add a class first.")
+        return self._legend.values[place]
+
+    def refresh(self) -> None:
+        """List the project's classes."""
+        project = self.bench.project
+        legend, painting = project.legend, project.label_column is None
+        if not painting:
+            names = dict(enumerate(classes_in_use(project)[:MOST_LISTED], start=1))
+            legend = Legend.make(names, names)
+        merged = {old: new for new, olds in project.merges.items() for old in olds}
+        listed = []
+        for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):
+            count = f"{project.painted_pixels[value]:,} px" if painting else ""
+            listed.append((name, color, f"→ {merged[name]}" if name in merged else count))
+        self.add.setEnabled(painting)
+        self._legend = legend
+        self._fill(listed)
+
+    def _fill(self, listed: list[tuple[str, str, str]]) -> None:
+        self.list.blockSignals(True)
+        while self.list.topLevelItemCount() > len(listed):
+            self.list.takeTopLevelItem(len(listed))
+        for place, (name, color, note) in enumerate(listed):
+            item = self.list.topLevelItem(place) or QTreeWidgetItem(self.list)
+            if self._listed[place : place + 1] != [(name, color, note)] or item.text(0) != name:
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                item.setText(0, name)
+                item.setIcon(0, swatch(color))
+                item.setText(1, note)
+        self._listed = listed
+        if listed and self.list.currentItem() is None:
+            self.list.setCurrentItem(self.list.topLevelItem(0))
+        self.list.blockSignals(False)
+
+    def _add(self) -> None:
+        project, value = classes.add_class(self.bench.latest())
+        self.bench.update(project)
+        self.list.setCurrentItem(self.list.topLevelItem(project.legend.values.index(value)))
+        if self.bench.opened is not None:
+            self._chosen()
+        self._rename()
+
+    def _rename(self) -> None:
+        self.value()
+        self.list.editItem(self.list.currentItem(), 0)
+
+    def _renamed(self, item: Any) -> None:
+        try:
+            self.value()
+            value = self._legend.values[self.list.indexOfTopLevelItem(item)]
+            self.bench.update(classes.rename_class(self.bench.latest(), value, item.text(0)))
+        finally:
+            self.refresh()
+
+    def _recolor(self) -> None:
+        value = self.value()
+        if color := dialogs.ask_color(self, self._legend.color_of[value]):
+            self.bench.update(classes.recolor_class(self.bench.latest(), value, color))
+
+    def _merge(self) -> None:
+        parts = [item.text(0) for item in self.list.selectedItems()]
+        name = "merged"
+        if len(parts) > 1:
+            name = dialogs.ask_text(self, "Merge", "Train them as one class, named:", parts[0])
+        if name:
+            self.bench.update(classes.merge(self.bench.latest(), name, parts))
+
+    def _delete(self) -> None:
+        value = self.value()
+        name, count = self._legend.name_of[value], self.bench.latest().painted_pixels[value]
+        if not count or dialogs.confirm(self, f"Delete {name} and its {count:,} painted pixels?"):
+            self.bench.update(classes.remove_class(self.bench.latest(), value))

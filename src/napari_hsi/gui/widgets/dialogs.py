@@ -1,0 +1,64 @@
+"""Questions to the user. Each returns nothing if it is dismissed."""
+
+from pathlib import Path
+
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+
+ANY = "All files (*)"
+TABLES = "Tables (*.csv *.tsv *.xlsx)"
+MAPS = "Maps (*.tif *.hdr *.png *.nc)"
+MODELS = "Models (*.hsi)"
+RECIPES = "Recipes (*.toml)"
+
+
+def open_files(parent: QWidget, title: str) -> list[Path]:
+    """Ask for several files."""
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title)[0]]
+
+
+def open_file(parent: QWidget, title: str, kinds: str = ANY) -> Path | None:
+    """Ask for a file."""
+    filters = kinds if kinds == ANY else f"{kinds};;{ANY}"
+    return _path(QFileDialog.getOpenFileName(parent, title, "", filters)[0])
+
+
+def open_folder(parent: QWidget, title: str) -> Path | None:
+    """Ask for a folder."""
+    return _path(QFileDialog.getExistingDirectory(parent, title))
+
+
+def save_file(parent: QWidget, title: str, name: str, kinds: str = ANY) -> Path | None:
+    """Ask for a name to save under. Without an extension it gets that of ``name``."""
+    path = _path(QFileDialog.getSaveFileName(parent, title, name, kinds)[0])
+    if path is None or path.suffix or not Path(name).suffix:
+        return path
+    path = path.with_suffix(Path(name).suffix)
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+
+
+def ask_text(parent: QWidget, title: str, question: str, text: str = "") -> str:
+    """Ask for a line of text. The question must be our own words."""
+    answer, accepted = QInputDialog.getText(parent, title, question, text=text)
+    return answer.strip() if accepted else ""
+
+
+def ask_color(parent: QWidget, color: str) -> str | None:
+    """Ask for a colour."""
+    chosen = QColorDialog.getColor(QColor(color), parent)
+    return chosen.name() if chosen.isValid() else None
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    """Ask before something that cannot be undone."""
+    buttons = QMessageBox.StandardButton
+    box = QMessageBox(QMessageBox.Icon.Question, "napari-hsi", "", buttons.Yes | buttons.No, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(question)
+    box.setDefaultButton(buttons.No)
+    return box.exec() == buttons.Yes
+
+
+def _path(name: str) -> Path | None:
+    return Path(name) if name else None

@@ -1,0 +1,216 @@
+"""Forms made from ``Settings`` dataclasses, with magicgui's widgets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any, get_args, get_origin
+
+from magicgui import widgets
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_hsi.core.errors import HsiError
+from napari_hsi.core.settings import Settings, field_types
+from napari_hsi.gui.state.field_text import from_text, members_of, to_text, words_of
+from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label
+from napari_hsi.recipes.classifier import Estimator
+from napari_hsi.recipes.recipe import Recipe
+
+Changed = Callable[[Any], object]
+"""Gets the new value. It may refuse it by raising ``HsiError``."""
+NONE = "none"
+ADD = "add a step…"
+EMPTY = {"unit": "each pixel (default)", "bands": "all good bands", "features": "the spectrum"}
+"""What an empty slot amounts to."""
+CAPTIONS = {"pixel_size_mm": "pixel size, mm"}
+
+
+class _Form(QWidget):
+    """A column of widgets that shows one value, with room for the reason why an edit is refused."""
+
+    def __init__(self, changed: Changed) -> None:
+        super().__init__()
+        self._changed, self.problem = changed, label()
+        self.problem.setStyleSheet("border-left: 4px solid #d55e00; padding: 2px")
+        self.problem.hide()
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.setSpacing(3)
+        self.body.addWidget(self.problem)
+
+    def _append(self, widget: QWidget) -> None:
+        self.body.insertWidget(self.body.count() - 1, widget)
+
+    def _discard(self, widget: QWidget) -> None:
+        self.body.removeWidget(widget)
+        widget.hide()
+        widget.deleteLater()
+
+    def _offer(self, make: Callable[[], Any]) -> bool:
+        try:
+            self._changed(make())
+        except HsiError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+            return False
+        self.problem.hide()
+        return True
+
+
+class SettingsForm(_Form):
+    """A widget for each field of one settings class."""
+
+    def __init__(self, settings: Settings, changed: Changed) -> None:
+        super().__init__(changed)
+        self.kind, self._shown, self._loading = type(settings), settings, False
+        self.widgets = {spec.name: self._widget(spec) for spec in fields(settings)}
+        self._append(form({caption(name): w.native for name, w in self.widgets.items()}))
+        self._load(settings)
+
+    def value(self) -> Settings:
+        """Return what the widgets hold, or raise the error that says what is wrong with it."""
+        types = field_types(self.kind)
+        return self.kind(
+            **{
+                name: from_text(w.value, types[name])
+                if isinstance(w, widgets.LineEdit)
+                else w.value
+                for name, w in self.widgets.items()
+            }
+        )
+
+    def show_value(self, settings: Settings) -> None:
+        """Show settings of this form's class. An edit in progress survives if they are the same."""
+        if settings != self._shown:
+            self._load(settings)
+
+    def _load(self, settings: Settings) -> None:
+        self._shown, self._loading = settings, True
+        for name, widget in self.widgets.items():
+            value = getattr(settings, name)
+            widget.value = to_text(value) if isinstance(widget, widgets.LineEdit) else value
+        self._loading = False
+        self.problem.hide()
+
+    def _widget(self, spec: Any) -> Any:
+        annotation, limits = field_types(self.kind)[spec.name], spec.metadata
+        widget: Any
+        if annotation is bool:
+            widget = widgets.CheckBox()
+        elif (words := words_of(annotation)) is not None:
+            widget = widgets.ComboBox(choices=[(str(word or NONE), word) for word in words])
+        elif annotation is int and (limits.get("max") or 2**31) < 2**31:
+            widget = widgets.SpinBox(min=limits["min"] or 0, max=limits["max"])
+            widget.native.setKeyboardTracking(False)
+        else:
+            widget = widgets.LineEdit()
+            widget.native.setPlaceholderText(limits.get("help", ""))
+            widget.native.setMaxLength(2**24)
+            widget.native.editingFinished.connect(self._edited)
+        if not isinstance(widget, widgets.LineEdit):
+            widget.changed.connect(self._edited)
+            ignore_wheel(widget.native)
+        widget.tooltip = limits.get("help", "")
+        return widget
+
+    def _edited(self) -> None:
+        # A discarded form is hidden, which takes the focus from it and so ends an edit.
+        if not self._loading and not (self.parentWidget() and self.isHidden()):
+            self._offer(self.value)
+
+
+class SlotForm(_Form):
+    """A choice among the members of a family, and the form of the chosen one."""
+
+    def __init__(self, family: type[Settings], changed: Changed, *, empty: str | None) -> None:
+        super().__init__(changed)
+        kinds = {name: kind for name, kind in family.kinds().items() if kind is not Estimator}
+        captions = {kind: name if len(kinds) > 1 else "on" for name, kind in kinds.items()}
+        captions = ({None: empty} if empty else {}) | (captions or {family: "on"})
+        self.kinds = Choice(captions, self._choose)
+        self._append(self.kinds)
+        self.kinds.setHidden(len(captions) == 1)
+        self.settings: SettingsForm | None = None
+        self._shown: Settings | None = None
+
+    def show_value(self, value: Settings | None) -> None:
+        """Show a member of the family, or None."""
+        self._shown = value
+        self.kinds.select(None if value is None else type(value))
+        if self.settings is not None and self.settings.kind is not type(value):
+            self._discard(self.settings)
+            self.settings = None
+        if self.settings is not None and value is not None:
+            self.settings.show_value(value)
+        elif value is not None and fields(value) and not isinstance(value, Estimator):
+            self.settings = SettingsForm(value, self._changed)
+            self.settings.setContentsMargins(10, 0, 0, 0)
+            self._append(self.settings)
+
+    def _choose(self, kind: type[Settings] | None) -> None:
+        if kind is not type(self._shown) and not self._offer(lambda: kind and kind()):
+            self.show_value(self._shown)
+
+
+class ListForm(_Form):
+    """Members of a family in order, such as steps. The last row adds one."""
+
+    def __init__(self, family: type[Settings], changed: Changed) -> None:
+        super().__init__(changed)
+        self._family, self.rows = family, list[SlotForm]()
+        self._shown: tuple[Settings, ...] = ()
+
+    def show_value(self, values: tuple[Settings, ...]) -> None:
+        """Show these members."""
+        self._shown = values
+        while len(self.rows) > len(values) + 1:
+            self._discard(self.rows.pop())
+        while len(self.rows) < len(values) + 1:
+            self.rows.append(SlotForm(self._family, self._setter(len(self.rows)), empty=ADD))
+            self._append(self.rows[-1])
+        for row, value in zip(self.rows, (*values, None), strict=True):
+            row.show_value(value)
+            row.kinds.setItemText(0, ADD if value is None else "remove this step")
+
+    def _setter(self, place: int) -> Changed:
+        def put(value: Settings | None) -> None:
+            new = () if value is None else (value,)
+            self._changed((*self._shown[:place], *new, *self._shown[place + 1 :]))
+
+        return put
+
+
+class RecipeForm(QWidget):
+    """Some slots of a recipe. ``changed`` gets a slot as a keyword."""
+
+    def __init__(self, slots: Sequence[str], changed: Callable[..., object]) -> None:
+        super().__init__()
+        helps = {spec.name: spec.metadata["help"] for spec in fields(Recipe)}
+        self.slots: Mapping[str, Any] = {slot: _slot_form(slot, changed) for slot in slots}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        for slot, widget in self.slots.items():
+            heading = label(helps[slot])
+            heading.setStyleSheet("font-weight: bold; padding-top: 3px")
+            layout.addWidget(heading)
+            layout.addWidget(widget)
+
+    def show_value(self, recipe: Recipe) -> None:
+        """Show a recipe."""
+        for slot, widget in self.slots.items():
+            widget.show_value(getattr(recipe, slot))
+
+
+def caption(name: str) -> str:
+    """Return a field's name in words."""
+    return CAPTIONS.get(name, name.replace("_", " "))
+
+
+def _slot_form(slot: str, changed: Callable[..., object]) -> SlotForm | ListForm:
+    def put(value: Any) -> None:
+        changed(**{slot: value})
+
+    annotation = field_types(Recipe)[slot]
+    if get_origin(annotation) is tuple:
+        return ListForm(get_args(annotation)[0], put)
+    family, *optional = members_of(annotation)
+    return SlotForm(family, put, empty=EMPTY.get(slot, NONE) if optional else None)

@@ -1,0 +1,103 @@
+"""The classes and the ways to label: by brush, by object, by whole cube or from a file."""
+
+from dataclasses import replace
+from functools import partial
+
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row
+from napari_hsi.gui.widgets.classes import ClassList
+
+TOOLS = {
+    "paint": ("Brush", "Paint the selected class. Hold Space to pan"),
+    "erase": ("Erase", "Rub out labels"),
+    "object": ("Click object", "Give a whole object of the mask the selected class"),
+}
+
+
+class Labelling(QWidget):
+    """The class list above the tools that use it."""
+
+    def __init__(self, bench: Workbench, canvas: Canvas) -> None:
+        super().__init__()
+        self.bench, self.canvas, self.tool = bench, canvas, "paint"
+        self.classes = ClassList(bench, self._take_class)
+        self.tools = {
+            tool: button(bench, text, partial(self._take, tool), tip)
+            for tool, (text, tip) in TOOLS.items()
+        }
+        self.other = menu_button(
+            bench,
+            "Other",
+            {
+                "Give this whole cube the selected class": lambda: self._whole(
+                    self.classes.value()
+                ),
+                "Take back this cube's class": partial(self._whole, None),
+                "Import a label file for this cube…": self._import,
+            },
+        )
+        self.beside = button(bench, "", self._import_beside)
+        self.toolbar = row(*self.tools.values(), self.other)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for widget in (self.classes, self.toolbar, self.beside):
+            layout.addWidget(widget)
+        for made in self.tools.values():
+            made.setCheckable(True)
+        bench.clicked.connect(self._click)
+        canvas.tool_changed.connect(self._mark_tool)
+
+    def refresh(self) -> None:
+        """Bring the widgets in line with the state."""
+        bench, files = self.bench, self.bench.sources.label_files.value or []
+        painting = bench.project.label_column is None
+        self.classes.refresh()
+        self.toolbar.setVisible(painting)
+        self.beside.setVisible(painting and bool(files))
+        self.beside.setText(f"Import the labels found beside {len(files):,} of the cubes")
+
+    def _take_class(self) -> None:
+        if self.bench.project.label_column is None and self.bench.opened is not None:
+            self._take("object" if self.tool == "object" else "paint")
+
+    def _take(self, tool: str) -> None:
+        try:
+            if tool == "object":
+                self.bench.masking.numbers()
+            self.canvas.use_brush(self.classes.value(), "pan_zoom" if tool == "object" else tool)
+            self.tool = tool
+        finally:
+            self._mark_tool(self.canvas.tool)
+
+    def _mark_tool(self, mode: str) -> None:
+        if mode != "pan_zoom" or self.tool != "object":
+            self.tool = mode
+        for tool, made in self.tools.items():
+            made.setChecked(tool == self.tool)
+
+    def _click(self, y: int, x: int) -> None:
+        if self.tool == "object" and self.isVisible():
+            attempt(self.bench, partial(self._label_object, y, x))
+
+    def _label_object(self, y: int, x: int) -> None:
+        numbers = self.bench.masking.numbers()
+        if numbers[y, x]:
+            self.canvas.fill(numbers == numbers[y, x], self.classes.value())
+
+    def _whole(self, value: int | None) -> None:
+        project = self.bench.latest()
+        if (entry := project.entry(self.bench.need_cube().entry.id)) is not None:
+            self.bench.update(project.with_entries([replace(entry, whole_class=value)]))
+
+    def _import(self) -> None:
+        entry = self.bench.need_cube().entry
+        if path := dialogs.open_file(self, "A label image, a mask or GeoJSON polygons"):
+            self.bench.sources.import_labels([(entry, path)])
+
+    def _import_beside(self) -> None:
+        self.bench.sources.import_labels(self.bench.sources.label_files.value or [])

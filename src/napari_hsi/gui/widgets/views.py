@@ -1,0 +1,82 @@
+"""The controls that choose what the picture shows."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QSlider, QSpinBox, QVBoxLayout, QWidget
+
+from napari_hsi.gui.state.picture import VIEWS
+from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label
+
+MOST_CLUSTERS = 30
+
+
+class ViewChooser(QWidget):
+    """A list of views, with the one control that the chosen view needs."""
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench, picture = bench, bench.picture
+        self.kind = Choice(VIEWS, lambda kind: picture.choose(kind=kind))
+        self.band = QSlider(Qt.Orientation.Horizontal)
+        self.band.valueChanged.connect(self._choose_band)
+        self.index = QComboBox()
+        self.index.setEditable(True)
+        self.index.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.index.setToolTip("An index, or a formula such as (R800 - R670) / (R800 + R670)")
+        self.index.activated.connect(self._choose_index)
+        if (editor := self.index.lineEdit()) is not None:
+            editor.editingFinished.connect(self._choose_index)
+        self.clusters, self.member = self._counter("clusters", 2), self._counter("member", 1)
+        self.problem = label()
+        self._parts = {
+            form({"band": self.band}): {"band"},
+            form({"index": self.index}): {"index"},
+            form({"clusters": self.clusters}): {"clusters", "memberships"},
+            form({"share of cluster": self.member}): {"memberships"},
+            label("Drag the R, G and B lines in the Spectra dock."): {"custom"},
+        }
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for widget in (form({"Show": self.kind}), *self._parts, self.problem):
+            layout.addWidget(widget)
+        for widget in (self.band, self.index):
+            ignore_wheel(widget)
+        picture.overlay.when_changed(self._refresh)
+        picture.facts.when_changed(self._list_indices)
+
+    def _counter(self, name: str, least: int) -> QSpinBox:
+        box = QSpinBox()
+        box.setRange(least, MOST_CLUSTERS)
+        box.setKeyboardTracking(False)
+        box.setValue(getattr(self.bench.picture.view, name))
+        box.valueChanged.connect(lambda count: self.bench.picture.choose(**{name: count}))
+        ignore_wheel(box)
+        return box
+
+    def _choose_band(self, place: int) -> None:
+        if (opened := self.bench.opened) is not None:
+            self.bench.picture.choose(band=float(opened.axis.positions[place]))
+
+    def _choose_index(self, *_: object) -> None:
+        self.bench.picture.choose(index=self.index.currentText().strip())
+
+    def _list_indices(self) -> None:
+        facts = self.bench.picture.facts.value
+        self.index.clear()
+        self.index.addItems([] if facts is None else facts.indices)
+        self.index.setEditText(self.bench.picture.view.index)
+
+    def _refresh(self) -> None:
+        picture, opened = self.bench.picture, self.bench.opened
+        self.kind.select(picture.view.kind)
+        for widget, kinds in self._parts.items():
+            widget.setVisible(picture.view.kind in kinds)
+        self.member.setMaximum(picture.view.clusters)
+        self.problem.setText(picture.overlay.problem)
+        self.problem.setVisible(bool(picture.overlay.problem))
+        if opened is not None and picture.view.kind == "band":
+            self.band.blockSignals(True)
+            self.band.setRange(0, len(opened.axis) - 1)
+            self.band.setValue(int(picture.view.bands(opened.axis)[0]))
+            self.band.blockSignals(False)

@@ -1,0 +1,1 @@
+"""The project folder: cubes, classes, painted labels, recipe and model. It needs no Qt."""

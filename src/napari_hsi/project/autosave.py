@@ -1,0 +1,69 @@
+"""Saving a project as the user works, in a folder of our own until they choose one."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import platformdirs
+
+from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.predict.model import Model
+from napari_hsi.project.folder import PROJECT_FILE, save_project
+from napari_hsi.project.project import Project
+
+
+def data_home() -> Path:
+    """Return the user's folder for autosaved projects and samples: NAPARI_HSI_HOME, if set."""
+    given = os.environ.get("NAPARI_HSI_HOME")
+    return Path(given).absolute() if given else platformdirs.user_data_path("napari-hsi", False)
+
+
+def autosaved() -> list[Path]:
+    """Return the projects that were saved automatically, the latest first."""
+    files = (data_home() / "projects").glob(f"*/{PROJECT_FILE}")
+    return [file.parent for file in sorted(files, key=lambda f: f.stat().st_mtime, reverse=True)]
+
+
+def new_autosave_folder() -> Path:
+    """Return a folder that does not exist yet, named by the time."""
+    return data_home() / "projects" / f"{time.strftime('%Y-%m-%d %H.%M')} {uuid.uuid4().hex[:4]}"
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder that holds anything, so that a project never mixes with other files."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FileError(f"{folder} is not empty. Give the project a new folder.")
+
+
+class Autosaver:
+    """Writes the latest state in a thread of its own, which Python waits for on exit."""
+
+    def __init__(self, report: Callable[[HsiError | None], None]) -> None:
+        self._report = report
+        self._writer = ThreadPoolExecutor(1, "napari-hsi-save")
+        self._last: tuple[Path, Future[None]] | None = None
+        self._written: tuple[Path, Model | None] | None = None
+
+    def save(self, project: Project, folder: Path) -> None:
+        """Save soon, in place of any save to that folder that has not begun."""
+        if self._last is not None and self._last[0] == folder:
+            self._last[1].cancel()
+        self._last = folder, self._writer.submit(self._write, project, folder)
+
+    def wait(self) -> None:
+        """Return once all is on disk; raise if the last save failed."""
+        self._writer.submit(bool).result()
+        if self._last is not None:
+            self._last[1].result()
+
+    def _write(self, project: Project, folder: Path) -> None:
+        try:
+            save_project(project, folder, with_model=self._written != (folder, project.model))
+        except HsiError as error:
+            self._report(error)
+            raise
+        self._written = folder, project.model
+        self._report(None)

@@ -1,0 +1,91 @@
+"""A cube of a project: where its file is, how it is opened and what is known about it."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.core.grid import cut
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.spectra.calibration import open_scan
+
+Window = tuple[tuple[int, int], tuple[int, int]]
+"""((top, bottom), (left, right)) in pixels."""
+
+
+@dataclass(frozen=True)
+class Opening(Settings):
+    """How a file becomes a cube. Calibration is one of these settings, so it happens once."""
+
+    calibrate: bool = option(True, "Turn counts into reflectance, where there is a white reference")
+    white: str | None = option(None, "Empty: found beside the scan")
+    dark: str | None = option(None, "Empty: found beside the scan")
+    white_region: tuple[int, int, int, int] | None = option(
+        None, "top, bottom, left, right of a white panel, in pixels", min=0
+    )
+    wavelengths: str | None = option(None, "450-870, a list or a file, in nm")
+    scale: float | None = option(None, "What means 100%, as 10000", min=0)
+    pixel_size_mm: tuple[float, float] | None = option(
+        None, "height, width: 0.49, 0.16", min=1e-6, max=1e7
+    )
+    variable: str | None = option(None, "Which array, in a file that holds several")
+
+    def check(self) -> None:
+        if self.white is not None and self.white_region is not None:
+            raise RecipeError("Give a white reference or a white region, not both.")
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options of ``open_cube`` that are set."""
+        return _given(wavelengths=self.wavelengths, scale=self.scale, variable=self.variable)
+
+    @property
+    def references(self) -> dict[str, Any]:
+        """The further options of ``open_scan`` that are set."""
+        region = self.white_region and (self.white_region[:2], self.white_region[2:])
+        return _given(white=self.white, dark=self.dark, white_region=region)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One cube, or one tray cut from a scan."""
+
+    name: str
+    path: Path
+    opening: Opening = field(default_factory=Opening)
+    window: Window | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Its cells in the table of cubes, such as a day or a treatment."""
+    object_fields: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    """For each column, the cell of each numbered object."""
+    whole_class: int | None = None
+    """The class of every pixel that is not painted."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+
+    @property
+    def source(self) -> tuple[Any, ...]:
+        """Everything that the cube's values depend on."""
+        return self.id, self.path, self.opening, self.window
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """The attributes that the project adds to the file's."""
+        return _given(piece=self.name, pixel_size_mm=self.opening.pixel_size_mm)
+
+    def open(self, *, raw: bool = False) -> xr.DataArray:
+        """Return the lazy cube; with ``raw``, as it is before calibration."""
+        opening = self.opening
+        if opening.calibrate and not raw:
+            cube = open_scan(self.path, **opening.references, **opening.reading)
+        else:
+            cube = open_cube(self.path, **opening.reading)
+        return (cube if self.window is None else cut(cube, *self.window)).assign_attrs(self.attrs)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}

@@ -1,0 +1,170 @@
+"""A project on disk: a JSON file, ``labels/<id>.tif`` and ``model.hsi``."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.files import write_text
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.typing import PathLike
+from napari_hsi.io.text import read_text
+from napari_hsi.predict.model import load_model
+from napari_hsi.project.entries import Entry, Opening
+from napari_hsi.project.paint import Paint
+from napari_hsi.project.project import FILE_SETTINGS, Project
+from napari_hsi.recipes.recipe import Recipe
+
+VERSION = 1
+PROJECT_FILE = "napari-hsi-project.json"
+MODEL_FILE = "model.hsi"
+MAX_FILE_BYTES = 64 * 2**20
+
+
+def project_folder(path: PathLike) -> Path | None:
+    """Return the project's folder if ``path`` is that folder or its project file."""
+    given = Path(path).expanduser().absolute()
+    folder = given.parent if given.name == PROJECT_FILE else given
+    return folder if os.path.isfile(folder / PROJECT_FILE) else None  # noqa: PTH113 (never raises)
+
+
+def labels_path(folder: Path, entry_id: str) -> Path:
+    """Return the file that holds a cube's painted labels."""
+    return folder / "labels" / f"{entry_id}.tif"
+
+
+def open_project(path: PathLike) -> Project:
+    """Open a project folder that the Workflow dock saved.
+
+    ``project.table()`` is its training table, ``project.cube(name)`` a cube, and ``project.recipe``
+    and ``project.model`` are ready to use.
+    """
+    folder = project_folder(path)
+    if folder is None:
+        raise FileError(f"{path} is not a project: it holds no {PROJECT_FILE}.")
+    file = folder / PROJECT_FILE
+    try:
+        stored = json.loads(read_text(file, limit=MAX_FILE_BYTES))
+        if stored["version"] != VERSION:
+            raise FileError(
+                f"{file} has version {stored['version']!r:.20}; this napari-hsi reads version "
+                f"{VERSION}. Update napari-hsi."
+            )
+        project = _from_stored(stored, folder)
+    except FileError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise FileError(f"{file} is damaged ({error!s:.200}). Restore it from a copy.") from error
+    if not (stored.get("has_model") and (folder / MODEL_FILE).exists()):
+        return project
+    try:
+        return replace(project, model=load_model(folder / MODEL_FILE))
+    except HsiError as error:
+        raise FileError(f"{error} Remove that file to open the project without it.") from error
+
+
+def save_project(project: Project, folder: Path, *, with_model: bool = True) -> None:
+    """Write what has changed. A kill at any point leaves a project that opens.
+
+    In this order, a kill can make a model look out of date, but never the reverse.
+    """
+    if with_model and project.model is not None:
+        project.model.save(folder / MODEL_FILE)
+    write_text(folder / PROJECT_FILE, json.dumps(_to_stored(project, folder), indent=1))
+    for entry_id, paint in project.paint.items():
+        paint.save(labels_path(folder, entry_id), project.legend)
+
+
+def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "classes": json.loads(project.legend.to_json()),
+        "recipe": project.recipe.to_dict(),
+        "label_column": project.label_column,
+        "group_column": project.group_column,
+        "merges": project.merges,
+        "has_model": project.model is not None,
+        "trained_on": project.trained_on,
+        "cubes": [_stored_entry(e, project.paint.get(e.id), folder) for e in project.entries],
+    }
+
+
+def _stored_entry(entry: Entry, paint: Paint | None, folder: Path) -> dict[str, Any]:
+    opening = entry.opening.to_dict()
+    files = {key: Path(opening[key]) for key in FILE_SETTINGS if key in opening}
+    return {
+        "id": entry.id,
+        "name": entry.name,
+        "file": _stored_path(entry.path, folder),
+        "opening": opening
+        | {k: _stored_path(p, folder) for k, p in files.items() if p.is_absolute()},
+        "window": entry.window,
+        "fields": entry.fields,
+        "object_fields": entry.object_fields,
+        "whole_class": entry.whole_class,
+        "paint": paint and {"stamp": paint.stamp, "counts": paint.counts},
+    }
+
+
+def _stored_path(path: Path, folder: Path) -> dict[str, str]:
+    if path.drive != folder.drive:
+        return {"absolute": str(path)}
+    return {"absolute": str(path), "relative": Path(os.path.relpath(path, folder)).as_posix()}
+
+
+def _found_path(stored: dict[str, str], folder: Path) -> Path:
+    """Files that moved with the project are found by the relative path, others by the absolute."""
+    absolute = Path(stored["absolute"])
+    moved = Path(os.path.normpath(folder / stored.get("relative", absolute)))
+    return moved if os.path.exists(moved) else absolute  # noqa: PTH110 (never raises)
+
+
+def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
+    entries = tuple(_entry(cube, folder) for cube in stored["cubes"])
+    paint = {
+        entry.id: Paint(
+            labels_path(folder, entry.id),
+            {int(value): int(count) for value, count in cube["paint"]["counts"].items()},
+            str(cube["paint"]["stamp"]),
+        )
+        for entry, cube in zip(entries, stored["cubes"], strict=True)
+        if cube["paint"] and labels_path(folder, entry.id).exists()
+    }
+    label, group, trained_on = (
+        None if stored[key] is None else str(stored[key])
+        for key in ("label_column", "group_column", "trained_on")
+    )
+    merges = {new: tuple(map(str, olds)) for new, olds in stored["merges"].items()}
+    legend, recipe = Legend.from_json(json.dumps(stored["classes"])), stored["recipe"]
+    return Project(
+        entries, legend, paint, Recipe.from_dict(recipe), label, group, merges, None, trained_on
+    )
+
+
+def _entry(stored: dict[str, Any], folder: Path) -> Entry:
+    if not re.fullmatch(r"[0-9a-f]{12}", stored["id"]):
+        raise ValueError(f"{stored['id']!r} is not the id of a cube")
+    opening = {
+        key: str(_found_path(value, folder)) if isinstance(value, dict) else value
+        for key, value in stored["opening"].items()
+    }
+    window = None
+    if stored["window"] is not None:
+        (top, bottom), (left, right) = stored["window"]
+        window = (int(top), int(bottom)), (int(left), int(right))
+    return Entry(
+        str(stored["name"]),
+        _found_path(stored["file"], folder),
+        Opening.from_dict(opening),
+        window,
+        {name: str(text) for name, text in stored["fields"].items()},
+        {
+            name: {int(number): str(text) for number, text in cells.items()}
+            for name, cells in stored["object_fields"].items()
+        },
+        stored["whole_class"] and int(stored["whole_class"]),
+        stored["id"],
+    )

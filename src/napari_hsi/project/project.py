@@ -1,0 +1,151 @@
+"""The project as a value. Every edit gives a new one, so a worker never sees it change."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.typing import Array
+from napari_hsi.predict.model import Model
+from napari_hsi.project.entries import Entry
+from napari_hsi.project.paint import Paint
+from napari_hsi.recipes.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """Cubes, classes, labels, a recipe and a model, as the Workflow dock keeps them."""
+
+    entries: tuple[Entry, ...] = ()
+    legend: Legend = field(default_factory=lambda: Legend.make([]))
+    paint: Mapping[str, Paint] = field(default_factory=dict)
+    """By the id of the entry."""
+    recipe: Recipe = field(default_factory=Recipe)
+    label_column: str | None = None
+    """The column that gives the class or value; None for painted labels."""
+    group_column: str | None = None
+    """The column whose groups are held out whole; None for each cube on its own."""
+    merges: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    model: Model | None = None
+    trained_on: str | None = None
+    """The ``stamp`` at the time of training; None for a model that came from a file."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the cubes."""
+        return [entry.name for entry in self.entries]
+
+    def cube(self, name: str) -> xr.DataArray:
+        """Open a cube by its name, lazily and with the project's settings."""
+        if name not in self.names:
+            raise DataError(f"The project has no cube {name!r}. {choices(name, self.names)}")
+        return self.entries[self.names.index(name)].open()
+
+    def table(self, *, progress: Progress = silent) -> xr.DataArray:
+        """Read the labelled pixels or objects of every cube into the table that training takes."""
+        from napari_hsi.project.training_set import TrainingSet
+
+        return TrainingSet.of(self).table(progress)
+
+    def entry(self, entry_id: str | None) -> Entry | None:
+        """Return the entry with this id, if it is still there."""
+        return next((entry for entry in self.entries if entry.id == entry_id), None)
+
+    def labels(self, entry: Entry) -> Array | None:
+        """Read what is painted on a cube."""
+        paint = self.paint.get(entry.id)
+        return None if paint is None else paint.read()
+
+    def is_painted(self, entry: Entry) -> bool:
+        """Say whether any pixel of a cube is painted."""
+        return entry.id in self.paint and bool(self.paint[entry.id].counts)
+
+    def batch_of(self, entry: Entry, recipe: Recipe) -> str | None:
+        """Return the cube's cell in the column by which the recipe scales, such as its day."""
+        return entry.fields.get(batch_column(recipe) or "") or None
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns of the table of cubes."""
+        return list(dict.fromkeys(name for entry in self.entries for name in entry.fields))
+
+    @cached_property
+    def object_columns(self) -> list[str]:
+        """The columns that have a cell for each object."""
+        return list(dict.fromkeys(name for entry in self.entries for name in entry.object_fields))
+
+    @cached_property
+    def painted_pixels(self) -> Counter[int]:
+        """The painted pixels of each class value, in all cubes."""
+        total = Counter[int]()
+        for entry in self.entries:
+            total.update(self.paint[entry.id].counts if entry.id in self.paint else {})
+        return total
+
+    def labelled(self) -> list[Entry]:
+        """Return the cubes that training learns from."""
+        if (name := self.label_column) is None:
+            return [e for e in self.entries if e.whole_class or self.is_painted(e)]
+        return [e for e in self.entries if e.fields.get(name) or e.object_fields.get(name)]
+
+    @cached_property
+    def stamp(self) -> str:
+        """Text that changes with anything that training depends on, but not with a move."""
+        parts: list[Any] = [self.recipe.to_dict(), self.label_column, self.group_column]
+        parts += [dict(self.merges), None if self.label_column else self.legend]
+        used = (self.label_column, self.group_column, batch_column(self.recipe))
+        for entry in self.labelled():
+            paint = None if self.label_column else self.paint.get(entry.id)
+            parts += [entry.id, entry.window, entry.whole_class, paint and paint.stamp]
+            parts += [
+                str(value).replace("\\", "/").rpartition("/")[2] if key in FILE_SETTINGS else value
+                for key, value in vars(entry.opening).items()
+            ]
+            parts += [entry.fields.get(name or "") for name in used]
+            parts.append(entry.object_fields.get(self.label_column or ""))
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+    @property
+    def model_is_stale(self) -> bool:
+        """Whether labels or settings have changed since the model was trained or loaded."""
+        if self.model is None:
+            return False
+        if self.trained_on is None:
+            return self.recipe != self.model.recipe
+        return self.trained_on != self.stamp
+
+    @property
+    def has_work(self) -> bool:
+        """Whether it holds more than a list of files that were looked at."""
+        described = any(e.fields or e.object_fields or e.window for e in self.entries)
+        return bool(self.legend.values or self.model or described or self.recipe != Recipe())
+
+    def with_entries(self, changed: Iterable[Entry]) -> "Project":
+        """Return the project with these entries in place of those of the same id."""
+        by_id = {entry.id: entry for entry in changed}
+        return replace(self, entries=tuple(by_id.get(entry.id, entry) for entry in self.entries))
+
+    def with_paint(self, entry_id: str, values: Array) -> "Project":
+        """Return the project with a copy of these labels. A value without a class gets one."""
+        paint = Paint.of(np.asarray(values))
+        known = self.legend
+        names = {value: f"class {value}" for value in paint.counts} | known.name_of
+        legend = Legend.make(sorted(names), names, known.color_of)
+        return replace(self, paint={**self.paint, entry_id: paint}, legend=legend)
+
+
+FILE_SETTINGS = ("white", "dark", "wavelengths")
+"""The settings of ``Opening`` that may name a file."""
+
+
+def batch_column(recipe: Recipe) -> str | None:
+    """Return the column by which the recipe scales its channels."""
+    return getattr(recipe.scaling, "by", None) or None

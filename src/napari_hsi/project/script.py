@@ -1,0 +1,92 @@
+"""A Python script that makes a project's map without the project."""
+
+from pathlib import Path
+from pprint import pformat
+from typing import Any
+
+from napari_hsi.project.entries import Entry
+from napari_hsi.project.folder import MODEL_FILE, labels_path
+from napari_hsi.project.project import Project, batch_column
+from napari_hsi.project.training_set import TrainingSet
+
+
+def as_python(project: Project, folder: Path, entry: Entry) -> str:
+    """Return a script that maps one cube. The project must have been saved in ``folder``.
+
+    It trains afresh, unless the model came from a file or is older than the labels.
+    """
+    lines = ["import napari_hsi as hsi", ""]
+    model = project.model
+    if model is not None and (project.trained_on is None or project.model_is_stale):
+        lines.append(f"model = hsi.load_model({str(folder / MODEL_FILE)!r})")
+    else:
+        lines += _training(TrainingSet.of(project), folder)
+    batch = project.batch_of(entry, project.recipe if model is None else model.recipe)
+    stem = "".join(c if c.isalnum() or c in "-." else "_" for c in entry.name)
+    lines += [
+        "",
+        f"cube = {_opening(entry)}",
+        f"result = model.predict({_arguments('cube', batch=batch)})",
+        f"hsi.save_cube(result, {f'{stem}_map.tif'!r})",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _training(chosen: TrainingSet, folder: Path) -> list[str]:
+    project, legend = chosen.project, chosen.project.legend
+    recipe = pformat(project.recipe.to_dict(), width=92, sort_dicts=False).replace("\n", "\n    ")
+    lines = [f"recipe = hsi.Recipe.from_dict(\n    {recipe}\n)"]
+    lines.append(_listed("cubes", [_opening(entry) for entry in chosen.entries]))
+    painted = project.label_column is None
+    if painted:
+        lines.append(_listed("labels", [_labels(project, e, folder) for e in chosen.entries]))
+    given = "cubes", "labels" if painted else "None", "recipe"
+    arguments = _arguments(*given, label=chosen.cube_labels, group=chosen.groups)
+    lines.append(f"table = hsi.extract({arguments})")
+    if painted:
+        lines.append(f"legend = hsi.Legend{(legend.values, legend.names, legend.colors)!r}")
+        lines.append("table = legend.attach(table)")
+    if chosen.object_labels is not None:
+        missing = "''" if chosen.no_label == "" else "float('nan')"
+        lines += [
+            f"known = {chosen.object_labels!r}",
+            "rows = zip(table['cube'].values, table['object'].values)",
+            f"table['label'] = 'sample', [known.get(row, {missing}) for row in rows]",
+        ]
+    if chosen.batches is not None:
+        lines += [
+            f"batches = {chosen.batches!r}",
+            f"table[{batch_column(project.recipe)!r}] = "
+            "'sample', [batches[name] for name in table['cube'].values]",
+        ]
+    if chosen.merges:
+        lines.append(f"table = hsi.merge_classes(table, {chosen.merges!r})")
+    return [*lines, "model = hsi.train(recipe, table)"]
+
+
+def _opening(entry: Entry) -> str:
+    opening, path = entry.opening, repr(str(entry.path))
+    if opening.calibrate:
+        call = f"hsi.open_scan({_arguments(path, **opening.references, **opening.reading)})"
+    else:
+        call = f"hsi.open_cube({_arguments(path, **opening.reading)})"
+    if entry.window is not None:
+        call += f".hsi.crop({_arguments(y=entry.window[0], x=entry.window[1])})"
+    return f"{call}.assign_attrs({_arguments(**entry.attrs)})"
+
+
+def _labels(project: Project, entry: Entry, folder: Path) -> str:
+    if not project.is_painted(entry):
+        return repr(entry.whole_class)
+    opened = f"hsi.open_map({str(labels_path(folder, entry.id))!r})"
+    if entry.whole_class:
+        opened += f".where(lambda painted: painted > 0, {entry.whole_class})"
+    return f"{opened}.values"
+
+
+def _listed(name: str, items: list[str]) -> str:
+    return "\n".join([f"{name} = [", *(f"    {item}," for item in items), "]"])
+
+
+def _arguments(*code: str, **values: Any) -> str:
+    return ", ".join([*code, *(f"{key}={v!r}" for key, v in values.items() if v is not None)])

@@ -1,0 +1,120 @@
+"""What a project trains on. The table and the copied script are both made from this."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress, silent, tracked
+from napari_hsi.project.entries import Entry
+from napari_hsi.project.project import Project, batch_column
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The labelled cubes, and the columns that go with them."""
+
+    project: Project
+    entries: list[Entry]
+    cube_labels: list[Any] | None
+    """A class or value for each cube, where a column gives them."""
+    object_labels: dict[tuple[str, int], Any] | None
+    """A class or value for each (cube, object), where a column gives them."""
+    groups: list[str] | None
+    batches: dict[str, str] | None
+    merges: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, project: Project) -> "TrainingSet":
+        """Gather what training needs, or raise the error that says what is missing."""
+        if (missing := what_training_needs(project)) is not None:
+            raise DataError(missing)
+        entries, name = project.labelled(), project.label_column
+        typed = _number if project.recipe.classifier.is_regression else str
+        cube_labels = object_labels = groups = batches = None
+        if name in project.object_columns:
+            object_labels = {
+                (entry.name, number): typed(text)
+                for entry in entries
+                for number, text in entry.object_fields.get(str(name), {}).items()
+                if text
+            }
+        elif name is not None:
+            cube_labels = [typed(entry.fields[name]) for entry in entries]
+        if project.group_column is not None:
+            groups = [entry.fields.get(project.group_column) or entry.name for entry in entries]
+        if (by := batch_column(project.recipe)) in project.columns:
+            batches = {entry.name: entry.fields.get(str(by), "") for entry in entries}
+        present = [] if project.recipe.classifier.is_regression else classes_in_use(project)
+        merges = {new: [n for n in olds if n in present] for new, olds in project.merges.items()}
+        merges = {new: olds for new, olds in merges.items() if olds}
+        return cls(project, entries, cube_labels, object_labels, groups, batches, merges)
+
+    def table(self, progress: Progress = silent) -> xr.DataArray:
+        """Read the training table."""
+        from napari_hsi.learn.extraction.extract import extract
+        from napari_hsi.learn.relabelling import merge_classes
+
+        project, painted = self.project, self.project.label_column is None
+        cubes = [entry.open() for entry in tracked(self.entries, progress, "Opening cubes")]
+        labels = [self._labels(entry) for entry in self.entries] if painted else None
+        options: dict[str, Any] = {"label": self.cube_labels, "group": self.groups}
+        table = extract(cubes, labels, project.recipe, progress=progress, **options)
+        names = pd.Series(table["cube"].values)
+        if painted:
+            table = project.legend.attach(table)
+        if self.object_labels is not None:
+            rows = zip(names, table["object"].values.tolist(), strict=True)
+            found = [self.object_labels.get(row, self.no_label) for row in rows]
+            table = table.assign_coords(label=("sample", found))
+        if self.batches is not None:
+            days = names.map(self.batches).to_numpy(object)
+            table = table.assign_coords({batch_column(project.recipe): ("sample", days)})
+        return merge_classes(table, self.merges) if self.merges else table
+
+    @property
+    def no_label(self) -> Any:
+        """What an object gets that the column leaves out."""
+        return np.nan if self.project.recipe.classifier.is_regression else ""
+
+    def _labels(self, entry: Entry) -> Any:
+        if not self.project.is_painted(entry):
+            return entry.whole_class
+        labels = self.project.paint[entry.id].read()
+        return np.where(labels, labels, entry.whole_class) if entry.whole_class else labels
+
+
+def classes_in_use(project: Project) -> list[str]:
+    """Return the names of the classes that have a label somewhere."""
+    if (name := project.label_column) is None:
+        used = {*project.painted_pixels, *(entry.whole_class for entry in project.entries)}
+        return [text for value, text in project.legend.name_of.items() if value in used]
+    cells = {entry.fields.get(name, "") for entry in project.entries}
+    cells.update(t for e in project.entries for t in e.object_fields.get(name, {}).values())
+    return sorted(cells - {""})
+
+
+def what_training_needs(project: Project) -> str | None:
+    """Return the sentence that says what to do before training, or None when all is ready."""
+    name, recipe = project.label_column, project.recipe
+    if not project.entries:
+        return "Add cubes on the Data page first."
+    if recipe.classifier.is_regression and name is None:
+        return "A measured value comes from a column. Load a lab sheet on the Data page."
+    if name in project.object_columns and recipe.per_pixel:
+        return f"{name!r} has a value for each object, so set the recipe's unit to object."
+    if len(classes_in_use(project)) >= 2:
+        return None
+    if name is not None:
+        return f"The column {name!r} needs at least two different values."
+    return "Label at least two classes: add them, then paint a few strokes of each."
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise DataError(f"A measured value is a number such as 12.5, not {text!r}.") from None

@@ -1,0 +1,95 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import napari_hsi as hsi
+
+
+def test_every_view_shows_what_the_api_gives(window, trays):
+    window.drop(trays[0].path)
+    page, cube = window.page("Data"), hsi.open_scan(trays[0].path)
+    assert "WHITEREF_tray_01" in page.facts.text()
+    assert "Saturated" in page.facts.text()
+    views = {
+        "One band": cube.sel(wavelength=800, method="nearest"),
+        "Clusters": cube.hsi.clusters(5),
+        "Fuzzy": cube.hsi.memberships(5)[0],
+        "Index": cube.hsi.index("NDVI"),
+    }
+    for name, expected in views.items():
+        window.choose(page.views.kind, name)
+        np.testing.assert_allclose(window.pixels("image"), expected, atol=1e-5)
+    window.type(page.views.index.lineEdit(), "R1650 / R800")
+    assert "1650" in page.views.problem.text()
+    assert np.isnan(window.pixels("image")).all()
+    for name, expected in {"Principal": cube.hsi.pca(), "Minimum": cube.hsi.mnf()}.items():
+        window.choose(page.views.kind, name)
+        assert (
+            np.corrcoef(window.pixels("image")[..., 0].flat, expected[0].values.flat)[0, 1] > 0.95
+        )
+    assert len(window.viewer.layers) == 1
+    window.menu(page.more, "Show all bands")
+    assert window.viewer.layers[-1].data.shape == cube.shape
+
+
+def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
+    scan = hsi.simulate_tray(tmp_path / "scan", height=100, width=60, bands=31, panel=True)
+    (tmp_path / "alone").mkdir()
+    for path in (scan.path.with_suffix(".raw"), scan.path):
+        alone = shutil.copy(path, tmp_path / "alone")
+    window.drop(alone)
+    page, raw = window.page("Data"), hsi.open_cube(alone)
+    assert "Not calibrated" in page.facts.text()
+    window.unfold(page.calibration)
+    for button, path in [(page.white, scan.white), (page.dark, scan.dark)]:
+        window.answer("open_file", path)
+        window.click(button)
+    np.testing.assert_array_equal(window.bench.opened.cube, hsi.open_scan(scan.path))
+
+    window.unfold(page.regions)
+    window.click(page.as_white)
+    assert "drag a rectangle" in window.message
+    window.click(page.draw)
+    window.stroke((0.8, 9.8), (3, 30), (5.8, 49.8))
+    window.click(page.as_white)
+    expected = raw.hsi.calibrate(white_region=((1, 6), (10, 50)), dark=scan.dark)
+    np.testing.assert_array_equal(window.bench.opened.cube, expected)
+
+    window.click(page.draw)
+    window.stroke((9.6, -4), (30, 30), (49.6, 70))
+    window.stroke((59.6, 4.6), (70, 30), (89.6, 54.6))
+    window.click(page.as_trays)
+    window.click(window.panel.header.next)
+    assert window.panel.header.count.text() == "2 / 2"
+    np.testing.assert_array_equal(window.bench.opened.cube, expected[:, 60:90, 5:55])
+
+
+def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, trays):
+    values = (hsi.open_scan(trays[0].path).values.clip(0) * 10_000).astype(np.uint16)
+    own = window.viewer.add_image(values.transpose(1, 2, 0), name="<b>mine</b>", rgb=False)
+    page = window.page("Data")
+    window.menu(page.more, "Use the selected layer as a cube (bands last)")
+    assert "without wavelengths" in page.facts.text()
+    window.choose(page.views.kind, "Index")
+    assert "needs wavelengths" in page.views.problem.text()
+    window.unfold(page.calibration)
+    for name, text in {"wavelengths": "407-995", "scale": "10000", "pixel_size_mm": "3, 1"}.items():
+        window.type(page.opening.widgets[name].native, text)
+    np.testing.assert_allclose(window.bench.opened.cube, values / 10_000, rtol=1e-6)
+    assert tuple(window.layer("image").scale) == (3, 1)
+    assert np.nanmax(window.pixels("image")) > 0.8
+    window.type(page.opening.widgets["wavelengths"].native, "1, 2, 3")
+    assert "62" in page.facts.text()
+    assert own in window.viewer.layers
+
+
+def test_a_real_capture_and_a_swir_cube(window, real_data, tmp_path):
+    header = hsi.find_cubes(next(real_data.glob("*maize*")))[0]
+    window.drop(header)
+    expected = hsi.open_scan(header).hsi.composite().values * 255
+    np.testing.assert_allclose(window.pixels("image"), expected, atol=0.51)
+    window.drop(hsi.simulate_tray(tmp_path / "swir", height=30, width=30, camera="swir").path)
+    assert [line.value() for line in window.spectra.lines] == pytest.approx(
+        [1650, 1100, 2200], abs=4
+    )

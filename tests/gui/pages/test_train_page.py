@@ -1,0 +1,126 @@
+import runpy
+
+import numpy as np
+
+import napari_hsi as hsi
+
+
+def use_classifier(window, name):
+    page = window.page("Train")
+    window.unfold(page.steps)
+    window.choose(page.recipe.slots["classifier"].kinds, name)
+    return page
+
+
+def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_path, monkeypatch):
+    from qtpy.QtWidgets import QApplication
+
+    window.drop(trays[0].path.parent)
+    page, cube = window.page("Train"), hsi.open_scan(trays[0].path)
+    assert "two classes" in page.note.text()
+    assert not page.main.isEnabled()
+    truth = hsi.open_map(trays[0].truth_path).values
+    for name, where in {"<i>leaf</i>": truth == 1, "cloth": truth == 0}.items():
+        window.add_class(name)
+        window.layer("paint").brush_size = 1
+        for pixel in np.argwhere(where)[:: where.sum() // 8]:
+            window.stroke(pixel, wait=False)
+    window.settle()
+    assert window.layer("map").name == "map (preview)"
+    assert "preview" in page.note.text()
+    assert (window.pixels("map")[truth == 0] == 2).mean() > 0.9
+    assert window.viewer.layers.selection.active is window.layer("paint")
+
+    assert page.preset.currentText().startswith("auto")
+    window.click(page.main)
+    model = hsi.train("auto", hsi.extract(cube, window.pixels("paint")))
+    np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
+    assert window.layer("map").name == "map"
+    assert list(window.layer("map").features["class"]) == ["", "<i>leaf</i>", "cloth"]
+
+    window.click(page.copy)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "copied.py").write_text(QApplication.clipboard().text(), encoding="utf-8")
+    runpy.run_path("copied.py")
+    np.testing.assert_array_equal(hsi.open_map("tray_01_map.tif"), window.pixels("map"))
+
+    window.click(page.live)
+    window.stroke((1, 1), (1, 9))
+    assert window.layer("map").name == "map (out of date)"
+    assert "out of date" in page.note.text()
+
+
+def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp_path):
+    from qtpy.QtCore import Qt
+
+    window.drop(trays[0].path.parent)
+    window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
+    page = use_classifier(window, "lda")
+    window.choose(page.recipe.slots["context"].kinds, "on")
+    window.type(page.recipe.slots["decision"].settings.widgets["positive"].native, "dodder")
+    window.click(page.labelling.beside)
+    classes = page.labelling.classes
+    window.click_row(classes.list, 1)
+    window.click_row(classes.list, 4, Qt.KeyboardModifier.ShiftModifier)
+    window.answer("ask_text", "dodder")
+    window.menu(classes.more, "Merge")
+    window.click(page.main)
+
+    recipe = hsi.Recipe(mask="index", classifier="lda", context={}, decision={"positive": "dodder"})
+    table = hsi.extract(trays[0].path.parent, None, recipe)
+    model = hsi.train(recipe, hsi.merge_classes(table, {"dodder": [2, 3, 4, 5]}))
+    cube = hsi.open_scan(trays[0].path)
+    np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
+    saved = {"Save the model": "m.hsi", "Save the recipe": "r.toml", "Save this cube": "map.tif"}
+    for entry, name in saved.items():
+        window.answer("save_file", tmp_path / name)
+        window.menu(page.files, entry)
+    assert hsi.Recipe.load(tmp_path / "r.toml") == recipe
+    np.testing.assert_array_equal(hsi.open_map(tmp_path / "map.tif"), model.predict(cube))
+
+    window.menu(window.panel.header.project, "New")
+    window.drop(trays[2].path)
+    window.answer("open_file", tmp_path / "m.hsi")
+    window.menu(page.files, "Load a model")
+    cube = hsi.open_scan(trays[2].path)
+    np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
+    np.testing.assert_array_equal(window.pixels("mask"), model.mask(cube))
+    assert [page.legend.item(n).text() for n in range(2)] == ["host", "dodder"]
+    window.drop(hsi.simulate_tray(tmp_path / "swir", height=20, width=20, camera="swir").path)
+    assert "nm" in page.note.text()
+    assert not window.pixels("map").any()
+
+
+def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
+    paths = hsi.simulate_seedlings(
+        tmp_path / "s", sets=2, days=(4, 8), count=1, height=16, width=16
+    )
+    window.drop(tmp_path / "s")
+    data, pattern = window.page("Data"), "{crop}_{set}_{day}_{treatment}_{n}"
+    window.answer("ask_text", pattern)
+    window.click(data.from_names)
+    sugar = [10.5 + number for number in range(len(paths))]
+    rows = [
+        f"{path.name};{value}".replace(".5", ",5") for path, value in zip(paths, sugar, strict=True)
+    ]
+    (tmp_path / "lab.csv").write_text("\n".join(["file;sugar", *rows]))
+    window.answer("open_file", tmp_path / "lab.csv")
+    window.click(data.from_sheet)
+    page, cube = window.page("Train"), hsi.open_cube(paths[0])
+    window.choose(page.source, "column treatment")
+    window.choose(page.group, "column set")
+    window.choose(page.preset, "stem-rust")
+    window.click(page.main)
+    table = hsi.extract(paths, None, "stem-rust", pattern=pattern, label="treatment", group="set")
+    np.testing.assert_array_equal(
+        window.pixels("map"), hsi.train("stem-rust", table).predict(cube, batch=4)
+    )
+
+    window.choose(page.source, "column sugar")
+    window.choose(page.preset, "auto: predict")
+    window.choose(use_classifier(window, "pls").recipe.slots["unit"].kinds, "image")
+    window.click(page.main)
+    recipe = window.bench.project.recipe
+    table = hsi.extract(paths, sugar, recipe, pattern=pattern, group="set")
+    assert type(window.layer("map")).__name__ == "Image"
+    np.testing.assert_allclose(window.pixels("map"), hsi.train(recipe, table).predict(cube))
