@@ -28,6 +28,11 @@ def test_references_beside_the_scan(interleave, tmp_path, nothing_computed):
     np.testing.assert_allclose(hsi.open_scan(tmp_path / "scan.hdr"), EXPECTED, rtol=1e-5)
 
 
+def test_a_scan_may_be_named_like_an_extension(tmp_path):
+    write_envi(tmp_path / "WHITEREF_bil.hdr", WHITE)
+    assert "references" in hsi.open_scan(write_envi(tmp_path / "bil.hdr", SCAN)).attrs
+
+
 def test_any_dataarray_can_be_calibrated():
     cube = cube_of(SCAN).chunk({"x": 4, "wavelength": 3})
     found = cube.hsi.calibrate(white=cube_of(WHITE), dark=cube_of(DARK))

@@ -7,10 +7,12 @@ scaling, calibration and steps each wrap a source, and ask it only for what they
 import mmap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint
@@ -45,7 +47,7 @@ class ViewSource(Source):
         """Return the whole (band, y, x) array."""
 
     def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
-        return self.view()[:, rows, cols][as_slice(bands)].astype(self.dtype, copy=False)
+        return take_bands(self.view()[:, rows, cols], bands).astype(self.dtype, copy=False)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         return _gather(self.view(), bands, ys, xs)
@@ -129,9 +131,9 @@ def is_pixel_major(window: Array) -> bool:
     return len(window) > 1 and abs(window.strides[0]) < abs(window.strides[2])
 
 
-def empty_window(bands: int, like: Array, size: tuple[int, int] | None = None) -> Floats:
+def empty_window(bands: int, like: Array) -> Floats:
     """Return a float32 (band, y, x) array whose pixels flatten freely, ordered as ``like`` is."""
-    height, width = size or like.shape[1:]
+    height, width = like.shape[1:]
     if is_pixel_major(like):
         return np.empty((height, width, bands), np.float32).transpose(2, 0, 1)
     return np.empty((bands, height, width), np.float32)
@@ -146,12 +148,25 @@ def as_spectra(window: Array) -> Floats:
     return window.reshape(len(window), -1).T
 
 
+def take_bands(window: Array, bands: Indices) -> Array:
+    """Return ``window[bands]``: a view if they are consecutive, else copied run by run."""
+    ends = [*(np.flatnonzero(bands[1:] - bands[:-1] != 1) + 1).tolist(), len(bands)]
+    if len(ends) == 1:
+        return window[as_slice(bands)]
+    if is_pixel_major(window) and len(ends) > 8:
+        return window.transpose(1, 2, 0).take(bands, axis=2).transpose(2, 0, 1)
+    result = np.empty_like(window, shape=(len(bands), *window.shape[1:]))
+    for start, end in pairwise([0, *ends]):
+        result[start:end] = window[bands[start] : bands[start] + end - start]
+    return result
+
+
 def _gather(values: Array, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-    which = as_slice(bands)
-    if isinstance(which, slice):
-        spectra = values[which].transpose(1, 2, 0)[ys, xs]
-    elif 3 * len(bands) > len(values):
-        spectra = values.transpose(1, 2, 0)[ys, xs].take(bands, axis=1)
+    steps = np.array(values.strides) // values.itemsize
+    if is_pixel_major(values) or not values.flags.aligned or (steps < 0).any():
+        spectra = values.transpose(1, 2, 0)[ys, xs][:, as_slice(bands)]
     else:
-        spectra = values[bands[:, None], ys, xs].T
-    return spectra.astype(np.float32, copy=False)
+        # Band by band through flat memory, so that reads run along the lines of the file.
+        flat = as_strided(values, [steps @ np.subtract(values.shape, 1) + 1], [values.itemsize])
+        spectra = flat.take((steps[0] * bands)[:, None] + (steps[1] * ys + steps[2] * xs)).T
+    return spectra.astype(np.float32, order="C", copy=False)

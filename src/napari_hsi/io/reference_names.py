@@ -36,7 +36,7 @@ def stem_of(name: str) -> str:
     """Return a file's name in lower case, without the extensions of cubes."""
     name = name.casefold().removesuffix(".hdr")
     stem, _, suffix = name.rpartition(".")
-    return stem if f".{suffix}" in _SUFFIXES else name
+    return stem if stem and f".{suffix}" in _SUFFIXES else name
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ from napari_hsi.core.blocks import Block, map_spectra, sample_spectra
 from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.source import Source, Subset, as_spectra, empty_window
+from napari_hsi.core.source import Source, Subset, as_spectra
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import BandPick, Msc, Step, bind_all
@@ -42,15 +42,11 @@ class StepSource(Source):
             block = Block(parent, slice(0, len(ys)), slice(0, len(xs)), (0, 0))
         else:
             block = Block(self.parent, rows, cols, (0, 0))
-        result = None
+        result = np.empty((len(bands), *block.shape), np.float32)
         for place, strip in block.strips(len(inputs)):
-            window = transform(as_spectra(strip.read(inputs))).T.reshape(len(bands), *strip.shape)
-            if strip.shape == block.shape:
-                return window
-            if result is None:
-                result = empty_window(len(bands), window, block.shape)
-            result[:, place] = window
-        assert result is not None
+            transform.fill(
+                result[:, place].reshape(len(bands), -1).T, as_spectra(strip.read(inputs))
+            )
         return result
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:

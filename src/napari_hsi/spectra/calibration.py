@@ -13,7 +13,8 @@ from napari_hsi.core.blocks import Block, map_blocks
 from napari_hsi.core.cube import as_cube, inputs_of, kind_of, name_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.source import Source, as_slice, empty_window, is_pixel_major
+from napari_hsi.core.source import Source, as_slice, empty_window, is_pixel_major, take_bands
+from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices, PathLike
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.references import References, find_references
@@ -39,7 +40,7 @@ class FlatField:
         place = (slice(None), *self._within(rows, cols, slice(None)))
         result = empty_window(len(bands), counts)
         result[...] = counts
-        return _correct(result, dark[place][as_slice(bands)], gain[place][as_slice(bands)])
+        return _correct(result, take_bands(dark[place], bands), take_bands(gain[place], bands))
 
     def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Calibrate (pixel, band) rows in place."""
@@ -171,12 +172,11 @@ def _flat_field(
     per_pixel: bool | None,
 ) -> tuple[FlatField, Array]:
     """Return the flat field, and which bands it leaves unusable."""
-    dark: Floats = np.zeros((len(cube), 1, 1), np.float32)
-    if "dark" in references:
-        dark = cut_to_scan(level_of(references["dark"], cube, per_pixel), cube)
+    found = in_parallel(lambda one: level_of(one, cube, per_pixel), list(references.values()))
+    levels = {role: cut_to_scan(one, cube) for role, one in zip(references, found, strict=True)}
+    dark = levels.get("dark", np.zeros((len(cube), 1, 1), np.float32))
     if white_region is None:
-        white = references["white"]
-        level = cut_to_scan(level_of(white, cube, per_pixel), cube)
+        white, level = references["white"], levels["white"]
         span = np.where(level < white.attrs.get("saturation", np.inf), level - dark, np.nan)
         if white.attrs.get("exposure") and cube.attrs.get("exposure"):
             span = span * (cube.attrs["exposure"] / white.attrs["exposure"])

@@ -27,6 +27,10 @@ class Transform(ABC):
     def restricted(self, outputs: Indices) -> tuple[Indices, "Transform"]:
         """Return the inputs that these outputs need, and the transform from those to them."""
 
+    def fill(self, result: Floats, rows: Floats) -> None:
+        """Write the transformed rows into ``result``."""
+        result[...] = self(rows)
+
 
 @dataclass(frozen=True, eq=False)
 class Pick(Transform):
@@ -50,6 +54,10 @@ class Linear(Transform):
 
     def __call__(self, rows: Floats) -> Floats:
         result = _empty_like(rows, self.matrix.shape[1])
+        self.fill(result, rows)
+        return result
+
+    def fill(self, result: Floats, rows: Floats) -> None:
         for inputs, outputs, weights, weights32 in self._blocks:
             part, out = rows[:, inputs], result[:, outputs]
             with np.errstate(invalid="ignore", over="ignore"):
@@ -59,7 +67,6 @@ class Linear(Transform):
                 out[~clean] = _product_around_gaps(part[~clean], weights)
         if self.offset is not None:
             result += self.offset.astype(result.dtype)
-        return result
 
     def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
         matrix = self.matrix[:, outputs]
@@ -153,6 +160,12 @@ class Chain(Transform):
             rows = part(rows)
         return rows
 
+    def fill(self, result: Floats, rows: Floats) -> None:
+        if self.parts:
+            self.parts[-1].fill(result, Chain(self.parts[:-1])(rows))
+        else:
+            result[...] = rows
+
     def restricted(self, outputs: Indices) -> tuple[Indices, "Chain"]:
         """As for any transform; neighbouring linear parts are also merged into one matrix."""
         parts: list[Transform] = []
@@ -191,14 +204,15 @@ def transform_rows(
 
     def tile(start: int) -> Floats:
         part = slice(start, start + step)
-        return transform(
-            values[part if rows is None else rows[part]][:, columns].astype(dtype, copy=False)
-        )
+        return values[part if rows is None else rows[part]][:, columns].astype(dtype, copy=False)
 
     def store(start: int) -> None:
-        result[start : start + step] = tile(start)
+        if isinstance(transform, Transform):
+            transform.fill(result[start : start + step], tile(start))
+        else:
+            result[start : start + step] = transform(tile(start))
 
-    first = tile(0)
+    first = transform(tile(0))
     if count <= step and not np.may_share_memory(first, values):
         return first
     result = np.empty((count, *first.shape[1:]), first.dtype)
