@@ -218,7 +218,7 @@ def _dimension(name: str, values: Any, classifier: Classifier) -> Range | list[A
             raise RecipeError(f"List 1 to {MAX_TRIALS:,} values for {name}.")
         return listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
     ends, log = values[:2], values[2:] == ("log",)
-    numbers = all(isinstance(end, int | float | np.integer) and abs(end) < 1e18 for end in ends)
+    numbers = all(isinstance(end, int | float | np.integer) and -1e18 < end < 1e18 for end in ends)
     if len(values) != 2 + log or not numbers or ends[0] >= ends[1] or (log and ends[0] <= 0):
         raise RecipeError(
             f"{name}: a range is a low number, a higher one and, if both are above 0, perhaps "
