@@ -28,7 +28,7 @@ WIDTH, LINES_PER_GB = 1800, 1494
 MEMORY_PROBE = """
 import sys, threading, time, numpy, napari_hsi as hsi
 def private():
-    return next(int(line.split()[1]) for line in open("/proc/self/status") if "RssAnon" in line) / 1e3
+    return int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) * 1024 / 1e6
 model, opener, calibrate = hsi.load_model(sys.argv[1]), hsi.open_cube, hsi.open_scan
 seen = [private()]
 def watch():

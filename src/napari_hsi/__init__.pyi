@@ -44,13 +44,13 @@ from .learn.designs import split_table as split_table
 from .learn.external import evaluate_external as evaluate_external
 from .learn.external import evaluate_model as evaluate_model
 from .learn.tuning.tune import tune as tune
-from .regions.masks import mask_from_examples as mask_from_examples
-from .regions.objects import find_objects as find_objects
-from .regions.objects import object_means as object_means
-from .regions.objects import object_parts as object_parts
 from .project.folder import open_project as open_project
 from .qa import figures as figures
 from .qa import overlays as overlays
 from .qa.areas import class_areas as class_areas
 from .qa.methods import methods_paragraph as methods_paragraph
 from .qa.report import write_report as write_report
+from .regions.masks import mask_from_examples as mask_from_examples
+from .regions.objects import find_objects as find_objects
+from .regions.objects import object_means as object_means
+from .regions.objects import object_parts as object_parts

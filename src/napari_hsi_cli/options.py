@@ -152,7 +152,7 @@ class SampleOptions:
         if scans := [path for path in inputs if path not in files]:
             if self.max_per_class is not None:
                 extracting["max_per_class"] = self.max_per_class or None
-            found = {
+            found: dict[str, Any] = {
                 "pattern": self.pattern,
                 "sheet": self.sheet,
                 "label": self.label,

@@ -84,9 +84,7 @@ def classify(
     checkpoints = Checkpoints(out / STATE_FOLDER)
     fields, notes = cube_fields(sources, pattern, sheet)
     names = _map_names(sources, checkpoints)
-    tasks = [
-        Task(*named, _batch(model, own)) for *named, own in zip(names, sources, fields, strict=True)
-    ]
+    tasks = list(map(Task, names, sources, (_batch(model, own) for own in fields)))
     work = CubeClassifier(model, checksum(model), out, checkpoints, opener, resample, probabilities)
     remove_drafts([checkpoints.folder, *{(out / name).parent for name in names}])
 
@@ -99,10 +97,9 @@ def classify(
     )
     with closing(outcomes):
         for task, outcome in zip(todo, outcomes, strict=True):
-            failed = isinstance(outcome, HsiError)
-            results[task] = (
-                CubeResult(task.name, task.source, error=str(outcome)) if failed else outcome
-            )
+            if isinstance(outcome, HsiError):
+                outcome = CubeResult(task.name, task.source, error=str(outcome))
+            results[task] = outcome
             on_result(results[task])
     cubes = tuple(results[task] for task in tasks)
     result = BatchResult(

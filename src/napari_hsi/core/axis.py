@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -92,7 +92,8 @@ class Axis:
         return len(self.band)
 
     def __getitem__(self, which: Any) -> "Axis":
-        return Axis(*(None if values is None else values[which] for values in vars(self).values()))
+        known = {name: values[which] for name, values in vars(self).items() if values is not None}
+        return replace(self, **known)
 
     def __str__(self) -> str:
         if self.wavelengths is None or not len(self):

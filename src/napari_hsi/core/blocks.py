@@ -199,7 +199,7 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
     data = array.data if isinstance(array, xr.DataArray) else array
     if not isinstance(data, da.Array):
         return np.asarray(data)
-    result = _Filling(np.empty(data.shape, data.dtype), data.npartitions, progress, what)
+    result: Any = _Filling(np.empty(data.shape, data.dtype), data.npartitions, progress, what)
     # The result lives in this process, so a cluster that happens to be active must not fill it.
     da.store(data, result, lock=threading.Lock(), scheduler=local_scheduler())
     return result.values

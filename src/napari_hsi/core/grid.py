@@ -19,7 +19,8 @@ def grid_coords(height: int, width: int, transform: Affine, crs: Any = None) -> 
 
     reference = xr.DataArray(0)
     attrs = {} if crs is None else reference.rio.write_crs(crs)["spatial_ref"].attrs
-    ys, xs = np.arange(height), np.arange(width)
+    ys: Any = np.arange(height)
+    xs: Any = np.arange(width)
     if not _is_rotated(transform):
         ys, xs = transform.f + transform.e * (ys + 0.5), transform.c + transform.a * (xs + 0.5)
     return {"y": ys, "x": xs, "spatial_ref": _spatial_ref(attrs, transform)}
@@ -35,7 +36,9 @@ def transform_of(data: xr.DataArray) -> Affine | None:
         return stored
     if _is_rotated(stored):
         (x, dx), (y, dy) = _start_and_step(data["x"], 1), _start_and_step(data["y"], 1)
-        return Affine(*(np.reshape(stored, (3, 3)) @ _centred(x + 0.5, dx, y + 0.5, dy))[:2].flat)
+        return Affine(
+            *(np.array(stored).reshape(3, 3) @ _centred(x + 0.5, dx, y + 0.5, dy))[:2].flat
+        )
     (x, dx), (y, dy) = _start_and_step(data["x"], stored.a), _start_and_step(data["y"], stored.e)
     return Affine(*_centred(x, dx, y, dy)[:2].flat)
 

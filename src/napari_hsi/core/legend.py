@@ -43,13 +43,17 @@ class Legend:
         values: Iterable[int],
         names: Mapping[int, str] | None = None,
         colors: Mapping[int, str] | None = None,
+        *,
+        like: "Legend | None" = None,
     ) -> "Legend":
-        """Build a legend, filling in the names and colours that are not given."""
+        """Build a legend. Names and colours that are not given are those of ``like``, or plain."""
         numbers = tuple(int(value) for value in values)
+        names = {**(like.name_of if like else {}), **(names or {})}
+        colors = {**(like.color_of if like else {}), **(colors or {})}
         return cls(
             numbers,
-            tuple(str((names or {}).get(value, value)) for value in numbers),
-            tuple((colors or {}).get(value) or default_color(value) for value in numbers),
+            tuple(str(names.get(value, value)) for value in numbers),
+            tuple(colors.get(value) or default_color(value) for value in numbers),
         )
 
     @classmethod
@@ -62,8 +66,9 @@ class Legend:
     def from_json(cls, text: str) -> "Legend":
         """Rebuild what ``to_json`` gave."""
         try:
-            rows = [(int(row["value"]), str(row["name"]), row["color"]) for row in json.loads(text)]
-            return cls(*(tuple(row[place] for row in rows) for place in range(3)))  # type: ignore[arg-type]
+            rows = json.loads(text)
+            values, names = (int(row["value"]) for row in rows), (str(row["name"]) for row in rows)
+            return cls(tuple(values), tuple(names), tuple(row["color"] for row in rows))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise DataError(f"The list of classes is damaged: {error}") from error
 

@@ -28,9 +28,11 @@ class Settings:
     name: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
+        kind: type = type(self)
+        hints = field_types(kind)
         for spec in fields(self):
             where = f"{self.name or type(self).__name__.lower()}: {spec.name}"
-            value = _convert(getattr(self, spec.name), field_types(type(self))[spec.name], where)
+            value = _convert(getattr(self, spec.name), hints[spec.name], where)
             _check_limits(value, spec.metadata, where)
             object.__setattr__(self, spec.name, value)
         self.check()

@@ -13,7 +13,7 @@ from napari_hsi.core.typing import PathLike
 
 def cube_names(cubes: Sequence[xr.DataArray | PathLike]) -> list[str]:
     """Return a distinct name for each cube: its file's, with folders where that is not enough."""
-    described = [
+    described: list[Any] = [
         cube.attrs if isinstance(cube, xr.DataArray) else {"source": cube} for cube in cubes
     ]
     names = [attrs.get("piece") or stem_of(attrs.get("source", "cube")) for attrs in described]

@@ -46,7 +46,7 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
             .drop_attrs(deep=False)
             .assign_attrs(attrs)
         )
-    legend = Legend.make(sorted(set(merged)), name_of, given and given.color_of)
+    legend = Legend.make(sorted(set(merged)), name_of, like=given)
     return legend.attach(table.assign_coords(label=("sample", merged.astype(int)[codes])))
 
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -97,7 +98,7 @@ class Samples:
         if len(self) <= count:
             return self
         chosen = np.random.default_rng(seed).choice(len(self), count, replace=False)
-        firsts = [] if self.is_regression else np.unique(self.targets, return_index=True)[1]
+        firsts: Any = [] if self.is_regression else np.unique(self.targets, return_index=True)[1]
         return self[np.union1d(chosen, firsts).astype(int)]
 
 
@@ -175,5 +176,5 @@ def _classes(labels: Array) -> tuple[Array, Indices]:
 def _legend(classes: Array, given: Legend | None) -> Legend:
     """Positive integer labels keep their values in a map; any others are numbered from 1."""
     if classes.dtype.kind == "i" and classes.min() > 0 and classes.max() <= MAX_CLASS_VALUE:
-        return Legend.make(classes, given and given.name_of, given and given.color_of)
+        return Legend.make(classes, like=given)
     return Legend.make(range(1, len(classes) + 1), dict(enumerate(map(str, classes), start=1)))

@@ -1,4 +1,4 @@
-"""Scores of predictions. They are checked against scikit-learn, which is slow to import and call."""
+"""Scores of predictions. They equal scikit-learn's, which are slow to import and to call."""
 
 import numpy as np
 

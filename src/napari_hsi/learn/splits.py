@@ -116,7 +116,8 @@ def cross_validation(
         raise DataError(f"Validation needs at least 2 folds, not {folds}.")
     if groups.count < 2:
         raise DataError(
-            f"All samples lie in one group, so none can be held out. Give at least two {groups.what}."
+            f"All samples lie in one group, so none can be held out. "
+            f"Give at least two {groups.what}."
         )
     count = min(folds, groups.count)
     fold_of = deal(samples, groups, [1 / count] * count, seed)
@@ -140,15 +141,14 @@ def held_out(samples: Samples, test: Flags, name: str, buffer: int = 0) -> Fold:
 
 
 def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -> Indices:
-    """Return each sample's part, so that groups stay whole and each class is split by ``shares``."""
+    """Return each sample's part. Groups stay whole, and each class is split by ``shares``."""
     random, strata, wanted = np.random.default_rng(seed), _strata(samples), np.array(shares)
     if groups.are_samples:
+        # Samples, sorted by class, are dealt in a repeating pattern that holds the shares.
+        parts = np.repeat(np.arange(len(shares)), np.maximum(np.round(100 * wanted), 1).astype(int))
+        turn = np.arange(len(parts)) - np.searchsorted(parts, parts)
+        pattern = parts[np.argsort((turn + 0.5) / wanted[parts], kind="stable")]
         order = np.lexsort((random.random(len(strata)), strata))
-        cycle = np.argsort(
-            np.concatenate([(np.arange(round(100 * s) or 1) + 0.5) / s for s in shares]),
-            kind="stable",
-        )
-        pattern = np.repeat(np.arange(len(shares)), [round(100 * s) or 1 for s in shares])[cycle]
         return np.resize(pattern, len(order))[np.argsort(order)]
     held = np.zeros((groups.count, strata.max() + 1))
     np.add.at(held, (groups.codes, strata), 1)

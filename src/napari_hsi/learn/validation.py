@@ -88,14 +88,19 @@ def evaluate(
         )
     else:
         split = _given_split(samples, np.asarray(test, bool), buffer)
-    options = {"cubes": cubes, "mixed_batch": mixed_batch, "choose": choose, "progress": progress}
-    result = evaluate_split(recipe, samples, split, **options)  # type: ignore[arg-type]
+    options: dict[str, Any] = {
+        "cubes": cubes,
+        "mixed_batch": mixed_batch,
+        "choose": choose,
+        "progress": progress,
+    }
+    result = evaluate_split(recipe, samples, split, **options)
     if not leak or split.groups.are_samples:
         return result
     shuffled = cross_validation(
         samples, folds=folds, groups=single_samples(samples), seed=recipe.seed
     )
-    return replace(result, shuffled=evaluate_split(recipe, samples, shuffled, **options))  # type: ignore[arg-type]
+    return replace(result, shuffled=evaluate_split(recipe, samples, shuffled, **options))
 
 
 def evaluate_split(
@@ -217,8 +222,8 @@ def _unvalidated(samples: Samples, split: Split) -> tuple[Array, list[str]]:
     )
     if len(np.unique(samples.targets)) - len(lone) < 2:
         raise DataError(
-            f"These classes lie {cause}, so they cannot be validated and too few are left to score: "
-            f"{names}. Label each class in at least two groups."
+            f"These classes lie {cause}, so they cannot be validated and too few are left to "
+            f"score: {names}. Label each class in at least two groups."
         )
     return lone, [
         f"These classes lie {cause}, so they cannot be validated and are not scored: {names}."
@@ -251,7 +256,8 @@ def _given_split(samples: Samples, test: Array, buffer: int) -> Split:
         or not test[samples.rows].any()
     ):
         raise DataError(
-            f"test needs a true or false for each of the {len(samples.table):,} rows, and some of both."
+            f"test needs a true or false for each of the {len(samples.table):,} rows, "
+            "and some of both."
         )
     test = test[samples.rows]
     fold = held_out(samples, test, "test", buffer)

@@ -98,7 +98,7 @@ def _places(trained: Axis, needed: Indices, given: Axis) -> Indices:
     if len(far):
         raise WavelengthError(
             f"The model was trained on other wavelengths ({trained}) than the data have ({given}): "
-            f"it needs {wanted[far[0]]:g} nm and the nearest is {wavelengths[places[far[0]]]:g} nm. "
+            f"it needs {wanted[far[0]]:g} nm; the nearest is {wavelengths[places[far[0]]]:g} nm. "
             "Resample with .hsi.resample(model.wavelengths) or --resample, or train on this camera."
         )
     return places

@@ -75,7 +75,7 @@ class Model(Fitted):
     def unfamiliarity(
         self, data: xr.DataArray, *, mask: Any = None, batch: Any = None
     ) -> xr.DataArray:
-        """Return how unlike the training material each pixel or sample is; above 1 is unfamiliar."""
+        """Return how unlike the training material each spectrum is; above 1 is unfamiliar."""
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).unfamiliarity()
         found = on_table(self, Scorer.unfamiliarity, as_table(data), batch=batch)

@@ -139,7 +139,11 @@ class Recipe(Settings):
 
     def describe(self) -> str:
         """Return the filled slots on one line."""
-        parts = [self.mask, *self.pixel_steps, None if self.per_pixel else self.unit]
+        parts: list[Settings | None] = [
+            self.mask,
+            *self.pixel_steps,
+            None if self.per_pixel else self.unit,
+        ]
         parts += [*self.spectrum_steps, self.bands, self.scaling, self.features, self.classifier]
         words = [part.describe() for part in parts if part is not None]
         return " > ".join(words + ["spatial context"] * (self.context is not None))

@@ -80,7 +80,8 @@ def unprocessed(cube: xr.DataArray) -> xr.DataArray | None:
         return cube
     source, rows, cols = source_of(cube), range(cube.shape[1]), range(cube.shape[2])
     if isinstance(source, Subset):
-        source, rows, cols = source.parent, source.rows, source.cols
+        rows, cols = source.rows, source.cols
+        source = source.parent
     axis = history.original_axis
     if not isinstance(source, StepSource) or source.parent.shape[0] != len(axis):
         return None
@@ -113,7 +114,8 @@ def transformed(
     coords = axis.coords() | other_coords(data)
     source = source_of(data) if data.dims == DIMS else None
     if isinstance(source, StepSource):
-        source, chain = source.parent, Chain((*source.chain.parts, *chain.parts))
+        chain = Chain((*source.chain.parts, *chain.parts))
+        source = source.parent
     if source is not None:
         return lazy_cube(StepSource(source, chain, len(axis)), coords, attrs, chunks_of(data))
     inputs, transform = chain.restricted(np.arange(len(axis)))

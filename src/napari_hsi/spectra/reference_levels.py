@@ -138,7 +138,7 @@ def _line_mean(reference: Block) -> Floats:
     for top in range(0, height, step):
         rows = slice(top, min(top + step, height))
         lines = reference.source.read(np.arange(bands), rows, reference.cols)
-        valid = np.isfinite(lines) if lines.dtype.kind == "f" else True
+        valid: Any = np.isfinite(lines) if lines.dtype.kind == "f" else True
         total = total + lines.sum(axis=1, dtype=np.float32, where=valid).astype(float)
         count = count + (lines.shape[1] if valid is True else valid.sum(axis=1))
     return np.ascontiguousarray(_mean(total, count)[:, None])

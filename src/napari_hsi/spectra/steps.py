@@ -69,7 +69,7 @@ class SavitzkyGolay(Step):
         window = min(self.window, size)
         half, powers = (window - 1) / 2, np.arange(min(self.order, window - 1) + 1)
         places = (np.arange(window)[:, None] - half) / max(half, 1)
-        factors = [math.perm(power, deriv) for power in powers.tolist()]
+        factors = np.array([math.perm(power, deriv) for power in powers.tolist()])
         values = factors * places ** np.maximum(powers - deriv, 0) / max(half, 1) ** deriv
         fits = values @ np.linalg.pinv(places**powers)
         outputs = np.arange(size)
@@ -280,7 +280,7 @@ def bind_all(steps: tuple[Step, ...], axis: Axis) -> tuple[Chain, Axis]:
 
 def _linear(matrix: Floats, axis: Axis) -> tuple[Transform, Axis]:
     """Outputs that no input reaches become bad bands."""
-    good = matrix.any(axis=0)
+    good = np.count_nonzero(matrix, axis=0) > 0
     return Linear(matrix, np.where(good, 0, np.nan)), replace(axis, good=good)
 
 

@@ -69,7 +69,7 @@ def _cube_facts(path: Path, options: CubeOptions) -> dict[str, object]:
     return {
         **_grid_facts(cube),
         **_spectral_facts(cube),
-        "Values": f"{cube.dtype}, {kind_of(cube) or 'kind not stated'}, {cube.nbytes / 1e6:,.1f} MB",
+        "Values": f"{cube.dtype}, {kind_of(cube) or 'unknown kind'}, {cube.nbytes / 1e6:,.1f} MB",
         "References": references or (kind_of(cube) != "reflectance" and "none found"),
     }
 

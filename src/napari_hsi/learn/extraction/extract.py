@@ -32,6 +32,8 @@ from napari_hsi.spectra.steps import Msc
 
 MAX_PER_CLASS = 100_000
 
+Outcomes = Iterable[tuple[Job, Outcome]]
+
 
 def extract(
     cubes: Any,
@@ -101,16 +103,16 @@ def extract(
     found = run_each(
         extractor, jobs, scheduler=scheduler, ahead=ahead, progress=progress, what="Extracting"
     )
+    failures: dict[str, str] = {}
     with closing(found):
-        table, failures = _collect(zip(jobs, found, strict=True), per_pixel, max_per_class)
+        outcomes = _alike(zip(jobs, found, strict=True), failures)
+        table = _pixel_table(outcomes, max_per_class) if per_pixel else _object_table(outcomes)
     notes += [f"{name}: {problem}" for name, problem in failures.items()]
     if table.attrs.pop("capped", 0):
         notes.append(f"A random sample of at most {max_per_class:,} pixels of each class was kept.")
     if names is not None:
-        known, values = Legend.of(table), sorted(names)
-        if known is not None:
-            values, names = sorted({*values, *known.values}), known.name_of | dict(names)
-        table = Legend.make(values, names, known and known.color_of).attach(table)
+        known = Legend.of(table) or Legend.make([])
+        table = Legend.make(sorted({*names, *known.values}), names, like=known).attach(table)
     if per_pixel and len(jobs) > 1 and "group" not in table.coords:
         table = table.assign_coords(group=table["cube"].variable)
     return table.drop_vars("lot", errors="ignore").assign_attrs(
@@ -120,12 +122,9 @@ def extract(
     )
 
 
-def _collect(
-    outcomes: Iterable[tuple[Job, Outcome]], per_pixel: bool, cap: int | None
-) -> tuple[xr.DataArray, dict[str, str]]:
-    parts: list[xr.DataArray | Job] = []
-    errors: dict[str, HsiError] = {}
-    first, held = None, 0
+def _alike(outcomes: Outcomes, failures: dict[str, str]) -> Outcomes:
+    """Pass outcomes on, failing those unlike the first and noting each failure."""
+    first, errors = None, []
     for job, outcome in outcomes:
         if not isinstance(outcome, HsiError):
             first = outcome[:1].copy() if first is None else first
@@ -134,22 +133,33 @@ def _collect(
             except DataError as error:
                 outcome = error
         if isinstance(outcome, HsiError):
-            if per_pixel and not isinstance(job.cube, Path):
-                raise outcome
-            errors[job.fields["cube"]] = outcome
-            parts += [] if per_pixel else [job]
-            continue
-        parts.append(outcome)
-        if per_pixel and cap is not None and sum(map(len, parts)) > 2 * max(held, cap):  # type: ignore[arg-type]
-            parts = [_drawn(join_tables(parts), cap)]  # type: ignore[arg-type]
-            held = len(parts[0])  # type: ignore[arg-type]
+            errors.append(outcome)
+            failures[job.fields["cube"]] = str(outcome)
+        yield job, outcome
     if first is None:
-        raise next(iter(errors.values()))
-    failures = {name: str(error) for name, error in errors.items()}
-    table = join_tables(
-        [_empty_row(p, first, failures) if isinstance(p, Job) else p for p in parts]
+        raise errors[0]
+
+
+def _pixel_table(outcomes: Outcomes, cap: int | None) -> xr.DataArray:
+    """Draw again whenever the rows have doubled, so that memory follows the cap."""
+    parts, held = [], 0
+    for job, outcome in outcomes:
+        if not isinstance(outcome, HsiError):
+            parts.append(outcome)
+        elif not isinstance(job.cube, Path):
+            raise outcome
+        if cap is not None and sum(map(len, parts)) > 2 * max(held, cap):
+            parts = [_drawn(join_tables(parts), cap)]
+            held = len(parts[0])
+    return _drawn(join_tables(parts), cap)
+
+
+def _object_table(outcomes: Outcomes) -> xr.DataArray:
+    found = list(outcomes)
+    like = next(rows for _, rows in found if not isinstance(rows, HsiError))
+    return join_tables(
+        [_empty_row(job, rows, like) if isinstance(rows, HsiError) else rows for job, rows in found]
     )
-    return _drawn(table, cap) if per_pixel else table, failures
 
 
 def _drawn(table: xr.DataArray, cap: int | None) -> xr.DataArray:
@@ -157,11 +167,11 @@ def _drawn(table: xr.DataArray, cap: int | None) -> xr.DataArray:
     return table if drawn.all() else table.isel(sample=drawn).assign_attrs(capped="yes")
 
 
-def _empty_row(job: Job, like: xr.DataArray, failures: dict[str, str]) -> xr.DataArray:
+def _empty_row(job: Job, error: HsiError, like: xr.DataArray) -> xr.DataArray:
     attrs = {
         key: like.attrs[key] for key in ("kind", "steps", "original_axis") if key in like.attrs
     }
-    columns = {"object": [0], "area": [0], "problem": [failures[job.fields["cube"]]]}
+    columns = {"object": [0], "area": [0], "problem": [str(error)]}
     row = make_table(np.full((1, like.shape[1]), np.nan, np.float32), Axis.of(like), columns, attrs)
     return with_fields(row, job.fields)
 
@@ -169,7 +179,9 @@ def _empty_row(job: Job, like: xr.DataArray, failures: dict[str, str]) -> xr.Dat
 def _record(recipe: Recipe, table: xr.DataArray, per_pixel: bool) -> dict[str, Any]:
     """Return the slots that made the table, for a model that is trained with another recipe."""
     stored = recipe.to_dict()
-    record = {slot: stored[slot] for slot in ("mask", "cleanup", "unit") if slot in stored}
+    record: dict[str, Any] = {
+        slot: stored[slot] for slot in ("mask", "cleanup", "unit") if slot in stored
+    }
     if not per_pixel:
         record["averaged_after"] = len(History.of(table).steps)
         record["unit"] = {"name": "object"} if recipe.per_pixel else record["unit"]

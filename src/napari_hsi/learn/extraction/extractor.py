@@ -70,7 +70,7 @@ class Extractor:
         if recipe.per_pixel and job.regions is None:
             if labels is None and is_missing(np.array([fields.get("label")], object))[0]:
                 raise DataError(
-                    f"{fields['cube']} has no labels. Give a label image, or one class for the cube."
+                    f"{fields['cube']} has no labels. Give a label image, or one class for it."
                 )
             random = np.random.default_rng([recipe.seed, job.number])
             table = pixel_rows(cube, labels, recipe, self.max_per_class, random, progress)

@@ -126,7 +126,7 @@ def cube_fields(
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """Return each cube's name and fields, and notes on the names that found no partner."""
     columns: dict[str, Any] = {"cube": cube_names(cubes)}
-    notes = []
+    notes: list[str] = []
     if any(paths := [_source(cube) for cube in cubes]):
         columns["file"] = paths
     groups = [cube.attrs.get("group") if isinstance(cube, xr.DataArray) else None for cube in cubes]

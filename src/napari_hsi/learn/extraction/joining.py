@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,8 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
         )
     if len({kind_of(first), kind_of(other)} - {None}) > 1:
         raise DataError(
-            f"{theirs} holds {kind_of(other)} but {ours} holds {kind_of(first)}. Are references missing?"
+            f"{theirs} holds {kind_of(other)} but {ours} holds {kind_of(first)}. "
+            "Are references missing?"
         )
     if first.attrs.get("steps") != other.attrs.get("steps"):
         steps = [describe(History.of(table).steps) for table in (other, first)]
@@ -92,46 +93,52 @@ def _as_text(part: Array | None, size: int) -> Array:
 
 def _reconcile_labels(tables: list[xr.DataArray], columns: list[dict[str, Any]]) -> Legend | None:
     """Renumber labels in place so that one name has one value. Returns the joint legend."""
-    legends = [Legend.of(table) for table in tables]
-    if not any(legends):
+    if not any(map(Legend.of, tables)):
         return None
-    names: dict[int, str] = {}
-    colors: dict[int, str] = {}
-    texts = [own.get("label", np.array([""])).dtype.kind in "OUT" for own in columns]
-    taken = {
-        int(v)
-        for own, text in zip(columns, texts, strict=True)
-        if not text
-        for v in pd.unique(own["label"])
-        if v == v
-    }
-    for own, legend, text in sorted(
-        zip(columns, legends, texts, strict=True), key=lambda row: row[2]
-    ):
-        if "label" not in own:
-            continue
+    labelled = [
+        (own, Legend.of(t)) for own, t in zip(columns, tables, strict=True) if "label" in own
+    ]
+    numbered = [(own, legend) for own, legend in labelled if own["label"].dtype.kind not in "OUT"]
+    texts = [(own, None) for own, _ in labelled if own["label"].dtype.kind in "OUT"]
+    classes = _Classes(_values_in([own for own, _ in numbered]))
+    # Numbered classes go first, so that they keep their values wherever they can.
+    for own, legend in [*numbered, *texts]:
         codes, distinct = pd.factorize(own["label"])
-        values = []
-        for label in distinct:
-            name = str(label) if text else (legend.name_of.get(int(label)) if legend else None)
-            if not name or (not text and name == str(int(label))):
-                values.append(np.nan if text else int(label))
-                continue
-            value = next(
-                (v for v, known in names.items() if known.casefold() == name.casefold()), None
-            )
-            if value is None:
-                value = (
-                    int(label) if not text and label not in names else max([0, *taken, *names]) + 1
-                )
-                names[value] = name
-                if (
-                    legend is not None
-                    and not text
-                    and legend.color_of[int(label)] not in colors.values()
-                ):
-                    colors[value] = legend.color_of[int(label)]
-            values.append(value)
+        values = [classes.value_of(label, legend) for label in distinct.tolist()]
         own["label"] = np.array([*values, np.nan] if (codes < 0).any() else values)[codes]
-    used = {int(v) for own in columns if "label" in own for v in pd.unique(own["label"]) if v == v}
-    return Legend.make(sorted(used), names, colors)
+    return Legend.make(
+        sorted(_values_in([own for own, _ in labelled])), classes.names, classes.colors
+    )
+
+
+def _values_in(columns: list[dict[str, Any]]) -> set[int]:
+    return {int(value) for own in columns for value in pd.unique(own["label"]) if pd.notna(value)}
+
+
+@dataclass
+class _Classes:
+    """The named classes that have been met so far."""
+
+    taken: set[int]
+    names: dict[int, str] = field(default_factory=dict)
+    colors: dict[int, str] = field(default_factory=dict)
+
+    def value_of(self, label: Any, legend: Legend | None) -> float:
+        """Return the joint value of a label, which is a name or a value in ``legend``."""
+        if isinstance(label, str):
+            return self._named(label, None, None) if label else np.nan
+        value = int(label)
+        if legend is None or legend.name_of.get(value, str(value)) == str(value):
+            return value
+        return self._named(legend.name_of[value], value, legend.color_of[value])
+
+    def _named(self, name: str, value: int | None, color: str | None) -> int:
+        for known, known_name in self.names.items():
+            if known_name.casefold() == name.casefold():
+                return known
+        if value is None or value in self.names:
+            value = max([0, *self.taken, *self.names]) + 1
+        self.names[value] = name
+        if color is not None and color not in self.colors.values():
+            self.colors[value] = color
+        return value
