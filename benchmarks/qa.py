@@ -68,15 +68,11 @@ def main():
             agree=likeness,
             repeats=10,
         )
-        race(
-            "Its class areas",
-            jobs["areas"],
-            {"numpy.unique": lambda: np.unique(classes.values, return_counts=True)[1][1:]},
-            agree=lambda ours, theirs: [n for n in ours["pixels"] if n] == theirs.tolist(),
-            repeats=10,
-        )
         checking, parts = best_time(lambda: [job() for job in jobs.values()], 10)
-        figure("All three, as a share of classifying", f"{checking / classifying:.1%}")
+        figure(
+            "Check, thumbnails and areas, as a share of classifying",
+            f"{checking / classifying:.1%}",
+        )
         entries = [BatchEntry(f"cube_{number}", None, *parts) for number in range(cubes)]
         seconds, path = best_time(
             lambda: write_batch_report(folder / "report.html", model=model, entries=entries)

@@ -33,7 +33,7 @@ def test_the_demo_maps_a_tray_runs_again_and_keeps_a_users_files(tmp_path, capsy
 
     viewer = SimpleNamespace(show=lambda paths, model: shown.extend([*paths, model]))
     monkeypatch.setitem(sys.modules, "napari_hsi.gui.launch", viewer)
-    monkeypatch.setattr("napari_hsi_cli.commands.demo.PIXELS_PER_CLASS", 20)
+    monkeypatch.setattr("napari_hsi_cli.commands.demo.TRAYS", 2)
     assert run("demo", "--out", out, "--view") == 0
     assert shown == [out / "new" / "tray_new.hdr", out / "model.hsi"]
 

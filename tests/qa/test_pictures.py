@@ -80,3 +80,9 @@ def test_odd_inputs():
     assert pixels(map_picture(np.array([[0, 300]]), size=9))[0].any(axis=1).tolist() == [0, 1]
     with pytest.raises(hsi.HsiError, match="shape of the map"):
         thumbnails(empty, np.zeros((2, 2), int))
+
+
+def test_a_real_maize_kernel_looks_as_its_composite_does(real_data):
+    cube = hsi.open_scan(real_data / "corn-kernel" / "4-22-22_right_same_B73_top_00.hdr")
+    colour, _ = thumbnails(cube, np.zeros(cube.shape[1:], "u1"))
+    assert np.abs(pixels(colour) / 255 - cube.hsi.composite().values).mean() < 0.05

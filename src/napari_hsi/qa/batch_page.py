@@ -112,7 +112,7 @@ def _card(entry: BatchEntry, legend: Legend) -> _Card:
     if check is not None and check.value_range is not None:
         bar = ",".join(VALUE_COLORS)
         facts.append("Colours run from {:.4g} to {:.4g}".format(*check.value_range))
-    elif entry.areas is not None and sum(pixels := _by_class(entry.areas, "pixels", legend)):
+    elif entry.areas is not None and any(pixels := _by_class(entry.areas, "pixels", legend)):
         ends = 100 * np.cumsum(pixels) / sum(pixels)
         stops = zip(legend.colors, ends, pixels, strict=True)
         bar = ",".join(f"{color} 0 {end:.1f}%" for color, end, count in stops if count)

@@ -113,7 +113,8 @@ def _examined(maps: CubeMaps, prediction: Array) -> Flags:
 
 
 def _share_above(values: Floats, limit: float) -> float:
-    return float(np.count_nonzero(values > limit) / max(np.count_nonzero(~np.isnan(values)), 1))
+    known = values[~np.isnan(values)]
+    return float(np.mean(known > limit)) if len(known) else 0.0
 
 
 def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:

@@ -286,4 +286,4 @@ def _threshold(threshold: float | str, unit: str = "") -> str:
 def _index(text: str) -> str:
     known = {name.casefold(): name for name in INDICES}.get(text.strip().casefold())
     formula = text if known is None else INDICES[known].formula
-    return f"{known or 'the index'} [{formula}, with Rλ the reflectance at λ nm]"
+    return f"{known or 'the index'}, defined as {formula} with Rλ the reflectance at λ nm,"

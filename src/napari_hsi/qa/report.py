@@ -51,7 +51,8 @@ def write_batch_report(
     """
     target, entries = report_path(path), list(entries)
     told = () if evaluation is None else evaluation.notes
-    summary = batch_page.batch_summary(entries, [note for note in model.notes if note not in told])
+    notes = [f"From training: {note}" for note in model.notes if note not in told]
+    summary = batch_page.batch_summary(entries, notes)
     scores, details = [], []
     if evaluation is None:
         summary = replace(summary, text=[_NO_SCORE])

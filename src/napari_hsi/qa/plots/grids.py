@@ -47,7 +47,10 @@ def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
     values = grid.to_numpy(float)
     texts = np.where(np.isnan(values), "–", np.vectorize("{:.2f}".format)(values))
     rows, cols = (title_of(axis.name or "") for axis in grid.axes)
-    return _heat_map(grid, values, texts, (rows, cols, title_of(score)), (None, None))
+    known = values[np.isfinite(values)].tolist() or [1.0]
+    # A narrow range would paint 0.79 and 0.80 as opposites.
+    limits = min(*known, max(known) - 0.25 * abs(max(known))), max(known)
+    return _heat_map(grid, values, texts, (rows, cols, title_of(score)), limits)
 
 
 def _heat_map(

@@ -18,6 +18,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
 from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
 from napari_hsi.qa.plots.frame import finished, label, new_panels, side_legend, swatches
+from napari_hsi.qa.wording import title_of
 from napari_hsi.regions.comparison import MaskComparison
 from napari_hsi.spectra.composites import Which, composite_bands
 
@@ -40,23 +41,24 @@ def map_beside_cube(
         image = given.attach(image)
     colour = false_colour(cube, size=_SIZE, wavelengths=wavelengths)
     figure, (left, right) = _panels_for(colour, 2, 3.8, across=2)
-    is_value = values.dtype.kind == "f"
+    is_value, name = values.dtype.kind == "f", getattr(class_map, "name", None)
+    heading = label(title_of(name or "value"), 40) if is_value else "Class map"
     axis = Axis.of(cube)
     used = ", ".join(f"{at:.0f}" for at in axis.positions[composite_bands(axis, wavelengths)])
     used = f"bands {used}" if axis.wavelengths is None else f"{used} nm"
     _show(left, colour, f"False colour\n({used})")
-    _show(right, map_picture(image, size=_SIZE), "Predicted value" if is_value else "Class map")
+    _show(right, map_picture(image, size=_SIZE), heading)
     figure.suptitle(label(name_of(cube, "") if title is None else title, 80))
     if is_value:
-        colors = LinearSegmentedColormap.from_list("values", VALUE_COLORS)
-        scale = ScalarMappable(Normalize(*value_limits(values) or (0, 1)), colors)
+        shades = LinearSegmentedColormap.from_list("values", VALUE_COLORS)
+        scale = ScalarMappable(Normalize(*value_limits(values) or (0, 1)), shades)
         figure.colorbar(scale, ax=[left, right], shrink=0.8, extend="both")
         figure.set_figwidth(figure.get_figwidth() + 1)
     else:
         legend = full_legend(image, value_counts(class_values(values)))
         areas = class_areas(image).nlargest(MOST_LISTED, "pixels").sort_index()
         names = [
-            f"{label(n, 17, 1)} ({s:.0%})"
+            f"{label(n, 40, 1)} ({s:.0%})"
             for n, s in zip(areas["class"], areas["share"], strict=True)
         ]
         colors = [*(legend.color_of[value] for value in areas["value"]), "#000000"]
