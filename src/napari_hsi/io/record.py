@@ -14,7 +14,7 @@ from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import pixel_size_mm
 
 KEY = "napari_hsi"
-TEXTS = ("kind", "references", "steps", "original_axis", "legend")
+TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group")
 _NUMBERS = ("exposure", "saturation", "snapshot")
 
 

@@ -14,6 +14,7 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
+    committee,
     estimator,
     kernel,
     linear,
@@ -117,8 +118,9 @@ def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
     groups = next(
         (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None), None
     )
-    seed = prepared.preparation.recipe.seed
-    return Problem(prepared.features, targets, n_classes, groups, seed, progress)
+    recipe, bands = prepared.preparation.recipe, prepared.preparation.bands
+    positions = bands.positions if recipe.features is None else None
+    return Problem(prepared.features, targets, n_classes, groups, recipe.seed, progress, positions)
 
 
 def completed(recipe: Recipe, samples: Samples) -> Recipe:

@@ -31,7 +31,7 @@ def search_and_fit(recipe: Recipe, samples: Samples, progress: Progress = silent
         return fit_model(recipe, samples, progress)
     from napari_hsi.learn.auto.search import choose_recipe
 
-    chosen, explanation = choose_recipe(recipe, samples, progress)
+    chosen, explanation = choose_recipe(recipe, samples, progress, committee=True)
     model = fit_model(chosen, samples, progress)
     return replace(model, notes=(*model.notes, explanation))
 

@@ -38,6 +38,7 @@ _FAMILIES = {
     "linear": "LinearPredictor",
     "kernel": "KernelPredictor",
     "metric_kernel": "MetricKernelPredictor",
+    "committee": "CommitteePredictor",
     "network": "NetworkPredictor",
     "trees": "TreePredictor",
 }

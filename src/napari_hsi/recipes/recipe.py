@@ -15,7 +15,12 @@ from napari_hsi.core.files import write_text
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
-from napari_hsi.recipes import dense_classifiers, metric_kernel, tree_classifiers  # noqa: F401
+from napari_hsi.recipes import (  # noqa: F401 (they join the family of classifiers)
+    committee,
+    dense_classifiers,
+    metric_kernel,
+    tree_classifiers,
+)
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.regions.cleanup import Cleanup

@@ -65,6 +65,9 @@ class Extractor:
 
     def _rows(self, job: Job, progress: Progress) -> xr.DataArray:
         cube, recipe, fields = self.open(job), self.recipe, dict(job.fields)
+        if "group" in cube.attrs:
+            # Saved tiles say which tray they were cut from.
+            fields.setdefault("group", cube.attrs["group"])
         given = open_labels(job.labels, cube) if isinstance(job.labels, Path) else job.labels
         labels = None if given is None else label_image(given, cube)
         if recipe.per_pixel and job.regions is None:

@@ -23,6 +23,8 @@ class Problem:
     """Codes of the groups that early stopping should keep whole."""
     seed: int = 0
     progress: Progress = silent
+    positions: Floats | None = None
+    """Where the features are bands, their wavelengths or numbers."""
 
 
 @singledispatch
