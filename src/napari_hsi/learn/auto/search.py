@@ -1,43 +1,146 @@
-"""Choosing a recipe on the training samples."""
+"""Choosing a recipe on the training samples: a wide, cheap round first, then ever narrower ones."""
 
 import numpy as np
 
-from napari_hsi.core.errors import HsiError
-from napari_hsi.core.progress import Progress, silent, tracked
-from napari_hsi.learn.fit.problem import fit_predictor
-from napari_hsi.learn.fitting import prepare, problem_of
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress, held_at, silent
+from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.learn.auto.candidates import Candidates, with_each
+from napari_hsi.learn.auto.folds import search_sample, search_split
+from napari_hsi.learn.auto.trials import Trial, Trials
+from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import cross_validation, find_groups, single_samples
-from napari_hsi.recipes.dense_classifiers import Lda, Pls
+from napari_hsi.learn.splits import FOLDS
+from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Pls
+from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
+
+SEARCH_SAMPLES = 1200
+FINAL_SAMPLES, FINAL_FOLDS = 9000, 3
+"""A table of over twice ``SEARCH_SAMPLES`` gets a last round on this many."""
+SHORTLIST = 4
+MEMBERS, MEMBERS_MARGIN = 4, 0.25
+"""A committee has the best few candidates, of those whose loss is within this share of the best."""
+SMALLEST_GAIN = 0.002
+"""What a model that is slower than a linear one must take off the loss."""
+CHALLENGERS_MARGIN = 0.05
+"""The further share that a challenger must take off, since one of many may just be lucky."""
+STAGES = ("steps", "classifiers", "challengers", "finalists")
 
 
 def choose_recipe(
-    recipe: Recipe, samples: Samples, progress: Progress = silent
+    recipe: Recipe, samples: Samples, progress: Progress = silent, *, committee: bool = False
 ) -> tuple[Recipe, str]:
-    """Return the recipe with a classifier chosen on held-out groups, and a sentence on it."""
-    samples = samples.thinned(1500, recipe.seed)
-    groups = find_groups(samples)
-    groups = groups if groups.count > 1 else single_samples(samples)
-    split = cross_validation(samples, folds=3, groups=groups, seed=recipe.seed)
-    kinds = [Pls(n) for n in (3, 6, 12)] if samples.is_regression else [Lda(), Lda(1e-2), Lda(1e-5)]
-    losses = np.zeros(len(kinds))
-    for fold in tracked(split.folds, progress, "Searching"):
-        try:
-            train = prepare(recipe, samples[fold.train])
-            problem = problem_of(train)
-        except HsiError:
-            continue
-        preparation, test = train.preparation, samples[fold.test]
-        inputs, steps = preparation.spectra(len(samples.history.steps))
-        rows = steps(test.table.values[test.rows][:, inputs].astype(np.float32))
-        rows = np.nan_to_num(preparation.features(preparation.scale)[0](rows))
-        for place, kind in enumerate(kinds):
-            scores = fit_predictor(kind, problem).scores(rows)
-            if samples.is_regression:
-                losses[place] += ((scores[:, 0] - test.targets) ** 2).sum()
-            else:
-                found = np.unique(train.samples.targets)[scores.argmax(axis=1)]
-                losses[place] += (found != test.targets).sum()
-    chosen = recipe.replace(classifier=kinds[losses.argmin()])
-    return chosen, f"auto chose {chosen.describe()} ({split.method})."
+    """Return the recipe with its classifier and empty preprocessing slots filled, and a sentence.
+
+    Only these samples are seen, and candidates are scored on groups held out from them.
+    With ``committee``, the best few may vote together, each with steps of its own.
+    """
+    candidates = Candidates(recipe, samples)
+    preparations = candidates.preparations()
+    stages = [held_at(progress, n, len(STAGES), "Searching") for n in range(len(STAGES))]
+    # The products are small, so threads gain little, and lose much when the cores are busy.
+    with one_blas_thread():
+        trials = _trials(preparations[0], samples, SEARCH_SAMPLES, FOLDS, stages[0])
+        shortlist = _shortlist(trials, candidates, preparations) if trials else []
+        if not trials or not shortlist:
+            classifier = Pls(2, scale=False) if samples.is_regression else Lda(0.5)
+            chosen = preparations[0].replace(classifier=classifier)
+            return chosen, f"auto could hold nothing out to compare on, and took {_words(chosen)}."
+        trials.progress = stages[1]
+        for preparation in shortlist:
+            trials.run(with_each(preparation, candidates.linear() + candidates.kernels()))
+            trials.run(candidates.unscaled(preparation))
+        trials.run(candidates.neighbours(_best(trials).recipe))
+        trials.progress = stages[2]
+        _challenge(trials, candidates)
+        count = len(trials.results)
+        if len(samples) > 2 * SEARCH_SAMPLES:
+            trials = _final(trials, candidates, stages[3])
+    progress(len(STAGES), len(STAGES), "Searching")
+    chosen, small = _best(trials).recipe, len(samples) <= 2 * SEARCH_SAMPLES
+    if committee and small and candidates.may_vote and len(members := _members(trials)) > 1:
+        chosen = candidates.committee([m.recipe for m in members], [m.weight for m in members])
+    return chosen, (
+        f"auto chose {_words(chosen)} from {count} candidates, scored on "
+        f"{len(trials.samples):,} samples in {trials.split.method}."
+    )
+
+
+def _trials(
+    plain: Recipe, samples: Samples, count: int, folds: int, progress: Progress
+) -> Trials | None:
+    """Return the folds of a sample that the user's own steps leave whole, if there are any."""
+    sample = prepare(plain, search_sample(samples, count, plain.seed)).samples
+    try:
+        trials = Trials(sample, search_split(sample, folds, plain.seed), progress)
+    except DataError:
+        return None
+    return trials if trials.folds else None
+
+
+def _shortlist(trials: Trials, candidates: Candidates, preparations: list[Recipe]) -> list[Recipe]:
+    """Return the preparations under which the best few of some quick classifiers do best."""
+    merit = {}
+    for preparation in preparations:
+        if results := trials.run(with_each(preparation, candidates.screening())):
+            merit[preparation] = np.mean(sorted(trial.loss for trial in results)[:2])
+    return sorted(merit, key=merit.__getitem__)[:SHORTLIST]
+
+
+def _challenge(trials: Trials, candidates: Candidates) -> None:
+    leader = _best(trials)
+    if leader.loss <= _smallest_gain(leader):
+        return
+    for recipe in candidates.challengers(leader.recipe):
+        trials.race(recipe, leader)
+
+
+def _final(trials: Trials, candidates: Candidates, progress: Progress) -> Trials:
+    """Compare the best of each kind on more samples, from which flexible models gain most."""
+    ranked = sorted(trials.results.values(), key=_handicapped)
+    kinds = {type(trial.recipe.classifier): trial.recipe for trial in reversed(ranked)}
+    leader, samples = ranked[0], candidates.samples
+    if leader.loss <= _smallest_gain(leader):
+        return trials
+    final = _trials(leader.recipe, samples, FINAL_SAMPLES, FINAL_FOLDS, progress)
+    kernel = kinds[MetricKernel]
+    finalists = [kernel, *candidates.neighbours(kernel), *reversed(kinds.values())]
+    if not final or not final.run(finalists):
+        return trials
+    if not samples.is_regression:
+        final.race(kernel.replace(classifier=NeuralNetwork()), _best(final))
+    return final
+
+
+def _members(trials: Trials) -> list[Trial]:
+    """Return the candidates that the folds cannot tell from the best; their mean is steadier."""
+    ranked = sorted(trials.results.values(), key=_handicapped)
+    able = [t for t in ranked if isinstance(t.recipe.classifier, Lda | Pls | MetricKernel)]
+    if able[0] is not ranked[0] or able[0].loss <= _smallest_gain(able[0]):
+        return []
+    limit = (1 + MEMBERS_MARGIN) * able[0].loss + 5 * _smallest_gain(able[0])
+    return [trial for trial in able[:MEMBERS] if trial.loss <= limit]
+
+
+def _smallest_gain(trial: Trial) -> float:
+    # A measured value can be predicted far more finely than a class, so only shares count there.
+    return 0 if trial.recipe.classifier.is_regression else SMALLEST_GAIN
+
+
+def _best(trials: Trials) -> Trial:
+    return min(trials.results.values(), key=_handicapped)
+
+
+def _handicapped(trial: Trial) -> float:
+    classifier, gain = trial.recipe.classifier, _smallest_gain(trial)
+    if isinstance(classifier, Lda | Pls):
+        return trial.loss
+    if isinstance(classifier, MetricKernel):
+        return trial.loss + gain
+    slower = not isinstance(classifier, PartialLeastSquares)
+    return trial.loss * (1 + CHALLENGERS_MARGIN) + slower * gain
+
+
+def _words(recipe: Recipe) -> str:
+    return recipe.replace(mask=None, cleanup=None, unit=None, context=None).describe()

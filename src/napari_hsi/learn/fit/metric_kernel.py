@@ -1,4 +1,4 @@
-"""Fit kernel ridge in a learned metric: exactly on a small table, through centres on a large one."""
+"""Fit kernel ridge in a learned metric: exactly, or through centres on a large table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +7,10 @@ from itertools import groupby
 import numpy as np
 
 from napari_hsi.core.progress import tracked
-from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT, class_weights, deviations, target_columns
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.learn.fit.scatter import Scatter
 from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
@@ -19,8 +20,8 @@ from napari_hsi.recipes.metric_kernel import MetricKernel
 MOST_SAMPLES = 100_000
 """More than these hardly move the coefficients of a thousand centres."""
 
-SAFE_SHARE = 50
-"""A class keeps up to 1 / (this times the number of classes) of the samples, however rare it is."""
+EVEN_SAMPLES = 2000
+"""So many of those are spread evenly over the classes, so that a rare one is not lost."""
 
 DROPPED_VARIANCE = 2e-3
 """The weakest axes, which hold this share of the distance together, are not worth their time."""
@@ -32,7 +33,7 @@ FLOAT32_TOLERANCE = 2e-3
 def fit_metric_kernel(classifier: MetricKernel, problem: Problem) -> MetricKernelPredictor:
     """Fit one-hot classes or a measured value."""
     if len(problem.targets) > MOST_SAMPLES:
-        kept = spread_sample(problem, MOST_SAMPLES, least=MOST_SAMPLES // SAFE_SHARE)
+        kept = spread_sample(problem, MOST_SAMPLES, least=EVEN_SAMPLES)
         problem = replace(problem, features=problem.features[kept], targets=problem.targets[kept])
     return next(fit_metric_kernels([classifier], problem, Scatter.of(problem)))
 
@@ -68,18 +69,6 @@ def fit_metric_kernels(
                     Kernel("rbf", gamma), centres, *fitted, np.array([len(centres)])
                 )
                 yield MetricKernelPredictor(scatter.centre, projection, inner)
-
-
-def spread_sample(problem: Problem, count: int, *, least: int) -> Indices:
-    """Return up to ``count`` seeded places: ``least`` even over the classes, the rest at random."""
-    order = np.random.default_rng(problem.seed).permutation(len(problem.targets))
-    if problem.n_classes and len(order) > count:
-        codes, share = problem.targets[order], max(least // problem.n_classes, 1)
-        first = np.zeros(len(order), bool)
-        for code in range(problem.n_classes):
-            first[np.flatnonzero(codes == code)[:share]] = True
-        order = np.concatenate([order[first], order[~first]])
-    return np.sort(order[:count])
 
 
 def _geometry(one: MetricKernel) -> tuple[float, float, float, int]:

@@ -1,26 +1,99 @@
-"""Fitting the measure of unfamiliar material."""
+"""Fitting the measure of unfamiliar material, with its limit set on held-out groups."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit.dense import mean_row
 from napari_hsi.learn.fit.problem import Problem
+from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.predict.novelty import Novelty
 
-SAMPLE = 5000
+SAMPLE = 3000
+FOLDS = 3
+FAMILIAR_SHARE = 0.99
+"""The share of held-out samples that the limit lets through."""
+AXES, SAMPLES_PER_AXIS = 24, 4
+OUTSIDE_AXES = 20
+"""What lies outside the axes counts as this many of them at most, or noise would drown the rest."""
+PRIOR_SAMPLES = 10
+"""A class's own width is trusted once it has well over this many samples."""
+LIMIT_WITHOUT_FOLDS = 3.0
 
 
 def fit_novelty(problem: Problem) -> Novelty:
     """Fit the measure to a seeded sample of the training rows."""
-    chosen = np.random.default_rng(problem.seed).permutation(len(problem.features))[:SAMPLE]
-    rows = problem.features[chosen].astype(float)
-    codes = problem.targets[chosen] if problem.n_classes else np.zeros(len(rows), int)
-    present, codes = np.unique(codes, return_inverse=True)
-    means = np.array([rows[codes == code].mean(axis=0) for code in range(len(present))])
-    spread, axes = np.linalg.eigh(np.atleast_2d(np.cov((rows - means[codes]).T)))
-    whitening = axes / np.sqrt(np.maximum(spread, 0) + 1e-2 * spread.mean() + 1e-20)
-    centre = rows.mean(axis=0)
-    arrays = (centre, whitening, (means - centre) @ whitening, np.array(1.0))
-    novelty = Novelty(*(array.astype(np.float32) for array in arrays))
-    limit = max(np.quantile(novelty(problem.features[chosen]), 0.99), 1e-6)
-    return replace(novelty, limit=np.array(limit, np.float32))
+    chosen = spread_sample(problem, SAMPLE, least=SAMPLE // 2)
+    rows, random = problem.features[chosen], np.random.default_rng(problem.seed)
+    # The spread within classes needs some classes with several samples.
+    by_class = 0 < problem.n_classes <= len(rows) - FOLDS
+    codes = problem.targets[chosen] if by_class else np.zeros(len(rows), int)
+    fold_of = _folds(codes, None if problem.groups is None else problem.groups[chosen], random)
+    held_out = []
+    with one_blas_thread():
+        novelty = _fit(rows, codes, random)
+        for fold in range(FOLDS):
+            train = fold_of != fold
+            test = ~train & np.isin(codes, codes[train])
+            if test.any() and train.sum() > len(np.unique(codes[train])):
+                held_out.append(_fit(rows[train], codes[train], random)(rows[test]))
+        own = _quantile(novelty(rows))
+    limit = max(own, _quantile(np.concatenate(held_out))) if held_out else LIMIT_WITHOUT_FOLDS * own
+    return replace(novelty, limits=novelty.limits * np.float32(max(limit, 1)))
+
+
+def _quantile(distances: Floats) -> float:
+    """A new sample exceeds the k-th lowest of n with probability 1 - k / (n + 1)."""
+    rank = int(np.ceil(FAMILIAR_SHARE * (len(distances) + 1)))
+    return float(np.sort(distances)[min(rank, len(distances)) - 1])
+
+
+def _folds(codes: Indices, groups: Indices | None, random: np.random.Generator) -> Indices:
+    """Deal out whole groups. A class that would lie in one fold is cut into runs of rows."""
+    fold_of = np.zeros(len(codes), int)
+    if groups is not None:
+        found, places = np.unique(groups, return_inverse=True)
+        fold_of = random.permutation(len(found))[places] % FOLDS
+    for code in np.unique(codes):
+        at = np.flatnonzero(codes == code)
+        if np.ptp(fold_of[at]) == 0:
+            fold_of[at] = (np.arange(len(at)) * FOLDS // len(at) + code) % FOLDS
+    return fold_of
+
+
+def _fit(rows: Floats, codes: Indices, random: np.random.Generator) -> Novelty:
+    """Return the measure with limits in proportion to one another, but not yet to scale."""
+    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    centre, width = mean_row(rows), rows.shape[1]
+    spread = np.subtract(rows, centre, dtype=np.float64)
+    rounding = (np.finfo(np.float32).eps * np.linalg.norm(centre.astype(np.float64))) ** 2
+    floor = max(1e-10 * np.vdot(spread, spread) / len(rows), rounding) or 1.0
+    means = np.array([spread[codes == code].mean(axis=0) for code in range(len(counts))])
+    spread -= means[codes]
+    freedom = max(len(rows) - len(counts), 1)
+    count = min(AXES, width, max(freedom // SAMPLES_PER_AXIS, 1))
+    main, variances = _main_axes(spread, count, random)
+    rest = (np.vdot(spread, spread) - variances.sum()) / freedom
+    outside = max(rest / np.clip(width - count, 1, OUTSIDE_AXES), floor)
+    axes = np.linalg.qr(np.hstack([main, means.T]))[0]
+    deviations = np.full(axes.shape[1] + 1, np.sqrt(outside))
+    deviations[:count] = np.sqrt(np.maximum(variances / freedom, outside))
+    arrays = centre, axes, deviations, means @ axes / deviations[:-1], np.ones(len(counts))
+    novelty = Novelty(*(np.ascontiguousarray(array, np.float32) for array in arrays))
+    squares = novelty.distances(rows)[codes, np.arange(len(rows))] ** 2
+    usual = max(squares.mean(), 1)
+    widths = (np.bincount(codes, squares) + PRIOR_SAMPLES * usual) / (counts + PRIOR_SAMPLES)
+    # Halfway to each class's own width: all the way, one broad class would swallow everything.
+    return replace(novelty, limits=((widths * usual) ** 0.25).astype(np.float32))
+
+
+def _main_axes(rows: Floats, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return the leading principal axes and their sums of squares, by subspace iteration."""
+    basis = random.standard_normal((rows.shape[1], min(count + 8, rows.shape[1])))
+    for _ in range(2):
+        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+    along = rows @ basis
+    squares, turn = np.linalg.eigh(along.T @ along)
+    return (basis @ turn)[:, ::-1][:, :count], squares[::-1][:count].clip(0)

@@ -1,0 +1,201 @@
+"""What the search tries: ways to prepare the spectra, and classifiers. Simpler ones come first."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product, takewhile
+
+import numpy as np
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.learn.fitting import completed
+from napari_hsi.learn.samples import Samples
+from napari_hsi.recipes.classifier import Classifier
+from napari_hsi.recipes.committee import Committee, Member
+from napari_hsi.recipes.dense_classifiers import Lda, Pls, PlsDa, Svm, Svr
+from napari_hsi.recipes.metric_kernel import MetricKernel
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.scaling import Standard
+from napari_hsi.spectra.steps import (
+    Absorbance,
+    BandPick,
+    Bin,
+    Resample,
+    SavitzkyGolay,
+    Snv,
+    Step,
+    bind_all,
+)
+from napari_hsi.spectra.transform import transform_rows
+
+PAPERS = ("asparagus", "stem-rust", "cuscuta")
+MOST_BANDS = 450
+"""Longer spectra are binned, which costs broad absorption bands nothing and saves much time."""
+FEWEST_FOR_SNV, FEWEST_FOR_FILTERS = 5, 20
+DARKEST_FOR_ABSORBANCE = 0.02
+"""As a share of the mean. With darker values, new samples may reach 0, which has no logarithm."""
+FEWEST_SVM_SAMPLES_PER_CLASS, MOST_SVM_SAMPLES = 5, 4000
+"""With more, an SVM is slow to train and keeps too many vectors to map a scan quickly."""
+
+SHRINKAGES = (0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+COMPONENTS = (1, 2, 3, 4, 6, 8, 11, 15, 20)
+METRICS = (
+    MetricKernel(focus=0.5, focus_shrinkage=0.02),
+    MetricKernel(),
+    MetricKernel(focus=0.5, focus_shrinkage=1e-3),
+    MetricKernel(shrinkage=0.02),
+)
+WIDTHS_AND_RIDGES = ((0.1, 0.03), (0.1, 1e-3), (0.6, 0.2), (0.6, 0.01))
+
+
+class Candidates:
+    """The recipes that fill the empty slots of one recipe, for one table."""
+
+    def __init__(self, recipe: Recipe, samples: Samples) -> None:
+        self.recipe, self.samples = recipe, samples
+        self._done = completed(recipe, samples).steps
+        self._axis = bind_all(self._done, samples.history.original_axis)[1]
+        # Steps would make a model of a few chosen bands need all the others again.
+        self._may_add_steps = (
+            recipe.bands is None
+            and not recipe.spectrum_steps
+            and all(map(_only_sets_bands, recipe.pixel_steps))
+        )
+        size = math.ceil(self._axis.good.sum() / MOST_BANDS)
+        binned = self._may_add_steps and size > 1 and not _among(Bin(), self._done)
+        self._binning: tuple[Step, ...] = (Bin(size),) if binned else ()
+
+    def preparations(self) -> list[Recipe]:
+        """Return the recipe with each choice of steps. The first adds nothing that can fail."""
+        bands = len(bind_all(self._binning, self._axis)[1].good_bands)
+        short, long = max(5, bands // 30 | 1), max(9, bands // 14 | 1)
+        smooth, slope = SavitzkyGolay(short, 2), SavitzkyGolay(short, 2, 1)
+        choices: list[tuple[Step, ...]] = [(), (Snv(),), (smooth, Snv()), (slope,), (Snv(), slope)]
+        choices.append((SavitzkyGolay(long, 2, 2), Snv()))
+        if self._may_add_steps and self._has_logarithm():
+            choices += [(Absorbance(),), (Absorbance(), slope)]
+        scaling = self.recipe.scaling or (None if self.recipe.features else Standard())
+        return [
+            self._with_steps(steps).replace(scaling=scaling)
+            for steps in choices
+            if not steps or (self._may_add_steps and all(self._suits(s, bands) for s in steps))
+        ]
+
+    def unscaled(self, preparation: Recipe) -> list[Recipe]:
+        """Return linear models without the scaling, which blows up bands that hold only noise."""
+        return with_each(preparation.replace(scaling=self.recipe.scaling), self.linear())
+
+    def screening(self) -> list[Classifier]:
+        """Return the few classifiers by which preparations are compared."""
+        linear = self.linear()
+        return [*(linear[2::2] if self.samples.is_regression else linear), *self.kernels()[:4]]
+
+    def linear(self) -> list[Classifier]:
+        """Return discriminants, or PLS for a measured value."""
+        if self.samples.is_regression:
+            return [Pls(count, scale=False) for count in COMPONENTS]
+        return [Lda(shrinkage) for shrinkage in SHRINKAGES]
+
+    def kernels(self) -> list[Classifier]:
+        """Return kernel ridge in each metric."""
+        return [
+            replace(metric, gamma=gamma, alpha=alpha, regression=self.samples.is_regression)
+            for metric, (gamma, alpha) in product(METRICS, WIDTHS_AND_RIDGES)
+        ]
+
+    def neighbours(self, leader: Recipe) -> list[Recipe]:
+        """Return variations on a leading kernel model that lie outside the grid."""
+        kernel = leader.classifier
+        if not isinstance(kernel, MetricKernel):
+            return []
+        factor = 2.5 if kernel.gamma > MetricKernel.gamma else 0.25
+        gamma = float(f"{kernel.gamma * factor:.2g}")
+        others = [replace(kernel, gamma=gamma, alpha=kernel.alpha * min(factor, 1))]
+        if not self.samples.is_regression:
+            counts = np.unique(self.samples.targets, return_counts=True)[1]
+            others += [replace(kernel, class_weight="balanced")] * int(
+                counts.max() > 2 * counts.min()
+            )
+        return with_each(leader, others)
+
+    def challengers(self, leader: Recipe) -> list[Recipe]:
+        """Return the slower recipes: PLS-DA and SVMs on the leader's steps, and the papers'."""
+        if self.samples.is_regression:
+            machines = [Svr(C=10), Svr(C=100, epsilon=0.03)]
+            return with_each(leader, machines) if len(self.samples) <= MOST_SVM_SAMPLES else []
+        others = with_each(leader, [PlsDa(5), PlsDa(12), Svm(C=10), Svm(C=100)])
+        others += [self._paper(Recipe.load(name)) for name in PAPERS]
+        count = len(self.samples)
+        if FEWEST_SVM_SAMPLES_PER_CLASS * len(self.samples.classes) <= count <= MOST_SVM_SAMPLES:
+            return others
+        return [recipe for recipe in others if not isinstance(recipe.classifier, Svm)]
+
+    def committee(self, recipes: list[Recipe], weights: list[float]) -> Recipe:
+        """Return the recipe in which these vote. The steps that all share are done once, first."""
+        own = [recipe.spectrum_steps for recipe in recipes]
+        shared = len(list(takewhile(lambda steps: len(set(steps)) == 1, zip(*own, strict=False))))
+        members = [
+            Member(one.spectrum_steps[shared:], one.scaling is not None, one.classifier).describe()
+            for one in recipes
+        ]
+        rounded = [float(f"{weight / max(weights):.3g}") for weight in weights]
+        return self.recipe.replace(
+            spectrum_steps=own[0][:shared], classifier=Committee(tuple(members), tuple(rounded))
+        )
+
+    @property
+    def may_vote(self) -> bool:
+        """Whether a committee is worth it: not for pixels, since it maps several times slower."""
+        left_open = self.recipe.scaling is None and self.recipe.features is None
+        are_pixels = self.recipe.per_pixel and self.samples.column("y") is not None
+        return left_open and not are_pixels
+
+    def _paper(self, paper: Recipe) -> Recipe:
+        bands = len(self._axis.good_bands)
+        steps = [s for s in dict.fromkeys(paper.steps) if self._suits(s, bands)]
+        return self._with_steps(tuple(steps) if self._may_add_steps else ()).replace(
+            scaling=self.recipe.scaling or paper.scaling,
+            features=self.recipe.features or paper.features,
+            classifier=paper.classifier,
+        )
+
+    def _with_steps(self, steps: tuple[Step, ...]) -> Recipe:
+        # Pixel steps would change what a mask sees, and so which pixels the model is meant for.
+        return self.recipe.replace(
+            spectrum_steps=(*self.recipe.spectrum_steps, *self._binning, *steps)
+        )
+
+    def _suits(self, step: Step, bands: int) -> bool:
+        if isinstance(step, SavitzkyGolay):
+            enough = bands >= max(FEWEST_FOR_FILTERS, step.window) and _is_continuous(self._axis)
+        else:
+            enough = bands >= FEWEST_FOR_SNV or not isinstance(step, Snv)
+        return enough and not _among(step, self._done)
+
+    def _has_logarithm(self) -> bool:
+        if not all(step.only_smooths or _only_sets_bands(step) for step in self._done):
+            return False
+        values, rows = self.samples.table.values, self.samples.rows
+        bands = Axis.of(self.samples.table).good_bands
+        darkest = transform_rows(lambda tile: tile.min(axis=1), values, bands, rows).min()
+        mean = values[rows[:: len(rows) // 1000 + 1]][:, bands].mean()
+        return bool(darkest > DARKEST_FOR_ABSORBANCE * mean > 0)
+
+
+def with_each(preparation: Recipe, classifiers: Sequence[Classifier]) -> list[Recipe]:
+    """Return the recipe with each of these classifiers."""
+    return [preparation.replace(classifier=classifier) for classifier in classifiers]
+
+
+def _among(step: Step, steps: tuple[Step, ...]) -> bool:
+    return any(type(step) is type(other) for other in steps)
+
+
+def _only_sets_bands(step: Step) -> bool:
+    return isinstance(step, BandPick | Bin | Resample)
+
+
+def _is_continuous(axis: Axis) -> bool:
+    """Whether most bands lie in runs that a filter can work along."""
+    lengths = np.array([run.stop - run.start for run in axis.segments()])
+    return bool(lengths[lengths >= 5].sum() > 0.8 * lengths.sum())

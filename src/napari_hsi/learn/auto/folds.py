@@ -1,0 +1,57 @@
+"""The folds of the search, which must exist even where honest validation does not."""
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import Indices
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Groups,
+    Split,
+    cross_validation,
+    find_groups,
+    lone_classes,
+    single_samples,
+)
+
+VALUE_RUNS = 4 * FOLDS
+"""Rows may be sorted by their measured value, so each fold gets runs from all along the table."""
+FEWEST_PER_CLASS = 20
+
+
+def search_sample(samples: Samples, count: int, seed: int) -> Samples:
+    """Return about ``count`` samples in the classes' proportions, and enough of each rare one."""
+    if len(samples) <= count or samples.is_regression:
+        return samples.thinned(count, seed)
+    even = min(FEWEST_PER_CLASS * len(samples.classes), count // 4)
+    rows = np.union1d(samples.capped(even, seed).rows, samples.thinned(count - even, seed + 1).rows)
+    return samples[np.isin(samples.rows, rows)]
+
+
+def search_split(samples: Samples, folds: int, seed: int) -> Split:
+    """Hold out whole groups. A class that lies in one group is cut into runs of rows instead.
+
+    Neighbouring rows are often repeats of one specimen, so runs flatter less than a shuffle does.
+    """
+    try:
+        groups = find_groups(samples)
+    except DataError:
+        # Rows without a group cannot be validated, but they can be trained on.
+        groups = single_samples(samples)
+    ungrouped = groups.are_samples or groups.count < 2
+    cut = ungrouped | np.isin(samples.targets, lone_classes(samples, groups))
+    if cut.any():
+        codes = np.where(cut, groups.count + _runs(samples), groups.codes)
+        what = "runs of rows" if cut.all() else f"{groups.what} or runs of rows"
+        groups = Groups(pd.factorize(codes)[0], what, buffer=0 if cut.all() else groups.buffer)
+    return cross_validation(samples, folds=folds, groups=groups, seed=seed)
+
+
+def _runs(samples: Samples) -> Indices:
+    if samples.is_regression:
+        return np.arange(len(samples)) * VALUE_RUNS // len(samples)
+    codes = samples.targets
+    rank = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    return codes * FOLDS + rank * FOLDS // np.bincount(codes)[codes]

@@ -1,0 +1,112 @@
+"""The weighted mean of a few predictors, each of which prepares the spectra in its own way."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.typing import Array, Floats
+from napari_hsi.predict.dense import checked
+from napari_hsi.predict.linear import LinearPredictor
+from napari_hsi.predict.metric_kernel import MetricKernelPredictor
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.recipes.committee import MOST_MEMBERS, MOST_PARTS
+from napari_hsi.spectra.steps import Step, bind_all
+from napari_hsi.spectra.transform import Chain, Pick
+
+_FAMILIES: dict[str, type[Predictor]] = {
+    kind.family: kind for kind in (LinearPredictor, MetricKernelPredictor)
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Voter:
+    """One fitted member. ``scale`` holds the centres and spreads of its features."""
+
+    steps: tuple[Step, ...]
+    scale: Floats
+    predictor: Predictor
+
+
+def bound(steps: tuple[Step, ...], positions: Floats) -> tuple[Chain, int]:
+    """Return the transform from bands at these positions to a member's features, and its width."""
+    chain, axis = bind_all(steps, Axis.make(len(positions), positions))
+    inputs, needed = chain.restricted(axis.good_bands)
+    return Chain((Pick(inputs), needed)), len(axis.good_bands)
+
+
+class CommitteePredictor(Predictor):
+    """A member whose steps give a row no values abstains; if all do, the row gets ``fallback``."""
+
+    family: ClassVar[str] = "committee"
+
+    def __init__(
+        self, positions: Floats, voters: Sequence[Voter], weights: Floats, fallback: Floats
+    ) -> None:
+        self.positions, self.voters = positions.astype(np.float64), voters
+        self.weights, self.fallback = weights.astype(np.float32), fallback.astype(np.float32)
+        self._steps = {voter.steps: bound(voter.steps, self.positions) for voter in voters}
+
+    @property
+    def n_features(self) -> int:
+        return len(self.positions)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.fallback)
+
+    def scores(self, rows: Floats) -> Floats:
+        total = np.zeros((len(rows), self.n_outputs), np.float32)
+        votes = np.zeros((len(rows), 1), np.float32)
+        spectra = {steps: transform(rows) for steps, (transform, _) in self._steps.items()}
+        for voter, share in zip(self.voters, self.weights / self.weights.sum(), strict=True):
+            with np.errstate(invalid="ignore", over="ignore"):
+                features = spectra[voter.steps] - voter.scale[0]
+                features /= voter.scale[1]
+                complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))
+            features[~complete] = 0
+            weight = share * complete[:, None]
+            total += weight * voter.predictor.scores(features)
+            votes += weight
+        return np.where(votes > 0, total / np.where(votes > 0, votes, 1), self.fallback)
+
+    def arrays(self) -> dict[str, Array]:
+        plan = [[v.predictor.family, [step.to_dict() for step in v.steps]] for v in self.voters]
+        arrays = {
+            "plan": np.frombuffer(json.dumps(plan).encode(), np.uint8),
+            "positions": self.positions,
+            "weights": self.weights,
+            "fallback": self.fallback,
+        }
+        for number, voter in enumerate(self.voters):
+            own = voter.predictor.arrays() | {"scale": voter.scale}
+            arrays |= {f"{number}/{name}": array for name, array in own.items()}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        plan = json.loads(checked(arrays, "plan", None, kind="u").tobytes())
+        if not 1 <= len(plan) <= MOST_MEMBERS or any(len(one[1]) > MOST_PARTS for one in plan):
+            raise ValueError("the committee has an impossible number of members or steps")
+        positions, weights = (
+            checked(arrays, "positions", None),
+            checked(arrays, "weights", len(plan)),
+        )
+        fallback, voters = checked(arrays, "fallback", None), []
+        for number, (family, stored) in enumerate(plan):
+            folder = f"{number}/"
+            own = {n.removeprefix(folder): a for n, a in arrays.items() if n.startswith(folder)}
+            steps, predictor = (
+                tuple(map(Step.from_dict, stored)),
+                _FAMILIES[family].from_arrays(own),
+            )
+            width = bound(steps, positions)[1]
+            scale = checked(own, "scale", 2, width).astype(np.float32)
+            fits = (predictor.n_features, predictor.n_outputs) == (width, len(fallback))
+            if not fits or min(scale[1].min(), weights[number]) <= 0:
+                raise ValueError(f"member {number + 1} does not fit the committee")
+            voters.append(Voter(steps, scale, predictor))
+        return cls(positions, voters, weights, fallback)
