@@ -39,8 +39,8 @@ def test_a_figure_never_replaces_the_truth(capsys):
 def test_tiles_keep_every_labelled_pixel_and_are_grouped_by_tray(scan, capsys):
     assert run("tiles", "scan.hdr", "--size", 20, "--min-gap", 8, "--out", "tiles") == 0
     assert "8 tiles of 2 trays" in capsys.readouterr().out
-    table = hsi.extract("tiles", pattern="{tray}_tile{}", group="tray")
-    assert set(table.group.values) == {"scan_tray1", "scan_tray2"}
+    table = hsi.extract("tiles")
+    assert set(table.group.values) == {"scan tray 1", "scan tray 2"}
     values, labels = scan
     expected = zip(labels[labels > 0], map(tuple, values[:, labels > 0].T), strict=True)
     found = zip(table.label.values, map(tuple, table.values), strict=True)

@@ -149,8 +149,12 @@ def test_spatial_context_is_scored_on_whole_scenes():
     table = hsi.extract(list(cubes), list(labels), recipe)
     with pytest.raises(hsi.HsiError, match="cubes="):
         hsi.evaluate(recipe.replace(context={}), table)
-    smoothed = hsi.evaluate(recipe.replace(context={}), table, cubes=cubes)
-    assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.05
+    context = recipe.replace(context={"edge_sensitivity": 0})
+    smoothed = hsi.evaluate(context, table, cubes=cubes)
+    assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.1
+    last = smoothed.predictions[smoothed.predictions["cube"] == "cube (3)"]
+    mapped = hsi.train(context, table[table.cube != "cube (3)"]).predict(cubes[2]).values
+    np.testing.assert_array_equal(last["predicted"].astype(int), mapped[last["y"], last["x"]])
 
 
 def test_progress_can_cancel():

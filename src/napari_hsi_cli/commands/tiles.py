@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions
-from napari_hsi_cli.terminal import note, progress_bar, say
+from napari_hsi_cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,8 +37,8 @@ def run(
 ) -> None:
     """Cut a long scan into trays and tiles, saved as NAME_tray1_tile1.tif and so on.
 
-    They are calibrated if references are found. To keep the tiles of a tray together in
-    validation, give later commands: --pattern "{tray}_tile{}" --group tray
+    They are calibrated if references are found. Each file says which tray it is from, so that
+    validation holds out whole trays.
 
     \b
     napari-hsi tiles scan.hdr --size 512 --out tiles/
@@ -85,8 +85,6 @@ def run(
             save_cube(files[path], path, progress=held_at(progress, done, len(files), "Saving"))
     tiled = f"{len(pieces)} tiles of " * (size is not None)
     say(f"Wrote {tiled}{len(found)} {'tray' if len(found) == 1 else 'trays'} to {out}")
-    if size is not None:
-        note('To hold out whole trays, give later commands: --pattern "{tray}_tile{}" --group tray')
 
 
 def _under(image: "xr.DataArray", piece: "xr.DataArray") -> "xr.DataArray":
