@@ -69,9 +69,9 @@ class BandSelection:
         if self.evaluation is None or self.all_bands is None:
             scores = self.curve.set_index("bands")["score"]
             return (
-                f"The search's own {self.score_name} is {scores[len(self.wavelengths)]:.3f}, against "
-                f"{scores.iloc[-1]:.3f} with all bands. That is optimistic, since the bands were "
-                "chosen on it; nested validation gives a held-out score."
+                f"The search's own {self.score_name} is {scores[len(self.wavelengths)]:.3f}, "
+                f"against {scores.iloc[-1]:.3f} with all bands. That is optimistic, since the "
+                "search chose by it; nested validation gives a held-out score."
             )
         main = self.evaluation.main_score
         scores = (

@@ -7,14 +7,14 @@ a subset costs one small solve for each fold, however many rows there are.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, logsumexp
 
 from napari_hsi.algorithms.genetic import Subset
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.splits import Fold
 
-RIDGE = 1e-4
-"""Added to the variance of each standardised band."""
+RIDGES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+"""The one of these that suits all bands best is added to each standardised band's variance."""
 MOST_PAIRS = 2000
 """Of many classes, only the closest pairs decide the order of bands."""
 
@@ -62,20 +62,25 @@ class Screen:
             trained.append(Moments.of(centred[fold.train], wanted[fold.train], n_classes))
             tested.append(Moments.of(centred[fold.test], wanted[fold.test], n_classes))
         self._train, self._test = Moments.stacked(trained), Moments.stacked(tested)
-        for moments in (self._whole, self._train):
-            moments.covariance[...] += RIDGE * np.eye(rows.shape[1])
         known = self._train.counts > 0
         self._rivals = known[:, None, :] & ~np.eye(known.shape[1], dtype=bool)
         scored = self._test.counts * known
         shares = scored / np.maximum(scored.sum(axis=0), 1)
         self._shares = shares / max(shares.sum(), 1)
+        everything = tuple(range(rows.shape[1]))
+        self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge))
 
     def __call__(self, subset: Subset) -> float:
         """Return minus the expected held-out error, which unlike F1 is smooth and has no ties."""
+        return self._fitness(subset, self._ridge)
+
+    def _fitness(self, subset: Subset, ridge: float) -> float:
         bands = np.array(subset, int)
         block = (slice(None), bands[:, None], bands)
         signal, held_out = self._train.signal[:, bands], self._test.signal[:, bands]
-        weights = np.linalg.solve(self._train.covariance[block], signal)
+        weights = np.linalg.solve(
+            self._train.covariance[block] + ridge * np.eye(len(bands)), signal
+        )
         spread = weights.mT @ self._test.covariance[block] @ weights
         if not self._n_classes:
             return float(self._shares[:, 0] @ (2 * held_out.mT @ weights - spread)[:, 0, 0])
@@ -93,22 +98,41 @@ class Screen:
         Taking a band removes what it explains from all others, by a rank-one update. So its
         neighbours, which say the same, fall behind.
         """
-        gaps, covariance = self._gaps(), self._whole.covariance
-        total = len(covariance)
-        left, distances = covariance.diagonal().copy(), np.zeros(gaps.shape[1])
-        factors, order = np.zeros((total, total)), np.zeros(total, int)
-        for step in range(total):
-            reached = distances + gaps**2 / np.maximum(left, RIDGE)[:, None]
-            # The cap keeps the errors of classes that lie far apart from rounding to 0.
-            losses = ndtr(-np.sqrt(np.minimum(reached, 4000)) / 2) if self._n_classes else -reached
-            loss = losses.sum(axis=1)
+        return self._sweep(self._covariance(), self._gaps(), 0.0, 1)
+
+    def backward_order(self) -> Indices:
+        """Order the bands by dropping, again and again, the one that is missed least.
+
+        This keeps bands that only tell in combination, such as the two sides of a narrow dip.
+        """
+        precision, gaps = np.linalg.inv(self._covariance()), self._gaps()
+        weights = precision @ gaps
+        return self._sweep(precision, weights, (weights * gaps).sum(axis=0), -1)[::-1]
+
+    def _sweep(
+        self, matrix: Floats, effects: Floats, distances: Floats | float, sign: int
+    ) -> Indices:
+        """Pivot a Cholesky factorisation on the band that leaves the classes furthest apart.
+
+        On the covariance that adds bands; on its inverse it drops them.
+        """
+        left, factors = matrix.diagonal().copy(), np.zeros(matrix.shape)
+        order = np.zeros(len(matrix), int)
+        for step in range(len(matrix)):
+            left = np.maximum(left, 1e-12)
+            reached = distances + sign * effects**2 / left[:, None]
+            # Bhattacharyya's bound on the errors between pairs of classes.
+            loss = logsumexp(-reached / 8, axis=1)
             loss[order[:step]] = np.inf
             order[step] = band = loss.argmin()
-            distances, root = reached[band], np.sqrt(max(left[band], RIDGE))
-            factors[step] = (covariance[band] - factors[:step, band] @ factors[:step]) / root
-            gaps = gaps - np.outer(factors[step], gaps[band] / root)
+            distances, root = reached[band], np.sqrt(left[band])
+            factors[step] = (matrix[band] - factors[:step, band] @ factors[:step]) / root
+            effects = effects - np.outer(factors[step], effects[band] / root)
             left -= factors[step] ** 2
         return order
+
+    def _covariance(self) -> Floats:
+        return self._whole.covariance + self._ridge * np.eye(len(self._whole.covariance))
 
     def _gaps(self) -> Floats:
         """Return the (band, pair) differences between class means."""

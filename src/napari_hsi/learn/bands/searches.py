@@ -11,12 +11,14 @@ import pandas as pd
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.bands.importance import importance_on, per_band
-from napari_hsi.learn.bands.trials import WHAT, Trials
+from napari_hsi.learn.bands.trials import Trials
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
 
 PATIENCE = 10
 """Generations without a fitter subset after which one size is settled."""
+FULLY_BRED = 20
+"""Larger subsets cost more and gain less from breeding, so they get fewer generations."""
 PRECISION = 0.125
 """The smallest count is found to within this share of itself."""
 # The asparagus paper's proportions: ten blocks of 30 bands, of which six stay, and then 60 bands.
@@ -24,20 +26,34 @@ BLOCKS, BLOCKS_KEPT, BANDS_KEPT = 10, 0.6, 0.2
 ELIMINATION_ROWS = 2000
 ELIMINATION_STEP = 0.1
 
+Picker = Callable[[int], Subset]
+"""Gives the best subset of a size."""
+
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """The chosen subset, those on the way to it, and the importances that ordered them."""
+    """The chosen subset, and the score of each count that was tried."""
 
     subset: Subset
-    tried: list[Subset]
+    scores: dict[int, float]
     importances: pd.Series | None = None
 
 
 def run_search(trials: Trials) -> Found:
     """Run the search that the settings name."""
-    searches = {"genetic": _genetic, "elbow": _elbow, "lobo-rfe": _lobo_rfe}
-    return searches[trials.search.method](trials)
+    scores = {len(trials.everything): trials.target}
+    if trials.search.method == "lobo-rfe":
+        tried = _lobo_rfe(trials)
+    elif trials.search.stop == "first":
+        tried = [_first_that_holds(trials)]
+    elif trials.search.method == "genetic":
+        count, scores = _smallest_count(trials, [_fittest(part) for part in trials.parts])
+        return Found(_fittest(trials)(count), scores)
+    else:
+        count, scores = _smallest_count(trials, [_ranked(part)[0] for part in trials.parts])
+        pick, importances = _ranked(trials)
+        return Found(pick(count), scores, importances)
+    return Found(tried[-1], scores | {len(subset): trials.score(subset) for subset in tried})
 
 
 def contributions(trials: Trials, subset: Subset) -> pd.Series:
@@ -49,82 +65,93 @@ def contributions(trials: Trials, subset: Subset) -> pd.Series:
     return per_band(values, trials.axis, "contribution")
 
 
-def _smallest(trials: Trials, best_of: Callable[[int], Subset]) -> Found:
-    """Double the count until it holds the all-band score, and then bisect."""
+def _smallest_count(trials: Trials, pickers: list[Picker]) -> tuple[int, dict[int, float]]:
+    """Double the count until it holds the all-band score, and then bisect.
+
+    Each fold is scored on bands that were picked without it. Bands picked on all samples would
+    be flattered by them, and far too few would seem enough.
+    """
+    total, bar = len(trials.everything), trials.target - trials.search.tolerance
+    scores = {total: trials.target}
+
+    def score(count: int) -> float:
+        if (count := min(count, total)) not in scores:
+            scores[count] = trials.score_by_fold([pick(count) for pick in pickers])
+        return scores[count]
+
     if trials.search.count is not None:
-        return Found(subset := best_of(trials.search.count), [subset])
-    tried = {len(trials.everything): trials.everything}
-
-    def holds(count: int) -> bool:
-        tried[count] = best_of(count)
-        return trials.holds(tried[count])
-
-    too_few, enough, count = trials.fewest - 1, len(trials.everything), max(trials.fewest, 2)
-    while count < enough and not holds(count):
-        too_few, count = count, 2 * count
-    enough = min(count, enough)
+        score(trials.search.count)
+        return trials.search.count, scores
+    too_few, enough = trials.fewest - 1, max(trials.fewest, 2)
+    # One count can hold by luck; then twice as many seldom do.
+    while min(score(enough), score(2 * enough)) < bar:
+        too_few, enough = enough, 2 * enough
+    enough = min(enough, total)
     while enough - too_few > max(1, PRECISION * enough):
         count = (too_few + enough) // 2
-        too_few, enough = (too_few, count) if holds(count) else (count, enough)
-    return Found(tried[enough], list(tried.values()))
+        too_few, enough = (too_few, count) if score(count) >= bar else (count, enough)
+    return enough, scores
 
 
-def _genetic(trials: Trials) -> Found:
-    search, total = trials.search, len(trials.axis)
+def _generations(trials: Trials, size: int, starts: list[Subset]) -> Iterator[Subset]:
+    search, total, seed = trials.search, len(trials.axis), trials.plain.seed
     fitness = trials.screen if search.screen else trials.score
+    bred = evolve(fitness, total, size, population=search.population, starts=starts, seed=seed)
+    for best in islice(bred, search.generations):
+        trials.progress()
+        yield best
 
-    def generations(size: int, starts: list[Subset]) -> Iterator[Subset]:
-        bred = evolve(
-            fitness,
-            total,
-            size,
-            population=search.population,
-            starts=starts,
-            seed=trials.plain.seed,
-        )
-        for best in islice(bred, search.generations):
-            trials.progress(0, 1, WHAT)
-            yield best
 
-    if search.stop == "first":
-        for best in generations(search.count or max(total // 2, trials.fewest), []):
-            if trials.holds(best):
-                break
-        return Found(best, [best])
+def _first_that_holds(trials: Trials) -> Subset:
+    size = trials.search.count or max(len(trials.axis) // 2, trials.fewest)
+    for best in _generations(trials, size, []):
+        if trials.score(best) >= trials.target - trials.search.tolerance:
+            break
+    return best
 
-    order = trials.screen.forward_order()
 
-    def fittest(size: int) -> Subset:
+def _fittest(trials: Trials) -> Picker:
+    orders = trials.screen.forward_order(), trials.screen.backward_order()
+
+    def pick(size: int) -> Subset:
         history: list[Subset] = []
+        most = trials.search.generations * (FULLY_BRED / size) ** 2
         with one_blas_thread():
-            for best in generations(size, [as_subset(order[:size])]):
+            for best in _generations(trials, size, [as_subset(order[:size]) for order in orders]):
                 history.append(best)
-                if history.count(best) > PATIENCE:
+                if history.count(best) > PATIENCE or len(history) >= most:
                     break
         return history[-1]
 
-    return _smallest(trials, fittest)
+    return pick
 
 
-def _elbow(trials: Trials) -> Found:
+def _ranked(trials: Trials) -> tuple[Picker, pd.Series | None]:
+    """Return the picker of the most important bands, and a model's importances if they decide."""
     importances = None
-    if trials.search.order == "forward":
+    if trials.search.order == "backward":
+        order = trials.screen.backward_order()
+    elif trials.search.order == "forward":
         order = trials.screen.forward_order()
     else:
-        fold, samples = trials.split.folds[0], trials.samples
-        model = fit_model(trials.plain, samples[fold.train], trials.progress)
-        held_out = samples[fold.test]
-        if not samples.is_regression:
-            held_out = held_out[np.isin(held_out.targets, samples.targets[fold.train])]
-        importances = importance_on(
-            model, held_out, trials.search.order, trials.plain.seed, trials.progress
-        )
+        importances = _importances(trials)
         order = np.argsort(-importances.to_numpy(), kind="stable")
-    found = _smallest(trials, lambda count: as_subset(order[:count]))
-    return Found(found.subset, found.tried, importances)
+    return lambda count: as_subset(order[:count]), importances
 
 
-def _lobo_rfe(trials: Trials) -> Found:
+def _importances(trials: Trials) -> pd.Series:
+    method, training, shown = trials.search.order, trials.samples, trials.samples
+    if method == "permutation":
+        fold = trials.split.folds[0]
+        training, shown = training[fold.train], shown[fold.test]
+        if not shown.is_regression:
+            shown = shown[np.isin(shown.targets, training.targets)]
+    model = fit_model(trials.plain, training, trials.progress)
+    return importance_on(model, shown, method, trials.plain.seed, trials.progress)
+
+
+def _lobo_rfe(trials: Trials) -> list[Subset]:
+    """Return the bands of the blocks that are missed most, and those left after elimination."""
     total = len(trials.axis)
     count = trials.search.count or max(round(BANDS_KEPT * total), trials.fewest)
     size = trials.search.block_size or math.ceil(total / BLOCKS)
@@ -143,8 +170,7 @@ def _lobo_rfe(trials: Trials) -> Found:
     for number, block in enumerate(sorted(blocks, key=score_without)):
         if number < BLOCKS_KEPT * len(blocks) or len(kept) < count:
             kept = as_subset(kept + block)
-    chosen = _eliminate(trials, kept, count)
-    return Found(chosen, [kept, chosen])
+    return [kept, _eliminate(trials, kept, count)]
 
 
 def _eliminate(trials: Trials, subset: Subset, count: int) -> Subset:
@@ -158,7 +184,7 @@ def _eliminate(trials: Trials, subset: Subset, count: int) -> Subset:
     rows, bands = StandardScaler().fit_transform(rows), np.array(subset)
     estimator = Ridge() if samples.is_regression else LinearSVC(dual=False, tol=1e-3)
     while len(bands) > count:
-        trials.progress(0, 1, WHAT)
+        trials.progress()
         with stopping_quietly():
             weights = np.atleast_2d(estimator.fit(rows[:, bands], samples.targets).coef_)
         dropped = min(math.ceil(ELIMINATION_STEP * len(bands)), len(bands) - count)

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.errors import RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.learn.bands.costs import model_costs
 from napari_hsi.learn.bands.importance import per_band
@@ -13,9 +14,9 @@ from napari_hsi.learn.bands.reduction import mask_note, needed_wavelengths, requ
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.bands.searches import contributions, run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import WHAT, Trials
+from napari_hsi.learn.bands.trials import WHAT, Trials, groups_or_samples
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, single_samples
+from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.classifier import Auto
@@ -105,19 +106,19 @@ def _resolved(recipe: Recipe, samples: Samples, progress: Progress) -> tuple[Rec
 def _selection(trials: Trials, full: Recipe, notes: list[str]) -> BandSelection:
     found, samples = run_search(trials), trials.samples
     recipe = trials.recipe(found.subset)
-    notes = [*trials.notes, *notes, *mask_note(recipe, samples)]
+    notes = [*trials.all_bands.notes, *notes, *mask_note(recipe, samples)]
     if dropped := {s.name for s in full.steps} - {s.name for s in trials.plain.steps}:
         notes.append(
             f"Steps that need neighbouring bands are left out: {', '.join(sorted(dropped))}."
         )
     if found.subset == trials.everything:
         notes.append("No smaller set held the all-band score. Allow a tolerance, or give a count.")
-    elif not trials.holds(found.subset):
+    elif found.scores[len(found.subset)] < trials.target - trials.search.tolerance:
         notes.append("In the search, these bands scored less than all bands.")
     return BandSelection(
         trials.axis.positions[list(found.subset)],
         recipe,
-        trials.curve(found.tried),
+        pd.DataFrame(sorted(found.scores.items()), columns=["bands", "score"]),
         contributions(trials, found.subset) if found.importances is None else found.importances,
         needed_wavelengths(recipe, samples),
         trials.axis,
@@ -147,20 +148,14 @@ def _nested(
     progress: Progress,
 ) -> BandSelection:
     """Repeat every choice, ``auto``'s too, on each fold's training samples alone."""
-    search, candidates, notes = selection.search, selection.candidates, [*selection.notes]
+    search, candidates = selection.search, selection.candidates
     recipe, fulls, chosen = recipe.replace(context=None), [], []
 
     def choose(recipe: Recipe, training: Samples, progress: Progress) -> Recipe:
         training = training.capped(search.max_samples, recipe.seed)
         fulls.append(_resolved(recipe, training, progress)[0])
-        try:
-            trials = Trials(fulls[-1], training, find_groups(training, group), search, progress)
-        except DataError:
-            trials = Trials(fulls[-1], training, single_samples(training), search, progress)
-            notes.append(
-                "Inside a fold too few groups were left, so its search split single samples. "
-                "The fold's score is still of whole groups that the search never saw."
-            )
+        groups = groups_or_samples(training, find_groups(training, group))
+        trials = Trials(fulls[-1], training, groups, search, progress)
         subset = run_search(trials).subset
         # With auto, a fold's steps may leave other bands than the final recipe's.
         distances = np.abs(candidates.positions - trials.axis.positions[list(subset), None])
@@ -176,5 +171,5 @@ def _nested(
         evaluation=reduced,
         all_bands=whole,
         frequency=per_band(np.mean(chosen, axis=0), candidates, "frequency"),
-        notes=(*notes, *whole.notes),
+        notes=(*selection.notes, *whole.notes),
     )

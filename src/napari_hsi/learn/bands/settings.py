@@ -17,11 +17,11 @@ class BandSearch(Settings):
         None, "Keep exactly this many bands, whatever they score", min=1, max=MAX_BANDS
     )
     tolerance: float = option(
-        0.002, "How far below the all-band score still counts as holding it", min=0, max=1
+        0.01, "How far below the all-band score still counts as holding it", min=0, max=1
     )
     before_steps: bool = option(False, "Select camera bands: the model then needs no others")
-    order: Literal["forward", "lime", "permutation"] = option(
-        "forward", "Elbow: the order in which bands are added"
+    order: Literal["backward", "forward", "lime", "permutation"] = option(
+        "backward", "Elbow: the order in which bands are added"
     )
     stop: Literal["smallest", "first"] = option(
         "smallest", "Genetic: the smallest set that holds the score, or the first half that does"

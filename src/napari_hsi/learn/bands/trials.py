@@ -1,26 +1,34 @@
 """Scoring subsets of bands with the recipe's own model, on validation folds."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from napari_hsi.algorithms.genetic import Subset, as_subset
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.progress import Progress, held_at
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Floats
 from napari_hsi.learn.bands.reduction import fewest_bands, with_bands, without_neighbours
 from napari_hsi.learn.bands.screen import Screen
 from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import Groups, cross_validation
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Groups,
+    cross_validation,
+    lone_classes,
+    single_samples,
+)
 from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 
-FOLDS = 3
+MANY_ROWS, FOLDS_OF_MANY_ROWS = 2000, 3
 MOST_BANDS = 2500
-USUAL_TRIALS = 10
+USUAL_TRIALS = 12
 WHAT = "Selecting bands"
 
 
@@ -41,23 +49,36 @@ class Trials:
         """The all-band recipe, less what costs time and does not depend on the bands."""
         self._prepared = prepare(self.plain.replace(features=None), samples)
         self.axis = self._prepared.preparation.bands
+        self.everything = as_subset(range(len(self.axis)))
         self.fewest = fewest_bands(self.plain, before_steps=search.before_steps)
         self._check_counts()
-        self.split = cross_validation(samples, folds=FOLDS, groups=groups, seed=recipe.seed)
-        self.everything = as_subset(range(len(self.axis)))
-        self._scores: dict[Subset, float] = {}
-        whole = evaluate_split(self.plain, samples, self.split, progress=self.progress)
-        self.target = self._scores[self.everything] = whole.scores[whole.main_score]
-        self.notes = whole.notes
-
-    @property
-    def progress(self) -> Progress:
-        """A callback for inner jobs, which lets the caller cancel."""
-        done = len(self._scores)
-        return held_at(self._progress, done, max(done + 1, USUAL_TRIALS), WHAT)
+        folds = FOLDS_OF_MANY_ROWS if len(samples) > MANY_ROWS else FOLDS
+        self.split = cross_validation(samples, folds=folds, groups=groups, seed=recipe.seed)
+        self._scores: dict[tuple[Subset, ...], float] = {}
 
     @cached_property
-    def rows(self) -> np.ndarray:
+    def all_bands(self) -> Evaluation:
+        """The evaluation with every band."""
+        return evaluate_split(self.plain, self.samples, self.split, progress=self.progress)
+
+    @property
+    def target(self) -> float:
+        """The score with every band."""
+        return self.all_bands.scores[self.all_bands.main_score]
+
+    @cached_property
+    def parts(self) -> list["Trials"]:
+        """For each fold, the same search on its training samples alone."""
+        parts = []
+        for fold in self.split:
+            training, groups = self.samples[fold.train], self.split.groups
+            codes = np.unique(groups.codes[fold.train], return_inverse=True)[1]
+            groups = groups_or_samples(training, Groups(codes, groups.what, buffer=groups.buffer))
+            parts.append(Trials(self.plain, training, groups, self.search, self.progress))
+        return parts
+
+    @cached_property
+    def rows(self) -> Floats:
         """The scaled bands of each sample; one that the steps leave no values gets the mean."""
         features = self._prepared.features
         rows = np.tile(features.mean(axis=0), (len(self.samples), 1))
@@ -69,26 +90,34 @@ class Trials:
         """The quick stand-in for ``score``."""
         return Screen(self.rows, self.samples.targets, len(self.samples.classes), self.split.folds)
 
+    def progress(self, *_inner: object) -> None:
+        """Report the trials so far, on behalf of an inner job, so that the caller can cancel."""
+        done = len(self._scores)
+        self._progress(done, max(done + 1, USUAL_TRIALS), WHAT)
+
     def recipe(self, subset: Subset) -> Recipe:
         """Return the caller's recipe on these bands."""
         return self._reduced(self._recipe, subset)
 
     def score(self, subset: Subset) -> float:
         """Retrain on these bands, and return the macro F1 or R² of the validation folds."""
-        if subset not in self._scores:
-            recipe = self._reduced(self.plain, subset)
-            result = evaluate_split(recipe, self.samples, self.split, progress=self.progress)
-            self._scores[subset] = result.scores[result.main_score]
-        return self._scores[subset]
+        return self.score_by_fold([subset] * len(self.split))
 
-    def holds(self, subset: Subset) -> bool:
-        """Say whether these bands score as all bands do."""
-        return self.score(subset) >= self.target - self.search.tolerance
-
-    def curve(self, subsets: list[Subset]) -> pd.DataFrame:
-        """Return the score against the number of bands."""
-        scores = {len(subset): self.score(subset) for subset in [self.everything, *subsets]}
-        return pd.DataFrame(sorted(scores.items()), columns=["bands", "score"])
+    def score_by_fold(self, subsets: Sequence[Subset]) -> float:
+        """As ``score``, with a subset for each fold."""
+        if set(subsets) == {self.everything}:
+            return self.target
+        if (key := tuple(subsets)) not in self._scores:
+            recipes = (self._reduced(self.plain, subset) for subset in subsets)
+            result = evaluate_split(
+                self.plain,
+                self.samples,
+                self.split,
+                choose=lambda *_: next(recipes),
+                progress=self.progress,
+            )
+            self._scores[key] = result.scores[result.main_score]
+        return self._scores[key]
 
     def _reduced(self, recipe: Recipe, subset: Subset) -> Recipe:
         positions = self.axis.positions[list(subset)]
@@ -105,5 +134,15 @@ class Trials:
             raise DataError(f"The recipe has only {total} band(s) to choose from; none can go.")
         if count is not None and not self.fewest <= count <= total:
             raise RecipeError(
-                f"count must be from {self.fewest} to {total} for this recipe and table, not {count}."
+                f"count must be from {self.fewest} to {total} for this recipe and table, "
+                f"not {count}."
             )
+
+
+def groups_or_samples(samples: Samples, groups: Groups) -> Groups:
+    """Return the groups of a fold's training samples, or none if too few are left to split.
+
+    Only the search inside the fold is the worse for it; the fold is still scored on whole groups.
+    """
+    validated = len(np.unique(samples.targets)) - len(lone_classes(samples, groups))
+    return groups if groups.count > 1 and validated > 1 else single_samples(samples)

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.planted import PLANTED_NM, planted_table
+
+import napari_hsi as hsi
+from napari_hsi_cli.main import main
+
+SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
+
+
+@pytest.fixture
+def spectra(tmp_path):
+    hsi.save_table(planted_table(180), tmp_path / "spectra.csv")
+    return [tmp_path / "spectra.csv", "--label", "label", "--group", "group"]
+
+
+def test_select_bands_prints_the_held_out_score_and_writes_its_files(spectra, tmp_path, capsys):
+    files = ["--out", tmp_path / "few.toml", "--report", tmp_path / "few.html"]
+    options = ["--classifier", "lda", "--method", "elbow", "--folds", 3]
+    assert run("select-bands", *spectra, *options, *files) == 0
+    assert "Held-out macro F1" in capsys.readouterr().out
+    assert list(hsi.Recipe.load(tmp_path / "few.toml").bands.wavelengths) == PLANTED_NM
+    assert "470" in (tmp_path / "few.html").read_text("utf-8")
+
+
+def test_camera_bands_from_cubes_to_a_model_and_its_explanation(tmp_path, capsys):
+    recipe, model, cubes = (
+        tmp_path / "few.toml",
+        tmp_path / "few.hsi",
+        [SAMPLE_DATA / "tray_0?.hdr"],
+    )
+    cubes += ["--max-per-class", 100]
+    options = ["--count", 6, "--before-steps", "--validation", "none", "--method", "elbow"]
+    assert (
+        run("select-bands", *cubes, "-r", "cuscuta", "--classifier", "lda", *options, "-o", recipe)
+        == 0
+    )
+    assert "needs only these bands" in capsys.readouterr().out
+    assert run("train", *cubes, "-r", recipe, "-o", model) == 0
+    assert run("explain", model, *cubes, "-o", tmp_path / "bands.csv") == 0
+    wanted = hsi.Recipe.load(recipe).pixel_steps[0].wavelengths
+    assert pd.read_csv(tmp_path / "bands.csv")["wavelength"].tolist() == pytest.approx(wanted)
+
+
+def test_explain_lists_the_top_ten(spectra, tmp_path, capsys):
+    hsi.train(hsi.Recipe(classifier="lda"), planted_table()).save(tmp_path / "model.hsi")
+    assert run("explain", tmp_path / "model.hsi", *spectra, "--method", "permutation") == 0
+    lines = capsys.readouterr().out.splitlines()[1:]
+    assert len(lines) == 10
+    assert sorted(float(line.split()[0]) for line in lines[:3]) == PLANTED_NM
+
+
+def test_an_input_is_never_replaced(spectra, capsys):
+    assert run("select-bands", *spectra, "--out", spectra[0]) == 1
+    assert "would replace the input" in capsys.readouterr().err
