@@ -53,6 +53,7 @@ def myrtle_rust(folder):
 
 
 def held_out_f1(recipe, train, test):
+    test = test[np.isin(test.label, train.label)]  # Other classes cannot be validated.
     truth = test.label.values
     predicted = hsi.train(recipe.replace(decision={"calibrate": False}), train).predict(test)
     return f1_score(truth, predicted.values, labels=np.unique(truth), average="macro")
@@ -78,18 +79,18 @@ def accuracy():
     if not (folder := os.environ.get("NAPARI_HSI_TEST_DATA")):
         return
     table, lda = myrtle_rust(folder), hsi.Recipe(classifier={"name": "lda", "shrinkage": 1e-5})
-    for title, recipe in [("asparagus", "asparagus"), ("LDA", lda)]:
-        for name in ("elbow, backward", "lobo-rfe", "genetic"):
-            found = hsi.select_bands(recipe, table, validation="nested", **SEARCHES[name])
-            scores = (one.scores["f1_macro"] for one in (found.evaluation, found.all_bands))
-            counts = f"{len(found.wavelengths)} ({found.frequency.sum():.0f})"
-            row(f"Myrtle rust, {title}", name, counts, *scores)
     for title, recipe in [("asparagus", "asparagus"), ("LDA", lda), ("stem-rust", "stem-rust")]:
         curves = [
             hsi.select_bands(recipe, table, method="elbow", count=count).curve["score"]
             for count in (8, 16, 32, 50, 100)
         ]
         row(f"Myrtle rust, {title}", *(curve.iloc[0] for curve in curves), curves[0].iloc[-1])
+    for name in ("elbow, backward", "genetic", "lobo-rfe"):
+        for title, recipe in [("asparagus", "asparagus"), ("LDA", lda)]:
+            found = hsi.select_bands(recipe, table, validation="nested", **SEARCHES[name])
+            scores = (one.scores["f1_macro"] for one in (found.evaluation, found.all_bands))
+            counts = f"{len(found.wavelengths)} ({found.frequency.sum():.0f})"
+            row(f"Myrtle rust, {title}", name, counts, *scores)
 
 
 def searches(train, test):

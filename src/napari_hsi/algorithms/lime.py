@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.threads import in_parallel
@@ -31,19 +32,35 @@ def lime_weights(
     whichever row is explained, so they are predicted once and serve many rows.
     """
     random, width = np.random.default_rng(seed), background.shape[1]
-    edges = np.percentile(background, [25, 50, 75], axis=0)
+    edges = np.percentile(background, [0, 25, 50, 75, 100], axis=0)
 
     def quartiles(values: Floats) -> Indices:
-        return (values > edges[:, None]).sum(axis=0, dtype=np.int8)
+        return (values > edges[1:-1, None]).sum(axis=0, dtype=np.int8)
 
     own = list(zip(quartiles(rows), predict(rows), strict=True))
-    weights = np.empty(rows.shape)
+    known, weights = quartiles(background), np.empty(rows.shape)
+    normals = _cut_normals(background, known, edges)
     for first in tracked(range(min(CLOUDS, len(rows))), progress, "Explaining"):
         drawn = random.integers(len(background), size=(perturbations - 1, width))
-        cloud = np.take_along_axis(background, drawn, axis=0)
-        explain = partial(_local_weights, quartiles(cloud), predict(cloud))
+        drawn = np.take_along_axis(known, drawn, axis=0)
+        mean, deviation, low, high = normals[:, drawn, np.arange(width)]
+        cloud = mean + deviation * ndtri(low + (high - low) * random.random(drawn.shape))
+        explain = partial(_local_weights, drawn, predict(cloud.astype(rows.dtype)))
         weights[first::CLOUDS] = in_parallel(explain, own[first::CLOUDS])
     return weights
+
+
+def _cut_normals(background: Floats, quartiles: Indices, edges: Floats) -> Floats:
+    """Return each (quartile, feature)'s mean and deviation, and where its edges cut that normal."""
+    normals = np.empty((4, 4, background.shape[1]))
+    for quartile in range(4):
+        inside = quartiles == quartile
+        count = np.maximum(inside.sum(axis=0), 1)
+        mean = background.sum(axis=0, where=inside, dtype=float) / count
+        deviation = np.sqrt(((background - mean) ** 2).sum(axis=0, where=inside) / count)
+        cuts = ndtr((edges[quartile : quartile + 2] - mean) / np.maximum(deviation, 1e-30))
+        normals[:, quartile] = mean, deviation, *cuts.clip(1e-12, 1 - 1e-12)
+    return normals
 
 
 def _local_weights(quartiles: Indices, outputs: Floats, own: tuple[Indices, Floats]) -> Array:

@@ -104,10 +104,17 @@ class Screen:
         """Order the bands by dropping, again and again, the one that is missed least.
 
         This keeps bands that only tell in combination, such as the two sides of a narrow dip.
+        With few samples any band could be replaced by chance, so only the first bands of the
+        forward order take part.
         """
-        precision, gaps = np.linalg.inv(self._covariance()), self._gaps()
+        order, most = np.arange(len(self._whole.covariance)), int(self._whole.counts.sum() // 2)
+        order = order if len(order) <= most else self.forward_order()
+        bands = order[:most]
+        precision = np.linalg.inv(self._covariance()[np.ix_(bands, bands)])
+        gaps = self._gaps()[bands]
         weights = precision @ gaps
-        return self._sweep(precision, weights, (weights * gaps).sum(axis=0), -1)[::-1]
+        dropped = self._sweep(precision, weights, (weights * gaps).sum(axis=0), -1)
+        return np.concatenate([bands[dropped[::-1]], order[most:]])
 
     def _sweep(
         self, matrix: Floats, effects: Floats, distances: Floats | float, sign: int
