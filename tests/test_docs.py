@@ -27,3 +27,11 @@ def test_the_page_runs(page, tmp_path):
     script = tmp_path / f"{page.stem.replace('-', '_')}_page.py"
     script.write_text("\n".join(BLOCK.findall(page.read_text("utf-8"))), "utf-8")
     assert "hsi" in runpy.run_path(str(script))
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_the_example_runs(example, capsys):
+    out = runpy.run_path(str(example))["out"]
+    assert "Macro F1" in capsys.readouterr().out
+    assert list(out.glob("*.html"))
+    assert list(out.glob("*.png"))

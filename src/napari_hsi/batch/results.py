@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.qa.health import CubeCheck
 
 
@@ -29,7 +30,7 @@ class CubeResult:
 
 
 @dataclass(frozen=True, repr=False)
-class BatchResult:
+class BatchResult(ShownInNotebooks):
     """The outcome of ``classify``. The same is in the files of ``out``."""
 
     out: Path

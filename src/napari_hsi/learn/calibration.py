@@ -17,7 +17,7 @@ from napari_hsi.predict.rule import Rule
 
 FOLDS = 3
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 1500, 20_000
-ABSENT = -1e4
+ABSENT = -1e30
 """The score of a class that a fold did not train on."""
 
 
@@ -54,20 +54,19 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
 
 
 def fit_temperature(scores: Floats, truth: Indices) -> float:
-    """Return the temperature under which the true classes are likeliest."""
+    """Return the temperature at which the mean confidence equals the accuracy.
+
+    Maximum likelihood would let a few wild errors make every other answer too timid.
+    """
     step = max(len(truth) // LARGEST_SAMPLE, 1)
     scores, truth = scores[::step], truth[::step]
-    gaps = (scores - scores.max(axis=1, keepdims=True)).astype(float)
-    possible, own = scores > ABSENT, gaps[np.arange(len(truth)), truth]
-    # As in Platt scaling, targets stop short of certainty, which a few samples cannot justify.
-    doubt = 1 / (len(truth) + 2)
-    average = np.where(possible, gaps, 0).sum(axis=1) / possible.sum(axis=1)
-    target = ((1 - doubt) * own + doubt * average).mean()
-    low, high = np.log(1e-3), np.log(1e4)
-    for _ in range(25):
+    # Laplace's rule stops short of certainty, which a few samples cannot justify.
+    accuracy = (np.count_nonzero(scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
+    low, high = np.log(1e-3), np.log(1e3)
+    for _ in range(20):
         middle = (low + high) / 2
-        expected = Rule(float(np.exp(middle))).probabilities(gaps) * np.where(possible, gaps, 0)
-        low, high = (middle, high) if expected.sum(axis=1).mean() > target else (low, middle)
+        confidence = Rule(float(np.exp(middle))).probabilities(scores).max(axis=1).mean()
+        low, high = (middle, high) if confidence > accuracy else (low, middle)
     return float(np.exp(middle))
 
 

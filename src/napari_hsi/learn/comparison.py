@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.learn.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.common_folds import CommonFolds, regrouped
@@ -29,7 +30,7 @@ Extract = Callable[[Recipe], xr.DataArray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(ShownInNotebooks):
     """What each candidate scored."""
 
     names: tuple[str, ...]

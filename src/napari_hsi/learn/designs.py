@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Indices
 from napari_hsi.learn.evaluation import Evaluation
@@ -112,7 +113,7 @@ def evaluate_pairwise(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Transfer:
+class Transfer(ShownInNotebooks):
     """How a recipe carries over between crops or batches."""
 
     column: str

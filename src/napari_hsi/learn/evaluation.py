@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.learn.fitting import class_place
@@ -26,7 +27,7 @@ UNCLASSIFIED = "(no class)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(ShownInNotebooks):
     """Held-out predictions. The arrays have an entry for each time that a sample was held out."""
 
     recipe: Recipe

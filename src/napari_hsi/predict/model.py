@@ -10,6 +10,7 @@ import xarray as xr
 
 from napari_hsi.core.cube import is_table
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import Array, Floats, PathLike
@@ -21,7 +22,7 @@ from napari_hsi.predict.verdicts import cube_verdicts, table_verdicts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Fitted):
+class Model(Fitted, ShownInNotebooks):
     """A fitted recipe. Its methods take a cube, and are then lazy, or a table.
 
     They share these options:

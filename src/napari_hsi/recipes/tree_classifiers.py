@@ -98,7 +98,12 @@ class LightGbm(Boosting):
     learning_rate: float = option(0.1, _RATE, min=1e-6, max=1)
     num_leaves: int = option(31, "The most leaves in a tree.", min=2, max=4096)
     max_depth: int | None = option(None, _DEPTH, min=1, max=MAX_DEPTH)
-    min_child_samples: int = option(20, "The fewest samples in a leaf.", min=1, max=MAX_SAMPLES)
+    min_child_samples: int | None = option(
+        None,
+        "The fewest samples in a leaf; by default 20, or a fifth of a smaller table.",
+        min=1,
+        max=MAX_SAMPLES,
+    )
     min_child_weight: float = option(1e-3, "The least weight in a leaf.", min=0, max=1e9)
     min_split_gain: float = option(0.0, "The least gain that earns a split.", min=0, max=1e9)
     subsample: float = option(1.0, _SUBSAMPLE, min=0.01, max=1)

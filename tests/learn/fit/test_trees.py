@@ -8,8 +8,10 @@ from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
+from support.data import leaf_table
 from support.trees import noisy_problem
 
+import napari_hsi as hsi
 from napari_hsi.core.errors import CancelledError, MissingDependencyError, RecipeError
 from napari_hsi.learn.fit import trees
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
@@ -157,3 +159,8 @@ def test_a_failure_inside_lightgbm_names_the_settings(monkeypatch):
     monkeypatch.setattr(lightgbm, "train", fail)
     with pytest.raises(RecipeError, match=r"lightgbm\(min_child_weight=0"):
         fit_predictor(LightGbm(min_child_weight=0), Problem(*noisy_problem(0, 2), 2))
+
+
+def test_lightgbm_learns_from_a_small_table():
+    table = leaf_table(24, classes=2)
+    assert (hsi.train(hsi.Recipe(classifier="lightgbm"), table).predict(table) == table.label).all()

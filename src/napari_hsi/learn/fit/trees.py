@@ -23,6 +23,7 @@ from napari_hsi.recipes.tree_classifiers import (
 GROWING = "Growing trees"
 SAMPLES_PER_REPORT = 100_000
 """A forest grows in batches of trees that see about this many samples between them."""
+SMALL_TABLE = 200_000
 
 
 @fit_predictor.register
@@ -66,6 +67,9 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
     options = _boosting_options(classifier, problem) | {
         **(many if problem.n_classes > 2 else {"objective": "binary"}),
         "subsample_freq": 1,  # without it, subsample is ignored
+        # With LightGBM's own 20, a small table could not be split at all.
+        "min_child_samples": classifier.min_child_samples
+        or int(np.clip(len(problem.targets) // 5, 1, 20)),
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
@@ -107,7 +111,11 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
     try:
         with xgboost.config_context(verbosity=0):
             data = xgboost.QuantileDMatrix(
-                problem.features, problem.targets, weight=weights, max_bin=classifier.max_bin
+                problem.features,
+                problem.targets,
+                weight=weights,
+                max_bin=classifier.max_bin,
+                nthread=_threads(problem),
             )
             booster = xgboost.Booster(options, [data])
             for done in range(classifier.n_estimators):
@@ -122,9 +130,14 @@ def _seed(problem: Problem) -> int:
     return problem.seed % 2**31
 
 
+def _threads(problem: Problem) -> int:
+    """Boosting's threads wait for each other at every split, which costs a small table dearly."""
+    return CPU_COUNT if problem.features.size > SMALL_TABLE else 1
+
+
 def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
     """Both libraries know the settings by their scikit-learn names."""
-    options = classifier.to_dict() | {"n_jobs": CPU_COUNT, "seed": _seed(problem)}
+    options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": _seed(problem)}
     handled_here = "name", "n_estimators", "class_weight"
     return {key: value for key, value in options.items() if key not in handled_here}
 
