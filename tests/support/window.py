@@ -99,7 +99,7 @@ class Window:
     def settle(self):
         pause(0.03)
         wait_until(lambda: not self.bench.tasks.is_busy())
-        QApplication.processEvents()
+        pause(0.02)
 
     def drop(self, path):
         self.viewer.open(str(path), plugin="napari-hsi")

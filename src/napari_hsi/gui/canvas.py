@@ -10,7 +10,7 @@ from psygnal import Signal
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
 from napari_hsi.gui.layers import Layers
-from napari_hsi.gui.placement import KEY, Origin
+from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
 from napari_hsi.gui.state.bench import Opened
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
 from napari_hsi.gui.state.workbench import Workbench
@@ -143,6 +143,8 @@ class Canvas:
             return
         self.layers.show("image", overlay)
         if opened and overlay and self._framed != (opened.shape, opened.scale):
+            if self._framed is None:
+                self.bench.tasks.run("warm up labels", lambda _: warm_up_labels())
             self._framed = opened.shape, opened.scale
             self.viewer.reset_view()
 

@@ -21,6 +21,7 @@ class Layers:
         self._layers: dict[str, Any] = {}
         self._shown: dict[str, Overlay] = {}
         self._wanted: dict[str, Overlay | None] = {}
+        self._retired: list[Any] = []
         self.roles = {"image"}
 
     def get(self, role: str) -> Any:
@@ -58,6 +59,11 @@ class Layers:
             elif role in self.roles and (overlay := self._wanted.get(role)) is not None:
                 self._draw(role, overlay)
 
+    def sweep(self) -> None:
+        """Remove a layer that was replaced. napari is slow at this, so it gets a turn of its own."""
+        if self._retired and (layer := self._retired.pop()) in self.viewer.layers:
+            self.viewer.layers.remove(layer)
+
     def select_top(self) -> None:
         """Select the topmost of our layers in view, unless the user works on one of their own."""
         selection = self.viewer.layers.selection
@@ -83,7 +89,9 @@ class Layers:
         self._layers[role], self._shown[role] = new, overlay
         layers.insert(place, new)
         if layer is not None:
-            layers.remove(layer)
+            layer.visible = False
+            self._retired.append(layer)
+            selected.discard(layer)
         # A result that arrives must not take the brush out of the user's hand.
         if kept := [other for other in selected if other in layers]:
             layers.selection.active = kept[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, label_colormap
@@ -47,6 +48,11 @@ def layer_data(overlay: Overlay, *, editable: bool = False) -> LayerData:
         return data, options | {"rgb": True, "contrast_limits": (0, 255)}, "image"
     style = {"rgb": False, "contrast_limits": overlay.limits, "colormap": overlay.colormap}
     return data, options | style, "image"
+
+
+def warm_up_labels() -> None:
+    """Have napari compile its colouring of classes, which would else stall the first such layer."""
+    class_style(Legend.make([1]))["colormap"].map(np.zeros((2, 2), np.uint8))
 
 
 def class_style(legend: Legend | None) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class Session(QObject):
         self._window: Any = None
         self._is_docked = self._has_arrivals = False
         viewer.layers.events.inserted.connect(self._note_arrival)
+        viewer.layers.events.removing.connect(self._before_removal)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._tick)
         self._timer.start(TICK_MS)
@@ -94,9 +95,15 @@ class Session(QObject):
         if self._timer.interval() != TICK_MS:
             self._timer.setInterval(TICK_MS)
         self.canvas.hand_in_strokes(always=False)
+        self.canvas.layers.sweep()
         self.bench.tasks.deliver()
         if self._has_arrivals and self._is_docked:
             self._adopt(arrived=True)
+
+    def _before_removal(self, event: Any) -> None:
+        # napari 0.10 frees a removed layer's buffers in whichever OpenGL context is current.
+        # If that is not the canvas's, the next picture of another size crashes the driver.
+        self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _note_arrival(self, event: Any) -> None:
         self._has_arrivals = True

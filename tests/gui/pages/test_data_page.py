@@ -85,7 +85,7 @@ def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, tr
 
 
 def test_a_real_capture_and_a_swir_cube(window, real_data, tmp_path):
-    header = hsi.find_cubes(next(real_data.glob("*maize*")))[0]
+    header = hsi.find_cubes(real_data / "corn-kernel")[0]
     window.drop(header)
     expected = hsi.open_scan(header).hsi.composite().values * 255
     np.testing.assert_allclose(window.pixels("image"), expected, atol=0.51)

@@ -127,6 +127,8 @@ class Bench:
     def turn_to(self, entry_id: str) -> None:
         """Show another cube."""
         self.latest()
+        if self.problem:
+            self._opening = None  # choosing a cube that failed tries it again
         self._follow(entry_id)
 
     def step(self, by: int) -> None:
@@ -180,7 +182,8 @@ class Bench:
     def start_with(self, project: Project, folder: Path | None) -> None:
         """Take up a project as it lies in its folder, and drop all work on the one before."""
         for key in self.tasks.keys:
-            self.tasks.drop(key)
+            if not key.startswith("save "):
+                self.tasks.drop(key)
         self.project, self.folder, self.opened, self._opening = project, folder, None, None
         self._follow(None)
         self.saved.emit()

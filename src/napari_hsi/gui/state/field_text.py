@@ -23,6 +23,8 @@ def to_text(value: Any) -> str:
     """Write a value so that ``from_text`` gives it back exactly."""
     if value is None or isinstance(value, str):
         return value or ""
+    if isinstance(value, tuple) and value and isinstance(value[0], str):
+        return "; ".join(value)
     text = json.dumps(value)
     return text[1:-1] + "," * (len(value) == 1) if isinstance(value, tuple) else text
 
@@ -35,6 +37,8 @@ def from_text(text: str, annotation: Any) -> Any:
         return None if types.NoneType in members else () if takes_list else ""
     if str in members:
         return text
+    if tuple[str, ...] in members:
+        return [part.strip() for part in text.split(";") if part.strip()]
     is_list = takes_list and ("," in text or float not in members)
     if not is_list:
         return _number(text)

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra, sample_spectra
+from napari_hsi.core.blocks import compute, map_spectra, read_pixels
 from napari_hsi.core.cube import image_like, kind_of
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
@@ -175,7 +175,11 @@ def _facts(opened: Opened, progress: Progress) -> Facts:
 
 
 def _saturation(raw: xr.DataArray) -> list[str]:
-    ceiling, sample = raw.attrs.get("saturation"), sample_spectra(raw, 2000)
+    # Whole lines, since scattered pixels would touch most of a large file.
+    _, height, width = raw.shape
+    ys, xs = np.mgrid[0 : height : max(height // 24, 1), 0 : width : max(width // 200, 1)]
+    sample = read_pixels(raw, ys.ravel(), xs.ravel())
+    ceiling, sample = raw.attrs.get("saturation"), sample[np.isfinite(sample).all(axis=1)]
     if not len(sample) or (ceiling is None and raw.dtype.kind not in "iu"):
         return []
     if ceiling is not None:

@@ -5,7 +5,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,19 @@ Work = Callable[[Progress], Any]
 
 
 @dataclass(eq=False)
+class Meter:
+    """The progress callback of a task. It refers to nothing else, so it can be passed anywhere."""
+
+    status: tuple[int, int, str] = (0, 0, "")
+    cancelled: bool = False
+
+    def __call__(self, done: int, total: int, what: str) -> None:
+        if self.cancelled:
+            raise CancelledError("Cancelled.")
+        self.status = done, total, what
+
+
+@dataclass(eq=False)
 class Task:
     """One piece of work, and how far it is."""
 
@@ -27,14 +40,7 @@ class Task:
     then: Callable[[Any], object]
     otherwise: Callable[[str], object]
     title: str
-    status: tuple[int, int, str] = (0, 0, "")
-    cancelled: bool = False
-
-    def progress(self, done: int, total: int, what: str) -> None:
-        """Note how far the work is, and stop it if it is no longer wanted."""
-        if self.cancelled:
-            raise CancelledError("Cancelled.")
-        self.status = done, total, what
+    progress: Meter = field(default_factory=Meter)
 
 
 class Tasks:
@@ -75,7 +81,7 @@ class Tasks:
     def drop(self, key: str) -> None:
         """Cancel a task silently."""
         if (task := self._wanted.pop(key, None)) is not None:
-            task.cancelled = True
+            task.progress.cancelled = True
             if task.title and not self._closed:
                 self.changed.emit()
 
@@ -127,17 +133,17 @@ class Tasks:
             outcome = task.work(task.progress)
             for result in outcome if inspect.isgenerator(outcome) else [outcome]:
                 self.post(partial(self._hand_over, task, result))
-                task.progress(*task.status)
+                task.progress(*task.progress.status)
         except (HsiError, OSError, MemoryError) as error:
             problem = str(error) or "There is not enough memory."
         except Exception as error:
             problem = f"Unexpected {type(error).__name__}: {error}"
-            if not task.cancelled:
+            if not task.progress.cancelled:
                 logging.getLogger(__name__).exception("The task %r failed", task.key)
         self.post(partial(self._end, task, problem))
 
     def _hand_over(self, task: Task, result: Any) -> None:
-        if not task.cancelled:
+        if not task.progress.cancelled:
             try:
                 task.then(result)
             except HsiError as error:
@@ -146,7 +152,7 @@ class Tasks:
 
     def _end(self, task: Task, problem: str | None) -> None:
         self._running.discard(task.key)
-        if not task.cancelled:
+        if not task.progress.cancelled:
             self.drop(task.key)
             if problem is not None:
                 task.otherwise(problem)

@@ -41,6 +41,7 @@ class _Form(QWidget):
 
     def _discard(self, widget: QWidget) -> None:
         self.body.removeWidget(widget)
+        widget.setEnabled(False)
         widget.hide()
         widget.deleteLater()
 
@@ -112,8 +113,8 @@ class SettingsForm(_Form):
         return widget
 
     def _edited(self) -> None:
-        # A discarded form is hidden, which takes the focus from it and so ends an edit.
-        if not self._loading and not (self.parentWidget() and self.isHidden()):
+        # A discarded form is disabled, which takes the focus from it and so ends an edit.
+        if not self._loading and self.isEnabled():
             self._offer(self.value)
 
 

@@ -15,6 +15,7 @@ class Plot(pg.PlotWidget):
         self.setMinimumHeight(90)
         for side in ("left", "bottom"):
             self.getAxis(side).enableAutoSIPrefix(False)
+        self.getAxis("left").setWidth(52)
         viewer.events.theme.connect(self._restyle)
         self._restyle()
 

@@ -56,11 +56,11 @@ class Status(QWidget):
             task is not None and time.monotonic() > self._since + QUIET_SECONDS
         )
         if task is not None:
-            done, total, what = task.status
+            done, total, what = task.progress.status
             self.what.setText(f"{what or task.title}…")
             self.bar.setRange(0, 1000 if total > 1 else 0)
             self.bar.setValue(1000 * done // max(total, 1))
 
     def _cancel(self) -> None:
-        if self._task is not None and not self._task.cancelled:
+        if self._task is not None and not self._task.progress.cancelled:
             self.bench.tasks.cancel(self._task)
