@@ -85,7 +85,7 @@ def accuracy():
             for count in (8, 16, 32, 50, 100)
         ]
         row(f"Myrtle rust, {title}", *(curve.iloc[0] for curve in curves), curves[0].iloc[-1])
-    for name in ("elbow, backward", "genetic", "lobo-rfe"):
+    for name in ("elbow, backward", "elbow, forward", "genetic", "lobo-rfe"):
         for title, recipe in [("asparagus", "asparagus"), ("LDA", lda)]:
             found = hsi.select_bands(recipe, table, validation="nested", **SEARCHES[name])
             scores = (one.scores["f1_macro"] for one in (found.evaluation, found.all_bands))
@@ -114,7 +114,7 @@ def searches(train, test):
         model = hsi.train(SVM.replace(decision={"calibrate": False}), train)
         order = np.argsort(-hsi.band_importance(model, train).to_numpy())
         scores = np.array([retrained(order[:count]) for count in range(1, total + 1)])
-        return recipe_of(order[: 1 + np.argmax(scores >= scores[-1] - 0.01)])
+        return recipe_of(order[: 1 + np.argmax(scores >= scores[-1] - 0.002)])
 
     def agree(*recipes):
         return " against ".join(

@@ -104,8 +104,8 @@ def _scaled_bands(model: Fitted, samples: Samples) -> tuple[Samples, Floats]:
     for name, places in batches_of(table, model.recipe.scaling, samples.rows).items():
         if (scale := model.preparation.scale_of(name)) is not None:
             rows[places] = (rows[places] - scale[0]) / scale[1]
-    complete = np.isfinite(rows).all(axis=1)
-    if not complete.any():
+    complete = np.flatnonzero(np.isfinite(rows).all(axis=1))
+    if not len(complete):
         raise DataError("No spectrum has values left after the model's steps.")
     return samples[complete], rows[complete].astype(np.float32)
 

@@ -107,8 +107,8 @@ class Screen:
         With few samples any band could be replaced by chance, so only the first bands of the
         forward order take part.
         """
-        order, most = np.arange(len(self._whole.covariance)), int(self._whole.counts.sum() // 2)
-        order = order if len(order) <= most else self.forward_order()
+        total, most = len(self._whole.covariance), int(self._whole.counts.sum() // 2)
+        order = np.arange(total) if total <= most else self.forward_order()
         bands = order[:most]
         precision = np.linalg.inv(self._covariance()[np.ix_(bands, bands)])
         gaps = self._gaps()[bands]
