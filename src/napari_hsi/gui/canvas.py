@@ -150,15 +150,15 @@ class Canvas:
 
     def _draw_mask(self) -> None:
         found = self.bench.masking.found.value
-        self.layers.show("mask", found and found.mask)
-        self.layers.show("objects", found and found.objects)
+        self.layers.show("mask", found.mask if found else None)
+        self.layers.show("objects", found.objects if found else None)
 
     def _draw_map(self) -> None:
         learning = self.bench.learning
         shown, name = learning.prediction.value, learning.caption
         if (shown, name) != self._mapped:
             self._mapped = shown, name
-            self.layers.show("map", shown and replace(shown.overlay, name=name))
+            self.layers.show("map", replace(shown.overlay, name=name) if shown else None)
 
     def _draw_paint(self) -> None:
         opened, labels, legend = self.bench.opened, self.bench.labels, self.bench.project.legend

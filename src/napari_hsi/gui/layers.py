@@ -60,7 +60,7 @@ class Layers:
                 self._draw(role, overlay)
 
     def sweep(self) -> None:
-        """Remove a layer that was replaced. napari is slow at this, so it gets a turn of its own."""
+        """Remove a layer that was replaced. That is slow, so it gets a turn of its own."""
         if self._retired and (layer := self._retired.pop()) in self.viewer.layers:
             self.viewer.layers.remove(layer)
 

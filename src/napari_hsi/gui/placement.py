@@ -60,7 +60,8 @@ def class_style(legend: Legend | None) -> dict[str, Any]:
     colormap: CyclicLabelColormap | DirectLabelColormap
     if legend is None:
         return {"colormap": label_colormap()}
-    colors = {None: "#808080", 0: "transparent", **legend.color_of}
+    colors: dict[Any, str] = {None: "#808080", 0: "transparent"}
+    colors.update(legend.color_of)
     colormap = DirectLabelColormap(color_dict=colors)
     names = pd.DataFrame({"index": [0, *legend.values], "class": ["", *legend.names]})
     return {"colormap": colormap, "features": names}

@@ -68,7 +68,7 @@ class Spectra(QWidget):
 
     def _place_lines(self) -> None:
         opened = self.bench.opened
-        shown = [] if opened is None else self.bench.picture.view.bands(opened.axis)
+        shown = np.zeros(0, int) if opened is None else self.bench.picture.view.bands(opened.axis)
         for channel, (line, name) in enumerate(zip(self.lines, CHANNELS, strict=True)):
             line.setVisible(channel < len(shown))
             if opened is not None and channel < len(shown) and not line.moving:

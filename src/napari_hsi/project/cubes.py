@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.names import fields_from_name
 from napari_hsi.learn.naming import cube_names
 from napari_hsi.project.entries import Entry, Opening, Window
 from napari_hsi.project.project import Project
+
+_ROW = "place in the sheet"
 
 
 def add_cubes(project: Project, paths: Sequence[Path], opening: Opening | None = None) -> Project:
@@ -100,7 +106,7 @@ def find_again(project: Project, found: Sequence[Path]) -> Project:
         scores = {p: _shared_ending(p, entry.path) for p in found if p.name == entry.path.name}
         best = [path for path, score in scores.items() if score == max(scores.values())]
         if len(best) == 1:
-            beside = {
+            beside: dict[str, Any] = {
                 role: str(best[0].with_name(Path(old).name))
                 for role in ("white", "dark")
                 if (old := getattr(entry.opening, role)) and Path(old).parent == entry.path.parent
@@ -116,10 +122,6 @@ def _shared_ending(first: PathLike, second: PathLike) -> int:
 
 def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, str]]:
     """Return the sheet's cells for each cube that it names, without the column of names."""
-    import numpy as np
-
-    from napari_hsi.core.axis import Axis
-    from napari_hsi.core.table import make_table
     from napari_hsi.io.sheets import join_sheet
 
     if not project.entries:
@@ -135,9 +137,6 @@ def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, 
     name_of = {entry.id: entry.name for entry in project.entries}
     naming = [c for c in map(str, sheet) if all(r[c] == name_of[key] for key, r in rows.items())]
     return {key: {c: t for c, t in row.items() if c not in naming} for key, row in rows.items()}
-
-
-_ROW = "place in the sheet"
 
 
 def _with_object_fields(project: Project, sheet: pd.DataFrame, numbered: str) -> list[Entry]:

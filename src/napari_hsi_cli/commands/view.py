@@ -27,7 +27,9 @@ def run(
     from napari_hsi.project.entries import Opening
 
     # A project outlives the folder that the command was run in.
-    white, dark = (path and str(path.expanduser().absolute()) for path in (cubes.white, cubes.dark))
+    white, dark = (
+        str(path.expanduser().absolute()) if path else None for path in (cubes.white, cubes.dark)
+    )
     wavelengths = cubes.wavelengths
     if wavelengths is not None and os.path.isfile(wavelengths):  # noqa: PTH113 (never raises)
         wavelengths = str(Path(wavelengths).absolute())

@@ -93,3 +93,32 @@ def test_a_real_capture_and_a_swir_cube(window, real_data, tmp_path):
     assert [line.value() for line in window.spectra.lines] == pytest.approx(
         [1650, 1100, 2200], abs=4
     )
+
+
+def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(window, tmp_path):
+    from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+    from qtpy.QtGui import QDragEnterEvent, QDropEvent
+    from qtpy.QtWidgets import QApplication
+    from support.window import LEFT, NO_KEY
+
+    hsi.simulate_trays(tmp_path / "scans", 2, height=20, width=20, bands=31)
+    files = QMimeData()
+    files.setUrls([QUrl.fromLocalFile(str(tmp_path / "scans"))])
+    for kind, at in [(QDragEnterEvent, QPoint(9, 9)), (QDropEvent, QPointF(9, 9))]:
+        QApplication.sendEvent(
+            window.panel, kind(at, Qt.DropAction.CopyAction, files, LEFT, NO_KEY)
+        )
+    window.settle()
+    table = window.page("Data").table
+    cell = table.rows.index(1, 1)
+    table.edit(cell)
+    window.type(table.indexWidget(cell), " rust ")
+    assert window.bench.project.entries[1].fields == {"class": "rust"}
+
+    shutil.move(tmp_path / "scans", tmp_path / "elsewhere")
+    window.click_row(table, 1)
+    assert "Find moved cubes" in window.message
+    assert not window.pixels("image").any()
+    window.answer("open_folder", tmp_path / "elsewhere")
+    window.menu(window.panel.header.project, "Find moved")
+    assert window.pixels("image").shape == (20, 20, 3)

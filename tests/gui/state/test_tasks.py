@@ -1,17 +1,10 @@
 import threading
-import time
+
+from support.tasks import finish
 
 import napari_hsi as hsi
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.tasks import Tasks
-
-
-def finish(tasks):
-    deadline = time.monotonic() + 30
-    while tasks.is_busy():
-        assert time.monotonic() < deadline
-        tasks.deliver()
-        time.sleep(0.001)
 
 
 def test_a_late_result_never_replaces_a_newer_one():

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from qtpy.QtWidgets import QWidget
@@ -15,7 +16,7 @@ from napari_hsi.gui.widgets.table import Table
 from napari_hsi.gui.widgets.views import ViewChooser
 from napari_hsi.project import cubes
 from napari_hsi.project.autosave import autosaved
-from napari_hsi.project.entries import Entry, Opening
+from napari_hsi.project.entries import Entry
 
 NAME = "cube "
 """The heading of the names. No column of the user's ends in a space, so none can clash."""
@@ -119,8 +120,10 @@ class DataPage(Page):
 
     def _choose_reference(self, role: str) -> None:
         if path := dialogs.open_file(self, f"Choose the {role} reference"):
-            changes = {role: str(path)} | ({"white_region": None} if role == "white" else {})
-            opening: Opening = replace(self._entry().opening, calibrate=True, **changes)
+            changes: dict[str, Any] = {role: str(path)}
+            if role == "white":
+                changes["white_region"] = None
+            opening = replace(self._entry().opening, calibrate=True, **changes)
             self.bench.sources.set_opening(opening)
 
     def _use_everywhere(self) -> None:

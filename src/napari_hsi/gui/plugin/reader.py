@@ -73,7 +73,7 @@ def map_layers(image: xr.DataArray, name: str) -> list[LayerData]:
     return [
         layer
         for place, part in enumerate(parts)
-        for layer in map_layers(image[place].drop_vars(image.dims[0]), f"{name} {part}")
+        for layer in map_layers(image[place].drop_vars([image.dims[0]]), f"{name} {part}")
     ]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.errors import DataError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.lazy import DIMS
 from napari_hsi.gui.placement import KEY, Origin
@@ -23,8 +24,11 @@ def write_layer(path: str, data: Any, options: dict[str, Any]) -> list[str]:
         with atomic_path(path, inputs=inputs_of(origin.source) if origin else ()) as draft:
             Image.fromarray(np.asarray(pixels)).save(draft)
         return [path]
+    size = pixels.shape[:2] if options.get("rgb") else pixels.shape[-2:]
     if not isinstance(origin, Origin):
         image = _plain(pixels, colour=bool(options.get("rgb")))
+    elif origin.source.shape[-2:] != size:
+        raise DataError("This layer is only a first look so far. Save it once it is complete.")
     elif origin.editable:
         image = origin.source.copy(data=np.asarray(pixels).astype(origin.source.dtype))
     else:

@@ -224,7 +224,7 @@ class Bench:
         self.changed.emit()
 
     def _read_labels(self) -> None:
-        paint = self.opened and self.project.paint.get(self.opened.entry.id)
+        paint = self.project.paint.get(self.opened.entry.id) if self.opened else None
         if self.opened is None:
             self.labels = None
         elif paint is not None and paint.stamp != self._labels_stamp:

@@ -67,7 +67,9 @@ class Learning:
         if self.prediction.problem:
             return self.prediction.problem
         if shown is not None and shown.is_preview:
-            return "The map is a quick preview from your strokes. Train fits the real recipe."
+            unmasked = " With no mask, paint the background as a class too."
+            preview = "The map is a quick preview from your strokes. Train fits the real recipe."
+            return preview + unmasked * (project.recipe.mask is None)
         if project.model is None:
             return what_training_needs(project) or "Ready to train."
         if project.model_is_stale:
@@ -150,7 +152,7 @@ class Learning:
 
     def _batch(self, model: Model) -> str | None:
         bench = self._bench
-        entry = bench.opened and bench.project.entry(bench.opened.entry.id)
+        entry = bench.project.entry(bench.opened.entry.id) if bench.opened else None
         return None if entry is None else bench.project.batch_of(entry, model.recipe)
 
     def _wants_preview(self, project: Project) -> bool:

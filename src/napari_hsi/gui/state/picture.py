@@ -1,5 +1,6 @@
 """The picture of the cube: colours, one band, an index, components or clusters."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -99,8 +100,10 @@ class Picture:
 
     def _follow(self) -> None:
         opened = self._bench.opened
-        self.overlay.follow(opened, self.view, opened and partial(_draw, opened, self.view))
-        self.facts.follow(opened, None, opened and partial(_facts, opened))
+        self.overlay.follow(
+            opened, self.view, partial(_draw, opened, self.view) if opened else None
+        )
+        self.facts.follow(opened, None, partial(_facts, opened) if opened else None)
 
 
 def _draw(opened: Opened, view: View, progress: Progress) -> Iterator[Overlay]:
@@ -184,6 +187,6 @@ def _saturation(raw: xr.DataArray) -> list[str]:
         return []
     if ceiling is not None:
         return [f"Saturated: about {(sample >= ceiling).any(axis=1).mean():.1%} of pixels."]
-    bits = max(int(sample.max()).bit_length(), 8)
+    bits = max(2 * math.ceil(int(sample.max()).bit_length() / 2), 8)
     share = (sample >= 2**bits - 1).any(axis=1).mean()
-    return [f"Saturated: about {share:.1%} of pixels, if the camera has {bits} bits."]
+    return [f"Saturated: about {share:.1%} of pixels (taking {bits} bits)."]

@@ -29,7 +29,7 @@ class ClassList(QWidget):
         self.list.setHeaderHidden(True)
         self.list.setRootIsDecorated(False)
         self.list.setColumnWidth(0, 190)
-        self.list.setFixedHeight(118)
+        self.list.setFixedHeight(150)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.list.itemClicked.connect(lambda: attempt(bench, chosen))

@@ -61,7 +61,8 @@ class SettingsForm(_Form):
 
     def __init__(self, settings: Settings, changed: Changed) -> None:
         super().__init__(changed)
-        self.kind, self._shown, self._loading = type(settings), settings, False
+        self.kind: Any = type(settings)
+        self._shown, self._loading = settings, False
         self.widgets = {spec.name: self._widget(spec) for spec in fields(settings)}
         self._append(form({caption(name): w.native for name, w in self.widgets.items()}))
         self._load(settings)
@@ -124,7 +125,9 @@ class SlotForm(_Form):
     def __init__(self, family: type[Settings], changed: Changed, *, empty: str | None) -> None:
         super().__init__(changed)
         kinds = {name: kind for name, kind in family.kinds().items() if kind is not Estimator}
-        captions = {kind: name if len(kinds) > 1 else "on" for name, kind in kinds.items()}
+        captions: dict[Any, str] = {
+            kind: name if len(kinds) > 1 else "on" for name, kind in kinds.items()
+        }
         captions = ({None: empty} if empty else {}) | (captions or {family: "on"})
         self.kinds = Choice(captions, self._choose)
         self._append(self.kinds)

@@ -40,7 +40,8 @@ class Table(QTableView):
             rows.beginResetModel()
             rows.frame = frame
             rows.endResetModel()
-            self.resizeColumnsToContents()
+            for place in range(frame.shape[1] - 1):
+                self.resizeColumnToContents(place)
         rows.editable, self._quiet = editable, False
 
     def select(self, place: int) -> None:

@@ -1,0 +1,45 @@
+import numpy as np
+from support.tasks import finish
+
+import napari_hsi as hsi
+from napari_hsi.gui.state.workbench import Workbench
+
+
+def results_of(derived):
+    seen = []
+
+    def note():
+        if derived.is_current and derived.value is not None:
+            seen.append(derived.value)
+
+    derived.changed.connect(note)
+    return seen
+
+
+def test_a_large_cube_gets_a_first_look_and_then_the_exact_result(tmp_path):
+    scan = hsi.simulate_tray(tmp_path / "scan", height=701, width=499, bands=31)
+    bench, cube = Workbench(), hsi.open_scan(scan.path)
+    pictures, masks = results_of(bench.picture.overlay), results_of(bench.masking.found)
+    bench.edit_recipe(mask={"name": "index", "threshold": 0.6}, classifier="lda")
+    bench.sources.add([scan.path])
+    finish(bench.tasks)
+    mask = cube.hsi.mask(bench.project.recipe.mask).values
+    assert [picture.pixels.shape for picture in pictures] == [(701, 499, 3)] * 2
+    np.testing.assert_allclose(pictures[1].pixels, cube.hsi.composite() * 255, atol=0.51)
+    np.testing.assert_array_equal(masks[0].mask.pixels[1::2, 1::2], mask[:-1:2, :-1:2])
+    np.testing.assert_array_equal(masks[1].mask.pixels, mask)
+
+    maps = results_of(bench.learning.prediction)
+    bench.in_view = region = slice(100, 300), slice(50, 250)
+    bench.paint(bench.current, hsi.open_map(scan.truth_path).values)
+    finish(bench.tasks)
+    first, whole = (shown.overlay.pixels for shown in maps)
+    np.testing.assert_array_equal(first[region], whole[region])
+    assert np.count_nonzero(first) == np.count_nonzero(whole[region]) > 0
+    np.testing.assert_array_equal(whole > 0, mask)
+
+    bench.learning.train()
+    finish(bench.tasks)
+    assert [(m.is_preview, m.is_complete) for m in maps[2:]] == [(False, False), (False, True)]
+    np.testing.assert_array_equal(maps[-1].overlay.pixels, bench.project.model.predict(cube))
+    bench.save_now()
