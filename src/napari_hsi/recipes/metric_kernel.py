@@ -11,7 +11,7 @@ from napari_hsi.recipes.dense_classifiers import BALANCE_HELP
 
 @dataclass(frozen=True)
 class MetricKernel(Classifier):
-    """RBF kernel ridge on distances that discount what varies within a class. For any table size."""
+    """RBF kernel ridge on distances that discount what varies within a class."""
 
     name: ClassVar[str] = "metric-kernel"
     shrinkage: float = option(

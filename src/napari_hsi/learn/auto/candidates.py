@@ -118,6 +118,14 @@ class Candidates:
             )
         return with_each(leader, others)
 
+    def sizes(self, leader: Recipe) -> list[Recipe]:
+        """Return a leading kernel model with fewer centres, to map sooner, and with more."""
+        kernel = leader.classifier
+        if not isinstance(kernel, MetricKernel):
+            return []
+        counts = kernel.n_components // 4, kernel.n_components * 2
+        return with_each(leader, [replace(kernel, n_components=count) for count in counts])
+
     def challengers(self, leader: Recipe) -> list[Recipe]:
         """Return the slower recipes: PLS-DA and SVMs on the leader's steps, and the papers'."""
         if self.samples.is_regression:

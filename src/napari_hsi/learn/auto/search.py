@@ -22,7 +22,7 @@ SHORTLIST = 4
 MEMBERS, MEMBERS_MARGIN = 4, 0.25
 """A committee has the best few candidates, of those whose loss is within this share of the best."""
 SMALLEST_GAIN = 0.002
-"""What a model that is slower than a linear one must take off the loss."""
+"""What a model that is slower than a linear one must take off the loss, for 1200 centres."""
 CHALLENGERS_MARGIN = 0.05
 """The further share that a challenger must take off, since one of many may just be lucky."""
 STAGES = ("steps", "classifiers", "challengers", "finalists")
@@ -108,7 +108,8 @@ def _final(trials: Trials, candidates: Candidates, progress: Progress) -> Trials
     finalists = [kernel, *candidates.neighbours(kernel), *reversed(kinds.values())]
     if not final or not final.run(finalists):
         return trials
-    if not samples.is_regression:
+    final.run(candidates.sizes(_best(final).recipe))
+    if not samples.is_regression and _best(final).loss > 10 * SMALLEST_GAIN:
         final.race(kernel.replace(classifier=NeuralNetwork()), _best(final))
     return final
 
@@ -137,7 +138,7 @@ def _handicapped(trial: Trial) -> float:
     if isinstance(classifier, Lda | Pls):
         return trial.loss
     if isinstance(classifier, MetricKernel):
-        return trial.loss + gain
+        return trial.loss + gain * classifier.n_components / MetricKernel.n_components
     slower = not isinstance(classifier, PartialLeastSquares)
     return trial.loss * (1 + CHALLENGERS_MARGIN) + slower * gain
 
