@@ -14,6 +14,7 @@ from napari_hsi.learn.splits import FOLDS
 from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Pls
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.scaling import Standard
 
 SEARCH_SAMPLES = 1200
 FINAL_SAMPLES, FINAL_FOLDS = 9000, 3
@@ -93,6 +94,11 @@ def _challenge(trials: Trials, candidates: Candidates) -> None:
     if leader.loss <= _smallest_gain(leader):
         return
     for recipe in candidates.challengers(leader.recipe):
+        if isinstance(recipe.classifier, NeuralNetwork):
+            # One fold of it costs as much as the whole search, so kernels try its steps first.
+            stand_ins = trials.run(with_each(recipe, candidates.kernels()[:4]))
+            if all(trial.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for trial in stand_ins):
+                continue
         trials.race(recipe, leader)
 
 
@@ -117,7 +123,12 @@ def _final(trials: Trials, candidates: Candidates, progress: Progress) -> Trials
 def _members(trials: Trials) -> list[Trial]:
     """Return the candidates that the folds cannot tell from the best; their mean is steadier."""
     ranked = sorted(trials.results.values(), key=_handicapped)
-    able = [t for t in ranked if isinstance(t.recipe.classifier, Lda | Pls | MetricKernel)]
+    able = [
+        trial
+        for trial in ranked
+        if isinstance(trial.recipe.classifier, Lda | Pls | MetricKernel)
+        and trial.recipe.scaling in (None, Standard())
+    ]
     if able[0] is not ranked[0] or able[0].loss <= _smallest_gain(able[0]):
         return []
     limit = (1 + MEMBERS_MARGIN) * able[0].loss + 5 * _smallest_gain(able[0])
