@@ -25,6 +25,7 @@ from napari_hsi.algorithms.lime import lime_weights
 SVM = hsi.Recipe(scaling="standard", classifier={"name": "svm", "C": 100})
 SEARCHES = {
     "genetic": {"method": "genetic"},
+    "genetic, count=50": {"method": "genetic", "count": 50},
     "elbow, backward": {"method": "elbow"},
     "elbow, forward": {"method": "elbow", "order": "forward"},
     "elbow, LIME": {"method": "elbow", "order": "lime"},
@@ -114,7 +115,7 @@ def searches(train, test):
         model = hsi.train(SVM.replace(decision={"calibrate": False}), train)
         order = np.argsort(-hsi.band_importance(model, train).to_numpy())
         scores = np.array([retrained(order[:count]) for count in range(1, total + 1)])
-        return recipe_of(order[: 1 + np.argmax(scores >= scores[-1] - 0.002)])
+        return recipe_of(order[: 1 + np.argmax(scores >= scores[-1] - 0.005)])
 
     def agree(*recipes):
         return " against ".join(

@@ -17,7 +17,7 @@ class BandSearch(Settings):
         None, "Keep exactly this many bands, whatever they score", min=1, max=MAX_BANDS
     )
     tolerance: float = option(
-        0.002, "How far below the all-band score still counts as holding it", min=0, max=1
+        0.005, "How far below the all-band score still counts as holding it", min=0, max=1
     )
     before_steps: bool = option(False, "Select camera bands: the model then needs no others")
     order: Literal["backward", "forward", "lime", "permutation"] = option(
