@@ -41,7 +41,10 @@ def application(_own_settings):
     if (reason := _why_no_window()) is not None:
         pytest.skip(f"needs a window (try xvfb-run): {reason}")
     from napari.qt import get_qapp
+    from napari.settings import get_settings
 
+    # NAPARI_CONFIG comes too late if an earlier test has imported napari.
+    get_settings()._config_path = None
     return get_qapp()
 
 
