@@ -35,3 +35,8 @@ def test_the_example_runs(example, capsys):
     assert "Macro F1" in capsys.readouterr().out
     assert list(out.glob("*.html"))
     assert list(out.glob("*.png"))
+
+
+def test_the_reference_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs/scripts/reference.py"))["pages"]().items():
+        assert path.read_text("utf-8") == text, "run: python docs/scripts/reference.py"

@@ -1,14 +1,17 @@
 """The entry point: it lists the commands, and turns errors into one line and a failing status."""
 
 import io
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
-from napari_hsi_cli import commands
 from napari_hsi_cli.options import with_option_groups
+
+COMMANDS = (
+    *("demo", "view", "info", "convert", "masks", "tiles", "extract", "train", "evaluate"),
+    *("compare", "tune", "explain", "select-bands", "classify"),
+)
 
 
 def make_app() -> typer.Typer:
@@ -23,9 +26,9 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_global_options)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name.replace("_", "-"))(with_option_groups(module.run))
+    for name in COMMANDS:
+        module = import_module(f"napari_hsi_cli.commands.{name.replace('-', '_')}")
+        app.command(name)(with_option_groups(module.run))
     return app
 
 
