@@ -2,8 +2,10 @@
 
 import gc
 import logging
+import os
 import sys
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +46,7 @@ def application(_own_settings):
     from napari.settings import get_settings
 
     # NAPARI_CONFIG comes too late if an earlier test has imported napari.
-    get_settings()._config_path = None
+    get_settings().config_path = Path(os.environ["NAPARI_CONFIG"])
     return get_qapp()
 
 
