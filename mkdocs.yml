@@ -7,6 +7,7 @@ nav:
   - Start: index.md
   - Guides:
       - napari.md
+      - projects.md
       - scripting.md
       - cuscuta.md
       - stem-rust.md

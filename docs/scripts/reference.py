@@ -102,7 +102,7 @@ def commands():
     options = {
         name: [
             (
-                f"`{', '.join(p.opts + p.secondary_opts) if p.param_type_name == 'option' else p.name.upper()}`",
+                f"`{', '.join(p.opts + p.secondary_opts)}`",
                 p.help,
             )
             for p in command.params

@@ -28,7 +28,8 @@ def make_app() -> typer.Typer:
     app.callback()(_global_options)
     for name in COMMANDS:
         module = import_module(f"napari_hsi_cli.commands.{name.replace('-', '_')}")
-        app.command(name)(with_option_groups(module.run))
+        summary = module.run.__doc__.splitlines()[0]
+        app.command(name, short_help=summary)(with_option_groups(module.run))
     return app
 
 

@@ -212,6 +212,10 @@ class _Filling:
         self.values, self.total, self.progress, self.what = values, total, progress, what
         self.done = 0
 
+    def __dask_tokenize__(self) -> str:
+        # Otherwise dask would hash the array and pickle the callback to name its tasks.
+        return uuid.uuid4().hex
+
     def __setitem__(self, key: Any, block: Array) -> None:
         self.values[key] = block
         self.done += 1

@@ -43,6 +43,9 @@ def run(
     """Simulate trays of plants, train and score a model, and map a new tray.
 
     It needs no display, network or data. It replaces only files that it wrote itself.
+
+    \b
+    napari-hsi demo --view
     """
     from napari_hsi.learn.extraction.extract import extract
     from napari_hsi.learn.training import train
