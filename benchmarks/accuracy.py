@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ from napari_hsi.samples.indian_pines import indian_pines
 
 DATA = os.environ.get("NAPARI_HSI_TEST_DATA", "")
 RECIPES = ("auto", "stem-rust") if QUICK else ("auto", "cuscuta", "stem-rust", "asparagus")
+CALIBRATED = tuple(name for name in RECIPES if name != "cuscuta")
+"""Calibrating the network would take a hundred slow refits."""
 CHECKERBOARDS = ((15, 0),) if QUICK else ((15, 0), (15, 1), (10, 0))
 """The side of the squares, and whether the even or the odd ones are trained on."""
 
@@ -78,16 +81,14 @@ def tables() -> Iterator[Row]:
 
 
 def seeds() -> Iterator[Row]:
-    """Macro F1 of auto with other seeds, and with each class cut into other numbers of runs."""
-    yield ("Table", "Seed 1", "Seed 2", "3 runs", "4 runs")
-    for name in ("Myrtle rust", "Grapes"):
-        if (table := real_tables().get(name)) is not None:
-            jobs = [(hsi.Recipe(seed=seed), table) for seed in (1, 2)]
-            jobs += [(hsi.Recipe(), in_runs(table, count)) for count in (3, 4)]
-            yield (
-                name,
-                *(hsi.evaluate(*job).scores["f1_macro"] for job in jobs[: 1 if QUICK else 4]),
-            )
+    """Macro F1 with other seeds, and with each class cut into other numbers of runs."""
+    yield ("Table", "Recipe", "Seed 1", "Seed 2", "3 runs", "4 runs")
+    for name, preset in product(list(real_tables())[:2], ("auto", "stem-rust", "asparagus")):
+        table, recipe = real_tables()[name], recipe_of(preset)
+        jobs = [(recipe.replace(seed=seed), table) for seed in (1, 2)]
+        jobs += [(recipe, in_runs(table, count)) for count in (3, 4)]
+        scores = (hsi.evaluate(*job).scores for job in jobs[: 1 if QUICK else None])
+        yield (name, preset, *(score["f1_macro"] for score in scores))
 
 
 @cache
@@ -154,10 +155,10 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 def calibration() -> Iterator[Row]:
     """Expected calibration error on held-out groups, before and after calibration."""
-    yield ("Set", *(f"{name}, {when}" for name in RECIPES for when in ("before", "after")))
+    yield ("Set", *(f"{name}, {when}" for name in CALIBRATED for when in ("before", "after")))
     for name, parts in splits().items():
         errors = []
-        for preset in RECIPES:
+        for preset in CALIBRATED:
             outcomes: tuple[list[np.ndarray], ...] = ([], [])
             for chosen, train, test in parts:
                 model = hsi.train(chosen if preset == "auto" else recipe_of(preset), train)

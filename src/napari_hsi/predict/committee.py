@@ -75,7 +75,7 @@ class CommitteePredictor(Predictor):
 
     def arrays(self) -> dict[str, Array]:
         plan = [[v.predictor.family, [step.to_dict() for step in v.steps]] for v in self.voters]
-        arrays = {
+        arrays: dict[str, Array] = {
             "plan": np.frombuffer(json.dumps(plan).encode(), np.uint8),
             "positions": self.positions,
             "weights": self.weights,

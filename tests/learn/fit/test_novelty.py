@@ -34,7 +34,7 @@ def test_with_few_features_it_is_the_mahalanobis_distance():
 
 
 @pytest.mark.parametrize(
-    ("n", "width", "most"), [(15, 500, 0.1), (60, 2000, 0.05), (4000, 50, 0.02)]
+    ("n", "width", "most"), [(15, 500, 0.1), (60, 2000, 0.05), (4000, 50, 0.04)]
 )
 def test_new_familiar_samples_pass(n, width, most):
     novelty = fit_novelty(Problem(*material(n, width, seed=0), 3))

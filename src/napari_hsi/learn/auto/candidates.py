@@ -118,13 +118,12 @@ class Candidates:
             )
         return with_each(leader, others)
 
-    def sizes(self, leader: Recipe) -> list[Recipe]:
-        """Return a leading kernel model with fewer centres, to map sooner, and with more."""
+    def resized(self, leader: Recipe, factor: float) -> Recipe:
+        """Return a kernel model with this many times the centres."""
         kernel = leader.classifier
-        if not isinstance(kernel, MetricKernel):
-            return []
-        counts = kernel.n_components // 4, kernel.n_components * 2
-        return with_each(leader, [replace(kernel, n_components=count) for count in counts])
+        if isinstance(kernel, MetricKernel):
+            kernel = replace(kernel, n_components=round(factor * kernel.n_components))
+        return leader.replace(classifier=kernel)
 
     def challengers(self, leader: Recipe) -> list[Recipe]:
         """Return the slower recipes: PLS-DA and SVMs on the leader's steps, and the papers'."""

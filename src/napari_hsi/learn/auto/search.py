@@ -1,5 +1,7 @@
 """Choosing a recipe on the training samples: a wide, cheap round first, then ever narrower ones."""
 
+from collections.abc import Callable, Hashable
+
 import numpy as np
 
 from napari_hsi.core.errors import DataError
@@ -11,13 +13,14 @@ from napari_hsi.learn.auto.trials import Trial, Trials
 from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS
+from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Pls
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.scaling import Standard
 
 SEARCH_SAMPLES = 1200
-FINAL_SAMPLES, FINAL_FOLDS = 9000, 3
+FINAL_SAMPLES = 7000
 """A table of over twice ``SEARCH_SAMPLES`` gets a last round on this many."""
 SHORTLIST = 4
 MEMBERS, MEMBERS_MARGIN = 4, 0.25
@@ -26,6 +29,8 @@ SMALLEST_GAIN = 0.002
 """What a model that is slower than a linear one must take off the loss, for 1200 centres."""
 CHALLENGERS_MARGIN = 0.05
 """The further share that a challenger must take off, since one of many may just be lucky."""
+EASY = 0.1
+"""Below this loss, a smaller and quicker model is tried; from it on, larger ones are used."""
 STAGES = ("steps", "classifiers", "challengers", "finalists")
 
 
@@ -42,7 +47,7 @@ def choose_recipe(
     stages = [held_at(progress, n, len(STAGES), "Searching") for n in range(len(STAGES))]
     # The products are small, so threads gain little, and lose much when the cores are busy.
     with one_blas_thread():
-        trials = _trials(preparations[0], samples, SEARCH_SAMPLES, FOLDS, stages[0])
+        trials = _trials(preparations[0], samples, SEARCH_SAMPLES, stages[0])
         shortlist = _shortlist(trials, candidates, preparations) if trials else []
         if not trials or not shortlist:
             classifier = Pls(2, scale=False) if samples.is_regression else Lda(0.5)
@@ -68,13 +73,11 @@ def choose_recipe(
     )
 
 
-def _trials(
-    plain: Recipe, samples: Samples, count: int, folds: int, progress: Progress
-) -> Trials | None:
+def _trials(plain: Recipe, samples: Samples, count: int, progress: Progress) -> Trials | None:
     """Return the folds of a sample that the user's own steps leave whole, if there are any."""
     sample = prepare(plain, search_sample(samples, count, plain.seed)).samples
     try:
-        trials = Trials(sample, search_split(sample, folds, plain.seed), progress)
+        trials = Trials(sample, search_split(sample, FOLDS, plain.seed), progress)
     except DataError:
         return None
     return trials if trials.folds else None
@@ -96,7 +99,8 @@ def _challenge(trials: Trials, candidates: Candidates) -> None:
     for recipe in candidates.challengers(leader.recipe):
         if isinstance(recipe.classifier, NeuralNetwork):
             # One fold of it costs as much as the whole search, so kernels try its steps first.
-            stand_ins = trials.run(with_each(recipe, candidates.kernels()[:4]))
+            aside = Trials(trials.samples, trials.split, trials.progress)
+            stand_ins = aside.run(with_each(recipe, candidates.kernels()[:4]))
             if all(trial.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for trial in stand_ins):
                 continue
         trials.race(recipe, leader)
@@ -104,20 +108,35 @@ def _challenge(trials: Trials, candidates: Candidates) -> None:
 
 def _final(trials: Trials, candidates: Candidates, progress: Progress) -> Trials:
     """Compare the best of each kind on more samples, from which flexible models gain most."""
-    ranked = sorted(trials.results.values(), key=_handicapped)
-    kinds = {type(trial.recipe.classifier): trial.recipe for trial in reversed(ranked)}
-    leader, samples = ranked[0], candidates.samples
+    ranked = [trial.recipe for trial in sorted(trials.results.values(), key=_handicapped)]
+    leader, samples = _best(trials), candidates.samples
     if leader.loss <= _smallest_gain(leader):
         return trials
-    final = _trials(leader.recipe, samples, FINAL_SAMPLES, FINAL_FOLDS, progress)
-    kernel = kinds[MetricKernel]
-    finalists = [kernel, *candidates.neighbours(kernel), *reversed(kinds.values())]
-    if not final or not final.run(finalists):
+    # The order of the preparations changes with the number of samples, so several go on.
+    kernels = [recipe for recipe in ranked if isinstance(recipe.classifier, MetricKernel)]
+    kernels = _first_of_each(kernels, lambda recipe: recipe.replace(classifier=Auto()))[:SHORTLIST]
+    final = _trials(leader.recipe, samples, FINAL_SAMPLES, progress)
+    if not final or not final.run(kernels):
         return trials
-    final.run(candidates.sizes(_best(final).recipe))
-    if not samples.is_regression and _best(final).loss > 10 * SMALLEST_GAIN:
+    final.run(candidates.neighbours(_best(final).recipe))
+    kernel = _best(final).recipe
+    if _best(final).loss < EASY:
+        final.run([candidates.resized(kernel, 0.25)])
+    elif larger := final.run([candidates.resized(kernel, 2)]):
+        # More centres only come nearer to the exact model, by more than smaller folds can show.
+        final.results = {trial.recipe: trial for trial in larger}
+    others = [recipe for recipe in ranked if not isinstance(recipe.classifier, MetricKernel)]
+    final.run(_first_of_each(others, lambda recipe: recipe.classifier.name))
+    if not samples.is_regression and _best(final).loss >= EASY:
         final.race(kernel.replace(classifier=NeuralNetwork()), _best(final))
     return final
+
+
+def _first_of_each(recipes: list[Recipe], kind: Callable[[Recipe], Hashable]) -> list[Recipe]:
+    firsts: dict[Hashable, Recipe] = {}
+    for recipe in recipes:
+        firsts.setdefault(kind(recipe), recipe)
+    return list(firsts.values())
 
 
 def _members(trials: Trials) -> list[Trial]:

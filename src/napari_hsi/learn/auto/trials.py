@@ -85,7 +85,7 @@ class Trials:
         rows = _features(prepared.preparation, self.samples[fold.test])
         if len(prepared.samples) < len(fold.train) or not np.isfinite(rows).all():
             raise DataError("The steps leave some samples without values.")
-        known = [0] if self.samples.is_regression else np.unique(prepared.samples.targets)
+        known = np.unique(0 if self.samples.is_regression else prepared.samples.targets)
         classifiers = [recipe.classifier for recipe in recipes]
         predictors = _fit_all(classifiers, problem_of(prepared, self.progress))
         for found, predictor in zip(scores, predictors, strict=True):

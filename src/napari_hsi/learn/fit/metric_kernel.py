@@ -63,7 +63,7 @@ def fit_metric_kernels(
                     # The small ridge keeps the coefficients of near-twin centres within float32.
                     solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy)
                 rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
-                precision = np.float32 if rounding < FLOAT32_TOLERANCE * unit else np.float64
+                precision = "float32" if rounding < FLOAT32_TOLERANCE * unit else "float64"
                 fitted = (gain * solution.T).astype(precision), gain * bias
                 inner = KernelPredictor(
                     Kernel("rbf", gamma), centres, *fitted, np.array([len(centres)])

@@ -13,7 +13,7 @@ from napari_hsi.predict.novelty import Novelty
 
 SAMPLE = 3000
 FOLDS = 3
-FAMILIAR_SHARE = 0.99
+FAMILIAR_SHARE = 0.975
 """The share of held-out samples that the limit lets through."""
 AXES, SAMPLES_PER_AXIS = 24, 4
 OUTSIDE_AXES = 20
