@@ -41,10 +41,10 @@ class Axis:
         if size > MAX_BANDS:
             raise WavelengthError(f"There are {size:,} bands; the limit is {MAX_BANDS:,}.")
         axis = cls(
-            None if wavelengths is None else np.asarray(wavelengths, float),
-            np.arange(1, size + 1) if band is None else np.asarray(band, int),
-            np.ones(size, bool) if good is None else np.asarray(good, bool),
-            None if fwhm is None else np.asarray(fwhm, float),
+            None if wavelengths is None else np.array(wavelengths, float),
+            np.arange(1, size + 1) if band is None else np.array(band, int),
+            np.ones(size, bool) if good is None else np.array(good, bool),
+            None if fwhm is None else np.array(fwhm, float),
         )
         for name, values in vars(axis).items():
             if values is not None and values.shape != (size,):
@@ -79,14 +79,20 @@ class Axis:
     def coords(self) -> dict[str, Any]:
         """Return the xarray coordinates of this axis."""
         coords: dict[str, Any] = {
-            "band": ("wavelength", self.band),
-            "good_band": ("wavelength", self.good),
+            "band": ("wavelength", self.band.copy()),
+            "good_band": ("wavelength", self.good.copy()),
         }
         if self.wavelengths is not None:
             coords["wavelength"] = ("wavelength", self.wavelengths, {"units": "nm"})
         if self.fwhm is not None:
-            coords["fwhm"] = ("wavelength", self.fwhm)
+            coords["fwhm"] = ("wavelength", self.fwhm.copy())
         return coords
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Axis) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
 
     def __len__(self) -> int:
         return len(self.band)
@@ -145,6 +151,9 @@ class Axis:
                 f"the nearest good band is at {wavelengths[place]:g} nm."
             )
         return place
+
+    def _key(self) -> tuple[bytes | None, ...]:
+        return tuple(None if values is None else values.tobytes() for values in vars(self).values())
 
     def _usual_steps(self) -> Floats:
         # The larger side decides, so that the join of a fine and a coarse detector is no gap.

@@ -17,7 +17,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.lazy import Chunks, chunks_of, source_of
 from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.source import ArraySource, Source, as_spectra
-from napari_hsi.core.threads import local_scheduler, one_blas_thread
+from napari_hsi.core.threads import in_parallel, local_scheduler, one_blas_thread
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 TILE_BYTES = 2**21
@@ -148,20 +148,25 @@ def collect_blocks(
 
     Blocks for whose rows and columns ``wanted`` is false are never read.
     """
-
-    def boxed(block: Block, *pieces: Array) -> Array:
-        box = np.empty((1, 1), object)
-        box[0, 0] = function(block, *pieces)
-        return box
-
-    heights, widths = chunks_of(cube)
-    tasks = map_blocks(boxed, cube, *images, dtype=object).to_delayed(optimize_graph=False).flat
-    windows = product(_slices(heights), _slices(widths))
-    chosen = [task for task, window in zip(tasks, windows, strict=True) if wanted(*window)]
-    step = 4 * CPU_COUNT
-    for start in tracked(range(0, len(chosen), step), progress, what):
-        boxes = dask.compute(*chosen[start : start + step], scheduler=local_scheduler())
-        yield from (box[0, 0] for box in boxes)
+    source, step = source_of(cube), 4 * CPU_COUNT
+    windows = [w for w in product(*map(_slices, chunks_of(cube))) if wanted(*w)]
+    arrays = [image.data if isinstance(image, xr.DataArray) else image for image in images]
+    if source is None:
+        arrays.insert(0, cube.data)
+        step = CPU_COUNT  # these blocks are held in memory
+    task = _BlockTask(function, source)
+    for start in tracked(range(0, len(windows), step), progress, what):
+        calls: Any = [
+            (
+                range(rows.start, rows.stop),
+                range(cols.start, cols.stop),
+                *(a[..., rows, cols] for a in arrays),
+            )
+            for rows, cols in windows[start : start + step]
+        ]
+        if any(isinstance(array, da.Array) for array in arrays):
+            calls = dask.compute(*calls, scheduler=local_scheduler())
+        yield from in_parallel(lambda call: task(*call), calls)
 
 
 def read_pixels(
@@ -224,10 +229,10 @@ class _Filling:
 
 @dataclass(frozen=True)
 class _BlockTask:
-    function: Callable[..., Array]
+    function: Callable[..., Any]
     source: Source | None
 
-    def __call__(self, ys: Indices, xs: Indices, *pieces: Array) -> Array:
+    def __call__(self, ys: Indices | range, xs: Indices | range, *pieces: Array) -> Any:
         top, left = int(ys[0]), int(xs[0])
         if self.source is None:
             whole = slice(0, len(ys)), slice(0, len(xs))

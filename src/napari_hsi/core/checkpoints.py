@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint, write_text
+from napari_hsi.core.files import atomic_path, fingerprint
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Checkpoints:
     def write(self, name: str, settings: str, files: dict[str, str], content: Any) -> None:
         """Note that the work is done. ``files`` has the fingerprint of all it read and wrote."""
         note = {"name": name, "settings": settings, "files": files, "content": content}
-        write_text(self.path(name), json.dumps(note))
+        with atomic_path(self.path(name), durable=False) as draft:
+            draft.write_text(json.dumps(note), "utf-8")
 
     def read(self, name: str, settings: str) -> Any:
         """Return the content of the note, or None if the work has to be done again."""

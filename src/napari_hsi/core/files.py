@@ -16,10 +16,13 @@ _DRAFT_SECONDS = 600
 
 
 @contextmanager
-def atomic_path(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+def atomic_path(
+    path: PathLike, *, inputs: Iterable[PathLike] = (), durable: bool = True
+) -> Iterator[Path]:
     """Yield a hidden path to write a file or folder to; it takes the final name on success.
 
-    The target may not be one of ``inputs``, lie in one, or hold one.
+    The target may not be one of ``inputs``, lie in one, or hold one. A file that is not ``durable``
+    is not waited for, and may be empty after a power cut.
     """
     target = Path(path).expanduser()
     refuse_overwriting(target, inputs)
@@ -27,6 +30,9 @@ def atomic_path(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
+        if durable and draft.is_file():
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
         _move_into_place(draft, target)
     except OSError as error:
         raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
@@ -82,8 +88,6 @@ def fingerprint(path: PathLike) -> str:
 
 def _move_into_place(draft: Path, target: Path) -> None:
     if not draft.is_dir():
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
         draft.replace(target)
     elif target.is_dir():
         # A folder cannot replace another in one step.

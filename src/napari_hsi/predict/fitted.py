@@ -1,6 +1,6 @@
 """The numbers that training leaves, and their use on rows of spectra."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,9 @@ from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.steps import BandPick, Resample
 from napari_hsi.spectra.transform import Chain, Linear, Transform
+
+KEPT_SCORERS = 16
+"""Merging the matrices takes milliseconds, which a batch of small cubes would feel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +99,19 @@ class Fitted:
         self, axis: Axis, stage: int, scale: Floats | None, *, dark: bool = True
     ) -> "Scorer":
         """Bind the model to data on ``axis``. ``dark`` says that they may rightly be very dark."""
-        inputs, spectra = self.spectra(axis, stage)
-        features, width = self.preparation.features(scale)
-        used, chain = Chain((spectra, features)).restricted(np.arange(width))
-        return Scorer(self, inputs[used], chain, None if stage else self.level, dark)
+        key = (axis, stage, None if scale is None else scale.tobytes(), dark)
+        if (scorer := self._scorers.get(key)) is None:
+            inputs, spectra = self.spectra(axis, stage)
+            features, width = self.preparation.features(scale)
+            used, chain = Chain((spectra, features)).restricted(np.arange(width))
+            scorer = Scorer(self, inputs[used], chain, None if stage else self.level, dark)
+            if len(self._scorers) < KEPT_SCORERS:
+                self._scorers[key] = scorer
+        return scorer
+
+    @cached_property
+    def _scorers(self) -> dict[Hashable, "Scorer"]:
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

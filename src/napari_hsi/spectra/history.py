@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,9 @@ class History:
     def of(cls, data: xr.DataArray) -> "History":
         """Read the record. Bands that were sliced away since count as a last step."""
         axis = Axis.of(data)
-        try:
-            steps = tuple(map(Step.from_dict, json.loads(data.attrs.get("steps", "[]"))))
-            if not steps:
-                return cls((), axis)
-            original = Axis.from_dict(json.loads(data.attrs["original_axis"]))
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-            raise DataError(f"The record of applied steps is damaged: {error}") from error
+        if "steps" not in data.attrs:
+            return cls((), axis)
+        steps, original = _parsed(str(data.attrs["steps"]), str(data.attrs.get("original_axis")))
         if len(bind_all(steps, original)[1]) != len(axis):
             steps += (KeepBands(tuple(axis.positions)),)
         return cls(steps, original)
@@ -83,6 +80,14 @@ class History:
 def describe(steps: tuple[Step, ...]) -> str:
     """Name the steps, for messages."""
     return ", ".join(step.describe() for step in steps) or "no steps"
+
+
+@lru_cache(maxsize=16)
+def _parsed(steps: str, axis: str) -> tuple[tuple[Step, ...], Axis]:
+    try:
+        return tuple(map(Step.from_dict, json.loads(steps))), Axis.from_dict(json.loads(axis))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise DataError(f"The record of applied steps is damaged: {error}") from error
 
 
 def _same(wanted: Step, done: Step) -> bool:

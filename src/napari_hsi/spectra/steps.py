@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import ClassVar
 
 import numpy as np
@@ -271,11 +271,17 @@ def bind_all(steps: tuple[Step, ...], axis: Axis) -> tuple[Chain, Axis]:
     for step in steps:
         if not axis.good.any():
             raise WavelengthError(f"No good band is left for {step.name} among {axis}.")
-        transform, axis = step.bind(axis)
+        transform, axis = _bound(step, axis)
         parts.append(transform)
     if not axis.good.any():
         raise WavelengthError(f"No good band is left among {axis}.")
     return Chain(tuple(parts)), axis
+
+
+@lru_cache(maxsize=16)
+def _bound(step: Step, axis: Axis) -> tuple[Transform, Axis]:
+    """A batch binds the same few steps to the same axis for every cube."""
+    return step.bind(axis)
 
 
 def _linear(matrix: Floats, axis: Axis) -> tuple[Transform, Axis]:

@@ -1,0 +1,187 @@
+"""Steps, maps, extraction and validation on inputs of many shapes, against the plain way.
+
+All scans are simulated. Each side starts from the file.
+"""
+
+import os
+from functools import partial
+
+import numpy as np
+import spectral
+from chemotools.scatter import MultiplicativeScatterCorrection
+from harness import QUICK, race, scratch
+from main_job import PlainModel, differing, eager_script, ours
+from scipy.signal import savgol_filter
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import f1_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+import napari_hsi as hsi
+
+HEIGHT, WIDTH = (40, 100) if QUICK else (300, 900)
+RECIPE = hsi.Recipe.load("cuscuta")
+
+
+def plain_reflectance(scan):
+    white, dark, counts = (
+        spectral.open_image(str(p)).open_memmap() for p in (scan.white, scan.dark, scan.path)
+    )
+    white, dark = white.mean(axis=0, dtype="f4"), dark.mean(axis=0, dtype="f4")
+    return (counts.astype("f4") - dark) / (white - dark)
+
+
+def plain_msc(values):
+    return (
+        MultiplicativeScatterCorrection()
+        .fit_transform(values.reshape(-1, values.shape[2]))
+        .reshape(values.shape)
+    )
+
+
+def close(mine, theirs):
+    gaps = np.abs(np.moveaxis(mine, 0, 2) - theirs) / np.nanstd(theirs[np.isfinite(theirs)])
+    return f"median gap {np.nanmedian(gaps):.0e} SD"
+
+
+def steps(scan, size, names):
+    centres = np.array(spectral.open_image(str(scan.path)).bands.centers)
+    jobs = {
+        "Calibrate": (lambda c: c, "NumPy", lambda v: v),
+        "Smooth": (lambda c: c.hsi.savgol(), "SciPy", lambda v: savgol_filter(v, 13, 3)),
+        "SNV": (
+            lambda c: c.hsi.snv(),
+            "NumPy",
+            lambda v: (v - v.mean(2)[..., None]) / v.std(2)[..., None],
+        ),
+        "MSC": (lambda c: c.hsi.msc(), "chemotools", plain_msc),
+        "Differences": (lambda c: c.hsi.difference(), "NumPy", np.diff),
+        "Absorbance": (lambda c: c.hsi.absorbance(), "NumPy", lambda v: -np.log10(v)),
+        "Bin": (lambda c: c.hsi.bin(2), "NumPy", lambda v: (v[..., ::2] + v[..., 1::2]) / 2),
+        "Continuum removal": (
+            lambda c: c.hsi.remove_continuum(),
+            "spectral",
+            lambda v: spectral.remove_continuum(v, centres),
+        ),
+    }
+    for name in names:
+        step, peer, plain = jobs[name]
+        race(
+            f"{name}, {size}",
+            lambda step=step: step(hsi.open_scan(scan.path)).values,
+            {peer: lambda plain=plain: plain(plain_reflectance(scan))},
+            agree=close,
+        )
+
+
+def uncached(job, scan):
+    with scan.path.with_suffix(".raw").open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return job()
+
+
+def maps(folder, model):
+    plain = PlainModel(model)
+    scenes = {
+        "a 50 x 50 chip": {"height": 50, "width": 50},
+        "almost no plant": {"plant_share": 1e-4},
+        "80% plant": {"plant_share": 0.8},
+        "20% plant": {},
+    }
+    for what, options in scenes.items():
+        scan = hsi.simulate_tray(folder, "map", **{"height": HEIGHT, "width": WIDTH} | options)
+        script, mine = partial(eager_script, plain, scan), partial(ours, model, scan.path)
+        race(f"Raw scan to map, {what}", mine, {"spectral + SciPy script": script}, agree=differing)
+    peer, cube = {"spectral + SciPy script": script}, hsi.open_scan(scan.path)
+    race(
+        "The same, cube altered with xarray",
+        lambda: model.predict(cube.clip(-9, 9)).values,
+        peer,
+        agree=differing,
+    )
+    if hasattr(os, "posix_fadvise"):
+        peer = {"spectral + SciPy script": partial(uncached, script, scan)}
+        race("The same, cold page cache", partial(uncached, mine, scan), peer, agree=differing)
+    from tifffile import imread
+    from xarray import open_zarr
+
+    readers = {
+        "tif": imread,
+        "zarr": lambda path: next(iter(open_zarr(path, consolidated=False).values())).values,
+    }
+    for suffix, read in readers.items():
+        path = hsi.save_cube(cube, folder / f"reflectance.{suffix}")
+        race(
+            f"Reflectance .{suffix} to map",
+            lambda path=path: model.predict(hsi.open_cube(path)).values,
+            {
+                "its library + SciPy": lambda r=read, p=path: plain.classify(
+                    r(p).transpose(1, 2, 0), 1, 0
+                )
+            },
+            agree=differing,
+        )
+
+
+def learning(folder):
+    scans = hsi.simulate_trays(folder, 4, height=HEIGHT // 2, width=WIDTH // 2)
+    truths = [hsi.open_map(scan.truth_path).values for scan in scans]
+    recipe = RECIPE.replace(mask=None, classifier="lda")
+    extract = partial(hsi.extract, [scan.path for scan in scans], truths, recipe)
+    table = extract()
+    race(
+        f"Extract {len(table):,} pixels from 4 scans",
+        extract,
+        {
+            "spectral + NumPy": lambda: np.concatenate(
+                [plain_reflectance(s)[t > 0] for s, t in zip(scans, truths, strict=True)]
+            )
+        },
+        agree=partial(np.allclose, atol=1e-5),
+    )
+    lda = make_pipeline(MinMaxScaler(), LinearDiscriminantAnalysis("lsqr", "auto"))
+    for part in (table[:: len(table) // 500], table):
+        rows, labels, groups = part.values, part.label.values, part.group.values
+
+        def validate(rows=rows, labels=labels, groups=groups):
+            found = cross_val_predict(
+                lda, savgol_filter(rows, 13, 3), labels, groups=groups, cv=LeaveOneGroupOut()
+            )
+            return f1_score(labels, found, average="macro")
+
+        race(
+            f"Evaluate LDA, {len(part):,} spectra",
+            lambda part=part: hsi.evaluate(recipe, part).scores["f1_macro"],
+            {"scikit-learn": validate},
+            agree=lambda a, b: f"F1 {a:.3f} and {b:.3f}",
+        )
+        race(
+            f"Train LDA, {len(part):,} spectra; ours also calibrates and learns what is familiar",
+            partial(hsi.train, recipe, part),
+            {"scikit-learn": lambda r=rows, y=labels: lda.fit(savgol_filter(r, 13, 3), y)},
+            agree=lambda a, b, p=part: (
+                f"{(a.predict(p) == b.predict(savgol_filter(p, 13, 3))).values.mean():.1%} the same"
+            ),
+        )
+
+
+def main():
+    np.seterr(all="ignore")
+    with scratch() as folder:
+        large = hsi.simulate_tray(folder, "large", height=HEIGHT, width=WIDTH)
+        names = ["Calibrate", "Smooth", "SNV", "MSC", "Differences", "Absorbance", "Bin"]
+        steps(large, f"{HEIGHT} x {WIDTH} x 186", names)
+        chip = hsi.simulate_tray(folder, "chip", height=50, width=50)
+        steps(chip, "50 x 50 x 186", ["Smooth", "SNV", "Continuum removal"])
+        for bands in (30, 600):
+            scan = hsi.simulate_tray(folder, "other", height=HEIGHT, width=WIDTH, bands=bands)
+            steps(scan, f"{HEIGHT} x {WIDTH} x {bands}", ["Smooth"])
+        hsi.simulate_trays(folder / "training", 3, height=60)
+        maps(folder, hsi.train(RECIPE, hsi.extract(folder / "training", None, RECIPE)))
+        learning(folder / "learning")
+
+
+if __name__ == "__main__":
+    main()
