@@ -88,6 +88,8 @@ def test_two_data_files_for_one_header_are_named(tmp_path):
         ({"data type": 6}, "real numbers"),
         ({"byte order": 2}, "0 or 1"),
         ({"file compression": 1}, "compressed"),
+        ({"major frame offsets": "{4, 0}"}, "major frame offsets"),
+        ({"minor frame offsets": "{0, 2}"}, "minor frame offsets"),
         ({"wavelength": braces([*WAVELENGTHS, 990, 1040])}, "14 wavelengths for 12 bands"),
         ({"wavelength": braces(["nan", *WAVELENGTHS[1:]])}, "not numbers"),
         ({"wavelength": "{400, 410"}, "never closed"),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.legend import class_key
 from napari_hsi.core.typing import Array
 
 CELL = "\x1f"
@@ -132,7 +133,7 @@ def merge_spellings(values: Array) -> Array:
     words = values.tolist()
     usual: dict[str, str] = {}
     merged = {
-        word: usual.setdefault(spelling(word), " ".join(str(word).split()))
+        word: usual.setdefault(class_key(word), " ".join(str(word).split()))
         for word, _ in Counter(words).most_common()
     }
     return text_array([merged[word] for word in words])

@@ -72,6 +72,9 @@ def _mapped(header: Header, data: Path | None) -> tuple[MappedSource, Path]:
         raise header.bad("interleave", "bil, bip or bsq")
     if header.integer("file compression", 0):
         raise FileError(f"The data of {header.path} are compressed. Save them uncompressed.")
+    for key in ("major frame offsets", "minor frame offsets"):
+        if (padding := header.numbers(key, 2)) is not None and padding.any():
+            raise FileError(f"The data of {header.path} have '{key}'. Save them without any.")
     shape = (bands, lines, samples)
     if is_library(header) and bands == 1:
         shape, interleave = (samples, lines, 1), "bip"

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from napari_hsi.io.stored import reading
 
+_LISTING_SECONDS = 2
+
 
 class Folder:
     """A listing in which case does not matter. Hidden files are left out."""
@@ -39,12 +41,18 @@ def list_folder(path: Path) -> Folder:
         tick = 30_000_000 if changed % 10_000_000 else 2_000_000_000
         if abs(time.time_ns() - changed) < tick:
             return Folder(path)
-        return _listed(path.absolute(), changed)
+        # On Windows, a folder on a FAT stick or card keeps its time when files come and go.
+        return _listed(path.absolute(), changed, time.monotonic() // _LISTING_SECONDS)
 
 
 @lru_cache(maxsize=16)
-def _listed(path: Path, changed: int) -> Folder:
+def _listed(path: Path, changed: int, period: float) -> Folder:
     return Folder(path)
+
+
+def forget_listings() -> None:
+    """Have folders listed afresh, because a file has just been written."""
+    _listed.cache_clear()
 
 
 def some_of(names: list[str], most: int = 6) -> str:

@@ -11,6 +11,7 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.grid import with_current_transform
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.folders import forget_listings
 from napari_hsi.io.record import Record
 
 ENVI_SUFFIXES = (".hdr", ".img", ".raw", ".dat", ".bil", ".bip", ".bsq")
@@ -35,11 +36,13 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     if suffix in ENVI_SUFFIXES:
         from napari_hsi.io.write_envi import write_envi
 
-        return write_envi(data, target, record, progress)
-    with atomic_path(target, inputs=inputs_of(data)) as draft:
-        _writer(suffix)(data, draft, record, progress)
-        # GDAL would prefer what it noted about the file that is being replaced.
-        target.with_name(f"{target.name}.aux.xml").unlink(missing_ok=True)
+        target = write_envi(data, target, record, progress)
+    else:
+        with atomic_path(target, inputs=inputs_of(data)) as draft:
+            _writer(suffix)(data, draft, record, progress)
+            # GDAL would prefer what it noted about the file that is being replaced.
+            target.with_name(f"{target.name}.aux.xml").unlink(missing_ok=True)
+    forget_listings()
     return target
 
 
