@@ -38,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a character of a file's name must not stop the job.
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="backslashreplace")
     try:
         make_app()(arguments, prog_name="napari-hsi")
     except Exception as error:
