@@ -124,6 +124,20 @@ class Window:
         QTest.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
         self.settle()
 
+    def click_cell(self, matrix, row, column):
+        QTest.mouseClick(matrix, LEFT, NO_KEY, matrix.cell(row, column).center().toPoint())
+        self.settle()
+
+    def click_point(self, plot, x, y):
+        drag(plot.viewport(), [plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(x, y)))])
+        self.settle()
+
+    def use_classifier(self, name):
+        page = self.page("Train")
+        self.unfold(page.steps)
+        self.choose(page.recipe.slots["classifier"].kinds, name)
+        return page
+
     def unfold(self, section):
         if not section.is_unfolded:
             self.click(section.toggle)

@@ -10,8 +10,9 @@ from psygnal import Signal
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
 from napari_hsi.gui.layers import Layers
+from napari_hsi.gui.marker import Marker
 from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
-from napari_hsi.gui.state.bench import Opened
+from napari_hsi.gui.state.bench import Opened, Spot
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.project.entries import Window
@@ -28,6 +29,7 @@ class Canvas:
 
     def __init__(self, viewer: Any, bench: Workbench) -> None:
         self.viewer, self.bench, self.layers = viewer, bench, Layers(viewer)
+        self.marker = Marker(viewer)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
         self._handed_in: Any = None
@@ -39,6 +41,7 @@ class Canvas:
         bench.changed.connect(self._draw_map)
         bench.about_to_change.connect(self.hand_in_strokes)
         bench.look_at.connect(self._look_at)
+        bench.arrived.connect(self._show_spot)
         bench.picture.overlay.changed.connect(self._draw_picture)
         bench.masking.found.changed.connect(self._draw_mask)
         bench.learning.prediction.changed.connect(self._draw_map)
@@ -162,6 +165,8 @@ class Canvas:
 
     def _draw_paint(self) -> None:
         opened, labels, legend = self.bench.opened, self.bench.labels, self.bench.project.legend
+        if opened is not self._painting:
+            self.marker.hide()
         if opened is None or labels is None:
             self._painting = self._paint = None
         elif self._paint is None or opened is not self._painting or self._differs(labels):
@@ -190,6 +195,11 @@ class Canvas:
     def _look_at(self, y: float, x: float) -> None:
         if (opened := self.bench.opened) is not None:
             self.viewer.scene.camera.center = (0, y * opened.scale[0], x * opened.scale[1])
+
+    def _show_spot(self, spot: Spot) -> None:
+        opened = self.bench.need_cube()
+        self._framed = opened.shape, opened.scale  # or the picture, arriving later, would zoom out
+        self.marker.show(opened, spot)
 
     def _on_move(self, viewer: Any, event: Any) -> None:
         self.bench.curves.hover(*self._pixel_at(event.position) or (-1, -1))

@@ -7,15 +7,18 @@ from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.pages.bands import BandsPage
+from napari_hsi.gui.pages.check import CheckPage
 from napari_hsi.gui.pages.data import DataPage
 from napari_hsi.gui.pages.objects import ObjectsPage
 from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.pages.run import RunPage
 from napari_hsi.gui.pages.train import TrainPage
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets.header import Header
 from napari_hsi.gui.widgets.status import Status
 
-PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage)
+PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage, CheckPage, BandsPage, RunPage)
 
 
 class Panel(QWidget):
@@ -62,5 +65,6 @@ class Panel(QWidget):
     def _enter(self) -> None:
         self.canvas.put_down_brush()
         for page in self.pages.values():
-            page.is_open = False
+            if page.is_open:
+                page.leave()
         list(self.pages.values())[self.tabs.currentIndex()].open()

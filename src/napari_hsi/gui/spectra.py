@@ -33,7 +33,8 @@ class Spectra(QWidget):
         self.key = QListWidget()
         self.key.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.key.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.key.setFixedWidth(125)
+        self.key.setFixedWidth(135)
+        self.key.setWordWrap(True)
         self.hint = label(wrap=False)
         self.clear = button(bench, "Clear pins", bench.curves.clear_pins)
         self.export = button(bench, "Export…", self._export, "Save the plotted spectra as a table")
@@ -109,8 +110,11 @@ class Spectra(QWidget):
                 lines = [pg.PlotCurveItem(positions[run], edge) for edge in edges]
                 self._add(pg.FillBetweenItem(*lines, brush=shade))
         values, pen = np.where(good, curve.values, np.nan), pg.mkPen(curve.color, width=2)
+        if curve.is_faint:
+            pen = pg.mkPen(f"{curve.color}70")
         self._add(pg.PlotCurveItem(positions, values, pen=pen, connect="finite"))
-        self.key.addItem(QListWidgetItem(swatch(curve.color), curve.name))
+        if not (curve.is_faint and self.key.findItems(curve.name, Qt.MatchFlag.MatchExactly)):
+            self.key.addItem(QListWidgetItem(swatch(curve.color), curve.name))
 
     def _shade_bad_bands(self, axis: Axis) -> None:
         edges = np.flatnonzero(np.diff(~axis.good, prepend=False, append=False)).reshape(-1, 2)

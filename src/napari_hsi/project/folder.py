@@ -3,13 +3,15 @@
 import json
 import os
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import FileError, HsiError
-from napari_hsi.core.files import write_text
+from napari_hsi.core.files import atomic_path, write_text
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
@@ -21,6 +23,8 @@ from napari_hsi.recipes.recipe import Recipe
 VERSION = 1
 PROJECT_FILE = "napari-hsi-project.json"
 MODEL_FILE = "model.hsi"
+OWN_CUBES = "cubes"
+"""The folder of cubes that have no other file, such as copies of layers."""
 MAX_FILE_BYTES = 64 * 2**20
 
 
@@ -78,11 +82,27 @@ def save_project(project: Project, folder: Path, *, with_model: bool = True) -> 
         paint.save(labels_path(folder, entry_id), project.legend)
 
 
+def copy_own_cubes(old: Path, new: Path, progress: Progress) -> None:
+    """Copy the cubes that live in one project folder to another."""
+    files = [path for path in (old / OWN_CUBES).rglob("*") if path.is_file()]
+    for file in tracked(files, progress, "Copying cubes"):
+        with atomic_path(new / file.relative_to(old)) as draft:
+            shutil.copyfile(file, draft)
+
+
+def with_own_cubes_in(project: Project, old: Path, new: Path) -> Project:
+    """Return the project pointing at the copies that ``copy_own_cubes`` made."""
+    own = (entry for entry in project.entries if entry.path.is_relative_to(old / OWN_CUBES))
+    moved = (replace(entry, path=new / entry.path.relative_to(old)) for entry in own)
+    return project.with_entries(entry for entry in moved if entry.path.exists())
+
+
 def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
     return {
         "version": VERSION,
         "classes": json.loads(project.legend.to_json()),
         "recipe": project.recipe.to_dict(),
+        "earlier_recipe": project.earlier_recipe and project.earlier_recipe.to_dict(),
         "label_column": project.label_column,
         "group_column": project.group_column,
         "merges": project.merges,
@@ -139,9 +159,9 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
     )
     merges = {new: tuple(map(str, olds)) for new, olds in stored["merges"].items()}
     legend, recipe = Legend.from_json(json.dumps(stored["classes"])), stored["recipe"]
-    return Project(
-        entries, legend, paint, Recipe.from_dict(recipe), label, group, merges, None, trained_on
-    )
+    earlier = Recipe.from_dict(given) if (given := stored.get("earlier_recipe")) else None
+    project = Project(entries, legend, paint, Recipe.from_dict(recipe), label, group, merges)
+    return replace(project, trained_on=trained_on, earlier_recipe=earlier)
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:

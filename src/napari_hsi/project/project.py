@@ -37,6 +37,8 @@ class Project:
     model: Model | None = None
     trained_on: str | None = None
     """The ``stamp`` at the time of training; None for a model that came from a file."""
+    earlier_recipe: Recipe | None = None
+    """The user's own recipe, when that of a loaded model or of a search has taken its place."""
 
     @property
     def names(self) -> list[str]:

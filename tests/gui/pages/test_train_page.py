@@ -5,13 +5,6 @@ import numpy as np
 import napari_hsi as hsi
 
 
-def use_classifier(window, name):
-    page = window.page("Train")
-    window.unfold(page.steps)
-    window.choose(page.recipe.slots["classifier"].kinds, name)
-    return page
-
-
 def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_path, monkeypatch):
     from qtpy.QtWidgets import QApplication
 
@@ -55,7 +48,7 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
 
     window.drop(trays[0].path.parent)
     window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
-    page = use_classifier(window, "lda")
+    page = window.use_classifier("lda")
     window.choose(page.recipe.slots["context"].kinds, "on")
     window.type(page.recipe.slots["decision"].settings.widgets["positive"].native, "dodder")
     window.click(page.labelling.beside)
@@ -80,15 +73,21 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
 
     window.menu(window.panel.header.project, "New")
     window.drop(trays[2].path)
+    window.use_classifier("svm")
+    own = window.bench.project.recipe
     window.answer("open_file", tmp_path / "m.hsi")
     window.menu(page.files, "Load a model")
     cube = hsi.open_scan(trays[2].path)
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
     np.testing.assert_array_equal(window.pixels("mask"), model.mask(cube))
     assert [page.legend.item(n).text() for n in range(2)] == ["host", "dodder"]
+    assert "Back to my own recipe" in window.message
+    assert hsi.open_project(window.bench.save_now()).earlier_recipe == own
     window.drop(hsi.simulate_tray(tmp_path / "swir", height=20, width=20, camera="swir").path)
     assert "nm" in page.note.text()
     assert not window.pixels("map").any()
+    window.menu(page.files, "Back to my own recipe")
+    assert window.bench.project.recipe == own
 
 
 def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
@@ -118,7 +117,7 @@ def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
 
     window.choose(page.source, "column sugar")
     window.choose(page.preset, "auto: predict")
-    window.choose(use_classifier(window, "pls").recipe.slots["unit"].kinds, "image")
+    window.choose(window.use_classifier("pls").recipe.slots["unit"].kinds, "image")
     window.click(page.main)
     recipe = window.bench.project.recipe
     table = hsi.extract(paths, sugar, recipe, pattern=pattern, group="set")

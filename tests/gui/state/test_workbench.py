@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 from support.tasks import finish
 
@@ -43,3 +45,15 @@ def test_a_large_cube_gets_a_first_look_and_then_the_exact_result(tmp_path):
     assert [(m.is_preview, m.is_complete) for m in maps[2:]] == [(False, False), (False, True)]
     np.testing.assert_array_equal(maps[-1].overlay.pixels, bench.project.model.predict(cube))
     bench.save_now()
+
+
+def test_save_as_carries_a_copied_cube_along(tmp_path):
+    bench, values = Workbench(), np.random.default_rng(0).random((5, 8, 9), np.float32)
+    bench.sources.add_array(values, "my layer", bands_last=False)
+    finish(bench.tasks)
+    first = bench.save_now()
+    bench.save_as(tmp_path / "named")
+    finish(bench.tasks)
+    bench.save_now()
+    shutil.rmtree(first)
+    np.testing.assert_array_equal(hsi.open_project(tmp_path / "named").cube("my_layer"), values)

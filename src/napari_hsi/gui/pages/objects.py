@@ -79,10 +79,8 @@ class ObjectsPage(Page):
 
     def _histogram(self) -> QWidget:
         self.plot = Plot(self.canvas.viewer)
-        self.plot.setFixedHeight(95)
+        self.plot.fix(95)
         self.plot.hideAxis("left")
-        self.plot.hideButtons()
-        self.plot.setMouseEnabled(False, False)
         self.plot.setToolTip("Drag the line to set the threshold")
         self.bars = self.plot.plot(stepMode="center", fillLevel=0, brush=ACCENT, pen=None)
         self.threshold = pg.InfiniteLine(movable=True, pen=pg.mkPen("#ff4fd8", width=3))

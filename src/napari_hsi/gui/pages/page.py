@@ -1,12 +1,14 @@
 """What every page has: a scrolling body, a line that says what it needs, and one main button."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QApplication, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets.basics import Action, button, label, main_button
 
@@ -22,6 +24,7 @@ class Page(QWidget):
         super().__init__()
         self.bench, self.canvas, self.is_open = bench, canvas, False
         self._is_built = False
+        self._finding: Any = None
         self.note = label()
         content, self.scroll_area = QWidget(), QScrollArea()
         self._body = QVBoxLayout(content)
@@ -51,20 +54,38 @@ class Page(QWidget):
             self._is_built = True
             self.build()
             self.watch(self.bench.changed, self.bench.tasks.changed)
-        self.is_open = True
+        self.is_open, self._finding = True, None
         self.canvas.layers.focus(set(self.roles))
         self.canvas.layers.select_top()
         self.refresh()
+
+    def leave(self) -> None:
+        """Give way to another page."""
+        self.is_open = False
+
+    def show_finding(self, finding: Finding | None, is_stale: bool) -> None:
+        """Lay an overlay on the picture. Its layer's name says if it is out of date."""
+        if (finding, is_stale) != self._finding:
+            self._finding, overlay = (finding, is_stale), finding.overlay if finding else None
+            if overlay is not None and is_stale:
+                overlay = replace(overlay, name=f"{overlay.name} (out of date)")
+            self.canvas.layers.show("check", overlay)
+
+    def to_clipboard(self, text: str, what: str) -> None:
+        """Copy text, and say so."""
+        if (clipboard := QApplication.clipboard()) is not None:
+            clipboard.setText(text)
+            self.bench.say(f"The {what} is on the clipboard.")
 
     def watch(self, *signals: Any) -> None:
         """Refresh on these signals, while the page is in view."""
         for signal in signals:
             signal.connect(self._refresh_if_open)
 
-    def add(self, *widgets: QWidget) -> None:
+    def add(self, *widgets: QWidget, stretch: int = 0) -> None:
         """Put widgets in the body."""
         for widget in widgets:
-            self._body.insertWidget(self._body.count() - 1, widget)
+            self._body.insertWidget(self._body.count() - 1, widget, stretch)
 
     def button(self, text: str, action: Action, tip: str = "") -> QPushButton:
         """Return a button whose errors go to the status line."""

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from qtpy.QtWidgets import QApplication, QCheckBox, QListWidget, QListWidgetItem, QWidget
+from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.widgets import dialogs
@@ -59,6 +59,7 @@ class TrainPage(Page):
                 "Save this cube's map…": self._save_map,
                 "Load a recipe…": self._load_recipe,
                 "Save the recipe…": self._save_recipe,
+                "Back to my own recipe": learning.restore_recipe,
             },
         )
         self.copy = self.button("Copy as Python", self._copy, "A script that makes the same map")
@@ -159,10 +160,7 @@ class TrainPage(Page):
             self.bench.say(f"Saved {self.bench.project.recipe.save(path)}")
 
     def _copy(self) -> None:
-        script = self.bench.learning.script()
-        if (clipboard := QApplication.clipboard()) is not None:
-            clipboard.setText(script)
-            self.bench.say("The script is on the clipboard.")
+        self.to_clipboard(self.bench.learning.script(), "script")
 
 
 _preset = cache(Recipe.load)

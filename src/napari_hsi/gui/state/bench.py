@@ -19,7 +19,7 @@ from napari_hsi.gui.state.overlays import EVERYTHING, Region, display_scale
 from napari_hsi.gui.state.tasks import Tasks
 from napari_hsi.project.autosave import Autosaver, check_free, data_home, new_autosave_folder
 from napari_hsi.project.entries import Entry
-from napari_hsi.project.folder import open_project
+from napari_hsi.project.folder import OWN_CUBES, copy_own_cubes, open_project, with_own_cubes_in
 from napari_hsi.project.project import Project
 
 
@@ -44,6 +44,17 @@ class Opened:
         return Axis.of(self.cube)
 
 
+@dataclass(frozen=True)
+class Spot:
+    """A place on a cube, and about how many pixels across it is."""
+
+    entry_id: str
+    y: float
+    x: float
+    size: float
+    note: str
+
+
 class Bench:
     """Holds the project, saves each edit, and opens the cube that the user turns to."""
 
@@ -54,6 +65,10 @@ class Bench:
     said = Signal(str, bool)
     """A message, and whether it reports a problem."""
     saved = Signal()
+    started = Signal()
+    """Another project was taken up, so results of the one before must go."""
+    arrived = Signal(object)
+    """The cube of this ``Spot`` is open, and the canvas should show the place."""
     clicked = Signal(int, int)
     """The user clicked this row and column of the canvas."""
     look_at = Signal(float, float)
@@ -74,6 +89,7 @@ class Bench:
         self.in_view: Region = EVERYTHING
         self._saver = Autosaver(lambda error: self.tasks.post(partial(self._on_saved, error)))
         self._opening: Any = None
+        self._heading_for: Spot | None = None
         self._labels_stamp: str | None = None
 
     @property
@@ -127,9 +143,16 @@ class Bench:
     def turn_to(self, entry_id: str) -> None:
         """Show another cube."""
         self.latest()
+        self._heading_for = None
         if self.problem:
             self._opening = None  # choosing a cube that failed tries it again
         self._follow(entry_id)
+
+    def go_to(self, spot: Spot) -> None:
+        """Show a place, in whichever cube it lies."""
+        self.turn_to(spot.entry_id)
+        self._heading_for = spot
+        self._arrive()
 
     def step(self, by: int) -> None:
         """Show the next or the previous cube."""
@@ -159,9 +182,16 @@ class Bench:
         """Keep the project in a new folder from now on."""
         if folder.absolute() != self.folder:
             check_free(folder)
-        self.latest()
-        self.folder = folder.absolute()
-        self.update(self.project)
+        old, new = self.folder, folder.absolute()
+
+        def move(_: object = None) -> None:
+            project, self.folder = self.latest(), new
+            self.update(project if old is None else with_own_cubes_in(project, old, new))
+
+        if old is None or old == new or not (old / OWN_CUBES).exists():
+            move()
+        else:
+            self.tasks.run("copy cubes", partial(copy_own_cubes, old, new), move, title="Copying")
 
     def open_project(self, folder: Path | None) -> None:
         """Leave this project, which is saved, for the one in a folder or an empty one."""
@@ -185,6 +215,7 @@ class Bench:
             if not key.startswith("save "):
                 self.tasks.drop(key)
         self.project, self.folder, self.opened, self._opening = project, folder, None, None
+        self.started.emit()
         self._follow(None)
         self.saved.emit()
 
@@ -216,6 +247,13 @@ class Bench:
         self.opened, self.labels, self._labels_stamp = found
         self._read_labels()
         self.changed.emit()
+        self._arrive()
+
+    def _arrive(self) -> None:
+        spot = self._heading_for
+        if spot is not None and self.opened is not None and self.opened.entry.id == spot.entry_id:
+            self._heading_for = None
+            self.arrived.emit(spot)
 
     def _fail(self, problem: str) -> None:
         self.latest()

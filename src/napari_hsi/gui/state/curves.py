@@ -40,6 +40,8 @@ class Curve:
     axis: Axis
     values: Floats
     spread: Floats | None = None
+    is_faint: bool = False
+    """One of many thin lines that share a name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Curves:
         self._follow()
 
     def set_extra(self, curves: tuple[Curve, ...]) -> None:
-        """Plot a page's own curves too, in place of those it gave before."""
+        """Plot a page's own curves in place of the classes' means; none brings those back."""
         self.extra = curves
         self._follow()
 
@@ -145,7 +147,7 @@ class Curves:
         if opened is None:
             self.plot.follow(None, None, None)
             return
-        groups = [] if bench.labels is None else [(bench.labels, project.legend)]
+        groups = [] if bench.labels is None or self.extra else [(bench.labels, project.legend)]
         objects = found.objects if number and found is not None else None
         entries = {entry.id: entry for entry in project.entries} if self.pins else {}
         pins = [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]

@@ -1,12 +1,14 @@
 """Training, and the map of the cube in view: the model's, or the live preview."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import inputs_of
@@ -24,7 +26,9 @@ from napari_hsi.predict.model import Model, load_model
 from napari_hsi.project.project import Project
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
+from napari_hsi.recipes.recipe import Recipe
 
+KEPT = "To get your earlier recipe back, choose Load / save > Back to my own recipe, on Train."
 FIRST_LOOK_PIXELS = 80_000
 """Fewer than for a picture, since a model reads every band."""
 
@@ -45,6 +49,11 @@ class Learning:
     def __init__(self, bench: Bench, masking: Masking) -> None:
         self._bench, self._masking, self._previewer = bench, masking, Previewer()
         self.live = True
+        self.previous: Model | None = None
+        """The model before the latest training."""
+        self.picked: Recipe | None = None
+        """The recipe that was last taken from a comparison or a search."""
+        bench.started.connect(self._forget)
         self.prediction = Derived[Prediction](bench.tasks, "map", "Mapping")
         bench.changed.connect(self._follow)
         masking.found.changed.connect(self._follow)
@@ -91,7 +100,7 @@ class Learning:
         """Import what the preview needs, so that the first stroke does not wait for it."""
         self._bench.tasks.run("warm up", lambda _: import_module("napari_hsi.learn.fitting"))
 
-    def train(self) -> None:
+    def train(self, then: Callable[[], object] = lambda: None) -> None:
         """Fit the recipe. A second call while it runs does nothing."""
         bench, project = self._bench, self._bench.latest()
         if (missing := what_training_needs(project)) is not None:
@@ -103,8 +112,10 @@ class Learning:
             return train(project.recipe, project.table(progress=progress), progress=progress)
 
         def take(model: Model) -> None:
+            self.previous = bench.project.model
             bench.edit(model=model, trained_on=project.stamp)
             bench.say(" ".join(model.notes))
+            then()
 
         if not bench.tasks.is_busy("model"):
             bench.tasks.run("model", fit, take, title="Training")
@@ -115,7 +126,41 @@ class Learning:
 
     def use(self, model: Model) -> None:
         """Apply a model that was trained elsewhere. Its recipe becomes the project's."""
-        self._bench.edit(model=model, trained_on=None, recipe=model.recipe)
+        kept = self._replace_recipe(model.recipe, model=model, trained_on=None)
+        self._bench.say(f"The model's recipe is now in use. {KEPT}" * kept)
+
+    def take_up(self, recipe: Recipe) -> None:
+        """Make the winner of a comparison or a search the project's recipe, and train it."""
+        self._replace_recipe(recipe)
+        self.picked = recipe
+        self._bench.tasks.drop("model")
+        self.train(lambda: self._bench.say(f"Trained. {KEPT}"))
+
+    def restore_recipe(self) -> None:
+        """Go back to the recipe that a loaded model's or a search's replaced."""
+        if (earlier := self._bench.project.earlier_recipe) is None:
+            raise DataError("No recipe of yours has been replaced.")
+        self._bench.edit(recipe=earlier, earlier_recipe=None)
+
+    def mapper(self, model: Model) -> Callable[[Progress], xr.DataArray]:
+        """Return work that gives a model's map of the cube in view: at once, if it is there."""
+        opened, shown, batch = self._bench.opened, self.prediction.value, self.batch(model)
+        assert opened is not None
+        if shown and shown.model is model and shown.is_complete and self.prediction.is_current:
+            return lambda _: shown.overlay.source
+        return lambda progress: list(_apply(model, opened, batch, progress))[-1].overlay.source
+
+    def _replace_recipe(self, recipe: Recipe, **changes: Any) -> bool:
+        """Return whether a recipe of the user's own had to be put aside."""
+        project = self._bench.latest()
+        loaded = project.model.recipe if project.model and project.trained_on is None else None
+        is_own = project.recipe not in (recipe, self.picked, loaded)
+        earlier = project.recipe if is_own else project.earlier_recipe
+        self._bench.edit(recipe=recipe, earlier_recipe=earlier, **changes)
+        return is_own and earlier != Recipe()
+
+    def _forget(self) -> None:
+        self.previous = self.picked = None
 
     def save_model(self, path: Path) -> None:
         """Write the model to a file of its own."""
@@ -126,7 +171,7 @@ class Learning:
     def save_map(self, path: Path) -> None:
         """Write the model's map of the cube in view; never the preview."""
         model, bench = self.need_model(), self._bench
-        cube, batch = bench.need_cube().cube, self._batch(model)
+        cube, batch = bench.need_cube().cube, self.batch(model)
 
         def write(progress: Progress) -> Path:
             return save_cube(model.predict(cube, batch=batch), path, progress=progress)
@@ -150,7 +195,8 @@ class Learning:
             raise DataError("There is no model yet. Press Train, or load one.")
         return model
 
-    def _batch(self, model: Model) -> str | None:
+    def batch(self, model: Model) -> str | None:
+        """Return the day, or other batch, by which a model scales the cube in view."""
         bench = self._bench
         entry = bench.project.entry(bench.opened.entry.id) if bench.opened else None
         return None if entry is None else bench.project.batch_of(entry, model.recipe)
@@ -172,7 +218,7 @@ class Learning:
             ]
             self.prediction.follow(opened, (paint, project.legend, found), work)
         elif opened is not None and (model := project.model) is not None:
-            batch = self._batch(model)
+            batch = self.batch(model)
             self.prediction.follow(opened, (model, batch), partial(_apply, model, opened, batch))
         else:
             self.prediction.follow(opened, None, None)

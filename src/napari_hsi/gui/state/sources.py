@@ -21,7 +21,7 @@ from napari_hsi.io.folders import some_of
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Opening, Window
-from napari_hsi.project.folder import project_folder
+from napari_hsi.project.folder import OWN_CUBES, project_folder
 from napari_hsi.project.project import Project
 
 LabelFiles = list[tuple[Entry, PathLike]]
@@ -32,6 +32,8 @@ class Sources:
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
+        self.pattern = ""
+        """How file names were last read."""
         self.label_files = Derived[LabelFiles](bench.tasks, "label files")
         """The label files that lie beside cubes with no paint."""
         bench.changed.connect(self._follow)
@@ -69,7 +71,7 @@ class Sources:
             values = data.data if isinstance(data, xr.DataArray) else data
             data = xr.DataArray(values, dims=("y", "x", "wavelength") if bands_last else DIMS)
         stem = "".join(c if c.isalnum() else "_" for c in name)[:80]
-        path = self._bench.need_folder() / "cubes" / uuid.uuid4().hex[:8] / f"{stem}.hdr"
+        path = self._bench.need_folder() / OWN_CUBES / uuid.uuid4().hex[:8] / f"{stem}.hdr"
         self._bench.tasks.run(
             "copy layer",
             lambda progress: save_cube(data, path, progress=progress),
@@ -103,6 +105,7 @@ class Sources:
     def read_names(self, pattern: str) -> None:
         """Fill columns from the names of the files."""
         self._describe(*cubes.fields_from_names(self._bench.latest(), pattern), "Names that misfit")
+        self.pattern = pattern
 
     def read_sheet(self, path: Path) -> None:
         """Fill columns from a lab sheet."""

@@ -90,6 +90,11 @@ class Tasks:
         self.drop(task.key)
         task.otherwise(f"{task.title} was cancelled.")
 
+    def cancel_key(self, key: str) -> None:
+        """As ``cancel``, if a task of this key is running."""
+        if key in self._wanted:
+            self.cancel(self._wanted[key])
+
     def close(self) -> None:
         """Cancel everything, for good."""
         self._closed = True

@@ -1,11 +1,16 @@
 """All the state of one viewer. A page gets this and nothing else."""
 
+from napari_hsi.gui.state.banding import Banding
 from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
+from napari_hsi.gui.state.designs import Outcome
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.picture import Picture
+from napari_hsi.gui.state.running import Running
 from napari_hsi.gui.state.sources import Sources
+from napari_hsi.gui.state.study import Study
 
 
 class Workbench(Bench):
@@ -18,3 +23,7 @@ class Workbench(Bench):
         self.masking = Masking(self)
         self.learning = Learning(self, self.masking)
         self.curves = Curves(self, self.masking)
+        self.checking = Checking(self, self.learning, self.curves)
+        self.design = Study[Outcome](self, "design", "Comparing")
+        self.banding = Banding(self, self.learning)
+        self.running = Running(self, self.learning, self.sources)

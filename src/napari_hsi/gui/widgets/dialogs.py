@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QColor
+from qtpy.QtCore import Qt, QUrl
+from qtpy.QtGui import QColor, QDesktopServices
 from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 ANY = "All files (*)"
@@ -36,6 +36,16 @@ def save_file(parent: QWidget, title: str, name: str, kinds: str = ANY) -> Path 
         return path
     path = path.with_suffix(Path(name).suffix)
     return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+
+
+def save_report(parent: QWidget, stem: str) -> Path | None:
+    """Ask where to save a report."""
+    return save_file(parent, "Save the report", f"{stem}.html", "Web pages (*.html)")
+
+
+def show_file(path: Path) -> bool:
+    """Open a file in the program that the system has for it, and say whether that worked."""
+    return QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
 
 def ask_text(parent: QWidget, title: str, question: str, text: str = "") -> str:

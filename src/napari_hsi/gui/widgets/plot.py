@@ -19,6 +19,12 @@ class Plot(pg.PlotWidget):
         viewer.events.theme.connect(self._restyle)
         self._restyle()
 
+    def fix(self, height: int) -> None:
+        """Make it a still chart of this height, past which the wheel scrolls the page."""
+        self.setFixedHeight(height)
+        self.hideButtons()
+        self.setMouseEnabled(False, False)
+
     def name_axes(self, bottom: str, left: str) -> None:
         """Label the axes. pyqtgraph reads HTML here, so the words must be our own."""
         self.setLabel("bottom", bottom)

@@ -1,0 +1,100 @@
+"""Regenerate docs/images from a real window on simulated trays.
+
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/screenshots.py
+
+With a folder as its argument, it writes every page there in both themes instead.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PUBLISHED = ("data", "train", "check", "bands", "run")
+
+
+def capture(window, name):
+    from PIL import Image
+
+    window.bench.say("")
+    if len(sys.argv) > 1:
+        for theme in ("light", "dark"):
+            window.viewer.theme = theme
+            window.screenshot(Path(sys.argv[1]) / f"{name}-{theme}.png")
+    elif name in PUBLISHED:
+        path = ROOT / "docs" / "images" / f"{name}.png"
+        path.parent.mkdir(exist_ok=True)
+        window.screenshot(path)
+        small = Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+        small.save(path, optimize=True)
+
+
+def tour(window, folder):
+    import numpy as np
+
+    window.drop(folder)
+    for pixel in ((60, 80), (20, 30)):
+        window.bench.curves.pin(*pixel)
+    window.settle()
+    capture(window, "data")
+    window.click(window.spectra.clear)
+
+    window.click(window.page("Objects").main)
+    window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
+    capture(window, "objects")
+
+    page = window.page("Train")
+    window.click(page.labelling.beside)
+    window.use_classifier("lda")
+    window.click(page.steps.toggle)
+    window.click(page.main)
+    capture(window, "train")
+
+    page = window.page("Check")
+    window.click(page.main)
+    capture(window, "errors")
+    counts = page.matrix.counts.to_numpy()
+    mistakes = counts * (1 - np.eye(*counts.shape))
+    window.click_cell(page.matrix, *np.unravel_index(mistakes.argmax(), counts.shape))
+    capture(window, "cell")
+    window.choose(page.view, "Doubt")
+    window.click(page.next)
+    window.unfold(page.correcting)
+    capture(window, "doubt")
+    window.choose(page.view, "Predictions")
+    window.viewer.reset_view()
+    window.click(page.correcting.toggle)
+    capture(window, "check")
+
+    page = window.page("Bands")
+    capture(window, "search")
+    window.choose(page.search.widgets["method"].native, "elbow")
+    window.click(page.main)
+    capture(window, "bands")
+
+    window.click(window.page("Run").main)
+    capture(window, "run")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(NAPARI_HSI_HOME=home, NAPARI_CONFIG=str(Path(home) / "napari.yaml"))
+        sys.path.insert(0, str(ROOT / "tests"))
+        import napari
+        from support.window import Window, close
+
+        import napari_hsi as hsi
+
+        folder = Path(home) / "simulated" / "trays"
+        hsi.simulate_trays(folder, 4, height=150, width=240, bands=62)
+        viewer = napari.Viewer()
+        viewer.window.resize(1366, 768)
+        window = Window(viewer, None)
+        tour(window, folder)
+        window.bench.save_now()
+        close(viewer)
+
+
+if __name__ == "__main__":
+    main()

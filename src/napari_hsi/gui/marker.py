@@ -1,0 +1,43 @@
+"""A ring on the canvas around the place that the user was sent to."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.gui.state.bench import Opened, Spot
+
+LEAST_VIEW = 96
+"""The canvas zooms in until it shows this many pixels, or the place with room around it."""
+
+
+class Marker:
+    """Centres the canvas on a place and rings it."""
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = viewer
+        self._layer: Any = None
+
+    def show(self, opened: Opened, spot: Spot) -> None:
+        """Go to a place of the opened cube."""
+        viewer, active = self._viewer, self._viewer.layers.selection.active
+        if self._layer is None or self._layer not in viewer.layers:
+            self._layer = viewer.add_points(
+                ndim=2, name="place", face_color="transparent", border_color="white"
+            )
+            viewer.layers.selection.active = active
+        layer, span = self._layer, min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
+        layer.data, layer.scale = np.array([[spot.y, spot.x]], float), opened.scale
+        layer.size = size = float(np.clip(1.4 * spot.size, span / 10, span / 2))
+        layer.border_width, layer.visible, layer.editable = span / 200 / size, True, False
+        layer.selected_data = set()
+        canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
+        screen, whole = np.array([canvas.height(), canvas.width()]), np.array(opened.shape)
+        camera.zoom = max(screen.max() / span, 0.95 * (screen / whole / opened.scale).min())
+        half = np.minimum(screen / camera.zoom / opened.scale, whole) / 2
+        centre = np.clip((spot.y, spot.x), half - 0.5, whole - half - 0.5)
+        camera.center = (0, *(centre * opened.scale))
+
+    def hide(self) -> None:
+        """Take the ring away."""
+        if self._layer is not None and self._layer.visible:
+            self._layer.visible = False

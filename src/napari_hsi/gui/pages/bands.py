@@ -1,0 +1,140 @@
+"""The Bands page: find fewer bands, and see which ones the model relies on."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QWidget
+
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.state.banding import VALIDATIONS, Selected
+from napari_hsi.gui.state.study import STALE
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import Choice, column, form, label, row
+from napari_hsi.gui.widgets.forms import SettingsForm
+from napari_hsi.gui.widgets.plot import Plot
+from napari_hsi.gui.widgets.verdict import Verdict
+from napari_hsi.project.training_set import what_training_needs
+
+KEPT, LINE = "#ff4fd8", "#2e96d7"
+MOST_LISTED, TOP = 24, 10
+
+
+class BandsPage(Page):
+    """The search, what it found, and LIME."""
+
+    title = "Bands"
+
+    def build(self) -> None:
+        banding, viewer = self.bench.banding, self.canvas.viewer
+        self._drawn: Any = None
+        self._explained: Any = None
+        self.verdict, self.listed = Verdict(), label()
+        self.listed.setStyleSheet("font-size: 8pt")
+        self.means, self.curve = Plot(viewer), Plot(viewer)
+        for plot in (self.means, self.curve):
+            plot.fix(110)
+        self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
+        self.report = self.button("Save the report…", self._report)
+        self.found = column(
+            self.verdict, self.means, self.listed, self.curve, row(self.use, self.report)
+        )
+        self.add(self.found)
+        self.searching = self.section("How to search", self._searching, unfolded=True)
+        self.relying = self.section("Which bands the model relies on (LIME)", self._relying)
+        self.set_main("Find fewer bands", banding.find)
+        self.watch(banding.selected.changed, banding.importances.changed)
+
+    def refresh(self) -> None:
+        banding, found = self.bench.banding, self.bench.banding.selected
+        self.found.setVisible(found.value is not None)
+        note = "Looks for few bands that score as all do, with whole groups held out."
+        if found.value is not None:
+            in_use = banding.is_in_use
+            self.verdict.show_result(found.value.selection, found.is_stale and not in_use)
+            self.use.setEnabled(not found.is_stale)
+            note = "The recipe now uses these bands." * in_use
+            if found.value is not self._drawn:
+                self._draw(found.value)
+        if self.relying.is_unfolded:
+            self._show_importances()
+        self.note.setText(what_training_needs(self.bench.project) or note)
+        self.note.setVisible(bool(self.note.text()))
+        self.main.setEnabled(self.bench.learning.can_train and not found.is_busy)
+
+    def _searching(self) -> QWidget:
+        banding = self.bench.banding
+        self.search = SettingsForm(banding.search, partial(setattr, banding, "search"))
+        self.validation = Choice(VALIDATIONS, partial(setattr, banding, "validation"))
+        self.validation.select(banding.validation)
+        return column(form({"Score": self.validation}), self.search)
+
+    def _relying(self) -> QWidget:
+        self.explain = self.button("Explain the model", self.bench.banding.explain)
+        self.bars, self.top = Plot(self.canvas.viewer), label()
+        self.bars.fix(110)
+        return column(self.explain, self.bars, self.top)
+
+    def _draw(self, found: Selected) -> None:
+        self._drawn, selection = found, found.selection
+        unit = "band" if selection.candidates.wavelengths is None else "nm"
+        self.means.clear()
+        self.means.name_axes(unit, "class means")
+        for position in selection.wavelengths:
+            self.means.addItem(pg.InfiniteLine(position, pen=pg.mkPen(f"{KEPT}90")))
+        for mean in found.means:
+            values, pen = (
+                np.where(mean.axis.good, mean.values, np.nan),
+                pg.mkPen(mean.color, width=2),
+            )
+            self.means.plot(mean.axis.positions, values, pen=pen, connect="finite")
+        self.listed.setText(f"Kept ({unit}): {_listed(selection.wavelengths)}")
+        scores, kept = selection.curve.set_index("bands")["score"], len(selection.wavelengths)
+        self.curve.clear()
+        self.curve.name_axes(
+            "number of bands (the search's scores: optimistic)", selection.score_name
+        )
+        level = pg.mkPen("#808080", style=Qt.PenStyle.DotLine)
+        self.curve.addItem(pg.InfiniteLine(scores.iloc[-1], 0, level))
+        counts, dots = scores.index.to_numpy(), {"symbolPen": None, "symbol": "o"}
+        self.curve.plot(counts, scores.to_numpy(), pen=LINE, symbolBrush=LINE, symbolSize=5, **dots)
+        self.curve.plot([kept], [scores[kept]], symbolBrush=KEPT, symbolSize=10, **dots)
+        self.searching.toggle.setChecked(False)
+
+    def _show_importances(self) -> None:
+        study = self.bench.banding.importances
+        values = study.value
+        self.explain.setEnabled(not study.is_busy)
+        self.bars.setVisible(values is not None)
+        self.top.setVisible(values is not None)
+        if values is None:
+            return
+        unit, top = (
+            "nm" if values.index.name == "wavelength" else "band",
+            values.nlargest(TOP).index,
+        )
+        text = f"Most relied on ({unit}): {_listed(top)}. That does not show that they are needed."
+        self.top.setText(f"{STALE} " * study.is_stale + text)
+        if values is not self._explained:
+            self._explained, positions = values, values.index.to_numpy(float)
+            width = float(np.diff(positions).min(initial=10))
+            brushes = [KEPT if position in top else LINE for position in values.index]
+            self.bars.clear()
+            self.bars.name_axes(unit, "importance")
+            self.bars.addItem(
+                pg.BarGraphItem(
+                    x=positions, height=values.to_numpy(), width=width, brushes=brushes, pen=None
+                )
+            )
+
+    def _report(self) -> None:
+        banding = self.bench.banding
+        if path := dialogs.save_report(self, "bands"):
+            banding.selected.save_report(banding.need_selection(), path, holds=banding.is_in_use)
+
+
+def _listed(positions: Any) -> str:
+    more = f" and {len(positions) - MOST_LISTED} more" * (len(positions) > MOST_LISTED)
+    return ", ".join(f"{position:.0f}" for position in positions[:MOST_LISTED]) + more

@@ -1,0 +1,143 @@
+"""The Check page: the held-out score, where the model is wrong or unsure, and other models."""
+
+from functools import partial
+from typing import Any
+
+from qtpy.QtWidgets import QWidget
+
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.state.checking import VIEWS
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row
+from napari_hsi.gui.widgets.comparing import Comparing
+from napari_hsi.gui.widgets.confusion import Confusion
+from napari_hsi.gui.widgets.key import Key
+from napari_hsi.gui.widgets.scatter import Scatter
+from napari_hsi.gui.widgets.verdict import Verdict
+from napari_hsi.project.training_set import what_training_needs
+
+NEXT = {
+    "errors": "Next error",
+    "held out": "Next error",
+    "chosen": "Next place",
+    "doubt": "Next doubtful region",
+    "unfamiliar": "Next region",
+    "changed": "Next change",
+}
+
+
+class CheckPage(Page):
+    """The score comes first; every number leads to its pixels."""
+
+    title = "Check"
+    roles = frozenset({"check"})
+
+    def build(self) -> None:
+        bench, checking = self.bench, self.bench.checking
+        self._plotted: Any = None
+        self.verdict = Verdict(bold=True)
+        self.matrix = Confusion(partial(self._point_at, checking.choose_cell))
+        self.scatter = Scatter(self.canvas.viewer, partial(self._point_at, checking.choose_point))
+        self.view = Choice({}, partial(self._point_at, checking.show))
+        self.next = self.button("", checking.visit_next, "The worst come first")
+        self.key, self.about = Key(), label()
+        self.add(self.verdict, self.matrix, self.scatter)
+        self.add(row(self.view, self.next, stretch=self.view), self.key, self.about)
+        self.correcting = self.section("Correct and retrain", self._correcting)
+        self.comparing = self.section("Compare and tune models", self._comparing)
+        self.report = self.button("Save the report…", self._report)
+        self.add(self.report)
+        self.set_main("Score on held-out samples", checking.evaluate)
+        self.watch(checking.score.changed, checking.finding.changed, bench.design.changed)
+
+    def open(self) -> None:
+        self.bench.checking.watch(True)
+        super().open()
+
+    def leave(self) -> None:
+        super().leave()
+        self.bench.checking.watch(False)
+        self.canvas.marker.hide()
+
+    def refresh(self) -> None:
+        bench, checking, project = self.bench, self.bench.checking, self.bench.project
+        self._show_score()
+        self._show_finding()
+        self.correcting.setVisible(project.label_column is None and bool(project.legend.values))
+        if self.correcting.is_unfolded:
+            self.label.offer(project.legend.name_of)
+            self.retrain.setEnabled(not bench.tasks.is_busy("model"))
+        if self.comparing.is_unfolded:
+            self.designs.refresh()
+        hint = "Each part of your labels is predicted by a model that has not seen it."
+        self.note.setText(what_training_needs(project) or hint * (checking.score.value is None))
+        self.note.setVisible(bool(self.note.text()))
+        self.main.setEnabled(bench.learning.can_train and not checking.score.is_busy)
+
+    def _show_score(self) -> None:
+        checking, evaluation = self.bench.checking, self.bench.checking.score.value
+        values = evaluation is not None and evaluation.samples.is_regression
+        self.verdict.setVisible(evaluation is not None)
+        self.report.setVisible(evaluation is not None)
+        self.matrix.setVisible(evaluation is not None and not values)
+        self.scatter.setVisible(values)
+        if evaluation is None:
+            return
+        self.verdict.show_result(evaluation, checking.score.is_stale)
+        if not values:
+            marked = checking.chosen.cell if checking.chosen else None
+            self.matrix.show_counts(evaluation.confusion, evaluation.legend.colors, marked)
+        elif evaluation is not self._plotted:
+            self._plotted = evaluation
+            self.scatter.show_values(evaluation.truth, evaluation.predicted)
+
+    def _show_finding(self) -> None:
+        checking, finding = self.bench.checking, self.bench.checking.finding
+        left_out = ["doubt"] * self.bench.project.recipe.classifier.is_regression
+        left_out += ["chosen"] * (checking.chosen is None)
+        self.view.offer({view: text for view, text in VIEWS.items() if view not in left_out})
+        self.view.select(checking.view)
+        self.next.setText(NEXT.get(checking.view, ""))
+        self.next.setVisible(checking.view in NEXT)
+        self.next.setEnabled(not checking.needs)
+        self.key.show_finding(finding.value)
+        self.show_finding(finding.value, checking.is_stale)
+        about = checking.needs or finding.problem or (finding.value.note if finding.value else "")
+        if finding.value is not None and finding.is_current and checking.is_stale:
+            about = f"This overlay is out of date. {about}"
+        self.about.setText(about)
+        self.about.setVisible(bool(about))
+
+    def _correcting(self) -> QWidget:
+        self.label = Choice({}, lambda _: attempt(self.bench, self._brush))
+        self.brush = self.button("Brush", self._brush, "Paint the right class")
+        self.erase = self.button("Erase", partial(self._brush, "erase"), "Rub out a wrong label")
+        self.retrain = self.button("Retrain", self._retrain, "Train, and see what changed")
+        return column(form({"Class": self.label}), row(self.brush, self.erase, self.retrain))
+
+    def _comparing(self) -> QWidget:
+        self.designs = Comparing(self.bench)
+        return self.designs
+
+    def _point_at(self, action: Any, *what: Any) -> None:
+        self._uncover()
+        attempt(self.bench, partial(action, *what))
+        self.refresh()
+
+    def _uncover(self) -> None:
+        """The paint would hide the overlay, which lies on the same pixels."""
+        self.canvas.put_down_brush()
+        self.canvas.marker.hide()
+        self.canvas.layers.focus(set(self.roles))
+
+    def _brush(self, mode: str = "paint") -> None:
+        self.canvas.use_brush(self.label.value, mode)
+
+    def _retrain(self) -> None:
+        self.bench.checking.retrain()
+        self._uncover()
+
+    def _report(self) -> None:
+        checking = self.bench.checking
+        if path := dialogs.save_report(self, "evaluation"):
+            checking.score.save_report(checking.need_score(), path)

@@ -1,0 +1,122 @@
+"""The Run page: the model on a whole folder, and a contact sheet of the results."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QLineEdit, QWidget
+
+from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.widgets import dialogs
+from napari_hsi.gui.widgets.basics import attempt, column, form, label, menu_button, row
+from napari_hsi.gui.widgets.key import Key
+from napari_hsi.gui.widgets.sheet import Sheet
+from napari_hsi.project.project import batch_column
+
+POLL_MS = 250
+
+
+class RunPage(Page):
+    """A batch that can be tried, stopped and resumed."""
+
+    title = "Run"
+    roles = frozenset({"check"})
+
+    def build(self) -> None:
+        bench, running = self.bench, self.bench.running
+        self.folder, self.out = label(wrap=False), label(wrap=False)
+        self.pick_folder = self.button("Choose…", partial(self._pick, "folder", "The scans"))
+        self.pick_out = self.button("Choose…", partial(self._pick, "out", "Where the maps go"))
+        scans = row(self.folder, self.pick_folder, stretch=self.folder)
+        self.add(form({"Scans": scans, "Results": row(self.out, self.pick_out, stretch=self.out)}))
+        self.more = self.section("File names and cluster", self._more)
+        self.trial = self.button("Try on three", partial(running.start, trial=True))
+        self.report = self.button("Open the report", self._open_report)
+        self.copy = menu_button(
+            bench,
+            "Copy",
+            {"As a command": partial(self._copy, False), "As Python": partial(self._copy, True)},
+        )
+        self.state, self.sheet, self.key = label(), Sheet(self._open_cube), Key()
+        self.state.setStyleSheet("font-weight: bold")
+        self.stop = self.button("Stop", running.stop, "Finished maps are kept")
+        self.add(row(self.trial, self.report, self.copy))
+        self.add(row(self.state, self.stop, stretch=self.state))
+        self.add(self.sheet, stretch=100)
+        self.add(self.key)
+        self.set_main("", running.start)
+        self.watch(running.changed, running.finding.changed)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(lambda: running.is_busy and running.changed.emit())
+        self._timer.start(POLL_MS)
+
+    def refresh(self) -> None:
+        running, run = self.bench.running, self.bench.running.run
+        self.folder.setText(_short(running.folder))
+        self.out.setText(_short(running.out))
+        if self.more.is_unfolded and not self.pattern.hasFocus():
+            self.pattern.setText(running.pattern)
+        ready = self.bench.project.model is not None and running.folder is not None
+        for widget in (self.main, self.trial):
+            widget.setEnabled(ready and not running.is_busy)
+        self.copy.setEnabled(ready)
+        self.main.setText("Resume" if running.can_resume else "Classify the folder")
+        self.stop.setVisible(running.is_busy)
+        self.report.setEnabled(run is not None and run.result is not None)
+        stale = "Out of date: made with an earlier model. " * running.is_stale
+        self.state.setText("" if run is None else stale + run.describe())
+        self.sheet.show_cubes([] if run is None else run.ranked)
+        self.sheet.setVisible(bool(self.sheet.rows.cubes))
+        self.key.show_finding(running.finding.value)
+        self.show_finding(running.finding.value, running.is_stale)
+        self.note.setText(self._hint())
+
+    def _hint(self) -> str:
+        project, running = self.bench.project, self.bench.running
+        if project.model is None:
+            return "Train or load a model on the Train page first."
+        hints = ["The model is older than your labels or settings."] * project.model_is_stale
+        if (by := batch_column(project.model.recipe)) and f"{{{by}}}" not in running.pattern:
+            hints.append(f"The model scales by {by}: say where {{{by}}} is in the file names.")
+        opening = running.opening
+        given = [*opening.reading, *opening.references] + ["raw"] * (not opening.calibrate)
+        if given:
+            settings = ", ".join(given).replace("_", " ")
+            hints.append(f"Every scan is opened as the cube in view is ({settings}).")
+        if self.sheet.rows.cubes:
+            hints.append("The most suspicious come first. Click one to open it.")
+        return " ".join(hints) or "Writes a map of each scan, tables of areas, and a report."
+
+    def _more(self) -> QWidget:
+        running = self.bench.running
+        self.pattern, self.scheduler = QLineEdit(), QLineEdit(running.scheduler)
+        self.pattern.setPlaceholderText("{crop}_{day}_{treatment}")
+        self.pattern.textEdited.connect(lambda text: running.choose(pattern=text))
+        self.scheduler.setPlaceholderText("Empty: this computer")
+        self.scheduler.setToolTip("The address of a dask scheduler whose workers see these files")
+        self.scheduler.textEdited.connect(partial(setattr, running, "scheduler"))
+        return column(form({"File names": self.pattern, "Scheduler": self.scheduler}))
+
+    def _pick(self, role: str, title: str) -> None:
+        if folder := dialogs.open_folder(self, title):
+            chosen: dict[str, Any] = {role: folder}
+            self.bench.running.choose(**chosen)
+
+    def _open_cube(self, cube: Any) -> None:
+        if cube.error is None:
+            attempt(self.bench, partial(self.bench.running.open, cube))
+        else:
+            self.bench.complain(f"{cube.name}: {cube.error}")
+
+    def _open_report(self) -> None:
+        run = self.bench.running.run
+        if run is not None and run.result is not None and not dialogs.show_file(run.result.report):
+            self.bench.complain(f"No browser opened. The report is {run.result.report}")
+
+    def _copy(self, python: bool) -> None:
+        self.to_clipboard(self.bench.running.copy(python=python), "script" if python else "command")
+
+
+def _short(path: Path | None) -> str:
+    return "none yet" if path is None else str(Path(*path.parts[-2:]))

@@ -1,0 +1,109 @@
+"""The search for fewer bands, and how much the model relies on each."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress
+from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.curves import MEAN_OF, Curve
+from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.study import Study
+from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.predict.model import Model
+from napari_hsi.project.project import Project
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.bands.result import BandSelection
+    from napari_hsi.learn.samples import Samples
+
+VALIDATIONS = {
+    "nested": "held out (six times as long)",
+    "once": "cross-validated (optimistic)",
+    "none": "the search's own (optimistic)",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    """A selection, and the class means to draw it over."""
+
+    selection: "BandSelection"
+    means: list[Curve]
+
+
+class Banding:
+    """What the Bands page does."""
+
+    def __init__(self, bench: Bench, learning: Learning) -> None:
+        self._bench, self._learning = bench, learning
+        self.search, self.validation = BandSearch(), "nested"
+        self.selected = Study[Selected](bench, "bands", "Searching for bands")
+        self.importances = Study[pd.Series](bench, "importances", "Explaining the model")
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the recipe is the selection's, and nothing else has changed."""
+        found, project = self.selected, self._bench.project
+        if found.value is None or project.recipe != found.value.selection.recipe:
+            return False
+        return found.holds_for(replace(project, recipe=found.project.recipe))
+
+    def find(self) -> None:
+        """Search for few bands that score as all do."""
+        self.selected.start(partial(_select, self.search, self.validation))
+
+    def explain(self) -> None:
+        """Work out the LIME importance of each band for the model."""
+        model = self._learning.need_model()
+        if self._bench.latest().model_is_stale:
+            raise DataError("The model is out of date. Train again first.")
+        self.importances.start(partial(_explain, model))
+
+    def need_selection(self) -> "BandSelection":
+        """Return the selection, or say that there is none."""
+        if self.selected.value is None:
+            raise DataError("Press Find fewer bands first.")
+        return self.selected.value.selection
+
+    def use(self) -> None:
+        """Make the reduced recipe the project's, and train it."""
+        self._learning.take_up(self.need_selection().recipe)
+
+
+def _select(search: BandSearch, validation: str, project: Project, progress: Progress) -> Selected:
+    from napari_hsi.learn.bands.selection import select_bands
+
+    recipe = project.recipe
+    read = recipe.replace(pixel_steps=(), spectrum_steps=()) if search.before_steps else recipe
+    table = replace(project, recipe=read).table(progress=progress)
+    selection = select_bands(
+        recipe, table, validation=validation, progress=progress, **search.to_dict()
+    )
+    selection.summary()  # its scores are kept, and too slow for the window's thread
+    return Selected(selection, _means(selection.samples))
+
+
+def _explain(model: Model, project: Project, progress: Progress) -> pd.Series:
+    from napari_hsi.learn.bands.importance import band_importance
+
+    return band_importance(model, project.table(progress=progress), progress=progress)
+
+
+def _means(samples: "Samples") -> list[Curve]:
+    if samples.is_regression:
+        codes = samples.targets > np.median(samples.targets)
+        styles = [("low values", "#56b4e9"), ("high values", "#e69f00")]
+    else:
+        codes = samples.targets
+        styles = list(zip(samples.legend.names, samples.legend.colors, strict=True))
+    axis, curves = Axis.of(samples.table), []
+    for code, (name, color) in enumerate(styles):
+        if len(rows := samples[codes == code].thinned(MEAN_OF, 0).rows):
+            curves.append(Curve(name, color, axis, samples.table.values[rows].mean(axis=0)))
+    return curves

@@ -1,0 +1,231 @@
+"""The held-out score, the overlay that the Check page shows, and the places worth a look."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress
+from napari_hsi.gui.state import findings
+from napari_hsi.gui.state.bench import Bench, Spot
+from napari_hsi.gui.state.curves import Curve, Curves
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.findings import Finding
+from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.study import Study, scenes
+from napari_hsi.gui.state.tasks import Work
+from napari_hsi.project.project import Project
+from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+VIEWS = {
+    "errors": "Errors, when held out",
+    "held out": "Predictions, when held out",
+    "chosen": "The chosen samples",
+    "map": "The model's map",
+    "doubt": "Doubt",
+    "unfamiliar": "Unfamiliar material",
+    "changed": "What retraining changed",
+}
+OF_THE_SCORE = ("errors", "held out", "chosen")
+PICKED = "The recipe was picked on these same samples, so this score is optimistic."
+PATCH = 24
+"""The pixels of a cell are visited in squares of this side."""
+PLOTTED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """A cell of the confusion matrix, or a point of a regression."""
+
+    name: str
+    samples: pd.DataFrame
+    cell: tuple[str, str] | None = None
+
+
+class Checking:
+    """What the Check page shows and does."""
+
+    def __init__(self, bench: Bench, learning: Learning, curves: Curves) -> None:
+        self._bench, self._learning, self._curves = bench, learning, curves
+        self.score: Study[Evaluation] = Study(bench, "score", "Scoring")
+        self.finding = Derived[Finding](bench.tasks, "check", "Drawing")
+        self.view, self._is_watched = "map", False
+        self.chosen: Chosen | None = None
+        self._visited: tuple[Any, int] = (None, 0)
+        self._objects = findings.ObjectCache()
+        bench.changed.connect(self._follow)
+        self.score.changed.connect(self._take_score)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the overlay is of earlier labels or settings."""
+        old = (
+            self.score.is_stale if self.view in OF_THE_SCORE else self._bench.project.model_is_stale
+        )
+        return old or not self.finding.is_current
+
+    @property
+    def needs(self) -> str:
+        """What the user must do before the view can be drawn."""
+        if self._bench.opened is None:
+            return "Add a cube on the Data page first."
+        if self.view in OF_THE_SCORE and self.score.value is None:
+            return "Press Score to see this."
+        if self.view == "chosen" and self.chosen is None:
+            return "Click in the chart above."
+        if self.view not in OF_THE_SCORE and self._bench.project.model is None:
+            return "Train a model to see this."
+        if self.view == "changed" and self._learning.previous is None:
+            return "Correct the labels and retrain to see this."
+        return ""
+
+    def watch(self, is_watched: bool) -> None:
+        """Draw overlays only while the page is in view, since each may read the whole cube."""
+        self._is_watched = is_watched
+        if not is_watched:
+            self._choose(None)
+        self._follow()
+
+    def evaluate(self) -> None:
+        """Score the recipe with whole groups held out."""
+        picked = self._bench.project.recipe == self._learning.picked
+        self.score.start(partial(_evaluate, (PICKED,) * picked))
+
+    def show(self, view: str) -> None:
+        """Draw another overlay."""
+        self.view = view
+        if view != "chosen":
+            self._choose(None)
+        self.finding.forget()
+        self._follow()
+
+    def retrain(self) -> None:
+        """Train on the corrected labels, and then show what that changed."""
+        had_model = self._bench.project.model is not None
+        self._learning.train(lambda: self.show("changed" if had_model else "map"))
+
+    def choose_cell(self, true: str, predicted: str) -> None:
+        """Go to the samples of a cell, and plot them against the means of the two classes."""
+        evaluation = self.need_score()
+        samples = cell_samples(evaluation, true, predicted)
+        if samples.empty:
+            raise DataError(f"No sample of {true} was taken for {predicted}.")
+        found = cell_spectra(evaluation, true, predicted, count=PLOTTED)
+        axis, legend = Axis.of(evaluation.samples.table), evaluation.legend
+        name = f"{true}, right" if true == predicted else f"{true} taken for {predicted}"
+        curves = [Curve(name, findings.CHOSEN, axis, row, is_faint=True) for row in found.spectra]
+        for label, mean in {true: found.true_mean, predicted: found.predicted_mean}.items():
+            if mean is not None:
+                color = legend.colors[legend.names.index(label)]
+                curves.append(Curve(f"mean {label}", color, axis, mean))
+        self._choose(Chosen(name, samples, (true, predicted)), tuple(curves))
+
+    def choose_point(self, place: int) -> None:
+        """Go to one held-out sample of a regression, and plot it against the mean of all."""
+        evaluation = self.need_score()
+        sample, table = evaluation.predictions.iloc[[place]], evaluation.samples.table
+        name = f"{sample['true'].iloc[0]:.4g} predicted as {sample['predicted'].iloc[0]:.4g}"
+        axis, others = Axis.of(table), evaluation.samples.thinned(2000, 0).rows
+        curves = (
+            Curve(name, findings.CHOSEN, axis, table.values[sample.index[0]]),
+            Curve("mean of all", "#56b4e9", axis, table.values[others].mean(axis=0)),
+        )
+        self._choose(Chosen(name, sample), curves)
+
+    def visit_next(self) -> None:
+        """Go to the next place that the view points at, the worst first."""
+        if needs := self.needs:
+            raise DataError(needs)
+        if self.view in OF_THE_SCORE:
+            evaluation = self.need_score()
+            samples = self.chosen.samples if self.chosen else worst_samples(evaluation, 5000)
+            spots, tour = self._spots_of(samples), (evaluation, self.chosen)
+        elif (found := self.finding.value) is None or not self.finding.is_current:
+            raise DataError(self.finding.problem or "The overlay is still being drawn.")
+        else:
+            spots, tour = found.spots, (found, None)
+        if not spots:
+            self._bench.say("There is no such place here.")
+            return
+        place = (self._visited[1] + 1) % len(spots) if self._visited[0] == tour else 0
+        self._visited = tour, place
+        self._bench.go_to(spots[place])
+        self._bench.say(f"Place {place + 1} of {len(spots):,}: {spots[place].note}.")
+
+    def need_score(self) -> "Evaluation":
+        """Return the evaluation, or say that there is none."""
+        if self.score.value is None:
+            raise DataError("There is no score yet. Press Score.")
+        return self.score.value
+
+    def _choose(self, chosen: Chosen | None, curves: tuple[Curve, ...] = ()) -> None:
+        self.chosen = chosen
+        self._curves.set_extra(curves)
+        if chosen is not None:
+            self.show("chosen")
+            self.visit_next()
+        elif self.view == "chosen":
+            self.view = "errors"
+
+    def _spots_of(self, samples: pd.DataFrame) -> list[Spot]:
+        scored, kept = self.score.project, {entry.id for entry in self._bench.project.entries}
+        id_of = {entry.name: entry.id for entry in scored.entries if entry.id in kept}
+        samples = samples[samples["cube"].isin(id_of)]
+        if "object" in samples:
+            sizes = 2 * np.sqrt(samples["area"]) if "area" in samples else [PATCH] * len(samples)
+            notes = [f"object {number}" for number in samples["object"]]
+        else:
+            patches = samples.groupby(
+                [samples["cube"], samples["y"] // PATCH, samples["x"] // PATCH]
+            )
+            samples = patches.head(1).assign(count=patches["y"].transform("size"))
+            samples = samples.sort_values("count", ascending=False, kind="stable")
+            sizes, notes = [PATCH / 2] * len(samples), [f"{n:,} px" for n in samples["count"]]
+        rows = zip(samples["cube"], samples["y"], samples["x"], sizes, notes, strict=True)
+        return [Spot(id_of[c], y, x, size, f"{note} of {c}") for c, y, x, size, note in rows]
+
+    def _take_score(self) -> None:
+        self.show("map" if self.score.value is None else "errors")
+
+    def _follow(self) -> None:
+        if not self._is_watched or self.needs:
+            self.finding.follow(None, None, None)
+        else:
+            self.finding.follow(self._bench.opened, *self._work())
+
+    def _work(self) -> tuple[Any, Work]:
+        opened, view, learning = self._bench.opened, self.view, self._learning
+        assert opened is not None
+        if view in OF_THE_SCORE:
+            evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)
+            name = entry.name if entry and entry.source == opened.entry.source else None
+            chosen = self.chosen and (self.chosen.name, self.chosen.samples.index)
+            work = partial(findings.of_score, view, evaluation, opened, name, chosen, self._objects)
+            return (view, evaluation, self.chosen), work
+        model, before = learning.need_model(), learning.previous
+        if view == "changed" and before is not None:
+            maps = learning.mapper(before), learning.mapper(model)
+            return (view, before, model), partial(findings.of_change, opened, *maps)
+        batch = learning.batch(model)
+        if view == "map":
+            return (view, model, batch), partial(findings.of_map, learning.mapper(model))
+        draw = findings.of_doubt if view == "doubt" else findings.of_unfamiliar
+        return (view, model, batch), partial(draw, opened, model, batch)
+
+
+def _evaluate(notes: tuple[str, ...], project: Project, progress: Progress) -> "Evaluation":
+    from napari_hsi.learn.validation import evaluate
+
+    table, cubes = project.table(progress=progress), scenes(project)
+    made = evaluate(project.recipe, table, cubes=cubes, leak=True, progress=progress)
+    made = replace(made, notes=(*notes, *made.notes))
+    # These are kept once worked out, which is too slow for the window's thread.
+    _ = made.summary(), made.predictions, made.samples.is_regression or made.confusion
+    return made

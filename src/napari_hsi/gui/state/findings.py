@@ -1,0 +1,144 @@
+"""The overlays of the Check page, each with its key and the places that it points at."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.typing import Array
+from napari_hsi.gui.state.bench import Opened, Spot
+from napari_hsi.gui.state.overlays import Overlay
+from napari_hsi.predict.model import Model
+from napari_hsi.qa import overlays
+from napari_hsi.qa.areas import class_areas
+from napari_hsi.qa.painting import drawn
+from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.recipes.units import units_of
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+CHOSEN = "#ff4fd8"
+Mapper = Callable[[Progress], xr.DataArray]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """An overlay. A map of classes has their ``areas``."""
+
+    overlay: Overlay
+    note: str = ""
+    areas: pd.DataFrame | None = None
+    spots: list[Spot] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, name: str, image: xr.DataArray, note: str = "", *, signed: bool = False
+    ) -> "Finding":
+        """Wrap a computed map. ``signed`` values get colours that part at 0."""
+        overlay = replace(Overlay.of(name, image), colormap="magma")
+        if overlay.limits is None:
+            return cls(overlay, note, class_areas(overlay.source.copy(data=overlay.pixels)))
+        if signed:
+            sample = np.abs(overlay.pixels[np.isfinite(overlay.pixels)])
+            reach = float(sample.max(initial=0)) or 1.0
+            overlay = replace(overlay, limits=(-reach, reach), colormap="coolwarm")
+        return cls(overlay, note)
+
+
+class ObjectCache:
+    """Keeps the latest image of objects, which each view of an object model's score needs."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Any, Array | None] = (None, None)
+
+    def get(self, opened: Opened, recipe: Recipe, progress: Progress) -> Array | None:
+        """Return the recipe's numbered objects on a cube; None for a recipe of pixels."""
+        if not recipe.per_pixel and self._kept[0] != (opened, recipe):
+            mask = recipe_mask(opened.cube, recipe)
+            kept = None if mask is None else compute(mask, progress=progress, what="Masking")
+            self._kept = (opened, recipe), units_of(opened.cube, kept, recipe)
+        return None if recipe.per_pixel else self._kept[1]
+
+
+def of_score(
+    view: str,
+    evaluation: "Evaluation",
+    opened: Opened,
+    name: str | None,
+    chosen: tuple[str, pd.Index] | None,
+    cache: ObjectCache,
+    progress: Progress,
+) -> Finding:
+    """Draw held-out predictions, their errors, or the chosen rows of the table."""
+    if name is None or not (evaluation.predictions["cube"] == name).any():
+        raise DataError("No labelled sample of this cube was scored.")
+    cube, objects = opened.cube, cache.get(opened, evaluation.recipe, progress)
+    if view == "chosen" and chosen is not None:
+        marks = evaluation.predictions.index.isin(chosen[1]).astype(np.uint8)
+        image = drawn(evaluation, marks, name, cube, objects, view)
+        return Finding.of(view, Legend((1,), (chosen[0],), (CHOSEN,)).attach(image))
+    if view == "held out":
+        return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
+    image = overlays.error_map(evaluation, name, cube, objects=objects)
+    note = "Predicted minus measured." * evaluation.samples.is_regression
+    return Finding.of(view, image, note, signed=True)
+
+
+def of_map(mapper: Mapper, progress: Progress) -> Finding:
+    """Draw the model's map."""
+    return Finding.of("classes", mapper(progress))
+
+
+def of_doubt(opened: Opened, model: Model, batch: str | None, progress: Progress) -> Finding:
+    """Draw how close the two likeliest classes are."""
+    image = _computed(overlays.doubt(model.probabilities(opened.cube, batch=batch)), progress)
+    share = _share_above(image.values, overlays.DOUBTFUL)
+    note = f"0 is sure, 1 a tie of two classes. {share:.1%} of the mapped pixels are in doubt."
+    overlay = replace(Overlay.of("doubt", image), limits=(0.0, 1.0), colormap="magma")
+    return Finding(overlay, note, spots=_spots(opened, image.values, overlays.DOUBTFUL))
+
+
+def of_unfamiliar(opened: Opened, model: Model, batch: str | None, progress: Progress) -> Finding:
+    """Mark what is unlike anything in training."""
+    image = _computed(model.unfamiliarity(opened.cube, batch=batch), progress)
+    note = (
+        f"{_share_above(image.values, 1):.1%} of the mapped pixels are unlike the training "
+        "material. About 1% is normal."
+    )
+    return replace(Finding.of("unfamiliar", image > 1, note), spots=_spots(opened, image.values, 1))
+
+
+def of_change(opened: Opened, before: Mapper, after: Mapper, progress: Progress) -> Finding:
+    """Draw the new class, or the change of value, wherever two models differ."""
+    image = _computed(overlays.changed(before(progress), after(progress)), progress)
+    differs = np.nan_to_num(image.values) != 0
+    what = "new minus old" if image.dtype.kind == "f" else "in their new class"
+    found = Finding.of("changed", image, f"{differs.sum():,} pixels changed: {what}.", signed=True)
+    return replace(found, spots=_spots(opened, differs.astype(np.float32), 0.5))
+
+
+def _computed(lazy: xr.DataArray, progress: Progress) -> xr.DataArray:
+    return lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
+
+
+def _share_above(values: Array, level: float) -> float:
+    return np.count_nonzero(values > level) / max(np.count_nonzero(~np.isnan(values)), 1)
+
+
+def _spots(opened: Opened, values: Array, level: float) -> list[Spot]:
+    regions: Any = overlays.doubtful_regions(values, threshold=level)
+    if regions.empty:
+        regions = overlays.doubtful_regions(values, threshold=level, min_size=1)
+    return [
+        Spot(opened.entry.id, r.y, r.x, max(r.bottom - r.top, r.right - r.left), f"{r.pixels:,} px")
+        for r in regions.itertuples()
+    ]

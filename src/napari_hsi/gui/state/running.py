@@ -1,0 +1,197 @@
+"""A batch over a folder: its progress, its results so far, and the map of the cube in view."""
+
+import time
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from psygnal import Signal
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress
+from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.findings import Finding
+from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.sources import Sources
+from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.maps import open_map
+from napari_hsi.predict.model import Model
+from napari_hsi.project.entries import Opening
+from napari_hsi.project.folder import MODEL_FILE
+from napari_hsi.project.job import Job
+
+if TYPE_CHECKING:
+    from napari_hsi.batch.results import BatchResult, CubeResult
+
+KEY = "batch"
+
+
+@dataclass(eq=False)
+class Run:
+    """One press of the button. Its worker fills in ``total`` and ``cubes`` as it goes."""
+
+    job: Job
+    model: Model
+    is_trial: bool
+    total: int = 0
+    cubes: "list[CubeResult]" = field(default_factory=list)
+    began: float = field(default_factory=time.monotonic)
+    result: "BatchResult | None" = None
+    problem: str = ""
+
+    @property
+    def ranked(self) -> "list[CubeResult]":
+        """The cubes so far: failures, then the most suspicious first."""
+        return sorted(self.cubes[:], key=lambda c: -c.check.suspicion if c.check else -float("inf"))
+
+    def describe(self) -> str:
+        """Say how far it is, or how it ended."""
+        if self.result is not None:
+            return " ".join(
+                ["Trial:"] * self.is_trial + [self.result.summary(), *self.result.notes]
+            )
+        if not self.total:
+            return self.problem or "Looking for cubes…"
+        cubes = self.cubes[:]
+        count = f"{len(cubes):,} of {self.total:,} cubes are done."
+        if self.problem or not (fresh := sum(not cube.resumed for cube in cubes)):
+            return f"{self.problem} {count}".strip()
+        left = (time.monotonic() - self.began) / fresh * (self.total - len(cubes))
+        return f"{count} About {f'{left:.0f} s' if left < 90 else f'{left / 60:.0f} min'} left."
+
+
+class Running:
+    """What the Run page does."""
+
+    changed = Signal()
+
+    def __init__(self, bench: Bench, learning: Learning, sources: Sources) -> None:
+        self._bench, self._learning, self._sources = bench, learning, sources
+        self.finding = Derived[Finding](bench.tasks, "saved map")
+        """The map that the run wrote of the cube in view."""
+        self.scheduler = ""
+        self._forget()
+        bench.started.connect(self._forget)
+        bench.changed.connect(self._follow)
+        self.changed.connect(self._follow)
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder of scans: the chosen one, else that of the project's first cube."""
+        return self._folder or next((e.path.parent for e in self._bench.project.entries), None)
+
+    @property
+    def out(self) -> Path | None:
+        """The folder for the results: the chosen one, else one beside the scans'."""
+        folder = self.folder
+        return self._out or (folder and folder.parent / f"{folder.name}_maps")
+
+    @property
+    def pattern(self) -> str:
+        """How file names are read: as typed, else as on the Data page."""
+        return self._sources.pattern if self._pattern is None else self._pattern
+
+    @property
+    def opening(self) -> Opening:
+        """How the scans are opened: as the cube in view is."""
+        return Opening() if (entry := self._bench.entry) is None else entry.opening
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a batch is running."""
+        return self._bench.tasks.is_busy(KEY)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the results are of another model than the project's."""
+        return self.run is not None and self.run.model is not self._bench.project.model
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether the job as it stands was begun and stopped."""
+        run = self.run
+        if run is None or run.is_trial or not (run.problem and run.total) or self.is_stale:
+            return False
+        return run.job == self.job()
+
+    def choose(
+        self, *, folder: Path | None = None, out: Path | None = None, pattern: str | None = None
+    ) -> None:
+        """Change the job."""
+        self._folder = folder.absolute() if folder else self._folder
+        self._out = out.absolute() if out else self._out
+        self._pattern = self._pattern if pattern is None else pattern.strip()
+        self.changed.emit()
+
+    def job(self) -> Job:
+        """Return the job as it stands, or say what it lacks."""
+        if self.folder is None or self.out is None:
+            raise DataError("Choose a folder of scans first.")
+        scheduler = self.scheduler.strip() or None
+        return Job(self.folder, self.out, self.opening, self.pattern or None, scheduler)
+
+    def start(self, *, trial: bool = False) -> None:
+        """Classify the folder, or three cubes from across it. A second call does nothing."""
+        if self.is_busy:
+            return
+        model, job = self._learning.need_model(), self.job()
+        self.run = run = Run(replace(job, out=job.out / "trial") if trial else job, model, trial)
+
+        def end(result: "BatchResult | None", problem: str = "") -> None:
+            run.result, run.problem = result, problem
+            self.changed.emit()
+
+        work, stop = partial(_classify, run), partial(end, None)
+        self._bench.tasks.run(KEY, work, end, title="The run", otherwise=stop)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        """Cancel the batch. What is finished stays, and is not done again."""
+        self._bench.tasks.cancel_key(KEY)
+
+    def open(self, cube: "CubeResult") -> None:
+        """Show a cube of the run, adding it to the project if it is not there."""
+        if self.run is not None:
+            self._sources.add([cube.source], self.run.job.opening)
+
+    def copy(self, *, python: bool) -> str:
+        """Return the job as a script or a command, which uses the project's saved model."""
+        self._learning.need_model()
+        job, model = self.job(), self._bench.save_now() / MODEL_FILE
+        return job.as_python(model) if python else job.as_command(model)
+
+    def _forget(self) -> None:
+        self.run: Run | None = None
+        self._folder: Path | None = None
+        self._out: Path | None = None
+        self._pattern: str | None = None
+
+    def _follow(self) -> None:
+        opened, run, path = self._bench.opened, self.run, None
+        if opened is not None and run is not None and opened.entry.window is None:
+            path = next((c.map_path for c in run.cubes[:] if c.source == opened.entry.path), None)
+        self.finding.follow(opened, (run, path), path and partial(_read_map, path))
+
+
+def _classify(run: Run, progress: Progress) -> "BatchResult":
+    from napari_hsi.batch.classify import classify
+
+    job, found = run.job, find_cubes(run.job.folder)
+    if run.is_trial and found:
+        found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))
+    run.total, run.began = len(found), time.monotonic()
+    return classify(
+        run.model,
+        found or job.folder,
+        job.out,
+        opener=job.opener,
+        on_result=run.cubes.append,
+        progress=progress,
+        **job.options,
+    )
+
+
+def _read_map(path: Path, progress: Progress) -> Finding:
+    return Finding.of("saved map", open_map(path).compute())

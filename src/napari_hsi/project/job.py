@@ -1,0 +1,72 @@
+"""A batch as the Run page sets it up: to run, or to copy as a command or as Python."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.project.entries import Opening
+from napari_hsi.spectra.calibration import open_scan
+
+
+@dataclass(frozen=True)
+class Job:
+    """Which scans are classified, how they are opened, and where the results go."""
+
+    folder: Path
+    out: Path
+    opening: Opening = field(default_factory=Opening)
+    pattern: str | None = None
+    scheduler: str | None = None
+
+    @property
+    def opener(self) -> Callable[[Path], xr.DataArray]:
+        """The function that opens a scan. It is the command's, so either resumes the other."""
+        plain: Any = open_scan if self.opening.calibrate else open_cube
+        return partial(plain, **self._opening) if self._opening else plain
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The further options of ``classify`` that are set."""
+        given = {"pattern": self.pattern, "scheduler": self.scheduler}
+        return {name: value for name, value in given.items() if value}
+
+    def as_command(self, model: Path) -> str:
+        """Return the command line, quoted for this system's shell."""
+        words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
+        for name, value in (self._opening | self.options).items():
+            values = self.opening.white_region if name == "white_region" else [value]
+            words += [f"--{name.replace('_', '-')}", *map(str, values or ())]
+        words += ["--raw"] * (not self.opening.calibrate)
+        return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
+
+    def as_python(self, model: Path) -> str:
+        """Return a script."""
+        opener = "hsi.open_scan" if self.opening.calibrate else "hsi.open_cube"
+        if given := ", ".join(f"{name}={value!r}" for name, value in self._opening.items()):
+            opener = f"partial({opener}, {given})"
+        arguments = [repr(str(path)) for path in (model, self.folder, self.out)]
+        arguments += [f"opener={opener}", *(f"{k}={v!r}" for k, v in self.options.items())]
+        lines = ["from functools import partial", ""] * bool(given)
+        lines += ["import napari_hsi as hsi", "", "result = hsi.classify("]
+        return "\n".join(
+            [*lines, *(f"    {text}," for text in arguments), ")", "print(result)", ""]
+        )
+
+    @property
+    def _opening(self) -> dict[str, Any]:
+        return self.opening.reading | (self.opening.references if self.opening.calibrate else {})
+
+
+def _quoted_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w:\\/.-]+", word):
+        return word
+    # Backslashes are doubled before a quote, and so at the end.
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda m: m[1] * 2 + m[2] * 2, word) + '"'

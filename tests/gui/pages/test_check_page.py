@@ -1,0 +1,121 @@
+import threading
+
+import numpy as np
+import pytest
+
+import napari_hsi as hsi
+from napari_hsi.project.project import Project
+
+
+@pytest.fixture
+def trained(window, trays):
+    window.bench.edit_recipe(mask="index", classifier="lda")
+    window.bench.sources.add([trays[0].path.parent], labels=True)
+    window.settle()
+    window.click(window.page("Train").main)
+    return window
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds every reading of the training table until it is set, and counts them."""
+    event, read = threading.Event(), Project.table
+    event.count = 0
+
+    def table(self, **options):
+        event.count += 1
+        assert event.wait(60)
+        return read(self, **options)
+
+    monkeypatch.setattr(Project, "table", table)
+    yield event
+    event.set()
+
+
+def test_a_correction_marks_results_stale_and_retraining_shows_the_change(trained, trays):
+    window, cube = trained, hsi.open_scan(trays[0].path)
+    page, before = window.page("Check"), window.bench.project.model.predict(cube)
+    window.click(page.main)
+    window.unfold(page.correcting)
+    window.choose(page.label, window.bench.project.legend.names[2])
+    window.layer("paint").brush_size = 25
+    window.stroke((15, 10), (15, 70), (45, 70), (45, 10))
+    assert page.verdict.stale.isVisible()
+    assert window.layer("check").name == "errors (out of date)"
+    window.click(page.retrain)
+    changed = hsi.overlays.changed(before, window.bench.project.model.predict(cube)).values
+    assert changed.any()
+    np.testing.assert_array_equal(window.pixels("check"), changed)
+    assert window.layer("check").name == "changed"
+    assert not window.layer("paint").visible
+
+    window.click(page.next)
+    for layer in (window.layer("check"), window.viewer.layers["place"]):
+        window.viewer.layers.remove(layer)
+    window.click(page.next)
+    window.choose(page.view, "The model's map")
+    np.testing.assert_array_equal(window.pixels("check"), window.bench.project.model.predict(cube))
+    window.menu(window.panel.header.project, "New")
+    assert not page.verdict.isVisible()
+    assert not window.pixels("check").any()
+    for title in ("Check", "Bands", "Run"):
+        assert not window.page(title).main.isEnabled()
+        assert "first" in window.page(title).note.text()
+
+
+def test_misuse_while_scoring_and_searching(trained, gate):
+    window, page = trained, trained.page("Check")
+    for _ in range(2):
+        window.click(page.main, wait=False)
+    window.click(window.panel.header.next, wait=False)
+    window.bench.edit_recipe(scaling="standard")
+    window.viewer.window.remove_dock_widget(window.dock)
+    gate.set()
+    window.open_dock()
+    assert gate.count == 1
+    assert page.verdict.stale.isVisible()
+    score = window.bench.checking.need_score()
+    errors = hsi.overlays.error_map(score, "tray_02", window.bench.opened.shape)
+    np.testing.assert_array_equal(window.pixels("check"), errors)
+
+    page = window.page("Bands")
+    gate.clear()
+    window.click(page.main, wait=False)
+    window.viewer.close()
+    gate.set()
+    assert not window.bench.tasks.is_busy()
+
+
+def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path):
+    paths = hsi.simulate_seedlings(
+        tmp_path / "s", sets=2, days=(4, 8), count=1, height=12, width=12
+    )
+    paths, sugar = sorted(paths), [10.0 + number for number in range(len(paths))]
+    rows = [f"{path.name},{value}" for path, value in zip(paths, sugar, strict=True)]
+    (tmp_path / "lab.csv").write_text("\n".join(["file,sugar", *rows]))
+    window.drop(tmp_path / "s")
+    window.answer("open_file", tmp_path / "lab.csv")
+    window.click(window.page("Data").from_sheet)
+    window.choose(window.page("Train").source, "column sugar")
+    window.bench.edit_recipe(unit="image", classifier={"name": "pls", "n_components": 2})
+    window.click(window.page("Train").main)
+    page, recipe = window.page("Check"), window.bench.project.recipe
+    window.click(page.main)
+    score = hsi.evaluate(recipe, hsi.extract(paths, sugar, recipe), leak=True)
+    assert page.verdict.sentence.text() == score.summary()
+    sample = score.predictions.sort_values("true").iloc[-2]
+    window.click_point(page.scatter, sample["true"], sample["predicted"])
+    assert window.bench.entry.name == sample["cube"]
+    window.choose(page.view, "Errors")
+    error = sample["predicted"] - sample["true"]
+    np.testing.assert_allclose(window.pixels("check"), error, atol=1e-4)
+    window.choose(page.view, "Unfamiliar")
+    assert "unlike the training" in page.about.text()
+
+    bands = window.page("Bands")
+    window.choose(bands.search.widgets["method"].native, "elbow")
+    window.choose(bands.validation, "the search's own")
+    window.click(bands.main)
+    assert "optimistic" in bands.verdict.sentence.text()
+    window.click(window.page("Run").trial)
+    assert window.pixels("check").dtype.kind == "f"

@@ -1,0 +1,71 @@
+import runpy
+import shlex
+import shutil
+import threading
+
+import numpy as np
+from support.command import run
+
+import napari_hsi as hsi
+from napari_hsi.batch.one_cube import CubeClassifier
+from napari_hsi.gui.widgets import dialogs
+
+
+def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_path, monkeypatch):
+    from qtpy.QtWidgets import QApplication
+    from support.window import wait_until
+
+    recipe = hsi.Recipe(mask="index", classifier="lda")
+    model = hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe))
+    scans = tmp_path / "Jo's $new; scans"
+    shutil.copytree(trays[0].path.parent, scans)
+    hsi.simulate_tray(scans, "tray_04", height=30, width=30, camera="swir")
+    window.bench.learning.use(model)
+    page, out = window.page("Run"), tmp_path / "Jo's $new; scans_maps"
+    window.answer("open_folder", scans)
+    window.click(page.pick_folder)
+    window.click(page.trial)
+    assert "Trial: Classified 2 of 3" in page.state.text()
+
+    gate, classify = threading.Event(), CubeClassifier._classify
+
+    def held(self, task, progress):
+        assert task.name == "tray_01" or gate.wait(60)
+        return classify(self, task, progress)
+
+    monkeypatch.setattr(CubeClassifier, "_classify", held)
+    for _ in range(2):
+        window.click(page.main, wait=False)
+    wait_until(lambda: "1 of 4 cubes are done. About" in page.state.text())
+    window.click(page.stop, wait=False)
+    gate.set()
+    assert page.main.text() == "Resume"
+    window.click(page.main)
+    assert "finished by an earlier run" in page.state.text()
+    listed = page.sheet.rows.cubes
+    assert listed[0].name == "tray_04"
+    assert listed[1].check.suspicion >= listed[2].check.suspicion >= listed[3].check.suspicion
+    window.click_row(page.sheet, 0)
+    assert "nm" in window.message
+    window.click_row(page.sheet, 2)
+    assert window.bench.entry.name == listed[2].name
+    expected = model.predict(hsi.open_scan(listed[2].source)).values
+    np.testing.assert_array_equal(window.pixels("check"), expected)
+    opened = []
+    monkeypatch.setattr(dialogs, "show_file", lambda path: opened.append(path) or True)
+    window.click(page.report)
+    assert opened == [out / "report.html"]
+
+    shutil.rmtree(out)
+    window.menu(page.copy, "As a command")
+    assert run(*shlex.split(QApplication.clipboard().text())[1:]) == 1  # the SWIR scan fails
+    np.testing.assert_array_equal(hsi.open_map(listed[2].map_path), expected)
+    shutil.rmtree(out)
+    window.menu(page.copy, "As Python")
+    (tmp_path / "job.py").write_text(QApplication.clipboard().text(), encoding="utf-8")
+    runpy.run_path(str(tmp_path / "job.py"))
+    np.testing.assert_array_equal(hsi.open_map(listed[2].map_path), expected)
+
+    window.bench.learning.use(hsi.load_model(model.save(tmp_path / "again.hsi")))
+    assert page.state.text().startswith("Out of date")
+    assert window.layer("check").name == "saved map (out of date)"
