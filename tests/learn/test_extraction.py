@@ -121,3 +121,31 @@ def test_merging_classes():
 def test_bad_input_names_the_cause(cubes, labels, words):
     with pytest.raises(hsi.HsiError, match=words):
         hsi.extract(cubes, labels, PIXELS)
+
+
+def test_labels_with_coordinates_are_lined_up_or_refused():
+    cube = CUBE.assign_coords(y=5000 - 0.5 * np.arange(24))
+    labels = cube[0].copy(data=np.where(np.arange(24)[:, None] < 12, LABELS, 0))
+    assert (hsi.extract(cube.sortby("y"), labels).y >= 12).all()
+    with pytest.raises(hsi.HsiError, match="different places"):
+        hsi.extract(cube[:, 12:], labels[:12])
+
+
+def test_cubes_of_one_name_stay_apart_in_a_join(tmp_path):
+    paths = [write_envi(tmp_path / day / "tray.hdr", CUBE.values) for day in "ab"]
+    joined = hsi.join_tables([hsi.extract(path, LABELS) for path in [*paths, paths[0]]])
+    assert set(joined.cube.values) == {"a/tray", "b/tray"}
+
+
+def test_genotypes_keep_their_case(tmp_path):
+    rows = "".join(
+        f"{name},1,2\n" for name in ["Rr", "rr", "AaBb", "aabb", "Rust", "rust ", "Rust"]
+    )
+    (tmp_path / "t.csv").write_text("label,500,600\n" + rows)
+    assert set(hsi.open_table(tmp_path / "t.csv").label.values) == {
+        "Rr",
+        "rr",
+        "AaBb",
+        "aabb",
+        "Rust",
+    }

@@ -190,3 +190,36 @@ def test_real_tables_give_the_scores_of_plain_scikit_learn(
     assert hsi.evaluate(recipe, grape_berries).scores["f1_macro"] == pytest.approx(
         grapes, abs=tolerance
     )
+
+
+def test_copies_are_held_out_together():
+    table = leaf_table(effect=0.005)
+    doubled = hsi.join_tables([table, table.assign_coords(group=table.group + 6)])
+    result = hsi.evaluate(SVM, doubled, folds=12)
+    assert "6 folds" in result.method
+    assert "copies" in result.method
+    assert result.scores["accuracy"] < 0.9
+    for fold in hsi.evaluate(SVM, doubled.drop_vars("group")).split:
+        assert not set(fold.train % 120) & set(fold.test % 120)
+
+
+def test_groups_may_be_given_as_values():
+    assert len(hsi.evaluate(LDA, leaf_table(), group=np.arange(120) // 40).split) == 3
+
+
+def test_training_pixels_lend_no_context():
+    cube = leaf_scene(effect=0)[0]
+    stripes = np.arange(24)[:, None] // 6 % 2 + 1 + np.zeros(36, int)
+    table = hsi.extract(cube, stripes)
+    # The spectra say nothing of the stripes, but a tree remembers each pixel that it has seen.
+    recipe = hsi.Recipe(classifier="tree", context={"edge_sensitivity": 0, "sigma": 3})
+    held_out = abs(table.x - 17.5) < 2
+    assert hsi.evaluate(recipe, table, test=held_out, cubes=cube).scores["accuracy"] < 0.7
+
+
+def test_two_samples_a_class_still_give_probabilities():
+    model = hsi.train(LDA, leaf_table(24, classes=8, groups=3, effect=0.02))
+    assert (
+        model.probabilities(leaf_table(80, classes=8, effect=0.02, seed=1)).max("class").mean()
+        > 0.5
+    )

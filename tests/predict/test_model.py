@@ -193,3 +193,20 @@ def test_any_scikit_learn_estimator_or_transformer(tmp_path):
     np.testing.assert_array_equal(
         hsi.load_model(tmp_path / "m.hsi", trusted=types).predict(CUBE).values.ravel(), expected
     )
+
+
+def test_counts_that_do_not_say_so_cannot_hide_behind_an_empty_mask(model):
+    with pytest.raises(hsi.HsiError, match="counts, percent or reflectance"):
+        model.predict((CUBE * 2000 + 500).drop_attrs()).compute()
+
+
+def test_without_wavelengths_bands_are_matched_by_number():
+    table = leaf_table().drop_vars("wavelength").assign_coords(band=("wavelength", range(1, 62)))
+    model = hsi.train(hsi.Recipe(classifier="lda"), table[:, :30])
+    assert (model.predict(table[:, 29::-1]) == table.label).all()
+    with pytest.raises(hsi.HsiError, match="from number 31"):
+        model.predict(table[:, 30:60])
+
+
+def test_a_comparison_of_a_map_has_no_class_names(model):
+    assert hsi.Legend.of(model.predict(CUBE) == 5) is None

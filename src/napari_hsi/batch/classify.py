@@ -145,6 +145,8 @@ def _table(cubes: Sequence[CubeResult], fields: list[dict[str, Any]], part: str)
         found = found or [{"problem": problem}] * (problem is not None)
         rows += [shared | {"cube": cube.name} | row for row in found]
     frame = pd.DataFrame(rows)
+    for name in {"value", "pixels", "object", "area"} & (set(frame) - set(fields[0])):
+        frame[name] = frame[name].astype("Int64") if frame[name].hasnans else frame[name]
     return frame.assign(problem=frame.pop("problem").fillna("")) if "problem" in frame else frame
 
 

@@ -102,9 +102,13 @@ class Axis:
         return replace(self, **known)
 
     def __str__(self) -> str:
+        count = f"{len(self)} band{'s' * (len(self) != 1)}"
         if self.wavelengths is None or not len(self):
-            return f"{len(self)} bands without wavelengths"
-        return f"{len(self)} bands, {self.wavelengths.min():g}-{self.wavelengths.max():g} nm"
+            cut = len(self) and self.band.max() > len(self)
+            return f"{count} without wavelengths" + (
+                f", from number {self.band.min()}" if cut else ""
+            )
+        return f"{count}, {self.wavelengths.min():g}-{self.wavelengths.max():g} nm"
 
     @property
     def positions(self) -> Floats:

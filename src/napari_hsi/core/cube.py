@@ -72,12 +72,17 @@ def make_cube(
 
 def as_cube(data: Any) -> xr.DataArray:
     """Check that ``data`` is a cube, and put its dimensions and wavelengths in order."""
-    if not isinstance(data, xr.DataArray) or set(data.dims) != set(DIMS):
-        found = f"dimensions {data.dims}" if hasattr(data, "dims") else f"a {type(data).__name__}"
-        raise DataError(f"A cube is a DataArray with dimensions {DIMS}, but this is {found}.")
+    return conforming(data, "cube", DIMS)
+
+
+def conforming(data: Any, what: str, dims: tuple[str, ...]) -> xr.DataArray:
+    """Check the dimensions of a cube or table, and put them and the wavelengths in order."""
+    if not isinstance(data, xr.DataArray) or set(data.dims) != set(dims):
+        found = f"has {data.dims}" if hasattr(data, "dims") else f"is a {type(data).__name__}"
+        raise DataError(f"A {what} is a DataArray with dimensions {dims}, but this {found}.")
     if 0 in data.shape:
-        raise DataError(f"The cube is empty: its sizes are {dict(data.sizes)}.")
-    return in_ascending_order(data if data.dims == DIMS else data.transpose(*DIMS))
+        raise DataError(f"The {what} is empty: its sizes are {dict(data.sizes)}.")
+    return in_ascending_order(data if data.dims == dims else data.transpose(*dims))
 
 
 def in_ascending_order(data: xr.DataArray) -> xr.DataArray:
@@ -89,8 +94,8 @@ def in_ascending_order(data: xr.DataArray) -> xr.DataArray:
 
 
 def is_table(data: Any) -> bool:
-    """Say whether ``data`` has the dimensions of a table rather than those of a cube."""
-    return isinstance(data, xr.DataArray) and "sample" in data.dims
+    """Say whether ``data`` is meant as a table rather than as a cube."""
+    return isinstance(data, xr.DataArray) and not {"y", "x"} & set(data.dims) and data.ndim < 3
 
 
 def kind_of(data: xr.DataArray) -> Kind | None:
@@ -132,7 +137,7 @@ def image_like(cube: xr.DataArray, values: Any, name: str, **layers: Any) -> xr.
 def as_image(image: Any, cube: xr.DataArray, what: str) -> Any:
     """Return the (y, x) values of labels or a mask, having checked them against the cube."""
     if isinstance(image, xr.DataArray):
-        image = (image.transpose("y", "x") if set(image.dims) == {"y", "x"} else image).data
+        image = (_lined_up(image, cube, what) if set(image.dims) == {"y", "x"} else image).data
     if not hasattr(image, "shape"):
         image = np.asarray(image)
     size = (cube.sizes["y"], cube.sizes["x"])
@@ -142,3 +147,32 @@ def as_image(image: Any, cube: xr.DataArray, what: str) -> Any:
             f"has {size[0]} rows and {size[1]} columns."
         )
     return image
+
+
+def _lined_up(image: xr.DataArray, cube: xr.DataArray, what: str) -> xr.DataArray:
+    """Put an image's pixels in the cube's order, or refuse one that lies elsewhere."""
+    for name in ("y", "x"):
+        if (
+            name not in image.coords
+            or name not in cube.coords
+            or image.sizes[name] != cube.sizes[name]
+        ):
+            continue
+        theirs, ours = image[name].values, cube[name].values
+        if np.array_equal(theirs, ours) or {theirs.dtype.kind, ours.dtype.kind} - set("iuf"):
+            continue
+        half_a_pixel = np.ptp(ours) / max(2 * len(ours) - 2, 1)
+        if (np.abs(np.sort(theirs) - np.sort(ours)) <= 1.001 * half_a_pixel).all():
+            image = image.isel({name: np.argsort(theirs)[np.argsort(np.argsort(ours))]})
+        elif not (
+            _only_counts_pixels(theirs) or (_only_counts_pixels(ours) and theirs.dtype.kind == "f")
+        ):
+            raise DataError(
+                f"The {what} and {name_of(cube)} lie in different places: {name} starts at "
+                f"{theirs[0]:.10g} and at {ours[0]:.10g}. To match them by position, pass .values."
+            )
+    return image.transpose("y", "x")
+
+
+def _only_counts_pixels(places: np.ndarray) -> bool:
+    return np.array_equal(np.floor(places), np.arange(len(places)))

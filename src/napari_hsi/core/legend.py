@@ -18,6 +18,7 @@ PALETTE = (
     "#cc6677",
 )
 MAX_CLASS_VALUE = 65_535
+_GENOTYPE = re.compile(r"(?:([a-z]|[a-z]{1,4}\d{1,3})/?\1[ ;_]?){1,8}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class Legend:
     @classmethod
     def of(cls, data: object) -> "Legend | None":
         """Return the legend that a map or table carries, if any."""
-        text = data.attrs.get("legend") if isinstance(data, xr.DataArray) else None
+        if not isinstance(data, xr.DataArray) or data.dtype == bool:
+            return None  # xarray hands a map's attributes on to ``classes == 3``
+        text = data.attrs.get("legend")
         return None if text is None else cls.from_json(text)
 
     @classmethod
@@ -95,6 +98,12 @@ class Legend:
     def dtype(self) -> np.dtype[np.unsignedinteger]:
         """The smallest type that holds the values."""
         return np.min_scalar_type(max(self.values, default=0))
+
+
+def class_key(name: object) -> str:
+    """Return what two spellings of one class share. Only in genotypes, such as Rr, case counts."""
+    text = " ".join(str(name).split())
+    return text if _GENOTYPE.fullmatch(text) else text.casefold()
 
 
 def default_color(value: int) -> str:

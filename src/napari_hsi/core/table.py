@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import in_ascending_order
+from napari_hsi.core.cube import conforming, in_ascending_order
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Array, Flags
 
@@ -30,12 +30,7 @@ def make_table(
 
 def as_table(data: Any) -> xr.DataArray:
     """Check that ``data`` is a table, and put its dimensions and wavelengths in order."""
-    if not isinstance(data, xr.DataArray) or set(data.dims) != set(DIMS):
-        found = f"dimensions {data.dims}" if hasattr(data, "dims") else f"a {type(data).__name__}"
-        raise DataError(f"A table is a DataArray with dimensions {DIMS}, but this is {found}.")
-    if 0 in data.shape:
-        raise DataError(f"The table is empty: its sizes are {dict(data.sizes)}.")
-    return in_ascending_order(data if data.dims == DIMS else data.transpose(*DIMS))
+    return conforming(data, "table", DIMS)
 
 
 def columns_of(table: xr.DataArray) -> dict[str, Array]:
@@ -47,8 +42,8 @@ def columns_of(table: xr.DataArray) -> dict[str, Array]:
 def column(table: xr.DataArray, name: str) -> Array:
     """Return one per-sample coordinate, or say which there are."""
     columns = columns_of(table)
-    if name not in columns:
-        raise DataError(f"The table has no column {name!r}. {choices(name, columns)}")
+    if not isinstance(name, str) or name not in columns:
+        raise DataError(f"The table has no column {name!r:.60}. {choices(str(name), columns)}")
     return columns[name]
 
 
@@ -56,3 +51,14 @@ def is_missing(values: Array) -> Flags:
     """Mark the empty cells of a column."""
     missing = np.asarray(pd.isna(values))
     return missing | (values == "") if values.dtype.kind in "OUT" else missing
+
+
+def regrouped(table: xr.DataArray, group: Any) -> xr.DataArray:
+    """Make a column, or these values, the group, so that fits inside folds keep it whole too."""
+    table = as_table(table)
+    if group is None:
+        return table
+    values = column(table, group) if isinstance(group, str) else np.asarray(group)
+    if values.shape != (len(table),):
+        raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
+    return table.assign_coords(group=("sample", values))

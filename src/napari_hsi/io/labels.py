@@ -57,7 +57,7 @@ def open_labels(
         values, legend = _from_colours(colours, by_colour, file.name)
     else:
         image = open_map(file)
-        values, legend = as_image(image, cube, f"labels in {file.name}"), Legend.of(image)
+        values, legend = as_image(image.data, cube, f"labels in {file.name}"), Legend.of(image)
         _check_same_place(image, cube, file.name)
         inputs = inputs_of(image)
     values = _whole_numbers(values, file.name)

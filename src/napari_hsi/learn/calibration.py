@@ -15,7 +15,6 @@ from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.rule import Rule
 
-FOLDS = 3
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 1500, 20_000
 ABSENT = -1e30
 """The score of a class that a fold did not train on."""
@@ -62,7 +61,7 @@ def fit_temperature(scores: Floats, truth: Indices) -> float:
     scores, truth = scores[::step], truth[::step]
     # Laplace's rule stops short of certainty, which a few samples cannot justify.
     accuracy = (np.count_nonzero(scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
-    low, high = np.log(1e-3), np.log(1e3)
+    low, high = np.log(1e-3), np.log(1e5)
     for _ in range(20):
         middle = (low + high) / 2
         confidence = Rule(float(np.exp(middle))).probabilities(scores).max(axis=1).mean()
@@ -79,7 +78,10 @@ def scores_for_all_classes(model: Model, scores: Floats, classes: np.ndarray) ->
 
 
 def _held_out_scores(model: Model, samples: Samples, progress: Progress) -> tuple[Floats, Indices]:
-    split = cross_validation(samples, folds=FOLDS, seed=model.recipe.seed)
+    # With few groups, a refit on two thirds of them is much worse than the model it stands for.
+    split = cross_validation(
+        samples, folds=5 if len(samples) < SMALLEST_SAMPLE else 3, seed=model.recipe.seed
+    )
     scores = np.full((len(samples), len(samples.classes)), np.nan, np.float32)
     for done, fold in enumerate(tracked(split.folds, progress, "Calibrating")):
         inner = held_at(progress, done, len(split), "Calibrating")

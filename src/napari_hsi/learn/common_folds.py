@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import xarray as xr
 
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.table import as_table, column
 from napari_hsi.core.typing import Flags
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold, Groups, Split, cross_validation, find_groups, held_out
@@ -76,12 +74,6 @@ class CommonFolds:
             if held.any():
                 folds.append(held_out(samples, held[ours.codes], fold.name, self.buffer))
         return Split(tuple(folds), split.method, ours)
-
-
-def regrouped(table: xr.DataArray, name: str | None) -> xr.DataArray:
-    """Make a column the group, so that searches and fits inside the folds keep it whole too."""
-    table = as_table(table)
-    return table if name is None else table.assign_coords(group=("sample", column(table, name)))
 
 
 def within(folds: Split | Sequence[Fold], chosen: Flags) -> list[Fold]:

@@ -16,13 +16,14 @@ import xarray as xr
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.table import regrouped
 from napari_hsi.learn.candidates import BY, Candidates, as_candidates
-from napari_hsi.learn.common_folds import CommonFolds, regrouped
+from napari_hsi.learn.common_folds import CommonFolds
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import completed
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import FOLDS, find_groups
+from napari_hsi.learn.splits import FOLDS, buffer_for, find_groups
 from napari_hsi.learn.validation import Cubes, evaluate_split
 from napari_hsi.recipes.recipe import Recipe
 
@@ -168,9 +169,9 @@ def compare(
         raise next(iter(errors.values()))
     tables = list(dict.fromkeys(samples_of.values()))
     reference = max(tables, key=lambda samples: _named_group_count(samples, group))
-    reach = max(0 if r.context is None else r.context.reach for r in candidates.values())
+    buffer = max(map(buffer_for, candidates.values()))
     seed = next(iter(candidates.values())).seed
-    common = CommonFolds(reference, folds, group, reach, share, repeats, seed)
+    common = CommonFolds(reference, folds, group, buffer, share, repeats, seed)
     splits, evaluations, seconds = {reference: common.split(reference)}, {}, {}
     for done, name in enumerate(tracked(list(samples_of), progress, "Comparing")):
         samples, start = samples_of[name], time.perf_counter()

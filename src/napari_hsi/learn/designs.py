@@ -22,6 +22,7 @@ from napari_hsi.learn.splits import (
     Fold,
     Groups,
     Split,
+    buffer_for,
     cross_validation,
     deal,
     find_groups,
@@ -238,7 +239,7 @@ def _split_within(recipe: Recipe, samples: Samples, folds: int) -> tuple[Samples
         groups = find_groups(
             replace(samples, table=samples.table.drop_vars("group", errors="ignore"))
         )
-    buffer = 0 if recipe.context is None else recipe.context.reach
+    buffer = buffer_for(recipe)
     return samples, cross_validation(
         samples, folds=folds, groups=groups, buffer=buffer, seed=recipe.seed
     )

@@ -2,14 +2,13 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import DataError, RecipeError, choices
-from napari_hsi.core.legend import Legend
+from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.typing import Floats, Indices
@@ -35,7 +34,7 @@ from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.scaling import Channel, Standard
 from napari_hsi.spectra.steps import Msc
-from napari_hsi.spectra.transform import Chain, transform_rows
+from napari_hsi.spectra.transform import transform_rows
 
 EXAMPLES = 8
 _BLOCK_ROWS = 50_000
@@ -78,10 +77,8 @@ def fit_model(recipe: Recipe, samples: Samples, progress: Progress = silent) -> 
 
 def prepare(recipe: Recipe, samples: Samples) -> Prepared:
     """Run the samples through the steps that they still need, and fit the scaling to them."""
-    history = samples.history
-    preparation = Preparation(completed(recipe, samples), history.original_axis)
-    inputs, steps = preparation.spectra(len(history.steps))
-    rows = transform_rows(partial(_in_float32, steps), samples.table.values, inputs, samples.rows)
+    preparation = Preparation(completed(recipe, samples), samples.history.original_axis)
+    rows = _after_steps(preparation, samples)
     complete = np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
     if not complete.all():
         if not complete.any():
@@ -102,6 +99,14 @@ def prepare(recipe: Recipe, samples: Samples) -> Prepared:
         features /= spread
         preparation = replace(preparation, feature_scale=statistics)
     return Prepared(preparation, samples, features)
+
+
+def features_of(preparation: Preparation, samples: Samples) -> Floats:
+    """Return the features of other samples, scaled as the prepared ones were."""
+    rows = _after_steps(preparation, samples)
+    return _features(
+        preparation, rows, batches_of(samples.table, preparation.recipe.scaling, samples.rows)
+    )
 
 
 def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
@@ -155,15 +160,20 @@ def class_place(legend: Legend, name: str | None) -> int | None:
     if name is None:
         return None
     for spellings in (legend.names, map(str, legend.values)):
-        known = [spelling.casefold() for spelling in spellings]
-        if name.strip().casefold() in known:
-            return known.index(name.strip().casefold())
+        known = [class_key(spelling) for spelling in spellings]
+        if class_key(name) in known:
+            return known.index(class_key(name))
     raise RecipeError(f"There is no class {name!r}. {choices(name, legend.names)}")
 
 
-def _in_float32(steps: Chain, rows: Floats) -> Floats:
-    # Cubes are worked on in float32, and training must see what they will give.
-    return steps(rows.astype(np.float32, copy=False))
+def _after_steps(preparation: Preparation, samples: Samples) -> Floats:
+    inputs, steps = preparation.spectra(len(samples.history.steps))
+
+    def in_float32(rows: Floats) -> Floats:
+        # Cubes are worked on in float32, and training must see what they will give.
+        return steps(rows.astype(np.float32, copy=False))
+
+    return transform_rows(in_float32, samples.table.values, inputs, samples.rows)
 
 
 def _part(rows: Floats, places: Indices) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.legend import Legend
+from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, column
 
 
@@ -22,7 +22,7 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
     numbered = labels.dtype.kind in "iu" and labels.min() > 0
     given = Legend.of(table)
     names = [given.name_of.get(label, str(label)) if given else str(label) for label in labels]
-    place_of = {str(key).casefold(): n for keys in (labels, names) for n, key in enumerate(keys)}
+    place_of = {class_key(key): n for keys in (labels, names) for n, key in enumerate(keys)}
     merged = np.array(
         labels
         if numbered
@@ -33,10 +33,10 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
     for new, olds in merges.items():
         places = []
         for old in [olds] if isinstance(olds, str) else olds:
-            if (place := place_of.get(str(old).strip().casefold())) is None:
+            if (place := place_of.get(class_key(old))) is None:
                 raise DataError(f"There is no class {old!r} to merge. {choices(str(old), names)}")
             places.append(place)
-        places += [place_of[new.casefold()]] if new.casefold() in place_of else []
+        places += [place_of[class_key(new)]] if class_key(new) in place_of else []
         merged[places] = min(labels[places]) if numbered else new
         name_of[merged[places[0]]] = new
     if not numbered:

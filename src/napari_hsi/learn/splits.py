@@ -9,15 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.learn.samples import Samples
+from napari_hsi.recipes.recipe import Recipe
 
 FOLDS = 5
 BLOCKS_ACROSS = 8
 BLOCK_BUFFER = 2
 """Pixels this near to a held-out block are not trained on."""
+COMPARED_BANDS = 8
+COPIED_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,17 +123,25 @@ def cross_validation(
             f"All samples lie in one group, so none can be held out. "
             f"Give at least two {groups.what}."
         )
-    count = min(folds, groups.count)
-    fold_of = deal(samples, groups, [1 / count] * count, seed)
+    dealt, remark = _with_copies_together(samples, groups)
+    count = min(folds, dealt.count)
+    fold_of = deal(samples, dealt, [1 / count] * count, seed)
     buffer = max(buffer, groups.buffer)
     parts = [held_out(samples, fold_of == n, str(n + 1), buffer) for n in range(count)]
     kept = tuple(fold for fold in parts if len(fold.test))
     if groups.are_samples:
-        return Split(kept, f"{len(kept)} stratified folds of samples that have no groups", groups)
+        return Split(
+            kept, f"{len(kept)} stratified folds of samples that have no groups{remark}", groups
+        )
     margin = f" with a buffer of {buffer} pixels" * any(
         len(fold.train) + len(fold.test) < len(samples) for fold in kept
     )
-    return Split(kept, f"{len(kept)} folds, whole {groups.what} held out{margin}", groups)
+    return Split(kept, f"{len(kept)} folds, whole {groups.what} held out{margin}{remark}", groups)
+
+
+def buffer_for(recipe: Recipe) -> int:
+    """Return the gap between training and held-out pixels of a cube, whatever the groups."""
+    return 0 if recipe.context is None else BLOCK_BUFFER
 
 
 def held_out(samples: Samples, test: Flags, name: str, buffer: int = 0) -> Fold:
@@ -165,6 +177,39 @@ def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -
     return part_of[groups.codes]
 
 
+def _with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]:
+    """Merge groups that share identical spectra, as a scan and its converted copy do."""
+    values = samples.table.values
+    bands = Axis.of(samples.table).good_bands
+    if len(bands) < COMPARED_BANDS:
+        return groups, ""
+    bands = bands[np.linspace(0, len(bands) - 1, COMPARED_BANDS, dtype=int)]
+    keys = pd.util.hash_pandas_object(
+        pd.DataFrame(values[np.ix_(samples.rows, bands)]), index=False
+    )
+    spectrum = pd.factorize(keys)[0]
+    home = np.empty(spectrum.max() + 1, int)
+    home[spectrum] = groups.codes
+    moved = home[spectrum] != groups.codes
+    if not moved.any():
+        return groups, ""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    pairs, shared = np.unique(
+        [groups.codes[moved], home[spectrum][moved]], axis=1, return_counts=True
+    )
+    # A few dark or saturated pixels can agree by chance.
+    pairs = pairs[:, shared >= COPIED_SHARE * np.bincount(groups.codes)[pairs].min(axis=0)]
+    links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (groups.count,) * 2)
+    count, merged = connected_components(links, directed=False)
+    if count == groups.count:
+        return groups, ""
+    if count == 1:
+        return groups, ", but all are copies of each other, so the score is too high"
+    return Groups(merged[groups.codes], "copies"), ", and copies of the same spectra kept together"
+
+
 def _strata(samples: Samples) -> Indices:
     if not samples.is_regression:
         return samples.targets
@@ -188,18 +233,26 @@ def _blocks(samples: Samples) -> Groups:
     return Groups(codes, f"{side:.0f}-pixel blocks", buffer=BLOCK_BUFFER)
 
 
-def _near(samples: Samples, test: Flags, buffer: int) -> Flags:
-    near = np.zeros(len(samples), bool)
-    ys, xs, cubes = (samples.column(name) for name in ("y", "x", "cube"))
-    if not buffer or ys is None or xs is None:
-        return near
+def surroundings(samples: Samples, shape: tuple[int, ...], reach: int) -> Flags:
+    """Mark, in an image, the pixels within ``reach`` of these samples of one cube."""
     from scipy.ndimage import maximum_filter
 
+    image = np.zeros(shape, bool)
+    image[tuple(samples.table[name].values[samples.rows].astype(int) for name in "yx")] = True
+    return maximum_filter(image, 2 * reach + 1)
+
+
+def _near(samples: Samples, test: Flags, buffer: int) -> Flags:
+    near = np.zeros(len(samples), bool)
+    if not buffer:
+        return near
+    ys, xs, cubes = (samples.column(name) for name in ("y", "x", "cube"))
+    if ys is None or xs is None:
+        return near
     cube_of = np.zeros(len(samples), int) if cubes is None else pd.factorize(cubes)[0]
     for cube in np.intersect1d(cube_of[test], cube_of[~test]):
-        at = np.flatnonzero(cube_of == cube)
-        rows, cols = ys[at].astype(int), xs[at].astype(int)
-        image = np.zeros((rows.max() + 1, cols.max() + 1), bool)
-        image[rows[test[at]], cols[test[at]]] = True
-        near[at] = maximum_filter(image, 2 * buffer + 1)[rows, cols]
+        here = cube_of == cube
+        rows, cols = ys[here].astype(int), xs[here].astype(int)
+        shape = rows.max() + 1, cols.max() + 1
+        near[here] = surroundings(samples[here & test], shape, buffer)[rows, cols]
     return near

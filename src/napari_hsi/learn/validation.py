@@ -11,21 +11,24 @@ import xarray as xr
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import column
+from napari_hsi.core.table import regrouped
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.learn.calibration import ABSENT, calibrated, fit_temperature, scores_for_all_classes
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.naming import cube_names
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
+    BLOCK_BUFFER,
     FOLDS,
     Groups,
     Split,
+    buffer_for,
     cross_validation,
     find_groups,
     held_out,
     lone_classes,
     single_samples,
+    surroundings,
 )
 from napari_hsi.learn.training import recipe_and_samples, search_and_fit
 from napari_hsi.predict.fitted import Scorer
@@ -47,7 +50,7 @@ def evaluate(
     table: Any = None,
     *,
     folds: int = FOLDS,
-    group: str | None = None,
+    group: Any = None,
     test: Any = None,
     cubes: Cubes | None = None,
     leak: bool = False,
@@ -62,8 +65,8 @@ def evaluate(
     folds
         How many folds; with fewer groups than this, each is held out in turn.
     group
-        The column to hold out by. By default ``group``, else the cube, else the labelled region,
-        else blocks of the image. A table with none of these gets stratified folds.
+        The column, or its values, to hold out by. By default ``group``, else the cube, else the
+        labelled region, else blocks of the image. A table with none gets stratified folds.
     test
         A true or false for each row: score these rows once, instead of using folds.
     cubes
@@ -77,10 +80,9 @@ def evaluate(
     """
     recipe, samples = recipe_and_samples(recipe, table)
     if group is not None:
-        # Searches and calibration inside the folds must hold out the same groups.
-        regrouped = samples.table.assign_coords(group=("sample", column(samples.table, group)))
-        samples = replace(samples, table=regrouped)
-    buffer = 0 if recipe.context is None else recipe.context.reach
+        samples = replace(samples, table=regrouped(samples.table, group))
+        group = group if isinstance(group, str) else "group"
+    buffer = buffer_for(recipe)
     if test is None:
         groups = find_groups(samples, group)
         split = cross_validation(
@@ -126,7 +128,7 @@ def evaluate_split(
         if recipe.decision.has_threshold or recipe.context is not None:
             # Only then can calibration change a class.
             model = calibrated(model, training, inner)
-        outcomes.append(_predict(model, samples[fold.test], named, mixed_batch))
+        outcomes.append(_predict(model, samples[fold.test], training, named, mixed_batch))
     places = np.concatenate([fold.test for fold in split])
     fold_of = np.repeat(np.arange(len(split)), [len(fold.test) for fold in split])
     truth = samples.targets[places]
@@ -154,7 +156,9 @@ class _Outcome:
     seconds: float
 
 
-def _predict(model: Model, test: Samples, cubes: dict[str, Any], mixed_batch: bool) -> _Outcome:
+def _predict(
+    model: Model, test: Samples, seen: Samples, cubes: dict[str, Any], mixed_batch: bool
+) -> _Outcome:
     def run(method: Any) -> Array:
         return on_table(model, method, test.table, rows=test.rows, mixed_batch=mixed_batch)
 
@@ -166,7 +170,7 @@ def _predict(model: Model, test: Samples, cubes: dict[str, Any], mixed_batch: bo
         values = run(Scorer.values)
         return _Outcome(model.recipe, values, values, time.perf_counter() - start)
     if cubes:
-        codes, probabilities = predict_in_context(model, test, cubes)
+        codes, probabilities = predict_in_context(model, test, cubes, seen)
         scores = np.log(np.maximum(probabilities, 1e-12))
     else:
         codes = run(Scorer.codes)
@@ -177,13 +181,25 @@ def _predict(model: Model, test: Samples, cubes: dict[str, Any], mixed_batch: bo
     )
 
 
-def predict_in_context(model: Model, test: Samples, cubes: dict[str, Any]) -> tuple[Array, Floats]:
-    """Context comes from every pixel of the scene; among labelled ones alone it would cheat."""
+def predict_in_context(
+    model: Model, test: Samples, cubes: dict[str, Any], seen: Samples | None = None
+) -> tuple[Array, Floats]:
+    """Return the classes and probabilities of pixels, smoothed within their whole scenes.
+
+    Among labelled pixels alone, context would know the outlines of the truth. The pixels that were
+    ``seen`` in training, and their neighbours, lend none: the model knows their answers.
+    """
     names, ys, xs = (test.table[name].values[test.rows] for name in ("cube", "y", "x"))
     probabilities = np.empty((len(test), len(model.classes)), np.float32)
     unfamiliar = np.zeros(len(test), bool)
     for name in np.unique(names):
         at, maps = names == name, CubeMaps(model, cubes[name])
+        if seen is not None and (trained := seen[seen.table["cube"].values[seen.rows] == name]):
+            keep = ~surroundings(trained, maps.cube.shape[1:], BLOCK_BUFFER)
+            keep[ys[at], xs[at]] = True
+            maps = CubeMaps(
+                model, cubes[name], mask=keep if maps.mask is None else maps.mask.data & keep
+            )
         probabilities[at] = compute(maps.probabilities().data.vindex[:, ys[at], xs[at]])
     if model.recipe.decision.leave_unfamiliar:
         unfamiliar = on_table(model, Scorer.unfamiliarity, test.table, rows=test.rows) > 1
@@ -217,9 +233,7 @@ def _unvalidated(samples: Samples, split: Split) -> tuple[Array, list[str]]:
         return lone, []
     names = ", ".join(samples.legend.names[code] for code in lone)
     single = np.isin(lone, lone_classes(samples, split.groups)).all()
-    cause = (
-        f"in one group only (of {split.groups.what})" if single else "on one side of the split only"
-    )
+    cause = f"in only one of the {split.groups.what}" if single else "on one side of the split only"
     if len(np.unique(samples.targets)) - len(lone) < 2:
         raise DataError(
             f"These classes lie {cause}, so they cannot be validated and too few are left to "

@@ -38,7 +38,7 @@ def match_bands(trained: Axis, needed: Indices, given: Axis) -> Transform:
 def same_wavelengths(one: Axis, other: Axis) -> bool:
     """Say whether two axes have the same bands, within the tolerance."""
     if one.wavelengths is None or other.wavelengths is None or len(one) != len(other):
-        return len(one) == len(other) and one.wavelengths is other.wavelengths
+        return one.wavelengths is other.wavelengths and np.array_equal(one.band, other.band)
     if np.array_equal(one.wavelengths, other.wavelengths):
         return True
     return bool((np.abs(one.wavelengths - other.wavelengths) <= _tolerance(one)).all())
@@ -82,10 +82,10 @@ def _tolerance(axis: Axis) -> Floats:
 
 def _places(trained: Axis, needed: Indices, given: Axis) -> Indices:
     if trained.wavelengths is None:
-        if len(given) == len(trained):
-            return needed
         cut_from_a_file = trained.band.max() > len(trained)
-        if cut_from_a_file and np.isin(trained.band[needed], given.band).all():
+        if np.isin(trained.band[needed], given.band).all() and (
+            cut_from_a_file or len(given) == len(trained)
+        ):
             return np.abs(given.band - trained.band[needed, None]).argmin(axis=1)
         raise WavelengthError(f"The model was trained on {trained}, but the data have {given}.")
     wavelengths = given.require_wavelengths(f"A model of {trained}")

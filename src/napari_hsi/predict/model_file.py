@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.core.errors import FileError, HsiError, MissingDependencyError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
@@ -50,6 +51,8 @@ _DAMAGE = (
 
 def write_model(fitted: Fitted, path: PathLike) -> Path:
     """Write a model atomically."""
+    if Path(path).exists() and FILE_EXTENSIONS.search(str(path)):
+        raise FileError(f"A model would replace the data file {path}. End its name in .hsi.")
     with atomic_path(path) as draft:
         _write(fitted, draft)
     return Path(path).expanduser()

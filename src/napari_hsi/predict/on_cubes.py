@@ -10,13 +10,14 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.blocks import Block, compute, map_blocks, map_spectra
 from napari_hsi.core.cube import as_cube, as_image, image_like, kind_of
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.source import as_spectra
 from napari_hsi.core.table import columns_of, make_table
-from napari_hsi.core.typing import Array, Floats
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.predict.fitted import Fitted, Scorer
-from napari_hsi.predict.matching import match_bands
+from napari_hsi.predict.matching import check_level, match_bands
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.masking import recipe_mask
@@ -48,6 +49,10 @@ class CubeMaps:
         self.mask: xr.DataArray | None
         if mask is None:
             self.mask = recipe_mask(cube, fitted.recipe)
+            if self.mask is not None and self.scorer.level and not dark:
+                # Values of another scale could otherwise empty the mask, and never be looked at.
+                checked = partial(_with_level_checked, self.scorer.level, self.scorer.bands)
+                self.mask.data = map_blocks(checked, cube, self.mask, dtype=bool)
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
 
@@ -137,6 +142,14 @@ class CubeMaps:
             results = on_table(self.fitted, method, table, batch=self.batch)
             lookup[..., table["object"].values] = results.T
         return lookup[..., numbers]
+
+
+def _with_level_checked(
+    level: tuple[float, float], bands: Indices, block: Block, mask: Flags
+) -> Flags:
+    first_row = block.source.read(bands, slice(block.rows.start, block.rows.start + 1), block.cols)
+    check_level(level, as_spectra(first_row), also_low=False)
+    return mask
 
 
 @dataclass(frozen=True)

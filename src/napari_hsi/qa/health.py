@@ -22,7 +22,7 @@ from napari_hsi.spectra.calibration import CalibratedSource
 SAMPLE_SIZE = 256
 """Enough to know a share of a tenth to within 0.04."""
 LIMITS = {"unfamiliar": 0.15, "doubtful": 0.25, "saturated": 0.05}
-"""The shares from which a cube is suspicious. Of the training material, 1% is unfamiliar."""
+"""The shares from which a cube is suspicious. Of held-out samples, 2.5% are unfamiliar."""
 EMPTY = 100.0
 """The suspicion of a cube in which nothing was found; no share can reach it."""
 

@@ -7,6 +7,7 @@ from napari_hsi.qa.wording import counted, listed
 from napari_hsi.recipes import dense_classifiers as dense
 from napari_hsi.recipes import tree_classifiers as trees
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.committee import Committee
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.regions import masks
 from napari_hsi.regions.cleanup import Cleanup
@@ -233,6 +234,15 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             if model.focus:
                 details.append(f"a weight of {model.focus:g} on the linear discriminants")
             return name, details, "shrinkage alpha gamma focus regression"
+        case Committee():
+            weights = [f"weights {', '.join(f'{w:g}' for w in model.weights)}"] * bool(
+                model.weights
+            )
+            return (
+                "a committee that averaged its members' scores",
+                [*model.members, *weights],
+                "members weights",
+            )
         case dense.NeuralNetwork():
             layers = "a hidden layer" if len(model.hidden_layer_sizes) == 1 else "hidden layers"
             details = [

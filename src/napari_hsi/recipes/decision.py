@@ -1,6 +1,7 @@
 """How scores become a class."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import Settings, option
@@ -19,6 +20,11 @@ class Decision(Settings):
     )
     leave_unfamiliar: bool = option(False, "Leave material unlike any in training unclassified")
     calibrate: bool = option(True, "Calibrate the probabilities on held-out groups")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.positive, Integral):
+            object.__setattr__(self, "positive", str(self.positive))
+        super().__post_init__()
 
     def check(self) -> None:
         if self.threshold is not None and self.miss_rate is not None:

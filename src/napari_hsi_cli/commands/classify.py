@@ -74,7 +74,10 @@ def run(
         note(f"{cube.name}: {'; '.join(cube.check.reasons if cube.check else ())}.")
     if len(result.failures) < len(result.cubes):
         say(f"{result.summary()} Open {out / result.report.name}")
+    names_of: dict[str, list[str]] = {}
     for name, cause in result.failures.items():
-        typer.echo(f"Error: {name}: {cause}", err=True)
+        names_of.setdefault(cause, []).append(name)
+    for cause, names in names_of.items():
+        typer.echo(f"Error: {', '.join(names)}: {cause}", err=True)
     if result.failures:
         raise typer.Exit(1)

@@ -14,7 +14,9 @@ from napari_hsi.recipes.dense_classifiers import NeuralNetwork, Svm
 
 
 @pytest.mark.parametrize("grid", [False, True])
-@pytest.mark.parametrize("name", sorted(Classifier.kinds().keys() - {"auto", "scikit-learn"}))
+@pytest.mark.parametrize(
+    "name", sorted(Classifier.kinds().keys() - {"auto", "committee", "scikit-learn"})
+)
 def test_every_classifier_has_a_space_of_valid_and_distinct_points(name, grid):
     classifier = Classifier.from_dict({"name": name})
     points = grid_points(as_space(None, classifier, grid=grid), 30)

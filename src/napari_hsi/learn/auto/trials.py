@@ -13,13 +13,11 @@ from napari_hsi.learn.calibration import ABSENT
 from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.scatter import Scatter
-from napari_hsi.learn.fitting import prepare, problem_of
+from napari_hsi.learn.fitting import features_of, prepare, problem_of
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.scores import f1_macro
 from napari_hsi.learn.splits import Fold, Split
-from napari_hsi.predict.on_tables import batches_of
 from napari_hsi.predict.predictor import Predictor
-from napari_hsi.predict.preparation import Preparation
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.dense_classifiers import Lda
 from napari_hsi.recipes.metric_kernel import MetricKernel
@@ -82,7 +80,7 @@ class Trials:
     def _fill(self, scores: Floats, recipes: list[Recipe], fold: Fold) -> None:
         self.progress(0, 1, "Searching")
         prepared = prepare(recipes[0], self.samples[fold.train])
-        rows = _features(prepared.preparation, self.samples[fold.test])
+        rows = features_of(prepared.preparation, self.samples[fold.test])
         if len(prepared.samples) < len(fold.train) or not np.isfinite(rows).all():
             raise DataError("The steps leave some samples without values.")
         known = np.unique(0 if self.samples.is_regression else prepared.samples.targets)
@@ -145,14 +143,3 @@ def _fit_all(classifiers: list[Classifier], problem: Problem) -> Iterator[Predic
                 yield scatter.discriminant(one.shrinkage)
             else:
                 yield fit_predictor(one, problem)
-
-
-def _features(preparation: Preparation, samples: Samples) -> Floats:
-    inputs, steps = preparation.spectra(len(samples.history.steps))
-    rows = steps(samples.table.values[samples.rows][:, inputs].astype(np.float32))
-    batches = batches_of(samples.table, preparation.recipe.scaling, samples.rows)
-    parts = [
-        preparation.features(preparation.scale_of(name))[0](rows[places])
-        for name, places in batches.items()
-    ]
-    return np.concatenate(parts)[np.argsort(np.concatenate(list(batches.values())))]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of, kind_of
 from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.legend import Legend
+from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, make_table
 from napari_hsi.core.typing import Array
+from napari_hsi.learn.naming import cube_names
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
@@ -34,6 +36,7 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
         histories[0], original_axis=_common_axis([h.original_axis for h in histories])
     )
     columns = [columns_of(table) for table in tables]
+    _tell_cubes_apart(columns)
     if any("group" in own for own in columns):
         # A table of one cube has no groups yet; among others, that cube is its group.
         columns = [{"group": own["cube"]} | own if "cube" in own else own for own in columns]
@@ -69,6 +72,21 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
     if first.attrs.get("steps") != other.attrs.get("steps"):
         steps = [describe(History.of(table).steps) for table in (other, first)]
         raise DataError(f"{theirs} has been through {steps[0]}, but {ours} through {steps[1]}.")
+
+
+def _tell_cubes_apart(columns: list[dict[str, Any]]) -> None:
+    """Rename, in place, cubes that have one name in several tables but lie in different files."""
+    known = [own for own in columns if len(columns) > 1 and "cube" in own and "file" in own]
+    files = [pd.factorize(own["file"]) for own in known]
+    homes: dict[str, set[Path]] = {}
+    for own, (codes, paths) in zip(known, files, strict=True):
+        for row in np.unique(codes, return_index=True)[1]:
+            homes.setdefault(own["cube"][row], set()).add(Path(paths[codes[row]]).absolute())
+    for name, found in ((name, sorted(found)) for name, found in homes.items() if len(found) > 1):
+        longer = dict(zip(found, cube_names(found), strict=True))
+        for own, (codes, paths) in zip(known, files, strict=True):
+            renamed = np.array([longer.get(Path(path).absolute()) for path in paths], object)[codes]
+            own["cube"] = np.where(own["cube"] == name, renamed, own["cube"])
 
 
 def _common_axis(axes: list[Axis]) -> Axis:
@@ -134,7 +152,7 @@ class _Classes:
 
     def _named(self, name: str, value: int | None, color: str | None) -> int:
         for known, known_name in self.names.items():
-            if known_name.casefold() == name.casefold():
+            if class_key(known_name) == class_key(name):
                 return known
         if value is None or value in self.names:
             value = max([0, *self.taken, *self.names]) + 1

@@ -56,6 +56,8 @@ def _shrunk(features: Floats, mean: Floats, places: Indices, shrinkage: float | 
     noise = (sum(length @ length for length in lengths) / len(places) - squares) / len(places)
     distance = squares - len(mean) * level**2
     share = np.clip(noise / distance, 0, 1) if distance > 0 else 0
+    if len(places) < 3:
+        share = 0.5  # two samples show no noise in their covariance, though it is all noise
     return (1 - share) * plain + np.diag(share * level * scale**2)
 
 

@@ -1,22 +1,18 @@
 """Folds whose features are worked out once, for any number of classifiers."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
-from napari_hsi.learn.fitting import prepare, problem_of
+from napari_hsi.learn.fitting import features_of, prepare, problem_of
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold
-from napari_hsi.predict.on_tables import batches_of
-from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.spectra.transform import Transform, transform_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +34,7 @@ class PreparedFold:
         classes = np.array([], int)
         if not samples.is_regression:
             classes = np.unique(prepared.samples.targets)
-        features = _features(prepared.preparation, test)
+        features = features_of(prepared.preparation, test)
         scored = np.isin(test.targets, classes) | samples.is_regression
         complete = np.asarray(np.isfinite(features).all(axis=1))
         kept = features[scored & complete]
@@ -56,18 +52,3 @@ class PreparedFold:
         result = np.full(len(self.truth), NO_CLASS if len(self.classes) else np.nan)
         result[self.complete] = self.classes[found] if len(self.classes) else found
         return result
-
-
-def _features(preparation: Preparation, samples: Samples) -> Floats:
-    inputs, steps = preparation.spectra(len(samples.history.steps))
-    rows = transform_rows(partial(_in_float32, steps), samples.table.values, inputs, samples.rows)
-    parts, batches = [], batches_of(samples.table, preparation.recipe.scaling, samples.rows)
-    for name, places in batches.items():
-        chain, width = preparation.features(preparation.scale_of(name))
-        bands, chain = chain.restricted(np.arange(width))
-        parts.append(transform_rows(chain, rows, bands, places))
-    return np.concatenate(parts)[np.argsort(np.concatenate(list(batches.values())))]
-
-
-def _in_float32(steps: Transform, rows: Floats) -> Floats:
-    return steps(rows.astype(np.float32, copy=False))

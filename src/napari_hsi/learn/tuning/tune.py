@@ -10,7 +10,8 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.learn.common_folds import regrouped, within
+from napari_hsi.core.table import regrouped
+from napari_hsi.learn.common_folds import within
 from napari_hsi.learn.designs import pairwise_split, spanning_notes
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.external import evaluate_external, refuse_overlap
@@ -21,6 +22,7 @@ from napari_hsi.learn.splits import (
     Fold,
     Groups,
     Split,
+    buffer_for,
     cross_validation,
     find_groups,
     lone_classes,
@@ -175,7 +177,7 @@ class _Search:
             samples,
             folds=self.folds,
             groups=groups or find_groups(samples, self.group),
-            buffer=0 if recipe.context is None else recipe.context.reach,
+            buffer=buffer_for(recipe),
             seed=recipe.seed,
         )
 
