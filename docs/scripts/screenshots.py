@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = ("data", "train", "check", "bands", "run")
+PUBLISHED = ("data", "cell", "check", "bands", "run")
 
 
 def capture(window, name):
@@ -33,7 +33,11 @@ def capture(window, name):
 def tour(window, folder):
     import numpy as np
 
+    from napari_hsi.project.entries import Opening
+
     window.drop(folder)
+    window.bench.sources.set_opening(Opening(pixel_size_mm=(0.5, 0.5)), everywhere=True)
+    window.bench.save_as(folder.parent / "simulated trays")
     for pixel in ((60, 80), (20, 30)):
         window.bench.curves.pin(*pixel)
     window.settle()
@@ -64,7 +68,6 @@ def tour(window, folder):
     capture(window, "doubt")
     window.choose(page.view, "Predictions")
     window.viewer.reset_view()
-    window.click(page.correcting.toggle)
     capture(window, "check")
 
     page = window.page("Bands")

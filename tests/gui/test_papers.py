@@ -53,12 +53,15 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     true, predicted = score.confusion.index[row], score.confusion.columns[column]
     cell, visited = hsi.overlays.cell_samples(score, true, predicted), set()
     window.click_cell(page.matrix, row, column)
-    while visited != set(cell["cube"]):
+    for _ in range(len(cell)):
         here = cell[cell["cube"] == window.bench.entry.name][["y", "x"]].values.tolist()
         assert np.argwhere(window.pixels("check")).tolist() == sorted(here)
         assert window.viewer.layers["place"].data.tolist()[0] in here
         visited.add(window.bench.entry.name)
+        if visited == set(cell["cube"]):
+            break
         window.click(page.next)
+    assert len(visited) == cell["cube"].nunique() > 1
     means = {curve.name: curve.values for curve in window.bench.curves.plot.value.curves}
     expected = hsi.overlays.cell_spectra(score, true, predicted).predicted_mean
     np.testing.assert_allclose(means[f"mean {predicted}"], expected)

@@ -113,7 +113,7 @@ class Layers:
         if overlay.kind == "values":
             layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
             if before is None or overlay.colormap != before.colormap:
-                layer.colormap = overlay.colormap
+                layer.colormap = options["colormap"]
         if before is None or overlay.name != before.name:
             layer.name = overlay.name
         layer.metadata = options["metadata"]

@@ -22,7 +22,7 @@ class Marker:
         viewer, active = self._viewer, self._viewer.layers.selection.active
         if self._layer is None or self._layer not in viewer.layers:
             self._layer = viewer.add_points(
-                ndim=2, name="place", face_color="transparent", border_color="white"
+                ndim=2, name="place", face_color="transparent", border_color="#00d5ff"
             )
             viewer.layers.selection.active = active
         layer, span = self._layer, min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
@@ -32,7 +32,9 @@ class Marker:
         layer.selected_data = set()
         canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
         screen, whole = np.array([canvas.height(), canvas.width()]), np.array(opened.shape)
-        camera.zoom = max(screen.max() / span, 0.95 * (screen / whole / opened.scale).min())
+        camera.zoom = 0.95 * (screen / whole / opened.scale).min()
+        if span < whole.max():
+            camera.zoom = max(camera.zoom, screen.max() / span)
         half = np.minimum(screen / camera.zoom / opened.scale, whole) / 2
         centre = np.clip((spot.y, spot.x), half - 0.5, whole - half - 0.5)
         camera.center = (0, *(centre * opened.scale))

@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, label_colormap
+from napari.layers import Image
+from napari.utils.colormaps import (
+    Colormap,
+    CyclicLabelColormap,
+    DirectLabelColormap,
+    label_colormap,
+)
 
 from napari_hsi.core.legend import Legend
-from napari_hsi.gui.state.overlays import Overlay, display_scale, level_steps
+from napari_hsi.gui.state.overlays import RAMPS, Overlay, display_scale, level_steps
 
 KEY = "napari-hsi"
 """The entry of a layer's metadata that holds its ``Origin``."""
@@ -46,8 +52,18 @@ def layer_data(overlay: Overlay, *, editable: bool = False) -> LayerData:
         return data, options | class_style(overlay.legend), "labels"
     if overlay.kind == "colour":
         return data, options | {"rgb": True, "contrast_limits": (0, 255)}, "image"
-    style = {"rgb": False, "contrast_limits": overlay.limits, "colormap": overlay.colormap}
+    name = overlay.colormap
+    colormap = Colormap(list(RAMPS[name]), name=name) if name in RAMPS else name
+    style = {"rgb": False, "contrast_limits": overlay.limits, "colormap": colormap}
     return data, options | style, "image"
+
+
+def warm_up_images() -> None:
+    """Have napari load its units and filters with the dock, and not when a scan is dropped.
+
+    Its registry of units cannot safely be built in another thread.
+    """
+    Image(np.zeros((64, 64), np.uint8))
 
 
 def warm_up_labels() -> None:

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.panel import Panel
-from napari_hsi.gui.placement import KEY, Origin
+from napari_hsi.gui.placement import KEY, Origin, warm_up_images
 from napari_hsi.gui.plugin import drops
 from napari_hsi.gui.spectra import Spectra
 from napari_hsi.gui.state.workbench import Workbench
@@ -31,6 +31,7 @@ class Session(QObject):
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self.viewer, self.bench = viewer, Workbench()
+        warm_up_images()
         self.canvas = Canvas(viewer, self.bench)
         self.spectra = Spectra(self.bench, viewer)
         self.panel = Panel(self.bench, self.canvas, self.show_spectra)

@@ -10,6 +10,7 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import kind_of
 from napari_hsi.gui.state.curves import STAGES, Curve
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs
@@ -87,6 +88,10 @@ class Spectra(QWidget):
         self.key.clear()
         self._draw_hovered(None)
         self._place_lines()
+        opened = self.bench.opened
+        is_plain = opened is not None and kind_of(opened.cube) != "reflectance"
+        self.stage.offer(STAGES | ({"calibrated": "Not calibrated"} if is_plain else {}))
+        self.stage.select(curves.shown_stage)
         plot = curves.plot.value
         self.key.setVisible(plot is not None and bool(plot.curves))
         self.clear.setVisible(bool(curves.pins))
@@ -94,6 +99,7 @@ class Spectra(QWidget):
             return
         self.plot.name_axes("band" if plot.axis.wavelengths is None else "nm", plot.unit)
         self.plot.setXRange(*plot.axis.positions[[0, -1]], padding=0.01)
+        self.plot.setYRange(0, 1)  # for when there is no curve yet
         self.plot.enableAutoRange(axis="y")
         self._shade_bad_bands(plot.axis)
         for curve in plot.curves:
@@ -111,7 +117,7 @@ class Spectra(QWidget):
                 self._add(pg.FillBetweenItem(*lines, brush=shade))
         values, pen = np.where(good, curve.values, np.nan), pg.mkPen(curve.color, width=2)
         if curve.is_faint:
-            pen = pg.mkPen(f"{curve.color}70")
+            pen = pg.mkPen(f"{curve.color}90")
         self._add(pg.PlotCurveItem(positions, values, pen=pen, connect="finite"))
         if not (curve.is_faint and self.key.findItems(curve.name, Qt.MatchFlag.MatchExactly)):
             self.key.addItem(QListWidgetItem(swatch(curve.color), curve.name))

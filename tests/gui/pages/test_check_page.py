@@ -118,4 +118,5 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
     window.click(bands.main)
     assert "optimistic" in bands.verdict.sentence.text()
     window.click(window.page("Run").trial)
+    window.click_row(window.page("Run").sheet, 0)
     assert window.pixels("check").dtype.kind == "f"

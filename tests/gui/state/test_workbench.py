@@ -57,3 +57,16 @@ def test_save_as_carries_a_copied_cube_along(tmp_path):
     bench.save_now()
     shutil.rmtree(first)
     np.testing.assert_array_equal(hsi.open_project(tmp_path / "named").cube("my_layer"), values)
+
+
+def test_a_drag_shows_the_draw_in_progress_and_then_the_last_place(trays):
+    bench = Workbench()
+    bench.sources.add([trays[0].path])
+    finish(bench.tasks)
+    pictures = results_of(bench.picture.overlay)
+    for position in range(700, 901, 20):
+        bench.picture.move_band(0, position)
+    finish(bench.tasks)
+    last = bench.opened.cube.hsi.composite((900, 550, 460))
+    assert len(pictures) == 2
+    np.testing.assert_allclose(pictures[-1].pixels, last * 255, atol=0.51)

@@ -35,7 +35,7 @@ class BandsPage(Page):
         self.listed.setStyleSheet("font-size: 8pt")
         self.means, self.curve = Plot(viewer), Plot(viewer)
         for plot in (self.means, self.curve):
-            plot.fix(110)
+            plot.fix(130)
         self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
         self.report = self.button("Save the report…", self._report)
         self.found = column(
@@ -66,10 +66,15 @@ class BandsPage(Page):
 
     def _searching(self) -> QWidget:
         banding = self.bench.banding
-        self.search = SettingsForm(banding.search, partial(setattr, banding, "search"))
+        self.search = SettingsForm(banding.search, self._set_search)
+        self._set_search(banding.search)
         self.validation = Choice(VALIDATIONS, partial(setattr, banding, "validation"))
         self.validation.select(banding.validation)
         return column(form({"Score": self.validation}), self.search)
+
+    def _set_search(self, search: Any) -> None:
+        self.bench.banding.search = search
+        self.search.hide_fields(self.bench.banding.idle_settings)
 
     def _relying(self) -> QWidget:
         self.explain = self.button("Explain the model", self.bench.banding.explain)
@@ -119,7 +124,7 @@ class BandsPage(Page):
         self.top.setText(f"{STALE} " * study.is_stale + text)
         if values is not self._explained:
             self._explained, positions = values, values.index.to_numpy(float)
-            width = float(np.diff(positions).min(initial=10))
+            width = float(np.median(np.diff(positions))) if len(positions) > 1 else 1.0
             brushes = [KEPT if position in top else LINE for position in values.index]
             self.bars.clear()
             self.bars.name_axes(unit, "importance")

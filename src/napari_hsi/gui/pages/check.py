@@ -42,11 +42,11 @@ class CheckPage(Page):
         self.next = self.button("", checking.visit_next, "The worst come first")
         self.key, self.about = Key(), label()
         self.add(self.verdict, self.matrix, self.scatter)
-        self.add(row(self.view, self.next, stretch=self.view), self.key, self.about)
+        self.report = self.button("Save the report of this score…", self._report)
+        self.overlays = column(row(self.view, self.next, stretch=self.view), self.key, self.about)
+        self.add(self.overlays, self.report)
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
-        self.report = self.button("Save the report…", self._report)
-        self.add(self.report)
         self.set_main("Score on held-out samples", checking.evaluate)
         self.watch(checking.score.changed, checking.finding.changed, bench.design.changed)
 
@@ -63,6 +63,7 @@ class CheckPage(Page):
         bench, checking, project = self.bench, self.bench.checking, self.bench.project
         self._show_score()
         self._show_finding()
+        self.overlays.setVisible(bench.opened is not None)
         self.correcting.setVisible(project.label_column is None and bool(project.legend.values))
         if self.correcting.is_unfolded:
             self.label.offer(project.legend.name_of)

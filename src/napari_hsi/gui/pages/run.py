@@ -48,7 +48,7 @@ class RunPage(Page):
         self.set_main("", running.start)
         self.watch(running.changed, running.finding.changed)
         self._timer = QTimer(self)
-        self._timer.timeout.connect(lambda: running.is_busy and running.changed.emit())
+        self._timer.timeout.connect(lambda: running.changed.emit() if running.is_busy else None)
         self._timer.start(POLL_MS)
 
     def refresh(self) -> None:

@@ -1,6 +1,6 @@
 """The search for fewer bands, and how much the model relies on each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ VALIDATIONS = {
     "once": "cross-validated (optimistic)",
     "none": "the search's own (optimistic)",
 }
+_HEADS = {"genetic": "Genetic:", "elbow": "Elbow:", "lobo-rfe": "LOBO:"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,14 @@ class Banding:
         if found.value is None or project.recipe != found.value.selection.recipe:
             return False
         return found.holds_for(replace(project, recipe=found.project.recipe))
+
+    @property
+    def idle_settings(self) -> list[str]:
+        """The settings of the other methods, which their help names."""
+        others = tuple(word for method, word in _HEADS.items() if method != self.search.method)
+        return [
+            spec.name for spec in fields(BandSearch) if spec.metadata["help"].startswith(others)
+        ]
 
     def find(self) -> None:
         """Search for few bands that score as all do."""

@@ -120,7 +120,7 @@ class Checking:
         found = cell_spectra(evaluation, true, predicted, count=PLOTTED)
         axis, legend = Axis.of(evaluation.samples.table), evaluation.legend
         name = f"{true}, right" if true == predicted else f"{true} taken for {predicted}"
-        curves = [Curve(name, findings.CHOSEN, axis, row, is_faint=True) for row in found.spectra]
+        curves = [Curve(name, "#909090", axis, row, is_faint=True) for row in found.spectra]
         for label, mean in {true: found.true_mean, predicted: found.predicted_mean}.items():
             if mean is not None:
                 color = legend.colors[legend.names.index(label)]
@@ -143,6 +143,7 @@ class Checking:
         """Go to the next place that the view points at, the worst first."""
         if needs := self.needs:
             raise DataError(needs)
+        tour: Any
         if self.view in OF_THE_SCORE:
             evaluation = self.need_score()
             samples = self.chosen.samples if self.chosen else worst_samples(evaluation, 5000)
@@ -167,7 +168,7 @@ class Checking:
 
     def _choose(self, chosen: Chosen | None, curves: tuple[Curve, ...] = ()) -> None:
         self.chosen = chosen
-        self._curves.set_extra(curves)
+        self._curves.set_extra(curves, self.need_score().samples.history.steps if chosen else ())
         if chosen is not None:
             self.show("chosen")
             self.visit_next()
@@ -177,7 +178,7 @@ class Checking:
     def _spots_of(self, samples: pd.DataFrame) -> list[Spot]:
         scored, kept = self.score.project, {entry.id for entry in self._bench.project.entries}
         id_of = {entry.name: entry.id for entry in scored.entries if entry.id in kept}
-        samples = samples[samples["cube"].isin(id_of)]
+        samples = samples[samples["cube"].isin(id_of)].reset_index(drop=True)
         if "object" in samples:
             sizes = 2 * np.sqrt(samples["area"]) if "area" in samples else [PATCH] * len(samples)
             notes = [f"object {number}" for number in samples["object"]]
@@ -185,7 +186,8 @@ class Checking:
             patches = samples.groupby(
                 [samples["cube"], samples["y"] // PATCH, samples["x"] // PATCH]
             )
-            samples = patches.head(1).assign(count=patches["y"].transform("size"))
+            count = patches["y"].transform("size")
+            samples = samples.assign(count=count)[patches.cumcount() == count // 2]
             samples = samples.sort_values("count", ascending=False, kind="stable")
             sizes, notes = [PATCH / 2] * len(samples), [f"{n:,} px" for n in samples["count"]]
         rows = zip(samples["cube"], samples["y"], samples["x"], sizes, notes, strict=True)
@@ -206,7 +208,7 @@ class Checking:
         if view in OF_THE_SCORE:
             evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)
             name = entry.name if entry and entry.source == opened.entry.source else None
-            chosen = self.chosen and (self.chosen.name, self.chosen.samples.index)
+            chosen = (self.chosen.name, self.chosen.samples.index) if self.chosen else None
             work = partial(findings.of_score, view, evaluation, opened, name, chosen, self._objects)
             return (view, evaluation, self.chosen), work
         model, before = learning.need_model(), learning.previous

@@ -24,6 +24,7 @@ from napari_hsi.project.entries import Entry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
+from napari_hsi.spectra.steps import Step
 
 STAGES = {"calibrated": "Reflectance", "raw": "Raw", "input": "Model input"}
 MEAN_OF = 500
@@ -65,6 +66,7 @@ class Curves:
         self.stage = "calibrated"
         self.pins: tuple[tuple[Entry, int, int], ...] = ()
         self.extra: tuple[Curve, ...] = ()
+        self._extra_steps: tuple[Step, ...] = ()
         self._next: tuple[int, int] | None = None
         self.plot = Derived[Plot](bench.tasks, "curves")
         bench.changed.connect(self._follow)
@@ -78,14 +80,21 @@ class Curves:
             project.recipe if not project.model or project.model_is_stale else project.model.recipe
         )
 
+    @property
+    def shown_stage(self) -> str:
+        """The chosen stage, or that of a page's own curves, so that all share one scale."""
+        if not self.extra:
+            return self.stage
+        return "input" if self._extra_steps else "calibrated"
+
     def set_stage(self, stage: str) -> None:
         """Plot raw values, calibrated ones or the model's input."""
-        self.stage = stage
+        self.stage, self.extra = stage, ()
         self._follow()
 
-    def set_extra(self, curves: tuple[Curve, ...]) -> None:
-        """Plot a page's own curves in place of the classes' means; none brings those back."""
-        self.extra = curves
+    def set_extra(self, curves: tuple[Curve, ...], steps: tuple[Step, ...] = ()) -> None:
+        """Plot a page's own curves, which have had these steps, in place of the classes' means."""
+        self.extra, self._extra_steps = curves, steps
         self._follow()
 
     def hover(self, y: int, x: int) -> None:
@@ -151,8 +160,11 @@ class Curves:
         objects = found.objects if number and found is not None else None
         entries = {entry.id: entry for entry in project.entries} if self.pins else {}
         pins = [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]
-        recipe = self.recipe if self.stage == "input" else None
-        inputs = self.stage, recipe, pins, project.paint.get(opened.entry.id), project.legend
+        stage, extra = self.shown_stage, self.extra
+        recipe = None
+        if stage == "input":
+            recipe = Recipe(pixel_steps=self._extra_steps) if extra else self.recipe
+        inputs = stage, recipe, pins, project.paint.get(opened.entry.id), project.legend
 
         def work(progress: Progress) -> Plot:
             if objects is not None:
@@ -160,7 +172,6 @@ class Curves:
                 groups.append(((objects.pixels == number).view(np.uint8), legend))
             return _plot(opened, stage, recipe, groups, pins, extra)
 
-        stage, extra = self.stage, self.extra
         self.plot.follow(opened, (*inputs, objects, number, extra), work)
 
 

@@ -23,6 +23,7 @@ class Derived(Generic[T]):
         self._tasks, self._key, self._title = tasks, key, title
         self._owner: Any = None
         self._inputs: Any = None
+        self._waiting: Callable[[], object] | None = None
 
     def follow(self, owner: Any, inputs: Any, work: Work | None) -> None:
         """Run ``work`` unless the owner and the inputs are those of last time. None empties it."""
@@ -33,6 +34,7 @@ class Derived(Generic[T]):
             self.value = None
         self._owner, self._inputs, self.problem, self.is_current = owner, inputs, "", work is None
         if work is None:
+            self._waiting = None
             self._tasks.drop(self._key)
         else:
             self._tasks.run(self._key, work, self._take, title=self._title, otherwise=self._fail)
@@ -47,10 +49,23 @@ class Derived(Generic[T]):
         self.changed.connect(slot)
         slot()
 
+    def when_current(self, call: Callable[[], object]) -> None:
+        """Make the latest such call once a result is in. A drag would else cancel every one."""
+        self._waiting = call
+        if self.is_current:
+            self._go_on()
+
+    def _go_on(self) -> None:
+        call, self._waiting = self._waiting, None
+        if call is not None:
+            call()
+
     def _take(self, value: T) -> None:
         self.value, self.is_current = value, True
         self.changed.emit()
+        self._go_on()
 
     def _fail(self, problem: str) -> None:
         self.value, self.problem, self.is_current = None, problem, True
         self.changed.emit()
+        self._go_on()

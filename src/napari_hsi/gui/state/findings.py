@@ -41,16 +41,16 @@ class Finding:
 
     @classmethod
     def of(
-        cls, name: str, image: xr.DataArray, note: str = "", *, signed: bool = False
+        cls, name: str, image: xr.DataArray, note: str = "", *, signed: Array | None = None
     ) -> "Finding":
-        """Wrap a computed map. ``signed`` values get colours that part at 0."""
+        """Wrap a computed map. Its colours can part at 0, and span the ``signed`` values."""
         overlay = replace(Overlay.of(name, image), colormap="magma")
         if overlay.limits is None:
             return cls(overlay, note, class_areas(overlay.source.copy(data=overlay.pixels)))
-        if signed:
-            sample = np.abs(overlay.pixels[np.isfinite(overlay.pixels)])
+        if signed is not None:
+            sample = np.abs(signed[np.isfinite(signed)])
             reach = float(sample.max(initial=0)) or 1.0
-            overlay = replace(overlay, limits=(-reach, reach), colormap="coolwarm")
+            overlay = replace(overlay, limits=(-reach, reach), colormap="signed")
         return cls(overlay, note)
 
 
@@ -90,7 +90,7 @@ def of_score(
         return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
     image = overlays.error_map(evaluation, name, cube, objects=objects)
     note = "Predicted minus measured." * evaluation.samples.is_regression
-    return Finding.of(view, image, note, signed=True)
+    return Finding.of(view, image, note, signed=evaluation.predicted - evaluation.truth)
 
 
 def of_map(mapper: Mapper, progress: Progress) -> Finding:
@@ -103,7 +103,7 @@ def of_doubt(opened: Opened, model: Model, batch: str | None, progress: Progress
     image = _computed(overlays.doubt(model.probabilities(opened.cube, batch=batch)), progress)
     share = _share_above(image.values, overlays.DOUBTFUL)
     note = f"0 is sure, 1 a tie of two classes. {share:.1%} of the mapped pixels are in doubt."
-    overlay = replace(Overlay.of("doubt", image), limits=(0.0, 1.0), colormap="magma")
+    overlay = replace(Overlay.of("doubt", image), limits=(0.0, 1.0), colormap="doubt")
     return Finding(overlay, note, spots=_spots(opened, image.values, overlays.DOUBTFUL))
 
 
@@ -122,7 +122,9 @@ def of_change(opened: Opened, before: Mapper, after: Mapper, progress: Progress)
     image = _computed(overlays.changed(before(progress), after(progress)), progress)
     differs = np.nan_to_num(image.values) != 0
     what = "new minus old" if image.dtype.kind == "f" else "in their new class"
-    found = Finding.of("changed", image, f"{differs.sum():,} pixels changed: {what}.", signed=True)
+    found = Finding.of(
+        "changed", image, f"{differs.sum():,} pixels changed: {what}.", signed=image.values
+    )
     return replace(found, spots=_spots(opened, differs.astype(np.float32), 0.5))
 
 
@@ -131,7 +133,7 @@ def _computed(lazy: xr.DataArray, progress: Progress) -> xr.DataArray:
 
 
 def _share_above(values: Array, level: float) -> float:
-    return np.count_nonzero(values > level) / max(np.count_nonzero(~np.isnan(values)), 1)
+    return int((values > level).sum()) / max(int((~np.isnan(values)).sum()), 1)
 
 
 def _spots(opened: Opened, values: Array, level: float) -> list[Spot]:

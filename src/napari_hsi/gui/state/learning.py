@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,8 @@ from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, thinned
-from napari_hsi.gui.state.preview import Previewer
+from napari_hsi.gui.state.preview import Previewer, rehearse
+from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.project.project import Project
@@ -97,8 +97,8 @@ class Learning:
         self._follow()
 
     def warm_up(self) -> None:
-        """Import what the preview needs, so that the first stroke does not wait for it."""
-        self._bench.tasks.run("warm up", lambda _: import_module("napari_hsi.learn.fitting"))
+        """Load what the preview needs, so that the first stroke does not wait for it."""
+        self._bench.tasks.run("warm up", lambda _: rehearse())
 
     def train(self, then: Callable[[], object] = lambda: None) -> None:
         """Fit the recipe. A second call while it runs does nothing."""
@@ -244,6 +244,7 @@ class Learning:
             rough = model.predict(thinned(opened.cube, step, region), mask=kept)
             pixels[region] = enlarged(compute(rough, progress=progress), step, size)
             yield Prediction(Overlay.of("map", lazy, pixels), model, True, False)
+            let_it_show(progress)
         full = lazy.copy(data=compute(lazy, progress=progress, what="Previewing"))
         yield Prediction(Overlay.of("map", full), model, True, True)
 

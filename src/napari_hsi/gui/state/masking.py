@@ -19,6 +19,7 @@ from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, thinned
+from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import part_means, units_of
@@ -106,8 +107,14 @@ class Masking:
     def set_threshold(self, level: float) -> None:
         """Fix the threshold of an index or brightness mask."""
         mask = self._bench.project.recipe.mask
-        if isinstance(mask, IndexMask | BrightnessMask):
-            self._bench.edit_recipe(mask=replace(mask, threshold=float(f"{level:.4g}")))
+
+        def move() -> None:
+            if mask == self._bench.project.recipe.mask and isinstance(
+                mask, IndexMask | BrightnessMask
+            ):
+                self._bench.edit_recipe(mask=replace(mask, threshold=float(f"{level:.4g}")))
+
+        self.found.when_current(move)
 
     def learn(self, method: str, background: int | None) -> None:
         """Make an "lvq" or "spectral-angle" mask from the paint. Every other class is plant."""
@@ -162,6 +169,7 @@ def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Found]
         small = _lazy_mask(thinned(cube, step), recipe.replace(cleanup=None))
         rough = enlarged(compute(small, progress=progress, what="Masking"), step, opened.shape)
         yield Found(Overlay.of("mask", small, rough), "A first look; the full mask is on its way.")
+        let_it_show(progress)
     lazy = _lazy_mask(cube, recipe)
     kept = compute(lazy, progress=progress, what="Masking")
     numbers = units_of(cube, kept, recipe)

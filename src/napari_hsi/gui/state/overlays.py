@@ -17,6 +17,9 @@ FIRST_LOOK_PIXELS = 200_000
 SMALLEST_LEVEL = 512
 EVERYTHING = slice(None), slice(None)
 
+RAMPS = {"signed": ("#0072b2", "#f7f7f7", "#d55e00"), "doubt": ("#ff4fd800", "#ff4fd8")}
+"""Colour maps of our own, from low to high."""
+
 Region = tuple[slice, slice]
 
 

@@ -25,6 +25,7 @@ from napari_hsi.gui.state.overlays import (
     thinned,
     value_limits,
 )
+from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.regions.clusters import cluster_map, memberships
 from napari_hsi.spectra.components import mnf, pca
 from napari_hsi.spectra.composites import composite, composite_bands
@@ -91,12 +92,17 @@ class Picture:
 
     def move_band(self, channel: int, position: float) -> None:
         """Move the one band, or the red, green or blue one."""
+        if (opened := self._bench.opened) is None:
+            return
+        positions = opened.axis.positions
+        position = float(positions[np.abs(positions - position).argmin()])
         if self.view.kind == "band":
-            self.choose(band=position)
-        elif (opened := self._bench.opened) is not None:
-            rgb = opened.axis.positions[self.view.bands(opened.axis)].tolist()
+            self.view = replace(self.view, band=position)
+        else:
+            rgb = positions[self.view.bands(opened.axis)].tolist()
             rgb[channel] = position
-            self.choose(kind="custom", rgb=tuple(rgb))
+            self.view = replace(self.view, kind="custom", rgb=tuple(rgb))
+        self.overlay.when_current(self._follow)
 
     def _follow(self) -> None:
         opened = self._bench.opened
@@ -114,6 +120,7 @@ def _draw(opened: Opened, view: View, progress: Progress) -> Iterator[Overlay]:
         # A first look at anything but the cube's own bands is not something to save.
         source = cube if view.kind in _COMPOSITES else first.source
         yield replace(first, pixels=enlarged(first.pixels, step, opened.shape), source=source)
+        let_it_show(progress)
     yield _overlay(name, cube, view, progress)
 
 

@@ -1,13 +1,16 @@
 """The live preview: a discriminant on a sample of the painted pixels, which is read once."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import read_pixels
-from napari_hsi.core.cube import kind_of
+from napari_hsi.core.blocks import compute, read_pixels
+from napari_hsi.core.cube import as_cube, kind_of
+from napari_hsi.core.lazy import DIMS
+from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Indices
@@ -38,10 +41,6 @@ class Previewer:
 
     def fit(self, project: Project, opened: Opened, progress: Progress) -> Model:
         """Return a model of single pixels, from the paint on all cubes."""
-        from napari_hsi.learn.extraction.joining import join_tables
-        from napari_hsi.learn.fitting import fit_model
-        from napari_hsi.learn.samples import Samples
-
         kept = {}
         painted = [entry for entry in project.entries if project.is_painted(entry)]
         for entry in tracked(painted, progress, "Reading the paint"):
@@ -52,9 +51,24 @@ class Previewer:
                 self._tables[entry.id] = key, _table(cube, paint.read(), entry.name)
             kept[entry.id] = self._tables[entry.id]
         self._tables = kept
-        table = project.legend.attach(join_tables([table for _, table in kept.values()]))
-        samples = Samples.of(table).capped(10 * PIXELS_PER_CLASS, seed=0)
-        return fit_model(Recipe().replace(classifier="lda"), samples)
+        return _fit([table for _, table in kept.values()], project.legend)
+
+
+@cache
+def rehearse() -> None:
+    """Preview a tiny made-up cube, which imports and compiles all that a real one needs."""
+    cube = as_cube(xr.DataArray(np.random.default_rng(0).random((6, 8, 8), np.float32), dims=DIMS))
+    labels = np.tile(np.array([1, 2], np.uint8), (8, 4))
+    compute(_fit([_table(cube, labels, "")], Legend.make([1, 2])).predict(cube, mask=labels > 1))
+
+
+def _fit(tables: list[xr.DataArray], legend: Legend) -> Model:
+    from napari_hsi.learn.extraction.joining import join_tables
+    from napari_hsi.learn.fitting import fit_model
+    from napari_hsi.learn.samples import Samples
+
+    samples = Samples.of(legend.attach(join_tables(tables))).capped(10 * PIXELS_PER_CLASS, seed=0)
+    return fit_model(Recipe().replace(classifier="lda"), samples)
 
 
 def _table(cube: xr.DataArray, labels: Array, name: str) -> xr.DataArray:

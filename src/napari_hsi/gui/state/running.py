@@ -72,7 +72,10 @@ class Running:
         self.finding = Derived[Finding](bench.tasks, "saved map")
         """The map that the run wrote of the cube in view."""
         self.scheduler = ""
-        self._forget()
+        self.run: Run | None = None
+        self._folder: Path | None = None
+        self._out: Path | None = None
+        self._pattern: str | None = None
         bench.started.connect(self._forget)
         bench.changed.connect(self._follow)
         self.changed.connect(self._follow)
@@ -163,16 +166,13 @@ class Running:
         return job.as_python(model) if python else job.as_command(model)
 
     def _forget(self) -> None:
-        self.run: Run | None = None
-        self._folder: Path | None = None
-        self._out: Path | None = None
-        self._pattern: str | None = None
+        self.run = self._folder = self._out = self._pattern = None
 
     def _follow(self) -> None:
         opened, run, path = self._bench.opened, self.run, None
         if opened is not None and run is not None and opened.entry.window is None:
             path = next((c.map_path for c in run.cubes[:] if c.source == opened.entry.path), None)
-        self.finding.follow(opened, (run, path), path and partial(_read_map, path))
+        self.finding.follow(opened, (run, path), partial(_read_map, path) if path else None)
 
 
 def _classify(run: Run, progress: Progress) -> "BatchResult":

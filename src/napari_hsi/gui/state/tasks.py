@@ -4,6 +4,7 @@ import inspect
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +17,13 @@ from napari_hsi.core.progress import Progress
 
 Work = Callable[[Progress], Any]
 """Returns a result, or yields several: a quick one first and better ones later."""
+
+
+def let_it_show(progress: Progress) -> None:
+    """Wait after a first look, so that it is drawn at once and a drag starts no full pass."""
+    for _ in range(15):
+        time.sleep(0.01)
+        progress(0, 0, "")
 
 
 @dataclass(eq=False)

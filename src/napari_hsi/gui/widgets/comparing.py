@@ -62,7 +62,8 @@ class Comparing(QWidget):
         self.bench.design.start(partial(run_design, self.design.value, column), column)
 
     def _use(self) -> None:
-        recipe = self._shown and self._shown.recipes[max(self.table.currentIndex().row(), 0)]
+        place = max(self.table.currentIndex().row(), 0)
+        recipe = self._shown.recipes[place] if self._shown else None
         if recipe is None:
             raise DataError("Select a candidate that has a score; the baseline is not a model.")
         self.bench.learning.take_up(recipe)

@@ -1,6 +1,6 @@
 """Forms made from ``Settings`` dataclasses, with magicgui's widgets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, get_args, get_origin
 
@@ -64,7 +64,8 @@ class SettingsForm(_Form):
         self.kind: Any = type(settings)
         self._shown, self._loading = settings, False
         self.widgets = {spec.name: self._widget(spec) for spec in fields(settings)}
-        self._append(form({caption(name): w.native for name, w in self.widgets.items()}))
+        self._rows = form({caption(name): w.native for name, w in self.widgets.items()})
+        self._append(self._rows)
         self._load(settings)
 
     def value(self) -> Settings:
@@ -83,6 +84,12 @@ class SettingsForm(_Form):
         """Show settings of this form's class. An edit in progress survives if they are the same."""
         if settings != self._shown:
             self._load(settings)
+
+    def hide_fields(self, names: Collection[str]) -> None:
+        """Hide these fields, and show all others."""
+        layout: Any = self._rows.layout()
+        for name, widget in self.widgets.items():
+            layout.setRowVisible(widget.native, name not in names)
 
     def _load(self, settings: Settings) -> None:
         self._shown, self._loading = settings, True

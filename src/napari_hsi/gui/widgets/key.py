@@ -7,9 +7,10 @@ from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from napari_hsi.core.legend import default_color
 from napari_hsi.gui.state.findings import Finding
+from napari_hsi.gui.state.overlays import RAMPS
 from napari_hsi.gui.widgets.basics import swatch
 
-ENDS = {"magma": ("#000004", "#fcfdbf"), "coolwarm": ("#3b4cc0", "#b40426")}
+ENDS = {"magma": ("#000004", "#fcfdbf")} | {name: (c[0], c[-1]) for name, c in RAMPS.items()}
 MOST_ROWS, MOST_LISTED = 6, 255
 
 
@@ -50,11 +51,15 @@ def _rows(finding: Finding) -> list[list[str]]:
     overlay = finding.overlay
     if finding.areas is None:
         ends = zip(ENDS[overlay.colormap], overlay.limits or (0, 1), strict=True)
-        return [[color, f"{value:.4g}"] for color, value in ends]
+        # napari puts the alpha last and Qt first, so a clear colour goes by its name.
+        return [
+            ["transparent" if color[7:] == "00" else color, f"{value:.4g}"] for color, value in ends
+        ]
     colors, rows = overlay.legend.color_of if overlay.legend else {}, []
     for area in finding.areas[finding.areas["pixels"] > 0].head(MOST_LISTED).to_dict("records"):
         color = colors.get(area["value"]) or default_color(area["value"])
-        rows.append([color, area["class"], f" {area['pixels']:,} px", f" {area['share']:.1%}"])
+        share = f" {area['share']:.1%}" * (len(finding.areas) > 1)
+        rows.append([color, area["class"], f" {area['pixels']:,} px", share])
         if (size := area.get("area_mm2")) is not None:
             rows[-1].append(f" {size:,.1f} mm²" if size < 1e6 else f" {size / 1e6:,.1f} m²")
     return rows

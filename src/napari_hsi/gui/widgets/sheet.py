@@ -74,7 +74,9 @@ def _icon(cube: "CubeResult") -> QIcon:
     for place, path in enumerate(cube.pictures):
         if not (picture := QPixmap(str(path))).isNull():
             fit = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-            painter.drawPixmap(place * (SIDE.width() + 2), 0, picture.scaled(SIDE, *fit))
+            small = picture.scaled(SIDE, *fit)
+            top = (SIDE.height() - small.height()) // 2
+            painter.drawPixmap(place * (SIDE.width() + 2), top, small)
     painter.end()
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
         icon.addPixmap(both, mode)

@@ -56,7 +56,7 @@ class ViewChooser(QWidget):
 
     def _choose_band(self, place: int) -> None:
         if (opened := self.bench.opened) is not None:
-            self.bench.picture.choose(band=float(opened.axis.positions[place]))
+            self.bench.picture.move_band(0, float(opened.axis.positions[place]))
 
     def _choose_index(self, *_: object) -> None:
         self.bench.picture.choose(index=self.index.currentText().strip())
