@@ -4,6 +4,7 @@ import rasterio
 import xarray as xr
 from affine import Affine
 from PIL import Image
+from support.data import leaf_scene, write_envi
 from support.envi_cases import COUNTS, WAVELENGTHS, Envi
 
 from napari_hsi.core.axis import Axis
@@ -241,3 +242,14 @@ def test_the_old_header_returns_if_its_data_cannot_be_replaced(tmp_path, monkeyp
     with pytest.raises(HsiError, match="in use"):
         save_cube(make(), path)
     assert contents(tmp_path) == before
+
+
+def test_scans_and_labels_are_never_replaced_by_a_slip(tmp_path):
+    cube, labels = leaf_scene()
+    scan = write_envi(tmp_path / "scan.hdr", cube.values)
+    painted = save_cube(cube[0].copy(data=labels), tmp_path / "scan_labels.tif")
+    for target in (scan, scan.with_suffix(".raw"), painted):
+        with pytest.raises(HsiError, match="Use another name"):
+            save_cube(cube[0], target)
+    for _ in range(2):
+        save_cube(cube, tmp_path / "ours.hdr")

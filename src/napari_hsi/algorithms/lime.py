@@ -41,8 +41,8 @@ def lime_weights(
     known, weights = quartiles(background), np.empty(rows.shape)
     normals = _cut_normals(background, known, edges)
     for first in tracked(range(min(CLOUDS, len(rows))), progress, "Explaining"):
-        drawn = random.integers(len(background), size=(perturbations - 1, width))
-        drawn = np.take_along_axis(known, drawn, axis=0)
+        donors = random.integers(len(background), size=(perturbations - 1, width))
+        drawn = known[donors, np.arange(width)]
         mean, deviation, low, high = normals[:, drawn, np.arange(width)]
         cloud = mean + deviation * ndtri(low + (high - low) * random.random(drawn.shape))
         explain = partial(_local_weights, drawn, predict(cloud.astype(rows.dtype)))

@@ -35,11 +35,12 @@ def atomic_path(
                 os.fsync(file.fileno())
         _move_into_place(draft, target)
     except OSError as error:
-        raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
+        held = isinstance(error, PermissionError) and os.path.isfile(target)  # noqa: PTH113
+        remedy = " Close it in other programs, such as Excel." * held
+        raise FileError(f"Cannot write {target}: {error.strerror or error}.{remedy}") from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        elif draft.exists():
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
             draft.unlink()
 
 

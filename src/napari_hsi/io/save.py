@@ -6,12 +6,14 @@ from typing import Any
 import xarray as xr
 
 from napari_hsi.core.cube import as_cube, inputs_of
-from napari_hsi.core.errors import DataError, FileError
-from napari_hsi.core.files import atomic_path
+from napari_hsi.core.errors import DataError, FileError, HsiError
+from napari_hsi.core.files import atomic_path, refuse_overwriting
 from napari_hsi.core.grid import with_current_transform
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.classes import is_class_map
 from napari_hsi.io.folders import forget_listings
+from napari_hsi.io.formats import holds_cube, read_stored
 from napari_hsi.io.record import Record
 
 ENVI_SUFFIXES = (".hdr", ".img", ".raw", ".dat", ".bil", ".bip", ".bsq")
@@ -23,7 +25,8 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
 
     The extension chooses the format: .tif (GeoTIFF), .hdr or .img, .raw, .dat, .bil, .bip, .bsq
     (ENVI), .zarr, .nc (netCDF) or, for a (y, x) image, .png. Cubes are computed and written
-    block by block. The file appears only once it is whole, and never replaces an input.
+    block by block. The file appears only once it is whole, and never replaces an input,
+    nor a cube that napari-hsi did not write.
     """
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
@@ -31,6 +34,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
         raise FileError(f"Cannot save {target.name}: end the name in {', '.join(SUFFIXES)}.")
     _refuse_folder(target)
     data = _in_file_order(data)
+    _refuse_measurements(target, data)
     record = Record.of(data)
     data = with_current_transform(data)
     if suffix in ENVI_SUFFIXES:
@@ -67,6 +71,20 @@ def _refuse_folder(target: Path) -> None:
     is_store = any((target / mark).exists() for mark in ("zarr.json", ".zgroup", ".zarray"))
     if target.suffix.lower() != ".zarr" or (not is_store and any(target.iterdir())):
         raise FileError(f"{target} is a folder. Use another name.")
+
+
+def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
+    """A scan, a reference or painted labels cannot be made again, so a slip must not cost one."""
+    if not target.is_file():
+        return
+    refuse_overwriting(target, inputs_of(data))
+    try:
+        is_scan = holds_cube(target) and read_stored(target).record is None
+    except HsiError:
+        is_scan = False
+    if is_scan or (target.stem.endswith("_labels") and not is_class_map(data)):
+        what = "a cube that napari-hsi did not write" if is_scan else "a file of labels"
+        raise FileError(f"{target} is {what}. Use another name, or delete it first.")
 
 
 def _in_file_order(data: Any) -> xr.DataArray:

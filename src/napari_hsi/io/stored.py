@@ -94,7 +94,8 @@ class Scaled(Source):
             np.copyto(values, np.nan, where=stored == self.nodata)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.gain is not None:
-                values *= self.gain[bands]
+                # One number for all bands multiplies several times faster.
+                values *= self.gain[bands] if np.ptp(self.gain) else self.gain[0]
             if self.offset is not None:
                 values += self.offset[bands]
         return values

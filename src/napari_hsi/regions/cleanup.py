@@ -58,7 +58,9 @@ def with_margins(function: Callable[[Array], Array], reach: int, image: da.Array
     whole = [axis for axis in spatial if image.numblocks[axis] == 1 or image.shape[axis] <= reach]
     depth = {axis: reach for axis in spatial if axis not in whole}
     joined = image.rechunk(dict.fromkeys(whole, -1))
-    result = da.map_overlap(function, joined, depth=depth, boundary="none", meta=image._meta)
+    result = da.map_overlap(
+        function, joined, depth=depth, boundary="none", meta=da.utils.meta_from_array(image)
+    )
     return result.rechunk(image.chunks)
 
 

@@ -81,10 +81,10 @@ def test_pls_stops_at_the_rank_of_the_data():
 )
 def test_logistic_equals_scikit_learn(n_classes, class_weight, l1_ratio, solver):
     rows, codes = simulated_classes(200, n_classes)
-    options = {"C": 0.1, "l1_ratio": l1_ratio, "class_weight": class_weight}
+    options = {"l1_ratio": l1_ratio, "class_weight": class_weight}
     peer = LogisticRegression(**options, solver="saga", tol=1e-8, max_iter=10**5, random_state=0)
-    peer.fit(rows.astype(float), codes)
-    ours = fit(Logistic(**options, solver=solver), rows, codes)
+    peer.set_params(**logistic_solvers.penalty(0.1)).fit(rows.astype(float), codes)
+    ours = fit(Logistic(C=0.1, **options, solver=solver), rows, codes)
     np.testing.assert_allclose(probabilities(ours, rows), peer.predict_proba(rows), atol=0.01)
     np.testing.assert_array_equal(ours.weights.any(axis=1), peer.coef_.any(axis=0))
 
@@ -94,7 +94,8 @@ def test_logistic_converges_on_real_counts_without_keeping_a_copy(monkeypatch):
     rows, codes, _ = indian_pines()
     rows, codes = rows[::2, ::4], codes[::2]
     centred = rows - rows.mean(axis=0, dtype=float)
-    peer = LogisticRegression(C=1e-3, solver="newton-cholesky", tol=1e-8).fit(centred, codes)
+    peer = LogisticRegression(**logistic_solvers.penalty(1e-3), solver="newton-cholesky", tol=1e-8)
+    peer.fit(centred, codes)
     ours = probabilities(fit(Logistic(C=1e-3), rows, codes), rows)
     assert np.abs(ours - peer.predict_proba(centred)).mean() < 1e-3
 

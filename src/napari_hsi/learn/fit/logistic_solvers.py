@@ -26,12 +26,19 @@ def class_spread(n_classes: int) -> Floats:
     return np.array([[-0.5, 0.5]]) if n_classes == 2 else np.eye(n_classes)
 
 
+def penalty(c: float) -> dict[str, float]:
+    """Return C as scikit-learn takes it: from 1.10, which needs Python 3.12, as its inverse."""
+    from sklearn.linear_model import LogisticRegression
+
+    return {"alpha": 1 / c} if "alpha" in LogisticRegression().get_params() else {"C": c}
+
+
 def by_scikit_learn(settings: Logistic, problem: Problem, centre: Floats) -> tuple[Floats, Floats]:
     """Use the solver that the settings name."""
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(
-        C=settings.C,
+        **penalty(settings.C),
         l1_ratio=settings.l1_ratio,
         max_iter=settings.max_iter,
         solver=settings.solver,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from dask.system import CPU_COUNT
 
-from napari_hsi.core.errors import RecipeError, require
+from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
@@ -61,7 +61,12 @@ def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
 
 @fit_predictor.register
 def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
-    import lightgbm
+    try:
+        import lightgbm
+    except OSError as error:
+        raise MissingDependencyError(
+            "LightGBM needs OpenMP: brew install libomp on macOS, apt install libgomp1 on Debian."
+        ) from error
 
     many = {"objective": "multiclass", "num_class": problem.n_classes}
     options = _boosting_options(classifier, problem) | {
