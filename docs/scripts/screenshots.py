@@ -75,6 +75,10 @@ def tour(window, folder):
     window.choose(page.search.widgets["method"].native, "elbow")
     window.click(page.main)
     capture(window, "bands")
+    window.unfold(page.relying)
+    window.click(page.explain)
+    page.scroll_area.ensureWidgetVisible(page.top)
+    capture(window, "lime")
 
     window.click(window.page("Run").main)
     capture(window, "run")
@@ -82,7 +86,7 @@ def tour(window, folder):
 
 def main():
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(NAPARI_HSI_HOME=home, NAPARI_CONFIG=str(Path(home) / "napari.yaml"))
+        os.environ.update(NAPARI_HSI_HOME=f"{home}/data", NAPARI_CONFIG=f"{home}/napari.yaml")
         sys.path.insert(0, str(ROOT / "tests"))
         import napari
         from support.window import Window, close

@@ -96,7 +96,7 @@ def test_a_real_capture_and_a_swir_cube(window, real_data, tmp_path):
 
 
 def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(window, tmp_path):
-    from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+    from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
     from qtpy.QtGui import QDragEnterEvent, QDropEvent
     from qtpy.QtWidgets import QApplication
     from support.window import LEFT, NO_KEY
@@ -104,9 +104,9 @@ def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(wind
     hsi.simulate_trays(tmp_path / "scans", 2, height=20, width=20, bands=31)
     files = QMimeData()
     files.setUrls([QUrl.fromLocalFile(str(tmp_path / "scans"))])
-    for kind, at in [(QDragEnterEvent, QPoint(9, 9)), (QDropEvent, QPointF(9, 9))]:
+    for kind in (QDragEnterEvent, QDropEvent):
         QApplication.sendEvent(
-            window.panel, kind(at, Qt.DropAction.CopyAction, files, LEFT, NO_KEY)
+            window.panel, kind(QPointF(9, 9), Qt.DropAction.CopyAction, files, LEFT, NO_KEY)
         )
     window.settle()
     table = window.page("Data").table

@@ -8,12 +8,13 @@ from support.command import run
 
 import napari_hsi as hsi
 from napari_hsi.batch.one_cube import CubeClassifier
-from napari_hsi.gui.widgets import dialogs
 
 
 def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_path, monkeypatch):
     from qtpy.QtWidgets import QApplication
     from support.window import wait_until
+
+    from napari_hsi.gui.widgets import dialogs
 
     recipe = hsi.Recipe(mask="index", classifier="lda")
     model = hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe))

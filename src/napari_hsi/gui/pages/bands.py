@@ -98,9 +98,7 @@ class BandsPage(Page):
         self.listed.setText(f"Kept ({unit}): {_listed(selection.wavelengths)}")
         scores, kept = selection.curve.set_index("bands")["score"], len(selection.wavelengths)
         self.curve.clear()
-        self.curve.name_axes(
-            "number of bands (the search's scores: optimistic)", selection.score_name
-        )
+        self.curve.name_axes("number of bands (optimistic scores)", selection.score_name)
         level = pg.mkPen("#808080", style=Qt.PenStyle.DotLine)
         self.curve.addItem(pg.InfiniteLine(scores.iloc[-1], 0, level))
         counts, dots = scores.index.to_numpy(), {"symbolPen": None, "symbol": "o"}
