@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -49,13 +49,15 @@ def start_up(folder):
 
 @contextmanager
 def private_memory():
-    """Yield a list that fills with readings in MB."""
+    """Yield a list that fills with readings in MB, of this process and its workers."""
     readings, stop = [], threading.Event()
 
     def watch():
-        while not stop.wait(0.05):
-            memory = psutil.Process().memory_info()
-            readings.append((memory.rss - getattr(memory, "shared", 0)) / 1e6)
+        while not stop.wait(0.5):
+            with suppress(psutil.Error):
+                family = [psutil.Process(), *psutil.Process().children()]
+                memory = [process.memory_info() for process in family]
+                readings.append(sum(m.rss - getattr(m, "shared", 0) for m in memory) / 1e6)
 
     threading.Thread(target=watch).start()
     try:
@@ -108,10 +110,10 @@ def batches(folder):
             "Resume when all are done",
             f"{best_time(partial(hsi.classify, model, links, out), 1)[0]:.2g} s",
         )
-        one, two = (timed(partial(hsi.classify, model, some, out, workers=n), out) for n in (1, 2))
-        figure(f"Two local workers against one, {len(some)} cubes", f"{one / two:.2f}x")
+        one = timed(partial(hsi.classify, model, links, out, workers=1), out)
+        figure("Two local workers against one", f"{one / taken:.2f}x")
     one, two = (on_cluster(partial(hsi.classify, model, some, out), out, n) for n in (1, 2))
-    figure("Two worker processes of a dask cluster against one", f"{one / two:.2f}x")
+    figure(f"Two workers of a dask cluster against one, {len(some)} cubes", f"{one / two:.2f}x")
 
 
 def on_cluster(job, out, workers):

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import spectral
 from chemotools.scatter import MultiplicativeScatterCorrection
-from harness import QUICK, race, scratch
+from harness import QUICK, best_time, figure, race, scratch
 from main_job import PlainModel, differing, eager_script, ours
 from scipy.signal import savgol_filter
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -141,6 +141,9 @@ def learning(folder):
         },
         agree=partial(np.allclose, atol=1e-5),
     )
+    some = table[:: max(len(table) // 1000, 1)][:1000]
+    seconds, _ = best_time(partial(hsi.train, "auto", some), 1)
+    figure(f"Train auto, {len(some):,} spectra, first call", f"{seconds:.2g} s")
     lda = make_pipeline(MinMaxScaler(), LinearDiscriminantAnalysis("lsqr", "auto"))
     for part in (table[:: len(table) // 500], table):
         rows, labels, groups = part.values, part.label.values, part.group.values

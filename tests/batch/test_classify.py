@@ -13,6 +13,7 @@ from support.data import leaf_scene, write_envi
 
 import napari_hsi as hsi
 from napari_hsi.batch import one_cube
+from napari_hsi.core import workers
 
 CUBE, LABELS = leaf_scene()
 NAMES = [f"day{day}/tray{number}" for day in (1, 2) for number in range(3)]
@@ -145,3 +146,19 @@ def test_extraction_resumes(unit, model, scans, tmp_path):
     os.utime(scans / "day2" / "tray1.raw", (0, 0))
     assert extract().identical(first)
     assert OPENED == ["tray1"]
+
+
+def test_many_cubes_go_to_processes_with_the_same_result(model, scans, tmp_path, monkeypatch):
+    threaded = hsi.classify(model, scans, tmp_path / "threads")
+    monkeypatch.setattr(workers, "MANY", 3)
+    here = os.getpid()
+
+    def opener(path):
+        assert os.getpid() != here
+        return hsi.open_scan(path)
+
+    result = hsi.classify(model, scans, tmp_path / "processes", opener=opener, workers=2)
+    assert not result.failures
+    pd.testing.assert_frame_equal(result.objects, threaded.objects)
+    with pytest.raises(hsi.HsiError, match="worker died"):
+        hsi.classify(model, scans, tmp_path / "dead", opener=lambda _: os._exit(1), workers=2)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError
+from napari_hsi.core.mappings import release_mappings
 from napari_hsi.core.typing import PathLike
 
 _DRAFT_SECONDS = 600
@@ -26,6 +27,8 @@ def atomic_path(
     """
     target = Path(path).expanduser()
     refuse_overwriting(target, inputs)
+    if target.exists():
+        release_mappings()
     draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,6 @@ dask pushes a plain slice into a read, but not through arithmetic or a list of b
 scaling, calibration and steps each wrap a source, and ask it only for what they need.
 """
 
-import mmap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,6 +15,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint
+from napari_hsi.core.mappings import mapping
 from napari_hsi.core.typing import Array, Floats, Indices
 
 
@@ -66,10 +66,7 @@ class ArraySource(ViewSource):
 
 
 class MappedSource(ViewSource):
-    """Uncompressed values in a file; ``axes`` names its dimensions, slowest first ("ybx" is BIL).
-
-    The file is mapped for each read and let go, so that a thousand open cubes hold no handles.
-    """
+    """Uncompressed values in a file. ``axes`` has the slowest dimension first: "ybx" is BIL."""
 
     def __init__(
         self, path: Path, shape: tuple[int, int, int], dtype: Any, axes: str, offset: int = 0
@@ -83,8 +80,7 @@ class MappedSource(ViewSource):
         if fingerprint(self.path) != self.fingerprint:
             raise FileError(f"{self.path} has changed since it was opened. Open it again.")
         try:
-            with self.path.open("rb", buffering=0) as file:
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            mapped = mapping(self, self.path)
         except OSError as error:
             raise FileError(f"Cannot read {self.path}: {error.strerror}.") from error
         stored_shape = [self.shape["byx".index(name)] for name in self.axes]

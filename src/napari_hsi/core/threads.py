@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import dask.threaded
 from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
@@ -44,28 +45,29 @@ def _controller() -> ThreadpoolController:
 
 
 one_blas_thread = _SharedLimit()
-_scheduler = ContextVar("scheduler", default="threads")
+_alone = ContextVar("alone", default=False)
 
 
-def local_scheduler() -> str:
+def local_scheduler() -> Callable[..., Any]:
     """Return the dask scheduler for results that are wanted in this process."""
-    return _scheduler.get()
+    # Given a scheduler's name instead, dask would import all of ``distributed`` to look it up.
+    return dask.get if _alone.get() else dask.threaded.get
 
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
     """Keep this thread's work to itself, because the other cores have cubes of their own."""
-    token = _scheduler.set("sync")
+    token = _alone.set(True)
     try:
         with one_blas_thread():
             yield
     finally:
-        _scheduler.reset(token)
+        _alone.reset(token)
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Call a function that releases the GIL on each item, on all cores."""
-    if len(items) < 2 or local_scheduler() == "sync":
+    if len(items) < 2 or _alone.get():
         return [function(item) for item in items]
     with one_blas_thread(), ThreadPoolExecutor(CPU_COUNT) as pool:
         return list(pool.map(function, items))

@@ -18,6 +18,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CONNECT_SECONDS = 15
+MANY = 200
+"""From this many items, processes repay the second that they take to start: they share no GIL."""
+IDLE_SECONDS = 20
+"""A local process that has no work for this long ends, so that a killed run leaves none behind."""
 
 Submit = Callable[[Any], tuple[Callable[[], Any], Callable[[], Any]]]
 """Starts work on an item. Returns the functions that wait for its result and that cancel it."""
@@ -30,13 +34,15 @@ def run_each(
     scheduler: Any = None,
     workers: int | None = None,
     ahead: int = 16,
+    in_memory: bool = False,
     progress: Progress = silent,
     what: str = "Working",
 ) -> Generator[R | HsiError, None, None]:
     """Yield ``work(item, progress)`` for each item in order, or an error if it kills its workers.
 
     ``scheduler`` is a dask client or a scheduler's address. By default an active client is used,
-    else ``workers`` threads. Each worker runs at most ``ahead`` items in front of the caller.
+    else ``workers`` local cores. Each runs at most ``ahead`` items in front of the caller.
+    Items that hold their data ``in_memory`` are not sent to other local processes.
     """
     if workers is not None and workers < 1:
         raise HsiError(f"workers must be at least 1, not {workers}.")
@@ -50,6 +56,8 @@ def run_each(
         executor = _cluster(work, scheduler)
     elif workers is None and len(items) < 2 * CPU_COUNT:
         executor = _one_by_one(work, inner)
+    elif len(items) >= MANY and not in_memory and (workers or CPU_COUNT) > 1:
+        executor = _processes(work, workers or CPU_COUNT)
     else:
         executor = _threads(work, inner, workers or CPU_COUNT)
     with executor as (submit, slots):
@@ -79,6 +87,29 @@ def _threads(work: Any, progress: Progress, count: int) -> Iterator[tuple[Submit
         return future.result, future.cancel
 
     with ThreadPoolExecutor(count) as pool:
+        yield submit, count
+
+
+@contextmanager
+def _processes(work: Any, count: int) -> Iterator[tuple[Submit, int]]:
+    # Unlike multiprocessing, loky never runs the user's script again in its processes.
+    import loky
+
+    def wait(future: Any) -> Any:
+        try:
+            return future.result()
+        except loky.BrokenProcessPool as error:
+            raise HsiError(
+                "A worker died, perhaps for lack of memory. Run the job again with fewer workers."
+            ) from error
+
+    def submit(item: Any) -> Any:
+        future = pool.submit(_in_a_process, item)
+        return partial(wait, future), future.cancel
+
+    with loky.ProcessPoolExecutor(
+        count, timeout=IDLE_SECONDS, initializer=_receive, initargs=(work,)
+    ) as pool:
         yield submit, count
 
 
@@ -141,3 +172,15 @@ def _on_one_core(work: Any, item: _Whole, progress: Progress) -> Any:
 
 def _on_a_worker(work: _Whole, item: _Whole) -> _Whole:
     return _Whole(_on_one_core(work.value, item, silent))
+
+
+_received: list[Any] = []
+
+
+def _receive(work: Any) -> None:
+    """Keep the work in a local process, so that the model is sent to it once."""
+    _received.append(work)
+
+
+def _in_a_process(item: Any) -> Any:
+    return _on_one_core(_received[0], _Whole(item), silent)

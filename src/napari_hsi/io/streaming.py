@@ -13,6 +13,7 @@ import xarray as xr
 
 from napari_hsi.core.lazy import CHUNK_BYTES, default_chunks
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.threads import local_scheduler
 from napari_hsi.core.typing import Array
 
 
@@ -35,7 +36,7 @@ def stream(values: da.Array, write: Callable[[int, Array], None], progress: Prog
     sink: Any = _Sink(write, values.npartitions, progress)
     try:
         # The file is open in this process, so a cluster that is active must not write it.
-        da.store(values, sink, lock=False, scheduler="threads")
+        da.store(values, sink, lock=False, scheduler=local_scheduler())
     finally:
         sink.close()
 

@@ -188,7 +188,7 @@ def _sums(spectra: Floats, numbers: Indices, good: Flags) -> tuple[Indices, Floa
     present, owner = _distinct(numbers)
     if len(present) == 1:
         with np.errstate(invalid="ignore"):
-            sums = np.einsum("ij->j", spectra, dtype=float)[None]
+            sums = np.ones((1, len(spectra)), np.float32) @ spectra
     else:
         from scipy.sparse import csc_array
 

@@ -101,7 +101,13 @@ def extract(
         extractor = replace(extractor, recipe=recipe.replace(pixel_steps=steps))
     ahead = 1 if per_pixel else 16  # a cube's pixels may be large, its objects are not
     found = run_each(
-        extractor, jobs, scheduler=scheduler, ahead=ahead, progress=progress, what="Extracting"
+        extractor,
+        jobs,
+        scheduler=scheduler,
+        ahead=ahead,
+        in_memory=not all(job.is_all_files for job in jobs),
+        progress=progress,
+        what="Extracting",
     )
     failures: dict[str, str] = {}
     with closing(found):
