@@ -7,6 +7,7 @@ is also measured on a 10 GB scan.
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -121,21 +122,19 @@ def memory(model_path, scan, what):
 
 def smoothing(scan):
     cube = hsi.open_scan(scan.path)[:, :100].compute()
-    values = np.ascontiguousarray(cube.values.transpose(1, 2, 0))
+    by_pixel = cube.transpose("y", "x", ...)
+    by_pixel = by_pixel.copy(data=np.ascontiguousarray(by_pixel))
+    table = by_pixel.stack(sample=("y", "x"), create_index=False).T
+    layouts = {"a cube by band": cube, "a cube by pixel": by_pixel, "a table": table}
     with on_one_core(), dask.config.set(scheduler="sync"):
-        for layout, ours_in, axis in [
-            ("band by band", cube, 0),
-            ("pixel by pixel", cube.transpose("y", "x", ...).copy(data=values), 2),
-        ]:
+        for layout, data in layouts.items():
+            axis = data.get_axis_num("wavelength")
             race(
-                f"Savitzky-Golay, one thread, {cube.nbytes / 1e6:.0f} MB {layout}",
-                lambda data=ours_in: data.hsi.savgol(13, 3).values,
-                {
-                    "SciPy": lambda data=ours_in, axis=axis: savgol_filter(
-                        data.values, 13, 3, axis=axis
-                    )
-                },
-                agree=lambda a, b, axis=axis: np.allclose(a, np.moveaxis(b, axis, 0), atol=1e-5),
+                f"Savitzky-Golay, one thread, {cube.nbytes / 1e6:.0f} MB, {layout}",
+                lambda data=data: data.hsi.savgol(13, 3).transpose(*data.dims).values,
+                {"SciPy": partial(savgol_filter, data.values, 13, 3, axis=axis)},
+                agree=partial(np.allclose, atol=1e-5),
+                repeats=5,
             )
 
 
@@ -168,7 +167,9 @@ def main():
                 smoothing(scan)
         if "--large" in sys.argv:
             size["height"] *= 10
-            memory(saved, hsi.simulate_tray(folder, "scan", seed=7, **size), "10 GB")
+            scan = hsi.simulate_tray(folder, "scan", seed=7, **size)
+            memory(saved, scan, "10 GB just written")
+            memory(saved, scan, "10 GB again")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The entry point: it lists the commands, and turns errors into one line and a failing status."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -35,6 +37,10 @@ def make_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit."""
+    if arguments is None:
+        # What imports make lives to the end, so collecting it is a large part of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a character of a file's name must not stop the job.
         if isinstance(stream, io.TextIOWrapper):

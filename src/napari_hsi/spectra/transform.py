@@ -12,7 +12,7 @@ from napari_hsi.core.source import as_slice
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 
-BAND_BLOCK = 24
+BAND_BLOCK = 16
 """A banded matrix is applied this many outputs at a time, which skips most of its zeros."""
 
 
