@@ -132,3 +132,25 @@ def test_cancelling_and_closing_the_dock_and_the_viewer_mid_task(painted, slow_t
     pause(0.3)
     assert expected[25, 30] == expected[58, 70] == 2
     np.testing.assert_array_equal(saved_labels(window.bench), expected)
+
+
+def test_hidden_layers_take_the_size_of_a_smaller_cube(painted, tmp_path):
+    window = painted
+    window.page("Data")
+    window.menu(window.panel.header.project, "New")
+    window.drop(hsi.simulate_tray(tmp_path / "small", "small", height=20, width=24, bands=62).path)
+    np.testing.assert_array_equal(window.viewer.layers.extent.world, [[0, 0], [19, 23]])
+    np.testing.assert_allclose(window.viewer.scene.camera.center[-2:], (9.5, 11.5))
+
+
+def test_a_picked_recipe_is_still_called_optimistic_after_reopening(painted):
+    window, bench = painted, painted.bench
+    page = window.page("Check")
+    window.click(page.main)
+    assert "optimistic" not in " ".join(bench.checking.score.value.notes)
+    bench.learning.take_up(bench.project.recipe.replace(scaling="min-max"))
+    window.settle()
+    bench.open_project(bench.save_now())
+    window.settle()
+    window.click(page.main)
+    assert "optimistic" in page.verdict.notes.text()

@@ -108,6 +108,9 @@ class Layers:
                 layer.editable = False
         if tuple(layer.scale) != options["scale"]:
             layer.scale = options["scale"]
+        if not layer.visible:
+            # napari would keep its old size, even once shown, and frame the view by that.
+            layer._clear_extent()
         if overlay.kind == "classes" and (before is None or overlay.legend != before.legend):
             layer.colormap, layer.features = options["colormap"], options.get("features")
         if overlay.kind == "values":

@@ -56,3 +56,24 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
         window.click(button)
         assert (window.pixels("mask") == (numbers > 0)).mean() > 0.9
     assert window.bench.project.recipe.mask.name == "spectral-angle"
+
+
+def test_the_mask_is_pink_and_a_far_threshold_stays_in_reach(window, trays):
+    window.drop(trays[0].path)
+    page = window.page("Objects")
+    window.click(page.main)
+    window.click_row(page.thumbnails, 0)
+    np.testing.assert_allclose(window.layer("mask").get_color(1) * 255, (255, 79, 216, 255), atol=1)
+    window.bench.masking.set_threshold(3)
+    window.settle()
+    low, high = page.plot.getViewBox().viewRange()[0]
+    assert low < 0.5 < page.threshold.value() == 3 < high
+
+
+def test_missing_wavelengths_are_asked_for_in_the_words_of_the_window(window):
+    window.bench.sources.add_array(np.ones((9, 6, 7), np.float32), "bare", bands_last=False)
+    window.settle()
+    window.bench.edit_recipe(mask="index")
+    note = window.page("Objects").note.text()
+    assert "on the Data page" in note
+    assert "--wavelengths" not in note

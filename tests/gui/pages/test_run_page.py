@@ -70,3 +70,25 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     window.bench.learning.use(hsi.load_model(model.save(tmp_path / "again.hsi")))
     assert page.state.text().startswith("Out of date")
     assert window.layer("check").name == "saved map (out of date)"
+
+
+def test_results_of_another_folder_or_calibration_are_out_of_date(window, trays, tmp_path):
+    from napari_hsi.project.entries import Opening
+
+    recipe, bench = hsi.Recipe(mask="index", classifier="lda"), window.bench
+    window.drop(trays[0].path)
+    bench.learning.use(hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe)))
+    page = window.page("Run")
+    bench.running.choose(out=tmp_path / "maps")
+    window.click(page.main)
+    for opening, is_stale in [
+        (Opening(calibrate=False), True),
+        (Opening(pixel_size_mm=(1, 1)), False),
+    ]:
+        bench.sources.set_opening(opening)
+        window.settle()
+        assert page.state.text().startswith("Out of date") == is_stale
+        assert window.layer("check").name.endswith("(out of date)") == is_stale
+    window.answer("open_folder", tmp_path)
+    window.click(page.pick_folder)
+    assert f"Out of date: these are the results of {trays[0].path.parent.name}" in page.state.text()

@@ -124,6 +124,9 @@ class ObjectsPage(Page):
             # The root keeps a small plant visible beside its large background.
             self.bars.setData(histogram.value.edges, np.sqrt(histogram.value.counts))
             self.threshold.setValue(histogram.value.level)
+            # A threshold beyond all values must stay in reach of the mouse.
+            span = [*histogram.value.edges[[0, -1]], histogram.value.level]
+            self.plot.setXRange(min(span), max(span), padding=0.04)
 
     def _use_thumbnail(self) -> None:
         self.bench.edit_recipe(mask=self._listed[self.thumbnails.currentRow()].mask)

@@ -64,7 +64,7 @@ class RunPage(Page):
         self.main.setText("Resume" if running.can_resume else "Classify the folder")
         self.stop.setVisible(running.is_busy)
         self.report.setEnabled(run is not None and run.result is not None)
-        stale = "Out of date: made with an earlier model. " * running.is_stale
+        stale = f"Out of date: {running.why_stale}. " * running.is_stale
         self.state.setText("" if run is None else stale + run.describe())
         self.sheet.show_cubes([] if run is None else run.ranked)
         self.sheet.setVisible(bool(self.sheet.rows.cubes))

@@ -35,6 +35,10 @@ VIEWS = {
 }
 OF_THE_SCORE = ("errors", "held out", "chosen")
 PICKED = "The recipe was picked on these same samples, so this score is optimistic."
+MAYBE_PICKED = (
+    "A search or a loaded model once replaced your recipe. "
+    "If the recipe was picked on these same samples, this score is optimistic."
+)
 PATCH = 24
 """The pixels of a cell are visited in squares of this side."""
 PLOTTED = 20
@@ -95,8 +99,11 @@ class Checking:
 
     def evaluate(self) -> None:
         """Score the recipe with whole groups held out."""
-        picked = self._bench.project.recipe == self._learning.picked
-        self.score.start(partial(_evaluate, (PICKED,) * picked))
+        project = self._bench.project
+        # A reopened project knows that its recipe was replaced, but not by what.
+        notes = (MAYBE_PICKED,) * (project.earlier_recipe is not None)
+        is_picked = project.recipe == self._learning.picked
+        self.score.start(partial(_evaluate, (PICKED,) if is_picked else notes))
 
     def show(self, view: str) -> None:
         """Draw another overlay."""

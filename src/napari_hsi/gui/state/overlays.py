@@ -50,7 +50,8 @@ class Overlay:
     @property
     def legend(self) -> Legend | None:
         """The names and colours of the classes."""
-        return Legend.of(self.source)
+        is_mask = self.source.dtype == bool  # `Legend.of` ignores these, but ours is set above
+        return Legend.of(xr.DataArray(0, attrs=self.source.attrs) if is_mask else self.source)
 
 
 def value_limits(values: Array) -> tuple[float, float]:

@@ -107,9 +107,22 @@ class Running:
         return self._bench.tasks.is_busy(KEY)
 
     @property
+    def why_stale(self) -> str:
+        """How the results differ from those of the job as it stands; empty if they do not."""
+        if (run := self.run) is None:
+            return ""
+        if run.model is not self._bench.project.model:
+            return "made with an earlier model"
+        if run.job.folder != self.folder:
+            return f"these are the results of {run.job.folder.name}"
+        if replace(self.opening, pixel_size_mm=run.job.opening.pixel_size_mm) != run.job.opening:
+            return "the scans were not opened as the cube in view is"
+        return ""
+
+    @property
     def is_stale(self) -> bool:
-        """Whether the results are of another model than the project's."""
-        return self.run is not None and self.run.model is not self._bench.project.model
+        """Whether the results are of another model, folder or calibration than those chosen."""
+        return bool(self.why_stale)
 
     @property
     def can_resume(self) -> bool:

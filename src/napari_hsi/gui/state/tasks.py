@@ -18,6 +18,12 @@ from napari_hsi.core.progress import Progress
 Work = Callable[[Progress], Any]
 """Returns a result, or yields several: a quick one first and better ones later."""
 
+WAVELENGTH_REMEDY = (
+    "when opening the file (wavelengths= or --wavelengths)",
+    "on the Data page, under Calibration and wavelengths",
+)
+"""The library's words for Python and the command, and those for the window."""
+
 
 def let_it_show(progress: Progress) -> None:
     """Wait after a first look, so that it is drawn at once and a drag starts no full pass."""
@@ -148,7 +154,7 @@ class Tasks:
                 self.post(partial(self._hand_over, task, result))
                 task.progress(*task.progress.status)
         except (HsiError, OSError, MemoryError) as error:
-            problem = str(error) or "There is not enough memory."
+            problem = str(error).replace(*WAVELENGTH_REMEDY) or "There is not enough memory."
         except Exception as error:
             problem = f"Unexpected {type(error).__name__}: {error}"
             if not task.progress.cancelled:
