@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -15,6 +14,7 @@ from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.regions.objects import object_columns
 
 
 def table_verdicts(fitted: Fitted, table: xr.DataArray, **batch: Any) -> pd.DataFrame:
@@ -47,11 +47,7 @@ def cube_verdicts(
     numbers = maps.objects(progress)
     ys, xs = np.nonzero(numbers)
     owner, count = numbers[ys, xs] - 1, int(numbers.max())
-    area = np.bincount(owner, minlength=count)
-    frame = pd.DataFrame({"object": np.arange(1, count + 1), "area": area})
-    if (size := pixel_size_mm(maps.cube)) is not None:
-        frame["area_mm2"] = area * size[0] * size[1]
-    frame["y"], frame["x"] = (np.bincount(owner, at, count) / area for at in (ys, xs))
+    frame = pd.DataFrame(object_columns(maps.cube, np.arange(1, count + 1), owner, ys, xs))
     if prediction is None:
         prediction = compute(maps.prediction(), progress=progress, what="Classifying")
     values = prediction[ys, xs]

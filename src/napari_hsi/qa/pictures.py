@@ -16,7 +16,7 @@ from napari_hsi.core.lazy import source_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.classes import color_table
 from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
-from napari_hsi.spectra.composites import GAMMA, PERCENTILES, Which, composite_bands
+from napari_hsi.spectra.composites import PERCENTILES, Which, apply_gamma, composite_bands
 
 THUMBNAIL_SIZE = 208
 LONGEST = 3
@@ -120,9 +120,7 @@ def _stretched(bands: Floats, one_scale: bool) -> Array:
     low, high = limits.T[..., None, None]
     bands -= low
     bands /= np.where(high > low, high - low, 1)
-    # fmax drops NaN. The floor is above zero because powers of zero take NumPy's slow path.
-    np.minimum(np.fmax(bands, 1e-12, out=bands), 1, out=bands)
-    return (255.5 * np.power(bands, GAMMA, out=bands)).astype(np.uint8)
+    return (255.5 * apply_gamma(bands)).astype(np.uint8)
 
 
 def _cell_sums(values: Array, steps: Size, dtype: Any) -> Array:

@@ -119,9 +119,8 @@ def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silen
     bands = np.arange(len(axis))
 
     def sum_block(block: Block) -> list[tuple[Indices, Floats, Indices]]:
-        (top, left), (height, width) = block.origin, block.shape
-        piece = objects[top : top + height, left : left + width].ravel()
-        tiles = block.spectra(bands, (piece != 0).reshape(height, width))
+        piece = objects[block.window].ravel()
+        tiles = block.spectra(bands, (piece != 0).reshape(block.shape))
         return [_sums(spectra, piece[places], axis.good) for places, spectra in tiles]
 
     sums, counts = np.zeros((len(numbers), len(axis))), np.zeros(len(numbers), int)
@@ -138,14 +137,22 @@ def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silen
             counts[rows] += tile_counts
     sums /= np.where(counts, counts, np.nan)[:, None]
 
-    area = np.bincount(owner)
-    columns: dict[str, Any] = {"object": numbers, "area": area}
-    if (size := pixel_size_mm(cube)) is not None:
-        columns["area_mm2"] = area * size[0] * size[1]
-    columns |= {"y": np.bincount(owner, ys) / area, "x": np.bincount(owner, xs) / area}
+    columns = object_columns(cube, numbers, owner, ys, xs)
     columns["problem"] = np.where(counts, "", "no pixel has data in every good band")
     attrs = {key: cube.attrs[key] for key in _TABLE_ATTRIBUTES if key in cube.attrs}
     return make_table(sums.astype(np.float32), axis, columns, attrs)
+
+
+def object_columns(
+    cube: xr.DataArray, numbers: Indices, owner: Indices, ys: Indices, xs: Indices
+) -> dict[str, Any]:
+    """Return each object's number, area and centroid. ``owner`` is each pixel's place in them."""
+    area = np.bincount(owner, minlength=len(numbers))
+    columns: dict[str, Any] = {"object": numbers, "area": area}
+    if (size := pixel_size_mm(cube)) is not None:
+        columns["area_mm2"] = area * size[0] * size[1]
+    columns["y"], columns["x"] = (np.bincount(owner, at, len(numbers)) / area for at in (ys, xs))
+    return columns
 
 
 def _image(image: Any, what: str) -> Array:

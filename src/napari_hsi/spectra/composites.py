@@ -150,9 +150,14 @@ class _Painter:
 def _stretch(values: Floats, low: float, high: float) -> None:
     values -= low
     values /= high - low
+    apply_gamma(values)
+
+
+def apply_gamma(values: Floats) -> Floats:
+    """Clip stretched values to 0..1 and brighten them for display, in place. NaN becomes black."""
     # fmax drops NaN. The floor is above zero because powers of zero take NumPy's slow path.
     np.minimum(np.fmax(values, 1e-12, out=values), 1, out=values)
-    np.power(values, GAMMA, out=values)
+    return np.power(values, GAMMA, out=values)
 
 
 def _is_true_colour(positions: Floats) -> bool:

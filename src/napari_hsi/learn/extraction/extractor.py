@@ -39,23 +39,23 @@ class Extractor:
 
     def __call__(self, job: Job, progress: Progress = silent) -> Outcome:
         """Return the job's rows, or the error that says why there are none."""
-        checkpoints = self.checkpoints if job.is_all_files else None
+        if self.checkpoints is None or not job.is_all_files:
+            return self._outcome(job, progress)
+        name, settings = job.fields["cube"], self._settings(job)
+        if (kept := read_rows(self.checkpoints, name, settings)) is not None:
+            return kept
+        outcome = self._outcome(job, progress)
+        if not isinstance(outcome, HsiError):
+            keep_rows(self.checkpoints, name, settings, outcome)
+        return outcome
+
+    def _outcome(self, job: Job, progress: Progress) -> Outcome:
         try:
-            settings = checkpoints and self._settings(job)
-            if (
-                checkpoints
-                and settings
-                and (kept := read_rows(checkpoints, job.fields["cube"], settings)) is not None
-            ):
-                return kept
-            rows = self._rows(job, progress)
+            return self._rows(job, progress)
         except CancelledError:
             raise
         except HsiError as error:
             return error
-        if checkpoints and settings:
-            keep_rows(checkpoints, job.fields["cube"], settings, rows)
-        return rows
 
     def _settings(self, job: Job) -> str:
         # Pixels are drawn by lots that depend on the cube's place in the list.
