@@ -19,7 +19,7 @@ from sklearnex.svm import SVC as OneDalSVC
 from threadpoolctl import threadpool_info
 from trees import N_BANDS, agreement, noisy_pixels, with_onnx
 
-from napari_hsi.core.blocks import TILE_BYTES
+from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.learn.fit.kernel import fit_svm
 from napari_hsi.learn.fit.linear import fit_lda, fit_logistic, fit_pls

@@ -22,7 +22,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearnex.ensemble import RandomForestClassifier as OneDalForest
 from tensorly.datasets import load_indian_pines
 
-from napari_hsi.core.blocks import TILE_BYTES
+from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
 from napari_hsi.predict.trees import TreePredictor

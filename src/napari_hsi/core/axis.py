@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -133,14 +134,14 @@ class Axis:
         """Return the usual distance between bands around each band, ignoring gaps."""
         if len(self) < 2:
             return np.ones(len(self))
-        usual = self._usual_steps()
+        usual = _usual_steps(self)
         return np.append(usual, usual[-1])
 
     def segments(self) -> list[slice]:
         """Return the runs of good bands that have no gap in them."""
         joined = self.good[:-1] & self.good[1:]
         if len(self) > 2:
-            joined &= np.abs(np.diff(self.positions)) <= GAP * self._usual_steps()
+            joined &= np.abs(np.diff(self.positions)) <= GAP * _usual_steps(self)
         edges = [0, *(np.flatnonzero(~joined) + 1).tolist(), len(self)]
         return [slice(a, b) for a, b in itertools.pairwise(edges) if self.good[a]]
 
@@ -159,12 +160,14 @@ class Axis:
     def _key(self) -> tuple[bytes | None, ...]:
         return tuple(None if values is None else values.tobytes() for values in vars(self).values())
 
-    def _usual_steps(self) -> Floats:
-        # The larger side decides, so that the join of a fine and a coarse detector is no gap.
-        steps, reach = np.abs(np.diff(self.positions)), 5
-        padded = np.pad(steps, reach, constant_values=np.median(steps))
-        medians = np.median(sliding_window_view(padded, reach), axis=1)
-        return np.maximum(medians[: len(steps)], medians[reach + 1 :])
+
+@lru_cache(maxsize=16)
+def _usual_steps(axis: Axis) -> Floats:
+    # The larger side decides, so that the join of a fine and a coarse detector is no gap.
+    steps, reach = np.abs(np.diff(axis.positions)), 5
+    padded = np.pad(steps, reach, constant_values=np.median(steps))
+    medians = np.median(sliding_window_view(padded, reach), axis=1)
+    return np.maximum(medians[: len(steps)], medians[reach + 1 :])
 
 
 def dead_bands(missing: Flags, *, spare: float = 0.05) -> Flags:
@@ -172,10 +175,11 @@ def dead_bands(missing: Flags, *, spare: float = 0.05) -> Flags:
 
     ``missing`` is (row, band). Rows that lack most of their bands are no data and do not count.
     """
-    missing = missing[missing.sum(axis=1) <= max(missing.shape[1] // 2, missing.sum(axis=1).min())]
+    if not missing.any():
+        return np.zeros(missing.shape[1], bool)
+    lacking = missing.sum(axis=1)
+    missing = missing[lacking <= max(missing.shape[1] // 2, lacking.min())]
     counts = missing.sum(axis=0)
-    if not counts.any():
-        return counts > 0
     # Giving up every band that is missing this often, or more, makes the row complete.
     rarest = np.where(missing, counts, len(missing) + 1).min(axis=1)
     cut = np.sort(rarest)[int(spare * len(missing))]

@@ -2,9 +2,9 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, product
+from itertools import count
 from typing import Any, TypeVar
 
 import dask
@@ -14,14 +14,18 @@ import xarray as xr
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.lazy import Chunks, chunks_of, source_of
+from napari_hsi.core.lazy import (
+    Chunks,
+    chunks_of,
+    compute_source,
+    lazy_array,
+    source_of,
+    windows,
+)
 from napari_hsi.core.progress import Progress, silent, tracked
-from napari_hsi.core.source import ArraySource, Source, as_spectra
+from napari_hsi.core.source import TILE_BYTES, ArraySource, Source, as_slice, as_spectra, to_slice
 from napari_hsi.core.threads import in_parallel, local_scheduler, one_blas_thread
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-
-TILE_BYTES = 2**21
-"""How much is worked on at a time within a block, so that it stays in the processor's cache."""
 
 T = TypeVar("T")
 
@@ -93,6 +97,10 @@ def map_blocks(
     It returns (y, x), or (layers, y, x) if ``layers`` is given.
     """
     chunks, source = chunks_of(cube), source_of(cube)
+    of_images = [found for image in images if (found := source_of(image)) is not None]
+    if source is not None and len(of_images) == len(images):
+        result = _Result(_BlockTask(function, source), of_images, layers or 1, dtype)
+        return lazy_array(result, chunks, flat=layers is None)
     arguments: list[Any] = []
     if source is None:
         arguments += [cube.data.rechunk((-1, *chunks)), "byx"]
@@ -149,20 +157,20 @@ def collect_blocks(
     Blocks for whose rows and columns ``wanted`` is false are never read.
     """
     source, step = source_of(cube), 4 * CPU_COUNT
-    windows = [w for w in product(*map(_slices, chunks_of(cube))) if wanted(*w)]
+    chosen = [window for window in windows(chunks_of(cube)) if wanted(*window)]
     arrays = [image.data if isinstance(image, xr.DataArray) else image for image in images]
     if source is None:
         arrays.insert(0, cube.data)
         step = CPU_COUNT  # these blocks are held in memory
     task = _BlockTask(function, source)
-    for start in tracked(range(0, len(windows), step), progress, what):
+    for start in tracked(range(0, len(chosen), step), progress, what):
         calls: Any = [
             (
                 range(rows.start, rows.stop),
                 range(cols.start, cols.stop),
                 *(a[..., rows, cols] for a in arrays),
             )
-            for rows, cols in windows[start : start + step]
+            for rows, cols in chosen[start : start + step]
         ]
         if any(isinstance(array, da.Array) for array in arrays):
             calls = dask.compute(*calls, scheduler=local_scheduler())
@@ -186,14 +194,14 @@ def read_pixels(
 
 
 def sample_spectra(
-    cube: xr.DataArray, count: int, bands: Indices | None = None, *, seed: int = 0
+    cube: xr.DataArray, size: int, bands: Indices | None = None, *, seed: int = 0
 ) -> Floats:
-    """Read up to ``count`` seeded random pixels, leaving out those with no data.
+    """Read up to ``size`` seeded random pixels, leaving out those with no data.
 
     By default the good bands are read. The sample does not depend on the chunks.
     """
     _, height, width = cube.shape
-    places = np.random.default_rng(seed).choice(height * width, min(count, height * width), False)
+    places = np.random.default_rng(seed).choice(height * width, min(size, height * width), False)
     bands = Axis.of(cube).good_bands if bands is None else bands
     spectra = read_pixels(cube, *np.divmod(np.sort(places), width), bands)
     return spectra[np.isfinite(spectra).all(axis=1)]
@@ -204,18 +212,26 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
     data = array.data if isinstance(array, xr.DataArray) else array
     if not isinstance(data, da.Array):
         return np.asarray(data)
-    result: Any = _Filling(np.empty(data.shape, data.dtype), data.npartitions, progress, what)
+    done, lock = count(1), threading.Lock()
+
+    def tick() -> None:
+        with lock:
+            progress(next(done), data.npartitions, what)
+
+    if (source := source_of(array)) is not None:
+        return compute_source(source, data.chunks[-2:], tick).reshape(data.shape)
+    target: Any = _Target(np.empty(data.shape, data.dtype), tick)
     # The result lives in this process, so a cluster that happens to be active must not fill it.
-    da.store(data, result, lock=threading.Lock(), scheduler=local_scheduler())
-    return result.values
+    da.store(data, target, lock=False, scheduler=local_scheduler())
+    return target.values
 
 
-class _Filling:
-    """An array that counts the blocks written to it."""
+@dataclass(eq=False)
+class _Target:
+    """An array that reports each block written to it."""
 
-    def __init__(self, values: Array, total: int, progress: Progress, what: str) -> None:
-        self.values, self.total, self.progress, self.what = values, total, progress, what
-        self.done = 0
+    values: Array
+    tick: Callable[[], None]
 
     def __dask_tokenize__(self) -> str:
         # Otherwise dask would hash the array and pickle the callback to name its tasks.
@@ -223,8 +239,7 @@ class _Filling:
 
     def __setitem__(self, key: Any, block: Array) -> None:
         self.values[key] = block
-        self.done += 1
-        self.progress(self.done, self.total, self.what)
+        self.tick()
 
 
 @dataclass(frozen=True)
@@ -244,12 +259,23 @@ class _BlockTask:
             return self.function(block, *pieces)
 
 
+class _Result(Source):
+    """A block function's result as a source, so that a slice of a map computes only that slice."""
+
+    def __init__(self, task: _BlockTask, images: list[Source], layers: int, dtype: Any) -> None:
+        assert task.source is not None
+        self.task, self.images = task, images
+        self.shape, self.dtype = (layers, *task.source.shape[1:]), np.dtype(dtype)
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        ys, xs = range(rows.start, rows.stop), range(cols.start, cols.stop)
+        window = np.array([0]), to_slice(ys), to_slice(xs)
+        values = self.task(ys, xs, *(image.read(*window)[0] for image in self.images))
+        return values.reshape(-1, len(ys), len(xs))[as_slice(bands), :: rows.step, :: cols.step]
+
+
 def _places(sizes: tuple[int, ...]) -> da.Array:
     return da.arange(sum(sizes), chunks=(sizes,))
-
-
-def _slices(sizes: Sequence[int]) -> list[slice]:
-    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
 def _chunked(image: Any, chunks: Chunks) -> da.Array:

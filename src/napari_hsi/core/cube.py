@@ -62,12 +62,18 @@ def make_cube(
     ``grid`` holds the spatial coordinates; without it, pixels are numbered from 0.
     """
     _, height, width = source.shape
-    order = np.argsort(axis.positions, kind="stable")
-    if (np.diff(order) != 1).any():
-        source, axis = Subset(source, order, range(height), range(width)), axis[order]
+    source, axis = in_band_order(source, axis)
     grid = grid or {"y": np.arange(height), "x": np.arange(width)}
     attrs = {"file_shape": source.shape} | (attrs or {})
     return lazy_cube(source, axis.coords() | grid, attrs, chunks)
+
+
+def in_band_order(source: Source, axis: Axis) -> tuple[Source, Axis]:
+    """Sort a file's bands by wavelength, if they are not."""
+    order = np.argsort(axis.positions, kind="stable")
+    if (np.diff(order) == 1).all():
+        return source, axis
+    return Subset.of_bands(source, order), axis[order]
 
 
 def as_cube(data: Any) -> xr.DataArray:

@@ -90,6 +90,12 @@ def fingerprint(path: PathLike) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
+def refuse_changed(path: Path, opened: str) -> None:
+    """Raise if a file no longer has the fingerprint that it was opened with."""
+    if fingerprint(path) != opened:
+        raise FileError(f"{path} has changed since it was opened. Open it again.")
+
+
 def _move_into_place(draft: Path, target: Path) -> None:
     if not draft.is_dir():
         draft.replace(target)

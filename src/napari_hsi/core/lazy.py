@@ -6,17 +6,21 @@ the array, so a stale source is never used.
 
 import math
 import uuid
-from itertools import product
+import weakref
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, pairwise, product
 from typing import Any
-from weakref import WeakValueDictionary
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.source import ArraySource, Source, Subset, to_slice
-from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.threads import in_parallel, one_blas_thread
 from napari_hsi.core.typing import Array
 
 CHUNK_BYTES = 64 * 2**20
@@ -28,16 +32,17 @@ Chunks = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class _Indexable:
-    """What dask slices."""
+    """What dask slices: a source as (band, y, x) or, if it is ``flat``, its one band as (y, x)."""
 
-    def __init__(self, source: Source, chunks: Chunks, labels: list[Array | None]) -> None:
-        self.source, self.chunks, self.labels = source, chunks, labels
-        self.shape, self.dtype, self.ndim = source.shape, source.dtype, 3
-        self.name = f"cube-{uuid.uuid4().hex}"
+    def __init__(self, source: Source, chunks: Chunks, flat: bool) -> None:
+        self.source, self.chunks, self.flat = source, chunks, flat
+        self.shape, self.dtype, self.ndim = source.shape[flat:], source.dtype, 3 - flat
+        self.name = f"source-{uuid.uuid4().hex}"
+        self.labels: list[Array | None] = [None] * 3
 
     def __getitem__(self, key: tuple[Any, ...]) -> Array:
-        key = (*key, slice(None), slice(None))[:3]
-        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        key = (*[0] * self.flat, *key, slice(None), slice(None))[:3]
+        wanted = [np.arange(size)[part] for size, part in zip(self.source.shape, key, strict=True)]
         bands, ys, xs = map(np.atleast_1d, wanted)
         shape = [len(places) for places in wanted if places.ndim]
         if 0 in shape:
@@ -46,37 +51,73 @@ class _Indexable:
         with one_blas_thread():
             window = self.source.read(bands, to_slice(rows), to_slice(cols))
         for axis, (span, places) in enumerate([(rows, ys), (cols, xs)], start=1):
-            if not np.array_equal(span, places):
+            if not isinstance(key[axis], slice) or (key[axis].step or 1) < 0:
                 window = window.take((places - span.start) // span.step, axis=axis)
         return window.reshape(shape)
 
     def to_dask(self) -> da.Array:
-        chunks = ((self.shape[0],), *self.chunks)
-        meta = np.empty((0, 0, 0), self.dtype)
+        chunks = ((self.source.shape[0],), *self.chunks)[self.flat :]
+        meta = np.empty((0,) * self.ndim, self.dtype)
         return da.from_array(self, chunks, name=self.name, meta=meta, asarray=False)
 
 
-_known: WeakValueDictionary[str, _Indexable] = WeakValueDictionary()
+_known = weakref.WeakValueDictionary[str, _Indexable]()
+
+
+def lazy_array(source: Source, chunks: Chunks, *, flat: bool = False) -> da.Array:
+    """Wrap a source as a (band, y, x) dask array, or its one band as a ``flat`` (y, x) one."""
+    indexable = _Indexable(source, chunks, flat)
+    _known[indexable.name] = indexable
+    array = indexable.to_dask()
+    # ``.values`` calls this. A subclass would be plainer, but xarray refuses to mix array types.
+    vars(array)["__array__"] = partial(_to_numpy, weakref.ref(array))
+    return array
 
 
 def lazy_cube(
     source: Source, coords: dict[Any, Any], attrs: dict[Any, Any], chunks: Chunks | None = None
 ) -> xr.DataArray:
     """Wrap a source as a dask-backed (wavelength, y, x) DataArray."""
-    indexable = _Indexable(source, chunks or default_chunks(source.shape), [])
-    _known[indexable.name] = indexable
-    cube = xr.DataArray(indexable.to_dask(), coords, DIMS, attrs=attrs)
+    array = lazy_array(source, chunks or default_chunks(source.shape))
+    cube = xr.DataArray(array, coords, DIMS, attrs=attrs)
     cube.name = None
-    indexable.labels = _labels(cube)
+    _known[array.name].labels = _labels(cube)
     return cube
 
 
-def source_of(cube: xr.DataArray) -> Source | None:
-    """Return the source of a (wavelength, y, x) cube, or None if only dask can compute it."""
-    if not isinstance(cube.data, da.Array):
-        return ArraySource(cube.values)
-    indexable = _known.get(cube.data.name)
-    return _sliced_source(cube) if indexable is None else indexable.source
+def source_of(data: Any) -> Source | None:
+    """Return the source of a cube or (as one band) an image; None if only dask can compute it."""
+    values = data.data if isinstance(data, xr.DataArray) else data
+    if not isinstance(values, da.Array):
+        values = np.asarray(values)
+        return ArraySource(values[None] if values.ndim == 2 else values)
+    if (indexable := _known.get(values.name)) is not None:
+        return indexable.source
+    return _sliced_source(data) if getattr(data, "dims", None) == DIMS else None
+
+
+def compute_source(
+    source: Source, chunks: Chunks, tick: Callable[[], None] = lambda: None
+) -> Array:
+    """Make each block of a source in its place in one array, and ``tick`` as each is done."""
+    result, bands = source.empty(source.shape), np.arange(source.shape[0])
+
+    def fill(window: tuple[slice, slice]) -> None:
+        with one_blas_thread():
+            if len(chunks[1]) == 1:
+                source.fill(result[:, window[0]], bands, *window)
+            else:
+                result[:, *window] = source.read(bands, *window)
+        tick()
+
+    in_parallel(fill, windows(chunks))
+    return result
+
+
+def windows(chunks: Chunks) -> list[tuple[slice, slice]]:
+    """Return the rows and columns of each block."""
+    rows, cols = ([slice(*ends) for ends in pairwise([0, *accumulate(sizes)])] for sizes in chunks)
+    return list(product(rows, cols))
 
 
 def chunks_of(cube: xr.DataArray) -> Chunks:
@@ -95,6 +136,16 @@ def default_chunks(shape: tuple[int, ...]) -> Chunks:
     size = 4 * bands * height * width
     count = max(math.ceil(size / CHUNK_BYTES), min(2 * CPU_COUNT, size // SMALLEST_CHUNK_BYTES), 1)
     return _even_parts(height, count), _even_parts(width, math.ceil(count / max(height, 1)))
+
+
+def _to_numpy(reference: Callable[[], Any], dtype: Any = None, copy: bool | None = None) -> Array:
+    """Stand in for ``Array.__array__``, unless the array was altered or the user set dask up."""
+    array = reference()
+    set_up = any(dask.config.get(key, None) for key in ("scheduler", "num_workers", "pool"))
+    if set_up or Callback.active or (indexable := _known.get(array.name)) is None:
+        return da.Array.__array__(array, dtype, copy)
+    values = compute_source(indexable.source, indexable.chunks)
+    return np.asarray(values.reshape(array.shape), dtype)
 
 
 def _even_parts(total: int, count: int) -> tuple[int, ...]:

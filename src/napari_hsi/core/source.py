@@ -5,6 +5,7 @@ scaling, calibration and steps each wrap a source, and ask it only for what they
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -14,9 +15,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint
+from napari_hsi.core.files import fingerprint, refuse_changed
 from napari_hsi.core.mappings import mapping
 from napari_hsi.core.typing import Array, Floats, Indices
+
+TILE_BYTES = 2**21
+"""How much is worked on at a time, so that it stays in the processor's cache."""
 
 
 class Source(ABC):
@@ -24,6 +28,8 @@ class Source(ABC):
 
     shape: tuple[int, int, int]
     dtype: np.dtype[Any]
+    pixel_major: bool = False
+    """Whether windows are quickest to make with the bands of each pixel side by side."""
 
     @abstractmethod
     def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
@@ -32,11 +38,32 @@ class Source(ABC):
         The slices have explicit, non-negative bounds and may have a positive step.
         """
 
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        """Write that window into ``result``, which is whole rows of an array from ``empty``."""
+        result[...] = self.read(bands, rows, cols)
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        """Return a new (band, y, x) array for ``fill``."""
+        return empty_window(shape, self.dtype, pixel_major=self.pixel_major)
+
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Return a new float32 (pixel, band) array of one or more nearby pixels."""
         top, left = int(ys.min()), int(xs.min())
         window = self.read(bands, slice(top, int(ys.max()) + 1), slice(left, int(xs.max()) + 1))
         return _gather(window, np.arange(len(bands)), ys - top, xs - left)
+
+
+class ComputedSource(Source):
+    """A source that makes its values, and so can make them where they are wanted."""
+
+    @abstractmethod
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        """Compute a window in place."""
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        result = self.empty((len(bands), len(to_range(rows)), len(to_range(cols))))
+        self.fill(result, bands, rows, cols)
+        return result
 
 
 class ViewSource(Source):
@@ -59,7 +86,7 @@ class ArraySource(ViewSource):
     def __init__(self, values: Array) -> None:
         self.values = values
         self.shape = (values.shape[0], values.shape[1], values.shape[2])
-        self.dtype = values.dtype.newbyteorder("=")
+        self.dtype, self.pixel_major = values.dtype.newbyteorder("="), is_pixel_major(values)
 
     def view(self) -> Array:
         return self.values
@@ -74,11 +101,10 @@ class MappedSource(ViewSource):
         self.path, self.shape, self.axes, self.offset = path.absolute(), shape, axes, offset
         self.stored_dtype = np.dtype(dtype)
         self.dtype = self.stored_dtype.newbyteorder("=")
-        self.fingerprint = fingerprint(path)
+        self.fingerprint, self.pixel_major = fingerprint(path), axes.endswith("b")
 
     def view(self) -> Array:
-        if fingerprint(self.path) != self.fingerprint:
-            raise FileError(f"{self.path} has changed since it was opened. Open it again.")
+        refuse_changed(self.path, self.fingerprint)
         try:
             mapped = mapping(self, self.path)
         except OSError as error:
@@ -97,17 +123,27 @@ class Subset(Source):
     rows: range
     cols: range
 
+    @classmethod
+    def of_bands(cls, parent: Source, bands: Indices) -> "Subset":
+        """Return every pixel of some bands."""
+        return cls(parent, bands, range(parent.shape[1]), range(parent.shape[2]))
+
     def __post_init__(self) -> None:
         self.shape = (len(self.bands), len(self.rows), len(self.cols))
-        self.dtype = self.parent.dtype
+        self.dtype, self.pixel_major = self.parent.dtype, self.parent.pixel_major
 
     def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
-        ys, xs = self.rows[rows], self.cols[cols]
-        return self.parent.read(self.bands[bands], to_slice(ys), to_slice(xs))
+        return self.parent.read(*self._in_parent(bands, rows, cols))
+
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        self.parent.fill(result, *self._in_parent(bands, rows, cols))
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         ys, xs = self.rows.start + ys * self.rows.step, self.cols.start + xs * self.cols.step
         return self.parent.gather(self.bands[bands], ys, xs)
+
+    def _in_parent(self, bands: Indices, rows: slice, cols: slice) -> tuple[Indices, slice, slice]:
+        return self.bands[bands], to_slice(self.rows[rows]), to_slice(self.cols[cols])
 
 
 def as_slice(indices: Indices) -> Indices | slice:
@@ -122,23 +158,34 @@ def to_slice(places: range) -> slice:
     return slice(places.start, places[-1] + 1 if places else places.start, places.step)
 
 
+def to_range(span: slice) -> range:
+    """Return the places that a slice with explicit bounds picks."""
+    return range(span.start, span.stop, span.step or 1)
+
+
+def strips(result: Array, rows: slice, bands: int) -> Iterator[tuple[Array, slice]]:
+    """Cut a (..., y, x) window and its rows into runs that, with ``bands``, fit the cache."""
+    ys, step = to_range(rows), max(TILE_BYTES // (4 * bands * result.shape[-1]), 1)
+    for top in range(0, len(ys), step):
+        yield result[..., top : top + step, :], to_slice(ys[top : top + step])
+
+
 def is_pixel_major(window: Array) -> bool:
     """Say whether the bands of a (band, y, x) array lie side by side in memory."""
     return len(window) > 1 and abs(window.strides[0]) < abs(window.strides[2])
 
 
-def empty_window(bands: int, like: Array) -> Floats:
-    """Return a float32 (band, y, x) array whose pixels flatten freely, ordered as ``like`` is."""
-    height, width = like.shape[1:]
-    if is_pixel_major(like):
-        return np.empty((height, width, bands), np.float32).transpose(2, 0, 1)
-    return np.empty((bands, height, width), np.float32)
+def empty_window(shape: tuple[int, ...], dtype: Any, *, pixel_major: bool) -> Array:
+    """Return a (band, y, x) array whose pixels flatten freely."""
+    if pixel_major:
+        return np.empty((*shape[1:], shape[0]), dtype).transpose(2, 0, 1)
+    return np.empty(shape, dtype)
 
 
 def as_spectra(window: Array) -> Floats:
     """Return a (band, y, x) window as float32 (pixel, band) rows, copying only if it must."""
     if window.dtype != np.float32:
-        converted = empty_window(len(window), window)
+        converted = empty_window(window.shape, np.float32, pixel_major=is_pixel_major(window))
         converted[...] = window
         window = converted
     return window.reshape(len(window), -1).T

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import make_cube
 from napari_hsi.core.errors import DataError, FileError, HsiError
 from napari_hsi.core.typing import Floats, PathLike
@@ -51,12 +52,19 @@ def open_cube(
     chunks
         Rows per block, or sizes such as ``{"y": 64, "x": 256}``. Blocks hold whole spectra.
     """
+    stored, axis, attrs = read_cube(path, wavelengths, scale, variable)
+    blocks = choose_chunks(stored.source, chunks)
+    return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
+
+
+def read_cube(
+    path: PathLike, wavelengths: Any = None, scale: float | None = None, variable: str | None = None
+) -> tuple[Stored, Axis, dict[str, Any]]:
+    """Return the values, the axis and the attributes of a cube's file."""
     given = existing(path)
     stored = read_stored(scan_of(given), variable)
     axis, note = axis_of(stored, None if wavelengths is None else _given(wavelengths, stored))
-    attrs = describe_values(stored, given, scale) | note
-    blocks = choose_chunks(stored.source, chunks)
-    return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
+    return stored, axis, describe_values(stored, given, scale) | note
 
 
 def _given(wavelengths: Any, stored: Stored) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_hsi.core.axis import MAX_BANDS
 from napari_hsi.core.errors import FileError, HsiError
-from napari_hsi.core.source import Source
+from napari_hsi.core.source import ComputedSource, Source, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.record import Record
 
@@ -65,7 +65,7 @@ class Stored:
 
 
 @dataclass(eq=False)
-class Scaled(Source):
+class Scaled(ComputedSource):
     """Stored numbers times a gain plus an offset, as float32 with NaN for no data."""
 
     parent: Source
@@ -75,12 +75,14 @@ class Scaled(Source):
 
     def __post_init__(self) -> None:
         self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
+        self.pixel_major = self.parent.pixel_major
 
-    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         stored = self.parent.read(bands, rows, cols)
-        with np.errstate(over="ignore"):
-            values = stored.astype(np.float32, order="K")
-        return self._scale(values, stored, bands[:, None, None])
+        for part, lines in strips(result, slice(0, result.shape[1]), len(bands)):
+            with np.errstate(over="ignore"):
+                part[...] = stored[:, lines]
+            self._scale(part, stored[:, lines], bands[:, None, None])
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         if self.nodata is not None and not np.can_cast(self.parent.dtype, np.float32):

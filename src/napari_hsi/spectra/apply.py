@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, map_spectra, sample_spectra
+from napari_hsi.core.blocks import map_spectra, sample_spectra
 from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.source import Source, Subset, as_spectra
+from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import BandPick, Msc, Step, bind_all
@@ -23,7 +23,7 @@ REFERENCE_SAMPLE = 20_000
 
 
 @dataclass(eq=False)
-class StepSource(Source):
+class StepSource(ComputedSource):
     """Another source after a chain of steps. It reads only the bands that a result needs."""
 
     parent: Source
@@ -34,20 +34,11 @@ class StepSource(Source):
     def __post_init__(self) -> None:
         self.shape, self.dtype = (self.n_bands, *self.parent.shape[1:]), np.dtype(np.float32)
 
-    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         inputs, transform = self._plan(bands)
-        if (rows.step or 1) > 1 or (cols.step or 1) > 1:
-            ys, xs = range(self.shape[1])[rows], range(self.shape[2])[cols]
-            parent = Subset(self.parent, np.arange(self.parent.shape[0]), ys, xs)
-            block = Block(parent, slice(0, len(ys)), slice(0, len(xs)), (0, 0))
-        else:
-            block = Block(self.parent, rows, cols, (0, 0))
-        result = np.empty((len(bands), *block.shape), np.float32)
-        for place, strip in block.strips(len(inputs)):
-            transform.fill(
-                result[:, place].reshape(len(bands), -1).T, as_spectra(strip.read(inputs))
-            )
-        return result
+        for part, lines in strips(result, rows, len(inputs)):
+            spectra = as_spectra(self.parent.read(inputs, lines, cols))
+            transform.fill(part.reshape(len(bands), -1, copy=False).T, spectra)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         inputs, transform = self._plan(bands)
@@ -101,7 +92,7 @@ def _apply(data: xr.DataArray, step: Step) -> xr.DataArray:
         places = step.places(Axis.of(data))
         if data.dims != DIMS or (source := source_of(data)) is None:
             return data.isel(wavelength=places)
-        subset = Subset(source, places, range(data.shape[1]), range(data.shape[2]))
+        subset = Subset.of_bands(source, places)
         return lazy_cube(subset, axis.coords() | other_coords(data), attrs, chunks_of(data))
     attrs |= History((*history.steps, step), history.original_axis).attrs()
     return transformed(data, chain, axis, attrs)

@@ -13,12 +13,19 @@ from napari_hsi.core.blocks import Block, map_blocks
 from napari_hsi.core.cube import as_cube, inputs_of, kind_of, name_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.source import Source, as_slice, empty_window, is_pixel_major, take_bands
-from napari_hsi.core.threads import in_parallel
+from napari_hsi.core.source import (
+    ComputedSource,
+    Source,
+    as_slice,
+    is_pixel_major,
+    strips,
+    take_bands,
+)
 from napari_hsi.core.typing import Array, Floats, Indices, PathLike
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.references import References, find_references
 from napari_hsi.spectra.reference_levels import (
+    Frames,
     Reference,
     cut_to_scan,
     level_of,
@@ -34,13 +41,16 @@ class FlatField:
     dark: Floats
     gain: Floats
 
-    def on_window(self, counts: Array, bands: Indices, rows: slice, cols: slice) -> Floats:
-        """Calibrate a (band, y, x) window."""
-        dark, gain = self._pixel_major if is_pixel_major(counts) else (self.dark, self.gain)
+    def fill(self, result: Floats, counts: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        """Calibrate a (band, y, x) window into ``result``."""
+        dark, gain = self._pixel_major if is_pixel_major(result) else (self.dark, self.gain)
         place = (slice(None), *self._within(rows, cols, slice(None)))
-        result = empty_window(len(bands), counts)
-        result[...] = counts
-        return _correct(result, take_bands(dark[place], bands), take_bands(gain[place], bands))
+        dark, gain = (
+            np.broadcast_to(take_bands(level[place], bands), result.shape) for level in (dark, gain)
+        )
+        for part, lines in strips(result, slice(0, result.shape[1]), len(bands)):
+            part[...] = counts[:, lines]
+            _correct(part, dark[:, lines], gain[:, lines])
 
     def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Calibrate (pixel, band) rows in place."""
@@ -59,7 +69,7 @@ class FlatField:
 
 
 @dataclass(eq=False)
-class CalibratedSource(Source):
+class CalibratedSource(ComputedSource):
     """Counts as reflectance. Only the bands and pixels that are asked for are read."""
 
     parent: Source
@@ -67,9 +77,10 @@ class CalibratedSource(Source):
 
     def __post_init__(self) -> None:
         self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
+        self.pixel_major = self.parent.pixel_major
 
-    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
-        return self.flat_field.on_window(self.parent.read(bands, rows, cols), bands, rows, cols)
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        self.flat_field.fill(result, self.parent.read(bands, rows, cols), bands, rows, cols)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         return self.flat_field.on_pixels(self.parent.gather(bands, ys, xs), bands, ys, xs)
@@ -130,8 +141,8 @@ def calibrate(
     flat_field, dead = _flat_field(cube, used, white_region, white_reflectance, per_pixel)
     axis = Axis.of(cube)
     axis = replace(axis, good=axis.good & ~dead)
-    words = [f"{role}: {name_of(reference, 'given')}" for role, reference in used.items()]
-    inputs = [path for data in (cube, *used.values()) for path in inputs_of(data)]
+    words = [f"{role}: {reference.name or 'given'}" for role, reference in used.items()]
+    inputs = [*inputs_of(cube), *(path for reference in used.values() for path in reference.inputs)]
     attrs = {key: value for key, value in cube.attrs.items() if key != "saturation"} | {
         "kind": "reflectance",
         "references": ", ".join(["white: a region of the scene"] * (white is None) + words),
@@ -154,9 +165,10 @@ def open_scan(
     """
     cube = open_cube(path, **options)
     given = any(reference is not None for reference in (white, dark, white_region))
-    if given or (kind_of(cube) != "reflectance" and _references_beside(cube).white):
-        return calibrate(cube, white=white, dark=dark, white_region=white_region)
-    return cube
+    if not given and kind_of(cube) != "reflectance":
+        white, dark = _references_beside(cube)
+        given = white is not None
+    return calibrate(cube, white=white, dark=dark, white_region=white_region) if given else cube
 
 
 def _references_beside(cube: xr.DataArray) -> References:
@@ -166,31 +178,37 @@ def _references_beside(cube: xr.DataArray) -> References:
 
 def _flat_field(
     cube: xr.DataArray,
-    references: dict[str, xr.DataArray],
+    references: dict[str, Frames],
     white_region: Any,
     white_reflectance: float,
     per_pixel: bool | None,
 ) -> tuple[FlatField, Array]:
     """Return the flat field, and which bands it leaves unusable."""
-    found = in_parallel(lambda one: level_of(one, cube, per_pixel), list(references.values()))
-    levels = {role: cut_to_scan(one, cube) for role, one in zip(references, found, strict=True)}
+    levels = {
+        role: cut_to_scan(level_of(frames, cube, per_pixel), cube)
+        for role, frames in references.items()
+    }
     dark = levels.get("dark", np.zeros((len(cube), 1, 1), np.float32))
     if white_region is None:
         white, level = references["white"], levels["white"]
-        span = np.where(level < white.attrs.get("saturation", np.inf), level - dark, np.nan)
+        span = level - dark
+        if "saturation" in white.attrs:
+            np.copyto(span, np.nan, where=level >= white.attrs["saturation"])
         if white.attrs.get("exposure") and cube.attrs.get("exposure"):
-            span = span * (cube.attrs["exposure"] / white.attrs["exposure"])
+            white_reflectance *= white.attrs["exposure"] / cube.attrs["exposure"]
     else:
         span = region_level(cube, white_region, dark)
     span, dark = np.broadcast_arrays(span, dark)
-    usable = span > 0
-    if usable.mean() < 0.25:
+    unusable = ~(span > 0)
+    if (share := 1 - np.count_nonzero(unusable) / span.size) < 0.25:
         raise DataError(
             f"The white reference of {name_of(cube)} is above the dark one, and below saturation, "
-            f"in only {usable.mean():.0%} of its values. Are the two swapped?"
+            f"in only {share:.0%} of its values. Are the two swapped?"
         )
-    gain = np.divide(white_reflectance, span, out=np.full(span.shape, np.nan, "f4"), where=usable)
-    return FlatField(dark.copy(), gain), dead_bands(~usable.reshape(len(cube), -1).T)
+    with np.errstate(all="ignore"):
+        gain = np.float32(white_reflectance) / span
+    gain[unusable] = np.nan
+    return FlatField(dark.copy(), gain), dead_bands(unusable.reshape(len(cube), -1).T)
 
 
 def _calibrated(
@@ -201,7 +219,9 @@ def _calibrated(
     bands = np.arange(len(cube))
 
     def on_block(block: Block) -> Floats:
-        return flat_field.on_window(block.read(bands), bands, *block.window)
+        result = np.empty((len(bands), *block.shape), np.float32)
+        flat_field.fill(result, block.read(bands), bands, *block.window)
+        return result
 
     values = map_blocks(on_block, cube, dtype=np.float32, layers=len(bands))
     return xr.DataArray(values, coords, DIMS, attrs=attrs)

@@ -1,5 +1,7 @@
 """White and dark references: checked against a scan and reduced to a level for each element."""
 
+import json
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,13 +9,14 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, read_pixels
-from napari_hsi.core.cube import as_cube, as_image, name_of
+from napari_hsi.core.cube import as_cube, as_image, in_band_order, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.grid import window_of
 from napari_hsi.core.lazy import DIMS, source_of
-from napari_hsi.core.source import ArraySource, as_slice
+from napari_hsi.core.source import ArraySource, Source, Subset, as_slice
+from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.cubes import read_cube
 
 Reference = PathLike | xr.DataArray
 
@@ -22,31 +25,57 @@ VIGNETTING = 0.05
 """Lines of one line-scan reference differ by less than this; a snapshot's frame does not."""
 
 
-def open_reference(given: Reference, role: str, scan: xr.DataArray) -> xr.DataArray:
+@dataclass(frozen=True)
+class Frames:
+    """A reference. It is no DataArray, because making one takes longer than reading the file."""
+
+    source: Source
+    axis: Axis
+    attrs: dict[Any, Any]
+
+    @classmethod
+    def of(cls, given: Reference) -> "Frames":
+        """Open a path, or take a cube, a line or a spectrum."""
+        if not isinstance(given, xr.DataArray):
+            stored, axis, attrs = read_cube(given)
+            return cls(*in_band_order(stored.values(), axis), attrs)
+        if "wavelength" in given.dims:
+            given = given.expand_dims([name for name in DIMS if name not in given.dims])
+        cube = as_cube(given)
+        return cls(source_of(cube) or ArraySource(cube.values), Axis.of(cube), cube.attrs)
+
+    @property
+    def name(self) -> str:
+        """The name of the file, if there is one."""
+        return stem_of(self.attrs.get("source", ""))
+
+    @property
+    def inputs(self) -> list[str]:
+        """The files that the values come from."""
+        return json.loads(self.attrs.get("inputs", "[]"))
+
+
+def open_reference(given: Reference, role: str, scan: xr.DataArray) -> Frames:
     """Return a reference with the scan's bands, or say why it does not belong to the scan."""
     if isinstance(given, np.ndarray):
         raise DataError(f"The {role} reference must be a path or a DataArray, not a plain array.")
-    reference = given if isinstance(given, xr.DataArray) else open_cube(given)
-    if "wavelength" in reference.dims:
-        reference = reference.expand_dims([name for name in DIMS if name not in reference.dims])
-    reference = as_cube(reference)
-    title = f"The {role} reference {name_of(reference, '')}".strip()
-    file_bands, _, file_width = _file_shape(scan)
-    if reference.sizes["x"] not in (1, scan.sizes["x"], file_width):
+    frames = Frames.of(given)
+    title = f"The {role} reference {frames.name}".strip()
+    (bands, _, width), (file_bands, _, file_width) = frames.source.shape, _file_shape(scan)
+    if width not in (1, scan.shape[2], file_width):
         raise DataError(
-            f"{title} has a width of {reference.sizes['x']} pixels, "
-            f"but {name_of(scan)} has a width of {scan.sizes['x']}."
+            f"{title} has a width of {width} pixels, "
+            f"but {name_of(scan)} has a width of {scan.shape[2]}."
         )
-    if len(reference) not in (len(scan), file_bands):
-        raise WavelengthError(
-            f"{title} has {len(reference)} bands, but {name_of(scan)} has {len(scan)}."
-        )
-    ours, theirs = Axis.of(scan), Axis.of(reference)
+    if bands not in (len(scan), file_bands):
+        raise WavelengthError(f"{title} has {bands} bands, but {name_of(scan)} has {len(scan)}.")
+    ours, theirs = Axis.of(scan), frames.axis
     by_number = ours.wavelengths is None or theirs.wavelengths is None or len(ours) != len(theirs)
     if by_number and np.isin(ours.band, theirs.band).all():
         order = np.argsort(theirs.band)
         places = order[np.searchsorted(theirs.band[order], ours.band)]
-        reference, theirs = reference.isel(wavelength=as_slice(places)), theirs[places]
+        theirs = theirs[places]
+        frames = Frames(Subset.of_bands(frames.source, places), theirs, frames.attrs)
     if len(ours) != len(theirs) or (
         ours.wavelengths is not None
         and theirs.wavelengths is not None
@@ -55,22 +84,21 @@ def open_reference(given: Reference, role: str, scan: xr.DataArray) -> xr.DataAr
         ).any()
     ):
         raise WavelengthError(f"{title} has other wavelengths ({theirs}) than the scan ({ours}).")
-    return reference
+    return frames
 
 
-def level_of(reference: xr.DataArray, scan: xr.DataArray, per_pixel: bool | None) -> Floats:
+def level_of(frames: Frames, scan: xr.DataArray, per_pixel: bool | None) -> Floats:
     """Return the (band, 1, x) mean over the lines, or a snapshot's whole (band, y, x) frame."""
-    bands, height, width = reference.shape
+    bands, height, width = frames.source.shape
     same_size = (height, width) in (scan.shape[1:], _file_shape(scan)[1:])
     if per_pixel and not same_size:
         raise DataError(
             f"A reference of {height} x {width} pixels cannot be applied pixel by pixel "
             f"to a scan of {scan.shape[1]} x {scan.shape[2]}."
         )
-    source = source_of(reference) or ArraySource(reference.values)
-    whole = Block(source, slice(0, height), slice(0, width), (0, 0))
+    whole = Block(frames.source, slice(0, height), slice(0, width), (0, 0))
     if per_pixel is None:
-        snapshot = scan.attrs.get("snapshot") or reference.attrs.get("snapshot")
+        snapshot = scan.attrs.get("snapshot") or frames.attrs.get("snapshot")
         per_pixel = same_size and bool(snapshot or _is_vignetted(whole))
     if per_pixel:
         return np.ascontiguousarray(whole.read(np.arange(bands)), np.float32)
@@ -81,13 +109,14 @@ def cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
     """Return the rows and columns of a level that a cut of the scan still has."""
     for dimension, name in [(1, "y"), (2, "x")]:
         size = level.shape[dimension]
-        numbered = name in scan.coords and scan[name].dtype.kind == "i"
-        if 1 < size == _file_shape(scan)[dimension] and numbered and scan[name].max() < size:
-            level = level.take(scan[name].values, axis=dimension)
-        elif size not in (1, scan.sizes[name]):
+        places = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
+        numbered = places.dtype.kind == "i" and places.max() < size
+        if numbered and 1 < size == _file_shape(scan)[dimension]:
+            level = level[(slice(None),) * dimension + (as_slice(places),)]
+        elif size not in (1, scan.shape[dimension]):
             raise DataError(
                 f"The references have {size} pixels in {name}, but this cut of {name_of(scan)} "
-                f"has {scan.sizes[name]}. Calibrate first, then cut."
+                f"has {scan.shape[dimension]}. Calibrate first, then cut."
             )
     return level
 
@@ -132,17 +161,22 @@ def _is_vignetted(reference: Block) -> bool:
 
 def _line_mean(reference: Block) -> Floats:
     bands, height, _ = reference.source.shape
-    total: Any = 0.0
-    count: Any = 0
     step = 64  # float32 holds the sum of this many 16-bit counts exactly
-    for top in range(0, height, step):
+
+    def sum_of(top: int) -> tuple[Floats, Any]:
         rows = slice(top, min(top + step, height))
         lines = reference.source.read(np.arange(bands), rows, reference.cols)
-        valid: Any = np.isfinite(lines) if lines.dtype.kind == "f" else True
-        total = total + lines.sum(axis=1, dtype=np.float32, where=valid).astype(float)
-        count = count + (lines.shape[1] if valid is True else valid.sum(axis=1))
-    return np.ascontiguousarray(_mean(total, count)[:, None])
+        total = lines.sum(axis=1, dtype=np.float32)
+        if lines.dtype.kind != "f" or np.isfinite(total).all():
+            return total, lines.shape[1]
+        valid = np.isfinite(lines)
+        return lines.sum(axis=1, dtype=np.float32, where=valid), valid.sum(axis=1)
+
+    totals, counts = zip(*in_parallel(sum_of, range(0, height, step)), strict=True)
+    total = totals[0] if len(totals) == 1 else np.sum(totals, axis=0, dtype=float)
+    return np.ascontiguousarray(_mean(total, sum(counts))[:, None])
 
 
 def _mean(total: Floats, count: Any) -> Floats:
-    return np.divide(total, count, out=np.full(total.shape, np.nan, np.float32), where=count > 0)
+    with np.errstate(invalid="ignore"):
+        return (total / count).astype(np.float32, copy=False)

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from napari_hsi.core.blocks import TILE_BYTES
 from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.typing import Floats
 
 

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_hsi.core.blocks import TILE_BYTES
-from napari_hsi.core.source import as_slice
+from napari_hsi.core.source import TILE_BYTES, as_slice
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 
