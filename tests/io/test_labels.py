@@ -88,6 +88,20 @@ def test_colours(tmp_path, background):
     assert Legend.of(named).names == ("rust",)
 
 
+def test_named_colours_count_in_a_palette_image(tmp_path):
+    write_palette(tmp_path / "a.png")
+    labels = open_labels(tmp_path / "a.png", cube_on(), names={"#ff0000": "rust"})
+    np.testing.assert_array_equal(labels, LABELS == 2)
+    assert Legend.of(labels).names == ("rust",)
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "soil"}, {"names": {"#000000": "soil"}}])
+def test_black_strokes_on_an_empty_layer(tmp_path, options):
+    path = tmp_path / "a.png"
+    Image.fromarray(np.uint8([(0, 0, 0, 0), (0, 0, 0, 255)])[LABELS.clip(0, 1)]).save(path)
+    np.testing.assert_array_equal(open_labels(path, cube_on(), **options), LABELS > 0)
+
+
 def test_a_mask_has_one_class(tmp_path):
     Image.fromarray(LABELS > 0).save(tmp_path / "a.png")
     labels = open_labels(tmp_path / "a.png", cube_on(), label="healthy")
@@ -105,10 +119,11 @@ def test_other_images_are_refused(tmp_path, values, message):
         open_labels(tmp_path / "a.npy", cube_on())
 
 
-def test_an_image_of_another_place_is_refused(tmp_path):
-    profile = {"count": 1, "dtype": "uint8", "crs": UTM, "transform": NORTH_UP}
+@pytest.mark.parametrize("count", [1, 3])
+def test_an_image_of_another_place_is_refused(tmp_path, count):
+    profile = {"count": count, "dtype": "uint8", "crs": UTM, "transform": NORTH_UP}
     with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 8, 6, **profile) as file:
-        file.write(LABELS, 1)
+        file.write(np.stack([LABELS] * count))
     np.testing.assert_array_equal(open_labels(tmp_path / "a.tif", cube_on(NORTH_UP)), LABELS)
     with pytest.raises(DataError, match=r"3\.0 pixels"):
         open_labels(tmp_path / "a.tif", cube_on(Affine(2, 0, 500_006, 0, -2, 5_000_000)))

@@ -210,6 +210,20 @@ def test_a_neighbours_header_is_left_alone(tmp_path):
     assert len(open_cube(path)) == 2
 
 
+@pytest.mark.parametrize("names", ["a", "ab"])
+@pytest.mark.parametrize("suffix", [".zarr", ".nc"])
+def test_the_cubes_of_another_program_are_not_replaced(tmp_path, suffix, names):
+    path = tmp_path / f"scan{suffix}"
+    scans = xr.Dataset(dict.fromkeys(names, (("wavelength", "y", "x"), np.ones((5, 6, 8)))))
+    if suffix == ".zarr":
+        scans.to_zarr(path, consolidated=False)
+    else:
+        scans.to_netcdf(path, engine="h5netcdf")
+    with pytest.raises(HsiError, match="did not write"):
+        save_cube(make(), path)
+    np.testing.assert_array_equal(open_cube(path, variable="a"), 1)
+
+
 def test_only_a_zarr_store_is_replaced_by_one(tmp_path):
     Envi().write(tmp_path / "mine.zarr")
     with pytest.raises(HsiError, match="is a folder"):

@@ -15,12 +15,13 @@ from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
 from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.cells import merge_spellings, spelling, text_array
+from napari_hsi.io.formats import format_of, read_stored
 from napari_hsi.io.maps import open_map
 
 MAX_COLOURS = 64
 """More colours than this come from soft edges or a photograph, not from classes."""
 
-_WHITE = 0xFFFFFF
+_WHITE, _TRANSPARENT = 0xFFFFFF, 0x1000000
 
 Names = Mapping[int, str] | Mapping[str, str]
 
@@ -53,8 +54,11 @@ def open_labels(
     by_value, by_colour = _sorted_names(names or {})
     if file.suffix.lower() in (".geojson", ".json"):
         values, legend = _from_polygons(file, cube, label, field, by_value)
-    elif (colours := _read_colours(file, cube)) is not None:
+    elif (colours := _read_colours(file, cube, named=bool(by_colour))) is not None:
         values, legend = _from_colours(colours, by_colour, file.name)
+        if format_of(file) == "tiff":
+            grid = read_stored(file, as_map=True).grid
+            _check_same_place(xr.DataArray(values, grid, ("y", "x")), cube, file.name)
     else:
         image = open_map(file)
         values, legend = as_image(image.data, cube, f"labels in {file.name}"), Legend.of(image)
@@ -103,8 +107,8 @@ def _from_polygons(
     return polygons.burn([value_of.get(name, 0) for name in classes], cube), legend
 
 
-def _read_colours(file: Path, cube: xr.DataArray) -> Array | None:
-    """Return each pixel's 0xRRGGBB, 0 where transparent; or None if the file is not in colour."""
+def _read_colours(file: Path, cube: xr.DataArray, *, named: bool) -> Array | None:
+    """Return each pixel's 0xRRGGBB, or None if the file holds values and no colours are named."""
     from PIL import Image
 
     try:
@@ -112,19 +116,22 @@ def _read_colours(file: Path, cube: xr.DataArray) -> Array | None:
     except (OSError, ValueError, Image.DecompressionBombError):
         return None  # open_map reads more formats, and says what is wrong with a damaged file
     with opened:
-        if opened.mode not in ("RGB", "RGBA", "LA"):
+        if opened.mode not in ("RGB", "RGBA", "LA") and not named:
             return None
         as_image(np.broadcast_to(0, opened.size[::-1]), cube, f"labels in {file.name}")
         try:
-            red, green, blue, alpha = np.asarray(opened.convert("RGBA"), np.uint32).transpose(
-                2, 0, 1
-            )
+            pixels = np.asarray(opened.convert("RGBA"), np.uint32)
         except (OSError, ValueError, SyntaxError) as error:
             raise FileError(f"Cannot read {file}: {error}.") from error
-    return np.where(alpha > 0, red << 16 | green << 8 | blue, 0)
+    red, green, blue, alpha = pixels.transpose(2, 0, 1)
+    return np.where(alpha > 0, red << 16 | green << 8 | blue, _TRANSPARENT)
 
 
 def _from_colours(colours: Array, names: dict[int, str], where: str) -> tuple[Array, Legend | None]:
+    if not names and (clear := colours == _TRANSPARENT).any():
+        if not colours[~clear].any():
+            return ~clear, None  # black strokes on an empty layer
+        colours = np.where(clear, 0, colours)
     found, places = np.unique(colours, return_inverse=True)
     if not names and (found == found % 256 * 0x010101).all() and found[0] == 0:
         return colours % 256, None  # grey values that were saved in colour

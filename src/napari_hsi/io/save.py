@@ -1,5 +1,6 @@
 """Saving cubes and maps, in the format that the extension names."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     return target
 
 
-def _writer(suffix: str) -> Any:
+def _writer(suffix: str) -> Callable[[xr.DataArray, Path, Record, Progress], None]:
     if suffix == ".png":
         from napari_hsi.io.png import write_png
 
@@ -75,16 +76,20 @@ def _refuse_folder(target: Path) -> None:
 
 def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
     """A scan, a reference or painted labels cannot be made again, so a slip must not cost one."""
-    if not target.is_file():
+    if not _has_contents(target):
         return
     refuse_overwriting(target, inputs_of(data))
     try:
         is_scan = holds_cube(target) and read_stored(target).record is None
     except HsiError:
-        is_scan = False
+        is_scan = True  # it holds several cubes, or is cut short; ours are neither
     if is_scan or (target.stem.endswith("_labels") and not is_class_map(data)):
         what = "a cube that napari-hsi did not write" if is_scan else "a file of labels"
         raise FileError(f"{target} is {what}. Use another name, or delete it first.")
+
+
+def _has_contents(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
 
 
 def _in_file_order(data: Any) -> xr.DataArray:
