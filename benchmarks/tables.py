@@ -1,5 +1,7 @@
 """Reading and writing tables of simulated spectra, beside pandas."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from harness import QUICK, race, scratch
@@ -23,8 +25,8 @@ def same_table(table, frame):
     return np.array_equal(table, values) and table.label.values.tolist() == frame.label.tolist()
 
 
-def race_reading(job, path, read, **options):
-    peer = {f"pandas.{read.__name__}": lambda: read(path, **options)}
+def race_reading(job, path, **options):
+    peer = {"pandas.read_csv": lambda: pd.read_csv(path, **options)}
     race(job, lambda: open_table(path), peer, agree=same_table)
 
 
@@ -32,7 +34,7 @@ def main(folder):
     path, other = folder / "table.csv", folder / "other.csv"
     for rows in (700,) if QUICK else (700, 100_000):
         save_table(simulated(rows), path)
-        race_reading(f"Open a CSV, {rows:,} x {BANDS}", path, pd.read_csv)
+        race_reading(f"Open a CSV, {rows:,} x {BANDS}", path)
 
     rows = 100 if QUICK else 20_000
     frame, size = simulated(rows), f"{rows:,} x {BANDS}"
@@ -44,11 +46,15 @@ def main(folder):
         agree=lambda *_: pd.read_csv(other).equals(pd.read_csv(path)),
     )
     path.write_text(other.read_text().replace(",", ";").replace(".", ","))
-    race_reading(f"Open a CSV with decimal commas, {size}", path, pd.read_csv, sep=";", decimal=",")
+    race_reading(f"Open a CSV with decimal commas, {size}", path, sep=";", decimal=",")
 
     rows = 20 if QUICK else 700
     workbook = save_table(simulated(rows), folder / "table.xlsx")
-    race_reading(f"Open an xlsx, {rows:,} x {BANDS}", workbook, pd.read_excel)
+    peers = {
+        f"pandas.read_excel, {engine}": partial(pd.read_excel, workbook, engine=engine)
+        for engine in ("openpyxl", "calamine")
+    }
+    race(f"Open an xlsx, {rows:,} x {BANDS}", lambda: open_table(workbook), peers, agree=same_table)
 
 
 if __name__ == "__main__":

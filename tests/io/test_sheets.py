@@ -5,7 +5,7 @@ import pytest
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, FileError
 from napari_hsi.core.table import make_table
-from napari_hsi.io.sheets import join_sheet, read_sheet, sheet_row
+from napari_hsi.io.sheets import join_sheet, read_sheet
 from napari_hsi.io.tables import save_table
 
 SHEET = "Harvest\n\nTray;Probe;Größe;Class\n1;Leaf 1.hdr;1,5;rust\n2;leaf2;;Rust\n2;leaf9;3;ok\n"
@@ -13,7 +13,7 @@ SHEET = "Harvest\n\nTray;Probe;Größe;Class\n1;Leaf 1.hdr;1,5;rust\n2;leaf2;;Ru
 
 @pytest.fixture
 def sheet(tmp_path):
-    (tmp_path / "lab.csv").write_text(SHEET, encoding="cp1252")
+    (tmp_path / "lab.csv").write_text(SHEET, encoding="utf-8-sig")
     return tmp_path / "lab.csv"
 
 
@@ -23,14 +23,13 @@ def table_of(**columns):
 
 
 def test_read_sheet(sheet):
-    expected = pd.read_csv(sheet, sep=";", decimal=",", skiprows=2, encoding="cp1252")
+    expected = pd.read_csv(sheet, sep=";", decimal=",", skiprows=2, encoding="utf-8-sig")
     pd.testing.assert_frame_equal(read_sheet(sheet), expected)
 
 
 def test_real_sheet(real_data):
     path = real_data / "neon-tree-crowns" / "labels.csv"
     pd.testing.assert_frame_equal(read_sheet(path), pd.read_csv(path))
-    assert sheet_row(path, "OSBS_megaplot.contrib.1272_2021")["tile_year"] == 2021
 
 
 def test_join_keeps_every_row_and_reports_both_sides(sheet):
@@ -70,9 +69,3 @@ def test_named_columns():
     with pytest.raises(DataError, match="on="):
         join_sheet(table, frame)
     assert join_sheet(table, frame, on="Pot", column="R").table.l.values.tolist() == ["b", "a"]
-
-
-def test_one_row(sheet):
-    expected = {"Tray": 1, "Probe": "Leaf 1.hdr", "Größe": 1.5, "Class": "rust"}
-    assert sheet_row(sheet, "scans/leaf1.raw") == expected
-    assert sheet_row(sheet, "leaf4") is None

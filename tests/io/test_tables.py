@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import datetime
 import json
 import zipfile
 
@@ -25,8 +26,10 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 FORMATS = ["csv", "tsv", "xlsx"]
 
 
-@pytest.fixture
-def opened(tmp_path):
+@pytest.fixture(params=[np.inf, 0], ids=["numpy", "compiled"])
+def opened(tmp_path, monkeypatch, request):
+    monkeypatch.setattr(table_values, "COMPILED_FROM", request.param)
+
     def open_text(text, encoding="utf-8", **options):
         (tmp_path / "in.csv").write_bytes(text.encode(encoding))
         return open_table(tmp_path / "in.csv", **options)
@@ -74,7 +77,7 @@ def assert_same_table(read, table):
         (CLEAN.replace("Ä", "A\u0308").replace("0.4", "\uff10.4"), "utf-8"),
         (CLEAN + "Total,,3.5,0.5,0.25,1200.2\n", "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8-sig"),
-        (EUROPEAN.replace("\n", "\r\n"), "cp1252"),
+        (EUROPEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (EUROPEAN.replace("1200,5", "1.200,5"), "utf-8"),
         (EUROPEAN.replace(";", "\t"), "utf-16"),
         (requoted(EUROPEAN), "utf-8"),
@@ -189,8 +192,7 @@ def test_real_tables_match_pandas(real_data, monkeypatch, name, label, first, co
     np.testing.assert_array_equal(Axis.of(table).positions, frame.columns[first:].astype(float))
 
 
-def test_the_compiled_reader_agrees_with_python(opened, monkeypatch):
-    monkeypatch.setattr(table_values, "COMPILED_FROM", 0)
+def test_numbers_agree_with_python(opened):
     cells = [
         "1e-3",
         "-2.5E+4",
@@ -235,6 +237,51 @@ def test_workbooks(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "MAX_BYTES", 1000)
     with pytest.raises(FileError, match="1,000 bytes once unpacked"):
         open_table(path)
+
+
+def test_workbook_cells_keep_their_meaning_and_row(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    page = book.active
+    for row in (
+        [],
+        [None, "id", "day", 500, 600],
+        [None, 7, datetime.datetime(2024, 5, 1), 1, "#N/A"],
+        [None, "a", datetime.datetime(2024, 5, 2, 9, 30), 0.5, 2],
+    ):
+        page.append(row)
+    book.create_sheet("empty")
+    book.copy_worksheet(page).sheet_state = "hidden"
+    book.save(path)
+    table = open_table(path)
+    np.testing.assert_array_equal(table, [[1, np.nan], [0.5, 2]])
+    assert {name: values.tolist() for name, values in columns_of(table).items()} == {
+        "id": ["7", "a"],
+        "day": ["2024-05-01", "2024-05-02 09:30:00"],
+    }
+    page["E4"] = "#REF!"
+    book.save(path)
+    with pytest.raises(DataError, match=r"Row 4, column '600' .*#REF!"):
+        open_table(path)
+    page["XFD1048576"] = "stray"
+    book.save(path)
+    with pytest.raises(FileError, match="too large"):
+        open_table(path)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [("1.234", "1.234,5", [1234, 1234.5]), ("1,234", "0,5", [1.234, 0.5]), ("7", "0,5", [7, 0.5])],
+)
+def test_a_late_row_settles_the_decimal_mark(opened, first, last, expected):
+    table = opened("id;500\n" + f"a;{first}\n" * 30 + f"b;{last}\n")
+    np.testing.assert_array_equal(table[[20, -1], 0], np.float32(expected))
+
+
+def test_too_many_rows_are_refused(opened, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_ROWS", 3)
+    assert len(opened(CLEAN)) == 2
+    with pytest.raises(FileError, match="over 3 rows"):
+        opened(CLEAN + "009,pear,2,1,2,3\n")
 
 
 def test_a_spectral_library(real_data):
@@ -309,7 +356,11 @@ def test_frames(tmp_path, suffix):
     frame = frame.set_axis(pd.Index(["a", "b"], name="class"))
     path = save_table(frame, tmp_path / f"t.{suffix}")
     separator = "," if suffix == "csv" else "\t"
-    read = pd.read_excel(path) if suffix == "xlsx" else pd.read_csv(path, sep=separator)
+    read = (
+        pd.read_excel(path, engine="openpyxl")
+        if suffix == "xlsx"
+        else pd.read_csv(path, sep=separator)
+    )
     pd.testing.assert_frame_equal(read, frame.reset_index())
 
 

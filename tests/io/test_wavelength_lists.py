@@ -48,7 +48,7 @@ def test_typed_wavelengths(typed):
     ],
 )
 def test_files_keep_their_order(tmp_path, text):
-    (tmp_path / "w.csv").write_text(text, encoding="cp1252")
+    (tmp_path / "w.csv").write_text(text, encoding="utf-8-sig")
     assert parse_wavelengths(str(tmp_path / "w.csv"), 3).tolist() == [450.5, 460, 455]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
-from napari_hsi.io.wavelength_lists import LARGEST_MICROMETRES, to_nanometres
+from napari_hsi.io.units import LARGEST_MICROMETRES, to_nanometres
 
 SHORTEST_NM = 180
 """Air absorbs shorter light, so whole numbers that start below this count bands."""

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import class_key
-from napari_hsi.core.typing import Array
+from napari_hsi.core.typing import Array, Indices
 
 CELL = "\x1f"
 """A separator that no cell holds."""
@@ -18,7 +18,8 @@ _MISSING_WORDS = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", 
 # "none", "Na" and "-" can be treatments, so they are missing only among numbers.
 _MISSING_NUMBERS = {word.lower() for word in _MISSING_WORDS} | {
     *("none", "nil", "missing", "nd", "n.d.", "n.a.", "-", "--", "–", "—", ".", "?", "\\n"),
-    *("-nan", "inf", "-inf", "#nv", "#div/0!", "#num!", "#value!"),
+    *("-nan", "inf", "+inf", "-inf", "infinity", "-infinity"),
+    *("#nv", "#div/0!", "#num!", "#value!"),
 }
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d|\d{16,}$|\d+[eE]\d+$")
@@ -62,7 +63,7 @@ def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) 
     if not commas and not (points and commas_expected):
         return texts
     whole = CELL.join(texts)
-    doubtful = [mark for mark in ",." if mark in whole and not _is_decimal(mark, whole)]
+    doubtful = [mark for mark in ",." if mark in whole and not is_decimal(mark, whole)]
     for mark in doubtful:
         other = "." if mark == "," else ","
         if re.search(rf"[{mark}]\d{{3}}[{other}]\d", whole):
@@ -80,7 +81,7 @@ def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) 
     return [text.replace(",", ".") for text in texts]
 
 
-def _is_decimal(mark: str, text: str) -> bool:
+def is_decimal(mark: str, text: str) -> bool:
     """Say whether the mark stands anywhere that a thousands mark could not."""
     sign = re.escape(mark)
     after, before = r"(?!\d{3}(?![\deE]))", rf"(?<!\d{sign})|(?<=\d{{4}}{sign})"
@@ -92,19 +93,22 @@ def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = Fa
 
     Codes such as 007 stay text. So does 1.10 in a column of names, where it is not 1.1.
     """
-    distinct = list(dict.fromkeys(cells))
-    numbers = _numbers([cell.strip() for cell in distinct], commas_expected)
+    distinct, places = _distinct(cells)
+    words = [cell.strip() for cell in distinct]
+    numbers = _numbers(words, commas_expected)
     if numbers is not None:
         whole = numbers == np.round(numbers)
         if not is_name or (whole | np.isnan(numbers)).all():
             exact = whole.all() and np.abs(numbers).max() < 2**53
-            value_of = dict(zip(distinct, numbers.tolist(), strict=True))
-            return np.array([value_of[cell] for cell in cells], np.int64 if exact else float)
-    word_of = {cell: "" if cell.strip() in _MISSING_WORDS else cell.strip() for cell in distinct}
-    word_of = {
-        cell: unicodedata.normalize("NFC", from_text_cell(word)) for cell, word in word_of.items()
-    }
-    return text_array([word_of[cell] for cell in cells])
+            return numbers.astype(np.int64 if exact else float)[places]
+    words = ["" if word in _MISSING_WORDS else from_text_cell(word) for word in words]
+    return text_array([unicodedata.normalize("NFC", word) for word in words])[places]
+
+
+def _distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """Return each text once, in order of appearance, and the place of each cell among them."""
+    place_of = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    return list(place_of), np.fromiter(map(place_of.__getitem__, cells), int, len(cells))
 
 
 def _numbers(cells: list[str], commas_expected: bool) -> Array | None:
@@ -130,10 +134,14 @@ def merge_spellings(values: Array) -> Array:
     """Give words that differ only by case or spaces their most common spelling."""
     if values.dtype.kind not in "OU":
         return values
-    words = values.tolist()
+    words, places = _distinct(values.tolist())
     usual: dict[str, str] = {}
-    merged = {
-        word: usual.setdefault(class_key(word), " ".join(str(word).split()))
-        for word, _ in Counter(words).most_common()
-    }
-    return text_array([merged[word] for word in words])
+    for place in np.argsort(-np.bincount(places), kind="stable"):
+        usual.setdefault(class_key(words[place]), " ".join(str(words[place]).split()))
+    return text_array([usual[class_key(word)] for word in words])[places]
+
+
+def counts_up(values: ArrayLike) -> bool:
+    """Say whether numbers run 0, 1, 2... or 1, 2, 3..., as a counter of rows or bands does."""
+    numbers = np.asarray(values)
+    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())

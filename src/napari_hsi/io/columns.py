@@ -10,6 +10,7 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import is_missing
 from napari_hsi.core.typing import Array
 from napari_hsi.io.cells import (
+    counts_up,
     from_text_cell,
     merge_spellings,
     spelling,
@@ -41,7 +42,7 @@ def typed_columns(
             is_name = NAME_COLUMN.fullmatch(spelling(name)) is not None
             values = to_column(column, commas_expected=commas_expected, is_name=is_name)
         if re.fullmatch(r"(Unnamed: \d+)?", name):
-            if _counts_rows(values) or not "".join(column).strip():
+            if (values.dtype.kind == "i" and counts_up(values)) or not "".join(column).strip():
                 continue
             name = f"column_{place}"
         columns[free_name(name, columns)] = values
@@ -88,7 +89,7 @@ def with_roles(
     columns, attrs = dict(columns), dict(attrs)
     for role, values in roles.items():
         old = columns.get(role)
-        if old is not None and not _same(merge_spellings(old), values):
+        if old is not None and not (_same(old, values) or _same(merge_spellings(old), values)):
             if not is_missing(old).all():
                 columns[free_name(role, columns)] = old
             if role == "label":
@@ -99,7 +100,3 @@ def with_roles(
 
 def _same(one: Array, other: Array) -> bool:
     return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")
-
-
-def _counts_rows(values: Array) -> bool:
-    return values.dtype.kind == "i" and values[0] in (0, 1) and bool((np.diff(values) == 1).all())

@@ -3,6 +3,7 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -55,6 +56,6 @@ def forget_listings() -> None:
     _listed.cache_clear()
 
 
-def some_of(names: list[str], most: int = 6) -> str:
+def some_of(names: Sequence[str], most: int = 6) -> str:
     """Return the first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -1,22 +1,19 @@
 """The rows of a CSV, TSV or xlsx file, from its header down, as text."""
 
 import csv
-import datetime
 import re
-import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from napari_hsi.core.errors import FileError, HsiError, choices
+from napari_hsi.core.errors import FileError, choices
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.cells import CELL, as_text_cell, spelling
-from napari_hsi.io.text import read_text
+from napari_hsi.io.text import open_text
 
 MAX_BYTES = 2**30
 """The limit for a text file, and for a workbook once it is unpacked."""
@@ -27,23 +24,8 @@ WORKBOOKS = (".xlsx", ".xlsm")
 
 _SEPARATORS = "\t;|,"
 _SAMPLE = 60
+_TOP = 1000
 _SPACES = " \t\xa0"
-
-
-@dataclass(frozen=True)
-class Excerpts:
-    """A part of each line, cut out only when it is used, so that the file is not held twice."""
-
-    lines: list[str]
-    begins: list[int]
-    ends: list[int]
-
-    def __iter__(self) -> Iterator[str]:
-        return self.part(slice(None))
-
-    def part(self, rows: slice) -> Iterator[str]:
-        """Yield the text of some rows."""
-        return map(getitem, self.lines[rows], map(slice, self.begins[rows], self.ends[rows]))
 
 
 @dataclass(frozen=True)
@@ -59,49 +41,32 @@ class Rows:
     separator: str
     """``CELL`` for a workbook."""
 
-    def fitted(self, needed: int = 0) -> "Rows":
-        """Give each row one cell for each header; only those after ``needed`` may be absent."""
-        lines, width = list(self.lines), len(self.header)
-        for place, line in enumerate(lines):
-            if (count := line.count(self.separator) + 1) == width:
-                continue
-            cells = line.split(self.separator)
-            if "".join(cells[width:]).strip() or (count < needed and self.separator != CELL):
-                raise FileError(
-                    f"Row {self.numbers[place]} of {self.where} has {count} cells, but its header "
-                    f"has {width}. Give each column a name and each row its cells, or delete it."
-                )
-            lines[place] = self.separator.join(cells[:width] + [""] * (width - count))
-        return replace(self, lines=lines)
+    def row(self, place: int, *, needed: int = 0) -> list[str]:
+        """Return a cell for each header; only those after the first ``needed`` may be absent."""
+        line, width = self.lines[place], len(self.header)
+        cells = line.split(self.separator)
+        if "".join(cells[width:]).strip() or len(cells) < needed:
+            raise FileError(
+                f"Row {self.numbers[place]} of {self.where} has {len(cells)} cells, but its header "
+                f"has {width}. Give each column a name and each row its cells, or delete it."
+            )
+        if self._hides_separators(line):
+            cells = [cell.replace(CELL, self.separator) for cell in cells]
+        return cells[:width] + [""] * (width - len(cells))
 
-    def cells(self) -> list[list[str]]:
-        """Return the cells of each column."""
-        cells = self.separator.join(self.fitted().lines).split(self.separator)
-        return self._as_columns(cells, len(self.header))
+    def columns(self, places: Sequence[int] | None = None, *, needed: int = 0) -> list[list[str]]:
+        """Return the cells of some columns, by default all."""
+        places = range(len(self.header)) if places is None else places
+        reach, cells = max(places, default=0) + 1, []
+        for number, line in enumerate(self.lines):
+            fits = line.count(self.separator) == len(self.header) - 1
+            plain = fits and not self._hides_separators(line)
+            row = line.split(self.separator, reach) if plain else self.row(number, needed=needed)
+            cells += [row[place] for place in places]
+        return [cells[first :: len(places)] for first in range(len(places))]
 
-    def cut(self, start: int, stop: int) -> tuple[list[list[str]], Excerpts]:
-        """Return the columns outside ``start:stop``, and each row's uncut text within it.
-
-        Cells are not counted, so this is right only if each text has ``stop - start`` of them.
-        """
-        separator, n_after = self.separator, len(self.header) - stop
-        # Flat lists: a list or tuple kept for each row would keep the garbage collector busy.
-        outside, begins, ends = [], [], []
-        for line in self.lines:
-            cells = line.split(separator, start)
-            rest = cells.pop()
-            after = rest.rsplit(separator, n_after)
-            begins.append(len(line) - len(rest))
-            ends.append(begins[-1] + len(after.pop(0)))
-            cells += after
-            if len(cells) != start + n_after:
-                return self.fitted(stop).cut(start, stop)
-            outside += cells
-        return self._as_columns(outside, start + n_after), Excerpts(self.lines, begins, ends)
-
-    def _as_columns(self, cells: list[str], width: int) -> list[list[str]]:
-        cells = [cell.replace(CELL, self.separator) for cell in cells]
-        return [cells[place::width] for place in range(width)]
+    def _hides_separators(self, line: str) -> bool:
+        return self.separator != CELL and CELL in line
 
 
 def read_rows(
@@ -130,23 +95,27 @@ def read_rows(
 
 
 def _read_delimited(file: Path) -> list[Rows]:
-    text = read_text(file, limit=MAX_BYTES)
-    if "\0" in text or CELL in text:
-        raise FileError(f"{file.name} is not a text table. Save it as .csv or .xlsx.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n", MAX_ROWS)
-    del text
-    _check_size(len(lines), MAX_ROWS, "rows", file.name)
-    try:
-        if declared := re.fullmatch(r'"?sep=([,;|:\t])"?\W*', lines[0]):
-            separator, lines[0] = declared[1], ""
+    with open_text(file, limit=MAX_BYTES) as stream:
+        lines = _lines(stream, file.name)
+        top = list(islice(lines, _TOP)) or [""]
+        if declared := re.fullmatch(r'"?sep=([,;|:\t])"?\W*', top[0]):
+            separator, top[0] = declared[1], ""
         else:
-            sample = list(islice(filter(str.strip, lines), _SAMPLE))
+            sample = list(islice(filter(str.strip, top), _SAMPLE))
             separator = max(_SEPARATORS, key=lambda mark: _agreeing_lines(sample, mark))
-        return _below_header(_records(lines, separator, file.name), file.name, separator)
-    except csv.Error as error:
-        raise FileError(f"Cannot read {file.name}: {error}. Is a quote left open?") from error
+        try:
+            records = _records(chain(top, lines), separator, file.name)
+            return _below_header(records, file.name, separator)
+        except csv.Error as error:
+            raise FileError(f"Cannot read {file.name}: {error}. Is a quote left open?") from error
+
+
+def _lines(stream: Iterable[str], where: str) -> Iterator[str]:
+    for line in islice(stream, MAX_ROWS):
+        if "\0" in line or CELL in line:
+            raise FileError(f"{where} is not a text table. Save it as .csv or .xlsx.")
+        yield line.rstrip("\n")
+    _check_size(MAX_ROWS + any(stream), MAX_ROWS, "rows", where)
 
 
 def _agreeing_lines(sample: list[str], separator: str) -> int:
@@ -155,15 +124,14 @@ def _agreeing_lines(sample: list[str], separator: str) -> int:
     return max(counts.values(), default=0)
 
 
-def _records(lines: list[str], separator: str, where: str) -> Iterator[str]:
+def _records(lines: Iterator[str], separator: str, where: str) -> Iterator[str]:
     """Yield each row. Only the quoted part of a row goes through the slower ``csv`` module."""
-    remaining = iter(lines)
 
     def continued(number: int) -> Iterator[str]:
-        yield from (line + "\n" for line in remaining)
+        yield from (line + "\n" for line in lines)
         raise FileError(f"Row {number} of {where} opens a quote that is never closed.")
 
-    for number, line in enumerate(remaining, 1):
+    for number, line in enumerate(lines, 1):
         if '"' not in line:
             yield line
             continue
@@ -177,52 +145,48 @@ def _records(lines: list[str], separator: str, where: str) -> Iterator[str]:
 
 
 def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
-    import openpyxl
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         _check_size(unpacked, MAX_BYTES, "bytes once unpacked", file.name)
-        with file.open("rb") as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
-            pages = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
-            return [rows for page in _chosen(pages, sheet, file) for rows in _read_page(page, file)]
-    except HsiError:
-        raise
+        with CalamineWorkbook.from_path(file) as book:
+            names = _chosen(book.sheets_metadata, sheet, file)
+            pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            return [rows for page in pages for rows in _read_page(page, file)]
     except OSError as error:
         raise FileError(f"Cannot read {file}: {error.strerror or error}.") from error
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise FileError(
-            f"{file.name} is damaged, locked or not a workbook ({error}). Save it again as .xlsx."
+            f"{file.name} is damaged, locked, too large or not a workbook ({error}). "
+            "Copy the table into a new .xlsx."
         ) from error
 
 
-def _chosen(pages: list[Any], sheet: str | None, file: Path) -> list[Any]:
+def _chosen(pages: list[Any], sheet: str | None, file: Path) -> list[str]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    pages = [page for page in pages if page.typ == SheetTypeEnum.WorkSheet]
     if sheet is None:
-        return [page for page in pages if page.sheet_state == "visible"]
-    if named := [page for page in pages if spelling(page.title) == spelling(sheet)]:
+        return [page.name for page in pages if page.visible == SheetVisibleEnum.Visible]
+    if named := [page.name for page in pages if spelling(page.name) == spelling(sheet)]:
         return named
-    known = choices(str(sheet), (page.title for page in pages))
+    known = choices(str(sheet), (page.name for page in pages))
     raise FileError(f"{file.name} has no sheet {sheet!r}. {known}")
 
 
 def _read_page(page: Any, file: Path) -> list[Rows]:
-    page.reset_dimensions()  # some programs store a wrong size
-    where, lines, cells = f"{file.name} (sheet {page.title!r})", [], 0
-    for row in page.iter_rows(values_only=True):
-        lines.append(CELL.join(map(_cell_text, row)))
-        cells += len(row)
-        _check_size(cells, MAX_CELLS, "cells", where)
-        _check_size(len(lines), MAX_ROWS, "rows", where)
-    return _below_header(lines, where, CELL)
+    lines = [CELL.join(map(_cell_text, row)) for row in page.iter_rows(preserve_errors=True)]
+    return _below_header(lines, f"{file.name} (sheet {page.name!r})", CELL)
 
 
 def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
     if isinstance(value, str):
-        return as_text_cell(value, keep_numbers=True)
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
+        return as_text_cell(value.replace(CELL, " ").replace("\0", " "), keep_numbers=True)
+    return str(getattr(value, "value", value))  # an error such as #REF! has its text as its value
 
 
 def _below_header(records: Iterable[str], where: str, separator: str) -> list[Rows]:
@@ -242,9 +206,9 @@ def _below_header(records: Iterable[str], where: str, separator: str) -> list[Ro
     lines = [kept[number] for number in numbers]
     _check_size(heading.count(separator), MAX_COLUMNS, "columns", where)
     header = [cell.replace(CELL, separator).strip() for cell in heading.split(separator)]
-    if separator == CELL or not header[-1]:
+    if not header[-1]:
         width = max(line.rstrip(blank).count(separator) + 1 for line in [heading, *lines])
-        header = header[:width] + [""] * (width - len(header) if separator == CELL else 0)
+        header = header[:width]
     _check_size(len(header) * len(lines), MAX_CELLS, "cells", where)
     return [Rows(where, header, lines, numbers, separator)] if lines else []
 

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +24,7 @@ from napari_hsi.io.columns import (
     typed_columns,
     with_roles,
 )
+from napari_hsi.io.folders import some_of
 from napari_hsi.io.rows import read_rows
 from napari_hsi.io.table_writers import text_of
 
@@ -39,7 +39,7 @@ class Joined:
 
     def __str__(self) -> str:
         sides = {"Not in the sheet": self.only_in_table, "Not in the table": self.only_in_sheet}
-        notes = [f"{side}: {_listed(names)}." for side, names in sides.items() if names]
+        notes = [f"{side}: {some_of(names)}." for side, names in sides.items() if names]
         return " ".join(notes) or "Every name was matched."
 
 
@@ -49,7 +49,7 @@ def read_sheet(path: PathLike, *, sheet: str | None = None) -> pd.DataFrame:
     An empty cell is NaN among numbers and "" among text. ``sheet`` names a workbook's sheet.
     """
     rows = read_rows(path, sheet=sheet, wanted=lambda rows: len(rows.header) > 1)
-    headed = zip(rows.header, rows.cells(), strict=True)
+    headed = zip(rows.header, rows.columns(), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
     frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])
     return frame
@@ -80,8 +80,8 @@ def join_sheet(
     places = np.array([row_of.get(key, -1) for key in keys])
     if (places < 0).all():
         raise DataError(
-            f"No name in the table ({_listed(_distinct(names))}) is in the sheet's column "
-            f"{column!r} ({_listed(_distinct(noted[column]))}). Check on= and column=."
+            f"No name in the table ({some_of(_distinct(names))}) is in the sheet's column "
+            f"{column!r} ({some_of(_distinct(noted[column]))}). Check on= and column=."
         )
     added = {name: _take(values, places) for name, values in noted.items()}
     columns = dict(own)
@@ -99,18 +99,6 @@ def join_sheet(
         _distinct(names[places < 0]),
         _distinct(np.delete(noted[column], places[places >= 0])),
     )
-
-
-def sheet_row(
-    sheet: pd.DataFrame | PathLike, name: str, *, column: str | None = None
-) -> dict[str, Any] | None:
-    """Return the cells of the row for one sample or cube, or None if the sheet lacks it."""
-    noted, key = _columns(_as_frame(sheet)), _key(name)
-    column = _matching_column(noted, {key}, column)
-    if not key or key not in _keys(noted[column]):
-        return None
-    place = _rows_by_key(noted[column], column)[key]
-    return {heading: values[place : place + 1].tolist()[0] for heading, values in noted.items()}
 
 
 def _as_frame(sheet: pd.DataFrame | PathLike) -> pd.DataFrame:
@@ -144,8 +132,10 @@ def _keys(names: Array) -> list[str]:
 
 def _name_column(columns: dict[str, Array]) -> str:
     found = [name for name in columns if NAME_COLUMN.fullmatch(spelling(name))]
-    if "cube" in found or len(found) == 1:
-        return "cube" if "cube" in found else found[0]
+    if "cube" in found:
+        return "cube"
+    if len(found) == 1:
+        return found[0]
     raise DataError(
         f"Say with on= which column of the table names the samples. {choices('', columns)}"
     )
@@ -180,7 +170,7 @@ def _rows_by_key(names: Array, column: str) -> dict[str, int]:
     counts = Counter(filter(None, keys))
     if repeated := _distinct(names[[counts[key] > 1 for key in keys]]):
         raise DataError(
-            f"The sheet's column {column!r} has more than one row for {_listed(repeated)}. "
+            f"The sheet's column {column!r} has more than one row for {some_of(repeated)}. "
             "Keep one row for each sample."
         )
     return {key: place for place, key in enumerate(keys) if key}
@@ -194,7 +184,3 @@ def _take(values: Array, places: Array) -> Array:
 
 def _distinct(names: Array) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, names[~is_missing(names)].tolist())))
-
-
-def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")

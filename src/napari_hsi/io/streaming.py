@@ -30,6 +30,11 @@ def as_layers(data: xr.DataArray, rows: int | None = None) -> da.Array:
     return values.rechunk((-1, rows or values.chunks[1], -1))
 
 
+def storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the type in native byte order, widening the two that no format of ours has."""
+    return np.dtype({"b1": "u1", "f2": "f4"}.get(dtype.str[1:], dtype.str[1:]))
+
+
 def stream(values: da.Array, write: Callable[[int, Array], None], progress: Progress) -> None:
     """Call ``write(first_row, block)`` for each block, from several threads."""
     progress(0, values.npartitions, "Saving")

@@ -1,86 +1,99 @@
-"""Turning the text of a table's band columns into numbers."""
+"""Turning the text of a table's band columns into numbers.
 
-import contextlib
+A quick reader takes the plain numbers and leaves infinity in every other cell. Those are then
+read one by one, forgivingly.
+"""
 
 import numpy as np
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Flags, Floats
-from napari_hsi.io.cells import CELL, to_number, with_decimal_points
-from napari_hsi.io.rows import Excerpts, Rows
+from napari_hsi.io.cells import CELL, is_decimal, to_number, with_decimal_points
+from napari_hsi.io.rows import Rows
 
 COMPILED_FROM = 2_000_000
 """A table with fewer cells is read in a blink without loading numba."""
 
 _CELLS_AT_A_TIME = 250_000
+_SAMPLE = 5
+
+_Read = tuple[Floats, list[list[str]]]
 
 
-def read_values(rows: Rows, start: int, stop: int) -> tuple[Floats, list[list[str]], bool]:
-    """Read the columns ``start:stop`` as float32 (row, band).
+def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bool]:
+    """Read the band columns as float32 (row, band).
 
     Also return the cells of the other columns, and whether the file has decimal commas.
     """
-    others, given = rows.cut(start, stop)
-    texts, separator, commas = _with_points(given, rows)
-    values = np.empty((len(rows.lines), stop - start), np.float32)
+    places, n_rows = np.flatnonzero(is_band).tolist(), len(rows.lines)
+
+    def band_text(row: int) -> str:
+        cells = rows.row(row, needed=places[-1] + 1)
+        return CELL.join([cells[place] for place in places])
+
+    texts = {row: band_text(row) for row in range(min(n_rows, _SAMPLE))}
+    sample, semicolons = CELL.join(texts.values()), rows.separator == ";"
+    mark = "," if sample.count(",") > sample.count(".") else "."
+    written = CELL if mark == rows.separator else mark
+    read = _scan if n_rows * len(places) >= COMPILED_FROM else _load
+    values, others = read(rows, is_band, written)
+
+    texts |= {row: band_text(row) for row in np.flatnonzero(np.isinf(values).any(axis=1)).tolist()}
+    in_doubt = semicolons or any("," in text for text in texts.values())
+    if in_doubt and not is_decimal(mark, sample) and any(written in line for line in rows.lines):
+        texts = {row: band_text(row) for row in range(n_rows)}  # any of them may settle it
+    given = list(texts.values())
+    pointed = with_decimal_points(given, commas_expected=semicolons, where=rows.where)
+    for (row, text), plain in zip(texts.items(), pointed, strict=True):
+        if plain != text.replace(mark, "."):
+            values[row] = np.inf  # the mark may have been one of thousands
+        _read_the_rest(values[row], plain.split(CELL), rows, row, places)
+    return values, others, semicolons or pointed != given
+
+
+def _read_the_rest(
+    spectrum: Floats, cells: list[str], rows: Rows, row: int, places: list[int]
+) -> None:
+    bands = np.flatnonzero(np.isinf(spectrum)).tolist()
+    numbers = [to_number(cells[band]) for band in bands]
+    if None in numbers:
+        band = bands[numbers.index(None)]
+        raise DataError(
+            f"Row {rows.numbers[row]}, column {rows.header[places[band]]!r} of {rows.where} holds "
+            f"{cells[band]!r:.40}, which is not a number. Correct it or leave it empty."
+        )
     with np.errstate(over="ignore"):
-        done = (_scan if values.size >= COMPILED_FROM else _load)(texts, separator, values)
-        # A row that was read has the right number of cells, so only now is counting needed.
-        if not done.all() and (fitted := rows.fitted(stop)) != rows:
-            return read_values(fitted, start, stop)
-        for row in np.flatnonzero(~done):
-            cells = next(texts.part(slice(row, row + 1))).split(separator)
-            numbers = [to_number(cell) for cell in cells]
-            if None in numbers:
-                place = numbers.index(None)
-                raise DataError(
-                    f"Row {rows.numbers[row]}, column {rows.header[start + place]!r} of "
-                    f"{rows.where} holds {cells[place]!r:.40}, which is not a number. "
-                    "Correct it or leave it empty."
-                )
-            values[row] = numbers
-    values[np.isinf(values)] = np.nan
-    return values, others, commas
+        spectrum[bands] = numbers
+    spectrum[np.isinf(spectrum)] = np.nan
 
 
-def _with_points(given: Excerpts, rows: Rows) -> tuple[Excerpts, str, bool]:
-    """Return the texts with decimal points, their separator, and whether commas were decimal."""
-    separator, semicolons = rows.separator, rows.separator == ";"
-    comma = CELL if separator == "," else ","
-    if not semicolons and not any(comma in line for line in given.lines):
-        return given, separator, False
-    texts = list(given)
-    if separator == ",":
-        if not any(CELL in text for text in texts):
-            return given, separator, False
-        swap = str.maketrans("," + CELL, CELL + ",")
-        texts, separator = [text.translate(swap) for text in texts], CELL
-    pointed = with_decimal_points(texts, commas_expected=semicolons, where=rows.where)
-    whole = Excerpts(pointed, [0] * len(pointed), list(map(len, pointed)))
-    return whole, separator, semicolons or pointed != texts
+def _load(rows: Rows, is_band: Flags, mark: str) -> _Read:
+    places = np.flatnonzero(is_band).tolist()
+    others = rows.columns(np.flatnonzero(~is_band).tolist(), needed=places[-1] + 1)
+    # Beside decimal commas, a point is no decimal mark.
+    lines = (
+        rows.lines if mark == "." else [x.replace(".", "?").replace(mark, ".") for x in rows.lines]
+    )
+    try:
+        with np.errstate(over="ignore"):
+            values = np.loadtxt(lines, np.float32, None, rows.separator, usecols=places, ndmin=2)
+    except ValueError:
+        values = np.full((len(lines), len(places)), np.inf, np.float32)
+    return values, others
 
 
-def _load(texts: Excerpts, separator: str, values: Floats) -> Flags:
-    done = np.zeros(len(values), bool)
-    if all(map(str.strip, texts)):  # NumPy would skip an empty row
-        with contextlib.suppress(ValueError):
-            loaded = np.loadtxt(
-                list(texts), np.float32, comments=None, delimiter=separator, ndmin=2
-            )
-            values[:], done[:] = loaded.reshape(values.shape), True
-    return done
-
-
-def _scan(texts: Excerpts, separator: str, values: Floats) -> Flags:
+def _scan(rows: Rows, is_band: Flags, mark: str) -> _Read:
     from napari_hsi.io.number_scan import scan_rows
 
-    done, step = np.zeros(len(values), bool), max(_CELLS_AT_A_TIME // values.shape[1], 1)
+    values = np.empty((len(rows.lines), is_band.sum()), np.float32)
+    step, n_others = max(_CELLS_AT_A_TIME // len(is_band), 1), len(is_band) - values.shape[1]
 
-    def scan(start: int) -> None:
+    def scan(start: int) -> str:
         part = slice(start, start + step)
-        text = "\0".join([*texts.part(part), ""]).encode()
-        scan_rows(np.frombuffer(text, np.uint8), ord(separator), values[part], done[part])
+        text = np.frombuffer("\0".join([*rows.lines[part], ""]).encode(), np.uint8)
+        others = scan_rows(text, ord(rows.separator), ord(mark), is_band, values[part])
+        return others.tobytes().decode().replace(CELL, rows.separator)
 
-    in_parallel(scan, range(0, len(values), step))
-    return done
+    cells = "".join(in_parallel(scan, range(0, len(values), step))).split("\0")
+    return values, [cells[place:-1:n_others] for place in range(n_others)]

@@ -1,6 +1,6 @@
 """Writing columns as CSV, TSV or xlsx, so that text stays text in a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,9 @@ def write_delimited(path: Path, columns: Columns, separator: str) -> None:
         file.writelines(line + "\n" for line in lines_of(columns, separator, cell, missing=""))
 
 
-def lines_of(columns: Columns, separator: str, cell: Any, *, missing: str) -> Iterator[str]:
+def lines_of(
+    columns: Columns, separator: str, cell: Callable[[object], str], *, missing: str
+) -> Iterator[str]:
     """Yield each row as text; ``cell`` spells whatever is not a float."""
     for part in _in_parts(columns):
         pieces = []

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from napari_hsi.io.arff import write_arff
 from napari_hsi.io.band_headers import BandColumns, band_families, band_headers, find_bands
 from napari_hsi.io.cells import as_text_cell, spelling, to_column
 from napari_hsi.io.columns import role_columns, typed_columns, with_roles
-from napari_hsi.io.rows import Rows, read_rows
+from napari_hsi.io.rows import read_rows
 from napari_hsi.io.table_record import KEPT_ATTRIBUTES, Record, is_record_column
 from napari_hsi.io.table_values import read_values
 from napari_hsi.io.table_writers import Columns, write_delimited, write_workbook
@@ -120,9 +121,9 @@ def _read_library(file: Path, wavelengths: Any) -> _Parts:
 def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
     rows = read_rows(file, sheet=sheet, wanted=lambda rows: bool(band_families(rows.header)))
     bands = find_bands(rows.header, rows.where)
-    rows, start, stop = _with_bands_together(rows, bands.places)
-    values, cells, decimal_commas = read_values(rows, start, stop)
-    others = list(zip(rows.header[:start] + rows.header[stop:], cells, strict=True))
+    is_band = np.isin(np.arange(len(rows.header)), bands.places)
+    values, cells, decimal_commas = read_values(rows, is_band)
+    others = list(zip(compress(rows.header, ~is_band), cells, strict=True))
     record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
     axis = _axis(bands, record, wavelengths, rows.where)
     _check_first_row_is_a_header(bands, values, rows.where)
@@ -134,17 +135,6 @@ def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
     )
     attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
     return values[:kept], axis, columns, attrs
-
-
-def _with_bands_together(rows: Rows, places: list[int]) -> tuple[Rows, int, int]:
-    """Return the rows and the run of columns that are bands, moving any that stand between."""
-    if places[-1] - places[0] == len(places) - 1:
-        return rows, places[0], places[-1] + 1
-    order = sorted(set(range(len(rows.header))) - set(places)) + places
-    cut = (line.split(rows.separator) for line in rows.fitted(places[-1] + 1).lines)
-    lines = [rows.separator.join([cells[place] for place in order]) for cells in cut]
-    moved = replace(rows, header=[rows.header[place] for place in order], lines=lines)
-    return moved, len(order) - len(places), len(order)
 
 
 def _axis(bands: BandColumns, record: Record, wavelengths: Any, where: str) -> Axis:

@@ -4,11 +4,15 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import WavelengthError
 from napari_hsi.core.typing import Floats
 from napari_hsi.io.stored import Stored
+
+LARGEST_MICROMETRES = 30.0
+"""No camera records below 30 nm, and none that we read goes beyond 30 micrometres."""
 
 _NANOMETRES_IN = {
     r"nm|nanomet(er|re)s?": 1.0,
@@ -31,12 +35,24 @@ def length_in_nm(unit: str) -> float | None:
     return next((nm for names, nm in _NANOMETRES_IN.items() if re.fullmatch(names, unit)), None)
 
 
+def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
+    """Convert from a unit of length or from wavenumbers. Without a unit, the range decides."""
+    numbers = np.asarray(values, float)
+    with np.errstate(all="ignore"):
+        if re.fullmatch(_WAVENUMBERS, unit or ""):
+            return 1e7 / numbers
+        inferred = 1000 if numbers.max(initial=0) <= LARGEST_MICROMETRES else 1
+        factor = length_in_nm(unit or "") or inferred
+        # Rounding takes away what binary fractions add, so that 0.55 gives exactly 550.
+        return numbers if factor == 1 else np.round(numbers * factor, 8)
+
+
 def wavelengths_in_names(names: Sequence[str]) -> Floats | None:
     """Return the nanometres in names such as ``band 1 (418.24 Nanometers)``, if all have them."""
     found = [match for name in names if (match := _IN_NAME.search(name))]
     if not found or len(found) < len(names):
         return None
-    return np.array([float(m[1].replace(",", ".")) * (length_in_nm(m[2]) or 1) for m in found])
+    return np.array([to_nanometres(float(m[1].replace(",", ".")), m[2]) for m in found])
 
 
 def axis_of(stored: Stored, given: Floats | None = None) -> tuple[Axis, dict[str, str]]:

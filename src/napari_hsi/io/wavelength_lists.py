@@ -8,14 +8,12 @@ from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import FileError, WavelengthError
 from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.cells import to_number, with_decimal_points
+from napari_hsi.io.cells import counts_up, to_number, with_decimal_points
 from napari_hsi.io.rows import read_rows
 from napari_hsi.io.text import read_text
-from napari_hsi.io.units import length_in_nm
+from napari_hsi.io.units import to_nanometres
 
 MAX_BYTES = 2**21
-LARGEST_MICROMETRES = 30.0
-"""No camera records below 30 nm, and none that we read goes beyond 30 micrometres."""
 
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?"
 _UNIT = re.compile(r"(?<![a-z])(nm|nanomet[a-z]*|[µμu]m|micro(?:n|met)[a-z]*)(?![a-z])")
@@ -52,18 +50,6 @@ def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
     return values
 
 
-def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
-    """Convert from a unit of length or from wavenumbers. Without a unit, the range decides."""
-    numbers = np.asarray(values, float)
-    with np.errstate(all="ignore"):
-        if unit in ("cm-1", "cm^-1", "1/cm"):
-            return 1e7 / numbers
-        inferred = 1000 if numbers.max(initial=0) <= LARGEST_MICROMETRES else 1
-        factor = length_in_nm(unit or "") or inferred
-        # Rounding takes away what binary fractions add, so that 0.55 gives exactly 550.
-        return numbers if factor == 1 else np.round(numbers * factor, 8)
-
-
 def _names_a_file(text: str) -> bool:
     """Say whether text is a path, even of a missing file, rather than typed wavelengths."""
     looks_like_one = re.search(r"[/\\]|\.[a-zA-Z]{3,4}$", text) is not None
@@ -75,7 +61,7 @@ def _from_file(path: PathLike, n_bands: int) -> Floats:
     text = read_text(path, limit=MAX_BYTES)
     try:
         rows = read_rows(path)
-        columns = dict(zip(map(str.lower, rows.header), rows.cells(), strict=True))
+        columns = dict(zip(map(str.lower, rows.header), rows.columns(), strict=True))
     except FileError:
         columns = {}
     named = [name for name in columns if re.match(r"(wave ?length|cent|nm)[^\d=]*$", name)]
@@ -174,7 +160,7 @@ def _one_list(rows: list[list[float]], n_bands: int) -> Floats:
 
 
 def _counts_bands(values: list[float]) -> bool:
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return len(values) > 1 and counts_up(values)
 
 
 def _number(text: str) -> float:

@@ -12,7 +12,7 @@ from napari_hsi.core.grid import transform_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.streaming import as_layers, stream
+from napari_hsi.io.streaming import as_layers, storable, stream
 
 _CHUNK_BYTES = 2**21
 _CHUNK_BANDS = 16
@@ -51,7 +51,7 @@ def write_netcdf(data: xr.DataArray, path: Path, record: Record, progress: Progr
 
     frame, name, attrs = _frame(data, record)
     frame.to_netcdf(path, engine="h5netcdf")
-    dtype = np.dtype({"b1": "u1", "f2": "f4"}.get(data.dtype.str[1:], data.dtype.str[1:]))
+    dtype = storable(data.dtype)
     with h5netcdf.File(path, "r+") as file:
         for dim, size in data.sizes.items():
             if dim not in file.dimensions:

@@ -22,7 +22,7 @@ from napari_hsi.io.envi import DATA_TYPES, INTERLEAVES
 from napari_hsi.io.envi_files import DATA_SUFFIXES, data_files_of, header_of, is_header_name
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.streaming import as_layers, write_raw
+from napari_hsi.io.streaming import as_layers, storable, write_raw
 
 _CODES = {np.dtype(name): code for code, name in DATA_TYPES.items()}
 _LOOKALIKES = str.maketrans({",": ";", "{": "(", "}": ")", "=": ":"})
@@ -45,7 +45,7 @@ def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progres
             data = data.copy(data=classes)
             fields |= {} if legend is None else _class_fields(legend, int(classes.max()))
         values = as_layers(data)
-        dtype = next(dtype for dtype in _CODES if _holds(dtype, values.dtype))
+        dtype = np.dtype("i2") if values.dtype == np.int8 else storable(values.dtype)
         write_raw(values, raw, dtype.newbyteorder("<"), INTERLEAVES[interleave], progress)
         layout = dict(zip(("bands", "lines", "samples"), values.shape, strict=True)) | {
             "header offset": 0,
@@ -76,11 +76,6 @@ def _set_aside(header: Path) -> Iterator[None]:
         raise
     finally:
         hidden.unlink(missing_ok=True)
-
-
-def _holds(dtype: np.dtype[Any], given: np.dtype[Any]) -> bool:
-    widened = {"b1": "u1", "i1": "i2", "f2": "f4"}.get(given.str[1:], given.str[1:])
-    return dtype == np.dtype(widened)
 
 
 def _pair(path: Path) -> tuple[Path, Path]:

@@ -14,7 +14,7 @@ from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.streaming import as_layers, write_raw
+from napari_hsi.io.streaming import as_layers, storable, write_raw
 from napari_hsi.io.tiff_source import GDAL_METADATA, GDAL_NODATA
 
 _STRIP_BYTES = 2**18
@@ -48,7 +48,7 @@ def write_tiff(data: xr.DataArray, path: Path, record: Record, progress: Progres
 
 def _write_planes(data: xr.DataArray, path: Path, items: list[str], progress: Progress) -> None:
     values = as_layers(data)
-    dtype = np.dtype({"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype.str[1:]))
+    dtype = storable(values.dtype)
     place = tifffile.imwrite(
         path,
         shape=values.shape[len(values) == 1 :],
