@@ -126,7 +126,7 @@ class Axis:
         if self.wavelengths is None:
             raise WavelengthError(
                 f"{purpose} needs wavelengths, and these data have none. "
-                "Give them when opening the file (wavelengths= or --wavelengths)."
+                "Give them on napari's Data page, or with wavelengths= or --wavelengths."
             )
         return self.wavelengths
 

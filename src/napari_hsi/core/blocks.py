@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
 
@@ -23,7 +23,15 @@ from napari_hsi.core.lazy import (
     windows,
 )
 from napari_hsi.core.progress import Progress, silent, tracked
-from napari_hsi.core.source import TILE_BYTES, ArraySource, Source, as_slice, as_spectra, to_slice
+from napari_hsi.core.source import (
+    TILE_BYTES,
+    ArraySource,
+    Source,
+    as_slice,
+    as_spectra,
+    strips,
+    to_slice,
+)
 from napari_hsi.core.threads import in_parallel, local_scheduler, one_blas_thread
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
@@ -55,16 +63,6 @@ class Block:
         """Return a read-only (band, y, x) array."""
         return self.source.read(bands, self.rows, self.cols)
 
-    def strips(self, n_bands: int) -> Iterator[tuple[slice, "Block"]]:
-        """Yield runs of rows small enough for the cache, each with its place in the block."""
-        height, width = self.shape
-        step = max(TILE_BYTES // (4 * n_bands * width), 1)
-        for top in range(0, height, step):
-            bottom = min(top + step, height)
-            rows = slice(self.rows.start + top, self.rows.start + bottom)
-            origin = (self.origin[0] + top, self.origin[1])
-            yield slice(top, bottom), replace(self, rows=rows, origin=origin)
-
     def spectra(
         self, bands: Indices, keep: Flags | None = None
     ) -> Iterator[tuple[slice | Indices, Floats]]:
@@ -74,8 +72,9 @@ class Block:
         """
         width = self.shape[1]
         if keep is None or keep.all():
-            for rows, strip in self.strips(len(bands)):
-                yield slice(rows.start * width, rows.stop * width), as_spectra(strip.read(bands))
+            for part, rows in strips(self.rows, len(bands) * width):
+                window = self.source.read(bands, rows, self.cols)
+                yield slice(part.start * width, part.stop * width), as_spectra(window)
             return
         kept, step = np.flatnonzero(keep), max(TILE_BYTES // (4 * len(bands)), 1)
         for start in range(0, len(kept), step):

@@ -40,8 +40,8 @@ from napari_hsi.core.typing import PathLike
 Kind = Literal["counts", "reflectance"]
 
 FILE_EXTENSIONS = re.compile(
-    r"(?:\.(?:hdr|raw|dat|img|bi[lpn]|bsq|hyspex|tiff?|nc|h5|hdf5?|zarr|mat|npy|spec|sli|png"
-    r"|jpe?g|xlsx|tsv|csv|txt|asd)){1,2}$",
+    r"(?:\.(?:hdr|raw|dat|img|bi[lpn]|bsq|hyspex|tiff?|btf|nc4?|cdf|he?5|hdf5?|zarr|mat|npy"
+    r"|spec|sli|png|jpe?g|xlsx|tsv|csv|txt|asd)){1,2}$",
     re.IGNORECASE,
 )
 """Only these are taken off a name, because the dot in plot_1.5 starts no extension."""

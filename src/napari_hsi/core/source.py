@@ -163,11 +163,11 @@ def to_range(span: slice) -> range:
     return range(span.start, span.stop, span.step or 1)
 
 
-def strips(result: Array, rows: slice, bands: int) -> Iterator[tuple[Array, slice]]:
-    """Cut a (..., y, x) window and its rows into runs that, with ``bands``, fit the cache."""
-    ys, step = to_range(rows), max(TILE_BYTES // (4 * bands * result.shape[-1]), 1)
+def strips(rows: slice, values_per_row: int) -> Iterator[tuple[slice, slice]]:
+    """Cut a window into runs that fit the cache. Yield each one's place in it, and its rows."""
+    ys, step = to_range(rows), max(TILE_BYTES // (4 * values_per_row), 1)
     for top in range(0, len(ys), step):
-        yield result[..., top : top + step, :], to_slice(ys[top : top + step])
+        yield slice(top, min(top + step, len(ys))), to_slice(ys[top : top + step])
 
 
 def is_pixel_major(window: Array) -> bool:

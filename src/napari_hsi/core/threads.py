@@ -1,8 +1,9 @@
-"""Threads come from dask, so BLAS is held to one while a block is worked on."""
+"""Blocks and tiles run on threads of their own, so BLAS is held to one meanwhile."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -46,6 +47,7 @@ def _controller() -> ThreadpoolController:
 
 one_blas_thread = _SharedLimit()
 _alone = ContextVar("alone", default=False)
+_pool = ThreadPoolExecutor(CPU_COUNT, "napari-hsi")
 
 
 def local_scheduler() -> Callable[..., Any]:
@@ -66,8 +68,28 @@ def on_one_core() -> Iterator[None]:
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Call a function that releases the GIL on each item, on all cores."""
+    """Call a function that releases the GIL on each item, on all cores.
+
+    The caller takes items too, so calls can nest, and none waits for another's long job.
+    """
     if len(items) < 2 or _alone.get():
         return [function(item) for item in items]
-    with one_blas_thread(), ThreadPoolExecutor(CPU_COUNT) as pool:
-        return list(pool.map(function, items))
+    results: list[Any] = [None] * len(items)
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for place in waiting:
+                results[place] = function(items[place])
+        finally:
+            deque(waiting, maxlen=0)  # after an error, nothing more is begun
+
+    with one_blas_thread():
+        offered = [_pool.submit(work) for _ in range(min(CPU_COUNT, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            wait(started := [future for future in offered if not future.cancel()])
+    for future in started:
+        future.result()
+    return results

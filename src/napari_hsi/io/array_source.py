@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint
-from napari_hsi.core.source import MappedSource, Source, ViewSource
-from napari_hsi.core.typing import Array
+from napari_hsi.core.files import fingerprint, refuse_changed
+from napari_hsi.core.source import MappedSource, Source, ViewSource, as_slice
+from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.containers import Variable, variables_in
 from napari_hsi.io.stored import check_layout, reading
 from napari_hsi.io.tiles import Box, Decoder, TiledSource, cache, check_decoded_size
+
+_SPARE = slice(0, 1)
 
 
 def source_of_variable(path: Path, name: str, variable: Variable, axes: str) -> Source:
@@ -40,13 +41,24 @@ class ChunkedSource(TiledSource):
         unit = dict(zip(axes, variable.unit or rows, strict=True))
         piece = tuple(unit.get(axis, 1) for axis in "byx")
         super().__init__(path, shape, variable.dtype, piece)
+        self.pixel_major = axes.strip("-").endswith("b")
+
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        # What is filled is kept, so the cache would not help; and Zarr charges for each call.
+        run, strided = as_slice(bands), max(rows.step or 1, cols.step or 1) > 1
+        if not isinstance(run, slice) or strided or rows.stop - rows.start < self.tile[1]:
+            super().fill(result, bands, rows, cols)
+            return
+        refuse_changed(self.path, self.fingerprint)
+        with reading(self.path), self.opened() as decode:
+            result[...] = decode((run, rows, cols))
 
     @contextmanager
     def opened(self) -> Iterator[Decoder]:
         with variables_in(self.path, self.name) as variables:
 
             def decode(box: Box) -> Array:
-                key = tuple(0 if axis == "-" else box["byx".index(axis)] for axis in self.axes)
+                key = tuple(dict(zip("byx", box, strict=True)).get(a, _SPARE) for a in self.axes)
                 return _band_first(variables[self.name].read(key), self.axes)
 
             yield decode
@@ -63,19 +75,18 @@ class WholeSource(ViewSource):
         self.shape, self.dtype = shape, variable.dtype
 
     def view(self) -> Array:
-        if fingerprint(self.path) != self.fingerprint:
-            raise FileError(f"{self.path} has changed since it was opened. Open it again.")
+        refuse_changed(self.path, self.fingerprint)
         return _band_first(
             cache.get((self.path, self.fingerprint, self.name), self._load), self.axes
         )
 
     def _load(self) -> Array:
         with reading(self.path), variables_in(self.path, self.name) as variables:
-            key = tuple(0 if axis == "-" else slice(None) for axis in self.axes)
-            return variables[self.name].read(key)
+            return variables[self.name].read(...)
 
 
 def _band_first(values: Array, axes: str) -> Array:
+    values = values.squeeze(tuple(place for place, axis in enumerate(axes) if axis == "-"))
     axes = axes.replace("-", "")
     if "b" not in axes:
         values, axes = values[None], "b" + axes

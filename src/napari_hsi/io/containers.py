@@ -40,7 +40,7 @@ class Variable:
 
 @contextmanager
 def variables_in(path: Path, only: str | None = None) -> Iterator[dict[str, Variable]]:
-    """Open a file and yield its arrays by name; with ``only``, the others may be left out."""
+    """Open a file and yield its arrays by name, or ``only`` the one whose boxes are to be read."""
     if path.is_dir():
         yield _zarr(path, only)
         return
@@ -96,6 +96,8 @@ def _netcdf3(path: Path) -> Iterator[dict[str, Variable]]:
 def _hdf5(file: Any, only: str | None) -> dict[str, Variable]:
     import h5py
 
+    from napari_hsi.io.hdf5_chunks import box_reader
+
     names = [only] if only else []
     if not only:
         file.visit(names.append)
@@ -108,6 +110,7 @@ def _hdf5(file: Any, only: str | None) -> dict[str, Variable]:
             raise FileError(f"{name} in {file.filename} lies in other files. Save it in one.")
         found = variables[name] = Variable(item.shape, item.dtype, item.__getitem__)
         if only:
+            found.read = box_reader(item)
             continue
         found.attrs = {k: item.attrs[k] for k in item.attrs if not k.endswith("_LIST")}
         # netCDF keeps a placeholder for each dimension that has no values.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from napari_hsi.core import cube
 from napari_hsi.io.envi_files import DATA_SUFFIXES
 from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
@@ -33,10 +34,8 @@ class Role:
 
 
 def stem_of(name: str) -> str:
-    """Return a file's name in lower case, without the extensions of cubes."""
-    name = name.casefold().removesuffix(".hdr")
-    stem, _, suffix = name.rpartition(".")
-    return stem if stem and f".{suffix}" in _SUFFIXES else name
+    """Return a file's name as it is compared: in lower case, and without its extensions."""
+    return cube.stem_of(name).casefold()
 
 
 @lru_cache(maxsize=16)

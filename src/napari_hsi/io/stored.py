@@ -79,10 +79,10 @@ class Scaled(ComputedSource):
 
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         stored = self.parent.read(bands, rows, cols)
-        for part, lines in strips(result, slice(0, result.shape[1]), len(bands)):
+        for part, _ in strips(rows, result[:, 0].size):
             with np.errstate(over="ignore"):
-                part[...] = stored[:, lines]
-            self._scale(part, stored[:, lines], bands[:, None, None])
+                result[:, part] = stored[:, part]
+            self._scale(result[:, part], stored[:, part], bands[:, None, None])
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         if self.nodata is not None and not np.can_cast(self.parent.dtype, np.float32):

@@ -13,7 +13,7 @@ from tifffile import TiffFile, TiffPage
 
 from napari_hsi.core.axis import MAX_BANDS
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint
+from napari_hsi.core.files import fingerprint, refuse_changed
 from napari_hsi.core.source import MappedSource, Source
 from napari_hsi.core.typing import Array
 from napari_hsi.io.stored import check_layout
@@ -111,6 +111,7 @@ class TiffSource(TiledSource):
         first = pages[0]
         unit = (first.shaped[-1], *_segment_shape(first))
         super().__init__(files[0], shape, first.dtype, unit)
+        self.pixel_major = first.shaped[-1] > 1
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pages": None}
@@ -124,8 +125,7 @@ class TiffSource(TiledSource):
         def decode(box: Box) -> Array:
             number, sample = divmod(box[0].start, pages[0].samplesperpixel)
             which = number if len(self.files) > 1 else 0
-            if fingerprint(path := self.files[which]) != self.fingerprints[which]:
-                raise FileError(f"{path} has changed since it was opened. Open it again.")
+            refuse_changed(path := self.files[which], self.fingerprints[which])
             with path.open("rb", buffering=0) as file:
                 return _read_box(file, pages[number], sample, box[1], box[2]).transpose(2, 0, 1)
 

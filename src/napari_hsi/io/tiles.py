@@ -19,8 +19,8 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint
-from napari_hsi.core.source import Source, as_slice, is_pixel_major
+from napari_hsi.core.files import fingerprint, refuse_changed
+from napari_hsi.core.source import Source, as_slice
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.stored import check_layout, reading
 
@@ -100,16 +100,16 @@ class TiledSource(Source):
     def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
         places = [bands, *(np.arange(s.start, s.stop, s.step) for s in (rows, cols))]
         groups = [list(_groups(*pair)) for pair in zip(places, self.tile, strict=True)]
-        window = None
+        shape, window = tuple(map(len, places)), None
         with self._tiles() as tile_at:
             for (b, into, which), (y, top, ys), (x, left, xs) in product(*groups):
                 piece = tile_at(b, y, x)[:, ys][:, :, xs][which]
-                if piece.shape == tuple(map(len, places)):
+                if piece.shape == shape:
                     return piece
                 if window is None:
-                    window = _empty(tuple(map(len, places)), piece)
+                    window = self.empty(shape)
                 window[into, top, left] = piece
-        return np.empty(tuple(map(len, places)), self.dtype) if window is None else window
+        return self.empty(shape) if window is None else window
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         depth, down, across = self.tile
@@ -143,8 +143,7 @@ class TiledSource(Source):
     @contextmanager
     def _tiles(self) -> Iterator[Callable[[int, int, int], Array]]:
         """Yield a function from a tile's place to its values; the file opens only if needed."""
-        if fingerprint(self.path) != self.fingerprint:
-            raise FileError(f"{self.path} has changed since it was opened. Open it again.")
+        refuse_changed(self.path, self.fingerprint)
         decoders: list[Decoder] = []
 
         def decode(place: tuple[int, ...]) -> Array:
@@ -156,12 +155,6 @@ class TiledSource(Source):
 
         with reading(self.path), ExitStack() as stack:
             yield lambda *place: cache.get((self.key, place), lambda: decode(place))
-
-
-def _empty(shape: tuple[int, ...], like: Array) -> Array:
-    if is_pixel_major(like):
-        return np.empty((*shape[1:], shape[0]), like.dtype).transpose(2, 0, 1)
-    return np.empty(shape, like.dtype)
 
 
 def _groups(places: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:

@@ -1,7 +1,6 @@
 """The model file: a zip of ``model.json`` and ``.npy`` arrays, with no pickle in it."""
 
 import hashlib
-import importlib
 import io
 import json
 import math
@@ -20,12 +19,18 @@ from napari_hsi.core.errors import FileError, HsiError, MissingDependencyError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats, PathLike
+from napari_hsi.predict.committee import CommitteePredictor
 from napari_hsi.predict.estimator import EstimatorPredictor
 from napari_hsi.predict.fitted import Fitted
+from napari_hsi.predict.kernel import KernelPredictor
+from napari_hsi.predict.linear import LinearPredictor
+from napari_hsi.predict.metric_kernel import MetricKernelPredictor
+from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import Rule
+from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.recipe import Recipe
 
 FORMAT = "napari-hsi model"
@@ -35,13 +40,12 @@ MAX_JSON_BYTES = 16 * 2**20
 MAX_EXPANSION = 200
 """Arrays above a megabyte may unpack to this many times the size of the file."""
 
-_FAMILIES = {
-    "linear": "LinearPredictor",
-    "kernel": "KernelPredictor",
-    "metric_kernel": "MetricKernelPredictor",
-    "committee": "CommitteePredictor",
-    "network": "NetworkPredictor",
-    "trees": "TreePredictor",
+_FAMILIES: dict[str, type[Predictor]] = {
+    kind.family: kind
+    for kind in (
+        *(LinearPredictor, KernelPredictor, MetricKernelPredictor),
+        *(CommitteePredictor, NetworkPredictor, TreePredictor),
+    )
 }
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, SyntaxError),
@@ -183,10 +187,7 @@ def _assemble(stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequenc
 def _predictor(family: str, arrays: dict[str, Array], trusted: Sequence[str]) -> Predictor:
     if family == EstimatorPredictor.family:
         return EstimatorPredictor.from_arrays(arrays, trusted)
-    name = _FAMILIES[family]
-    return getattr(importlib.import_module(f"napari_hsi.predict.{family}"), name).from_arrays(
-        arrays
-    )
+    return _FAMILIES[family].from_arrays(arrays)
 
 
 def _check(fitted: Fitted, expected: Floats) -> None:
@@ -208,8 +209,8 @@ def _check(fitted: Fitted, expected: Floats) -> None:
         and (rule.positive is None or rule.positive in range(len(classes))),
         "kind of values": fitted.kind in (None, "counts", "reflectance"),
     }
-    for part in (part for part, fine in fits.items() if not fine):
-        raise ValueError(f"its {part} do not fit the rest")
+    if misfits := [part for part, fine in fits.items() if not fine]:
+        raise ValueError(f"its {misfits[0]} do not fit the rest")
     with np.errstate(all="ignore"):
         scores = _example_scores(fitted)
         fitted.novelty(np.zeros((1, width), np.float32))

@@ -36,9 +36,9 @@ class StepSource(ComputedSource):
 
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         inputs, transform = self._plan(bands)
-        for part, lines in strips(result, rows, len(inputs)):
+        for part, lines in strips(rows, len(inputs) * result.shape[2]):
             spectra = as_spectra(self.parent.read(inputs, lines, cols))
-            transform.fill(part.reshape(len(bands), -1, copy=False).T, spectra)
+            transform.fill(result[:, part].reshape(len(bands), -1, copy=False).T, spectra)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         inputs, transform = self._plan(bands)

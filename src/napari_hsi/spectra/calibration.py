@@ -48,9 +48,9 @@ class FlatField:
         dark, gain = (
             np.broadcast_to(take_bands(level[place], bands), result.shape) for level in (dark, gain)
         )
-        for part, lines in strips(result, slice(0, result.shape[1]), len(bands)):
-            part[...] = counts[:, lines]
-            _correct(part, dark[:, lines], gain[:, lines])
+        for part, _ in strips(rows, result[:, 0].size):
+            result[:, part] = counts[:, part]
+            _correct(result[:, part], dark[:, part], gain[:, part])
 
     def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Calibrate (pixel, band) rows in place."""

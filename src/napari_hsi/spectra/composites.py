@@ -11,7 +11,7 @@ from napari_hsi.core.blocks import Block, map_blocks, sample_spectra
 from napari_hsi.core.cube import as_cube, image_like, kind_of
 from napari_hsi.core.errors import DataError, WavelengthError, choices
 from napari_hsi.core.lazy import source_of
-from napari_hsi.core.source import to_slice
+from napari_hsi.core.source import strips, to_slice
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.indices import nearest_band
 
@@ -137,10 +137,10 @@ class _Painter:
     def __call__(self, block: Block) -> Array:
         distinct, order = np.unique(self.bands, return_inverse=True)
         picture = np.empty((3, *block.shape), np.float32)
-        for rows, strip in block.strips(3):
-            window = strip.read(distinct)
+        for part, rows in strips(block.rows, 3 * block.shape[1]):
+            window = block.source.read(distinct, rows, block.cols)
             for channel, place in enumerate(order):
-                values = picture[channel, rows]
+                values = picture[channel, part]
                 values[...] = window[place]
                 if self.limits is not None:
                     _stretch(values, *self.limits[channel].tolist())

@@ -1,0 +1,78 @@
+"""Computing in place must give what dask gives, and leave dask in charge when a user asks."""
+
+import pickle
+
+import dask
+import numpy as np
+import pytest
+import xarray as xr
+from dask.callbacks import Callback
+from hypothesis import given
+from hypothesis import strategies as st
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute, map_blocks, map_spectra
+from napari_hsi.core.cube import make_cube
+from napari_hsi.core.source import ArraySource
+
+VALUES = np.random.default_rng(0).random((7, 12, 9), np.float32)
+BY_PIXEL = np.ascontiguousarray(VALUES.transpose(1, 2, 0)).transpose(2, 0, 1)
+STRIPS, SQUARES = ((5, 5, 2), (9,)), ((5, 7), (4, 5))
+
+
+def cube_of(values=VALUES, chunks=STRIPS):
+    return make_cube(ArraySource(values), Axis.make(7, np.arange(400, 470, 10)), chunks=chunks)
+
+
+@pytest.mark.parametrize("values", [VALUES, BY_PIXEL])
+@pytest.mark.parametrize("chunks", [STRIPS, SQUARES])
+def test_every_way_to_compute_agrees(values, chunks):
+    cube = cube_of(values, chunks)
+    for lazy in (cube, cube.hsi.savgol(5, 2), cube.hsi.index("R400 / R450"), cube[1:, 3:, ::2]):
+        expected = lazy.compute().values
+        np.testing.assert_allclose(lazy.values, expected, rtol=1e-5)
+        np.testing.assert_allclose(compute(lazy), expected, rtol=1e-5)
+        np.testing.assert_allclose(pickle.loads(pickle.dumps(cube)).values, VALUES)
+        assert np.asarray(lazy.data, float).dtype == float
+        assert not np.shares_memory(lazy.values, values)
+
+
+def test_a_cube_that_was_assigned_to_shows_it():
+    cube = cube_of()
+    cube[2, 3, 4] = -1
+    assert cube.values[2, 3, 4] == compute(cube)[2, 3, 4] == -1
+
+
+def test_a_chosen_scheduler_and_callbacks_are_used():
+    calls = []
+    with dask.config.set(scheduler=lambda *args: calls.append("scheduler") or dask.get(*args)):
+        np.testing.assert_array_equal(cube_of().values, VALUES)
+    with Callback(start=lambda _: calls.append("callback")):
+        np.testing.assert_array_equal(cube_of().values, VALUES)
+    assert calls == ["scheduler", "callback"]
+
+
+def test_our_arrays_mix_with_others_in_xarray():
+    cube = cube_of()
+    both = xr.Dataset({"ours": cube, "doubled": cube * 2}).compute()
+    np.testing.assert_array_equal(both["doubled"], 2 * both["ours"])
+
+
+@given(st.slices(3), st.slices(12), st.slices(9) | st.integers(0, 8))
+def test_any_slice_of_a_masked_map(layers, rows, cols):
+    cube, bands = cube_of(chunks=SQUARES), np.array([0, 2, 5])
+    mask = map_spectra(lambda spectra: spectra[:, 0] > 0.5, cube, bands, dtype=bool)
+    lazy = map_spectra(np.sqrt, cube, bands, mask=mask, layers=3)
+    expected = np.where(VALUES[0] > 0.5, np.sqrt(VALUES[bands]), np.nan)
+    np.testing.assert_array_equal(lazy[layers, rows, cols], expected[layers, rows, cols])
+
+
+def test_a_slice_of_a_map_computes_only_that_slice():
+    seen = []
+
+    def note(block):
+        seen.append(block.window)
+        return np.zeros(block.shape)
+
+    map_blocks(note, cube_of(), dtype=float)[1:3, 2:6].compute()
+    assert seen == [(slice(1, 3), slice(2, 6))]
