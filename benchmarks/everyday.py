@@ -11,25 +11,13 @@ import spectral
 from chemotools.scatter import MultiplicativeScatterCorrection
 from harness import QUICK, best_time, figure, race, scratch
 from main_job import PlainModel, differing, eager_script, ours
+from plain import discriminant, held_out_f1, reflectance
 from scipy.signal import savgol_filter
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import f1_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
 
 import napari_hsi as hsi
 
 HEIGHT, WIDTH = (40, 100) if QUICK else (300, 900)
 RECIPE = hsi.Recipe.load("cuscuta")
-
-
-def plain_reflectance(scan):
-    white, dark, counts = (
-        spectral.open_image(str(p)).open_memmap() for p in (scan.white, scan.dark, scan.path)
-    )
-    white, dark = white.mean(axis=0, dtype="f4"), dark.mean(axis=0, dtype="f4")
-    return (counts.astype("f4") - dark) / (white - dark)
 
 
 def plain_msc(values):
@@ -47,6 +35,7 @@ def close(mine, theirs):
 
 def steps(scan, size, names):
     centres = np.array(spectral.open_image(str(scan.path)).bands.centers)
+    coarse = np.linspace(450, 950, 40)
     jobs = {
         "Calibrate": (lambda c: c, "NumPy", lambda v: v),
         "Smooth": (lambda c: c.hsi.savgol(), "SciPy", lambda v: savgol_filter(v, 13, 3)),
@@ -59,6 +48,16 @@ def steps(scan, size, names):
         "Differences": (lambda c: c.hsi.difference(), "NumPy", np.diff),
         "Absorbance": (lambda c: c.hsi.absorbance(), "NumPy", lambda v: -np.log10(v)),
         "Bin": (lambda c: c.hsi.bin(2), "NumPy", lambda v: (v[..., ::2] + v[..., 1::2]) / 2),
+        "Resample": (
+            lambda c: c.hsi.resample(coarse, fwhm=12),
+            "spectral",
+            lambda v: v @ spectral.BandResampler(centres, coarse, None, [12] * 40).matrix.T,
+        ),
+        "Crop": (
+            lambda c: c.hsi.crop(500, 900),
+            "NumPy",
+            lambda v: v[..., (centres >= 500) & (centres <= 900)],
+        ),
         "Continuum removal": (
             lambda c: c.hsi.remove_continuum(),
             "spectral",
@@ -70,7 +69,7 @@ def steps(scan, size, names):
         race(
             f"{name}, {size}",
             lambda step=step: step(hsi.open_scan(scan.path)).values,
-            {peer: lambda plain=plain: plain(plain_reflectance(scan))},
+            {peer: lambda plain=plain: plain(reflectance(scan.path))},
             agree=close,
         )
 
@@ -104,6 +103,13 @@ def maps(folder, model):
     if hasattr(os, "posix_fadvise"):
         peer = {"spectral + SciPy script": partial(uncached, script, scan)}
         race("The same, cold page cache", partial(uncached, mine, scan), peer, agree=differing)
+    few = RECIPE.replace(bands={"wavelengths": model.wavelengths[40::50]}, mask=None)
+    for recipe in (few.replace(bands=None), few):
+        recipe = recipe.replace(classifier="lda")
+        linear = hsi.train(recipe, hsi.extract(folder / "training", None, recipe))
+        seconds, _ = best_time(partial(ours, linear, scan.path))
+        reads = len(linear.needed_wavelengths)
+        figure(f"Raw scan to map by LDA, no mask, reading {reads} bands", f"{seconds:.2g} s")
     from tifffile import imread
     from xarray import open_zarr
 
@@ -136,7 +142,7 @@ def learning(folder):
         extract,
         {
             "spectral + NumPy": lambda: np.concatenate(
-                [plain_reflectance(s)[t > 0] for s, t in zip(scans, truths, strict=True)]
+                [reflectance(s.path)[t > 0] for s, t in zip(scans, truths, strict=True)]
             )
         },
         agree=partial(np.allclose, atol=1e-5),
@@ -144,20 +150,13 @@ def learning(folder):
     some = table[:: max(len(table) // 1000, 1)][:1000]
     seconds, _ = best_time(partial(hsi.train, "auto", some), 1)
     figure(f"Train auto, {len(some):,} spectra, first call", f"{seconds:.2g} s")
-    lda = make_pipeline(MinMaxScaler(), LinearDiscriminantAnalysis("lsqr", "auto"))
+    lda = discriminant()
     for part in (table[:: len(table) // 500], table):
         rows, labels, groups = part.values, part.label.values, part.group.values
-
-        def validate(rows=rows, labels=labels, groups=groups):
-            found = cross_val_predict(
-                lda, savgol_filter(rows, 13, 3), labels, groups=groups, cv=LeaveOneGroupOut()
-            )
-            return f1_score(labels, found, average="macro")
-
         race(
             f"Evaluate LDA, {len(part):,} spectra",
             lambda part=part: hsi.evaluate(recipe, part).scores["f1_macro"],
-            {"scikit-learn": validate},
+            {"scikit-learn": partial(held_out_f1, rows, labels, groups)},
             agree=lambda a, b: f"F1 {a:.3f} and {b:.3f}",
         )
         race(
@@ -175,7 +174,13 @@ def main():
     with scratch() as folder:
         large = hsi.simulate_tray(folder, "large", height=HEIGHT, width=WIDTH)
         names = ["Calibrate", "Smooth", "SNV", "MSC", "Differences", "Absorbance", "Bin"]
-        steps(large, f"{HEIGHT} x {WIDTH} x 186", names)
+        steps(large, f"{HEIGHT} x {WIDTH} x 186", [*names, "Resample", "Crop"])
+        race(
+            "Calibrate, with `.compute()` in place of `.values`",
+            lambda: hsi.open_scan(large.path).compute().values,
+            {"NumPy": partial(reflectance, large.path)},
+            agree=close,
+        )
         chip = hsi.simulate_tray(folder, "chip", height=50, width=50)
         steps(chip, "50 x 50 x 186", ["Smooth", "SNV", "Continuum removal"])
         for bands in (30, 600):

@@ -13,7 +13,6 @@ import xarray as xr
 from harness import QUICK, best_time, figure, race, scratch
 from spectral import envi
 
-from napari_hsi.core.blocks import compute
 from napari_hsi.io.cubes import find_cubes, open_cube
 from napari_hsi.io.references import find_references
 from napari_hsi.io.save import save_cube
@@ -56,9 +55,9 @@ def opening(folder: Path) -> None:
 
 def race_reading(what: str, path: Path, peer: str, whole, three) -> None:
     def ours(bands):
-        return compute(open_cube(path)[bands])
+        return open_cube(path).values if bands is None else open_cube(path)[bands].values
 
-    race(f"Read {what}", lambda: ours(slice(None)), {peer: whole}, agree=np.array_equal)
+    race(f"Read {what}", lambda: ours(None), {peer: whole}, agree=np.array_equal)
     race(f"Read 3 bands of {what}", lambda: ours(THREE), {peer: three}, agree=np.array_equal)
 
 

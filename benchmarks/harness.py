@@ -6,13 +6,14 @@ it runs.
 
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-QUICK = "--quick" in sys.argv
+QUICK, LARGE = "--quick" in sys.argv, "--large" in sys.argv
 ENOUGH_SECONDS = 2.0
 
 
@@ -53,6 +54,26 @@ def race(
 def figure(what: str, value: str) -> None:
     """Print a measurement that has no peer."""
     print(f"| {what} | | {value} | | | |", flush=True)
+
+
+class Meter:
+    """Follows this process's private memory, in MB."""
+
+    def __init__(self):
+        self.base = self.peak = self.now()
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    @staticmethod
+    def now():
+        import psutil
+
+        memory = psutil.Process().memory_info()
+        return (memory.rss - getattr(memory, "shared", 0)) / 1e6
+
+    def _follow(self):
+        while True:
+            self.peak = max(self.peak, self.now())
+            time.sleep(0.01)
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 import rioxarray
-import spectral
 from harness import QUICK, race, scratch
+from plain import ndvi, places, some_bands
 
 from napari_hsi.samples.simulate import simulate_tray
 from napari_hsi.spectra.calibration import open_scan
@@ -15,20 +15,8 @@ from napari_hsi.spectra.indices import index
 NDVI, NATURAL = (800, 670), (640, 550, 460)
 
 
-def places(scan, wavelengths):
-    centres = np.array(spectral.open_image(str(scan.path)).bands.centers)
-    return [int(np.abs(centres - wavelength).argmin()) for wavelength in wavelengths]
-
-
 def with_spectral(scan, wavelengths):
-    """The careful script: pick the bands first, then calibrate only those."""
-    bands = places(scan, wavelengths)
-    raw, white, dark = (
-        spectral.open_image(str(path)).read_bands(bands).astype(np.float32)
-        for path in (scan.path, scan.white, scan.dark)
-    )
-    white, dark = white.mean(axis=0), dark.mean(axis=0)
-    return (raw - dark) / (white - dark)
+    return some_bands(scan.path, wavelengths)
 
 
 def with_xarray(scan, wavelengths):
@@ -39,11 +27,7 @@ def with_xarray(scan, wavelengths):
     )
     white, dark = (frames.astype(np.float32).mean("y").compute() for frames in (white, dark))
     cube = (raw - dark) / (white - dark)
-    return cube.isel(band=places(scan, wavelengths)).transpose("y", "x", "band").values
-
-
-def ndvi(bands):
-    return (bands[..., 0] - bands[..., 1]) / (bands[..., 0] + bands[..., 1])
+    return cube.isel(band=places(scan.path, wavelengths)).transpose("y", "x", "band").values
 
 
 def stretched(bands):

@@ -15,7 +15,7 @@ import dask.array as da
 import numpy as np
 import rioxarray
 import spectral
-from harness import QUICK, best_time, figure, race, scratch
+from harness import LARGE, QUICK, best_time, figure, race, scratch
 from scipy.signal import savgol_filter
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler
@@ -165,7 +165,7 @@ def main():
                 figure("Share of that time that reading and matrix products alone take", share)
                 memory(saved, scan, "1 GB")
                 smoothing(scan)
-        if "--large" in sys.argv:
+        if LARGE:
             size["height"] *= 10
             scan = hsi.simulate_tray(folder, "scan", seed=7, **size)
             memory(saved, scan, "10 GB just written")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 SCRIPTS = (
     *("main_job", "trees", "dense_models", "network_training", "tuning", "band_search"),
-    *("regions", "indices", "everyday", "formats", "tables", "qa", "batches", "viewer"),
+    *("regions", "masks", "indices", "everyday", "formats", "tables", "qa"),
+    *("commands", "batches", "scaling", "viewer"),
 )
 HEADER = "| Job | Peer | Ours | Theirs | Ratio | Results |\n|---|---|---|---|---|---|"
 

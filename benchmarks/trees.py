@@ -82,8 +82,8 @@ def lightgbm_sides(spectra, classes):
     }
 
 
-def xgboost_sides(spectra, classes):
-    options = asdict(XgBoost(n_estimators=N_BOOSTED))
+def xgboost_sides(spectra, classes, **shape):
+    options = asdict(XgBoost(n_estimators=N_BOOSTED)) | shape
     del options["class_weight"]
     model = xgboost.XGBClassifier(**options, n_jobs=CPU_COUNT).fit(
         spectra, one_against_the_rest(classes)
@@ -123,6 +123,9 @@ def agreement(ours, theirs):
 
 JOBS = {
     f"LightGBM map, {N_BOOSTED} trees of 31 leaves": lightgbm_sides,
+    f"XGBoost map, {N_BOOSTED} trees of 31 leaves": partial(
+        xgboost_sides, max_depth=0, max_leaves=31, grow_policy="lossguide"
+    ),
     f"XGBoost map, {N_BOOSTED} trees of depth 5": xgboost_sides,
     "Forest map, the Cuscuta settings": forest_sides,
     "Forest map, the Cuscuta settings, grown by oneDAL": onedal_forest_sides,
