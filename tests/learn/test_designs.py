@@ -93,3 +93,11 @@ def test_a_pair_that_cannot_be_scored_stops_nothing():
     assert result.grid().loc["c"].isna().all()
     assert result.grid().loc["a", "b"] == 1
     assert ("c", "a") in result.failures
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_of_a_scan_stay_in_one_part(seed):
+    table = leaf_table(240, groups=8)
+    table[30:60] = table.values[:30]
+    parts = hsi.split_table(table, seed=seed)
+    assert any({0, 1} <= set(part.group.values) for part in parts)

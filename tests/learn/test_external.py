@@ -86,3 +86,11 @@ def test_context_is_scored_as_the_map_has_it():
     model = hsi.train(LDA.replace(context={}), hsi.extract(cube, labels))
     result = hsi.evaluate_model(model, hsi.extract(other, labels), cubes=other)
     assert np.array_equal(result.predicted + 1, model.predict(other).values[labels > 0])
+
+
+def test_genotypes_that_differ_in_case_stay_apart():
+    genotypes = np.array(["", "RR", "Rr", "rr"])
+    table, locked = (
+        t.assign_coords(label=("sample", genotypes[t.label])) for t in (leaf_table(), later())
+    )
+    assert hsi.evaluate_external(LDA, table, locked).scores["accuracy"] == 1

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from sklearn import metrics
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -152,8 +153,10 @@ def test_spatial_context_is_scored_on_whole_scenes():
     context = recipe.replace(context={"edge_sensitivity": 0})
     smoothed = hsi.evaluate(context, table, cubes=cubes)
     assert smoothed.scores["accuracy"] > hsi.evaluate(recipe, table).scores["accuracy"] + 0.1
-    last = smoothed.predictions[smoothed.predictions["cube"] == "cube (3)"]
-    mapped = hsi.train(context, table[table.cube != "cube (3)"]).predict(cubes[2]).values
+    name = table.cube.values[-1]
+    last = smoothed.predictions[smoothed.predictions["cube"] == name]
+    assert len(last) == len(table) // 3
+    mapped = hsi.train(context, table[table.cube != name]).predict(cubes[2]).values
     np.testing.assert_array_equal(last["predicted"].astype(int), mapped[last["y"], last["x"]])
 
 
@@ -223,3 +226,49 @@ def test_two_samples_a_class_still_give_probabilities():
         model.probabilities(leaf_table(80, classes=8, effect=0.02, seed=1)).max("class").mean()
         > 0.5
     )
+
+
+def test_a_positive_class_in_one_group_stops_neither_training_nor_scoring():
+    table = leaf_table()
+    table = table[(table.label != 3) | (table.group == 0)]
+    recipe = LDA.replace(decision={"positive": 3})
+    assert hsi.train(recipe, table).rule.positive == 2
+    assert "not scored: 3" in hsi.evaluate(recipe, table).notes[-1]
+    with pytest.raises(hsi.HsiError, match="lies in one group only"):
+        hsi.train(LDA.replace(decision={"positive": 3, "miss_rate": 0.1}), table)
+
+
+def test_a_miss_rate_is_set_on_every_positive_of_a_large_table():
+    labels = np.where(np.arange(15_000) % 75, 1, 2)
+    table = table_of(
+        leaf_spectra(labels, effect=0.01), label=labels, group=np.arange(15_000) // 1500
+    )
+    recipe = LDA.replace(decision={"positive": 2, "miss_rate": 0.02})
+    assert hsi.train(recipe, table).notes[-1].count("on 200 held-out positives") == 1
+    assert (
+        "miss rate of 4.8% at best" in hsi.train(recipe, table[:1500].drop_vars("group")).notes[-1]
+    )
+
+
+def test_unfamiliar_samples_count_as_misses():
+    table = leaf_table()
+    table[0, ::2] += 0.3
+    result = hsi.evaluate(LDA.replace(decision={"leave_unfamiliar": True}), table)
+    assert result.predictions.loc[0, "predicted"] == ""
+    assert hsi.evaluate(LDA, table).predictions.loc[0, "predicted"] != ""
+
+
+def test_a_given_test_set_says_when_it_cuts_through_groups():
+    table = leaf_table()
+    assert "shares 6 of the groups" in hsi.evaluate(LDA, table, test=np.arange(120) % 2).method
+    assert "shares" not in hsi.evaluate(LDA, table, test=table.group > 3).method
+
+
+def test_context_scales_each_cube_as_its_day_was_scaled():
+    scenes = [leaf_scene(seed) for seed in range(4)]
+    drift = xr.DataArray(0.3 * (np.arange(61) == 2), dims="wavelength")
+    cubes = [(cube + n % 2 * drift).astype("f4") for n, (cube, _) in enumerate(scenes)]
+    table = hsi.extract(cubes, scenes[0][1])
+    table = table.assign_coords(day=("sample", np.arange(4).repeat(len(table) // 4) % 2))
+    recipe = LDA.replace(scaling="channel", context={})
+    assert hsi.evaluate(recipe, table, cubes=cubes).scores["accuracy"] > 0.95

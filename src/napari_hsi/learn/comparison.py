@@ -17,6 +17,7 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.table import regrouped
+from napari_hsi.learn.answers import Cubes
 from napari_hsi.learn.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.common_folds import CommonFolds
 from napari_hsi.learn.evaluation import Evaluation
@@ -24,7 +25,7 @@ from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import completed
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS, buffer_for, find_groups
-from napari_hsi.learn.validation import Cubes, evaluate_split
+from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.recipe import Recipe
 
 Extract = Callable[[Recipe], xr.DataArray]

@@ -14,6 +14,7 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Indices
+from napari_hsi.learn.answers import Cubes
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.samples import Samples
@@ -28,9 +29,10 @@ from napari_hsi.learn.splits import (
     find_groups,
     held_out,
     lone_classes,
+    with_copies_together,
 )
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.validation import Cubes, evaluate_split
+from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.recipe import Recipe
 
 SHARES = (0.6, 0.2, 0.2)
@@ -48,20 +50,22 @@ def split_table(
 ) -> tuple[xr.DataArray, ...]:
     """Return training, validation and test tables (or, for two shares, training and test).
 
-    No group is in two parts, so an image stays whole, as do the tiles of one tray; the shares are
-    met as nearly as that allows. Groups are found as by ``evaluate``. A class that some part lacks
-    is named in the notes of every model and score that comes from the parts.
+    No group is in two parts, so an image stays whole, as do the tiles of one tray and the copies of
+    one scan; the shares are met as nearly as that allows. Groups are found as by ``evaluate``. A
+    class that some part lacks is named in the notes of every model and score from the parts.
     """
     if len(shares) not in PARTS or not all(0 < share < np.inf for share in shares):
         raise RecipeError(f"Give two or three shares above 0, such as 60, 20, 20; not {shares}.")
     samples = Samples.of(table, regression=regression)
     groups, names = find_groups(samples, group), PARTS[len(shares)]
-    if groups.count < len(shares):
+    dealt = with_copies_together(samples, groups)[0]
+    if dealt.count < len(shares):
+        copies = "" if dealt is groups else " that are not copies of each other"
         raise DataError(
             f"{len(shares)} parts need at least {len(shares)} {groups.what}, but there are only "
-            f"{groups.count}. Add some, or name a column with smaller groups."
+            f"{dealt.count}{copies}. Add some, or name a column with smaller groups."
         )
-    part_of = deal(samples, groups, [share / sum(shares) for share in shares], seed)
+    part_of = deal(samples, dealt, [share / sum(shares) for share in shares], seed)
     kept = np.ones(len(samples), bool)
     for later in range(1, len(shares) if groups.buffer else 0):
         clear = held_out(samples, part_of == later, "", groups.buffer).train

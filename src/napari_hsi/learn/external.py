@@ -1,7 +1,5 @@
 """Scoring a finished model once, on a locked set that took no part in making it."""
 
-import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +8,18 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.learn.answers import Cubes, answers_of, context_cubes, scaling_notes
 from napari_hsi.learn.evaluation import Evaluation
-from napari_hsi.learn.samples import MAX_CLASSES, Samples
+from napari_hsi.learn.known_classes import samples_for
+from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold, Groups, Split
 from napari_hsi.learn.training import train
-from napari_hsi.learn.validation import Cubes, named_cubes, predict_in_context
-from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.model import Model
-from napari_hsi.predict.on_tables import batches_of, on_table
-from napari_hsi.predict.rule import NO_CLASS
-from napari_hsi.spectra.scaling import Channel
+from napari_hsi.predict.preparation import batch_name
+from napari_hsi.predict.rule import Rule
 
 _ALLOW = "Remove them; or, if they only look the same, use allow_overlap (--allow-overlap)."
 
@@ -106,7 +102,7 @@ def _group_names(columns: dict[str, Array], column: str, by_file: bool) -> dict[
     known = ~is_missing(columns[column])
     if not by_file:
         names = map(str, pd.unique(columns[column][known]))
-        return {name.strip().casefold().removesuffix(".0"): name for name in names}
+        return {batch_name(name): name for name in names}
     files = dict(zip(columns["file"][known], columns[column][known], strict=True))
     return {Path(file).resolve() if file else name: str(name) for file, name in files.items()}
 
@@ -123,16 +119,17 @@ def _count_identical(known: Floats, spectra: Floats) -> int:
 def _score(
     model: Model, table: xr.DataArray, cubes: Cubes | None, mixed_batch: bool, notes: list[str]
 ) -> Evaluation:
-    samples = Samples.of(table, regression=True) if model.is_regression else _by_name(model, table)
+    samples = samples_for(model, table)
     scored = np.full(len(samples), True)
     if not model.is_regression:
         scored = samples.targets < len(model.classes)
         notes += _class_notes(model, samples)
-    predicted, probabilities, seconds = _predict(model, samples, cubes, mixed_batch)
-    scaling = model.recipe.scaling
-    if isinstance(scaling, Channel) and "" not in batches_of(samples.table, scaling, samples.rows):
-        which = "its own statistics" if mixed_batch else "the statistics stored from training"
-        notes.append(f"Each held-out {scaling.by} was scaled with {which}.")
+    named = context_cubes(model.recipe, samples, cubes)
+    answers, probabilities = answers_of(model, samples, cubes=named, mixed_batch=mixed_batch), None
+    if not model.is_regression:
+        unknown = len(samples.classes) - len(model.classes)
+        probabilities = np.pad(Rule().probabilities(answers.scores), [(0, 0), (0, unknown)])
+    notes += scaling_notes(model.recipe, samples, mixed_batch)
     places, zeros = np.arange(len(samples)), np.zeros(len(samples), int)
     fold = Fold("external", places[:0], places)
     method = f"{len(samples):,} separate samples, scored once"
@@ -142,73 +139,13 @@ def _score(
         Split((fold,), method, Groups(zeros, "sets")),
         places,
         zeros,
-        predicted,
+        answers.predicted,
         probabilities,
         scored,
         (model.recipe,),
-        seconds,
+        answers.seconds,
         tuple(dict.fromkeys([*samples.notes, *notes])),
     )
-
-
-def _predict(
-    model: Model, samples: Samples, cubes: Cubes | None, mixed_batch: bool
-) -> tuple[Array, Floats | None, float]:
-    def run(method: Any) -> Array:
-        return on_table(model, method, samples.table, rows=samples.rows, mixed_batch=mixed_batch)
-
-    start = time.perf_counter()
-    if model.is_regression:
-        return run(Scorer.values), None, time.perf_counter() - start
-    if model.recipe.context is not None:
-        codes, probabilities = predict_in_context(model, samples, named_cubes(cubes, samples))
-    else:
-        probabilities, start = run(Scorer.probabilities), time.perf_counter()
-        codes = run(Scorer.codes)
-    seconds, unknown = time.perf_counter() - start, len(samples.classes) - len(model.classes)
-    return (
-        np.where(codes < 0, NO_CLASS, codes),
-        np.pad(probabilities, [(0, 0), (0, unknown)]),
-        seconds,
-    )
-
-
-def _by_name(model: Model, table: xr.DataArray) -> Samples:
-    """Return the samples with the model's classes first. The table may hold only one class."""
-    table = as_table(table)
-    if "label" not in columns_of(table):
-        return Samples.of(table)  # which says how to name the labels
-    labels = table["label"].values
-    if np.count_nonzero(~is_missing(labels)) < 2:
-        raise DataError("A score needs at least two labelled samples, and this table has fewer.")
-    numbered = np.where(is_missing(labels), np.nan, np.arange(len(labels)))
-    usable = Samples.of(table.assign_coords(label=("sample", numbered)), regression=True)
-    codes, distinct = pd.factorize(labels[usable.rows])
-    if len(distinct) > MAX_CLASSES:
-        raise DataError(f"The labels have {len(distinct):,} different values, so are not classes.")
-    given, names = Legend.of(table), list(model.legend.names)
-    place_of = {_key(key): n for keys in (model.classes, names) for n, key in enumerate(keys)}
-    unnamed = all(_key(c) == _key(n) for c, n in zip(model.classes, names, strict=True))
-    places = []
-    for label in distinct:
-        name = given.name_of.get(label, str(label)) if given else str(label)
-        key = _key(label) if unnamed and _key(name) not in place_of else _key(name)
-        if key not in place_of:
-            place_of[key] = len(names)
-            names.append(name)
-        places.append(place_of[key])
-    first = max(model.legend.values) + 1
-    values = [*model.legend.values, *range(first, first + len(names) - len(model.classes))]
-    legend = Legend.make(values, dict(zip(values, names, strict=True)), model.legend.color_of)
-    classes = model.classes if len(names) == len(model.classes) else np.array(names)
-    table = usable.table.assign_coords(label=("sample", labels))
-    return replace(
-        usable, table=table, targets=np.array(places)[codes], classes=classes, legend=legend
-    )
-
-
-def _key(name: Any) -> str:
-    return str(name).strip().casefold().removesuffix(".0")
 
 
 def _class_notes(model: Model, samples: Samples) -> list[str]:

@@ -10,7 +10,6 @@ from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.source import as_slice
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
     committee,
@@ -21,7 +20,7 @@ from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predict
     network,
     trees,
 )
-from napari_hsi.learn.fit.novelty import fit_novelty
+from napari_hsi.learn.fit.novelty import all_familiar, fit_novelty
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.matching import level_range
@@ -37,7 +36,6 @@ from napari_hsi.spectra.steps import Msc
 from napari_hsi.spectra.transform import transform_rows
 
 EXAMPLES = 8
-_BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +47,13 @@ class Prepared:
     features: Floats
 
 
-def fit_model(recipe: Recipe, samples: Samples, progress: Progress = silent) -> Model:
-    """Fit the recipe as it stands, with no search and no calibration of probabilities."""
+def fit_model(
+    recipe: Recipe, samples: Samples, progress: Progress = silent, *, only_scored: bool = False
+) -> Model:
+    """Fit the recipe as it stands, with no search and no calibration of probabilities.
+
+    A model that is ``only_scored`` learns what is unfamiliar only if that can change a class.
+    """
     prepared = prepare(recipe, samples)
     lost, samples = len(samples) - len(prepared.samples), prepared.samples
     problem = problem_of(prepared, progress)
@@ -60,11 +63,13 @@ def fit_model(recipe: Recipe, samples: Samples, progress: Progress = silent) -> 
     spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
     notes = [f"Left out for having no value after the steps: {lost:,} samples."] * (lost > 0)
     decision = recipe.decision
+    positive = class_place(samples.legend, decision.positive)
+    needs_novelty = decision.leave_unfamiliar or not only_scored
     return Model(
         prepared.preparation,
         fit_predictor(recipe.classifier, problem),
-        fit_novelty(problem),
-        Rule(1.0, class_place(legend, decision.positive), decision.threshold),
+        fit_novelty(problem) if needs_novelty else all_familiar(problem.features.shape[1]),
+        Rule(1.0, present.index(positive) if positive in present else None, decision.threshold),
         samples.classes[present],
         legend,
         kind_of(samples.table),
@@ -119,10 +124,9 @@ def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
         if n_classes < 2:
             only = samples.legend.names[present[0]]
             raise DataError(f"Only one class ({only}) is left to train on; two classes are needed.")
-    columns = (samples.column(name) for name in ("group", "region"))
-    groups = next(
-        (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None), None
-    )
+    columns = (samples.column(name) for name in ("group", "cube", "region"))
+    coded = (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None)
+    groups = next((codes for codes in coded if codes.any()), None)
     recipe, bands = prepared.preparation.recipe, prepared.preparation.bands
     positions = bands.positions if recipe.features is None else None
     return Problem(prepared.features, targets, n_classes, groups, recipe.seed, progress, positions)
@@ -181,20 +185,21 @@ def _part(rows: Floats, places: Indices) -> Floats:
 
 
 def _features(preparation: Preparation, rows: Floats, batches: dict[str, Indices]) -> Floats:
-    """Turn rows into features; in place where they are as wide, since they may fill the memory."""
-    if preparation.scale is None and preparation.recipe.features is None:
-        return np.ascontiguousarray(rows)
-    width = preparation.features(None)[1]
-    reusable = width == rows.shape[1] and rows.flags.c_contiguous
-    features = rows if reusable else np.empty((len(rows), width), np.float32)
+    """Turn rows into features. They are scaled in place, since they may fill the memory."""
+    rows = np.ascontiguousarray(rows)
     for name, places in batches.items():
-        inputs, chain = preparation.features(preparation.scale_of(name))[0].restricted(
-            np.arange(width)
-        )
-        for start in range(0, len(places), _BLOCK_ROWS):
-            part = places[start : start + _BLOCK_ROWS]
-            features[as_slice(part)] = transform_rows(chain, rows[as_slice(part)], inputs)
-    return features
+        if (scale := preparation.scale_of(name)) is not None:
+            centre, spread = scale
+            part = _part(rows, places)
+            part *= (1 / spread).astype(np.float32)
+            part -= (centre / spread).astype(np.float32)
+            if part is not rows:
+                rows[places] = part
+    if preparation.recipe.features is None:
+        return rows
+    space, width = preparation.features(None)
+    inputs, chain = space.restricted(np.arange(width))
+    return np.ascontiguousarray(transform_rows(chain, rows, inputs))
 
 
 def _refuse_one_class_batches(

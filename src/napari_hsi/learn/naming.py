@@ -1,35 +1,22 @@
 """Names that tell cubes apart."""
 
 import os
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from napari_hsi.core.cube import stem_of
+from napari_hsi.core.cube import as_cube, stem_of
 from napari_hsi.core.typing import PathLike
 
 
 def cube_names(cubes: Sequence[xr.DataArray | PathLike]) -> list[str]:
     """Return a distinct name for each cube: its file's, with folders where that is not enough."""
-    described: list[Any] = [
-        cube.attrs if isinstance(cube, xr.DataArray) else {"source": cube} for cube in cubes
-    ]
-    names = [attrs.get("piece") or stem_of(attrs.get("source", "cube")) for attrs in described]
-    folders = [
-        Path(os.path.normpath(Path(attrs.get("source", "")).absolute())).parent.parts[1:]
-        for attrs in described
-    ]
-    homes: dict[str, set[tuple[str, ...]]] = {}
-    for name, folder in zip(names, folders, strict=True):
-        homes.setdefault(name.casefold(), set()).add(folder)
-    depth = {name: _depth(found) for name, found in homes.items()}
-    names = [
-        "/".join([*folder[max(len(folder) - depth[name.casefold()], 0) :], name])
-        for name, folder in zip(names, folders, strict=True)
-    ]
+    files = [c.attrs.get("source", "") if isinstance(c, xr.DataArray) else c for c in cubes]
+    names = with_folders([_short_name(cube) for cube in cubes], files)
     totals, seen, distinct = Counter(map(str.casefold, names)), Counter[str](), []
     for name in names:
         seen[name.casefold()] += 1
@@ -39,9 +26,37 @@ def cube_names(cubes: Sequence[xr.DataArray | PathLike]) -> list[str]:
     return distinct
 
 
-def _depth(folders: set[tuple[str, ...]]) -> int:
-    """Return how many of their last folders tell these apart."""
-    depth = 0
-    while len({folder[max(len(folder) - depth, 0) :] for folder in folders}) < len(folders):
-        depth += 1
-    return depth
+def with_folders(names: Sequence[str], files: Sequence[PathLike]) -> list[str]:
+    """Put enough of each file's folders before its name to tell like names apart.
+
+    A name may have some of them already. It loses none, and its namesakes get as many.
+    """
+    folders = [Path(os.path.normpath(Path(file).absolute())).parent.parts[1:] for file in files]
+    stems = [name.rpartition("/")[2] for name in names]
+    homes: dict[str, set[tuple[str, ...]]] = {}
+    depths = Counter[str]()
+    for name, key, folder in zip(names, map(str.casefold, stems), folders, strict=True):
+        homes.setdefault(key, set()).add(folder)
+        depths[key] = max(depths[key], name.count("/"))
+    for key, found in homes.items():
+        while len({_last(folder, depths[key]) for folder in found}) < len(found):
+            depths[key] += 1
+    return [
+        "/".join([*_last(folder, depths[stem.casefold()]), stem])
+        for stem, folder in zip(stems, folders, strict=True)
+    ]
+
+
+def _last(folders: tuple[str, ...], count: int) -> tuple[str, ...]:
+    return folders[max(len(folders) - count, 0) :]
+
+
+def _short_name(cube: xr.DataArray | PathLike) -> str:
+    if not isinstance(cube, xr.DataArray):
+        return stem_of(cube)
+    if cube.attrs.get("piece") or "source" in cube.attrs:
+        return cube.attrs.get("piece") or stem_of(cube.attrs["source"])
+    # With no file it is named by its values, so that it is one group in every table it is in.
+    cube = as_cube(cube)
+    middle_row = np.asarray(cube.data[:, cube.shape[1] // 2], np.float32)
+    return f"cube {zlib.crc32(middle_row.tobytes()):08x}"

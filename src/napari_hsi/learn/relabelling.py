@@ -1,6 +1,6 @@
 """Merging classes, as when five species become host and parasite."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,13 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
         object,
     )
     name_of = dict(zip(labels, names, strict=True))
-    for new, olds in merges.items():
-        places = []
-        for old in [olds] if isinstance(olds, str) else olds:
-            if (place := place_of.get(class_key(old))) is None:
-                raise DataError(f"There is no class {old!r} to merge. {choices(str(old), names)}")
-            places.append(place)
-        places += [place_of[class_key(new)]] if class_key(new) in place_of else []
+    listed = {new: _places(olds, place_of, names) for new, olds in merges.items()}
+    taken = [place for places in listed.values() for place in places]
+    if twice := [names[place] for place in taken if taken.count(place) > 1]:
+        raise DataError(f"The class {twice[0]} is in two merges. Give it to one.")
+    for new, places in listed.items():
+        if (own := place_of.get(class_key(new))) is not None and own not in taken:
+            places.append(own)
         merged[places] = min(labels[places]) if numbered else new
         name_of[merged[places[0]]] = new
     if not numbered:
@@ -57,3 +57,14 @@ def parse_merges(texts: Sequence[str]) -> dict[str, list[str]]:
         if not new.strip() or not olds.strip():
             raise DataError(f"Write a merge as NEW=OLD,OLD, not {text!r}.")
     return {new.strip(): olds.split(",") for new, _, olds in parts}
+
+
+def _places(olds: Any, place_of: dict[str, int], names: list[str]) -> list[int]:
+    olds = list(olds) if isinstance(olds, Iterable) and not isinstance(olds, str) else [olds]
+    if not olds:
+        raise DataError(f"A merge lists no class. Choose from: {', '.join(names)}.")
+    if unknown := [old for old in olds if class_key(old) not in place_of]:
+        raise DataError(
+            f"There is no class {unknown[0]!r} to merge. {choices(str(unknown[0]), names)}"
+        )
+    return list(dict.fromkeys(place_of[class_key(old)] for old in olds))

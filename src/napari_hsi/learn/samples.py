@@ -76,8 +76,8 @@ class Samples:
 
     def column(self, name: str) -> Array | None:
         """Return these rows of a column, or None if the table lacks it."""
-        found = name in self.table.coords and self.table[name].dims == ("sample",)
-        return self.table[name].values[self.rows] if found else None
+        values = columns_of(self.table).get(name)
+        return None if values is None else values[self.rows]
 
     def to_table(self) -> xr.DataArray:
         """Return a copy of these rows as a table."""

@@ -103,6 +103,15 @@ def lone_classes(samples: Samples, groups: Groups) -> Indices:
     return spread.index[spread == 1].to_numpy()
 
 
+def groups_or_samples(samples: Samples, groups: Groups) -> Groups:
+    """Return the groups of a fold's training samples, or none if too few are left to split.
+
+    Only the search inside the fold is the worse for it; the fold is still scored on whole groups.
+    """
+    validated = len(np.unique(samples.targets)) - len(lone_classes(samples, groups))
+    return groups if groups.count > 1 and validated > 1 else single_samples(samples)
+
+
 def cross_validation(
     samples: Samples,
     *,
@@ -123,7 +132,7 @@ def cross_validation(
             f"All samples lie in one group, so none can be held out. "
             f"Give at least two {groups.what}."
         )
-    dealt, remark = _with_copies_together(samples, groups)
+    dealt, remark = with_copies_together(samples, groups)
     count = min(folds, dealt.count)
     fold_of = deal(samples, dealt, [1 / count] * count, seed)
     buffer = max(buffer, groups.buffer)
@@ -177,7 +186,7 @@ def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -
     return part_of[groups.codes]
 
 
-def _with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]:
+def with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]:
     """Merge groups that share identical spectra, as a scan and its converted copy do."""
     values = samples.table.values
     bands = Axis.of(samples.table).good_bands

@@ -6,8 +6,9 @@ from typing import Any
 import xarray as xr
 
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.learn.calibration import calibrated
+from napari_hsi.core.table import regrouped
 from napari_hsi.learn.fitting import fit_model
+from napari_hsi.learn.probabilities import calibrated
 from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.model import Model
 from napari_hsi.recipes.classifier import Auto
@@ -25,20 +26,22 @@ def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent)
     return calibrated(search_and_fit(recipe, samples, progress), samples, progress)
 
 
-def search_and_fit(recipe: Recipe, samples: Samples, progress: Progress = silent) -> Model:
+def search_and_fit(
+    recipe: Recipe, samples: Samples, progress: Progress, *, only_scored: bool = False
+) -> Model:
     """Fit a recipe, first choosing on these samples whatever it leaves to ``auto``."""
     if not isinstance(recipe.classifier, Auto):
-        return fit_model(recipe, samples, progress)
+        return fit_model(recipe, samples, progress, only_scored=only_scored)
     from napari_hsi.learn.auto.search import choose_recipe
 
     chosen, explanation = choose_recipe(recipe, samples, progress, committee=True)
-    model = fit_model(chosen, samples, progress)
+    model = fit_model(chosen, samples, progress, only_scored=only_scored)
     return replace(model, notes=(*model.notes, explanation))
 
 
-def recipe_and_samples(recipe: Any, table: Any) -> tuple[Recipe, Samples]:
+def recipe_and_samples(recipe: Any, table: Any, group: Any = None) -> tuple[Recipe, Samples]:
     """Check the first two arguments of ``train``, ``evaluate`` and their kin."""
     if table is None and isinstance(recipe, xr.DataArray):
         recipe, table = None, recipe
-    recipe = as_recipe(recipe)
+    recipe, table = as_recipe(recipe), regrouped(table, group)
     return recipe, Samples.of(table, regression=recipe.classifier.is_regression)

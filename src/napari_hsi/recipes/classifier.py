@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 
 from napari_hsi.core.settings import Settings, option
 
+BALANCE_HELP = '"balanced" makes every class count the same, however few samples it has.'
+
 
 @dataclass(frozen=True)
 class Classifier(Settings):

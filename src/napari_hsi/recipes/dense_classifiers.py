@@ -5,9 +5,8 @@ from typing import ClassVar, Literal
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
-from napari_hsi.recipes.classifier import Classifier
+from napari_hsi.recipes.classifier import BALANCE_HELP, Classifier
 
-BALANCE_HELP = '"balanced" makes every class count the same, however few samples it has.'
 C_HELP = "Larger values follow the training data more closely."
 GAMMA_HELP = 'How narrow the kernel is. "scale" takes it from the variance of the features.'
 

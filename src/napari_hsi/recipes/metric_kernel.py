@@ -5,8 +5,7 @@ from typing import ClassVar, Literal
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
-from napari_hsi.recipes.classifier import Classifier
-from napari_hsi.recipes.dense_classifiers import BALANCE_HELP
+from napari_hsi.recipes.classifier import BALANCE_HELP, Classifier
 
 
 @dataclass(frozen=True)

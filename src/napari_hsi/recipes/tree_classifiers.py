@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
-from napari_hsi.recipes.classifier import Classifier
+from napari_hsi.recipes.classifier import BALANCE_HELP, Classifier
 
 MAX_TREES = 10_000
 MAX_DEPTH = 1_000
@@ -23,9 +23,7 @@ _L2 = "The L2 penalty on the leaves' values."
 class TreeClassifier(Classifier):
     """What every classifier made of trees can be told."""
 
-    class_weight: Literal["balanced"] | None = option(
-        None, "'balanced' makes every class count equally, however few samples it has."
-    )
+    class_weight: Literal["balanced"] | None = option(None, BALANCE_HELP)
 
 
 @dataclass(frozen=True)

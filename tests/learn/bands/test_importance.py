@@ -47,3 +47,13 @@ def test_bad_input_is_named():
         hsi.band_importance(model, table.assign_coords(label=table.label + 1), method="permutation")
     with pytest.raises(hsi.HsiError, match="counts, percent or reflectance"):
         hsi.band_importance(model, table * 1e4)
+
+
+def test_classes_match_by_name_whatever_their_numbers():
+    table = hsi.Legend.make([1, 2, 3], {1: "a", 2: "b", 3: "c"}).attach(leaf_table())
+    turned = table.assign_coords(label=4 - table.label)
+    turned = hsi.Legend.make([1, 2, 3], {3: "a", 2: "b", 1: "c"}).attach(turned)
+    model = hsi.train(LDA, table)
+    found = [hsi.band_importance(model, t, method="permutation") for t in (table, turned)]
+    assert found[0].max() > 0.01
+    np.testing.assert_array_equal(*found)

@@ -9,11 +9,11 @@ import numpy as np
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.learn.calibration import ABSENT
 from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.scatter import Scatter
 from napari_hsi.learn.fitting import features_of, prepare, problem_of
+from napari_hsi.learn.probabilities import ABSENT
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.scores import f1_macro
 from napari_hsi.learn.splits import Fold, Split

@@ -13,6 +13,7 @@ from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.table import as_table
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.known_classes import samples_for
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.scores import f1_macro, value_scores
 from napari_hsi.predict.fitted import Fitted, Scorer
@@ -52,14 +53,7 @@ def band_importance(
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), METHODS)}")
     if not isinstance(model, Fitted):
         raise DataError(f"Band importance needs a trained model, not a {type(model).__name__}.")
-    samples = Samples.of(model.as_input(as_table(table)), regression=model.is_regression)
-    return importance_on(model, samples, method, seed, progress)
-
-
-def importance_on(
-    model: Fitted, samples: Samples, method: str, seed: int, progress: Progress
-) -> pd.Series:
-    """As ``band_importance``, on samples."""
+    samples = samples_for(model, model.as_input(as_table(table)))
     samples = samples.capped(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
     samples, rows = _scaled_bands(model, samples)
     features = model.preparation.features(None)[0]
@@ -113,15 +107,13 @@ def _scaled_bands(model: Fitted, samples: Samples) -> tuple[Samples, Floats]:
 def _truth(model: Fitted, samples: Samples) -> Array:
     if model.is_regression:
         return samples.targets
-    known = pd.Index(model.classes.astype(str))
-    truth = known.get_indexer(samples.classes.astype(str))[samples.targets]
-    if (truth < 0).any():
-        unknown = samples.classes[samples.targets[truth.argmin()]]
+    count = len(model.classes)
+    if (samples.targets >= count).any():
         raise DataError(
-            f"The table has the class {unknown}, but the model knows only {', '.join(known)}. "
-            "Use a table with the model's classes."
+            f"The table has the class {samples.legend.names[samples.targets.max()]}, but the model "
+            f"knows only {', '.join(model.legend.names)}. Use a table with the model's classes."
         )
-    return truth
+    return samples.targets
 
 
 def _permutation_losses(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
 from napari_hsi.core.threads import one_blas_thread
-from napari_hsi.learn.bands.importance import importance_on, per_band
+from napari_hsi.learn.bands.importance import band_importance, per_band
 from napari_hsi.learn.bands.trials import Trials
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
@@ -146,8 +146,9 @@ def _importances(trials: Trials) -> pd.Series:
         training, shown = training[fold.train], shown[fold.test]
         if not shown.is_regression:
             shown = shown[np.isin(shown.targets, training.targets)]
-    model = fit_model(trials.plain, training, trials.progress)
-    return importance_on(model, shown, method, trials.plain.seed, trials.progress)
+    model = fit_model(trials.plain, training, trials.progress, only_scored=True)
+    seed, table = trials.plain.seed, shown.to_table()
+    return band_importance(model, table, method=method, seed=seed, progress=trials.progress)
 
 
 def _lobo_rfe(trials: Trials) -> list[Subset]:

@@ -14,9 +14,9 @@ from napari_hsi.learn.bands.reduction import mask_note, needed_wavelengths, requ
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.bands.searches import contributions, run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import WHAT, Trials, groups_or_samples
+from napari_hsi.learn.bands.trials import WHAT, Trials
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups
+from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, groups_or_samples
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.classifier import Auto
@@ -64,7 +64,7 @@ def select_bands(
         raise RecipeError(
             f"Unknown validation {validation!r}. {choices(str(validation), VALIDATIONS)}"
         )
-    recipe, samples = recipe_and_samples(recipe, table)
+    recipe, samples = recipe_and_samples(recipe, table, group)
     if search.before_steps:
         require_unprocessed(samples)
     scored = samples.thinned(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)

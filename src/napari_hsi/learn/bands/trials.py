@@ -19,8 +19,7 @@ from napari_hsi.learn.splits import (
     FOLDS,
     Groups,
     cross_validation,
-    lone_classes,
-    single_samples,
+    groups_or_samples,
 )
 from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.decision import Decision
@@ -137,12 +136,3 @@ class Trials:
                 f"count must be from {self.fewest} to {total} for this recipe and table, "
                 f"not {count}."
             )
-
-
-def groups_or_samples(samples: Samples, groups: Groups) -> Groups:
-    """Return the groups of a fold's training samples, or none if too few are left to split.
-
-    Only the search inside the fold is the worse for it; the fold is still scored on whole groups.
-    """
-    validated = len(np.unique(samples.targets)) - len(lone_classes(samples, groups))
-    return groups if groups.count > 1 and validated > 1 else single_samples(samples)

@@ -15,6 +15,7 @@ from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import is_missing
+from napari_hsi.core.typing import Array
 from napari_hsi.io.labels import open_labels
 from napari_hsi.learn.extraction.jobs import Job
 from napari_hsi.learn.extraction.resuming import keep_rows, opening_token, read_rows
@@ -93,10 +94,12 @@ def with_fields(table: xr.DataArray, fields: dict[str, Any]) -> xr.DataArray:
     """Give every row of a table the fields of its cube."""
     taken = {*table.coords, *table.dims}
     columns = {
-        f"{name}_" if name in taken else name: (
-            "sample",
-            np.full(len(table), value, object if isinstance(value, str) else None),
-        )
+        f"{name}_" if name in taken else name: ("sample", _repeated(value, len(table)))
         for name, value in fields.items()
     }
     return table.assign_coords(columns)
+
+
+def _repeated(value: Any, count: int) -> Array:
+    """Unlike ``np.full``, this makes no new string for each row."""
+    return np.array([value], object if isinstance(value, str) else None).repeat(count)

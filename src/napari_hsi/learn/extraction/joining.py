@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import inputs_of, kind_of
+from napari_hsi.core.cube import inputs_of, kind_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, make_table
-from napari_hsi.core.typing import Array
-from napari_hsi.learn.naming import cube_names
+from napari_hsi.core.typing import Array, Indices
+from napari_hsi.learn.naming import with_folders
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
@@ -51,7 +50,9 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
         "notes": json.dumps(list(dict.fromkeys(n for table in tables for n in notes_of(table)))),
     }
     values = tables[0].values if len(tables) == 1 else np.concatenate([t.values for t in tables])
-    return make_table(values, axis, joined, attrs)
+    # Given to the constructor, a column of text would be copied cell by cell.
+    coords = {name: ("sample", column) for name, column in joined.items()}
+    return make_table(values, axis, {}, attrs).assign_coords(coords)
 
 
 def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
@@ -75,18 +76,30 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
 
 
 def _tell_cubes_apart(columns: list[dict[str, Any]]) -> None:
-    """Rename, in place, cubes that have one name in several tables but lie in different files."""
+    """Rename cubes in place, so that each has one name of its own, whichever table it is in."""
     known = [own for own in columns if len(columns) > 1 and "cube" in own and "file" in own]
-    files = [pd.factorize(own["file"]) for own in known]
-    homes: dict[str, set[Path]] = {}
-    for own, (codes, paths) in zip(known, files, strict=True):
-        for row in np.unique(codes, return_index=True)[1]:
-            homes.setdefault(own["cube"][row], set()).add(Path(paths[codes[row]]).absolute())
-    for name, found in ((name, sorted(found)) for name, found in homes.items() if len(found) > 1):
-        longer = dict(zip(found, cube_names(found), strict=True))
-        for own, (codes, paths) in zip(known, files, strict=True):
-            renamed = np.array([longer.get(Path(path).absolute()) for path in paths], object)[codes]
-            own["cube"] = np.where(own["cube"] == name, renamed, own["cube"])
+    runs = [_runs(own["cube"], own["file"]) for own in known]
+    found = dict.fromkeys(pair for pairs, _ in runs for pair in pairs if _is_named_by_file(*pair))
+    names = with_folders([name for name, _ in found], [file for _, file in found])
+    longer = {pair: name for pair, name in zip(found, names, strict=True) if name != pair[0]}
+    for own, (pairs, lengths) in zip(known, runs, strict=True):
+        if not longer.keys().isdisjoint(pairs):
+            renamed = np.repeat(np.array([longer.get(p, p[0]) for p in pairs], object), lengths)
+            if "group" in own and np.array_equal(own["group"], own["cube"]):
+                own["group"] = renamed
+            own["cube"] = renamed
+
+
+def _runs(names: Array, files: Array) -> tuple[list[tuple[Any, Any]], Indices]:
+    """Return the name and file of each run of rows that share them, and the runs' lengths."""
+    starts = np.flatnonzero(np.append(True, (names[1:] != names[:-1]) | (files[1:] != files[:-1])))
+    return list(zip(names[starts], files[starts], strict=True)), np.diff(starts, append=len(names))
+
+
+def _is_named_by_file(name: Any, file: Any) -> bool:
+    """A user's own columns of these names are left as they are."""
+    texts = isinstance(name, str) and isinstance(file, str) and bool(file)
+    return texts and name.rpartition("/")[2].startswith(stem_of(file))
 
 
 def _common_axis(axes: list[Axis]) -> Axis:

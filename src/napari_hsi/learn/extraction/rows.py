@@ -11,6 +11,7 @@ from napari_hsi.core.blocks import Block, collect_blocks, compute
 from napari_hsi.core.cube import as_image, kind_of, name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.source import as_slice
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.recipes.masking import recipe_mask
@@ -144,27 +145,25 @@ def _mask_where(cube: xr.DataArray, recipe: Recipe, labelled: Flags, progress: P
 
 
 def _masked_out_notes(cube: xr.DataArray, labels: Array, keep: Flags) -> list[str]:
-    lost = np.setdiff1d(np.unique(labels[(labels != 0) & ~keep]), np.unique(labels[keep]))
+    removed = np.unique(labels[(labels != 0) & ~keep])
+    lost = removed[~np.isin(removed, labels[keep])]
     return [f"The mask removed every pixel of class {value} in {name_of(cube)}." for value in lost]
 
 
 def _read(cube: xr.DataArray, keep: Flags, flat_places: Array, progress: Progress) -> Floats:
     bands, spectra = np.arange(len(cube)), np.empty((len(flat_places), len(cube)), np.float32)
 
-    def read_block(block: Block, piece: Flags) -> tuple[Array, Floats]:
-        ys, xs = np.nonzero(piece)
-        places = (ys + block.origin[0]) * keep.shape[1] + xs + block.origin[1]
-        return places, np.concatenate([tile for _, tile in block.spectra(bands, piece)])
+    def read_block(block: Block, piece: Flags) -> None:
+        for places, tile in block.spectra(bands, piece):
+            ys, xs = np.divmod(np.r_[places], piece.shape[1])
+            in_cube = (ys + block.origin[0]) * keep.shape[1] + xs + block.origin[1]
+            spectra[as_slice(np.searchsorted(flat_places, in_cube))] = tile
 
-    for places, found in collect_blocks(
-        read_block,
-        cube,
-        keep,
-        wanted=lambda rows, cols: bool(keep[rows, cols].any()),
-        progress=progress,
-        what="Reading pixels",
-    ):
-        spectra[np.searchsorted(flat_places, places)] = found
+    def wanted(rows: slice, cols: slice) -> bool:
+        return bool(keep[rows, cols].any())
+
+    what = "Reading pixels"
+    list(collect_blocks(read_block, cube, keep, wanted=wanted, progress=progress, what=what))
     return spectra
 
 

@@ -1,8 +1,10 @@
 """What the linear, kernel and network fits share."""
 
+import operator
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 
 import numpy as np
 
@@ -15,16 +17,20 @@ SCORE_PER_ONE_HOT = 5.0
 CHUNK_VALUES = 2**17
 
 
-def centred_chunks(
-    features: Floats, centre: Floats, places: Indices | None = None
-) -> Iterator[tuple[slice, Floats]]:
-    """Yield float64 ``features[places] - centre`` in pieces, so that no whole copy is made."""
+def chunks(features: Floats, places: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
+    """Yield float64 ``features[places]`` in pieces, so that no whole copy is made."""
     step = max(CHUNK_VALUES // features.shape[1], 512)
     for start in range(0, len(features if places is None else places), step):
         run = slice(start, start + step)
-        chunk = features[run if places is None else places[run]].astype(np.float64)
-        chunk -= centre
-        yield run, chunk
+        yield run, features[run if places is None else places[run]].astype(np.float64)
+
+
+def centred_chunks(
+    features: Floats, centre: Floats, places: Indices | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """Yield the chunks less ``centre``."""
+    for run, chunk in chunks(features, places):
+        yield run, np.subtract(chunk, centre, out=chunk)
 
 
 def mean_row(features: Floats) -> Floats:
@@ -34,10 +40,10 @@ def mean_row(features: Floats) -> Floats:
 
 def covariance(features: Floats, centre: Floats, places: Indices | None = None) -> Floats:
     """Return the float64 mean product of ``features[places] - centre`` with itself."""
-    total = np.zeros((len(centre), len(centre)))
-    for _, chunk in centred_chunks(features, centre, places):
-        total += chunk.T @ chunk
-    return total / len(features if places is None else places)
+    products = (chunk.T @ chunk for _, chunk in centred_chunks(features, centre, places))
+    total = reduce(operator.iadd, products)
+    total /= len(features if places is None else places)
+    return total
 
 
 def deviations(variances: Floats) -> Floats:

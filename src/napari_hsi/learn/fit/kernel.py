@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
@@ -16,7 +17,7 @@ from napari_hsi.learn.fit.dense import (
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.predict import votes
 from napari_hsi.predict.dense import tiles
-from napari_hsi.predict.kernel import TILE_ROWS, Kernel, KernelPredictor
+from napari_hsi.predict.kernel import Kernel, KernelPredictor
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.recipes.dense_classifiers import KernelRidge, SupportVectors, Svm, Svr
@@ -26,6 +27,8 @@ MOST_RIDGE_SAMPLES = 12_000
 
 MOST_PRECOMPUTED_SAMPLES = 4_000
 """Up to here, the whole kernel matrix from BLAS is quicker than the part that libsvm works out."""
+
+STRIP_ROWS = 128
 
 FLOAT32_TOLERANCE = 2e-3
 """The error, in margins or in deviations of the target, past which a model works in float64."""
@@ -73,7 +76,7 @@ def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
             f"kernel-ridge holds at most {MOST_RIDGE_SAMPLES:,} training samples, not {count:,}. "
             "Use fewer samples, or svm or neural-network."
         )
-    kernel = Kernel("rbf", _gamma(classifier.gamma, features))
+    kernel = Kernel("rbf", gamma_of(classifier.gamma, features))
     system = _kernel_matrix(kernel, problem)
     system.flat[:: count + 1] += classifier.alpha
     try:
@@ -89,7 +92,8 @@ def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
     )
 
 
-def _gamma(gamma: float | str, features: Floats) -> float:
+def gamma_of(gamma: float | str, features: Floats) -> float:
+    """Return the number that "scale" or "auto" stands for, as in scikit-learn."""
     if not isinstance(gamma, str):
         return gamma
     variance = float(features.var(dtype=np.float64)) if gamma == "scale" else 1.0
@@ -100,18 +104,25 @@ def _kernel_matrix(kernel: Kernel, problem: Problem, origin: Floats | float = 0.
     features = np.subtract(problem.features, origin, dtype=np.float64)
     centre, count = features.mean(axis=0), len(features)
     left, matrix = kernel.left(features, centre), np.empty((count, count))
-    for tile in tiles(count, TILE_ROWS):
-        problem.progress(tile.start, count, "Fitting")
-        right = kernel.right(features[tile], centre)
-        for block in tiles(count, TILE_ROWS):
-            kernel.values(left[block], right, matrix[block, tile])
+
+    def fill(tile: slice) -> None:
+        # The matrix is symmetric, so each strip is worked out from the diagonal on and mirrored.
+        problem.progress(0, 1, "Fitting")
+        below = slice(tile.start, count)
+        strip = np.empty((count - tile.start, len(features[tile])))
+        kernel.values(left[below], kernel.right(features[tile], centre), strip)
+        matrix[below, tile], matrix[tile, below] = strip, strip.T
+
+    in_parallel(fill, list(tiles(count, STRIP_ROWS)))
     return matrix
 
 
 def _solve(model: Any, settings: SupportVectors, problem: Problem, targets: Array) -> Kernel:
     """Fit a libsvm model in place. A linear one is fitted about the mean, to keep its digits."""
+    from sklearn import config_context
+
     features, origin = problem.features, np.zeros(1, np.float32)
-    gamma = _gamma(settings.gamma, features)
+    gamma = gamma_of(settings.gamma, features)
     kernel = Kernel(settings.kernel, gamma, settings.degree, settings.coef0)
     if settings.kernel == "linear":
         kernel, origin = Kernel("poly", 1.0, degree=1), mean_row(features)
@@ -125,7 +136,7 @@ def _solve(model: Any, settings: SupportVectors, problem: Problem, targets: Arra
         inputs = np.subtract(features, origin, dtype=np.float64)
     problem.progress(0, 1, "Fitting")
     try:
-        with stopping_quietly():
+        with stopping_quietly(), config_context(assume_finite=kernel.name != "poly"):
             model.fit(inputs, targets)
     except ValueError as error:
         if "finite" not in str(error) and "infinity" not in str(error):

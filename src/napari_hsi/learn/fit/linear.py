@@ -7,6 +7,7 @@ from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
     centred_chunks,
+    chunks,
     covariance,
     deviations,
     mean_row,
@@ -30,7 +31,7 @@ def fit_lda(classifier: Lda, problem: Problem) -> LinearPredictor:
     within = np.zeros((features.shape[1],) * 2)
     for code in tracked(range(problem.n_classes), problem.progress, "Fitting"):
         places = np.flatnonzero(problem.targets == code)
-        sums = (chunk.sum(axis=0) for _, chunk in centred_chunks(features, np.zeros(1), places))
+        sums = (np.ones(len(chunk)) @ chunk for _, chunk in chunks(features, places))
         means[code] = sum(sums) / len(places)
         within += priors[code] * _shrunk(features, means[code], places, classifier.shrinkage)
     centre = (priors @ means).astype(np.float32)
@@ -50,15 +51,17 @@ def _shrunk(features: Floats, mean: Floats, places: Indices, shrinkage: float | 
         return (1 - shrinkage) * plain + shrinkage * plain.diagonal().mean() * np.eye(len(mean))
     # Ledoit and Wolf (2004), on standardised features.
     scale = deviations(plain.diagonal())
-    correlation = plain / np.outer(scale, scale)
-    level, squares = correlation.diagonal().mean(), np.vdot(correlation, correlation)
-    lengths = (np.square(x, out=x) @ scale**-2 for _, x in centred_chunks(features, mean, places))
+    gains = scale**-2
+    level, squares = (plain.diagonal() * gains).mean(), gains @ plain**2 @ gains
+    lengths = (np.square(x, out=x) @ gains for _, x in centred_chunks(features, mean, places))
     noise = (sum(length @ length for length in lengths) / len(places) - squares) / len(places)
     distance = squares - len(mean) * level**2
     share = np.clip(noise / distance, 0, 1) if distance > 0 else 0
     if len(places) < 3:
         share = 0.5  # two samples show no noise in their covariance, though it is all noise
-    return (1 - share) * plain + np.diag(share * level * scale**2)
+    plain *= 1 - share
+    plain.flat[:: len(plain) + 1] += share * level * scale**2
+    return plain
 
 
 @fit_predictor.register

@@ -9,6 +9,7 @@ import numpy as np
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT, class_weights, deviations, target_columns
+from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.learn.fit.scatter import Scatter
@@ -25,8 +26,6 @@ EVEN_SAMPLES = 2000
 
 DROPPED_VARIANCE = 2e-3
 """The weakest axes, which hold this share of the distance together, are not worth their time."""
-
-FLOAT32_TOLERANCE = 2e-3
 
 
 @fit_predictor.register

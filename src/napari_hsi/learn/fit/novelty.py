@@ -44,6 +44,12 @@ def fit_novelty(problem: Problem) -> Novelty:
     return replace(novelty, limits=novelty.limits * np.float32(max(limit, 1)))
 
 
+def all_familiar(n_features: int) -> Novelty:
+    """Return a measure that flags nothing, for a model that is never asked."""
+    centre, axes = np.zeros(n_features, np.float32), np.zeros((n_features, 0), np.float32)
+    return Novelty(centre, axes, np.ones(1), np.zeros((1, 0)), np.full(1, np.inf))
+
+
 def _quantile(distances: Floats) -> float:
     """A new sample exceeds the k-th lowest of n with probability 1 - k / (n + 1)."""
     rank = int(np.ceil(FAMILIAR_SHARE * (len(distances) + 1)))

@@ -8,6 +8,7 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.dense import class_weights
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
 from napari_hsi.predict.trees import TreePredictor
@@ -30,7 +31,7 @@ SMALL_TABLE = 200_000
 def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
     from sklearn.tree import DecisionTreeClassifier
 
-    tree = DecisionTreeClassifier(**asdict(classifier), random_state=_seed(problem))
+    tree = DecisionTreeClassifier(**asdict(classifier), random_state=problem.seed)
     problem.progress(0, 1, GROWING)
     tree.fit(problem.features, problem.targets)
     problem.progress(1, 1, GROWING)
@@ -43,11 +44,11 @@ def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
 
     options = asdict(classifier)
     if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
-        options["class_weight"] = dict(enumerate(_balancing_weights(problem)))
+        options["class_weight"] = dict(enumerate(class_weights(problem, "balanced")))
     if classifier.max_samples:  # and of a share that leaves few samples
         options["max_samples"] = max(int(classifier.max_samples * len(problem.targets)), 1)
     forest = RandomForestClassifier(
-        **options, warm_start=True, n_jobs=CPU_COUNT, random_state=_seed(problem)
+        **options, warm_start=True, n_jobs=CPU_COUNT, random_state=problem.seed
     )
     total = classifier.n_estimators
     batch = CPU_COUNT * max(SAMPLES_PER_REPORT // (len(problem.targets) * CPU_COUNT), 2)
@@ -131,10 +132,6 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
     return TreePredictor(from_xgboost(booster))
 
 
-def _seed(problem: Problem) -> int:
-    return problem.seed % 2**31
-
-
 def _threads(problem: Problem) -> int:
     """Boosting's threads wait for each other at every split, which costs a small table dearly."""
     return CPU_COUNT if problem.features.size > SMALL_TABLE else 1
@@ -142,17 +139,13 @@ def _threads(problem: Problem) -> int:
 
 def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
     """Both libraries know the settings by their scikit-learn names."""
-    options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": _seed(problem)}
+    options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": problem.seed}
     handled_here = "name", "n_estimators", "class_weight"
     return {key: value for key, value in options.items() if key not in handled_here}
 
 
-def _balancing_weights(problem: Problem) -> Floats:
-    return len(problem.targets) / (problem.n_classes * np.bincount(problem.targets))
-
-
 def _sample_weights(classifier: TreeClassifier, problem: Problem) -> Floats | None:
-    return _balancing_weights(problem)[problem.targets] if classifier.class_weight else None
+    return class_weights(problem, "balanced")[problem.targets] if classifier.class_weight else None
 
 
 def _refusal(classifier: Boosting) -> RecipeError:

@@ -9,6 +9,7 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit.kernel import gamma_of
 from napari_hsi.learn.tuning.prepared_folds import PreparedFold
 from napari_hsi.predict import votes
 from napari_hsi.predict.kernel import LOWEST_EXPONENT
@@ -32,21 +33,18 @@ class Products:
     squares: Floats
     along_mean: Floats
     mean_square: float
-    variance: float
 
     @classmethod
     def of(cls, fold: PreparedFold) -> "Products":
         """Multiply out the fold's features."""
         count = len(fold.problem.features)
         rows = np.concatenate([fold.problem.features, fold.features], dtype=np.float64)
-        mean, variance = rows[:count].mean(axis=0), rows[:count].var()
+        mean = rows[:count].mean(axis=0)
         rows -= mean
         dots = np.empty((len(rows), count))
         np.matmul(rows[:count], rows[:count].T, out=dots[:count])
         np.matmul(rows[count:], rows[:count].T, out=dots[count:])
-        return cls(
-            fold, dots, np.einsum("ij,ij->i", rows, rows), rows @ mean, mean @ mean, variance
-        )
+        return cls(fold, dots, np.einsum("ij,ij->i", rows, rows), rows @ mean, mean @ mean)
 
     def predict(self, classifiers: Sequence[Svm], progress: Progress) -> dict[Svm, Array]:
         """Return the held-out classes of SVMs that differ only in C."""
@@ -76,7 +74,7 @@ class Products:
     def _kernel(self, svm: Svm) -> Floats:
         if svm.kernel == "linear":
             return self.dots
-        gamma, count = self._gamma(svm), self.dots.shape[1]
+        gamma, count = gamma_of(svm.gamma, self.fold.problem.features), self.dots.shape[1]
         if svm.kernel == "rbf":
             values = self.dots * (2 * gamma)
             values -= gamma * self.squares[:, None]
@@ -94,12 +92,6 @@ class Products:
         for _ in range(svm.degree - 1):
             power *= values
         return power
-
-    def _gamma(self, svm: Svm) -> float:
-        if not isinstance(svm.gamma, str):
-            return svm.gamma
-        variance = self.variance if svm.gamma == "scale" else 1.0
-        return 1 / (self.fold.problem.features.shape[1] * variance) if variance else 1.0
 
 
 def _vote(model: Any, kernel: Floats) -> Indices:

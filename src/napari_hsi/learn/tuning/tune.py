@@ -11,6 +11,7 @@ import xarray as xr
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
+from napari_hsi.learn.answers import Cubes
 from napari_hsi.learn.common_folds import within
 from napari_hsi.learn.designs import pairwise_split, spanning_notes
 from napari_hsi.learn.evaluation import Evaluation
@@ -25,8 +26,8 @@ from napari_hsi.learn.splits import (
     buffer_for,
     cross_validation,
     find_groups,
+    groups_or_samples,
     lone_classes,
-    single_samples,
 )
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.tuning.judge import Judge
@@ -38,7 +39,7 @@ from napari_hsi.learn.tuning.searches import (
     trial_table,
 )
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
-from napari_hsi.learn.validation import Cubes, evaluate_split
+from napari_hsi.learn.validation import evaluate_split
 from napari_hsi.recipes.recipe import Recipe
 
 TRIALS = 30
@@ -191,9 +192,8 @@ class _Search:
     def choose(self, recipe: Recipe, samples: Samples, progress: Progress) -> Recipe:
         """Search one outer fold's training samples, which may have too few groups left."""
         groups = find_groups(samples, self.pairwise or self.group)
-        spread = len(np.unique(samples.targets)) - len(lone_classes(samples, groups))
-        enough = groups.count > 1 and spread > 1
-        split = self.split(recipe, samples, None if enough else single_samples(samples))
+        usable = groups_or_samples(samples, groups)
+        split = self.split(recipe, samples, None if usable is groups else usable)
         best = best_of(self.run(recipe, samples, split, progress))
         return recipe.replace(classifier=best.classifier)
 

@@ -95,17 +95,6 @@ def test_a_model_inherits_the_mask_and_unit_that_made_its_table():
     )
 
 
-def test_merging_classes():
-    table = hsi.extract(CUBE, LABELS, PIXELS, names={1: "host", 2: "a", 3: "b"})
-    merged = hsi.merge_classes(table, {"parasite": ["A", 3]})
-    assert hsi.Legend.of(merged).name_of == {1: "host", 2: "parasite"}
-    np.testing.assert_array_equal(merged.label, np.minimum(table.label, 2))
-    texts = table.assign_coords(
-        label=("sample", np.array(list("xyz"))[table.label.values - 1])
-    ).drop_attrs()
-    assert set(hsi.merge_classes(texts, {"w": ["y", "z"]}).label.values) == {"x", "w"}
-
-
 @pytest.mark.parametrize(
     ("cubes", "labels", "words"),
     [
@@ -129,12 +118,6 @@ def test_labels_with_coordinates_are_lined_up_or_refused():
     assert (hsi.extract(cube.sortby("y"), labels).y >= 12).all()
     with pytest.raises(hsi.HsiError, match="different places"):
         hsi.extract(cube[:, 12:], labels[:12])
-
-
-def test_cubes_of_one_name_stay_apart_in_a_join(tmp_path):
-    paths = [write_envi(tmp_path / day / "tray.hdr", CUBE.values) for day in "ab"]
-    joined = hsi.join_tables([hsi.extract(path, LABELS) for path in [*paths, paths[0]]])
-    assert set(joined.cube.values) == {"a/tray", "b/tray"}
 
 
 def test_genotypes_keep_their_case(tmp_path):

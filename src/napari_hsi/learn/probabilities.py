@@ -23,14 +23,17 @@ ABSENT = -1e30
 def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
     """Return the model with a temperature, and a threshold if it is to hold a miss rate.
 
-    Both come from refits that hold out whole groups, on a tenth of a large table.
+    Both come from refits that hold out whole groups. A tenth of a large table is enough for a
+    temperature, but a threshold depends on the few hardest positives, so it gets every sample.
     """
     recipe, decision = model.recipe, model.recipe.decision
     if model.is_regression or not (decision.calibrate or decision.miss_rate is not None):
         return model
-    size = int(np.clip(len(samples) // 10, SMALLEST_SAMPLE, LARGEST_SAMPLE))
+    if decision.miss_rate is None:
+        size = int(np.clip(len(samples) // 10, SMALLEST_SAMPLE, LARGEST_SAMPLE))
+        samples = samples.thinned(size, recipe.seed)
     try:
-        scores, truth = _held_out_scores(model, samples.thinned(size, recipe.seed), progress)
+        scores, truth = _held_out_scores(model, samples, progress)
     except DataError as error:
         if decision.miss_rate is not None:
             raise DataError(f"The threshold for the miss rate cannot be set. {error}") from error
@@ -49,6 +52,8 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
         f"Threshold {threshold:.3g} for {decision.positive}, set on {positive.sum():,} held-out "
         f"positives; it raised false alarms on {alarms:.1%} of the other held-out samples."
     )
+    if (least := 1 / (positive.sum() + 1)) > decision.miss_rate:
+        note += f" So few positives can promise a miss rate of {least:.1%} at best."
     return replace(model, rule=replace(rule, threshold=threshold), notes=(*model.notes, note))
 
 
@@ -85,7 +90,7 @@ def _held_out_scores(model: Model, samples: Samples, progress: Progress) -> tupl
     scores = np.full((len(samples), len(samples.classes)), np.nan, np.float32)
     for done, fold in enumerate(tracked(split.folds, progress, "Calibrating")):
         inner = held_at(progress, done, len(split), "Calibrating")
-        refit = fit_model(model.recipe, samples[fold.train], inner)
+        refit = fit_model(model.recipe, samples[fold.train], inner, only_scored=True)
         found = on_table(refit, Scorer.scores, samples.table, rows=samples.rows[fold.test])
         scores[fold.test] = scores_for_all_classes(refit, found, samples.classes)
     usable = scores[np.arange(len(samples)), samples.targets] > ABSENT
