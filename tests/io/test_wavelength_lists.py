@@ -56,6 +56,12 @@ def test_an_index_is_not_taken_for_the_whole_part():
     assert parse_wavelengths("0,397\n1,398\n2,400", 3).tolist() == [397, 398, 400]
 
 
+def test_band_numbers_are_not_taken_for_micrometres(tmp_path):
+    (tmp_path / "w.csv").write_text("band\n1\n2\n3\n")
+    with pytest.raises(WavelengthError, match="band numbers"):
+        parse_wavelengths(tmp_path / "w.csv", 3)
+
+
 def test_real_list(real_data):
     path = real_data / "specim-lines-with-refs" / "wavelengths.csv"
     np.testing.assert_allclose(parse_wavelengths(path, 448), pd.read_csv(path).iloc[:, 1])

@@ -123,7 +123,7 @@ class Polygons:
 def _ring(points: Any) -> Array:
     ring = np.array(points, float)[:, [0, 1]]
     if len(ring) < 3 or not np.isfinite(ring).all():
-        raise ValueError("an outline needs three or more points")
+        raise ValueError("an outline needs three or more points, each a pair of numbers")
     return ring if len(ring) > 3 and (ring[0] == ring[-1]).all() else np.vstack([ring, ring[0]])
 
 

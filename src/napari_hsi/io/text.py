@@ -21,7 +21,7 @@ def open_text(path: PathLike, *, limit: int) -> Iterator[TextIO]:
     try:
         if (size := file.stat().st_size) > limit:
             raise FileError(f"{file} has {size:,} bytes; the limit for such a file is {limit:,}.")
-        with file.open("rb", buffering=2**18) as stream:
+        with io.BufferedReader(io.FileIO(file), 2**18) as stream:
             yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek()))
     except OSError as error:
         raise FileError(f"Cannot read {file}: {error.strerror or error}.") from error

@@ -91,6 +91,8 @@ def _from_text(text: str, n_bands: int, where: str) -> Floats:
         values = _from_range(found, n_bands, where)
     else:
         values = _from_lines(text.splitlines(), n_bands, where)
+        if not units and _counts_bands(values.tolist()):
+            raise WavelengthError(f"{where} holds band numbers. Give each band's wavelength in nm.")
     return to_nanometres(values, units.pop() if len(units) == 1 else None)
 
 
