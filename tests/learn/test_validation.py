@@ -266,7 +266,8 @@ def test_a_given_test_set_says_when_it_cuts_through_groups():
 
 def test_context_scales_each_cube_as_its_day_was_scaled():
     scenes = [leaf_scene(seed) for seed in range(4)]
-    drift = xr.DataArray(0.3 * (np.arange(61) == 2), dims="wavelength")
+    like_a_class = np.diff(leaf_spectra([1, 2], effect=0.3, noise=0), axis=0)[0]
+    drift = xr.DataArray(like_a_class, dims="wavelength")
     cubes = [(cube + n % 2 * drift).astype("f4") for n, (cube, _) in enumerate(scenes)]
     table = hsi.extract(cubes, scenes[0][1])
     table = table.assign_coords(day=("sample", np.arange(4).repeat(len(table) // 4) % 2))
