@@ -73,7 +73,7 @@ def main():
             "Check, thumbnails and areas, as a share of classifying",
             f"{checking / classifying:.1%}",
         )
-        entries = [BatchEntry(f"cube_{number}", None, *parts) for number in range(cubes)]
+        entries = [BatchEntry(f"cube_{number}", *parts) for number in range(cubes)]
         seconds, path = best_time(
             lambda: write_batch_report(folder / "report.html", model=model, entries=entries)
         )

@@ -8,7 +8,8 @@ from importlib import import_module
 
 import typer
 
-from napari_hsi_cli.options import with_option_groups
+from napari_hsi_cli.groups import with_option_groups
+from napari_hsi_cli.help_page import GroupedHelp
 
 COMMANDS = (
     *("demo", "view", "info", "convert", "masks", "tiles", "extract", "train", "evaluate"),
@@ -31,7 +32,7 @@ def make_app() -> typer.Typer:
     for name in COMMANDS:
         module = import_module(f"napari_hsi_cli.commands.{name.replace('-', '_')}")
         summary = module.run.__doc__.splitlines()[0]
-        app.command(name, short_help=summary)(with_option_groups(module.run))
+        app.command(name, cls=GroupedHelp, short_help=summary)(with_option_groups(module.run))
     return app
 
 

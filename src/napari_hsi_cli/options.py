@@ -1,9 +1,8 @@
 """Options that several commands share, declared once as dataclasses."""
 
 import functools
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,9 +24,14 @@ Inputs = Annotated[
 ]
 Folds = Annotated[int, Option(min=2, help="How many folds of whole groups.")]
 Pattern = Annotated[
-    str | None, Option(help="Fields in the file names, such as {crop}_{day}_{treatment}.")
+    str | None,
+    Option(
+        metavar="PATTERN", help="Read fields from the file names, as in {crop}_{day}_{treatment}."
+    ),
 ]
-Sheet = Annotated[Path | None, Option(help="A lab sheet with a row for each cube or sample.")]
+Sheet = Annotated[
+    Path | None, Option(metavar="FILE", help="A lab sheet with a row for each cube or sample.")
+]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same files."),
@@ -41,10 +45,10 @@ class CubeOptions:
     white: Annotated[
         Path | None,
         Option(
-            resolve_path=True, help="White reference. By default it is looked for beside each scan."
+            metavar="FILE", help="White reference. By default it is looked for beside each scan."
         ),
     ] = None
-    dark: Annotated[Path | None, Option(resolve_path=True, help="Dark reference.")] = None
+    dark: Annotated[Path | None, Option(metavar="FILE", help="Dark reference.")] = None
     white_region: Annotated[
         tuple[int, int, int, int] | None,
         Option(metavar="TOP BOTTOM LEFT RIGHT", help="A white panel in the scene, in pixels."),
@@ -54,14 +58,21 @@ class CubeOptions:
     ] = False
     wavelengths: Annotated[
         str | None,
-        Option(help="For files without them: a range such as 450-870, a list or a file."),
+        Option(
+            metavar="NM", help="For files without them: a range such as 450-870, a list or a file."
+        ),
     ] = None
     scale: Annotated[
         float | None, Option(help="The stored number that means 100% reflectance, such as 10000.")
     ] = None
-    variable: Annotated[str | None, Option(help="Which array, in a file that holds several.")] = (
-        None
-    )
+    variable: Annotated[
+        str | None, Option(metavar="NAME", help="Which array, in a file that holds several.")
+    ] = None
+
+    @property
+    def for_tables(self) -> dict[str, Any]:
+        """The options that ``open_table`` takes too."""
+        return {"wavelengths": self.wavelengths, "scale": self.scale}
 
     @property
     def open(self) -> "Callable[[Path], xr.DataArray]":
@@ -69,14 +80,11 @@ class CubeOptions:
         from napari_hsi.io.cubes import open_cube
         from napari_hsi.spectra.calibration import open_scan
 
-        options: dict[str, Any] = {
-            "wavelengths": self.wavelengths,
-            "scale": self.scale,
-            "variable": self.variable,
-        }
+        options = self.for_tables | {"variable": self.variable}
         if not self.raw:
             region = self.white_region and (self.white_region[:2], self.white_region[2:])
-            options |= {"white": self.white, "dark": self.dark, "white_region": region}
+            white, dark = (path and path.resolve() for path in (self.white, self.dark))
+            options |= {"white": white, "dark": dark, "white_region": region}
         given = {name: value for name, value in options.items() if value is not None}
         opener: Callable[..., xr.DataArray] = open_cube if self.raw else open_scan
         # The plain function is the API's default, so either can resume the other's run.
@@ -92,11 +100,15 @@ class RecipeOptions:
         Option(
             "--recipe",
             "-r",
-            help="A TOML file, or a preset: auto, auto-regression, cuscuta, stem-rust, asparagus.",
+            metavar="RECIPE",
+            help="A TOML file, or a preset: cuscuta, stem-rust, asparagus, auto, auto-regression.",
         ),
     ] = "auto"
     classifier: Annotated[
-        str | None, Option(help="Use this classifier, such as lda or svm, instead of the recipe's.")
+        str | None,
+        Option(
+            metavar="NAME", help="Use this classifier, such as lda or svm, instead of the recipe's."
+        ),
     ] = None
     seed: Annotated[int | None, Option(help="Use this seed instead of the recipe's.")] = None
 
@@ -112,20 +124,26 @@ class RecipeOptions:
 
 @dataclass(frozen=True)
 class SampleOptions:
-    """How tables or labelled cubes become one table of samples."""
+    """Where classes and groups come from."""
 
     labels: Annotated[
         str | None,
         Option(
-            help="Label image or GeoJSON; {name} is each cube's name. "
-            "By default {name}_labels.tif (or .png, .geojson) beside each cube."
+            metavar="FILE",
+            help="Cubes: the image or GeoJSON of painted classes; {name} is each cube's name. "
+            "By default {name}_labels.tif (or .png, .geojson) beside each cube.",
         ),
     ] = None
     label: Annotated[
-        str | None, Option(help="The column or field that holds the class or value.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column, or field of --pattern, that holds the class or value.",
+        ),
     ] = None
     group: Annotated[
-        str | None, Option(help="The column or field whose groups are held out whole.")
+        str | None,
+        Option(metavar="COLUMN", help="The column or field whose groups are held out whole."),
     ] = None
     pattern: Pattern = None
     sheet: Sheet = None
@@ -152,12 +170,6 @@ class SampleOptions:
         if scans := [path for path in inputs if path not in files]:
             if self.max_per_class is not None:
                 extracting["max_per_class"] = self.max_per_class or None
-            found: dict[str, Any] = {
-                "pattern": self.pattern,
-                "sheet": self.sheet,
-                "label": self.label,
-                "group": self.group,
-            }
             tables.append(
                 extract(
                     scans,
@@ -165,7 +177,10 @@ class SampleOptions:
                     recipe,
                     opener=self.cubes.open,
                     progress=progress,
-                    **found,
+                    pattern=self.pattern,
+                    sheet=self.sheet,
+                    label=self.label,
+                    group=self.group,
                     **extracting,
                 )
             )
@@ -184,7 +199,7 @@ class SampleOptions:
         from napari_hsi.io.tables import open_table
         from napari_hsi_cli.terminal import note
 
-        reading: dict[str, Any] = {"wavelengths": self.cubes.wavelengths, "scale": self.cubes.scale}
+        reading = self.cubes.for_tables
         if self.sheet is None:
             return open_table(path, label=self.label, group=self.group, **reading)
         joined = join_sheet(
@@ -197,44 +212,3 @@ class SampleOptions:
 def is_table_file(path: Path) -> bool:
     """Say whether a path names a table of spectra rather than a cube."""
     return path.suffix.lower() in TABLE_SUFFIXES
-
-
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each dataclass parameter of a command as that dataclass's own options."""
-    parameters = inspect.signature(command).parameters.values()
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        command(
-            **{
-                parameter.name: _gathered(parameter.name, parameter.annotation, given)
-                for parameter in parameters
-            }
-        )
-
-    plain = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters if not is_dataclass(p.annotation)]
-    flat = plain + [
-        option for p in parameters if is_dataclass(p.annotation) for option in _spread(p.annotation)
-    ]
-    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    return run
-
-
-def _spread(group: Any) -> list[inspect.Parameter]:
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return [
-        option
-        for field in fields(group)
-        for option in (
-            _spread(field.type)
-            if is_dataclass(field.type)
-            else [inspect.Parameter(field.name, kind, default=field.default, annotation=field.type)]
-        )
-    ]
-
-
-def _gathered(name: str, annotation: Any, given: dict[str, Any]) -> Any:
-    if not (isinstance(annotation, type) and is_dataclass(annotation)):
-        return given[name]
-    return annotation(**{f.name: _gathered(f.name, f.type, given) for f in fields(annotation)})

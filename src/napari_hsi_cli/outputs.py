@@ -1,4 +1,4 @@
-"""The files that scoring commands write. Their names are checked before the work starts."""
+"""The files that commands write. Their names are checked before the work starts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -23,13 +23,17 @@ Positive = Annotated[
 ]
 MixedBatch = Annotated[
     bool,
-    Option("--mixed-batch", help="With channel scaling, scale held-out days by their own values."),
+    Option(
+        "--mixed-batch",
+        help="For recipes that scale by day: scale each new day by its own spectra, "
+        "which must be a mix of classes.",
+    ),
 ]
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """Where a result's report and figures go."""
+    """Where the report and figures go."""
 
     report: Annotated[Path | None, Option(metavar="HTML", help="Write a report.")] = None
     figures: Annotated[
@@ -82,7 +86,7 @@ def protect(
     # A typed list of wavelengths may be too long to be asked about as a file's name.
     inputs = inputs_of(table) + [name for name in named if name and len(str(name)) < 250]
     for path in filter(None, outputs):
-        refuse_overwriting(path.expanduser(), inputs)
+        refuse_overwriting(path, inputs)
 
 
 def with_positive(recipe: "Recipe", positive: str | None) -> "Recipe":

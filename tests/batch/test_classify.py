@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,43 @@ def test_a_bad_file_is_named_and_its_old_map_is_set_aside(model, scans, tmp_path
     assert sorted(path.name for path in (out / "day1").glob("tray0*")) == ["tray0.outdated.tif"]
     assert result.suspicious[0].name == "empty"
     assert set(result.objects["cube"][result.objects["problem"] != ""]) == {"empty", "day1/tray0"}
+
+
+def test_tables_keep_fields_counts_and_warnings_apart(model, scans, tmp_path):
+    (scans / "day1" / "tray0.raw").write_bytes(b"cut")
+    write_envi(scans / "day3" / "bare.hdr", CUBE.values[:, :2])
+    write_envi(scans / "stray.hdr", CUBE.values)
+    result = hsi.classify(model, scans, tmp_path / "out", pattern="day{value}/{class}")
+    areas = pd.read_csv(tmp_path / "out" / "areas.csv", dtype=str, keep_default_na=False)
+    rows = areas.drop_duplicates("cube").set_index("cube")
+    columns = ["value_", "class_", "value", "pixels"]
+    assert rows.loc["day1/tray0", columns].tolist() == ["1", "tray0", "", ""]
+    assert rows.loc["day1/tray1", columns].tolist() == ["1", "tray1", "1", "128"]
+    assert rows.index[rows["warning"] != ""].tolist() == ["bare"]
+    assert rows.index[rows["problem"] != ""].tolist() == ["day1/tray0"]
+    assert "does not fit the pattern" in result.report.read_text("utf-8")
+
+
+def test_a_failure_makes_no_table_that_the_model_does_not_have(model, scans, tmp_path):
+    unmasked = model.recipe.replace(mask=None, cleanup=None)
+    (scans / "day1" / "tray0.raw").write_bytes(b"cut")
+    hsi.classify(hsi.train(unmasked, hsi.extract(CUBE, LABELS, unmasked)), scans, tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").glob("*.csv")] == ["areas.csv"]
+
+
+def test_a_map_that_is_open_elsewhere_stops_no_other_cube(model, scans, tmp_path, monkeypatch):
+    hsi.classify(model, scans, tmp_path / "out")
+    held, replace = tmp_path / "out" / "day1" / "tray0.tif", Path.replace
+
+    def as_on_windows(path, target):
+        if held in (path, target):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    result = hsi.classify(model, scans, tmp_path / "out", probabilities=True)
+    assert list(result.failures) == ["day1/tray0"]
+    assert "tray0.tif is still that of an earlier run" in result.failures["day1/tray0"]
 
 
 def test_a_map_never_replaces_a_cube(model, tmp_path):

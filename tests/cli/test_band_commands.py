@@ -2,18 +2,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.command import run
 from support.planted import PLANTED_NM, planted_table
 
 import napari_hsi as hsi
-from napari_hsi_cli.main import main
 
 SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main([str(argument) for argument in arguments])
-    return stop.value.code
 
 
 @pytest.fixture
@@ -24,11 +18,13 @@ def spectra(tmp_path):
 
 def test_select_bands_prints_the_held_out_score_and_writes_its_files(spectra, tmp_path, capsys):
     files = ["--out", tmp_path / "few.toml", "--report", tmp_path / "few.html"]
+    files += ["--figures", tmp_path / "figures"]
     options = ["--classifier", "lda", "--method", "elbow", "--folds", 3]
     assert run("select-bands", *spectra, *options, *files) == 0
     assert "Held-out macro F1" in capsys.readouterr().out
     assert list(hsi.Recipe.load(tmp_path / "few.toml").bands.wavelengths) == PLANTED_NM
     assert "470" in (tmp_path / "few.html").read_text("utf-8")
+    assert (tmp_path / "figures" / "elbow-curve.svg").exists()
 
 
 def test_camera_bands_from_cubes_to_a_model_and_its_explanation(tmp_path, capsys):
@@ -56,6 +52,13 @@ def test_explain_lists_the_top_ten(spectra, tmp_path, capsys):
     lines = capsys.readouterr().out.splitlines()[1:]
     assert len(lines) == 10
     assert sorted(float(line.split()[0]) for line in lines[:3]) == PLANTED_NM
+
+
+def test_a_wrong_name_is_refused_before_the_work(capsys):
+    assert run("select-bands", "missing.csv", "--report", "bands.pdf") == 1
+    assert "ends in .html" in capsys.readouterr().err
+    assert run("explain", "missing.hsi", "missing.csv", "--out", "bands.png") == 1
+    assert "Cannot save a table" in capsys.readouterr().err
 
 
 def test_an_input_is_never_replaced(spectra, capsys):

@@ -1,5 +1,7 @@
 """The commands that take a scan to a map."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -76,6 +78,7 @@ def test_info_and_convert(capsys):
         (("classify", "trays/spectra.csv", "trays", "-o", "maps"), "not a model file"),
         (("convert", "trays/tray_01.hdr", "trays/tray_01.hdr"), "replace the input"),
         (("extract", "trays", "-o", "table.doc"), ".csv"),
+        (("convert", "trays/spectra.csv", "ndvi.csv", "--index", "NDVI"), "are for cubes"),
     ],
 )
 def test_an_error_is_one_line_and_a_failing_status(arguments, words, capsys):
@@ -94,9 +97,35 @@ def test_a_failed_cube_fails_the_run_and_stops_no_other(capsys):
     assert len(list(Path("maps").glob("*.tif"))) == 3
 
 
+@pytest.mark.parametrize("command", ["train", "select-bands"])
+def test_the_lab_sheet_is_never_replaced(command, capsys):
+    rows = "".join(f"tray_0{number},{number % 2}\n" for number in range(1, 5))
+    Path("lab.csv").write_text(f"cube,bench\n{rows}")
+    assert run(command, "trays", *QUICK, "--sheet", "lab.csv", "-o", "lab.csv") == 1
+    assert "would replace the input" in capsys.readouterr().err
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "trays"))
+    assert run("extract", "trays", "--white=~/WHITEREF_tray_01.hdr", "--out=~/pixels.csv") == 0
+    assert run("train", "trays/pixels.csv", "--classifier", "lda", "--out=~/model.hsi") == 0
+    assert Path("trays/model.hsi").exists()
+    assert not Path("~").exists()
+
+
+def test_a_console_that_lacks_a_character_stops_nothing():
+    hsi.save_cube(hsi.open_map("trays/tray_01_labels.tif"), "葉.tif")
+    command = [sys.executable, "-m", "napari_hsi_cli", "info", "葉.tif"]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert b"48 rows" in said
+
+
 def test_help_shows_an_example_and_loads_no_library(capsys):
     for command in make_app().registered_commands:
         assert run(command.name, "--help") == 0
-        assert f"napari-hsi {command.name}" in capsys.readouterr().out
+        usage, text = capsys.readouterr().out.split("\n", 1)
+        assert f"napari-hsi {command.name}" in text
+        assert not re.search(r"<(str|int|float|path|list)|\.{4}|None", usage + text)
     script = "import sys, napari_hsi_cli.main as m; m.make_app(); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from support import results
-from support.data import cube_of, leaf_scene
+from support.data import cube_of, leaf_scene, write_envi
 
 import napari_hsi as hsi
 from napari_hsi.predict.on_cubes import CubeMaps
@@ -12,9 +12,9 @@ from napari_hsi.qa.health import CubeCheck, check_cube
 OBJECTS = results.MASKED.replace(unit="object")
 
 
-def checked(cube, model=None, **options):
+def checked(cube, model=None):
     maps = CubeMaps(model or results.model(), cube)
-    return check_cube(maps, maps.prediction().values, **options)
+    return check_cube(maps, maps.prediction().values)
 
 
 def test_an_ordinary_cube_raises_no_suspicion():
@@ -60,15 +60,15 @@ def test_an_object_model_is_checked_on_its_objects():
     assert "100% of the 6 objects are unlike" in checked(cube, results.model(OBJECTS)).reasons[0]
 
 
-def test_saturation_is_found_behind_the_calibration_or_from_the_header():
+def test_saturation_is_found_behind_the_calibration_or_from_the_header(tmp_path):
     cube, labels = leaf_scene(7)
     counts = (cube.values * 4000).clip(0).astype("u2")
     white = cube_of(np.full((61, 2, 36), 4000, "u2"))
     assert checked(cube_of(counts).hsi.calibrate(white=white)).saturated == 0
-    for ceiling, attrs in [(4095, {}), (3900, {"saturation": 3900})]:
+    for ceiling, attrs in [(4095, {}), (3900, {"ceiling": 3900})]:
         counts[50:, labels == 1] = ceiling
-        raw = cube_of(counts, **attrs)
-        check = checked(raw.hsi.calibrate(white=white), raw=raw if attrs else None)
+        raw = hsi.open_cube(write_envi(tmp_path / f"{ceiling}.hdr", counts, **attrs))
+        check = checked(raw.hsi.calibrate(white=white))
         assert check.saturated == pytest.approx(1 / 3, abs=0.06)
         assert "saturated" in check.reasons[0]
 

@@ -9,6 +9,7 @@ from support import results
 import napari_hsi as hsi
 from napari_hsi.core.settings import field_types
 from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.fit.novelty import FAMILIAR_SHARE
 from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.regions.masks import Mask
 from napari_hsi.regions.objects import Unit
@@ -110,3 +111,8 @@ def test_results_say_what_was_really_done():
     assert "2 candidates" in hsi.methods_paragraph(results.comparison())
     assert re.search("180 spectra.*trained on each crop", hsi.methods_paragraph(results.transfer()))
     assert "probabilities" not in hsi.methods_paragraph(results.regression())
+
+
+def test_the_stated_limit_of_unfamiliar_material_is_the_one_that_is_fitted():
+    recipe = hsi.Recipe(classifier="lda").replace(decision={"leave_unfamiliar": True})
+    assert f"{100 * FAMILIAR_SHARE:g}th percentile" in hsi.methods_paragraph(recipe)

@@ -54,9 +54,7 @@ def entry(name, cube, model=None):
     maps = CubeMaps(model or results.model(), cube.assign_attrs(pixel_size_mm=(0.5, 0.5)))
     image = maps.prediction().compute()
     areas = None if maps.fitted.is_regression else hsi.class_areas(image)
-    return BatchEntry(
-        name, f"{name}.tif", check_cube(maps, image.values), thumbnails(cube, image), areas
-    )
+    return BatchEntry(name, check_cube(maps, image.values), thumbnails(cube, image), areas)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +91,8 @@ def test_a_batch_shows_failures_areas_and_the_most_suspicious_first(tmp_path, en
     assert f"cut No {MARKUP}" in page.text
     assert "the mask is empty" in page.text
     pixels = sum(each.areas["pixels"][0] for each in entries[:3])
-    assert f"{results.NAMES[0]} {pixels} {pixels / 4:.1f} 2" in page.text
+    share = 100 * pixels / sum(each.areas["pixels"].sum() for each in entries[:3])
+    assert f"{results.NAMES[0]} {pixels} {pixels / 4:.1f} {share:.1f} 2" in page.text
 
 
 def test_batches_of_values_of_nothing_and_of_undecodable_names(tmp_path):

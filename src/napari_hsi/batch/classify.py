@@ -6,12 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from napari_hsi.batch.one_cube import CubeClassifier, Task
-from napari_hsi.batch.record import write_record
 from napari_hsi.batch.results import BatchResult, CubeResult
+from napari_hsi.batch.summaries import AREAS, OBJECTS, joined_table, write_summaries
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.files import refuse_overwriting, remove_drafts
@@ -19,12 +18,10 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.io.cubes import find_cubes
-from napari_hsi.io.tables import save_table
 from napari_hsi.learn.extraction.jobs import cube_fields
 from napari_hsi.learn.naming import cube_names
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
-from napari_hsi.qa.report import BatchEntry, write_batch_report
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.scaling import Channel
 
@@ -79,7 +76,7 @@ def classify(
         given = inputs if isinstance(inputs, str | os.PathLike) else ", ".join(map(str, inputs))
         raise DataError(f"No cube was found in {given}.")
     if isinstance(sheet, str | os.PathLike):
-        for name in ("areas.csv", "objects.csv"):
+        for name in (AREAS, OBJECTS):
             refuse_overwriting(out / name, [sheet])
     checkpoints = Checkpoints(out / STATE_FOLDER)
     fields, notes = cube_fields(sources, pattern, sheet)
@@ -102,10 +99,9 @@ def classify(
             results[task] = outcome
             on_result(results[task])
     cubes = tuple(results[task] for task in tasks)
-    result = BatchResult(
-        out, cubes, _table(cubes, fields, "areas"), _table(cubes, fields, "objects"), tuple(notes)
-    )
-    _write_summaries(result, model, work.model_checksum)
+    areas, objects = (joined_table(cubes, fields, part) for part in ("areas", "objects"))
+    result = BatchResult(out, cubes, areas, objects, tuple(notes))
+    write_summaries(result, model, work.model_checksum)
     return result
 
 
@@ -130,42 +126,3 @@ def _batch(model: Model, fields: dict[str, Any]) -> Any:
     if not isinstance(scaling, Channel):
         return None
     return {name.casefold(): value for name, value in fields.items()}.get(scaling.by.casefold())
-
-
-def _table(cubes: Sequence[CubeResult], fields: list[dict[str, Any]], part: str) -> pd.DataFrame:
-    """Return the rows of every cube. One that has none still gets a row, which says why."""
-    rows = []
-    for cube, own in zip(cubes, fields, strict=True):
-        columns = getattr(cube, part)
-        found = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
-        problem = cube.error or ("no plant or object was found" if columns else None)
-        shared = {f"{key}_" if key in columns else key: value for key, value in own.items()}
-        found = found or [{"problem": problem}] * (problem is not None)
-        rows += [shared | {"cube": cube.name} | row for row in found]
-    frame = pd.DataFrame(rows)
-    for name in {"value", "pixels", "object", "area"} & (set(frame) - set(fields[0])):
-        frame[name] = frame[name].astype("Int64") if frame[name].hasnans else frame[name]
-    return frame.assign(problem=frame.pop("problem").fillna("")) if "problem" in frame else frame
-
-
-def _write_summaries(result: BatchResult, model: Model, model_checksum: str) -> None:
-    for name, frame in {"areas.csv": result.areas, "objects.csv": result.objects}.items():
-        if not frame.empty:
-            save_table(frame, result.out / name)
-        elif (result.out / "run.json").exists():
-            (result.out / name).unlink(missing_ok=True)  # it describes an earlier run's model
-    cubes = {
-        cube.name: {"source": str(cube.source), "inputs": cube.inputs, "error": cube.error}
-        for cube in result.cubes
-    }
-    about = {"sha256": model_checksum, "classes": model.legend.name_of, "notes": model.notes}
-    write_record(result.out / "run.json", model.recipe, model=about, cubes=cubes)
-    write_batch_report(result.report, model=model, entries=[_entry(cube) for cube in result.cubes])
-
-
-def _entry(cube: CubeResult) -> BatchEntry:
-    pictures = cube.pictures and (cube.pictures[0].read_bytes(), cube.pictures[1].read_bytes())
-    areas = pd.DataFrame(cube.areas) if cube.areas else None
-    return BatchEntry(cube.name, cube.map_path, cube.check, pictures, areas, cube.error)

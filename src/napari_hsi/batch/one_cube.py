@@ -63,10 +63,14 @@ class CubeClassifier:
                     f"The disk that holds {self.out} is full. Finished maps are whole: "
                     "make room and run the same job again to resume."
                 ) from error
-            self._set_aside(task)
             cause = (
                 str(error) if isinstance(error, HsiError) else f"{type(error).__name__}: {error}"
             )
+            for path in self._outputs(task):
+                try:
+                    self._set_aside(task, path)
+                except OSError:  # Windows cannot rename a file that another program has open
+                    cause += f" {path.name} is still that of an earlier run."
             return CubeResult(task.name, task.source, error=cause)
 
     def _classify(self, task: Task, progress: Progress) -> dict[str, Any]:
@@ -95,7 +99,7 @@ class CubeClassifier:
         if self.probabilities:
             written.append(save_cube(maps.probabilities(), layers, progress=progress))
         else:
-            self._set_aside_file(task, layers)
+            self._set_aside(task, layers)
         self.checkpoints.folder.mkdir(exist_ok=True)
         for path, picture in zip(self._pictures(task), thumbnails(cube, prediction), strict=True):
             path.write_bytes(picture)
@@ -120,11 +124,7 @@ class CubeClassifier:
     def _pictures(self, task: Task) -> tuple[Path, Path]:
         return self.checkpoints.path(task.name, ".jpg"), self.checkpoints.path(task.name, ".png")
 
-    def _set_aside(self, task: Task) -> None:
-        for path in self._outputs(task):
-            self._set_aside_file(task, path)
-
-    def _set_aside_file(self, task: Task, path: Path) -> None:
+    def _set_aside(self, task: Task, path: Path) -> None:
         """What an earlier run wrote from another model or input must not pass for this run's."""
         if self.checkpoints.wrote(task.name, path):
             path.replace(path.with_suffix(".outdated.tif"))

@@ -28,6 +28,11 @@ class CubeResult:
     resumed: bool = False
     """Whether an earlier run had finished it."""
 
+    @property
+    def warning(self) -> str:
+        """Why the map needs a look, if it does."""
+        return "; ".join(self.check.reasons) if self.check else ""
+
 
 @dataclass(frozen=True, repr=False)
 class BatchResult(ShownInNotebooks):

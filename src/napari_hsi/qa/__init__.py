@@ -1,4 +1,11 @@
-"""Checking results: overlays, figures and reports."""
+"""Checking results: overlays, figures and reports.
+
+- Images on a cube's grid: ``overlays``, with ``painting``.
+- Numbers about one map: ``areas`` and ``health``.
+- Thumbnails, by Pillow: ``pictures``. Figures, by matplotlib: ``figures``, drawn in ``plots``.
+- HTML: ``report`` and ``notebook``, from ``batch_page``, ``result_pages`` and ``page``.
+- Text for a paper: ``methods``, with ``methods_phrases``.
+"""
 
 import lazy_loader
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.typing import PathLike
+from napari_hsi.qa.formatting import counted, listed
 from napari_hsi.qa.health import LIMITS, CubeCheck
 from napari_hsi.qa.page import Section, Table
 from napari_hsi.qa.pictures import VALUE_COLORS
-from napari_hsi.qa.wording import counted, listed
 
 MAX_CARDS = 2000
 
@@ -22,7 +20,6 @@ class BatchEntry:
     """What a report shows of one cube. One that failed has only its name and the error."""
 
     name: str
-    map_path: PathLike | None = None
     check: CubeCheck | None = None
     thumbnails: tuple[bytes, bytes] | None = None
     areas: pd.DataFrame | None = None
@@ -70,12 +67,11 @@ def area_tables(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
         np.array([_by_class(frame, column, legend) for _, frame in counted_in])
         for column in ("pixels", "area_mm2" if in_mm else "pixels")
     )
-    shares = 100 * pixels.sum(axis=0) / max(pixels.sum(), 1)
     totals = pd.DataFrame({"class": legend.names, "pixels": pixels.sum(axis=0)})
     if in_mm:
         totals["area_mm2"] = areas.sum(axis=0)
+    totals["share (%)"] = 100 * areas.sum(axis=0) / (areas.sum() or 1)
     totals["cubes with it"] = (pixels > 0).sum(axis=0)
-    totals["share (%)"] = shares
     cubes = pd.DataFrame(areas, pd.Index([n for n, _ in counted_in], name="Cube"), legend.names)
     each = f"Each cube, in {'mm²' if in_mm else 'pixels'}"
     tables = [
@@ -91,9 +87,10 @@ def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section
     done.sort(key=lambda entry: -entry.check.suspicion if entry.check else 0)
     limits = listed(f"{limit:.0%} {name}" for name, limit in LIMITS.items())
     text = (
-        "Each cube in false colour beside its map, the most suspicious first. A cube is marked if "
-        "nothing was found in it, or if a sample of its pixels or objects reaches one of these "
-        f"limits: {limits}."
+        "Each cube in false colour beside its map, the most suspicious first. "
+        + "The strip below them shows the share of each class. " * bool(legend.names)
+        + "A cube is marked if nothing was found in it, or if a sample of its pixels or objects "
+        f"reaches one of these limits: {limits}."
     )
     if len(done) > MAX_CARDS:
         text += f" Of {counted(len(done), 'cube')}, the first {MAX_CARDS:,} are shown."
@@ -125,6 +122,4 @@ def _card(entry: BatchEntry, legend: Legend) -> _Card:
                 f"{s:.0%}\N{NO-BREAK SPACE}{name}" for name, s in shares.items() if s is not None
             )
         )
-    if entry.map_path is not None and Path(entry.map_path).stem != entry.name:
-        facts.append(Path(entry.map_path).name)
     return _Card(entry.name, entry.thumbnails, bar, check.reasons if check else (), facts)

@@ -16,10 +16,11 @@ from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison import Comparison
 from napari_hsi.learn.designs import Transfer
 from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.samples import Samples
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
-from napari_hsi.qa.plots.frame import checked_format, save_figure
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
+from napari_hsi.qa.plots.layout import checked_format, save_figure
 from napari_hsi.qa.plots.scores import (
     MOST_PANELS,
     fold_scores,
@@ -27,7 +28,13 @@ from napari_hsi.qa.plots.scores import (
     reliability,
     roc_curves,
 )
-from napari_hsi.qa.plots.spectra import MOST_CLASSES, cell_spectra, class_means, extrema_histograms
+from napari_hsi.qa.plots.spectra import (
+    MOST_CLASSES,
+    MOST_SHADED,
+    cell_spectra,
+    class_means,
+    extrema_histograms,
+)
 from napari_hsi.regions.comparison import MaskComparison
 
 __all__ = [
@@ -96,7 +103,13 @@ def _of_evaluation(result: Evaluation) -> Captioned:
     if 1 < (result.per_class["samples"] > 0).sum() <= MOST_PANELS:
         yield "roc-curves", "ROC curves of each fold (blue) and of all (black).", roc_curves(result)
     if len(result.legend.names) <= MOST_CLASSES:
-        yield "class-means", "The mean spectrum of each class.", class_means(result.samples)
+        yield "class-means", f"{_means_caption(result.samples)}.", class_means(result.samples)
+
+
+def _means_caption(samples: Samples) -> str:
+    return "The mean spectrum of each class" + " (shaded: ± 1 SD)" * (
+        len(samples.classes) <= MOST_SHADED
+    )
 
 
 def _of_predictions(result: Evaluation, of: str = "") -> Captioned:
@@ -110,9 +123,8 @@ def _of_predictions(result: Evaluation, of: str = "") -> Captioned:
 
 
 def _of_comparison(result: Comparison) -> Captioned:
-    scored = result.evaluations | {result.baseline_name: result.baseline}
     caption = "Each dot is one held-out fold; all candidates had the same folds."
-    yield "fold-scores", caption, fold_scores(scored, score=result.main_score)
+    yield "fold-scores", caption, fold_scores(result, score=result.main_score)
     if result.is_grid:
         grid = score_grid(result.grid(), score=result.main_score)
         yield "score-grid", "The held-out score of each combination.", grid
@@ -130,6 +142,6 @@ def _of_selection(result: BandSelection) -> Captioned:
         yield "band-frequency", caption, band_frequency(result)
     if 0 < len(result.samples.classes) <= MOST_CLASSES:
         means = class_means(result.samples, bands=result.wavelengths)
-        yield "class-means", "The mean spectrum of each class, and the selected bands.", means
+        yield "class-means", f"{_means_caption(result.samples)}, and the selected bands.", means
     if result.evaluation is not None and not result.optimistic:
         yield from _of_predictions(result.evaluation, " with selected bands")

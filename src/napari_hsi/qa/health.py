@@ -1,7 +1,9 @@
 """A quick check of one classified cube, to rank a batch by how much each map needs a look."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, read_pixels
-from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.cube import as_image
+from napari_hsi.core.errors import HsiError
 from napari_hsi.core.lazy import chunks_of, source_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.io.formats import read_stored
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
@@ -57,11 +61,11 @@ class CubeCheck:
         return cls(**plain)
 
 
-def check_cube(maps: CubeMaps, prediction: Array, *, raw: xr.DataArray | None = None) -> CubeCheck:
+def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     """Check a computed map on a seeded sample of its pixels.
 
-    ``raw`` is the cube in counts, whose header may state where the sensor saturates. Without
-    that, counts are saturated if they stop at the top of 8, 10, 12, 14 or 16 bits.
+    Counts are saturated at the ceiling that their header states, or else if they stop at the top
+    of 8, 10, 12, 14 or 16 bits.
     Doubt is that of each pixel alone, before any spatial context.
     """
     prediction = compute(as_image(prediction, maps.cube, "map"))
@@ -83,7 +87,7 @@ def check_cube(maps: CubeMaps, prediction: Array, *, raw: xr.DataArray | None = 
     shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1), "doubtful": 0.0}
     if not fitted.is_regression:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
-    if (saturated := _saturated(maps.cube if raw is None else as_cube(raw), ys, xs)) is not None:
+    if (saturated := _saturated(maps.cube, ys, xs)) is not None:
         shares["saturated"] = saturated
     excess = {name: share / LIMITS[name] for name, share in shares.items()}
     reasons = [
@@ -120,7 +124,7 @@ def _share_above(values: Floats, limit: float) -> float:
 def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
     if isinstance(source, CalibratedSource):
-        source = source.parent
+        source, ceiling = source.parent, _ceiling_in_file(cube)
     if source is None or (ceiling is None and source.dtype.kind not in "iu"):
         return None
     bands = Axis.of(cube).good_bands
@@ -133,6 +137,15 @@ def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
     if ceiling is None:
         ceiling = peaks.max() if peaks.max() in _CEILINGS else np.inf
     return float(np.mean(peaks >= ceiling))
+
+
+def _ceiling_in_file(calibrated: xr.DataArray) -> float | None:
+    """Calibration drops the ceiling, which is in counts, from a cube's attributes."""
+    if "source" in calibrated.attrs:
+        with suppress(HsiError):  # a file of several arrays cannot be read by its name alone
+            stored = read_stored(Path(calibrated.attrs["source"]))
+            return None if stored.is_scaled else stored.attrs.get("saturation")
+    return None
 
 
 def _reason(name: str, share: float, objects: int | None) -> str:

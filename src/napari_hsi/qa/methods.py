@@ -11,8 +11,8 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import kind_of
 from napari_hsi.predict.fitted import Fitted
-from napari_hsi.qa import phrases
-from napari_hsi.qa.wording import counted, in_sentence, listed
+from napari_hsi.qa import methods_phrases as phrases
+from napari_hsi.qa.formatting import counted, in_sentence, listed
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
@@ -217,7 +217,7 @@ def _decision_sentences(recipe: Recipe, model: Fitted | None) -> Iterator[str]:
     if decision.leave_unfamiliar:
         yield (
             "No prediction was made for spectra whose regularised Mahalanobis distance from the "
-            "training material exceeded the 99th percentile of the training samples."
+            "training material exceeded a limit set on held-out samples (their 97.5th percentile)."
         )
 
 

@@ -46,7 +46,7 @@ def _section(result: Any) -> Section:
 def _batch(result: Any) -> Section:
     entries = [BatchEntry(cube.name, check=cube.check, error=cube.error) for cube in result.cubes]
     rows = [*result.failures.items()]
-    rows += [(cube.name, "; ".join(cube.check.reasons)) for cube in result.suspicious]
+    rows += [(cube.name, cube.warning) for cube in result.suspicious]
     caption = "To look at" + f": the first {_MOST_CUBES}" * (len(rows) > _MOST_CUBES)
     table = Table.of(pd.DataFrame(rows[:_MOST_CUBES], columns=["cube", "problem"]), caption)
     return replace(

@@ -43,6 +43,7 @@ def write_batch_report(
     model: Fitted,
     entries: Iterable[BatchEntry],
     evaluation: "Evaluation | None" = None,
+    notes: Iterable[str] = (),
     notice: str = "",
 ) -> Path:
     """Write the failures, class areas and contact sheet of a batch to an .html file.
@@ -51,8 +52,8 @@ def write_batch_report(
     """
     target, entries = report_path(path), list(entries)
     told = () if evaluation is None else evaluation.notes
-    notes = [f"From training: {note}" for note in model.notes if note not in told]
-    summary = batch_page.batch_summary(entries, notes)
+    of_model = [f"From training: {note}" for note in model.notes if note not in told]
+    summary = batch_page.batch_summary(entries, [*notes, *of_model])
     scores, details = [], []
     if evaluation is None:
         summary = replace(summary, text=[_NO_SCORE])

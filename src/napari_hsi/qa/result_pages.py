@@ -10,11 +10,12 @@ from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison import Comparison
 from napari_hsi.learn.designs import Transfer
 from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.qa.formatting import in_sentence, listed, number, title_of
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
 from napari_hsi.qa.page import Page, Picture, Section, Table, methods
-from napari_hsi.qa.wording import in_sentence, listed, number, title_of
 
+_MOST_IN_TEXT = 30
 _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability", "error")
 
 
@@ -24,14 +25,14 @@ def page_of(result: Any) -> Page:
         title, recipe, sections = "Evaluation", result.recipe, [headline(result), *details(result)]
     elif isinstance(result, Comparison):
         title, recipe = "Comparison", result.evaluations[result.best].recipe
-        sections = [comparison_summary(result), _candidates(result), figure_section(result)]
+        sections = [comparison_summary(result), _candidates(result), _figures(result)]
     elif isinstance(result, BandSelection):
         title, recipe = "Band selection", result.recipe
-        sections = [selection_summary(result), figure_section(result), _selection_tables(result)]
+        sections = [selection_summary(result), _selection_tables(result), _figures(result)]
     elif isinstance(result, Transfer):
         title, recipe = "Transfer", next(iter(result.evaluations.values())).recipe
         scores = Section("Scores", tables=[Table.of(result.table, "")])
-        sections = [transfer_summary(result), figure_section(result), scores]
+        sections = [transfer_summary(result), _figures(result), scores]
     else:
         raise DataError(
             "A report is of an evaluation, a comparison, a transfer or a band selection, "
@@ -92,7 +93,7 @@ def details(evaluation: Evaluation) -> list[Section]:
     if len(worst):
         what = "largest errors" if evaluation.samples.is_regression else "most confident mistakes"
         tables.append(Table.of(worst, f"The {what}", folded=True))
-    return [Section("Scores", tables=tables), figure_section(evaluation)]
+    return [Section("Scores", tables=tables), _figures(evaluation)]
 
 
 def comparison_summary(result: Comparison) -> Section:
@@ -120,7 +121,10 @@ def selection_summary(result: BandSelection) -> Section:
         tiles["With all bands"] = _score(main, result.all_bands.scores[main])
     bands = listed(result.wavelengths.round(1).tolist())
     bands = f"bands {bands}" if result.candidates.wavelengths is None else f"{bands} nm"
-    return Section("Selected bands", [result.summary(), f"Selected: {bands}."], tiles, result.notes)
+    section = Section("Selected bands", [result.summary()], tiles, result.notes)
+    if len(result.wavelengths) > _MOST_IN_TEXT:
+        return replace(section, code={"The selected bands": bands})
+    return replace(section, text=[*section.text, f"Selected: {bands}."])
 
 
 def transfer_summary(result: Transfer) -> Section:
@@ -143,7 +147,8 @@ def _candidates(result: Comparison) -> Section:
 
 
 def _selection_tables(result: BandSelection) -> Section:
-    tables = [Table.of(result.curve, "The search’s own, optimistic score by number of bands")]
+    caption = "The search’s own, optimistic score by number of bands"
+    tables = [Table.of(result.curve, caption, folded=True)]
     if result.evaluation is not None and not result.optimistic:
         tables.insert(0, class_table(result.evaluation))
     if result.costs is not None:
@@ -151,10 +156,10 @@ def _selection_tables(result: BandSelection) -> Section:
     return Section("Scores", tables=tables)
 
 
-def figure_section(result: Any) -> Section:
+def _figures(result: Any) -> Section:
     """Draw all of a result's figures."""
     from napari_hsi.qa.figures import captioned_figures
-    from napari_hsi.qa.plots.frame import WIDE, as_svg
+    from napari_hsi.qa.plots.layout import WIDE, as_svg
 
     pictures = [
         Picture(as_svg(figure), caption, figure.get_figwidth() > WIDE)

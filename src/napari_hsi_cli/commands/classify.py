@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions, Pattern, Scheduler, Sheet, is_table_file
+from napari_hsi_cli.outputs import MixedBatch
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 
@@ -24,23 +25,24 @@ def run(
     resample: Annotated[
         bool, Option("--resample", help="Resample cubes from another camera to the model's bands.")
     ] = False,
-    mixed_batch: Annotated[
-        bool, Option("--mixed-batch", help="Scale each day of a table by its own statistics.")
-    ] = False,
+    mixed_batch: MixedBatch = False,
     workers: Annotated[int | None, Option(min=1, help="Cores to use; by default all.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Map each cube to DIR/<cube name>.tif, with tables and a report.
 
+    areas.csv has a row for each class of each cube, and objects.csv one for each object. A table
+    of spectra gives DIR/<table name>.verdicts.csv instead.
+
     A run that was stopped resumes where it was. A cube that fails is named, the rest finish, and
-    the status is a failure. A table of spectra gives DIR/<table name>.verdicts.csv.
+    the exit status is 1.
 
     \b
     napari-hsi classify model.hsi scans/ --out maps
     """
-    from napari_hsi.batch.classify import classify
     from napari_hsi.batch.tables import classify_tables
     from napari_hsi.core.errors import DataError
+    from napari_hsi.io.folders import some_of
     from napari_hsi.predict.model import load_model
 
     loaded = load_model(model)
@@ -48,13 +50,14 @@ def run(
     scans = [path for path in inputs if path not in tables]
     if mixed_batch and scans:
         raise DataError("--mixed-batch is for tables: extract the cubes first, then classify that.")
-    reading = {"wavelengths": cubes.wavelengths, "scale": cubes.scale}
     for written in classify_tables(
-        loaded, tables, out, resample=resample, mixed_batch=mixed_batch, **reading
+        loaded, tables, out, resample=resample, mixed_batch=mixed_batch, **cubes.for_tables
     ):
         say(f"Wrote {written}")
     if not scans:
         return
+    from napari_hsi.batch.classify import classify
+
     with progress_bar() as progress:
         result = classify(
             loaded,
@@ -71,13 +74,13 @@ def run(
         )
     note(*result.notes)
     for cube in result.suspicious[:5]:
-        note(f"{cube.name}: {'; '.join(cube.check.reasons if cube.check else ())}.")
+        note(f"{cube.name}: {cube.warning}.")
     if len(result.failures) < len(result.cubes):
         say(f"{result.summary()} Open {out / result.report.name}")
     names_of: dict[str, list[str]] = {}
     for name, cause in result.failures.items():
         names_of.setdefault(cause, []).append(name)
     for cause, names in names_of.items():
-        typer.echo(f"Error: {', '.join(names)}: {cause}", err=True)
+        typer.echo(f"Error: {some_of(names)}: {cause}", err=True)
     if result.failures:
         raise typer.Exit(1)

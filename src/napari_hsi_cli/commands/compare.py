@@ -27,11 +27,15 @@ def run(
     samples: SampleOptions,
     reports: ReportOptions,
     recipe: Annotated[
-        list[str] | None, Option("--recipe", "-r", help="A preset or TOML file. May be repeated.")
+        list[str] | None,
+        Option("--recipe", "-r", metavar="RECIPE", help="A preset or TOML file. May be repeated."),
     ] = None,
     classifier: Annotated[
         list[str] | None,
-        Option(help="Try each recipe with this classifier. May be repeated, or list several."),
+        Option(
+            metavar="NAME",
+            help="Try each recipe with this classifier. May be repeated, or list several.",
+        ),
     ] = None,
     ablation: Annotated[
         bool, Option("--ablation", help="Add the recipe's steps and scaling one by one.")

@@ -20,9 +20,15 @@ def run(
         bool, Option("--calibrate", help="Write reflectance, using the references beside the scan.")
     ] = False,
     index: Annotated[
-        str | None, Option(help="Write this index or formula of the calibrated cube, such as NDVI.")
+        str | None,
+        Option(
+            metavar="INDEX",
+            help="Write this index or formula of the calibrated cube, such as NDVI.",
+        ),
     ] = None,
-    label: Annotated[str | None, Option(help="The column of a table that holds the class.")] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of a table that holds the class.")
+    ] = None,
 ) -> None:
     """Write a cube, map or table in another format, or an index of a cube.
 
@@ -36,17 +42,17 @@ def run(
     from dataclasses import replace
 
     from napari_hsi.core.cube import kind_of
+    from napari_hsi.core.errors import DataError
     from napari_hsi.io.cubes import is_cube_file
     from napari_hsi.io.maps import open_map
     from napari_hsi.io.save import save_cube
-    from napari_hsi.io.tables import open_table, save_table
 
     if is_table_file(source):
-        save_table(
-            open_table(source, label=label, wavelengths=cubes.wavelengths, scale=cubes.scale),
-            target,
-        )
-        say(f"Wrote {target}")
+        from napari_hsi.io.tables import open_table, save_table
+
+        if calibrate or index:
+            raise DataError(f"--calibrate and --index are for cubes, but {source.name} is a table.")
+        say(f"Wrote {save_table(open_table(source, label=label, **cubes.for_tables), target)}")
         return
     if source.is_file() and not is_cube_file(source) and not (calibrate or index):
         data = open_map(source)

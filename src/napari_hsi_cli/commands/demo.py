@@ -35,12 +35,12 @@ _MANIFEST = ".napari-hsi-demo.json"
 
 
 def run(
-    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path(
-        "napari-hsi-demo"
-    ),
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")
+    ] = Path("napari-hsi-demo"),
     view: Annotated[bool, Option("--view", help="Open the result in napari.")] = False,
 ) -> None:
-    """Simulate trays of plants, train and score a model, and map a new tray.
+    """Simulate trays, train and score a model, and map a new tray.
 
     It needs no display, network or data. It replaces only files that it wrote itself.
 
@@ -53,7 +53,7 @@ def run(
     from napari_hsi.recipes.recipe import Recipe
     from napari_hsi.samples.simulate import simulate_tray, simulate_trays
 
-    out, recipe = out.expanduser(), Recipe.load("cuscuta")
+    recipe = Recipe.load("cuscuta")
     with _own_files(out):
         say(f"Simulating scans of a host plant and four parasitic dodders. {NOTICE}")
         with progress_bar() as progress:
@@ -97,9 +97,7 @@ def _map_and_report(
     title = "A simulated tray that the model has not seen"
     save_figure(map_beside_cube(cube, classes, title=title), out / PICTURE)
     check = check_cube(maps, classes.values)
-    entry = BatchEntry(
-        NEW_TRAY, out / MAP, check, thumbnails(cube, classes, size=400), class_areas(classes)
-    )
+    entry = BatchEntry(NEW_TRAY, check, thumbnails(cube, classes, size=400), class_areas(classes))
     write_batch_report(
         out / REPORT, model=model, entries=[entry], evaluation=evaluation, notice=NOTICE
     )

@@ -33,29 +33,39 @@ def run(
     positive: Positive = None,
     external: Annotated[
         list[Path] | None,
-        Option(help="Train on all the inputs and score once on this table or these cubes."),
+        Option(
+            metavar="PATH",
+            help="Train on all the inputs and score once on this table or these cubes.",
+        ),
     ] = None,
     model: Annotated[
-        Path | None, Option(help="Score this saved model on the inputs, with no training.")
+        Path | None,
+        Option(metavar="FILE", help="Score this saved model on the inputs, with no training."),
     ] = None,
     allow_overlap: Annotated[
         bool,
-        Option("--allow-overlap", help="Only note samples that are also in the training set."),
+        Option("--allow-overlap", help="Score even if some test samples were trained on."),
     ] = False,
     pairwise: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Train on each data set and score on each other one."),
+        Option(
+            metavar="COLUMN",
+            help="Train on each data set and score on the others, as one pooled score.",
+        ),
     ] = None,
     transfer: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="A train-on, test-on grid between crops or batches."),
+        Option(
+            metavar="COLUMN",
+            help="Train on each crop or batch and score on each, as a grid of scores.",
+        ),
     ] = None,
     mixed_batch: MixedBatch = False,
     predictions: Annotated[
         Path | None, Option(metavar="CSV", help="Write each held-out prediction.")
     ] = None,
 ) -> None:
-    """Score a recipe on samples that it has not seen, holding out whole groups.
+    """Score a recipe on whole groups that it has not seen.
 
     \b
     napari-hsi evaluate trays/ --recipe cuscuta --report report.html

@@ -10,12 +10,15 @@ from napari_hsi_cli.terminal import note, progress_bar, say
 
 def run(
     inputs: Annotated[
-        list[Path], Argument(metavar="CUBES...", help="Cubes, folders and patterns.")
+        list[Path], Argument(metavar="CUBE_OR_FOLDER...", help="Cubes, folders and patterns.")
     ],
     recipes: RecipeOptions,
     samples: SampleOptions,
     out: Annotated[
-        Path, Option("--out", "-o", help="The table to write: .csv, .tsv, .xlsx or .arff.")
+        Path,
+        Option(
+            "--out", "-o", metavar="FILE", help="The table to write: .csv, .tsv, .xlsx or .arff."
+        ),
     ] = Path("spectra.csv"),
     scheduler: Scheduler = None,
 ) -> None:
@@ -30,10 +33,11 @@ def run(
     from napari_hsi.batch.extract import resume_folder, save_extraction
     from napari_hsi.core.errors import FileError
     from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.io.tables import SAVED_SUFFIXES
     from napari_hsi.learn.samples import notes_of
 
-    if out.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".arff"):
-        raise FileError(f"Cannot save {out.name}: end the name in .csv, .tsv, .xlsx or .arff.")
+    if out.suffix.lower() not in SAVED_SUFFIXES:
+        raise FileError(f"Cannot save a table as {out.name}. Use {', '.join(SAVED_SUFFIXES)}.")
     refuse_overwriting(out, [*inputs, *filter(None, [samples.sheet])])
     recipe = recipes.load()
     with progress_bar() as progress:

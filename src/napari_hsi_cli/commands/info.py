@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def run(
-    paths: Annotated[list[str], Argument(help="Cubes, maps, tables, models, recipes or presets.")],
+    paths: Annotated[
+        list[str],
+        Argument(metavar="FILE...", help="Cubes, maps, tables, models, recipes or presets."),
+    ],
     cubes: CubeOptions,
 ) -> None:
     """Describe a cube, map, table, model or recipe.
@@ -20,32 +23,41 @@ def run(
     napari-hsi info scan.hdr
     napari-hsi info cuscuta > my-recipe.toml
     """
-    from napari_hsi.io.cubes import find_cubes, is_cube_file
-    from napari_hsi.io.maps import open_map
-    from napari_hsi.io.tables import open_table
-    from napari_hsi.predict.model import load_model
-    from napari_hsi.recipes.recipe import PRESETS, Recipe
-
     for given in paths:
         path = Path(given)
-        if (given in PRESETS and not path.exists()) or path.suffix.lower() == ".toml":
+        suffix = path.suffix.lower()
+        if suffix == ".toml" or (not suffix and not path.exists() and _is_preset(given)):
+            from napari_hsi.recipes.recipe import Recipe
+
             say(Recipe.load(given).to_toml())
-        elif path.suffix.lower() == ".hsi":
+        elif suffix == ".hsi":
+            from napari_hsi.predict.model import load_model
+
             say(load_model(path))
         elif is_table_file(path):
-            _show(
-                path,
-                _table_facts(open_table(path, wavelengths=cubes.wavelengths, scale=cubes.scale)),
-            )
-        elif (
-            path.suffix.lower() in (".tif", ".tiff", ".png")
-            and path.is_file()
-            and not is_cube_file(path)
-        ):
-            _show(path, _map_facts(open_map(path)))
+            from napari_hsi.io.tables import open_table
+
+            _show(path, _table_facts(open_table(path, **cubes.for_tables)))
         else:
-            for found in find_cubes(path) or [path]:
-                _show(found, _cube_facts(found, cubes))
+            _show_images(path, cubes)
+
+
+def _is_preset(name: str) -> bool:
+    from napari_hsi.recipes.recipe import PRESETS
+
+    return name in PRESETS
+
+
+def _show_images(path: Path, options: CubeOptions) -> None:
+    from napari_hsi.io.cubes import find_cubes, is_cube_file
+    from napari_hsi.io.maps import open_map
+
+    is_picture = path.suffix.lower() in (".tif", ".tiff", ".png") and path.is_file()
+    if is_picture and not is_cube_file(path):
+        _show(path, _map_facts(open_map(path)))
+    else:
+        for found in find_cubes(path) or [path]:
+            _show(found, _cube_facts(found, options))
 
 
 def _show(path: Path, facts: dict[str, object]) -> None:

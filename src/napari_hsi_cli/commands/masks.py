@@ -17,19 +17,22 @@ def run(
     mask: Annotated[
         list[str] | None,
         Option(
+            metavar="METHOD",
             help="A method, such as k-means, or with settings k-means,clusters=3 or "
-            "index,index=NDVI,threshold=0.6. May be repeated. By default, the usual ten."
+            "index,index=NDVI,threshold=0.6. May be repeated. By default, the usual ten.",
         ),
     ] = None,
     truth: Annotated[
-        Path | None, Option(help="A label image or GeoJSON that marks all of the plant.")
+        Path | None,
+        Option(metavar="FILE", help="A label image or GeoJSON that marks all of the plant."),
     ] = None,
     out: Annotated[
         Path | None,
         Option("--out", "-o", metavar="DIR", file_okay=False, help="Save each mask as a TIFF."),
     ] = None,
     figure: Annotated[
-        Path | None, Option(help="Draw the masks side by side, as .png, .svg or .pdf.")
+        Path | None,
+        Option(metavar="FILE", help="Draw the masks side by side, as .png, .svg or .pdf."),
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of the sampling.")] = 0,
 ) -> None:
@@ -50,7 +53,7 @@ def run(
     labels = None if truth is None else open_labels(truth, scan)
     inputs = inputs_of(scan if labels is None else labels)
     if figure is not None:
-        from napari_hsi.qa.plots.frame import checked_format
+        from napari_hsi.qa.plots.layout import checked_format
 
         checked_format(figure.suffix)
         refuse_overwriting(figure, inputs)
@@ -73,8 +76,8 @@ def run(
             save_cube(result.masks[name], path)
         say(f"Wrote {len(paths)} masks to {out}")
     if figure is not None:
-        from napari_hsi.qa.plots.frame import save_figure
         from napari_hsi.qa.plots.images import masks
+        from napari_hsi.qa.plots.layout import save_figure
 
         say(f"Wrote {save_figure(masks(result, scan), figure)}")
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.outputs import ReportOptions, protect
 from napari_hsi_cli.terminal import progress_bar, say, show
 
 
@@ -11,7 +12,10 @@ def run(
     inputs: Inputs,
     recipes: RecipeOptions,
     samples: SampleOptions,
-    method: Annotated[str | None, Option(help="genetic (the default), elbow or lobo-rfe.")] = None,
+    reports: ReportOptions,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="genetic (the default), elbow or lobo-rfe.")
+    ] = None,
     count: Annotated[int | None, Option(help="Keep exactly this many bands.")] = None,
     tolerance: Annotated[
         float | None, Option(help="How far below the all-band score still counts as holding it.")
@@ -20,39 +24,42 @@ def run(
         bool, Option("--before-steps", help="Select camera bands: the model then needs no others.")
     ] = False,
     order: Annotated[
-        str | None, Option(help="Elbow: backward (the default), forward, lime or permutation.")
+        str | None,
+        Option(metavar="NAME", help="Elbow: backward (the default), forward, lime or permutation."),
     ] = None,
     stop: Annotated[
-        str | None, Option(help="Genetic: smallest (the default), or first as in the paper.")
+        str | None,
+        Option(metavar="NAME", help="Genetic: smallest (the default), or first as in the paper."),
     ] = None,
     generations: Annotated[int | None, Option(help="Genetic: the most generations.")] = None,
     population: Annotated[int | None, Option(help="Genetic: the subsets in a generation.")] = None,
     retrain: Annotated[
         bool, Option("--retrain", help="Genetic: retrain the model for every subset. Slow.")
     ] = False,
-    block_size: Annotated[int | None, Option(help="LOBO: the bands in a block.")] = None,
+    block_size: Annotated[int | None, Option(help="lobo-rfe: the bands in a block.")] = None,
     max_samples: Annotated[int | None, Option(help="The most rows that a search uses.")] = None,
     validation: Annotated[
         str,
-        Option(help="nested selects inside each fold; once and none are quicker, and optimistic."),
+        Option(
+            metavar="NAME",
+            help="nested selects inside each fold; once and none are quicker, but optimistic.",
+        ),
     ] = "nested",
     folds: Folds = 5,
     out: Annotated[
-        Path | None, Option("--out", "-o", help="Write the recipe with the bands, as TOML.")
+        Path | None, Option("--out", "-o", metavar="TOML", help="Write the recipe with the bands.")
     ] = None,
-    report: Annotated[Path | None, Option(help="Write an HTML report.")] = None,
 ) -> None:
-    """Find few bands that score as all do, and a held-out score for them.
+    """Find a few bands that score as well as all, and validate them.
 
     \b
     napari-hsi select-bands spectra.csv --label Type --group tray --out few.toml
     napari-hsi select-bands trays/ --recipe cuscuta --count 8 --before-steps
     """
-    from napari_hsi.core.cube import inputs_of
-    from napari_hsi.core.files import refuse_overwriting
     from napari_hsi.learn.bands.selection import select_bands
     from napari_hsi.learn.bands.settings import BandSearch
 
+    reports.check()
     given: dict[str, Any] = {
         "method": method,
         "count": count,
@@ -71,8 +78,7 @@ def run(
     extracted = recipe.replace(pixel_steps=(), spectrum_steps=()) if before_steps else recipe
     with progress_bar() as progress:
         table = samples.table(inputs, extracted, progress)
-        for path in filter(None, (out, report)):
-            refuse_overwriting(path, [*inputs_of(table), recipes.recipe])
+        protect([out, reports.report], table, samples, recipes.recipe)
         selection = select_bands(
             recipe, table, validation=validation, folds=folds, progress=progress, **settings
         )
@@ -86,9 +92,5 @@ def run(
         say("File size, and time to classify 1,000 spectra:")
         show(selection.costs)
     if out is not None:
-        say(f"Wrote {selection.recipe.save(out)}.")
-    if report is not None:
-        from napari_hsi.qa.report import write_report
-
-        write_report(selection, report)
-        say(f"Wrote {report}.")
+        say(f"Wrote {selection.recipe.save(out)}")
+    reports.write(selection)

@@ -25,20 +25,25 @@ def run(
         int | None, Option(min=1, help="The width of a tile, if it is not square.")
     ] = None,
     trays: Annotated[
-        bool, Option(help="Cut at the gaps between trays. Otherwise the scan is one tray.")
+        bool, Option(help="Cut at the gaps between trays. If not, the scan is one tray.")
     ] = True,
-    mask: Annotated[str, Option(help="The mask method that finds the trays.")] = "k-means",
+    mask: Annotated[
+        str, Option(metavar="METHOD", help="The mask method that finds the trays.")
+    ] = "k-means",
     min_gap: Annotated[
         int | None, Option(min=1, help="The fewest empty rows between trays.")
     ] = None,
     labels: Annotated[
-        Path | None, Option(help="Labels to cut too. By default NAME_labels.tif beside the scan.")
+        Path | None,
+        Option(
+            metavar="FILE", help="Labels to cut too. By default NAME_labels.tif beside the scan."
+        ),
     ] = None,
 ) -> None:
-    """Cut a long scan into trays and tiles, saved as NAME_tray1_tile1.tif and so on.
+    """Cut a long scan into trays and tiles.
 
-    They are calibrated if references are found. Each file says which tray it is from, so that
-    validation holds out whole trays.
+    They are saved as NAME_tray1_tile1.tif and so on, calibrated if references are found. Each file
+    says which tray it is from, so that validation holds out whole trays.
 
     \b
     napari-hsi tiles scan.hdr --size 512 --out tiles/
@@ -54,7 +59,7 @@ def run(
 
     if width is not None and size is None:
         raise RecipeError("--width needs --size, which is then the height of a tile.")
-    cube, out = cubes.open(scan), out.expanduser()
+    cube = cubes.open(scan)
     labels = labels or labels_beside(Path(cube.attrs["source"]))
     image = None if labels is None else open_labels(labels, cube)
     # Each piece carries its places in the scan, by which its labels are cut.

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.outputs import protect
 from napari_hsi_cli.terminal import progress_bar, say
 
 
@@ -11,9 +12,9 @@ def run(
     inputs: Inputs,
     recipes: RecipeOptions,
     samples: SampleOptions,
-    out: Annotated[Path, Option("--out", "-o", help="The model file to write.")] = Path(
-        "model.hsi"
-    ),
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE", help="The model file to write.")
+    ] = Path("model.hsi"),
 ) -> None:
     """Train a model on a table or on labelled cubes.
 
@@ -21,14 +22,12 @@ def run(
     napari-hsi train trays/ --recipe cuscuta --out model.hsi
     napari-hsi train spectra.csv --label Type --group tray
     """
-    from napari_hsi.core.cube import inputs_of
-    from napari_hsi.core.files import refuse_overwriting
     from napari_hsi.learn.training import train
 
     recipe = recipes.load()
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
-        refuse_overwriting(out, [*inputs_of(table), recipes.recipe])
+        protect([out], table, samples, recipes.recipe)
         model = train(recipe, table, progress=progress)
     model.save(out)
     say(model)

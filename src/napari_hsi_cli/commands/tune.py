@@ -15,10 +15,10 @@ def run(
     inputs: Inputs,
     recipes: RecipeOptions,
     samples: SampleOptions,
-    out: Annotated[Path, Option("--out", "-o", help="The recipe file to write.")] = Path(
-        "tuned.toml"
-    ),
-    method: Annotated[str, Option(help="bayesian or grid.")] = "bayesian",
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="TOML", help="The recipe file to write.")
+    ] = Path("tuned.toml"),
+    method: Annotated[str, Option(metavar="NAME", help="bayesian or grid.")] = "bayesian",
     space: Annotated[
         list[str] | None,
         Option(
@@ -45,7 +45,7 @@ def run(
     ] = None,
     trials_out: Annotated[Path | None, Option(metavar="CSV", help="Write every trial.")] = None,
 ) -> None:
-    """Search for a classifier's best parameters, and write the recipe that has them.
+    """Find a classifier's best parameters, and write them as a recipe.
 
     \b
     napari-hsi tune spears.csv --recipe asparagus --method grid

@@ -11,13 +11,16 @@ def run(
     cubes: CubeOptions,
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[CUBES_PROJECT_OR_MAPS]...", help="Scans, folders, a project or maps."),
+        Argument(metavar="[FILE_OR_FOLDER...]", help="Scans, folders, a project or maps."),
     ] = None,
     model: Annotated[
-        Path | None, Option("--model", "-m", help="A model to apply to each cube that is shown.")
+        Path | None,
+        Option(
+            "--model", "-m", metavar="FILE", help="A model to apply to each cube that is shown."
+        ),
     ] = None,
 ) -> None:
-    """Open scans, a project or class maps in napari, with the Workflow dock.
+    """Open scans, a project or class maps in napari.
 
     \b
     napari-hsi view trays/
@@ -27,9 +30,7 @@ def run(
     from napari_hsi.project.entries import Opening
 
     # A project outlives the folder that the command was run in.
-    white, dark = (
-        str(path.expanduser().absolute()) if path else None for path in (cubes.white, cubes.dark)
-    )
+    white, dark = (str(path.resolve()) if path else None for path in (cubes.white, cubes.dark))
     wavelengths = cubes.wavelengths
     if wavelengths is not None and os.path.isfile(wavelengths):  # noqa: PTH113 (never raises)
         wavelengths = str(Path(wavelengths).absolute())

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.qa.plots.frame import BLUE, GREY, ORANGE, finished, new_figure
+from napari_hsi.qa.formatting import counted, title_of
+from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, new_figure
 from napari_hsi.qa.plots.spectra import by_wavelength
-from napari_hsi.qa.wording import counted, title_of
 
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
@@ -59,13 +59,17 @@ def band_importances(importances: Any, *, bands: Any = None) -> Figure:
 
 def _bars(series: Any, bands: Any, title: str) -> Figure:
     figure, axes = new_figure()
-    x = series.index.to_numpy(float)
-    step = np.median(np.diff(np.sort(x))) if len(x) > 1 else 1
+    series = series.sort_index().fillna(0)
+    x, values = series.index.to_numpy(float), series.to_numpy(float)
+    step = np.median(np.diff(x)) if len(x) > 1 else 1
     chosen = np.isin(x, [] if bands is None else bands)
     for which, color, name in [(~chosen, BLUE, "Other bands"), (chosen, ORANGE, "Selected")]:
         if series[which].any():
             width = max(0.85 * step, np.ptp(x) / 400)
-            axes.bar(x[which], series[which], width, color=color, label=name)
+            # One shape for all bars: a patch for each of hundreds is slow to draw.
+            edges = (x[which, None] + [-width / 2, width / 2]).ravel()
+            heights = np.insert(values[which], range(1, which.sum()), 0)
+            axes.stairs(heights, edges, fill=True, color=color, label=name)
     if series[chosen].any():
         figure.legend(loc="outside upper right", ncols=2, frameon=False, fontsize=9)
     axes.set_xlim(x.min() - step, x.max() + step)

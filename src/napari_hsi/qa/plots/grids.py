@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.evaluation import Evaluation
-from napari_hsi.qa.plots.frame import finished, label, new_figure
+from napari_hsi.qa.formatting import title_of
+from napari_hsi.qa.plots.layout import finished, label, new_figure
 from napari_hsi.qa.plots.scores import require_classes
-from napari_hsi.qa.wording import title_of
 
 MOST_WRITTEN = 24
 """A grid with more rows or columns than this has colours only."""

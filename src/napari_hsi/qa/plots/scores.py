@@ -11,8 +11,8 @@ from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.fitting import class_place
 from napari_hsi.learn.scores import roc_auc
-from napari_hsi.qa.plots.frame import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
-from napari_hsi.qa.wording import title_of
+from napari_hsi.qa.formatting import title_of
+from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
 
 MOST_PANELS = 24
 MOST_POINTS = 20_000
@@ -33,7 +33,7 @@ def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
     present = np.unique(truth).tolist()
     codes = [chosen] if chosen is not None else present[1:] if len(present) == 2 else present
     codes = codes[:MOST_PANELS]
-    size = (4.3, 3.4) if len(codes) == 1 else (1.8, 2.0)
+    size = (4.3, 3.4) if len(codes) == 1 else (2.6, 2.6) if len(codes) < 5 else (1.8, 2.0)
     across = 5 if len(codes) in (5, 9, 10) or len(codes) > 12 else 4
     figure, panels = new_panels(len(codes), *size, across=across, sharex=True, sharey=True)
     for axes, code in zip(panels, codes, strict=True):
@@ -151,7 +151,7 @@ def reliability(evaluation: Evaluation) -> Figure:
     axes.plot(said, found, "o-", color=ORANGE, ms=4, label="Observed, with 95% interval")
     axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
     axes.set(xlabel="Probability of the likeliest class", ylabel="Share that was right")
-    axes.legend(loc="upper left", frameon=False, fontsize=9)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False, fontsize=9)
     return finished(figure)
 
 

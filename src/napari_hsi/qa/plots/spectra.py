@@ -16,7 +16,8 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.samples import Samples
 from napari_hsi.qa import overlays
-from napari_hsi.qa.plots.frame import (
+from napari_hsi.qa.formatting import counted
+from napari_hsi.qa.plots.layout import (
     GREY,
     band_label,
     finished,
@@ -24,12 +25,11 @@ from napari_hsi.qa.plots.frame import (
     new_panels,
     side_legend,
 )
-from napari_hsi.qa.wording import counted
 from napari_hsi.spectra.features import turning_points
 
 MOST_CLASSES = 24
 _PER_CLASS = 10_000
-_MOST_SHADED = 5
+MOST_SHADED = 5
 _MOST_NAMED = 12
 _STYLES = ("-", "--", ":", "-.")
 
@@ -50,7 +50,7 @@ def class_means(
         x, (mean, spread) = _broken(axis, rows.mean(axis=0), rows.std(axis=0))
         handles += axes.plot(x, mean, lw=1.5, **look)
         names.append(name)
-        if len(samples.classes) <= _MOST_SHADED:
+        if len(samples.classes) <= MOST_SHADED:
             axes.fill_between(
                 x, mean - spread, mean + spread, color=look["color"], alpha=0.12, lw=0
             )
@@ -103,7 +103,7 @@ def extrema_histograms(table: xr.DataArray | Samples) -> Figure:
         for axes, found in zip((lower, upper), turning_points(rows, joined), strict=True):
             shares = found.mean(axis=0)
             axes.stairs(shares, edges, lw=1.2, **look)
-            if len(samples.classes) <= _MOST_SHADED:
+            if len(samples.classes) <= MOST_SHADED:
                 axes.stairs(shares, edges, fill=True, color=look["color"], alpha=0.25)
         handles.append(Line2D([], [], **look))
         names.append(name)
@@ -160,9 +160,10 @@ def _value_label(table: xr.DataArray) -> str:
 
 def _mark_bands(axes: Axes, bands: Floats, axis: Axis) -> None:
     across = axes.get_xaxis_transform()
-    axes.vlines(bands, 0, 1, transform=across, color=GREY, lw=0.8, alpha=0.55, zorder=0)
-    if len(bands) > _MOST_NAMED:
+    if len(bands) > _MOST_NAMED:  # so many lines would hide the spectra
+        axes.vlines(bands, 0, 0.035, transform=across, color=GREY, lw=0.8)
         return
+    axes.vlines(bands, 0, 1, transform=across, color=GREY, lw=0.8, alpha=0.55, zorder=0)
     # Neighbouring bands share a cluster of labels that are pushed apart about its middle.
     gap = 0.026 * np.ptp(axis.positions) * np.arange(len(bands))
     lowest = np.maximum.accumulate(bands - gap)

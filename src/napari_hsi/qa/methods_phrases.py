@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from napari_hsi.core.settings import Settings
-from napari_hsi.qa.wording import counted, listed
+from napari_hsi.qa.formatting import counted, listed
 from napari_hsi.recipes import dense_classifiers as dense
 from napari_hsi.recipes import tree_classifiers as trees
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator

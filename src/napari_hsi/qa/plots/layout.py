@@ -110,7 +110,10 @@ def checked_format(given: str) -> str:
 
 
 def as_svg(figure: Figure) -> bytes:
-    """Return the content of a figure's SVG file."""
+    """Return the content of a figure's SVG file. Its layout is fixed from then on."""
+    if (engine := figure.get_layout_engine()) is not None:
+        engine.execute(figure)
+        figure.set_layout_engine(None)  # with one, saving draws everything twice
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", dpi=DPI, metadata=_NO_DATES["svg"])
     return buffer.getvalue()

@@ -20,9 +20,10 @@ _TITLES = {
     "rpd": "RPD",
     "mae": "Mean absolute error",
     "area_mm2": "Area (mm²)",
-    "predict_us": "Prediction (µs a sample)",
+    "seconds": "Time (s)",
+    "predict_us": "µs a prediction",
     "predict_ms": "Prediction (ms for 1,000)",
-    "predict_ms_sd": "SD",
+    "predict_ms_sd": "SD (ms)",
     "file_kb": "File (kB)",
     "y": "y",
     "x": "x",
@@ -61,12 +62,11 @@ def number(value: Any, decimals: int) -> str:
 
 def listed(items: Iterable[Any]) -> str:
     """Return "a, b and c"."""
-    *others, last = [f"{item:g}" if isinstance(item, float) else str(item) for item in items] or [
-        ""
-    ]
+    words = [f"{item:g}" if isinstance(item, float) else str(item) for item in items]
+    *others, last = words or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def counted(count: int, noun: str) -> str:
     """Return "1 cube" or "2,000 cubes"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
