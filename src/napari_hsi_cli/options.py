@@ -40,7 +40,7 @@ Scheduler = Annotated[
 
 @dataclass(frozen=True)
 class CubeOptions:
-    """How cubes are opened."""
+    """How cubes and tables are opened."""
 
     white: Annotated[
         Path | None,
@@ -68,11 +68,14 @@ class CubeOptions:
     variable: Annotated[
         str | None, Option(metavar="NAME", help="Which array, in a file that holds several.")
     ] = None
+    worksheet: Annotated[
+        str | None, Option(metavar="NAME", help="Which sheet, in a workbook of several tables.")
+    ] = None
 
     @property
     def for_tables(self) -> dict[str, Any]:
-        """The options that ``open_table`` takes too."""
-        return {"wavelengths": self.wavelengths, "scale": self.scale}
+        """The options of ``open_table``."""
+        return {"wavelengths": self.wavelengths, "scale": self.scale, "worksheet": self.worksheet}
 
     @property
     def open(self) -> "Callable[[Path], xr.DataArray]":
@@ -80,7 +83,11 @@ class CubeOptions:
         from napari_hsi.io.cubes import open_cube
         from napari_hsi.spectra.calibration import open_scan
 
-        options = self.for_tables | {"variable": self.variable}
+        options: dict[str, Any] = {
+            "wavelengths": self.wavelengths,
+            "scale": self.scale,
+            "variable": self.variable,
+        }
         if not self.raw:
             region = self.white_region and (self.white_region[:2], self.white_region[2:])
             white, dark = (path and path.resolve() for path in (self.white, self.dark))

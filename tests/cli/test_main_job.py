@@ -50,6 +50,17 @@ def test_a_saved_table_keeps_its_mask_unit_steps_and_names():
     assert set(pd.read_csv("out/objects.verdicts.csv")["verdict"]) == {"host", "dodder"}
 
 
+def test_one_worksheet_of_several(capsys):
+    frame = pd.read_csv("trays/spectra.csv", comment="#")
+    with pd.ExcelWriter("months.xlsx") as book:
+        frame[:3].to_excel(book, sheet_name="May", index=False)
+        frame[:5].to_excel(book, sheet_name="June", index=False)
+    assert run("convert", "months.xlsx", "june.csv") == 1
+    assert "--worksheet" in capsys.readouterr().err
+    assert run("convert", "months.xlsx", "june.csv", "--worksheet", "june") == 0
+    assert len(hsi.open_table("june.csv")) == 5
+
+
 def test_info_and_convert(capsys):
     assert run("convert", "trays/tray_01.hdr", "raw.tif") == 0
     assert run("convert", "trays/tray_01.hdr", "reflectance.nc", "--calibrate") == 0

@@ -227,9 +227,9 @@ def test_workbooks(tmp_path, monkeypatch):
     book.save(path)
     with pytest.raises(FileError, match="more than one table"):
         open_table(path)
-    xr.testing.assert_equal(open_table(path, sheet="may"), table)
+    xr.testing.assert_equal(open_table(path, worksheet="may"), table)
     with pytest.raises(FileError, match="no sheet 'June'"):
-        open_table(path, sheet="June")
+        open_table(path, worksheet="June")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(FileError, match="damaged"):

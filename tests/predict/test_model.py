@@ -152,6 +152,8 @@ def test_verdicts_by_share_of_pixels_and_by_object(model):
     verdicts = model.verdicts(CUBE)
     assert verdicts["verdict"].tolist() == ["host", "5", "300"] * 2
     assert verdicts["area"].tolist() == [64] * 6
+    assert verdicts["share(host)"].tolist() == [1, 0, 0] * 2
+    assert "probability" not in verdicts
     recipe = RECIPE.replace(unit="object", spectrum_steps=["snv"])
     scenes = [leaf_scene(seed, (2, 5, 300)) for seed in range(1, 4)]
     by_object = hsi.train(recipe, hsi.extract(*map(list, zip(*scenes, strict=True)), recipe))

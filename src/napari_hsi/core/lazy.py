@@ -138,6 +138,11 @@ def default_chunks(shape: tuple[int, ...]) -> Chunks:
     return _even_parts(height, count), _even_parts(width, math.ceil(count / max(height, 1)))
 
 
+def parts(total: int, step: int) -> tuple[int, ...]:
+    """Return the sizes of the blocks along one dimension."""
+    return tuple(min(step, total - start) for start in range(0, total, step)) or (0,)
+
+
 def _to_numpy(reference: Callable[[], Any], dtype: Any = None, copy: bool | None = None) -> Array:
     """Stand in for ``Array.__array__``, unless the array was altered or the user set dask up."""
     array = reference()
@@ -149,8 +154,7 @@ def _to_numpy(reference: Callable[[], Any], dtype: Any = None, copy: bool | None
 
 
 def _even_parts(total: int, count: int) -> tuple[int, ...]:
-    step = max(math.ceil(total / count), 1)
-    return tuple(min(step, total - start) for start in range(0, total, step)) or (0,)
+    return parts(total, max(math.ceil(total / count), 1))
 
 
 def _covering(places: Array) -> range:

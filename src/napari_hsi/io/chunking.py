@@ -1,12 +1,11 @@
 """The blocks in which a cube is read."""
 
-import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.lazy import DIMS, Chunks, default_chunks
+from napari_hsi.core.lazy import DIMS, Chunks, default_chunks, parts
 from napari_hsi.core.source import Source
 from napari_hsi.io.tiles import TiledSource
 
@@ -46,5 +45,4 @@ def _parts(size: Any, total: int, default: int) -> tuple[int, ...]:
         size = default
     if not isinstance(size, Integral) or (int(size) < 1 and size != -1):
         raise DataError(f"A chunk size is a positive whole number, or -1 for all, not {size!r}.")
-    step = total if size == -1 else int(size)
-    return tuple(min(step, total - step * place) for place in range(math.ceil(total / step)))
+    return parts(total, total if size == -1 else int(size))

@@ -43,17 +43,22 @@ def list_folder(path: Path) -> Folder:
         if abs(time.time_ns() - changed) < tick:
             return Folder(path)
         # On Windows, a folder on a FAT stick or card keeps its time when files come and go.
-        return _listed(path.absolute(), changed, time.monotonic() // _LISTING_SECONDS)
+        state = (changed, time.monotonic() // _LISTING_SECONDS)
+        listings = _listings(path.absolute())
+        if (listing := listings.get(state)) is None:
+            listings.clear()
+            listing = listings[state] = Folder(path)
+        return listing
 
 
 @lru_cache(maxsize=16)
-def _listed(path: Path, changed: int, period: float) -> Folder:
-    return Folder(path)
+def _listings(path: Path) -> dict[tuple[int, float], Folder]:
+    return {}
 
 
-def forget_listings() -> None:
-    """Have folders listed afresh, because a file has just been written."""
-    _listed.cache_clear()
+def forget_listing(path: Path) -> None:
+    """Have a folder listed afresh, because a file has just been written to it."""
+    _listings(path.absolute()).clear()
 
 
 def some_of(names: Sequence[str], most: int = 6) -> str:

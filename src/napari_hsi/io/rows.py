@@ -70,19 +70,22 @@ class Rows:
 
 
 def read_rows(
-    path: PathLike, *, sheet: str | None = None, wanted: Callable[[Rows], bool] = lambda rows: True
+    path: PathLike,
+    *,
+    worksheet: str | None = None,
+    wanted: Callable[[Rows], bool] = lambda rows: True,
 ) -> Rows:
     """Read a file, leaving out title rows, empty rows and repeats of the header.
 
-    Without ``sheet``, a workbook must have just one sheet for which ``wanted`` is true.
+    Without ``worksheet``, a workbook must have just one sheet for which ``wanted`` is true.
     """
     file = Path(path).expanduser()
     if file.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise FileError(f"Cannot read {file.suffix} files. Save {file.name} as .xlsx or .csv.")
     if file.suffix.lower() in WORKBOOKS:
-        found = _read_workbook(file, sheet)
-    elif sheet is not None:
-        raise FileError(f"{file.name} is not a workbook, so it has no sheet {sheet!r}.")
+        found = _read_workbook(file, worksheet)
+    elif worksheet is not None:
+        raise FileError(f"{file.name} is not a workbook, so it has no sheet {worksheet!r}.")
     else:
         found = _read_delimited(file)
     if not found:
@@ -90,7 +93,9 @@ def read_rows(
     fitting = [rows for rows in found if wanted(rows)] if len(found) > 1 else found
     if len(fitting) > 1:
         listed = ", ".join(rows.where for rows in fitting)
-        raise FileError(f"There is more than one table: {listed}. Name one with sheet=.")
+        raise FileError(
+            f"There is more than one table: {listed}. Name one (worksheet= or --worksheet)."
+        )
     return (fitting or found)[0]
 
 
@@ -144,7 +149,7 @@ def _records(lines: Iterator[str], separator: str, where: str) -> Iterator[str]:
         yield line[:start] + unquoted + line[end:]
 
 
-def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
+def _read_workbook(file: Path, worksheet: str | None) -> list[Rows]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -152,7 +157,7 @@ def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
             unpacked = sum(member.file_size for member in archive.infolist())
         _check_size(unpacked, MAX_BYTES, "bytes once unpacked", file.name)
         with CalamineWorkbook.from_path(file) as book:
-            names = _chosen(book.sheets_metadata, sheet, file)
+            names = _chosen(book.sheets_metadata, worksheet, file)
             pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             return [rows for page in pages for rows in _read_page(page, file)]
     except OSError as error:
@@ -164,16 +169,16 @@ def _read_workbook(file: Path, sheet: str | None) -> list[Rows]:
         ) from error
 
 
-def _chosen(pages: list[Any], sheet: str | None, file: Path) -> list[str]:
+def _chosen(pages: list[Any], worksheet: str | None, file: Path) -> list[str]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     pages = [page for page in pages if page.typ == SheetTypeEnum.WorkSheet]
-    if sheet is None:
+    if worksheet is None:
         return [page.name for page in pages if page.visible == SheetVisibleEnum.Visible]
-    if named := [page.name for page in pages if spelling(page.name) == spelling(sheet)]:
+    if named := [page.name for page in pages if spelling(page.name) == spelling(worksheet)]:
         return named
-    known = choices(str(sheet), (page.name for page in pages))
-    raise FileError(f"{file.name} has no sheet {sheet!r}. {known}")
+    known = choices(str(worksheet), (page.name for page in pages))
+    raise FileError(f"{file.name} has no sheet {worksheet!r}. {known}")
 
 
 def _read_page(page: Any, file: Path) -> list[Rows]:

@@ -13,7 +13,7 @@ from napari_hsi.core.grid import with_current_transform
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.classes import is_class_map
-from napari_hsi.io.folders import forget_listings
+from napari_hsi.io.folders import forget_listing
 from napari_hsi.io.formats import holds_cube, read_stored
 from napari_hsi.io.record import Record
 
@@ -47,7 +47,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
             _writer(suffix)(data, draft, record, progress)
             # GDAL would prefer what it noted about the file that is being replaced.
             target.with_name(f"{target.name}.aux.xml").unlink(missing_ok=True)
-    forget_listings()
+    forget_listing(target.parent)
     return target
 
 

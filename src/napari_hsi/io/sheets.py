@@ -43,12 +43,12 @@ class Joined:
         return " ".join(notes) or "Every name was matched."
 
 
-def read_sheet(path: PathLike, *, sheet: str | None = None) -> pd.DataFrame:
+def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx lab sheet as forgivingly as ``open_table`` reads spectra.
 
-    An empty cell is NaN among numbers and "" among text. ``sheet`` names a workbook's sheet.
+    An empty cell is NaN among numbers and "" among text. ``worksheet`` picks one of a workbook.
     """
-    rows = read_rows(path, sheet=sheet, wanted=lambda rows: len(rows.header) > 1)
+    rows = read_rows(path, worksheet=worksheet, wanted=lambda rows: len(rows.header) > 1)
     headed = zip(rows.header, rows.columns(), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
     frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])

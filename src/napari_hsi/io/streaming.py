@@ -11,8 +11,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.lazy import CHUNK_BYTES, default_chunks
+from napari_hsi.core.lazy import CHUNK_BYTES, default_chunks, lazy_array, parts
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.source import ArraySource
 from napari_hsi.core.threads import local_scheduler
 from napari_hsi.core.typing import Array
 
@@ -22,8 +23,7 @@ def as_layers(data: xr.DataArray, rows: int | None = None) -> da.Array:
     values = data.data if data.ndim == 3 else data.data[None]
     if not isinstance(values, da.Array):
         rows = rows or default_chunks(values.shape)[0][0]
-        # Not from_array(values), which would copy them.
-        return da.from_array(_Held(values), (-1, rows, -1), name=False, meta=values[:0, :0, :0])
+        return lazy_array(ArraySource(values), (parts(values.shape[1], rows), values.shape[2:]))
     most = max(2 * CHUNK_BYTES // (4 * len(values) * values.shape[2]), 1)
     if rows is None and max(values.chunks[1]) > most:
         rows = most
@@ -69,14 +69,6 @@ def write_raw(
         stream(values, write, progress)
         file.flush()
         os.fsync(file.fileno())
-
-
-class _Held:
-    def __init__(self, values: Array) -> None:
-        self.values, self.shape, self.dtype, self.ndim = values, values.shape, values.dtype, 3
-
-    def __getitem__(self, key: Any) -> Array:
-        return self.values[key]
 
 
 @dataclass

@@ -44,7 +44,7 @@ def open_table(
     group: str | None = None,
     wavelengths: Any = None,
     scale: float | None = None,
-    sheet: str | None = None,
+    worksheet: str | None = None,
 ) -> xr.DataArray:
     """Read spectra from CSV, TSV, xlsx or an ENVI spectral library, as (sample, wavelength).
 
@@ -59,7 +59,7 @@ def open_table(
         Numbers, a range such as "450-870" or a text file. They replace the headers.
     scale
         The stored number that means 100% reflectance: 100 for per cent.
-    sheet
+    worksheet
         Which sheet to read, if a workbook has several with spectra.
     """
     file = Path(path).expanduser().absolute()
@@ -68,7 +68,7 @@ def open_table(
     if file.suffix.lower() in LIBRARY_SUFFIXES:
         values, axis, columns, attrs = _read_library(file, wavelengths)
     else:
-        values, axis, columns, attrs = _read_cells(file, wavelengths, sheet)
+        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet)
     if "steps" in attrs and (scale is not None or wavelengths is not None):
         raise DataError(
             f"{file.name} has been through steps already, so its scale and wavelengths are fixed. "
@@ -118,8 +118,10 @@ def _read_library(file: Path, wavelengths: Any) -> _Parts:
     return table.values, axis, columns_of(table), dict(table.attrs)
 
 
-def _read_cells(file: Path, wavelengths: Any, sheet: str | None) -> _Parts:
-    rows = read_rows(file, sheet=sheet, wanted=lambda rows: bool(band_families(rows.header)))
+def _read_cells(file: Path, wavelengths: Any, worksheet: str | None) -> _Parts:
+    rows = read_rows(
+        file, worksheet=worksheet, wanted=lambda rows: bool(band_families(rows.header))
+    )
     bands = find_bands(rows.header, rows.where)
     is_band = np.isin(np.arange(len(rows.header)), bands.places)
     values, cells, decimal_commas = read_values(rows, is_band)

@@ -26,7 +26,7 @@ def table_verdicts(fitted: Fitted, table: xr.DataArray, **batch: Any) -> pd.Data
     else:
         codes = on_table(fitted, Scorer.codes, table, **batch)
         probabilities = on_table(fitted, Scorer.probabilities, table, **batch)
-        frame = frame.assign(**_class_columns(fitted, codes, probabilities))
+        frame = frame.assign(**_class_columns(fitted, codes, probabilities, "probability", "p"))
     frame["unfamiliarity"] = unfamiliarity
     problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
     unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
@@ -60,18 +60,19 @@ def cube_verdicts(
         )
         known = votes.any(axis=1)
         shares = votes / np.where(known, votes.sum(axis=1), np.nan)[:, None]
-        frame = frame.assign(
-            **_class_columns(fitted, np.where(known, votes.argmax(axis=1), NO_CLASS), shares)
-        )
+        codes = np.where(known, votes.argmax(axis=1), NO_CLASS)
+        frame = frame.assign(**_class_columns(fitted, codes, shares, "share", "share"))
     frame["problem"] = np.where(known, "", "none of its pixels could be classified")
     return frame
 
 
-def _class_columns(fitted: Fitted, codes: Indices, probabilities: Floats) -> dict[str, Array]:
+def _class_columns(
+    fitted: Fitted, codes: Indices, weights: Floats, chosen: str, each: str
+) -> dict[str, Array]:
+    """Return the verdict, its weight as the column ``chosen``, and ``each(class)`` for all."""
     names = fitted.legend.names
-    chosen = probabilities[np.arange(len(codes)), codes]
     return {
         "verdict": np.array([*names, ""])[codes],
-        "probability": np.where(codes == NO_CLASS, np.nan, chosen),
-        **{f"p({name})": probabilities[:, place] for place, name in enumerate(names)},
+        chosen: np.where(codes == NO_CLASS, np.nan, weights[np.arange(len(codes)), codes]),
+        **{f"{each}({name})": weights[:, place] for place, name in enumerate(names)},
     }

@@ -1,9 +1,7 @@
 """A quick check of one classified cube, to rank a batch by how much each map needs a look."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +10,8 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, read_pixels
 from napari_hsi.core.cube import as_image
-from napari_hsi.core.errors import HsiError
 from napari_hsi.core.lazy import chunks_of, source_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.io.formats import read_stored
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
@@ -124,7 +120,7 @@ def _share_above(values: Floats, limit: float) -> float:
 def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
     if isinstance(source, CalibratedSource):
-        source, ceiling = source.parent, _ceiling_in_file(cube)
+        source, ceiling = source.parent, source.saturation
     if source is None or (ceiling is None and source.dtype.kind not in "iu"):
         return None
     bands = Axis.of(cube).good_bands
@@ -137,15 +133,6 @@ def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
     if ceiling is None:
         ceiling = peaks.max() if peaks.max() in _CEILINGS else np.inf
     return float(np.mean(peaks >= ceiling))
-
-
-def _ceiling_in_file(calibrated: xr.DataArray) -> float | None:
-    """Calibration drops the ceiling, which is in counts, from a cube's attributes."""
-    if "source" in calibrated.attrs:
-        with suppress(HsiError):  # a file of several arrays cannot be read by its name alone
-            stored = read_stored(Path(calibrated.attrs["source"]))
-            return None if stored.is_scaled else stored.attrs.get("saturation")
-    return None
 
 
 def _reason(name: str, share: float, objects: int | None) -> str:

@@ -74,6 +74,8 @@ class CalibratedSource(ComputedSource):
 
     parent: Source
     flat_field: FlatField
+    saturation: float | None
+    """The count at which the sensor saturates."""
 
     def __post_init__(self) -> None:
         self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
@@ -215,7 +217,8 @@ def _calibrated(
     cube: xr.DataArray, flat_field: FlatField, coords: dict[Any, Any], attrs: dict[Any, Any]
 ) -> xr.DataArray:
     if (source := source_of(cube)) is not None:
-        return lazy_cube(CalibratedSource(source, flat_field), coords, attrs, chunks_of(cube))
+        source = CalibratedSource(source, flat_field, cube.attrs.get("saturation"))
+        return lazy_cube(source, coords, attrs, chunks_of(cube))
     bands = np.arange(len(cube))
 
     def on_block(block: Block) -> Floats:
