@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = ("data", "cell", "check", "bands", "run")
+PUBLISHED = ("data", "cell", "check", "tune", "bands", "run")
 
 
 def capture(window, name):
@@ -70,6 +70,26 @@ def tour(window, folder):
     window.viewer.reset_view()
     capture(window, "check")
 
+    window.click(page.correcting.toggle)
+    window.unfold(page.holding)
+    window.choose(page.scheme, "The locked")
+    capture(window, "holdout")
+    window.choose(page.scheme, "Every group")
+    window.click(page.holding.toggle)
+    window.unfold(page.comparing)
+    window.type(page.designs.effort.widgets["percent_of_samples"].native, "2")
+    window.click(page.designs.start)
+    capture(window, "compare")
+    window.choose(page.designs.design, "Tune the classifier: Bayesian")
+    window.choose(page.designs.tune_on, "a 60/20/20")
+    window.click(page.designs.start)
+    capture(window, "tune")
+    window.click(page.designs.use)
+    window.click(page.main)
+    capture(window, "picked")
+    window.menu(window.page("Train").files, "Back to my own")
+    window.click(window.page("Train").main)
+
     page = window.page("Bands")
     capture(window, "search")
     window.choose(page.search.widgets["method"].native, "elbow")
@@ -77,11 +97,16 @@ def tour(window, folder):
     capture(window, "bands")
     window.unfold(page.relying)
     window.click(page.explain)
-    page.scroll_area.ensureWidgetVisible(page.top)
     capture(window, "lime")
 
     window.click(window.page("Run").main)
     capture(window, "run")
+    window.unfold(window.page("Run").more)
+    capture(window, "cluster")
+    page = window.page("Data")
+    for section in (page.calibration, page.regions):
+        window.unfold(section)
+    capture(window, "settings")
 
 
 def main():

@@ -34,6 +34,8 @@ def test_view_applies_a_model_with_the_commands_options(
         cube = hsi.open_scan(trays[0].path, white=trays[2].white)
         np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
         assert "tray_01_labels" in window.viewer.layers
+        frame, screen = window.panel.window(), window.panel.screen().availableGeometry()
+        assert frame.frameSize().height() >= min(screen.height(), 900)
     finally:
         close(window.viewer)
 

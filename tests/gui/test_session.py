@@ -147,10 +147,19 @@ def test_a_picked_recipe_is_still_called_optimistic_after_reopening(painted):
     window, bench = painted, painted.bench
     page = window.page("Check")
     window.click(page.main)
-    assert "optimistic" not in " ".join(bench.checking.score.value.notes)
-    bench.learning.take_up(bench.project.recipe.replace(scaling="min-max"))
+    assert not page.verdict.aside.isVisible()
+    bench.learning.take_up(
+        bench.project.recipe.replace(scaling="min-max"), bench.project, "F1 0.5."
+    )
     window.settle()
     bench.open_project(bench.save_now())
     window.settle()
     window.click(page.main)
-    assert "optimistic" in page.verdict.notes.text()
+    assert page.verdict.sentence.text() == "Honest score, from the search: F1 0.5."
+    assert page.verdict.aside.text().startswith("Optimistic")
+    bench.edit_recipe(seed=1)
+    window.click(page.main)
+    assert page.verdict.sentence.text() == "Honest score, before your latest changes: F1 0.5."
+    bench.edit_recipe(scaling=None)
+    window.click(page.main)
+    assert not page.verdict.aside.isVisible()

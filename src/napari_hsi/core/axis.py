@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.errors import NoWavelengthsError, WavelengthError
 from napari_hsi.core.typing import Flags, Floats, Indices
 
 MAX_BANDS = 20_000
@@ -124,10 +124,7 @@ class Axis:
     def require_wavelengths(self, purpose: str) -> Floats:
         """Return the wavelengths, or say that ``purpose`` needs them."""
         if self.wavelengths is None:
-            raise WavelengthError(
-                f"{purpose} needs wavelengths, and these data have none. "
-                "Give them on napari's Data page, or with wavelengths= or --wavelengths."
-            )
+            raise NoWavelengthsError(purpose)
         return self.wavelengths
 
     def spacing(self) -> Floats:

@@ -22,6 +22,17 @@ class WavelengthError(DataError):
     """The data lack the wavelengths that an operation or a model needs."""
 
 
+class NoWavelengthsError(WavelengthError):
+    """The data have no wavelengths at all. The argument is what needs them."""
+
+    def worded(self, where: str) -> str:
+        """Return the message for a user who gives wavelengths in this place."""
+        return f"{self.args[0]} needs wavelengths, and these data have none. Give them {where}."
+
+    def __str__(self) -> str:
+        return self.worded("when opening the file (wavelengths= or --wavelengths)")
+
+
 class RecipeError(HsiError, ValueError):
     """A recipe, a formula or a parameter is not valid."""
 

@@ -81,6 +81,14 @@ class Canvas:
             if layer is not None:
                 layer.mode = "pan_zoom"
 
+    def show_labels(self, shown: bool) -> None:
+        """Show the paint, or hide it and put down the brush, since it covers the map."""
+        if not shown:
+            self.put_down_brush()
+        self.layers.focus(self.layers.roles - {"paint"} | ({"paint"} if shown else set()))
+        self.layers.select_top()
+        self.tool_changed.emit(self.tool)
+
     def fill(self, where: Any, value: int) -> None:
         """Paint the pixels of a (y, x) mask, as one stroke that can be undone."""
         self._need_paint().data_setitem(np.nonzero(where), value)
@@ -126,7 +134,7 @@ class Canvas:
         return windows
 
     def _need_paint(self) -> Any:
-        self.layers.focus(self.layers.roles | {"paint"})
+        self.show_labels(True)
         return self.layers.get("paint")
 
     def _watch(self, event: Any) -> None:
@@ -173,7 +181,9 @@ class Canvas:
             source = legend.attach(image_like(opened.cube, labels, "labels"))
             self._painting, self._paint = opened, Overlay.of("labels", source, labels.copy())
         elif self._paint.legend != legend:
-            self._paint = replace(self._paint, source=legend.attach(self._paint.source))
+            self._paint = Overlay.of(
+                "labels", legend.attach(self._paint.source), self._paint.pixels
+            )
         self._handed_in = labels
         self.layers.show("paint", self._paint)
 

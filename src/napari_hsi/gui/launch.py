@@ -13,6 +13,7 @@ from napari_hsi.core.typing import PathLike
 if TYPE_CHECKING:
     from napari_hsi.project.entries import Opening
 
+ROOMY = 1500, 900
 _NO_BINDING = 3
 _PROBE = f"""
 try:
@@ -91,6 +92,7 @@ def show(
 
     viewer = napari.Viewer(title="napari-hsi")
     _, workflow = viewer.window.add_plugin_dock_widget("napari-hsi", "Workflow")
+    _make_room(workflow.window())
     bench = workflow.session.bench
     if project is not None:
         bench.start_with(project, folders[0])
@@ -106,6 +108,18 @@ def show(
     if block:
         napari.run()
     return viewer
+
+
+def _make_room(window: Any) -> None:
+    """napari sizes its window before the docks are in it. A larger one is left as it is."""
+    from qtpy.QtCore import QSize
+
+    screen = window.screen().availableGeometry()
+    frame = window.frameSize() - window.size()
+    wanted = QSize(*ROOMY).boundedTo(screen.size() - frame).expandedTo(window.size())
+    if wanted != window.size():
+        window.resize(wanted)
+        window.move(screen.center() - window.frameGeometry().center() + window.pos())
 
 
 def _has_application() -> bool:

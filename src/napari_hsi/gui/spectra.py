@@ -90,7 +90,7 @@ class Spectra(QWidget):
         self._place_lines()
         opened = self.bench.opened
         is_plain = opened is not None and kind_of(opened.cube) != "reflectance"
-        self.stage.offer(STAGES | ({"calibrated": "Not calibrated"} if is_plain else {}))
+        self.stage.offer(STAGES | ({"calibrated": "As stored"} if is_plain else {}))
         self.stage.select(curves.shown_stage)
         plot = curves.plot.value
         self.key.setVisible(plot is not None and bool(plot.curves))

@@ -33,9 +33,9 @@ def new_autosave_folder() -> Path:
 
 
 def check_free(folder: Path) -> None:
-    """Refuse a folder that holds anything, so that a project never mixes with other files."""
+    """Refuse a folder that holds anything, so that none of its files is replaced."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise FileError(f"{folder} is not empty. Give the project a new folder.")
+        raise FileError(f"{folder} is not empty. Name a new folder.")
 
 
 class Autosaver:

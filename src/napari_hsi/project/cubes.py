@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.names import fields_from_name
 from napari_hsi.learn.naming import cube_names
-from napari_hsi.project.entries import Entry, Opening, Window
+from napari_hsi.project.entries import Entry, Opening, Window, new_id
 from napari_hsi.project.project import Project
 
+MAX_TILES = 1000
 _ROW = "place in the sheet"
 
 
@@ -42,18 +44,44 @@ def cut_into_trays(project: Project, entry: Entry, windows: Sequence[Window]) ->
 
     The scan itself stays only if it has strokes outside every window.
     """
+    return _cut(project, entry, windows, "tray", entry.tile_of)
+
+
+def cut_into_tiles(project: Project, entry: Entry, shape: tuple[int, int], side: int) -> Project:
+    """Return the project with square tiles in place of a cube of this shape, as one group."""
+    down, across = (
+        [(start, min(start + side, length)) for start in range(0, length, side)] for length in shape
+    )
+    if (count := len(down) * len(across)) > MAX_TILES:
+        raise DataError(
+            f"Tiles of {side} pixels would number {count:,}; the limit is {MAX_TILES:,}. "
+            "Use larger tiles."
+        )
+    return _cut(project, entry, list(product(down, across)), "tile", entry.tile_of or entry.name)
+
+
+def set_locked(project: Project, entries: Iterable[Entry], locked: bool) -> Project:
+    """Return the project with these cubes in the locked set, or out of it."""
+    return project.with_entries(replace(entry, locked=locked) for entry in entries)
+
+
+def _cut(
+    project: Project, entry: Entry, windows: Sequence[Window], word: str, tile_of: str | None
+) -> Project:
     (top, _), (left, _) = entry.window or ((0, 0), (0, 0))
-    wanted = [f"{entry.name} tray {number}" for number in range(1, len(windows) + 1)]
-    labels, trays = project.labels(entry), []
+    wanted = [f"{entry.name} {word} {number}" for number in range(1, len(windows) + 1)]
+    labels, pieces = project.labels(entry), []
     for name, (rows, cols) in zip(_distinct(wanted, project.names), windows, strict=True):
         window = (rows[0] + top, rows[1] + top), (cols[0] + left, cols[1] + left)
-        tray = Entry(name, entry.path, entry.opening, window, entry.fields, {}, entry.whole_class)
-        trays.append(tray)
+        piece = replace(entry, id=new_id(), name=name, window=window, object_fields={})
+        pieces.append(replace(piece, tile_of=tile_of))
         if labels is not None:
-            project = project.with_paint(tray.id, labels[slice(*rows), slice(*cols)])
+            project = project.with_paint(piece.id, labels[slice(*rows), slice(*cols)])
             labels[slice(*rows), slice(*cols)] = 0
     place = [other.id for other in project.entries].index(entry.id)
-    project = replace(project, entries=(*project.entries[:place], *trays, *project.entries[place:]))
+    project = replace(
+        project, entries=(*project.entries[:place], *pieces, *project.entries[place:])
+    )
     if labels is None or not labels.any():
         return remove_cubes(project, [entry.id])
     rest = replace(entry, fields={}, object_fields={}, whole_class=None)

@@ -18,6 +18,11 @@ Window = tuple[tuple[int, int], tuple[int, int]]
 """((top, bottom), (left, right)) in pixels."""
 
 
+def new_id() -> str:
+    """Return twelve random hexadecimal digits."""
+    return uuid.uuid4().hex[:12]
+
+
 @dataclass(frozen=True)
 class Opening(Settings):
     """How a file becomes a cube. Calibration is one of these settings, so it happens once."""
@@ -65,7 +70,16 @@ class Entry:
     """For each column, the cell of each numbered object."""
     whole_class: int | None = None
     """The class of every pixel that is not painted."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    id: str = field(default_factory=new_id)
+    locked: bool = False
+    """Whether it is of the external set, which nothing is fitted to or chosen on."""
+    tile_of: str | None = None
+    """The name of the cube that it is a tile of. Its tiles are held out together."""
+
+    @property
+    def caption(self) -> str:
+        """The name, which says so if the cube is locked."""
+        return f"{self.name} (locked)" if self.locked else self.name
 
     @property
     def source(self) -> tuple[Any, ...]:

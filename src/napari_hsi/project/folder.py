@@ -17,7 +17,7 @@ from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
 from napari_hsi.project.entries import Entry, Opening
 from napari_hsi.project.paint import Paint
-from napari_hsi.project.project import FILE_SETTINGS, Project
+from napari_hsi.project.project import FILE_SETTINGS, Pick, Project
 from napari_hsi.recipes.recipe import Recipe
 
 VERSION = 1
@@ -103,6 +103,7 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
         "classes": json.loads(project.legend.to_json()),
         "recipe": project.recipe.to_dict(),
         "earlier_recipe": project.earlier_recipe and project.earlier_recipe.to_dict(),
+        "pick": project.pick and vars(project.pick) | {"recipe": project.pick.recipe.to_dict()},
         "label_column": project.label_column,
         "group_column": project.group_column,
         "merges": project.merges,
@@ -125,6 +126,8 @@ def _stored_entry(entry: Entry, paint: Paint | None, folder: Path) -> dict[str, 
         "fields": entry.fields,
         "object_fields": entry.object_fields,
         "whole_class": entry.whole_class,
+        "locked": entry.locked,
+        "tile_of": entry.tile_of,
         "paint": paint and {"stamp": paint.stamp, "counts": paint.counts},
     }
 
@@ -161,7 +164,13 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
     legend, recipe = Legend.from_json(json.dumps(stored["classes"])), stored["recipe"]
     earlier = Recipe.from_dict(given) if (given := stored.get("earlier_recipe")) else None
     project = Project(entries, legend, paint, Recipe.from_dict(recipe), label, group, merges)
-    return replace(project, trained_on=trained_on, earlier_recipe=earlier)
+    pick = _pick(given) if (given := stored.get("pick")) else None
+    return replace(project, trained_on=trained_on, earlier_recipe=earlier, pick=pick)
+
+
+def _pick(stored: dict[str, Any]) -> Pick:
+    recipe = Recipe.from_dict(stored["recipe"])
+    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]))
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:
@@ -187,4 +196,6 @@ def _entry(stored: dict[str, Any], folder: Path) -> Entry:
         },
         stored["whole_class"] and int(stored["whole_class"]),
         stored["id"],
+        bool(stored.get("locked")),
+        str(stored.get("tile_of") or "") or None,
     )

@@ -1,6 +1,5 @@
 """The labels that were painted on one cube."""
 
-import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array
 from napari_hsi.io.maps import open_map
 from napari_hsi.io.save import save_cube
+from napari_hsi.project.entries import new_id
 
 MAX_CLASSES = 255
 
@@ -22,7 +22,7 @@ class Paint:
     stored: Array | Path
     counts: dict[int, int]
     """The pixels of each class value."""
-    stamp: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    stamp: str = field(default_factory=new_id)
     """Differs after every stroke, which is how results know that they are out of date."""
 
     @classmethod

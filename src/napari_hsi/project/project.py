@@ -20,6 +20,17 @@ from napari_hsi.project.paint import Paint
 from napari_hsi.recipes.recipe import Recipe
 
 
+@dataclass(frozen=True)
+class Pick:
+    """A recipe that a search picked on the project's own labels, so that they flatter it."""
+
+    recipe: Recipe
+    honest_score: str
+    """The search's score on samples that took no part in it; empty if it gave none."""
+    stamp: str
+    """That of the labels that were searched, with this recipe."""
+
+
 @dataclass(frozen=True, eq=False)
 class Project:
     """Cubes, classes, labels, a recipe and a model, as the Workflow dock keeps them."""
@@ -39,6 +50,7 @@ class Project:
     """The ``stamp`` at the time of training; None for a model that came from a file."""
     earlier_recipe: Recipe | None = None
     """The user's own recipe, when that of a loaded model or of a search has taken its place."""
+    pick: Pick | None = None
 
     @property
     def names(self) -> list[str]:
@@ -52,10 +64,22 @@ class Project:
         return self.entries[self.names.index(name)].open()
 
     def table(self, *, progress: Progress = silent) -> xr.DataArray:
-        """Read the labelled pixels or objects of every cube into the table that training takes."""
+        """Read the labelled pixels or objects into the table that training takes."""
         from napari_hsi.project.training_set import TrainingSet
 
         return TrainingSet.of(self).table(progress)
+
+    def locked_table(self, *, progress: Progress = silent) -> xr.DataArray:
+        """Read the table of the locked cubes, which ``table`` leaves out."""
+        from napari_hsi.project.training_set import TrainingSet
+
+        return TrainingSet.of_locked(self).table(progress)
+
+    @cached_property
+    def locked_set(self) -> "Project":
+        """The locked cubes as a project of their own."""
+        entries = tuple(replace(entry, locked=False) for entry in self.entries if entry.locked)
+        return replace(self, entries=entries)
 
     def entry(self, entry_id: str | None) -> Entry | None:
         """Return the entry with this id, if it is still there."""
@@ -94,9 +118,10 @@ class Project:
 
     def labelled(self) -> list[Entry]:
         """Return the cubes that training learns from."""
+        free = [entry for entry in self.entries if not entry.locked]
         if (name := self.label_column) is None:
-            return [e for e in self.entries if e.whole_class or self.is_painted(e)]
-        return [e for e in self.entries if e.fields.get(name) or e.object_fields.get(name)]
+            return [e for e in free if e.whole_class or self.is_painted(e)]
+        return [e for e in free if e.fields.get(name) or e.object_fields.get(name)]
 
     @cached_property
     def stamp(self) -> str:
@@ -125,9 +150,19 @@ class Project:
         return self.trained_on != self.stamp
 
     @property
+    def pick_in_use(self) -> Pick | None:
+        """The pick, while the recipe keeps anything that the search chose."""
+        if self.pick is None or self.pick.recipe == self.recipe:
+            return self.pick
+        own = vars(self.earlier_recipe or Recipe())
+        chosen = vars(self.pick.recipe).items()
+        kept = any(getattr(self.recipe, slot) == value != own[slot] for slot, value in chosen)
+        return self.pick if kept else None
+
+    @property
     def has_work(self) -> bool:
         """Whether it holds more than a list of files that were looked at."""
-        described = any(e.fields or e.object_fields or e.window for e in self.entries)
+        described = any(e.fields or e.object_fields or e.window or e.locked for e in self.entries)
         return bool(self.legend.values or self.model or described or self.recipe != Recipe())
 
     def with_entries(self, changed: Iterable[Entry]) -> "Project":

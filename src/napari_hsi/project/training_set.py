@@ -32,6 +32,17 @@ class TrainingSet:
         """Gather what training needs, or raise the error that says what is missing."""
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
+        return cls._gather(project)
+
+    @classmethod
+    def of_locked(cls, project: Project) -> "TrainingSet":
+        """Gather the same of the locked cubes, which may hold a single class."""
+        if (missing := what_the_locked_set_needs(project)) is not None:
+            raise DataError(missing)
+        return cls._gather(project.locked_set)
+
+    @classmethod
+    def _gather(cls, project: Project) -> "TrainingSet":
         entries, name = project.labelled(), project.label_column
         typed = _number if project.recipe.classifier.is_regression else str
         cube_labels = object_labels = groups = batches = None
@@ -44,8 +55,9 @@ class TrainingSet:
             }
         elif name is not None:
             cube_labels = [typed(entry.fields[name]) for entry in entries]
-        if project.group_column is not None:
-            groups = [entry.fields.get(project.group_column) or entry.name for entry in entries]
+        if project.group_column is not None or any(entry.tile_of for entry in entries):
+            column = project.group_column or ""
+            groups = [e.fields.get(column) or e.tile_of or e.name for e in entries]
         if (by := batch_column(project.recipe)) in project.columns:
             batches = {entry.name: entry.fields.get(str(by), "") for entry in entries}
         present = [] if project.recipe.classifier.is_regression else classes_in_use(project)
@@ -88,12 +100,14 @@ class TrainingSet:
 
 
 def classes_in_use(project: Project) -> list[str]:
-    """Return the names of the classes that have a label somewhere."""
+    """Return the names of the classes that training has a label of."""
+    entries = project.labelled()
     if (name := project.label_column) is None:
-        used = {*project.painted_pixels, *(entry.whole_class for entry in project.entries)}
+        used = {entry.whole_class for entry in entries}
+        used.update(*(project.paint[e.id].counts for e in entries if e.id in project.paint))
         return [text for value, text in project.legend.name_of.items() if value in used]
-    cells = {entry.fields.get(name, "") for entry in project.entries}
-    cells.update(t for e in project.entries for t in e.object_fields.get(name, {}).values())
+    cells = {entry.fields.get(name, "") for entry in entries}
+    cells.update(text for e in entries for text in e.object_fields.get(name, {}).values())
     return sorted(cells - {""})
 
 
@@ -102,6 +116,8 @@ def what_training_needs(project: Project) -> str | None:
     name, recipe = project.label_column, project.recipe
     if not project.entries:
         return "Add cubes on the Data page first."
+    if all(entry.locked for entry in project.entries):
+        return "Every cube is locked. Add others to train on, on the Data page."
     if recipe.classifier.is_regression and name is None:
         return "A measured value comes from a column. Load a lab sheet on the Data page."
     if name in project.object_columns and recipe.per_pixel:
@@ -111,6 +127,15 @@ def what_training_needs(project: Project) -> str | None:
     if name is not None:
         return f"The column {name!r} needs at least two different values."
     return "Label at least two classes: add them, then paint a few strokes of each."
+
+
+def what_the_locked_set_needs(project: Project) -> str | None:
+    """Return the sentence that says what to do before the locked set can be scored, or None."""
+    if not project.locked_set.entries:
+        return "No cube is locked. Press Add a locked set, on the Data page."
+    if not project.locked_set.labelled():
+        return "The locked cubes have no labels. Label them as you did the others."
+    return None
 
 
 def _number(text: str) -> float:

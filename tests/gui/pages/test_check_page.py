@@ -120,3 +120,31 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
     window.click(window.page("Run").trial)
     window.click_row(window.page("Run").sheet, 0)
     assert window.pixels("check").dtype.kind == "f"
+
+
+def test_auto_is_searched_once_in_each_fold(trained, monkeypatch):
+    from napari_hsi.learn.auto import search
+
+    searches, lda = [], trained.bench.project.recipe
+    monkeypatch.setattr(search, "choose_recipe", lambda *a, **k: searches.append(a) or (lda, ""))
+    trained.bench.edit_recipe(classifier="auto")
+    page = trained.page("Check")
+    trained.click(page.main)
+    assert len(searches) == 3
+    assert "3 folds, whole groups held out" in page.verdict.sentence.text()
+    trained.unfold(page.comparing)
+    trained.choose(page.designs.design, "Tune the classifier: grid")
+    trained.click(page.designs.start)
+    assert "first choose a classifier" in trained.message
+
+
+def test_regions_painted_without_a_mask_are_each_drawn_in_their_own_place(trained):
+    window, labels = trained, np.zeros((60, 80), np.uint8)
+    labels[5:15, 5:15], labels[40:50, 60:70] = 1, 2
+    for entry in window.bench.project.entries:
+        window.bench.paint(entry.id, labels)
+    window.bench.edit_recipe(mask=None, unit="object")
+    window.click(window.page("Check").main)
+    drawn = window.pixels("check")
+    assert drawn[10, 10] > 0 < drawn[45, 65]
+    assert not drawn[25:35].any()

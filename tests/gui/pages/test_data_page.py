@@ -71,15 +71,18 @@ def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, tr
     page = window.page("Data")
     window.menu(page.more, "Use the selected layer as a cube (bands last)")
     assert "without wavelengths" in page.facts.text()
+    assert page.views.kind.currentText() == "False colour"
     window.choose(page.views.kind, "Index")
     assert "needs wavelengths" in page.views.problem.text()
+    assert "Data page" in page.views.problem.text()
     window.unfold(page.calibration)
     for name, text in {"wavelengths": "407-995", "scale": "10000", "pixel_size_mm": "3, 1"}.items():
         window.type(page.opening.widgets[name].native, text)
     np.testing.assert_allclose(window.bench.opened.cube, values / 10_000, rtol=1e-6)
     assert tuple(window.layer("image").scale) == (3, 1)
+    assert page.views.kind.itemText(0) == "Natural colour"
     assert np.nanmax(window.pixels("image")) > 0.8
-    window.type(page.opening.widgets["wavelengths"].native, "1, 2, 3")
+    window.type(page.opening.widgets["wavelengths"].native, "500, 600, 700")
     assert "62" in page.facts.text()
     assert own in window.viewer.layers
 
@@ -122,3 +125,25 @@ def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(wind
     window.answer("open_folder", tmp_path / "elsewhere")
     window.menu(window.panel.header.project, "Find moved")
     assert window.pixels("image").shape == (20, 20, 3)
+
+
+def test_a_file_of_reflectance_is_not_called_uncalibrated(window, real_data):
+    window.drop(next((real_data / "resonon-pika-crop").glob("*.bip")))
+    text = window.page("Data").facts.text()
+    assert "as stored" in text
+    assert "Not calibrated" not in text + window.spectra.stage.currentText()
+
+
+def test_tiles_keep_their_labels_and_are_held_out_together(window, trays):
+    window.bench.sources.add([tray.path for tray in trays[:2]], labels=True)
+    window.settle()
+    page, cube = window.page("Data"), hsi.open_scan(trays[0].path)
+    before = window.bench.project.table()
+    window.unfold(page.regions)
+    window.answer("ask_number", 50)
+    window.click(page.as_tiles)
+    project = hsi.open_project(window.bench.save_now())
+    for name, tile in zip(project.names[:-1], cube.hsi.tiles(50), strict=True):
+        np.testing.assert_array_equal(project.cube(name), tile)
+    groups = project.table()["group"].values
+    assert sorted(groups) == sorted(before["cube"].values)

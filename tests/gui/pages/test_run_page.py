@@ -1,9 +1,11 @@
 import runpy
 import shlex
 import shutil
+import socket
 import threading
 
 import numpy as np
+import pandas as pd
 from support.command import run
 
 import napari_hsi as hsi
@@ -83,7 +85,8 @@ def test_results_of_another_folder_or_calibration_are_out_of_date(window, trays,
     window.click(page.main)
     for opening, is_stale in [
         (Opening(calibrate=False), True),
-        (Opening(pixel_size_mm=(1, 1)), False),
+        (Opening(pixel_size_mm=(1, 1)), True),
+        (Opening(), False),
     ]:
         bench.sources.set_opening(opening)
         window.settle()
@@ -92,3 +95,41 @@ def test_results_of_another_folder_or_calibration_are_out_of_date(window, trays,
     window.answer("open_folder", tmp_path)
     window.click(page.pick_folder)
     assert f"Out of date: these are the results of {trays[0].path.parent.name}" in page.state.text()
+
+
+def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
+    from qtpy.QtWidgets import QApplication
+
+    recipe = hsi.Recipe(mask="index", classifier="lda")
+    window.drop(trays[0].path)
+    window.bench.learning.use(hsi.train(recipe, hsi.extract(trays[0].path, None, recipe)))
+    data = window.page("Data")
+    window.unfold(data.calibration)
+    window.type(data.opening.widgets["pixel_size_mm"].native, "2, 3")
+    (tmp_path / "lab.csv").write_text("file,water\ntray_01,dry\ntray_02,wet\ntray_03,wet\n")
+    page = window.page("Run")
+    window.bench.running.choose(out=tmp_path / "maps")
+    window.unfold(page.more)
+    window.answer("open_file", tmp_path / "lab.csv")
+    window.click(page.pick_sheet)
+    window.click(page.main)
+    areas = pd.read_csv(tmp_path / "maps/areas.csv")
+    np.testing.assert_allclose(areas["area_mm2"], 6 * areas["pixels"])
+    assert list(areas.groupby("cube")["water"].first()) == ["dry", "wet", "wet"]
+
+    shutil.rmtree(tmp_path / "maps")
+    window.menu(page.copy, "As Python")
+    exec(QApplication.clipboard().text(), {})
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "maps/areas.csv"), areas)
+    window.menu(page.copy, "As a command")
+    assert "takes no pixel size" in window.message
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and never listening
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        window.type(page.scheduler, address)
+        window.click(page.main)
+    assert page.state.text().startswith(f"No scheduler answers at {address}.")
+    window.type(page.scheduler, "127.0.0.1:port")
+    window.click(page.main)
+    assert "is not written as tcp://HOST:PORT" in page.state.text()

@@ -31,6 +31,12 @@ def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_p
     assert window.layer("map").name == "map"
     assert list(window.layer("map").features["class"]) == ["", "<i>leaf</i>", "cloth"]
 
+    assert page.note.text().startswith("Trained. The model gives each pixel one of 2 classes, by ")
+    assert not window.layer("paint").visible
+    window.click(page.labels)
+    assert window.layer("paint").visible
+    window.click(page.labels)
+
     window.click(page.copy)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "copied.py").write_text(QApplication.clipboard().text(), encoding="utf-8")
@@ -38,6 +44,8 @@ def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_p
     np.testing.assert_array_equal(hsi.open_map("tray_01_map.tif"), window.pixels("map"))
 
     window.click(page.live)
+    window.click(page.labelling.tools["paint"])
+    assert page.labels.isChecked()
     window.stroke((1, 1), (1, 9))
     assert window.layer("map").name == "map (out of date)"
     assert "out of date" in page.note.text()
@@ -64,7 +72,7 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     model = hsi.train(recipe, hsi.merge_classes(table, {"dodder": [2, 3, 4, 5]}))
     cube = hsi.open_scan(trays[0].path)
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
-    saved = {"Save the model": "m.hsi", "Save the recipe": "r.toml", "Save this cube": "map.tif"}
+    saved = {"Save the model": "m.hsi", "Save the recipe": "r.toml", "Save this cube's": "map.tif"}
     for entry, name in saved.items():
         window.answer("save_file", tmp_path / name)
         window.menu(page.files, entry)

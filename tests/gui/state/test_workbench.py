@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pytest
 from support.tasks import finish
 
 import napari_hsi as hsi
@@ -70,3 +71,29 @@ def test_a_drag_shows_the_draw_in_progress_and_then_the_last_place(trays):
     last = bench.opened.cube.hsi.composite((900, 550, 460))
     assert len(pictures) == 2
     np.testing.assert_allclose(pictures[-1].pixels, last * 255, atol=0.51)
+
+
+def test_a_second_import_of_labels_does_not_cancel_the_first(trays):
+    bench = Workbench()
+    bench.sources.add([tray.path for tray in trays])
+    finish(bench.tasks)
+    for entry, tray in zip(bench.project.entries, trays, strict=True):
+        bench.sources.import_labels([(entry, tray.truth_path)])
+    finish(bench.tasks)
+    assert len(bench.project.labelled()) == 3
+    bench.save_now()
+
+
+def test_nothing_learns_from_a_locked_cube(trays):
+    bench = Workbench()
+    bench.sources.add([trays[0].path], labels=True, locked=True)
+    finish(bench.tasks)
+    assert bench.learning.prediction.value is None
+    with pytest.raises(hsi.HsiError, match="locked cube"):
+        bench.masking.learn("spectral-angle", None)
+    bench.sources.add([trays[1].path], labels=True)
+    finish(bench.tasks)
+    project = hsi.open_project(bench.save_now())
+    assert set(project.table()["cube"].values) == {"tray_02"}
+    assert set(project.locked_table()["cube"].values) == {"tray_01"}
+    assert "tray_01" not in bench.learning.script()

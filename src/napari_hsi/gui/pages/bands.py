@@ -10,15 +10,17 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.banding import VALIDATIONS, Selected
+from napari_hsi.gui.state.curves import Curve
+from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.study import STALE
-from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import Choice, column, form, label, row
+from napari_hsi.gui.widgets.basics import Choice, column, form, label, row, tell
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.plot import Plot
+from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.project.training_set import what_training_needs
 
-KEPT, LINE = "#ff4fd8", "#2e96d7"
+LINE = "#2e96d7"
 MOST_LISTED, TOP = 24, 10
 
 
@@ -37,9 +39,9 @@ class BandsPage(Page):
         for plot in (self.means, self.curve):
             plot.fix(130)
         self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
-        self.report = self.button("Save the report…", self._report)
+        self.save = save_menu(self.bench, self, "bands", "the bands", banding.savable)
         self.found = column(
-            self.verdict, self.means, self.listed, self.curve, row(self.use, self.report)
+            self.verdict, self.means, self.listed, self.curve, row(self.use, self.save)
         )
         self.add(self.found)
         self.searching = self.section("How to search", self._searching, unfolded=True)
@@ -53,15 +55,15 @@ class BandsPage(Page):
         note = "Looks for few bands that score as all do, with whole groups held out."
         if found.value is not None:
             in_use = banding.is_in_use
-            self.verdict.show_result(found.value.selection, found.is_stale and not in_use)
+            selection, is_stale = found.value.selection, found.is_stale and not in_use
+            self.verdict.show_result(selection.summary(), selection.notes, is_stale)
             self.use.setEnabled(not found.is_stale)
             note = "The recipe now uses these bands." * in_use
             if found.value is not self._drawn:
                 self._draw(found.value)
         if self.relying.is_unfolded:
             self._show_importances()
-        self.note.setText(what_training_needs(self.bench.project) or note)
-        self.note.setVisible(bool(self.note.text()))
+        tell(self.note, what_training_needs(self.bench.project) or note)
         self.main.setEnabled(self.bench.learning.can_train and not found.is_busy)
 
     def _searching(self) -> QWidget:
@@ -78,23 +80,17 @@ class BandsPage(Page):
 
     def _relying(self) -> QWidget:
         self.explain = self.button("Explain the model", self.bench.banding.explain)
-        self.bars, self.top = Plot(self.canvas.viewer), label()
-        self.bars.fix(110)
-        return column(self.explain, self.bars, self.top)
+        self.bars, self.top_means = Plot(self.canvas.viewer), Plot(self.canvas.viewer)
+        for plot in (self.bars, self.top_means):
+            plot.fix(120)
+        self.top = label()
+        self.explanation = column(self.bars, self.top_means, self.top)
+        return column(self.explain, self.explanation)
 
     def _draw(self, found: Selected) -> None:
         self._drawn, selection = found, found.selection
         unit = "band" if selection.candidates.wavelengths is None else "nm"
-        self.means.clear()
-        self.means.name_axes(unit, "class means")
-        for position in selection.wavelengths:
-            self.means.addItem(pg.InfiniteLine(position, pen=pg.mkPen(f"{KEPT}90")))
-        for mean in found.means:
-            values, pen = (
-                np.where(mean.axis.good, mean.values, np.nan),
-                pg.mkPen(mean.color, width=2),
-            )
-            self.means.plot(mean.axis.positions, values, pen=pen, connect="finite")
+        _draw_means(self.means, found.means, selection.wavelengths, unit)
         self.listed.setText(f"Kept ({unit}): {_listed(selection.wavelengths)}")
         scores, kept = selection.curve.set_index("bands")["score"], len(selection.wavelengths)
         self.curve.clear()
@@ -103,17 +99,16 @@ class BandsPage(Page):
         self.curve.addItem(pg.InfiniteLine(scores.iloc[-1], 0, level))
         counts, dots = scores.index.to_numpy(), {"symbolPen": None, "symbol": "o"}
         self.curve.plot(counts, scores.to_numpy(), pen=LINE, symbolBrush=LINE, symbolSize=5, **dots)
-        self.curve.plot([kept], [scores[kept]], symbolBrush=KEPT, symbolSize=10, **dots)
+        self.curve.plot([kept], [scores[kept]], symbolBrush=PINK, symbolSize=10, **dots)
         self.searching.toggle.setChecked(False)
 
     def _show_importances(self) -> None:
         study = self.bench.banding.importances
-        values = study.value
         self.explain.setEnabled(not study.is_busy)
-        self.bars.setVisible(values is not None)
-        self.top.setVisible(values is not None)
-        if values is None:
+        self.explanation.setVisible(study.value is not None)
+        if study.value is None:
             return
+        values = study.value.importances
         unit, top = (
             "nm" if values.index.name == "wavelength" else "band",
             values.nlargest(TOP).index,
@@ -123,7 +118,9 @@ class BandsPage(Page):
         if values is not self._explained:
             self._explained, positions = values, values.index.to_numpy(float)
             width = float(np.median(np.diff(positions))) if len(positions) > 1 else 1.0
-            brushes = [KEPT if position in top else LINE for position in values.index]
+            brushes = [PINK if position in top else LINE for position in values.index]
+            _draw_means(self.top_means, study.value.means, top, unit)
+            self.reveal(self.relying)
             self.bars.clear()
             self.bars.name_axes(unit, "importance")
             self.bars.addItem(
@@ -132,10 +129,15 @@ class BandsPage(Page):
                 )
             )
 
-    def _report(self) -> None:
-        banding = self.bench.banding
-        if path := dialogs.save_report(self, "bands"):
-            banding.selected.save_report(banding.need_selection(), path, holds=banding.is_in_use)
+
+def _draw_means(plot: Plot, means: list[Curve], marked: Any, unit: str) -> None:
+    plot.clear()
+    plot.name_axes(unit, "class means")
+    for position in marked:
+        plot.addItem(pg.InfiniteLine(position, pen=pg.mkPen(f"{PINK}90")))
+    for mean in means:
+        values = np.where(mean.axis.good, mean.values, np.nan)
+        plot.plot(mean.axis.positions, values, pen=pg.mkPen(mean.color, width=2), connect="finite")
 
 
 def _listed(positions: Any) -> str:

@@ -7,14 +7,16 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.checking import VIEWS
-from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row
+from napari_hsi.gui.state.holdout import SCHEMES, idle_settings
+from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row, tell
 from napari_hsi.gui.widgets.comparing import Comparing
 from napari_hsi.gui.widgets.confusion import Confusion
+from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.key import Key
+from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.scatter import Scatter
 from napari_hsi.gui.widgets.verdict import Verdict
-from napari_hsi.project.training_set import what_training_needs
+from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
 
 NEXT = {
     "errors": "Next error",
@@ -23,6 +25,14 @@ NEXT = {
     "doubt": "Next doubtful region",
     "unfamiliar": "Next region",
     "changed": "Next change",
+}
+SCORING = {
+    "folds": (
+        "Score on held-out samples",
+        "Each part of your labels is predicted by a model that has not seen it.",
+    ),
+    "split": ("Score on the test part", "A model of the training part predicts the test part."),
+    "locked": ("Score on the locked set", "Do this once, when the recipe is settled."),
 }
 
 
@@ -42,13 +52,17 @@ class CheckPage(Page):
         self.next = self.button("", checking.visit_next, "The worst come first")
         self.key, self.about = Key(), label()
         self.add(self.verdict, self.matrix, self.scatter)
-        self.report = self.button("Save the report of this score…", self._report)
+        self.save = save_menu(bench, self, "evaluation", "held-out predictions", checking.savable)
+        self.save.setText("Save this score ▾")
         self.overlays = column(row(self.view, self.next, stretch=self.view), self.key, self.about)
-        self.add(self.overlays, self.report)
+        self.add(self.overlays, self.save)
+        self.holding = self.section("What is held out", self._holding)
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
-        self.set_main("Score on held-out samples", checking.evaluate)
+        self.set_main("", checking.evaluate)
         self.watch(checking.score.changed, checking.finding.changed, bench.design.changed)
+        checking.score.changed.connect(self._reveal_score)
+        bench.design.changed.connect(self._reveal_outcome)
 
     def open(self) -> None:
         self.bench.checking.watch(True)
@@ -70,21 +84,28 @@ class CheckPage(Page):
             self.retrain.setEnabled(not bench.tasks.is_busy("model"))
         if self.comparing.is_unfolded:
             self.designs.refresh()
-        hint = "Each part of your labels is predicted by a model that has not seen it."
-        self.note.setText(what_training_needs(project) or hint * (checking.score.value is None))
-        self.note.setVisible(bool(self.note.text()))
-        self.main.setEnabled(bench.learning.can_train and not checking.score.is_busy)
+        if self.holding.is_unfolded:
+            self.holdout.hide_fields(idle_settings(checking.scheme, project))
+        needs = what_training_needs(project)
+        if checking.scheme == "locked":
+            needs = needs or what_the_locked_set_needs(project)
+        action, hint = SCORING[checking.scheme]
+        tell(self.note, needs or hint * (checking.score.value is None))
+        self.main.setText(action)
+        self.main.setEnabled(not needs and not checking.score.is_busy)
 
     def _show_score(self) -> None:
-        checking, evaluation = self.bench.checking, self.bench.checking.score.value
+        checking, score = self.bench.checking, self.bench.checking.score.value
+        evaluation = None if score is None else score.evaluation
         values = evaluation is not None and evaluation.samples.is_regression
         self.verdict.setVisible(evaluation is not None)
-        self.report.setVisible(evaluation is not None)
+        self.save.setVisible(evaluation is not None)
         self.matrix.setVisible(evaluation is not None and not values)
         self.scatter.setVisible(values)
-        if evaluation is None:
+        if score is None or evaluation is None:
             return
-        self.verdict.show_result(evaluation, checking.score.is_stale)
+        is_stale = checking.score.is_stale
+        self.verdict.show_result(score.headline, evaluation.notes, is_stale, score.aside)
         if not values:
             marked = checking.chosen.cell if checking.chosen else None
             self.matrix.show_counts(evaluation.confusion, evaluation.legend.colors, marked)
@@ -106,8 +127,24 @@ class CheckPage(Page):
         about = checking.needs or finding.problem or (finding.value.note if finding.value else "")
         if finding.value is not None and finding.is_current and checking.is_stale:
             about = f"This overlay is out of date. {about}"
-        self.about.setText(about)
-        self.about.setVisible(bool(about))
+        tell(self.about, about)
+
+    def _holding(self) -> QWidget:
+        checking = self.bench.checking
+        self.scheme = Choice(SCHEMES, partial(self._set, "scheme"))
+        self.holdout = SettingsForm(checking.holdout, partial(self._set, "holdout"))
+        return column(self.scheme, self.holdout)
+
+    def _set(self, name: str, value: Any) -> None:
+        setattr(self.bench.checking, name, value)
+        self.refresh()
+
+    def _reveal_score(self) -> None:
+        self.reveal(self.verdict)
+
+    def _reveal_outcome(self) -> None:
+        if self.comparing.is_unfolded:
+            self.reveal(self.designs.found)
 
     def _correcting(self) -> QWidget:
         self.label = Choice({}, lambda _: attempt(self.bench, self._brush))
@@ -137,8 +174,3 @@ class CheckPage(Page):
     def _retrain(self) -> None:
         self.bench.checking.retrain()
         self._uncover()
-
-    def _report(self) -> None:
-        checking = self.bench.checking
-        if path := dialogs.save_report(self, "evaluation"):
-            checking.score.save_report(checking.need_score(), path)

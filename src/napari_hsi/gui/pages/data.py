@@ -43,11 +43,14 @@ class DataPage(Page):
                 "Use the selected layer as a cube (bands first)": partial(self._use_layer, False),
                 "Use the selected layer as a cube (bands last)": partial(self._use_layer, True),
                 "Show all bands as a stack": self.canvas.show_stack,
+                "Lock or unlock this cube": self._toggle_lock,
                 "Remove this cube from the project": self._remove,
             },
         )
         self.add_files = self.button("Add files…", self._add_files)
-        self.add(row(self.add_files, self.more))
+        tip = "Scans for a last, external score. Nothing is trained or chosen on them"
+        self.add_locked = self.button("Add a locked set…", self._add_locked, tip)
+        self.add(row(self.add_files, self.add_locked, self.more))
         self.set_main("Add a folder of scans…", self._add_folder)
         self.watch(self.bench.picture.facts.changed)
 
@@ -64,7 +67,7 @@ class DataPage(Page):
             )
         self.reopen.setVisible(entry is None and self._can_reopen and bench.folder is None)
         self.sample.setVisible(entry is None)
-        for part in (self.views, self.calibration, self.regions, self.listing):
+        for part in (self.views, self.calibration, self.regions, self.listing, self.add_locked):
             part.setVisible(entry is not None)
         self.note.setVisible(entry is not None)
         self.note.setText("Next: find the plants on Objects, or paint classes on Train.")
@@ -73,7 +76,8 @@ class DataPage(Page):
         if entry is not None and self.listing.is_unfolded:
             columns = list(dict.fromkeys([*project.columns, "class", "group"]))
             cells = {name: [e.fields.get(name, "") for e in project.entries] for name in columns}
-            self.table.show_frame(pd.DataFrame({NAME: project.names} | cells), columns)
+            names = [e.caption for e in project.entries]
+            self.table.show_frame(pd.DataFrame({NAME: names} | cells), columns)
             self.table.select(project.names.index(entry.name))
 
     def _calibration(self) -> QWidget:
@@ -87,8 +91,9 @@ class DataPage(Page):
         self.draw = self.button("Draw", self.canvas.draw_rectangles)
         self.as_white = self.button("Use as white", self._use_as_white)
         self.as_trays = self.button("Cut into trays", self._cut)
+        self.as_tiles = self.button("Tiles…", self._tile, "Cut this cube into squares")
         hint = label("Draw one rectangle on a white panel, or one around each tray.")
-        return column(hint, row(self.draw, self.as_white, self.as_trays))
+        return column(hint, row(self.draw, self.as_white, self.as_trays, self.as_tiles))
 
     def _listing(self) -> QWidget:
         self.table = Table(self._turn_to, self._edit_cell)
@@ -104,6 +109,14 @@ class DataPage(Page):
     def _add_folder(self) -> None:
         if folder := dialogs.open_folder(self, "Add every scan in a folder"):
             self.bench.sources.add([folder])
+
+    def _add_locked(self) -> None:
+        if folder := dialogs.open_folder(self, "Add every scan in a folder to the locked set"):
+            self.bench.sources.add([folder], locked=True)
+
+    def _toggle_lock(self) -> None:
+        project, entry = self.bench.latest(), self._entry()
+        self.bench.update(cubes.set_locked(project, [entry], not entry.locked))
 
     def _add_files(self) -> None:
         if paths := dialogs.open_files(self, "Add scans"):
@@ -135,6 +148,11 @@ class DataPage(Page):
 
     def _cut(self) -> None:
         self.bench.sources.cut(self.canvas.take_rectangles())
+
+    def _tile(self) -> None:
+        question = "The side of a tile, in pixels. Scores hold out all tiles of a cube together."
+        if side := dialogs.ask_number(self, "Cut into tiles", question, 512, 8):
+            self.bench.sources.tile(side)
 
     def _turn_to(self, place: int) -> None:
         self.bench.turn_to(self.bench.project.entries[place].id)

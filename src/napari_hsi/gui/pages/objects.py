@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
 from napari_hsi.gui.widgets.forms import RecipeForm
@@ -83,7 +84,7 @@ class ObjectsPage(Page):
         self.plot.hideAxis("left")
         self.plot.setToolTip("Drag the line to set the threshold")
         self.bars = self.plot.plot(stepMode="center", fillLevel=0, brush=ACCENT, pen=None)
-        self.threshold = pg.InfiniteLine(movable=True, pen=pg.mkPen("#ff4fd8", width=3))
+        self.threshold = pg.InfiniteLine(movable=True, pen=pg.mkPen(PINK, width=3))
         self.threshold.sigDragged.connect(lambda at: self.bench.masking.set_threshold(at.value()))
         self.plot.addItem(self.threshold, ignoreBounds=True)
         return self.plot

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import QApplication, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets.basics import Action, button, label, main_button
+
+LAYOUT_MS = 30
 
 
 class Page(QWidget):
@@ -103,7 +105,22 @@ class Page(QWidget):
         section = Section(title, make, self._refresh_if_open)
         self.add(section)
         section.toggle.setChecked(unfolded)
+        section.toggle.clicked.connect(lambda: self.reveal(section))
         return section
+
+    def reveal(self, widget: QWidget) -> None:
+        """Scroll to as much of a part as fits, from its top, once it has been laid out."""
+
+        def scroll() -> None:
+            bar: Any = self.scroll_area.verticalScrollBar()
+            top = widget.mapTo(self.scroll_area.widget(), QPoint()).y()
+            bar.setValue(min(top, max(bar.value(), top + widget.height() - bar.pageStep())))
+
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.timeout.connect(scroll)
+        timer.timeout.connect(timer.deleteLater)
+        timer.start(LAYOUT_MS)
 
     def _refresh_if_open(self) -> None:
         if self.is_open:

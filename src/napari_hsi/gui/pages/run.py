@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, column, form, label, menu_button, row
+from napari_hsi.gui.widgets.basics import attempt, form, label, menu_button, row
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.sheet import Sheet
 from napari_hsi.project.project import batch_column
@@ -30,7 +30,7 @@ class RunPage(Page):
         self.pick_out = self.button("Choose…", partial(self._pick, "out", "Where the maps go"))
         scans = row(self.folder, self.pick_folder, stretch=self.folder)
         self.add(form({"Scans": scans, "Results": row(self.out, self.pick_out, stretch=self.out)}))
-        self.more = self.section("File names and cluster", self._more)
+        self.more = self.section("File names, lab sheet and cluster", self._more)
         self.trial = self.button("Try on three", partial(running.start, trial=True))
         self.report = self.button("Open the report", self._open_report)
         self.copy = menu_button(
@@ -57,6 +57,9 @@ class RunPage(Page):
         self.out.setText(_short(running.out))
         if self.more.is_unfolded and not self.pattern.hasFocus():
             self.pattern.setText(running.pattern)
+        if self.more.is_unfolded:
+            self.lab_sheet.setText("none" if running.sheet is None else running.sheet.name)
+            self.drop_sheet.setVisible(running.sheet is not None)
         ready = self.bench.project.model is not None and running.folder is not None
         for widget in (self.main, self.trial):
             widget.setEnabled(ready and not running.is_busy)
@@ -77,13 +80,15 @@ class RunPage(Page):
         if project.model is None:
             return "Train or load a model on the Train page first."
         hints = ["The model is older than your labels or settings."] * project.model_is_stale
-        if (by := batch_column(project.model.recipe)) and f"{{{by}}}" not in running.pattern:
-            hints.append(f"The model scales by {by}: say where {{{by}}} is in the file names.")
+        by = batch_column(project.model.recipe)
+        if by and f"{{{by}}}" not in running.pattern and running.sheet is None:
+            hints.append(f"The model scales by {by}: give it in the file names or a lab sheet.")
         opening = running.opening
         given = [*opening.reading, *opening.references] + ["raw"] * (not opening.calibrate)
+        given += ["pixel size"] * (opening.pixel_size_mm is not None)
         if given:
             settings = ", ".join(given).replace("_", " ")
-            hints.append(f"Every scan is opened as the cube in view is ({settings}).")
+            hints.append(f"Every scan gets these settings of the cube in view: {settings}.")
         if self.sheet.rows.cubes:
             hints.append("The most suspicious come first. Click one to open it.")
         return " ".join(hints) or "Writes a map of each scan, tables of areas, and a report."
@@ -96,7 +101,15 @@ class RunPage(Page):
         self.scheduler.setPlaceholderText("Empty: this computer")
         self.scheduler.setToolTip("The address of a dask scheduler whose workers see these files")
         self.scheduler.textEdited.connect(partial(setattr, running, "scheduler"))
-        return column(form({"File names": self.pattern, "Scheduler": self.scheduler}))
+        self.lab_sheet = label(wrap=False)
+        self.pick_sheet = self.button("Choose…", self._pick_sheet, "Its columns join the tables")
+        self.drop_sheet = self.button("Remove", partial(running.use_sheet, None))
+        sheet = row(self.lab_sheet, self.drop_sheet, self.pick_sheet, stretch=self.lab_sheet)
+        return form({"File names": self.pattern, "Lab sheet": sheet, "Scheduler": self.scheduler})
+
+    def _pick_sheet(self) -> None:
+        if path := dialogs.open_file(self, "A sheet with a row for each scan", dialogs.TABLES):
+            self.bench.running.use_sheet(path)
 
     def _pick(self, role: str, title: str) -> None:
         if folder := dialogs.open_folder(self, title):

@@ -1,10 +1,11 @@
 """The Train page: label, choose a recipe, train, and see the map."""
 
-from functools import cache
+from functools import cache, partial
 
 from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
 from napari_hsi.gui.pages.page import Page
+from napari_hsi.gui.state import exports
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import (
     Choice,
@@ -15,6 +16,7 @@ from napari_hsi.gui.widgets.basics import (
     menu_button,
     row,
     swatch,
+    tell,
 )
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
@@ -38,6 +40,8 @@ class TrainPage(Page):
 
     title = "Train"
     roles = frozenset({"map", "paint"})
+    _uncovered: object = None
+    """The model whose map the labels last gave way to."""
 
     def build(self) -> None:
         bench, learning = self.bench, self.bench.learning
@@ -46,9 +50,14 @@ class TrainPage(Page):
         self.group.setToolTip("Scores hold out all cubes of a group together")
         self.columns = form({"Labels from": self.source, "Hold out": self.group})
         self.labelling, self.whole = Labelling(bench, self.canvas), label()
-        self.live = QCheckBox("Preview the map after each stroke")
+        self.live = QCheckBox("Preview after each stroke")
         self.live.setChecked(learning.live)
         self.live.toggled.connect(learning.set_live)
+        self.labels = QCheckBox("Show my labels")
+        self.labels.setToolTip("They cover the map, so they are hidden after training")
+        self.labels.clicked.connect(self.canvas.show_labels)
+        self.canvas.tool_changed.connect(self._tick_labels)
+        self.painting = row(self.labels, self.live)
         self.preset = Choice({}, lambda name: attempt(bench, lambda: self._use_preset(name)))
         self.files = menu_button(
             bench,
@@ -57,6 +66,9 @@ class TrainPage(Page):
                 "Load a model and apply it…": self._load_model,
                 "Save the model…": self._save_model,
                 "Save this cube's map…": self._save_map,
+                "Save this cube beside its map, as a figure…": self._save_figure,
+                "Save the labelled spectra (CSV, ARFF)…": self._save_spectra,
+                "Save histograms of their extrema…": self._save_extrema,
                 "Load a recipe…": self._load_recipe,
                 "Save the recipe…": self._save_recipe,
                 "Back to my own recipe": learning.restore_recipe,
@@ -70,13 +82,17 @@ class TrainPage(Page):
         self.legend.setFixedHeight(50)
         self._legend_of: object = None
         self.map_key = column(label("The map shows"), self.legend)
-        self.add(self.columns, self.labelling, self.whole, self.live, self.map_key)
+        self.add(self.columns, self.labelling, self.whole, self.painting, self.map_key)
         self.add(form({"Recipe": self.preset}))
         self.steps = self.section("Steps of the recipe", self._steps)
         self.add(row(self.files, self.copy))
-        self.set_main("Train", learning.train)
+        self.set_main("Train", self._train)
         self.watch(learning.prediction.changed, bench.sources.label_files.changed)
         learning.warm_up()
+
+    def open(self) -> None:
+        self._uncovered = None
+        super().open()
 
     def refresh(self) -> None:
         bench, project = self.bench, self.bench.project
@@ -89,18 +105,32 @@ class TrainPage(Page):
         self.columns.setVisible(bool(named or by_object or project.label_column))
         self.labelling.refresh()
         self.labelling.setVisible(not project.recipe.classifier.is_regression)
-        self.live.setVisible(project.label_column is None and not self.labelling.isHidden())
+        self.painting.setVisible(project.label_column is None and not self.labelling.isHidden())
         whole = bench.entry and project.label_column is None and bench.entry.whole_class
-        self.whole.setVisible(bool(whole))
-        if whole:
-            self.whole.setText(
-                f"Where it is not painted, this cube is {project.legend.name_of[whole]}."
-            )
+        name = project.legend.name_of.get(whole or 0)
+        tell(self.whole, f"Where it is not painted, this cube is {name}." if name else "")
         self._show_recipe(project.recipe)
         self._show_legend()
+        self._uncover_new_map()
         training = bench.tasks.is_busy("model")
         self.note.setText("Working on the model…" if training else bench.learning.status)
         self.main.setEnabled(not training and bench.learning.can_train)
+
+    def _train(self) -> None:
+        self.bench.learning.train()
+        self.canvas.put_down_brush()
+
+    def _uncover_new_map(self) -> None:
+        """Hide the labels once for each model, unless the user is at work on them."""
+        project = self.bench.project
+        if project.model not in (None, self._uncovered) and not project.model_is_stale:
+            self._uncovered = project.model
+            if self.canvas.tool == "pan_zoom":
+                self.canvas.show_labels(False)
+        self._tick_labels()
+
+    def _tick_labels(self) -> None:
+        self.labels.setChecked("paint" in self.canvas.layers.roles)
 
     def _steps(self) -> QWidget:
         self.recipe = RecipeForm(SLOTS, self.bench.edit_recipe)
@@ -147,9 +177,25 @@ class TrainPage(Page):
 
     def _save_map(self) -> None:
         self.bench.learning.need_model()
-        name = f"{self.bench.need_cube().entry.name}_map.tif".replace("/", "_")
-        if path := dialogs.save_file(self, "Save the map", name, dialogs.MAPS):
+        if path := dialogs.save_file(self, "Save the map", self._map_name("tif"), dialogs.MAPS):
             self.bench.learning.save_map(path)
+
+    def _save_figure(self) -> None:
+        self.bench.learning.need_model()
+        name = self._map_name("svg")
+        if path := dialogs.save_file(self, "Save the figure", name, dialogs.FIGURES):
+            self.bench.learning.save_figure(path)
+
+    def _map_name(self, extension: str) -> str:
+        return f"{self.bench.need_cube().entry.name}_map.{extension}".replace("/", "_")
+
+    def _save_spectra(self) -> None:
+        if path := dialogs.save_file(self, "Save the spectra", "spectra.csv", dialogs.SPECTRA):
+            self.bench.save_file(path, partial(exports.write_spectra, self.bench.latest(), path))
+
+    def _save_extrema(self) -> None:
+        if path := dialogs.save_file(self, "Save the figure", "extrema.svg", dialogs.FIGURES):
+            self.bench.save_file(path, partial(exports.write_extrema, self.bench.latest(), path))
 
     def _load_recipe(self) -> None:
         if path := dialogs.open_file(self, "Load a recipe", dialogs.RECIPES):

@@ -12,8 +12,9 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.curves import MEAN_OF, Curve
+from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.learning import Learning
-from napari_hsi.gui.state.study import Study
+from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.predict.model import Model
 from napari_hsi.project.project import Project
@@ -38,6 +39,14 @@ class Selected:
     means: list[Curve]
 
 
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """The importance of each band, and the class means to draw the top ones over."""
+
+    importances: pd.Series
+    means: list[Curve]
+
+
 class Banding:
     """What the Bands page does."""
 
@@ -45,7 +54,7 @@ class Banding:
         self._bench, self._learning = bench, learning
         self.search, self.validation = BandSearch(), "nested"
         self.selected = Study[Selected](bench, "bands", "Searching for bands")
-        self.importances = Study[pd.Series](bench, "importances", "Explaining the model")
+        self.importances = Study[Explained](bench, "importances", "Explaining the model")
 
     @property
     def is_in_use(self) -> bool:
@@ -82,7 +91,17 @@ class Banding:
 
     def use(self) -> None:
         """Make the reduced recipe the project's, and train it."""
-        self._learning.take_up(self.need_selection().recipe)
+        selection = self.need_selection()
+        scored = None if selection.optimistic else selection.evaluation
+        honest = "" if scored is None else scored.summary()
+        self._learning.take_up(selection.recipe, self.selected.project, honest)
+
+    def savable(self) -> Savable:
+        """Return the selection with a row for each band."""
+        selection, is_old = self.need_selection(), self.selected.is_stale and not self.is_in_use
+        table = selection.importances.to_frame()
+        kept = np.isin(selection.importances.index, selection.wavelengths)
+        return Savable(selection, table.assign(kept=kept), STALE * is_old)
 
 
 def _select(search: BandSearch, validation: str, project: Project, progress: Progress) -> Selected:
@@ -98,10 +117,13 @@ def _select(search: BandSearch, validation: str, project: Project, progress: Pro
     return Selected(selection, _means(selection.samples))
 
 
-def _explain(model: Model, project: Project, progress: Progress) -> pd.Series:
+def _explain(model: Model, project: Project, progress: Progress) -> Explained:
     from napari_hsi.learn.bands.importance import band_importance
+    from napari_hsi.learn.samples import Samples
 
-    return band_importance(model, project.table(progress=progress), progress=progress)
+    table = project.table(progress=progress)
+    means = _means(Samples.of(table, regression=model.is_regression))
+    return Explained(band_importance(model, table, progress=progress), means)
 
 
 def _means(samples: "Samples") -> list[Curve]:

@@ -1,6 +1,6 @@
 """The open project and the cube in view: the state that every page builds on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +21,9 @@ from napari_hsi.project.autosave import Autosaver, check_free, data_home, new_au
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.folder import OWN_CUBES, copy_own_cubes, open_project, with_own_cubes_in
 from napari_hsi.project.project import Project
+
+SAVING = "save "
+"""Starts the keys of the tasks that go on when another project is opened."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +170,12 @@ class Bench:
         """Tell the user what went wrong."""
         self.said.emit(text, True)
 
+    def save_file(self, path: Path, write: Callable[[Progress], object]) -> None:
+        """Write a file for the user in a worker, and say when it is there."""
+        self.tasks.run(
+            f"{SAVING}{path}", write, lambda _: self.say(f"Saved {path}"), title="Saving"
+        )
+
     def need_folder(self) -> Path:
         """Return the project's folder; until the user chooses one, it is one of our own."""
         self.folder = self.folder or new_autosave_folder()
@@ -212,7 +221,7 @@ class Bench:
     def start_with(self, project: Project, folder: Path | None) -> None:
         """Take up a project as it lies in its folder, and drop all work on the one before."""
         for key in self.tasks.keys:
-            if not key.startswith("save "):
+            if not key.startswith(SAVING):
                 self.tasks.drop(key)
         self.project, self.folder, self.opened, self._opening = project, folder, None, None
         self.started.emit()

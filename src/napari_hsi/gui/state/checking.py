@@ -1,6 +1,6 @@
 """The held-out score, the overlay that the Check page shows, and the places worth a look."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +9,17 @@ import pandas as pd
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state import findings
 from napari_hsi.gui.state.bench import Bench, Spot
 from napari_hsi.gui.state.curves import Curve, Curves
 from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.findings import Finding
+from napari_hsi.gui.state.holdout import Holdout, Score, score
 from napari_hsi.gui.state.learning import Learning
-from napari_hsi.gui.state.study import Study, scenes
+from napari_hsi.gui.state.overlays import PINK
+from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.gui.state.tasks import Work
-from napari_hsi.project.project import Project
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
 
 if TYPE_CHECKING:
@@ -34,11 +35,6 @@ VIEWS = {
     "changed": "What retraining changed",
 }
 OF_THE_SCORE = ("errors", "held out", "chosen")
-PICKED = "The recipe was picked on these same samples, so this score is optimistic."
-MAYBE_PICKED = (
-    "A search or a loaded model once replaced your recipe. "
-    "If the recipe was picked on these same samples, this score is optimistic."
-)
 PATCH = 24
 """The pixels of a cell are visited in squares of this side."""
 PLOTTED = 20
@@ -58,7 +54,8 @@ class Checking:
 
     def __init__(self, bench: Bench, learning: Learning, curves: Curves) -> None:
         self._bench, self._learning, self._curves = bench, learning, curves
-        self.score: Study[Evaluation] = Study(bench, "score", "Scoring")
+        self.score: Study[Score] = Study(bench, "score", "Scoring")
+        self.scheme, self.holdout = "folds", Holdout()
         self.finding = Derived[Finding](bench.tasks, "check", "Drawing")
         self.view, self._is_watched = "map", False
         self.chosen: Chosen | None = None
@@ -98,12 +95,21 @@ class Checking:
         self._follow()
 
     def evaluate(self) -> None:
-        """Score the recipe with whole groups held out."""
-        project = self._bench.project
-        # A reopened project knows that its recipe was replaced, but not by what.
-        notes = (MAYBE_PICKED,) * (project.earlier_recipe is not None)
-        is_picked = project.recipe == self._learning.picked
-        self.score.start(partial(_evaluate, (PICKED,) if is_picked else notes))
+        """Score the recipe on what the scheme holds out."""
+        work = partial(score, self.scheme, self.holdout)
+        if self.scheme == "locked":
+            self.score.start(work, lambda project: project.locked_set.stamp)
+        else:
+            self.score.start(work)
+
+    def savable(self) -> Savable:
+        """Return the score with each held-out prediction."""
+        evaluation, found = self.need_score(), self.score.value
+        notices = [STALE] * self.score.is_stale
+        if found is not None and found.aside:
+            notices += [found.headline, found.aside]
+        rows = evaluation.predictions
+        return Savable(evaluation, rows.set_axis(rows.index + 1), " ".join(notices))
 
     def show(self, view: str) -> None:
         """Draw another overlay."""
@@ -141,7 +147,7 @@ class Checking:
         name = f"{sample['true'].iloc[0]:.4g} predicted as {sample['predicted'].iloc[0]:.4g}"
         axis, others = Axis.of(table), evaluation.samples.thinned(2000, 0).rows
         curves = (
-            Curve(name, findings.CHOSEN, axis, table.values[sample.index[0]]),
+            Curve(name, PINK, axis, table.values[sample.index[0]]),
             Curve("mean of all", "#56b4e9", axis, table.values[others].mean(axis=0)),
         )
         self._choose(Chosen(name, sample), curves)
@@ -171,7 +177,7 @@ class Checking:
         """Return the evaluation, or say that there is none."""
         if self.score.value is None:
             raise DataError("There is no score yet. Press Score.")
-        return self.score.value
+        return self.score.value.evaluation
 
     def _choose(self, chosen: Chosen | None, curves: tuple[Curve, ...] = ()) -> None:
         self.chosen = chosen
@@ -202,6 +208,11 @@ class Checking:
 
     def _take_score(self) -> None:
         self.show("map" if self.score.value is None else "errors")
+        if self.score.value is not None and self._is_watched:
+            scored = set(self.need_score().predictions["cube"].unique())
+            ids = [entry.id for entry in self.score.project.entries if entry.name in scored]
+            if self._bench.current not in ids and self._bench.project.entry(ids[0]) is not None:
+                self._bench.turn_to(ids[0])
 
     def _follow(self) -> None:
         if not self._is_watched or self.needs:
@@ -216,7 +227,10 @@ class Checking:
             evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)
             name = entry.name if entry and entry.source == opened.entry.source else None
             chosen = (self.chosen.name, self.chosen.samples.index) if self.chosen else None
-            work = partial(findings.of_score, view, evaluation, opened, name, chosen, self._objects)
+            # With no mask, the samples are the painted regions and not the one object of the cube.
+            drawn = evaluation.recipe.mask is None and self.score.project.is_painted(opened.entry)
+            objects = None if drawn else self._objects
+            work = partial(findings.of_score, view, evaluation, opened, name, chosen, objects)
             return (view, evaluation, self.chosen), work
         model, before = learning.need_model(), learning.previous
         if view == "changed" and before is not None:
@@ -227,14 +241,3 @@ class Checking:
             return (view, model, batch), partial(findings.of_map, learning.mapper(model))
         draw = findings.of_doubt if view == "doubt" else findings.of_unfamiliar
         return (view, model, batch), partial(draw, opened, model, batch)
-
-
-def _evaluate(notes: tuple[str, ...], project: Project, progress: Progress) -> "Evaluation":
-    from napari_hsi.learn.validation import evaluate
-
-    table, cubes = project.table(progress=progress), scenes(project)
-    made = evaluate(project.recipe, table, cubes=cubes, leak=True, progress=progress)
-    made = replace(made, notes=(*notes, *made.notes))
-    # These are kept once worked out, which is too slow for the window's thread.
-    _ = made.summary(), made.predictions, made.samples.is_regression or made.confusion
-    return made

@@ -19,6 +19,7 @@ from napari_hsi.core.typing import Array, Floats
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
+from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.preview import sample_places
 from napari_hsi.project.entries import Entry
 from napari_hsi.recipes.recipe import Recipe
@@ -142,7 +143,7 @@ class Curves:
 
             save_table(table, path)
 
-        bench.tasks.run(f"save {path}", write, lambda _: bench.say(f"Saved {path}"), title="Saving")
+        bench.save_file(path, write)
 
     def _show(self, plot: Plot, curve: Curve) -> None:
         self._bench.tasks.drop("hover")
@@ -168,7 +169,7 @@ class Curves:
 
         def work(progress: Progress) -> Plot:
             if objects is not None:
-                legend = Legend.make([1], {1: f"object {number}"}, {1: "#ff4fd8"})
+                legend = Legend.make([1], {1: f"object {number}"}, {1: PINK})
                 groups.append(((objects.pixels == number).view(np.uint8), legend))
             return _plot(opened, stage, recipe, groups, pins, extra)
 

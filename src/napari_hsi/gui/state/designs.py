@@ -3,32 +3,83 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.gui.state.holdout import Holdout
 from napari_hsi.gui.state.study import scenes
 from napari_hsi.learn import candidates
+from napari_hsi.learn.common_folds import MAX_REPEATS
+from napari_hsi.learn.tuning.spaces import MAX_TRIALS, as_space, default_space, parse_space
+from napari_hsi.learn.tuning.tune import TRIALS, tune
 from napari_hsi.project.project import Project
+from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.recipe import Recipe
 
 DESIGNS = {
     "classifiers": "The usual classifiers",
+    "asparagus": "SVM, MLP, elastic net and XGBoost",
+    "files": "Your recipe and saved ones",
     "features": "Feature spaces by classifiers",
     "ablation": "Steps, added one by one",
+    "ablation grid": "Steps, in each feature space",
     "grid": "Tune the classifier: grid",
     "bayesian": "Tune the classifier: Bayesian",
     "pairwise": "Train on one set, score another",
     "transfer": "Transfer between crops or batches",
 }
-BY_COLUMN = ("pairwise", "transfer")
+TUNINGS = ("grid", "bayesian")
+BETWEEN_SETS = ("pairwise", "transfer")
 
-_CANDIDATES: dict[str, Any] = {
-    "classifiers": candidates.with_classifiers,
-    "features": candidates.feature_grid,
-    "ablation": candidates.ablation,
+_ASPARAGUS = {
+    "SVM": {"name": "svm", "kernel": "rbf", "C": 10},
+    "MLP": {"name": "neural-network", "hidden_layer_sizes": [100], "dropout": 0},
+    "elastic net": {"name": "logistic", "l1_ratio": 0.5},
+    "XGBoost": {"name": "xgboost"},
 }
-_HEADINGS = {"f1_macro": "macro F1", "rmse": "RMSE", "r2": "R²", "sd": "SD"}
+_HEADINGS = {"f1_macro": "macro F1", "f1": "F1", "rmse": "RMSE", "r2": "R²", "sd": "SD"}
+
+
+@dataclass(frozen=True)
+class Effort(Settings):
+    """How much work a design is."""
+
+    percent_of_samples: int = option(100, "Screen on a random part, such as 10", min=1, max=100)
+    repeats: int = option(1, "Draw the part and the folds anew this often", min=1, max=MAX_REPEATS)
+    trials: int = option(
+        TRIALS, "How many points to try. A grid tries every listed value", min=1, max=MAX_TRIALS
+    )
+
+
+def idle_settings(design: str) -> list[str]:
+    """Return the fields of ``Effort`` that have no effect on a design."""
+    tunes, compares = design in TUNINGS, design not in TUNINGS + BETWEEN_SETS
+    return ["percent_of_samples", "repeats"] * (not compares) + ["trials"] * (not tunes)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One of ``DESIGNS``, with its details."""
+
+    design: str
+    effort: Effort
+    holdout: Holdout
+    column: str | None = None
+    """The column of data sets, for a test between them or for tuning on their pairs."""
+    on_split: bool = False
+    """Tune on the validation part of a split, and score on its test part."""
+    ranges: str = ""
+    """What tuning may try, a parameter to a line."""
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    """The saved recipes to compare with."""
+
+    def sets(self, project: Project) -> dict[str, str]:
+        """Return the data set of each cube."""
+        return {e.name: e.fields.get(self.column or "", "") for e in project.labelled()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,61 +88,143 @@ class Outcome:
 
     result: Any
     """As the API returns it."""
+    headline: str
+    shown: pd.DataFrame
+    """The main numbers, as text."""
     table: pd.DataFrame
+    """All the numbers."""
     reported: Any
     """What its report is of."""
     recipes: list[Recipe | None] = field(default_factory=list)
-    """The recipe behind each row, where there is one to take up."""
+    """The recipe behind each shown row, where there is one to take up."""
+    honest_score: str = ""
+    """That of the first recipe, on samples that took no part in picking it."""
 
 
-def run_design(design: str, column: str | None, project: Project, progress: Progress) -> Outcome:
-    """Run one of ``DESIGNS`` on the project's recipe and labels."""
-    options: dict[str, Any] = {"cubes": scenes(project), "progress": progress}
-    if design in _CANDIDATES:
-        return _compare(_CANDIDATES[design](project.recipe), project, options)
-    if design in BY_COLUMN:
-        return _between_sets(design, column, project, options)
-    from napari_hsi.learn.tuning.tune import tune
+def usual_ranges(classifier: Classifier, design: str) -> str:
+    """Return what tuning tries by default, as the user would type it."""
+    if isinstance(classifier, Auto):
+        raise DataError(
+            "The auto recipe tunes itself. To tune, first choose a classifier on the Train page."
+        )
+    lines = []
+    for name, values in default_space(classifier, grid=design == "grid").items():
+        if isinstance(values, tuple):
+            text = f"{values[0]}..{values[1]}" + ":log" * ("log" in values)
+        else:
+            text = ", ".join(str(list(v) if isinstance(v, tuple) else v) for v in values)
+        lines.append(f"{name} = {text}")
+    return "\n".join(lines)
 
-    tuned = tune(project.recipe, project.table(progress=progress), method=design, **options)
-    table = pd.DataFrame({"best": [tuned.recipe.classifier.describe()]})
-    return Outcome(tuned, table, tuned.evaluation, [tuned.recipe])
+
+def run_design(request: Request, project: Project, progress: Progress) -> Outcome:
+    """Run a design on the project's recipe and labels."""
+    if request.design in TUNINGS:
+        return _tune(request, project, progress)
+    if request.design in BETWEEN_SETS:
+        return _between_sets(request, project, progress)
+    return _compare(request, project, progress)
 
 
-def _compare(recipes: dict[str, Recipe], project: Project, options: dict[str, Any]) -> Outcome:
+def _candidates(request: Request, recipe: Recipe) -> dict[str, Recipe]:
+    match request.design:
+        case "asparagus":
+            return {name: recipe.replace(classifier=own) for name, own in _ASPARAGUS.items()}
+        case "files":
+            return {"(your recipe)": recipe} | request.recipes
+        case "features":
+            return candidates.feature_grid(recipe)
+        case "ablation":
+            return candidates.ablation(recipe)
+        case "ablation grid":
+            return candidates.ablation(recipe, candidates.FEATURE_SPACES)
+    return candidates.with_classifiers(recipe)
+
+
+def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
     from napari_hsi.learn.comparison import compare
 
-    def table_of(recipe: Recipe) -> Any:
-        return replace(project, recipe=recipe).table(progress=options["progress"])
-
-    result = compare(recipes, table_of, **options)
+    recipes = _candidates(request, project.recipe)
+    result = compare(
+        recipes,
+        lambda recipe: replace(project, recipe=recipe).table(progress=progress),
+        folds=request.holdout.folds,
+        share=request.effort.percent_of_samples / 100,
+        repeats=request.effort.repeats,
+        cubes=scenes(project, needed=any(recipe.context for recipe in recipes.values())),
+        mixed_batch=request.holdout.mixed_batch,
+        progress=progress,
+    )
     main = result.main_score
-    table = result.table[[main, "sd"]].sort_values(main, ascending=main == "rmse", kind="stable")
-    usable = [recipes[name] if name in result.evaluations else None for name in table.index]
-    return Outcome(result, _tidy(table), result, usable)
+    ranked = result.table[[main, "sd"]].sort_values(main, ascending=main == "rmse", kind="stable")
+    usable = [recipes[name] if name in result.evaluations else None for name in ranked.index]
+    headline = f"Best of {len(result.evaluations)}: {result.best}; {result.method}."
+    return Outcome(result, headline, _as_text(ranked), result.table, result, usable)
 
 
-def _between_sets(
-    design: str, column: str | None, project: Project, options: dict[str, Any]
-) -> Outcome:
+def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
+    recipe, lines = project.recipe, request.ranges.splitlines()
+    text = [line for line in lines if line.strip()]
+    space = parse_space(text or usual_ranges(recipe.classifier, request.design).splitlines())
+    as_space(space, recipe.classifier, grid=request.design == "grid")  # before any cube is read
+    (table, column), parts = _with_sets(request, project, progress), dict[str, Any]()
+    if request.on_split:
+        table, parts["validation"], parts["test"] = request.holdout.parts(project, table)
+    tuned = tune(
+        recipe,
+        table,
+        method=request.design,
+        space=space,
+        trials=request.effort.trials,
+        folds=request.holdout.folds,
+        pairwise=column,
+        cubes=scenes(project),
+        progress=progress,
+        **parts,
+    )
+    assert tuned.evaluation is not None
+    honest = tuned.evaluation.summary()
+    shown = pd.DataFrame(
+        [
+            (name, value if isinstance(value, float) else str(value))
+            for name, value in tuned.parameters.items()
+        ],
+        columns=[f"best of {len(tuned.trials)} trials", "value"],
+    )
+    headline, recipes = f"Honest score: {honest}", [tuned.recipe] * len(shown)
+    return Outcome(tuned, headline, shown, tuned.trials, tuned.evaluation, [*recipes], honest)
+
+
+def _between_sets(request: Request, project: Project, progress: Progress) -> Outcome:
     from napari_hsi.learn.designs import evaluate_pairwise, evaluate_transfer
 
-    if column is None:
+    if request.column is None:
         raise DataError("This needs a column, such as a crop. Fill one on the Data page.")
-    table = project.table(progress=options["progress"])
-    cells = {entry.name: entry.fields.get(column, "") for entry in project.entries}
-    sets = pd.Series(table["cube"].values).map(cells).to_numpy(object)
-    table = table.assign_coords({column: ("sample", sets)})
-    if design == "transfer":
-        transfer = evaluate_transfer(project.recipe, table, column, **options)
-        return Outcome(transfer, _tidy(transfer.grid().add_prefix("on ")), transfer)
-    rounds = evaluate_pairwise(project.recipe, table, column, **options)
-    return Outcome(rounds, _tidy(rounds.fold_scores[[rounds.main_score]]), rounds)
+    table, column = _with_sets(request, project, progress)
+    given, holdout = (project.recipe, table, str(column)), request.holdout
+    options: dict[str, Any] = {"cubes": scenes(project), "mixed_batch": holdout.mixed_batch}
+    if request.design == "transfer":
+        transfer = evaluate_transfer(*given, folds=holdout.folds, progress=progress, **options)
+        shown = _as_text(transfer.grid().add_prefix("on "))
+        return Outcome(transfer, transfer.summary(), shown, transfer.table, transfer)
+    rounds = evaluate_pairwise(*given, progress=progress, **options)
+    shown = _as_text(rounds.fold_scores.filter([rounds.main_score, "precision", "recall", "f1"]))
+    return Outcome(rounds, rounds.summary(), shown, rounds.fold_scores, rounds)
 
 
-def _tidy(scores: pd.DataFrame) -> pd.DataFrame:
-    return (
-        scores.map(lambda v: "" if pd.isna(v) else f"{v:#.3g}")
-        .rename(columns=_HEADINGS)
-        .reset_index()
-    )
+def _with_sets(
+    request: Request, project: Project, progress: Progress
+) -> tuple[xr.DataArray, str | None]:
+    """Return the project's table, and the name under which it has the request's column."""
+    table, name = project.table(progress=progress), request.column
+    if name is None:
+        return table, None
+    sets = pd.Series(table["cube"].values).map(request.sets(project)).to_numpy(object)
+    if name in table.coords and not np.array_equal(table[name].values, sets):
+        name = f"{name} column"  # a user's "label" or "group" must not replace the table's
+    return table.assign_coords({name: ("sample", sets)}), name
+
+
+def _as_text(scores: pd.DataFrame) -> pd.DataFrame:
+    text = scores.map(lambda value: "" if pd.isna(value) else f"{value:#.3g}")
+    return text.rename(columns=_HEADINGS).reset_index()

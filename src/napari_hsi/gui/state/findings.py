@@ -14,7 +14,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.state.bench import Opened, Spot
-from napari_hsi.gui.state.overlays import Overlay
+from napari_hsi.gui.state.overlays import PINK, Overlay
 from napari_hsi.predict.model import Model
 from napari_hsi.qa import overlays
 from napari_hsi.qa.areas import class_areas
@@ -26,7 +26,6 @@ from napari_hsi.recipes.units import units_of
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation import Evaluation
 
-CHOSEN = "#ff4fd8"
 Mapper = Callable[[Progress], xr.DataArray]
 
 
@@ -46,7 +45,9 @@ class Finding:
         """Wrap a computed map. Its colours can part at 0, and span the ``signed`` values."""
         overlay = replace(Overlay.of(name, image), colormap="magma")
         if overlay.limits is None:
-            return cls(overlay, note, class_areas(overlay.source.copy(data=overlay.pixels)))
+            classes = overlay.source.copy(data=overlay.pixels)
+            named = overlay.legend.attach(classes) if overlay.legend else classes
+            return cls(overlay, note, class_areas(named))
         if signed is not None:
             sample = np.abs(signed[np.isfinite(signed)])
             reach = float(sample.max(initial=0)) or 1.0
@@ -75,17 +76,20 @@ def of_score(
     opened: Opened,
     name: str | None,
     chosen: tuple[str, pd.Index] | None,
-    cache: ObjectCache,
+    cache: ObjectCache | None,
     progress: Progress,
 ) -> Finding:
-    """Draw held-out predictions, their errors, or the chosen rows of the table."""
+    """Draw held-out predictions, their errors, or the chosen rows of the table.
+
+    Without a ``cache`` of their outlines, objects are drawn as dots.
+    """
     if name is None or not (evaluation.predictions["cube"] == name).any():
         raise DataError("No labelled sample of this cube was scored.")
-    cube, objects = opened.cube, cache.get(opened, evaluation.recipe, progress)
+    cube, objects = opened.cube, cache and cache.get(opened, evaluation.recipe, progress)
     if view == "chosen" and chosen is not None:
         marks = evaluation.predictions.index.isin(chosen[1]).astype(np.uint8)
         image = drawn(evaluation, marks, name, cube, objects, view)
-        return Finding.of(view, Legend((1,), (chosen[0],), (CHOSEN,)).attach(image))
+        return Finding.of(view, Legend((1,), (chosen[0],), (PINK,)).attach(image))
     if view == "held out":
         return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
     image = overlays.error_map(evaluation, name, cube, objects=objects)

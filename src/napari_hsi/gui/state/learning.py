@@ -23,9 +23,10 @@ from napari_hsi.gui.state.preview import Previewer, rehearse
 from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
-from napari_hsi.project.project import Project
+from napari_hsi.project.project import Pick, Project
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
+from napari_hsi.qa.methods_phrases import classifier_phrase
 from napari_hsi.recipes.recipe import Recipe
 
 KEPT = "To get your earlier recipe back, choose Load / save > Back to my own recipe, on Train."
@@ -51,8 +52,6 @@ class Learning:
         self.live = True
         self.previous: Model | None = None
         """The model before the latest training."""
-        self.picked: Recipe | None = None
-        """The recipe that was last taken from a comparison or a search."""
         bench.started.connect(self._forget)
         self.prediction = Derived[Prediction](bench.tasks, "map", "Mapping")
         bench.changed.connect(self._follow)
@@ -84,7 +83,7 @@ class Learning:
         if project.model_is_stale:
             return "The model is out of date: labels or settings have changed. Train again."
         origin = "Loaded" if project.trained_on is None else "Trained"
-        return f"{origin}: {project.model.recipe.describe()}."
+        return f"{origin}. {_in_words(project.model)}"
 
     @property
     def can_train(self) -> bool:
@@ -129,10 +128,12 @@ class Learning:
         kept = self._replace_recipe(model.recipe, model=model, trained_on=None)
         self._bench.say(f"The model's recipe is now in use. {KEPT}" * kept)
 
-    def take_up(self, recipe: Recipe) -> None:
-        """Make the winner of a comparison or a search the project's recipe, and train it."""
-        self._replace_recipe(recipe)
-        self.picked = recipe
+    def take_up(self, recipe: Recipe, searched: Project, honest_score: str) -> None:
+        """Make the winner of a search on a project the recipe, and train it."""
+        if honest_score and searched.pick_in_use is not None:
+            honest_score += " It leaves out that an earlier search saw these samples."
+        pick = Pick(recipe, honest_score, replace(searched, recipe=recipe).stamp)
+        self._replace_recipe(recipe, pick=pick)
         self._bench.tasks.drop("model")
         self.train(lambda: self._bench.say(f"Trained. {KEPT}"))
 
@@ -154,29 +155,41 @@ class Learning:
         """Return whether a recipe of the user's own had to be put aside."""
         project = self._bench.latest()
         loaded = project.model.recipe if project.model and project.trained_on is None else None
-        is_own = project.recipe not in (recipe, self.picked, loaded)
+        is_own = project.recipe not in (recipe, project.pick and project.pick.recipe, loaded)
         earlier = project.recipe if is_own else project.earlier_recipe
         self._bench.edit(recipe=recipe, earlier_recipe=earlier, **changes)
         return is_own and earlier != Recipe()
 
     def _forget(self) -> None:
-        self.previous = self.picked = None
+        self.previous = None
 
     def save_model(self, path: Path) -> None:
         """Write the model to a file of its own."""
         model, bench = self.need_model(), self._bench
         refuse_overwriting(path, inputs_of(bench.opened.cube) if bench.opened else [])
-        bench.tasks.run(f"save {path}", lambda _: model.save(path), self._tell, title="Saving")
+        bench.save_file(path, lambda _: model.save(path))
 
     def save_map(self, path: Path) -> None:
         """Write the model's map of the cube in view; never the preview."""
         model, bench = self.need_model(), self._bench
         cube, batch = bench.need_cube().cube, self.batch(model)
 
-        def write(progress: Progress) -> Path:
-            return save_cube(model.predict(cube, batch=batch), path, progress=progress)
+        def write(progress: Progress) -> None:
+            save_cube(model.predict(cube, batch=batch), path, progress=progress)
 
-        bench.tasks.run(f"save {path}", write, self._tell, title="Saving the map")
+        bench.save_file(path, write)
+
+    def save_figure(self, path: Path) -> None:
+        """Draw the cube in view in false colour, beside the model's map."""
+        cube, mapper = self._bench.need_cube().cube, self.mapper(self.need_model())
+        refuse_overwriting(path, inputs_of(cube))
+
+        def write(progress: Progress) -> None:
+            from napari_hsi.qa.figures import map_beside_cube, save_figure
+
+            save_figure(map_beside_cube(cube, mapper(progress)), path)
+
+        self._bench.save_file(path, write)
 
     def script(self) -> str:
         """Return Python that makes the model's map of the cube in view."""
@@ -185,9 +198,6 @@ class Learning:
             raise DataError("Add cubes on the Data page first.")
         folder = bench.save_now()
         return as_python(bench.project, folder, entry)
-
-    def _tell(self, path: Path) -> None:
-        self._bench.say(f"Saved {path}")
 
     def need_model(self) -> Model:
         """Return the model, or say that there is none."""
@@ -204,7 +214,9 @@ class Learning:
     def _wants_preview(self, project: Project) -> bool:
         unsettled = project.model is None or project.model_is_stale
         painting = project.label_column is None and not project.recipe.classifier.is_regression
-        return self.live and unsettled and painting and len(project.painted_pixels) > 1
+        paints = (project.paint[e.id] for e in project.labelled() if e.id in project.paint)
+        classes = {value for paint in paints for value in paint.counts}
+        return self.live and unsettled and painting and len(classes) > 1
 
     def _follow(self) -> None:
         opened, project, found = self._bench.opened, self._bench.project, self._masking.found.value
@@ -214,7 +226,7 @@ class Learning:
             before = shown.overlay.pixels if shown is not None and shown.is_preview else None
             work = partial(self._preview, project, opened, mask, self._bench.in_view, before)
             paint = [
-                (e.source, project.paint[e.id]) for e in project.entries if e.id in project.paint
+                (e.source, project.paint[e.id]) for e in project.labelled() if e.id in project.paint
             ]
             self.prediction.follow(opened, (paint, project.legend, found), work)
         elif opened is not None and (model := project.model) is not None:
@@ -247,6 +259,14 @@ class Learning:
             let_it_show(progress)
         full = lazy.copy(data=compute(lazy, progress=progress, what="Previewing"))
         yield Prediction(Overlay.of("map", full), model, True, True)
+
+
+def _in_words(model: Model) -> str:
+    recipe = model.recipe
+    unit = "pixel" if recipe.per_pixel or recipe.unit is None else recipe.unit.name
+    answer = "a value" if model.is_regression else f"one of {len(model.classes)} classes"
+    method = classifier_phrase(recipe.classifier).partition(" (")[0]
+    return f"The model gives each {unit} {answer}, by {method}."
 
 
 def _apply(

@@ -119,7 +119,8 @@ class Masking:
     def learn(self, method: str, background: int | None) -> None:
         """Make an "lvq" or "spectral-angle" mask from the paint. Every other class is plant."""
         bench = self._bench
-        bench.latest()
+        if (entry := bench.latest().entry(bench.current)) is not None and entry.locked:
+            raise DataError("Nothing is learned from a locked cube. Turn to another.")
         work = partial(_learn, bench.need_cube(), bench.labels, method, background)
         bench.tasks.run("learn mask", work, lambda m: bench.edit_recipe(mask=m), title="Learning")
 
@@ -130,14 +131,13 @@ class Masking:
         if not numbers.any():
             raise DataError("The mask keeps no object, so there are no spectra to export.")
 
-        def write(progress: Progress) -> Path:
+        def write(progress: Progress) -> None:
             from napari_hsi.io.tables import save_table
 
             table = part_means(opened.cube, numbers, recipe, progress)
             save_table(table.assign_coords(cube=("sample", [opened.entry.name] * len(table))), path)
-            return path
 
-        bench.tasks.run(f"save {path}", write, lambda p: bench.say(f"Saved {p}"), title="Exporting")
+        bench.save_file(path, write)
 
     def _deselect(self) -> None:
         self.select(0)

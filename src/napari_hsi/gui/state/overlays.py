@@ -12,12 +12,15 @@ from napari_hsi.core.lazy import lazy_cube, source_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.source import Subset
 from napari_hsi.core.typing import Array
+from napari_hsi.qa.pictures import value_limits
 
 FIRST_LOOK_PIXELS = 200_000
 SMALLEST_LEVEL = 512
 EVERYTHING = slice(None), slice(None)
 
-RAMPS = {"signed": ("#0072b2", "#f7f7f7", "#d55e00"), "doubt": ("#ff4fd800", "#ff4fd8")}
+PINK = "#ff4fd8"
+"""Marks what is kept or chosen. No class has this colour."""
+RAMPS = {"signed": ("#0072b2", "#f7f7f7", "#d55e00"), "doubt": (f"{PINK}00", PINK)}
 """Colour maps of our own, from low to high."""
 
 Region = tuple[slice, slice]
@@ -35,31 +38,24 @@ class Overlay:
     """What saving the layer writes. It has the grid and the legend, and may be lazy."""
     limits: tuple[float, float] | None = None
     colormap: str = "viridis"
+    legend: Legend | None = None
 
     @classmethod
     def of(cls, name: str, source: xr.DataArray, pixels: Array | None = None) -> "Overlay":
         """Wrap a computed (y, x) map, or ``pixels`` that stand in for a lazy one."""
         pixels = source.values if pixels is None else pixels
         if pixels.dtype.kind == "f":
-            return cls(name, "values", pixels, source, value_limits(pixels))
+            return cls(name, "values", pixels, source, display_limits(pixels))
         if pixels.dtype == bool:
-            legend = Legend.make([1], {1: name}, {1: "#ff4fd8"})
-            return cls(name, "classes", pixels.view(np.uint8), legend.attach(source))
-        return cls(name, "classes", pixels, source)
-
-    @property
-    def legend(self) -> Legend | None:
-        """The names and colours of the classes."""
-        is_mask = self.source.dtype == bool  # `Legend.of` ignores these, but ours is set above
-        return Legend.of(xr.DataArray(0, attrs=self.source.attrs) if is_mask else self.source)
+            legend = Legend.make([1], {1: name}, {1: PINK})
+            return cls(name, "classes", pixels.view(np.uint8), source, legend=legend)
+        return cls(name, "classes", pixels, source, legend=Legend.of(source))
 
 
-def value_limits(values: Array) -> tuple[float, float]:
-    """Return contrast limits from an even sample of an image."""
+def display_limits(values: Array) -> tuple[float, float]:
+    """Return the contrast limits of an image. napari needs them apart, even for a flat one."""
     step = step_for(values.shape, 40_000)
-    sample = values[::step, ::step]
-    sample = sample[np.isfinite(sample)]
-    low, high = map(float, np.percentile(sample, (1, 99))) if sample.size else (0.0, 1.0)
+    low, high = value_limits(values[::step, ::step]) or (0.0, 1.0)
     return low, high if high > low else low + max(abs(low), 1)
 
 

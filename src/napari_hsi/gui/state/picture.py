@@ -20,15 +20,16 @@ from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import (
     Overlay,
     as_bytes,
+    display_limits,
     enlarged,
     step_for,
     thinned,
-    value_limits,
 )
 from napari_hsi.gui.state.tasks import let_it_show
+from napari_hsi.qa.pictures import value_limits
 from napari_hsi.regions.clusters import cluster_map, memberships
 from napari_hsi.spectra.components import mnf, pca
-from napari_hsi.spectra.composites import composite, composite_bands
+from napari_hsi.spectra.composites import COMPOSITES, composite, composite_bands
 from napari_hsi.spectra.indices import available_indices, index
 
 VIEWS = {
@@ -43,6 +44,19 @@ VIEWS = {
     "memberships": "Fuzzy membership",
 }
 _COMPOSITES = ("natural", "infrared", "custom")
+_TRUE_TO_NM = 60
+
+
+def views_for(axis: Axis) -> dict[str, str]:
+    """Return the views of a cube. A composite has its name only where the cube has its bands."""
+    views = dict(VIEWS)
+    for kind in ("natural", "infrared"):
+        shown = axis.positions[composite_bands(axis, kind)]
+        if axis.wavelengths is None or np.abs(shown - COMPOSITES[kind]).max() > _TRUE_TO_NM:
+            views[kind] = "False colour"
+    if views["infrared"] == "False colour":
+        del views["infrared"]
+    return views
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,8 @@ class Picture:
 
     def _follow(self) -> None:
         opened = self._bench.opened
+        if opened is not None and self.view.kind not in views_for(opened.axis):
+            self.view = replace(self.view, kind=View.kind)
         self.overlay.follow(
             opened, self.view, partial(_draw, opened, self.view) if opened else None
         )
@@ -154,7 +170,7 @@ def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
 def _false_colour(layers: Array) -> Array:
     picture = np.empty((*layers.shape[1:], 3), np.uint8)
     for channel, layer in enumerate(layers):
-        low, high = value_limits(layer)
+        low, high = display_limits(layer)
         picture[..., channel] = as_bytes(np.fmax((layer - low) / (high - low), 0).clip(max=1))
     return picture
 
@@ -173,22 +189,29 @@ def _facts(opened: Opened, progress: Progress) -> Facts:
     size = f"{opened.shape[0]:,} × {opened.shape[1]:,} pixels"
     if (sides := pixel_size_mm(cube)) is not None:
         size += f" of {sides[0]:.4g} × {sides[1]:.4g} mm"
-    if "references" in cube.attrs:
-        values = f"Reflectance ({cube.attrs['references']})."
-    elif kind_of(cube) == "reflectance":
-        values = "Reflectance, as stored in the file."
-    else:
-        values = "Not calibrated. Give a white reference or a scale to get reflectance."
-    lines = [f"{size}; {opened.axis}.", values]
-    lines += _saturation(raw)
+    # Whole lines, since scattered pixels would touch most of a large file.
+    height, width = opened.shape
+    ys, xs = np.mgrid[0 : height : max(height // 24, 1), 0 : width : max(width // 200, 1)]
+    sample = read_pixels(raw, ys.ravel(), xs.ravel())
+    lines = [f"{size}; {opened.axis}.", _values(cube, sample), *_saturation(raw, sample)]
     return Facts("\n".join(lines), available_indices(opened.axis))
 
 
-def _saturation(raw: xr.DataArray) -> list[str]:
-    # Whole lines, since scattered pixels would touch most of a large file.
-    _, height, width = raw.shape
-    ys, xs = np.mgrid[0 : height : max(height // 24, 1), 0 : width : max(width // 200, 1)]
-    sample = read_pixels(raw, ys.ravel(), xs.ravel())
+def _values(cube: xr.DataArray, sample: Array) -> str:
+    if "references" in cube.attrs:
+        return f"Reflectance ({cube.attrs['references']})."
+    if kind_of(cube) == "reflectance":
+        return "Reflectance, as stored in the file."
+    if kind_of(cube) == "counts":
+        return "Not calibrated. Give a white reference or a scale to get reflectance."
+    low, high = value_limits(sample) or (np.nan, np.nan)
+    return (
+        f"Values from about {low:.2g} to {high:.2g}, as stored. "
+        "Give a white reference only if they are not reflectance yet."
+    )
+
+
+def _saturation(raw: xr.DataArray, sample: Array) -> list[str]:
     ceiling, sample = raw.attrs.get("saturation"), sample[np.isfinite(sample).all(axis=1)]
     if not len(sample) or (ceiling is None and raw.dtype.kind not in "iu"):
         return []

@@ -42,7 +42,7 @@ class Previewer:
     def fit(self, project: Project, opened: Opened, progress: Progress) -> Model:
         """Return a model of single pixels, from the paint on all cubes."""
         kept = {}
-        painted = [entry for entry in project.entries if project.is_painted(entry)]
+        painted = [entry for entry in project.labelled() if project.is_painted(entry)]
         for entry in tracked(painted, progress, "Reading the paint"):
             paint = project.paint[entry.id]
             key = entry.source, paint.stamp

@@ -72,6 +72,7 @@ class Running:
         self.finding = Derived[Finding](bench.tasks, "saved map")
         """The map that the run wrote of the cube in view."""
         self.scheduler = ""
+        self.sheet: Path | None = None
         self.run: Run | None = None
         self._folder: Path | None = None
         self._out: Path | None = None
@@ -115,7 +116,7 @@ class Running:
             return "made with an earlier model"
         if run.job.folder != self.folder:
             return f"these are the results of {run.job.folder.name}"
-        if replace(self.opening, pixel_size_mm=run.job.opening.pixel_size_mm) != run.job.opening:
+        if self.opening != run.job.opening:
             return "the scans were not opened as the cube in view is"
         return ""
 
@@ -141,12 +142,17 @@ class Running:
         self._pattern = self._pattern if pattern is None else pattern.strip()
         self.changed.emit()
 
+    def use_sheet(self, path: Path | None) -> None:
+        """Add the columns of a lab sheet to the tables, or no longer."""
+        self.sheet = path and path.absolute()
+        self.changed.emit()
+
     def job(self) -> Job:
         """Return the job as it stands, or say what it lacks."""
         if self.folder is None or self.out is None:
             raise DataError("Choose a folder of scans first.")
         scheduler = self.scheduler.strip() or None
-        return Job(self.folder, self.out, self.opening, self.pattern or None, scheduler)
+        return Job(self.folder, self.out, self.opening, self.pattern or None, scheduler, self.sheet)
 
     def start(self, *, trial: bool = False) -> None:
         """Classify the folder, or three cubes from across it. A second call does nothing."""
@@ -179,7 +185,7 @@ class Running:
         return job.as_python(model) if python else job.as_command(model)
 
     def _forget(self) -> None:
-        self.run = self._folder = self._out = self._pattern = None
+        self.run = self._folder = self._out = self._pattern = self.sheet = None
 
     def _follow(self) -> None:
         opened, run, path = self._bench.opened, self.run, None
@@ -191,6 +197,7 @@ class Running:
 def _classify(run: Run, progress: Progress) -> "BatchResult":
     from napari_hsi.batch.classify import classify
 
+    run.job.check_scheduler()
     job, found = run.job, find_cubes(run.job.folder)
     if run.is_trial and found:
         found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))

@@ -1,7 +1,7 @@
 """Bringing cubes and label files into the project."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Opening, Window
 from napari_hsi.project.folder import OWN_CUBES, project_folder
 from napari_hsi.project.project import Project
+from napari_hsi.qa.formatting import counted
 
 LabelFiles = list[tuple[Entry, PathLike]]
 
@@ -39,7 +40,12 @@ class Sources:
         bench.changed.connect(self._follow)
 
     def add(
-        self, paths: Sequence[PathLike], opening: Opening | None = None, *, labels: bool = False
+        self,
+        paths: Sequence[PathLike],
+        opening: Opening | None = None,
+        *,
+        labels: bool = False,
+        locked: bool = False,
     ) -> None:
         """Add the cubes in these files and folders, or open the project that one of them is."""
         bench = self._bench
@@ -56,7 +62,10 @@ class Sources:
             project = cubes.add_cubes(bench.latest(), found, opening)
             wanted = set(found)
             added = [entry for entry in project.entries if entry.path in wanted]
+            project = cubes.set_locked(project, added, True) if locked else project
             bench.update(project, show=added[0].id)
+            if locked:
+                bench.say(f"Locked {counted(len(added), 'cube')}. Label them as you do the others.")
             if labels:
                 self.import_labels(list(classes.label_files(added)))
 
@@ -73,7 +82,7 @@ class Sources:
         stem = "".join(c if c.isalnum() else "_" for c in name)[:80]
         path = self._bench.need_folder() / OWN_CUBES / uuid.uuid4().hex[:8] / f"{stem}.hdr"
         self._bench.tasks.run(
-            "copy layer",
+            f"copy {path}",
             lambda progress: save_cube(data, path, progress=progress),
             lambda written: self.add([path]),
             title="Copying the layer",
@@ -95,10 +104,17 @@ class Sources:
 
     def cut(self, windows: Sequence[Window]) -> None:
         """Make a cube of each window of the chosen one."""
+        self._cut(partial(cubes.cut_into_trays, windows=windows))
+
+    def tile(self, side: int) -> None:
+        """Make square tiles of the chosen cube."""
+        self._cut(partial(cubes.cut_into_tiles, shape=self._bench.need_cube().shape, side=side))
+
+    def _cut(self, cut: Callable[[Project, Entry], Project]) -> None:
         bench = self._bench
         before, entry = bench.latest(), bench.project.entry(bench.need_cube().entry.id)
         assert entry is not None
-        project = cubes.cut_into_trays(before, entry, windows)
+        project = cut(before, entry)
         first = next(e for e in project.entries if before.entry(e.id) is None)
         bench.update(project, show=first.id)
 
@@ -144,7 +160,7 @@ class Sources:
             if bench.latest().entry(found[0].id) is not None:
                 bench.update(classes.import_labels(bench.project, *found))
 
-        bench.tasks.run("import labels", read, take, title="Importing labels")
+        bench.tasks.run(f"import {uuid.uuid4()}", read, take, title="Importing labels")
 
     def _describe(self, project: Project, left_out: list[str], heading: str) -> None:
         self._bench.update(project)

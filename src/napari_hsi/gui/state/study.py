@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import xarray as xr
 from psygnal import Signal
@@ -15,8 +14,14 @@ from napari_hsi.project.project import Project
 from napari_hsi.project.training_set import what_training_needs
 
 T = TypeVar("T")
+Reads = Callable[[Project], object]
+"""Gives what a study rests on, besides all that training does."""
 
 STALE = "Out of date: labels or settings have changed since."
+
+
+def _nothing(project: Project) -> None:
+    return None
 
 
 class Study(Generic[T]):
@@ -29,7 +34,7 @@ class Study(Generic[T]):
         self.value: T | None = None
         self.project = Project()
         """The project that ``value`` is of."""
-        self._column: str | None = None
+        self._reads: Reads = _nothing
         bench.started.connect(self._forget)
 
     @property
@@ -44,43 +49,29 @@ class Study(Generic[T]):
 
     def holds_for(self, project: Project) -> bool:
         """Say whether this project would give the same result."""
-        return self._stamp(project) == self._stamp(self.project)
+        then = self.project
+        return project.stamp == then.stamp and self._reads(project) == self._reads(then)
 
-    def start(self, work: Callable[[Project, Progress], T], column: str | None = None) -> None:
-        """Begin, unless it is running. ``column`` is one that the work reads besides training's."""
+    def start(self, work: Callable[[Project, Progress], T], reads: Reads = _nothing) -> None:
+        """Begin, unless it is running."""
         project = self._bench.latest()
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
 
         def take(value: T) -> None:
-            self.value, self.project, self._column = value, project, column
+            self.value, self.project, self._reads = value, project, reads
             self.changed.emit()
 
         if not self.is_busy:
             self._bench.tasks.run(self._key, partial(work, project), take, title=self._title)
-
-    def save_report(self, result: Any, path: Path, *, holds: bool = False) -> None:
-        """Write the report of the result, which says so if it is out of date."""
-        bench, notice = self._bench, STALE * (self.is_stale and not holds)
-
-        def write(progress: Progress) -> Path:
-            from napari_hsi.qa.report import write_report
-
-            return write_report(result, path, notice=notice)
-
-        bench.tasks.run(f"save {path}", write, lambda p: bench.say(f"Saved {p}"), title="Saving")
-
-    def _stamp(self, project: Project) -> Any:
-        cells = self._column and [entry.fields.get(self._column) for entry in project.labelled()]
-        return project.stamp, cells
 
     def _forget(self) -> None:
         self.value = None
         self.changed.emit()
 
 
-def scenes(project: Project) -> dict[str, xr.DataArray] | None:
+def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:
     """Return the labelled cubes if the recipe has spatial context, which is scored on them."""
-    if project.recipe.context is None:
+    if project.recipe.context is None and not needed:
         return None
     return {entry.name: entry.open() for entry in project.labelled()}

@@ -12,17 +12,11 @@ from typing import Any
 
 from psygnal import Signal
 
-from napari_hsi.core.errors import CancelledError, HsiError
+from napari_hsi.core.errors import CancelledError, HsiError, NoWavelengthsError
 from napari_hsi.core.progress import Progress
 
 Work = Callable[[Progress], Any]
 """Returns a result, or yields several: a quick one first and better ones later."""
-
-WAVELENGTH_REMEDY = (
-    "when opening the file (wavelengths= or --wavelengths)",
-    "on the Data page, under Calibration and wavelengths",
-)
-"""The library's words for Python and the command, and those for the window."""
 
 
 def let_it_show(progress: Progress) -> None:
@@ -153,8 +147,10 @@ class Tasks:
             for result in outcome if inspect.isgenerator(outcome) else [outcome]:
                 self.post(partial(self._hand_over, task, result))
                 task.progress(*task.progress.status)
+        except NoWavelengthsError as error:
+            problem = error.worded("on the Data page, under Calibration and wavelengths")
         except (HsiError, OSError, MemoryError) as error:
-            problem = str(error).replace(*WAVELENGTH_REMEDY) or "There is not enough memory."
+            problem = str(error) or "There is not enough memory."
         except Exception as error:
             problem = f"Unexpected {type(error).__name__}: {error}"
             if not task.progress.cancelled:

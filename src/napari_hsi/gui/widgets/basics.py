@@ -45,6 +45,19 @@ def label(text: str = "", *, wrap: bool = True) -> QLabel:
     return made
 
 
+def problem_label(text: str = "") -> QLabel:
+    """Return a label with the mark of something that is wrong."""
+    made = label(text)
+    made.setStyleSheet("border-left: 4px solid #d55e00; padding: 2px")
+    return made
+
+
+def tell(shown: QLabel, text: str) -> None:
+    """Set the text of a label, which takes no room while it is empty."""
+    shown.setText(text)
+    shown.setVisible(bool(text))
+
+
 def button(bench: Bench, text: str, action: Action, tip: str = "") -> QPushButton:
     """Return a button."""
     made = QPushButton(text)
@@ -83,12 +96,21 @@ def add_action(bench: Bench, menu: QMenu, text: str, action: Action) -> None:
 
 def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:
     """Return widgets side by side; ``stretch`` takes the spare room."""
-    return _box(QHBoxLayout(), widgets, stretch)
+    made = QWidget()
+    _fill(QHBoxLayout(made), widgets, stretch)
+    return made
 
 
 def column(*widgets: QWidget) -> QWidget:
     """Return widgets one below another."""
-    return _box(QVBoxLayout(), widgets, None)
+    made = QWidget()
+    stack(made, *widgets)
+    return made
+
+
+def stack(owner: QWidget, *widgets: QWidget) -> None:
+    """Lay out widgets one below another, as all that ``owner`` holds."""
+    _fill(QVBoxLayout(owner), widgets, None)
 
 
 def form(rows: Mapping[str, QWidget]) -> QWidget:
@@ -157,11 +179,8 @@ class _WheelFilter(QObject):
         return False
 
 
-def _box(layout: Any, widgets: tuple[QWidget, ...], stretch: QWidget | None) -> QWidget:
-    made = QWidget()
-    made.setLayout(layout)
+def _fill(layout: Any, widgets: tuple[QWidget, ...], stretch: QWidget | None) -> None:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
         layout.addWidget(widget, int(widget is stretch))
-    return made

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
 from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, swatch
+from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack, swatch
 from napari_hsi.project import classes
 from napari_hsi.project.training_set import classes_in_use
 
@@ -47,11 +47,7 @@ class ClassList(QWidget):
                 "Delete": self._delete,
             },
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(self.list)
-        layout.addWidget(row(self.add, self.more, stretch=self.add))
+        stack(self, self.list, row(self.add, self.more, stretch=self.add))
 
     def value(self) -> int:
         """Return the value of the selected class, or say that there is none."""

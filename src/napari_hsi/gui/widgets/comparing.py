@@ -1,16 +1,25 @@
 """The part of the Check page that compares and tunes models."""
 
 from functools import partial
+from typing import Any
 
-from qtpy.QtWidgets import QHeaderView, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QHeaderView, QPlainTextEdit, QWidget
 
-from napari_hsi.core.errors import DataError
-from napari_hsi.gui.state.designs import BY_COLUMN, DESIGNS, Outcome, run_design
+from napari_hsi.core.errors import DataError, HsiError
+from napari_hsi.gui.state import designs
+from napari_hsi.gui.state.designs import BETWEEN_SETS, DESIGNS, TUNINGS, Effort, Outcome, Request
+from napari_hsi.gui.state.exports import Savable
+from napari_hsi.gui.state.study import STALE
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import Choice, button, form, row
+from napari_hsi.gui.widgets.basics import Choice, button, column, form, label, row, stack
+from napari_hsi.gui.widgets.forms import SettingsForm
+from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.table import Table
 from napari_hsi.gui.widgets.verdict import Verdict
+from napari_hsi.learn.candidates import as_candidates
+
+HOW_TO_TYPE = "What to try. Write values as 1, 10; a range as 5..50; by ratio as 0.1..100:log."
 
 
 class Comparing(QWidget):
@@ -20,54 +29,96 @@ class Comparing(QWidget):
         super().__init__()
         self.bench = bench
         self._shown: Outcome | None = None
+        self._ranges_of: Any = None
         self.design = Choice(DESIGNS, lambda _: self.refresh())
-        self.column = Choice({}, lambda _: None)
-        self.by = form({"Sets from the column": self.column})
-        self.start = button(bench, "Compare", self._start)
-        self.verdict, self.table = Verdict(), Table(lambda _: self.refresh())
-        self.use = button(bench, "Train the selected", self._use, "Make it the recipe, and train")
-        self.report = button(bench, "Save the report…", self._report)
-        self.actions_row = row(self.use, self.report)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
+        self.sets, self.tune_on = Choice({}, lambda _: None), Choice({}, lambda _: None)
+        self.ranges, self.hint = QPlainTextEdit(), label()
+        self.ranges.setFixedHeight(100)
+        self.ranges.setStyleSheet("QPlainTextEdit {background: rgba(128, 128, 128, 60)}")
+        self.hint.setStyleSheet("font-size: 8pt")
+        self.by = form({"sets from the column": self.sets})
+        self.tuning = column(self.hint, self.ranges, form({"choose on": self.tune_on}))
+        self.effort = SettingsForm(Effort(), lambda _: None)
+        self.start = button(bench, "Start", self._start)
+        self.verdict, self.table = Verdict(bold=True), Table(lambda _: None)
+        self.use = button(bench, "", self._use, "Make it the recipe, and train")
+        self.save = save_menu(bench, self, "comparison", "all scores", self._savable)
+        self.found = column(self.verdict, self.table, row(self.use, self.save))
         top = row(self.design, self.start, stretch=self.design)
-        for widget in (top, self.by, self.verdict, self.table, self.actions_row):
-            layout.addWidget(widget)
+        stack(self, top, self.by, self.tuning, self.effort, self.found)
 
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
-        study, outcome = self.bench.design, self.bench.design.value
-        self.column.offer({name: name for name in self.bench.project.columns})
-        self.by.setVisible(self.design.value in BY_COLUMN)
+        study, design, columns = self.bench.design, self.design.value, self.bench.project.columns
+        self.sets.offer({name: name for name in columns})
+        self.by.setVisible(design in BETWEEN_SETS)
+        self.tuning.setVisible(design in TUNINGS)
+        if design in TUNINGS:
+            self._show_tuning()
+        self.effort.hide_fields(designs.idle_settings(design))
         self.start.setEnabled(self.bench.learning.can_train and not study.is_busy)
-        for widget in (self.verdict, self.table, self.actions_row):
-            widget.setVisible(outcome is not None)
-        if outcome is None:
-            return
-        self.verdict.show_result(outcome.result, study.is_stale)
-        if outcome is not self._shown:
-            self._shown = outcome
-            self.table.show_frame(outcome.table)
-            self.table.select(0)
-            self.table.setFixedHeight(min(22 * len(outcome.table) + 34, 210))
-            if (header := self.table.horizontalHeader()) is not None:
-                header.setStretchLastSection(False)
-                header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-                header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.found.setVisible(study.value is not None)
+        if (outcome := study.value) is not None:
+            self.verdict.show_result(outcome.headline, outcome.result.notes, study.is_stale)
+            if outcome is not self._shown:
+                self._show(outcome)
+
+    def _show_tuning(self) -> None:
+        project, holdout = self.bench.project, self.bench.checking.holdout
+        split = "/".join(map(str, holdout.shares))
+        # Each choice is a column of data sets, and whether to use the split.
+        captions: dict[Any, str] = {(None, False): "folds", (None, True): f"a {split} split"}
+        self.tune_on.offer(
+            captions | {(c, False): f"pairs of sets by {c}" for c in project.columns}
+        )
+        classifier = project.recipe.classifier
+        if self._ranges_of != (self.design.value, classifier.name):
+            self._ranges_of = self.design.value, classifier.name
+            try:
+                self.ranges.setPlainText(designs.usual_ranges(classifier, self.design.value))
+                self.hint.setText(HOW_TO_TYPE)
+            except HsiError as error:
+                self.ranges.clear()
+                self.hint.setText(str(error))
+
+    def _show(self, outcome: Outcome) -> None:
+        self._shown = outcome
+        self.table.show_frame(outcome.shown)
+        self.table.select(-1 if outcome.honest_score else 0)
+        self.table.setFixedHeight(min(22 * len(outcome.shown) + 34, 210))
+        if (header := self.table.horizontalHeader()) is not None:
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.use.setText("Train with these" if outcome.honest_score else "Train the selected")
         self.use.setVisible(bool(outcome.recipes))
 
     def _start(self) -> None:
-        column = self.column.value if self.design.value in BY_COLUMN else None
-        self.bench.design.start(partial(run_design, self.design.value, column), column)
+        design, details = self.design.value, dict[str, Any]()
+        if design in BETWEEN_SETS:
+            details["column"] = self.sets.value
+        elif design in TUNINGS:
+            details["column"], details["on_split"] = self.tune_on.value
+            details["ranges"] = self.ranges.toPlainText()
+        elif design == "files":
+            if not (paths := dialogs.open_files(self, "Recipes to compare", dialogs.RECIPES)):
+                return
+            details["recipes"] = as_candidates(paths)
+        effort: Any = self.effort.value()
+        request = Request(design, effort, self.bench.checking.holdout, **details)
+        self.bench.design.start(partial(designs.run_design, request), request.sets)
 
     def _use(self) -> None:
-        place = max(self.table.currentIndex().row(), 0)
-        recipe = self._shown.recipes[place] if self._shown else None
-        if recipe is None:
+        outcome = self._need_outcome()
+        if (recipe := outcome.recipes[max(self.table.currentIndex().row(), 0)]) is None:
             raise DataError("Select a candidate that has a score; the baseline is not a model.")
-        self.bench.learning.take_up(recipe)
+        self.bench.learning.take_up(recipe, self.bench.design.project, outcome.honest_score)
 
-    def _report(self) -> None:
-        if self._shown and (path := dialogs.save_report(self, "comparison")):
-            self.bench.design.save_report(self._shown.reported, path)
+    def _savable(self) -> Savable:
+        outcome = self._need_outcome()
+        return Savable(outcome.reported, outcome.table, STALE * self.bench.design.is_stale)
+
+    def _need_outcome(self) -> Outcome:
+        if self._shown is None:
+            raise DataError("Press Start first.")
+        return self._shown

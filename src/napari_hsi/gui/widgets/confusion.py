@@ -10,6 +10,8 @@ from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
+from napari_hsi.gui.state.overlays import PINK
+
 NAMES, HEAD, SWATCH = 112, 30, 10
 RIGHT, WRONG = (0, 114, 178), (213, 94, 0)
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
@@ -94,7 +96,7 @@ class Confusion(QWidget):
         if painter.fontMetrics().horizontalAdvance(text := f"{of[column]:,}") < box.width() > 24:
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         if (self.counts.index[row], self.counts.columns[column]) == self._marked:
-            painter.setPen(QPen(QColor("#ff4fd8"), 2))
+            painter.setPen(QPen(QColor(PINK), 2))
             painter.drawRect(box)
 
     def _cell_at(self, event: Any) -> tuple[int, int] | None:

@@ -11,11 +11,14 @@ TABLES = "Tables (*.csv *.tsv *.xlsx)"
 MAPS = "Maps (*.tif *.hdr *.png *.nc)"
 MODELS = "Models (*.hsi)"
 RECIPES = "Recipes (*.toml)"
+REPORTS = "Web pages (*.html)"
+FIGURES = "Figures (*.svg *.pdf *.png)"
+SPECTRA = "Tables (*.csv *.tsv *.xlsx);;WEKA (*.arff)"
 
 
-def open_files(parent: QWidget, title: str) -> list[Path]:
+def open_files(parent: QWidget, title: str, kinds: str = ANY) -> list[Path]:
     """Ask for several files."""
-    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title)[0]]
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
 
 
 def open_file(parent: QWidget, title: str, kinds: str = ANY) -> Path | None:
@@ -38,11 +41,6 @@ def save_file(parent: QWidget, title: str, name: str, kinds: str = ANY) -> Path 
     return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
 
 
-def save_report(parent: QWidget, stem: str) -> Path | None:
-    """Ask where to save a report."""
-    return save_file(parent, "Save the report", f"{stem}.html", "Web pages (*.html)")
-
-
 def show_file(path: Path) -> bool:
     """Open a file in the program that the system has for it, and say whether that worked."""
     return QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
@@ -52,6 +50,12 @@ def ask_text(parent: QWidget, title: str, question: str, text: str = "") -> str:
     """Ask for a line of text. The question must be our own words."""
     answer, accepted = QInputDialog.getText(parent, title, question, text=text)
     return answer.strip() if accepted else ""
+
+
+def ask_number(parent: QWidget, title: str, question: str, number: int, least: int) -> int | None:
+    """Ask for a whole number. The question must be our own words."""
+    answer, accepted = QInputDialog.getInt(parent, title, question, number, least)
+    return answer if accepted else None
 
 
 def ask_color(parent: QWidget, color: str) -> str | None:

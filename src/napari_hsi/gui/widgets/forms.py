@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.settings import Settings, field_types
 from napari_hsi.gui.state.field_text import from_text, members_of, to_text, words_of
-from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label
+from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, problem_label
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import Recipe
 
@@ -20,7 +20,11 @@ NONE = "none"
 ADD = "add a step…"
 EMPTY = {"unit": "each pixel (default)", "bands": "all good bands", "features": "the spectrum"}
 """What an empty slot amounts to."""
-CAPTIONS = {"pixel_size_mm": "pixel size, mm"}
+CAPTIONS = {
+    "pixel_size_mm": "pixel size, mm",
+    "shares": "shares, %",
+    "mixed_batch": "scale by own day",
+}
 
 
 class _Form(QWidget):
@@ -28,8 +32,7 @@ class _Form(QWidget):
 
     def __init__(self, changed: Changed) -> None:
         super().__init__()
-        self._changed, self.problem = changed, label()
-        self.problem.setStyleSheet("border-left: 4px solid #d55e00; padding: 2px")
+        self._changed, self.problem = changed, problem_label()
         self.problem.hide()
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(0, 0, 0, 0)

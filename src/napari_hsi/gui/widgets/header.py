@@ -52,7 +52,7 @@ class Header(QWidget):
 
     def _refresh(self) -> None:
         bench, entries = self.bench, self.bench.project.entries
-        self.cubes.offer({entry.id: entry.name for entry in entries} or {None: "No cube yet"})
+        self.cubes.offer({entry.id: entry.caption for entry in entries} or {None: "No cube yet"})
         self.cubes.select(bench.current)
         self.count.setText(f"{self.cubes.currentIndex() + bool(entries)} / {len(entries)}")
         self.previous.setEnabled(len(entries) > 1)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row
+from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack
 from napari_hsi.gui.widgets.classes import ClassList
 
 TOOLS = {
@@ -42,11 +42,7 @@ class Labelling(QWidget):
         )
         self.beside = button(bench, "", self._import_beside)
         self.toolbar = row(*self.tools.values(), self.other)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for widget in (self.classes, self.toolbar, self.beside):
-            layout.addWidget(widget)
+        stack(self, self.classes, self.toolbar, self.beside)
         for made in self.tools.values():
             made.setCheckable(True)
         bench.clicked.connect(self._click)

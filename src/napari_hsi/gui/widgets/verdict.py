@@ -1,42 +1,36 @@
 """The sentence that a result begins with, and its notes."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.state.study import STALE
-from napari_hsi.gui.widgets.basics import label
+from napari_hsi.gui.widgets.basics import label, problem_label, stack, tell
 
 LONGEST_NOTE = 240
 
 
 class Verdict(QWidget):
-    """Shows a result's summary, under a warning once it is out of date."""
+    """Shows a result in words, under a warning once it is out of date."""
 
     def __init__(self, *, bold: bool = False) -> None:
         super().__init__()
-        self.stale, self.sentence, self.notes = label(STALE), label(), label()
-        self.stale.setStyleSheet("border-left: 4px solid #d55e00; padding: 2px")
+        self.stale, self.sentence = problem_label(STALE), label()
+        self.aside, self.notes = label(), label()
         self.sentence.setStyleSheet("font-weight: bold" * bold)
         self.notes.setStyleSheet("font-size: 8pt")
-        self._shown: Any = None
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        for part in (self.stale, self.sentence, self.notes):
+        parts = self.stale, self.sentence, self.aside, self.notes
+        stack(self, *parts)
+        for part in parts:
             part.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            layout.addWidget(part)
 
-    def show_result(self, result: Any, is_stale: bool) -> None:
-        """Show anything that has a ``summary()`` and ``notes``."""
+    def show_result(
+        self, sentence: str, notes: Sequence[str], is_stale: bool, aside: str = ""
+    ) -> None:
+        """Show these words. The ``aside`` lies between the sentence and the notes."""
         self.stale.setVisible(is_stale)
-        if result is not self._shown:
-            self._shown = result
-            self.sentence.setText(result.summary())
-            cut = (
-                n[:LONGEST_NOTE] + "… (see the report)" * bool(n[LONGEST_NOTE:])
-                for n in result.notes
-            )
-            self.notes.setText("\n".join(cut))
-            self.notes.setVisible(bool(result.notes))
+        self.sentence.setText(sentence)
+        cut = (n[:LONGEST_NOTE] + "… (see the report)" * bool(n[LONGEST_NOTE:]) for n in notes)
+        tell(self.aside, aside)
+        tell(self.notes, "\n".join(cut))

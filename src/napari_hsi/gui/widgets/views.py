@@ -1,11 +1,11 @@
 """The controls that choose what the picture shows."""
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QSlider, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QSlider, QSpinBox, QWidget
 
-from napari_hsi.gui.state.picture import VIEWS
+from napari_hsi.gui.state.picture import VIEWS, views_for
 from napari_hsi.gui.state.workbench import Workbench
-from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label
+from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, stack, tell
 
 MOST_CLUSTERS = 30
 
@@ -35,11 +35,7 @@ class ViewChooser(QWidget):
             form({"share of cluster": self.member}): {"memberships"},
             label("Drag the R, G and B lines in the Spectra dock."): {"custom"},
         }
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for widget in (form({"Show": self.kind}), *self._parts, self.problem):
-            layout.addWidget(widget)
+        stack(self, form({"Show": self.kind}), *self._parts, self.problem)
         for widget in (self.band, self.index):
             ignore_wheel(widget)
         picture.overlay.when_changed(self._refresh)
@@ -69,12 +65,12 @@ class ViewChooser(QWidget):
 
     def _refresh(self) -> None:
         picture, opened = self.bench.picture, self.bench.opened
+        self.kind.offer(VIEWS if opened is None else views_for(opened.axis))
         self.kind.select(picture.view.kind)
         for widget, kinds in self._parts.items():
             widget.setVisible(picture.view.kind in kinds)
         self.member.setMaximum(picture.view.clusters)
-        self.problem.setText(picture.overlay.problem)
-        self.problem.setVisible(bool(picture.overlay.problem))
+        tell(self.problem, picture.overlay.problem)
         if opened is not None and picture.view.kind == "band":
             self.band.blockSignals(True)
             self.band.setRange(0, len(opened.axis) - 1)

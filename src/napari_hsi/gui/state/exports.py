@@ -1,0 +1,57 @@
+"""Files for the user: reports, figures and tables. Each function is a worker's whole job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from napari_hsi.core.progress import Progress
+from napari_hsi.project.project import Project
+from napari_hsi.spectra.apply import apply_steps
+from napari_hsi.spectra.history import History
+
+
+@dataclass(frozen=True, eq=False)
+class Savable:
+    """A result as the Save menu writes it."""
+
+    result: Any
+    """What the report and the figures are of."""
+    table: pd.DataFrame
+    notice: str = ""
+    """For the top of the report."""
+
+    def write_report(self, path: Path, progress: Progress) -> None:
+        """Write the web page."""
+        from napari_hsi.qa.report import write_report
+
+        write_report(self.result, path, notice=self.notice)
+
+    def write_figures(self, folder: Path, progress: Progress) -> None:
+        """Write each figure as SVG."""
+        from napari_hsi.qa.figures import save_figures
+
+        save_figures(self.result, folder)
+
+    def write_table(self, path: Path, progress: Progress) -> None:
+        """Write the numbers."""
+        from napari_hsi.io.tables import save_table
+
+        save_table(self.table, path)
+
+
+def write_spectra(project: Project, path: Path, progress: Progress) -> None:
+    """Write the table that training takes."""
+    from napari_hsi.io.tables import save_table
+
+    save_table(project.table(progress=progress), path)
+
+
+def write_extrema(project: Project, path: Path, progress: Progress) -> None:
+    """Draw where the labelled spectra have their minima and maxima, after the recipe's steps."""
+    from napari_hsi.qa.figures import extrema_histograms, save_figure
+
+    table = project.table(progress=progress)
+    table = apply_steps(table, History.of(table).remaining(project.recipe.steps))
+    save_figure(extrema_histograms(table), path)

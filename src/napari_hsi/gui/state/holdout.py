@@ -1,0 +1,101 @@
+"""What the Check page's score holds out: folds, the test part of a split, or the locked set."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import xarray as xr
+
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.settings import Settings, option
+from napari_hsi.gui.state.study import scenes
+from napari_hsi.learn.splits import FOLDS
+from napari_hsi.project.project import Pick, Project, batch_column
+from napari_hsi.recipes.classifier import Auto
+
+if TYPE_CHECKING:
+    from napari_hsi.learn.evaluation import Evaluation
+
+SCHEMES = {
+    "folds": "Every group in turn (folds)",
+    "split": "The test part of a three-way split",
+    "locked": "The locked set",
+}
+OPTIMISTIC = "Optimistic, because the recipe was picked on these same samples:"
+
+
+@dataclass(frozen=True)
+class Holdout(Settings):
+    """The details of the ``SCHEMES``. Comparisons and tuning use them too."""
+
+    folds: int = option(FOLDS, "With fewer groups, each is held out in turn", min=2, max=100)
+    shares: tuple[int, int, int] = option(
+        (60, 20, 20), "Training, validation and test, in percent", min=1, max=100
+    )
+    allow_overlap: bool = option(False, "Locked groups only happen to be named as training groups")
+    mixed_batch: bool = option(
+        False, "Scale each held-out day by its own samples. It must hold every class"
+    )
+
+    def parts(self, project: Project, table: xr.DataArray) -> tuple[xr.DataArray, ...]:
+        """Return the training, validation and test parts of the project's table."""
+        from napari_hsi.learn.designs import split_table
+
+        recipe = project.recipe
+        return split_table(
+            table, self.shares, regression=recipe.classifier.is_regression, seed=recipe.seed
+        )
+
+
+def idle_settings(scheme: str, project: Project) -> list[str]:
+    """Return the fields of ``Holdout`` that have no effect on this score."""
+    own = {"folds": "folds", "split": "shares", "locked": "allow_overlap"}
+    idle = [name for other, name in own.items() if other != scheme]
+    return idle + ["mixed_batch"] * (batch_column(project.recipe) is None)
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """An evaluation, and what to say of it."""
+
+    evaluation: "Evaluation"
+    headline: str
+    """The score to report."""
+    aside: str = ""
+    """The evaluation's own score, where that is not the one to report."""
+
+
+def score(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> Score:
+    """Score the project's recipe by one of the ``SCHEMES``."""
+    made = _evaluate(scheme, holdout, project, progress)
+    # These are kept once worked out, which is too slow for the window's thread.
+    summary, *_ = made.summary(), made.predictions, made.samples.is_regression or made.confusion
+    pick = project.pick_in_use
+    if pick is None or scheme == "locked" or pick.honest_score == summary:
+        return Score(made, summary)
+    return Score(made, _honest(pick, project), f"{OPTIMISTIC} {summary}")
+
+
+def _honest(pick: Pick, project: Project) -> str:
+    if not pick.honest_score:
+        return "This recipe has no honest score yet. Score it on a locked set."
+    when = "from the search" if pick.stamp == project.stamp else "before your latest changes"
+    return f"Honest score, {when}: {pick.honest_score}"
+
+
+def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> "Evaluation":
+    from napari_hsi.learn.external import evaluate_external
+    from napari_hsi.learn.validation import evaluate
+
+    recipe = project.recipe
+    options: dict[str, Any] = {"mixed_batch": holdout.mixed_batch, "progress": progress}
+    if scheme == "locked":
+        locked = project.locked_table(progress=progress)
+        options |= {"cubes": scenes(project.locked_set), "allow_overlap": holdout.allow_overlap}
+        return evaluate_external(recipe, project.table(progress=progress), locked, **options)
+    table, options["cubes"] = project.table(progress=progress), scenes(project)
+    if scheme == "split":
+        training, _, test = holdout.parts(project, table)
+        return evaluate_external(recipe, training, test, **options)
+    # The shuffled split is only for comparison. It would double a search, and break up the days.
+    leak = not (isinstance(recipe.classifier, Auto) or holdout.mixed_batch)
+    return evaluate(recipe, table, folds=holdout.folds, leak=leak, **options)
