@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint, refuse_changed
@@ -21,6 +20,8 @@ from napari_hsi.core.typing import Array, Floats, Indices
 
 TILE_BYTES = 2**21
 """How much is worked on at a time, so that it stays in the processor's cache."""
+MOST_RUNS = 8
+"""Where a pixel's bands lie side by side, more runs of them are quicker to pick in one go."""
 
 
 class Source(ABC):
@@ -193,23 +194,32 @@ def as_spectra(window: Array) -> Floats:
 
 def take_bands(window: Array, bands: Indices) -> Array:
     """Return ``window[bands]``: a view if they are consecutive, else copied run by run."""
-    ends = [*(np.flatnonzero(bands[1:] - bands[:-1] != 1) + 1).tolist(), len(bands)]
-    if len(ends) == 1:
-        return window[as_slice(bands)]
-    if is_pixel_major(window) and len(ends) > 8:
+    runs = _runs(bands)
+    if len(runs) == 1:
+        return window[runs[0][1]]
+    if is_pixel_major(window) and len(runs) > MOST_RUNS:
         return window.transpose(1, 2, 0).take(bands, axis=2).transpose(2, 0, 1)
     result = np.empty_like(window, shape=(len(bands), *window.shape[1:]))
-    for start, end in pairwise([0, *ends]):
-        result[start:end] = window[bands[start] : bands[start] + end - start]
+    for places, run in runs:
+        result[places] = window[run]
     return result
 
 
 def _gather(values: Array, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-    steps = np.array(values.strides) // values.itemsize
-    if is_pixel_major(values) or not values.flags.aligned or (steps < 0).any():
-        spectra = values.transpose(1, 2, 0)[ys, xs][:, as_slice(bands)]
-    else:
-        # Band by band through flat memory, so that reads run along the lines of the file.
-        flat = as_strided(values, [steps @ np.subtract(values.shape, 1) + 1], [values.itemsize])
-        spectra = flat.take((steps[0] * bands)[:, None] + (steps[1] * ys + steps[2] * xs)).T
-    return spectra.astype(np.float32, order="C", copy=False)
+    by_pixel, runs = values.transpose(1, 2, 0), _runs(bands)
+    if len(runs) == 1:
+        return by_pixel[ys, xs, runs[0][1]].astype(np.float32, order="C", copy=False)
+    if is_pixel_major(values) and len(runs) > MOST_RUNS:
+        return by_pixel[ys, xs].take(bands, axis=1).astype(np.float32, copy=False)
+    spectra = np.empty((len(ys), len(bands)), np.float32)
+    for places, run in runs:
+        spectra[:, places] = by_pixel[ys, xs, run]
+    return spectra
+
+
+def _runs(bands: Indices) -> list[tuple[slice, slice]]:
+    """Return each run of consecutive bands as its places among them, and its bands."""
+    if not len(bands):
+        return []
+    edges = [0, *(np.flatnonzero(bands[1:] - bands[:-1] != 1) + 1).tolist(), len(bands)]
+    return [(slice(a, b), slice(bands[a], bands[a] + b - a)) for a, b in pairwise(edges)]

@@ -24,8 +24,9 @@ def make_table(
 ) -> xr.DataArray:
     """Build a table from (sample, band) values and a column of values for each coordinate."""
     coords = {name: ("sample", np.asarray(values)) for name, values in columns.items()}
-    table = xr.DataArray(spectra, axis.coords() | coords, DIMS, attrs=dict(attrs or {}))
-    return in_ascending_order(table)
+    table = xr.DataArray(spectra, axis.coords(), DIMS, attrs=dict(attrs or {}))
+    # Given to the constructor, a column of text would be copied cell by cell.
+    return in_ascending_order(table.assign_coords(coords))
 
 
 def as_table(data: Any) -> xr.DataArray:

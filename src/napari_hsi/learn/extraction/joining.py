@@ -50,9 +50,7 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
         "notes": json.dumps(list(dict.fromkeys(n for table in tables for n in notes_of(table)))),
     }
     values = tables[0].values if len(tables) == 1 else np.concatenate([t.values for t in tables])
-    # Given to the constructor, a column of text would be copied cell by cell.
-    coords = {name: ("sample", column) for name, column in joined.items()}
-    return make_table(values, axis, {}, attrs).assign_coords(coords)
+    return make_table(values, axis, joined, attrs)
 
 
 def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
