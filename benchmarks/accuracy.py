@@ -20,7 +20,7 @@ from scipy.ndimage import maximum_filter
 import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.table import make_table
-from napari_hsi.learn.scores import roc_auc
+from napari_hsi.learn.validation.scores import roc_auc
 from napari_hsi.predict.rule import Rule
 from napari_hsi.samples.indian_pines import indian_pines
 

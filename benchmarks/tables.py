@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from harness import QUICK, race, scratch
 
-from napari_hsi.io.tables import open_table, save_table
+from napari_hsi.io.tables.files import open_table, save_table
 
 BANDS = 200
 

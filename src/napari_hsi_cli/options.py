@@ -170,7 +170,7 @@ class SampleOptions:
         """Open the tables, or extract from the cubes."""
         from napari_hsi.learn.extraction.extract import extract
         from napari_hsi.learn.extraction.joining import join_tables
-        from napari_hsi.learn.relabelling import merge_classes, parse_merges
+        from napari_hsi.learn.extraction.relabelling import merge_classes, parse_merges
 
         files = [path for path in inputs if is_table_file(path)]
         tables = [self._open_table(path) for path in files]
@@ -202,8 +202,8 @@ class SampleOptions:
         return [self.cubes.open(found) for path in scans for found in find_cubes(path)]
 
     def _open_table(self, path: Path) -> "xr.DataArray":
-        from napari_hsi.io.sheets import join_sheet
-        from napari_hsi.io.tables import open_table
+        from napari_hsi.io.tables.files import open_table
+        from napari_hsi.io.tables.lab_sheets import join_sheet
         from napari_hsi_cli.terminal import note
 
         reading = self.cubes.for_tables

@@ -70,7 +70,7 @@ def check_frame_name(path: Path | None) -> None:
 def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
     """Write a table of results, if a path was given."""
     if path is not None:
-        from napari_hsi.io.tables import save_table
+        from napari_hsi.io.tables.files import save_table
 
         say(f"Wrote {save_table(frame, path)}")
 

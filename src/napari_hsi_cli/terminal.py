@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from napari_hsi.core.progress import Progress
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 
 def say(text: object = "") -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import napari_hsi as hsi
-from napari_hsi.learn.candidates import FEATURE_SPACES
+from napari_hsi.learn.comparison.candidates import FEATURE_SPACES
 
 SMALL_FOREST = {"name": "random-forest", "n_estimators": 6, "max_depth": 8}
 

@@ -19,7 +19,7 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.io.cubes import find_cubes
 from napari_hsi.learn.extraction.jobs import cube_fields
-from napari_hsi.learn.naming import cube_names
+from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
 from napari_hsi.spectra.calibration import open_scan

@@ -9,7 +9,7 @@ import xarray as xr
 from napari_hsi.batch.record import write_record
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.files import fingerprint
-from napari_hsi.io.tables import save_table
+from napari_hsi.io.tables.files import save_table
 from napari_hsi.recipes.recipe import Recipe
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_hsi.batch.record import write_record
 from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.io.tables import save_table
+from napari_hsi.io.tables.files import save_table
 from napari_hsi.predict.model import Model
 from napari_hsi.qa.report import BatchEntry, write_batch_report
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.files import refuse_overwriting
-from napari_hsi.io.tables import open_table, save_table
-from napari_hsi.learn.naming import cube_names
+from napari_hsi.io.tables.files import open_table, save_table
+from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.predict.model import Model
 
 

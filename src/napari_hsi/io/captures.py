@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.io.envi_files import DATA_SUFFIXES, header_of
+from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of
 from napari_hsi.io.folders import list_folder, some_of
 from napari_hsi.io.formats import format_of, holds_cube
 from napari_hsi.io.reference_names import roles_in, stem_of
@@ -37,7 +37,7 @@ def is_band_folder(folder: Path) -> bool:
     """Say whether a folder holds a cube as one TIFF for each band."""
     if not any(name.lower().endswith(TIFF_SUFFIXES) for name in list_folder(folder).names):
         return False
-    from napari_hsi.io.tiff import band_files
+    from napari_hsi.io.tiff.reader import band_files
 
     return bool(band_files(folder))
 

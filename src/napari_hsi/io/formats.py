@@ -5,9 +5,9 @@ from pathlib import Path
 
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.typing import PathLike
-from napari_hsi.io.envi import header_for, is_library, read_envi
-from napari_hsi.io.envi_files import DATA_SUFFIXES, header_of, is_header_name
-from napari_hsi.io.envi_header import is_header
+from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of, is_header_name
+from napari_hsi.io.envi.header import is_header
+from napari_hsi.io.envi.reader import header_for, is_library, read_envi
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
 
@@ -44,11 +44,11 @@ def read_stored(path: Path, variable: str | None = None, *, as_map: bool = False
     with reading(path):
         found = format_of(path)
         if found == "arrays":
-            from napari_hsi.io.arrays import read_arrays
+            from napari_hsi.io.arrays.reader import read_arrays
 
             return read_arrays(path, variable, as_map=as_map)
         if found == "tiff" or path.is_dir():
-            from napari_hsi.io.tiff import read_tiff
+            from napari_hsi.io.tiff.reader import read_tiff
 
             return read_tiff(path)
         if found == "envi" or path.suffix.lower() in DATA_SUFFIXES:
@@ -65,11 +65,11 @@ def holds_cube(path: Path) -> bool:
         with reading(path):
             found = format_of(path)
             if found == "arrays":
-                from napari_hsi.io.arrays import has_cube
+                from napari_hsi.io.arrays.reader import has_cube
 
                 return has_cube(path)
             if found == "tiff":
-                from napari_hsi.io.tiff import is_cube_tiff
+                from napari_hsi.io.tiff.reader import is_cube_tiff
 
                 return is_cube_tiff(path)
             return found == "envi" and _is_envi_cube(path)

@@ -14,9 +14,9 @@ from napari_hsi.core.errors import DataError, FileError
 from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
 from napari_hsi.core.typing import Array, PathLike
-from napari_hsi.io.cells import merge_spellings, spelling, text_array
 from napari_hsi.io.formats import format_of, read_stored
 from napari_hsi.io.maps import open_map
+from napari_hsi.io.tables.cells import merge_spellings, spelling, text_array
 
 MAX_COLOURS = 64
 """More colours than this come from soft edges or a photograph, not from classes."""

@@ -15,8 +15,8 @@ from napari_hsi.core.cube import name_of
 from napari_hsi.core.errors import DataError, FileError, choices
 from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.typing import Array
-from napari_hsi.io.cells import spelling
-from napari_hsi.io.columns import find_column
+from napari_hsi.io.tables.cells import spelling
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.io.text import read_text
 
 MAX_BYTES = 2**28

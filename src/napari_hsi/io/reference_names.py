@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from napari_hsi.core import cube
-from napari_hsi.io.envi_files import DATA_SUFFIXES
+from napari_hsi.io.envi.files import DATA_SUFFIXES
 from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
 

@@ -39,7 +39,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     record = Record.of(data)
     data = with_current_transform(data)
     if suffix in ENVI_SUFFIXES:
-        from napari_hsi.io.write_envi import write_envi
+        from napari_hsi.io.envi.writer import write_envi
 
         target = write_envi(data, target, record, progress)
     else:
@@ -57,10 +57,10 @@ def _writer(suffix: str) -> Callable[[xr.DataArray, Path, Record, Progress], Non
 
         return write_png
     if suffix in (".zarr", ".nc"):
-        from napari_hsi.io.write_arrays import write_netcdf, write_zarr
+        from napari_hsi.io.arrays.writer import write_netcdf, write_zarr
 
         return write_zarr if suffix == ".zarr" else write_netcdf
-    from napari_hsi.io.write_tiff import write_tiff
+    from napari_hsi.io.tiff.writer import write_tiff
 
     return write_tiff
 

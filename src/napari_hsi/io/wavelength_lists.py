@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import FileError, WavelengthError
 from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.cells import counts_up, to_number, with_decimal_points
-from napari_hsi.io.rows import read_rows
+from napari_hsi.io.tables.cells import counts_up, to_number, with_decimal_points
+from napari_hsi.io.tables.rows import read_rows
 from napari_hsi.io.text import read_text
 from napari_hsi.io.units import to_nanometres
 

@@ -13,8 +13,8 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
-from napari_hsi.io.names import fields_from_name
-from napari_hsi.learn.naming import cube_names
+from napari_hsi.io.name_fields import fields_from_name
+from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.project.entries import Entry, Opening, Window, new_id
 from napari_hsi.project.project import Project
 
@@ -150,7 +150,7 @@ def _shared_ending(first: PathLike, second: PathLike) -> int:
 
 def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, str]]:
     """Return the sheet's cells for each cube that it names, without the column of names."""
-    from napari_hsi.io.sheets import join_sheet
+    from napari_hsi.io.tables.lab_sheets import join_sheet
 
     if not project.entries:
         raise DataError("Add the cubes before their lab sheet.")

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
-from napari_hsi.learn.comparison import Comparison
-from napari_hsi.learn.designs import Transfer
-from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.validation.designs import Transfer
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks

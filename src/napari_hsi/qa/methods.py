@@ -20,10 +20,10 @@ from napari_hsi.spectra.steps import Step
 
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
-    from napari_hsi.learn.comparison import Comparison
-    from napari_hsi.learn.designs import Transfer
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.comparison.compare import Comparison
     from napari_hsi.learn.samples import Samples
+    from napari_hsi.learn.validation.designs import Transfer
+    from napari_hsi.learn.validation.result import Evaluation
 
 _MOST_NAMED = 20
 _SPECTRA = {

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from napari_hsi.learn.bands.result import BandSelection
-from napari_hsi.learn.comparison import Comparison
-from napari_hsi.learn.designs import Transfer
-from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.comparison.compare import Comparison
+from napari_hsi.learn.validation.designs import Transfer
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import result_pages
 from napari_hsi.qa.batch_page import BatchEntry, batch_summary

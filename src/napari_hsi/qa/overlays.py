@@ -18,7 +18,7 @@ from napari_hsi.qa.painting import drawn, placed
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 DOUBTFUL = 0.5
 """Above this doubt, the likeliest class leads the next by less than half the probability."""

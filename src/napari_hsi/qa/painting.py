@@ -13,7 +13,7 @@ from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.qa.areas import image_data
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 _DOT_RADII = (1.5, 12.0)
 

@@ -16,7 +16,7 @@ from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.page import Page, methods, render
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 __all__ = ["BatchEntry", "write_batch_report", "write_report"]
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.learn.bands.result import BandSelection
-from napari_hsi.learn.comparison import Comparison
-from napari_hsi.learn.designs import Transfer
-from napari_hsi.learn.evaluation import Evaluation
+from napari_hsi.learn.comparison.compare import Comparison
+from napari_hsi.learn.validation.designs import Transfer
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.qa.formatting import in_sentence, listed, number, title_of
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples

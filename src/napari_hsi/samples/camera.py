@@ -12,7 +12,7 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.io.envi import INTERLEAVES
+from napari_hsi.io.envi.reader import INTERLEAVES
 from napari_hsi.io.save import save_cube
 from napari_hsi.samples.canvas import Canvas
 from napari_hsi.samples.optics import CLOTH, absorption, bell, drift, reflectance
@@ -123,7 +123,7 @@ class LineScanner:
     def _write(
         self, folder: Path, name: str, strips: Iterable[Array], height: int, interleave: str
     ) -> Path:
-        from spectral.io.envi import write_envi_header
+        from spectral.io.envi.reader import write_envi_header
 
         order = ["ybx".index(axis) for axis in INTERLEAVES[interleave]]
         with atomic_path(folder / f"{name}.raw") as draft, draft.open("wb") as file:

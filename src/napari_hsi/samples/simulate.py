@@ -15,7 +15,7 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Array, Floats, PathLike
-from napari_hsi.io.envi import INTERLEAVES
+from napari_hsi.io.envi.reader import INTERLEAVES
 from napari_hsi.samples import spear_scene, tray_scene
 from napari_hsi.samples.camera import NOTICE, LineScanner, SimulatedScan
 from napari_hsi.samples.optics import absorption, drift, varied

@@ -18,7 +18,7 @@ from napari_hsi_cli.terminal import note, progress_bar, say, show
 if TYPE_CHECKING:
     import xarray as xr
 
-    from napari_hsi.learn.candidates import Candidates
+    from napari_hsi.learn.comparison.candidates import Candidates
     from napari_hsi.recipes.recipe import Recipe
 
 
@@ -63,7 +63,7 @@ def run(
     napari-hsi compare spectra.csv --label Type -r asparagus -r stem-rust --out scores.csv
     napari-hsi compare spectra.csv --label Type -r stem-rust --feature-grid
     """
-    from napari_hsi.learn.comparison import compare
+    from napari_hsi.learn.comparison.compare import compare
 
     reports.check()
     check_frame_name(out)
@@ -109,7 +109,7 @@ def _candidates(
     given: list[str], classifiers: list[str], stages: bool, spaces: bool
 ) -> "Candidates":
     from napari_hsi.core.errors import RecipeError
-    from napari_hsi.learn import candidates as sets
+    from napari_hsi.learn.comparison import candidates as sets
 
     recipes = sets.as_candidates(given)
     if not stages and not spaces and len(recipes) > 1:

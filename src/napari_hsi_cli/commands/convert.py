@@ -48,7 +48,7 @@ def run(
     from napari_hsi.io.save import save_cube
 
     if is_table_file(source):
-        from napari_hsi.io.tables import open_table, save_table
+        from napari_hsi.io.tables.files import open_table, save_table
 
         if calibrate or index:
             raise DataError(f"--calibrate and --index are for cubes, but {source.name} is a table.")

@@ -17,8 +17,8 @@ from napari_hsi_cli.outputs import (
 from napari_hsi_cli.terminal import note, progress_bar, say, show, show_evaluation
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.designs import Transfer
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.designs import Transfer
+    from napari_hsi.learn.validation.result import Evaluation
 
 
 def run(
@@ -73,9 +73,9 @@ def run(
     napari-hsi evaluate spears.csv --recipe asparagus --external later.csv
     napari-hsi evaluate new_trays/ --model model.hsi
     """
-    from napari_hsi.learn.designs import Transfer, evaluate_pairwise, evaluate_transfer
-    from napari_hsi.learn.external import evaluate_external, evaluate_model
-    from napari_hsi.learn.validation import evaluate
+    from napari_hsi.learn.validation.designs import Transfer, evaluate_pairwise, evaluate_transfer
+    from napari_hsi.learn.validation.evaluate import evaluate
+    from napari_hsi.learn.validation.external import evaluate_external, evaluate_model
     from napari_hsi.predict.model import load_model
 
     designs = {"external": external, "model": model, "pairwise": pairwise, "transfer": transfer}

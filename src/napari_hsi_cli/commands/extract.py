@@ -33,7 +33,7 @@ def run(
     from napari_hsi.batch.extract import resume_folder, save_extraction
     from napari_hsi.core.errors import FileError
     from napari_hsi.core.files import refuse_overwriting
-    from napari_hsi.io.tables import SAVED_SUFFIXES
+    from napari_hsi.io.tables.files import SAVED_SUFFIXES
     from napari_hsi.learn.samples import notes_of
 
     if out.suffix.lower() not in SAVED_SUFFIXES:

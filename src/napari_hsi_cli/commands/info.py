@@ -35,7 +35,7 @@ def run(
 
             say(load_model(path))
         elif is_table_file(path):
-            from napari_hsi.io.tables import open_table
+            from napari_hsi.io.tables.files import open_table
 
             _show(path, _table_facts(open_table(path, **cubes.for_tables)))
         else:

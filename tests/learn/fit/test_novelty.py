@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 import napari_hsi as hsi
 from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.learn.fit.problem import Problem
-from napari_hsi.learn.scores import roc_auc
+from napari_hsi.learn.validation.scores import roc_auc
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.samples.indian_pines import indian_pines
 from napari_hsi.samples.simulate import simulate_tray

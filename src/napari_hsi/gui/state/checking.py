@@ -23,7 +23,7 @@ from napari_hsi.gui.state.tasks import Work
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 VIEWS = {
     "errors": "Errors, when held out",

@@ -139,7 +139,7 @@ class Curves:
         )
 
         def write(progress: Progress) -> None:
-            from napari_hsi.io.tables import save_table
+            from napari_hsi.io.tables.files import save_table
 
             save_table(table, path)
 

@@ -12,8 +12,8 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.gui.state.holdout import Holdout
 from napari_hsi.gui.state.study import scenes
-from napari_hsi.learn import candidates
-from napari_hsi.learn.common_folds import MAX_REPEATS
+from napari_hsi.learn.comparison import candidates
+from napari_hsi.learn.comparison.common_folds import MAX_REPEATS
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, as_space, default_space, parse_space
 from napari_hsi.learn.tuning.tune import TRIALS, tune
 from napari_hsi.project.project import Project
@@ -142,7 +142,7 @@ def _candidates(request: Request, recipe: Recipe) -> dict[str, Recipe]:
 
 
 def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
-    from napari_hsi.learn.comparison import compare
+    from napari_hsi.learn.comparison.compare import compare
 
     recipes = _candidates(request, project.recipe)
     result = compare(
@@ -196,7 +196,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
 
 
 def _between_sets(request: Request, project: Project, progress: Progress) -> Outcome:
-    from napari_hsi.learn.designs import evaluate_pairwise, evaluate_transfer
+    from napari_hsi.learn.validation.designs import evaluate_pairwise, evaluate_transfer
 
     if request.column is None:
         raise DataError("This needs a column, such as a crop. Fill one on the Data page.")

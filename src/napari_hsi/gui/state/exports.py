@@ -36,14 +36,14 @@ class Savable:
 
     def write_table(self, path: Path, progress: Progress) -> None:
         """Write the numbers."""
-        from napari_hsi.io.tables import save_table
+        from napari_hsi.io.tables.files import save_table
 
         save_table(self.table, path)
 
 
 def write_spectra(project: Project, path: Path, progress: Progress) -> None:
     """Write the table that training takes."""
-    from napari_hsi.io.tables import save_table
+    from napari_hsi.io.tables.files import save_table
 
     save_table(project.table(progress=progress), path)
 

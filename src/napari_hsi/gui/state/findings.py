@@ -24,7 +24,7 @@ from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import units_of
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 Mapper = Callable[[Progress], xr.DataArray]
 

@@ -13,7 +13,7 @@ from napari_hsi.project.project import Pick, Project, batch_column
 from napari_hsi.recipes.classifier import Auto
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation import Evaluation
+    from napari_hsi.learn.validation.result import Evaluation
 
 SCHEMES = {
     "folds": "Every group in turn (folds)",
@@ -38,7 +38,7 @@ class Holdout(Settings):
 
     def parts(self, project: Project, table: xr.DataArray) -> tuple[xr.DataArray, ...]:
         """Return the training, validation and test parts of the project's table."""
-        from napari_hsi.learn.designs import split_table
+        from napari_hsi.learn.validation.designs import split_table
 
         recipe = project.recipe
         return split_table(
@@ -83,8 +83,8 @@ def _honest(pick: Pick, project: Project) -> str:
 
 
 def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> "Evaluation":
-    from napari_hsi.learn.external import evaluate_external
-    from napari_hsi.learn.validation import evaluate
+    from napari_hsi.learn.validation.evaluate import evaluate
+    from napari_hsi.learn.validation.external import evaluate_external
 
     recipe = project.recipe
     options: dict[str, Any] = {"mixed_batch": holdout.mixed_batch, "progress": progress}

@@ -132,7 +132,7 @@ class Masking:
             raise DataError("The mask keeps no object, so there are no spectra to export.")
 
         def write(progress: Progress) -> None:
-            from napari_hsi.io.tables import save_table
+            from napari_hsi.io.tables.files import save_table
 
             table = part_means(opened.cube, numbers, recipe, progress)
             save_table(table.assign_coords(cube=("sample", [opened.entry.name] * len(table))), path)

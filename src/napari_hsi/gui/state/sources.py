@@ -127,7 +127,7 @@ class Sources:
         """Fill columns from a lab sheet."""
 
         def read(progress: Progress) -> Any:
-            from napari_hsi.io.sheets import read_sheet
+            from napari_hsi.io.tables.lab_sheets import read_sheet
 
             return read_sheet(path)
 

@@ -17,7 +17,7 @@ from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.table import Table
 from napari_hsi.gui.widgets.verdict import Verdict
-from napari_hsi.learn.candidates import as_candidates
+from napari_hsi.learn.comparison.candidates import as_candidates
 
 HOW_TO_TYPE = "What to try. Write values as 1, 10; a range as 5..50; by ratio as 0.1..100:log."
 

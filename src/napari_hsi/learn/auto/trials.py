@@ -15,8 +15,8 @@ from napari_hsi.learn.fit.scatter import Scatter
 from napari_hsi.learn.fitting import features_of, prepare, problem_of
 from napari_hsi.learn.probabilities import ABSENT
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.scores import f1_macro
 from napari_hsi.learn.splits import Fold, Split
+from napari_hsi.learn.validation.scores import f1_macro
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.dense_classifiers import Lda

@@ -13,9 +13,9 @@ from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.table import as_table
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.learn.known_classes import samples_for
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.scores import f1_macro, value_scores
+from napari_hsi.learn.validation.known_classes import samples_for
+from napari_hsi.learn.validation.scores import f1_macro, value_scores
 from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.matching import check_level
 from napari_hsi.predict.on_tables import batches_of

@@ -18,7 +18,7 @@ from napari_hsi.learn.bands.trials import WHAT, Trials
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, groups_or_samples
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.validation import evaluate_split
+from napari_hsi.learn.validation.evaluate import evaluate_split
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe
 

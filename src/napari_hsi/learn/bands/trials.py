@@ -12,7 +12,6 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.learn.bands.reduction import fewest_bands, with_bands, without_neighbours
 from napari_hsi.learn.bands.screen import Screen
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
@@ -21,7 +20,8 @@ from napari_hsi.learn.splits import (
     cross_validation,
     groups_or_samples,
 )
-from napari_hsi.learn.validation import evaluate_split
+from napari_hsi.learn.validation.evaluate import evaluate_split
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 

@@ -15,9 +15,9 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.io.cubes import find_cubes
 from napari_hsi.io.folders import list_folder
-from napari_hsi.io.names import fields_from_name
-from napari_hsi.io.sheets import join_sheet
-from napari_hsi.learn.naming import cube_names
+from napari_hsi.io.name_fields import fields_from_name
+from napari_hsi.io.tables.lab_sheets import join_sheet
+from napari_hsi.learn.extraction.naming import cube_names
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".geojson", ".json", ".hdr")
 

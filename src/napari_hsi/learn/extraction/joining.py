@@ -15,7 +15,7 @@ from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, make_table
 from napari_hsi.core.typing import Array, Indices
-from napari_hsi.learn.naming import with_folders
+from napari_hsi.learn.extraction.naming import with_folders
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe

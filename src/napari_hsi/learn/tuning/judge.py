@@ -13,10 +13,10 @@ from napari_hsi.core.typing import Array
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.scores import f1_macro, value_scores
 from napari_hsi.learn.splits import Fold
 from napari_hsi.learn.tuning.prepared_folds import PreparedFold
 from napari_hsi.learn.tuning.svm_path import MOST_VALUES, Products, kernel_of
+from napari_hsi.learn.validation.scores import f1_macro, value_scores
 from napari_hsi.recipes.classifier import Classifier, Estimator
 from napari_hsi.recipes.dense_classifiers import Svm
 from napari_hsi.recipes.recipe import Recipe

@@ -11,11 +11,7 @@ import xarray as xr
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
-from napari_hsi.learn.answers import Cubes
-from napari_hsi.learn.common_folds import within
-from napari_hsi.learn.designs import pairwise_split, spanning_notes
-from napari_hsi.learn.evaluation import Evaluation
-from napari_hsi.learn.external import evaluate_external, refuse_overlap
+from napari_hsi.learn.comparison.common_folds import within
 from napari_hsi.learn.extraction.joining import join_tables
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
@@ -39,7 +35,11 @@ from napari_hsi.learn.tuning.searches import (
     trial_table,
 )
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
-from napari_hsi.learn.validation import evaluate_split
+from napari_hsi.learn.validation.answers import Cubes
+from napari_hsi.learn.validation.designs import pairwise_split, spanning_notes
+from napari_hsi.learn.validation.evaluate import evaluate_split
+from napari_hsi.learn.validation.external import evaluate_external, refuse_overlap
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.recipe import Recipe
 
 TRIALS = 30

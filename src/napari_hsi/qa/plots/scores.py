@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Flags, Floats
-from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.fitting import class_place
-from napari_hsi.learn.scores import roc_auc
+from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.validation.scores import roc_auc
 from napari_hsi.qa.formatting import title_of
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
 

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.evaluation import Evaluation
 from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.qa import overlays
 from napari_hsi.qa.formatting import counted
 from napari_hsi.qa.plots.layout import (

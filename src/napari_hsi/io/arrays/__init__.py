@@ -1,0 +1,1 @@
+"""Files of named arrays: netCDF, HDF5, Zarr, MATLAB and .npy."""

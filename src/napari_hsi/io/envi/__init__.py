@@ -1,0 +1,1 @@
+"""ENVI files: headers, cubes, grids and spectral libraries."""

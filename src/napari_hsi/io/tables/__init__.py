@@ -1,0 +1,1 @@
+"""Tables of spectra and lab sheets."""

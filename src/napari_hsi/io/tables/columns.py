@@ -1,0 +1,102 @@
+"""The named columns of a table or lab sheet, and which of them are the label and the group."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.table import is_missing
+from napari_hsi.core.typing import Array
+from napari_hsi.io.tables.cells import (
+    counts_up,
+    from_text_cell,
+    merge_spellings,
+    spelling,
+    text_array,
+    to_column,
+)
+
+NAME_COLUMN = re.compile(
+    r"cube|(?:sample|file|image|scan)[_.-]?(?:name|id|no|path)?|name|id|.*[_.-]id|plot"
+)
+"""The spellings of columns that name a sample."""
+
+_AXIS_NAMES = ("wavelength", "band", "good_band", "fwhm")
+
+
+def typed_columns(
+    headed_cells: Iterable[tuple[str, list[str]]],
+    *,
+    commas_expected: bool,
+    texts: Collection[str] = (),
+) -> dict[str, Array]:
+    """Turn cells into columns, without a nameless row counter. Those in ``texts`` stay text."""
+    columns: dict[str, Array] = {}
+    for place, (heading, column) in enumerate(headed_cells, 1):
+        name = " ".join(from_text_cell(heading).split())
+        if name in texts:
+            values = text_array([from_text_cell(cell) for cell in column])
+        else:
+            is_name = NAME_COLUMN.fullmatch(spelling(name)) is not None
+            values = to_column(column, commas_expected=commas_expected, is_name=is_name)
+        if re.fullmatch(r"(Unnamed: \d+)?", name):
+            if (values.dtype.kind == "i" and counts_up(values)) or not "".join(column).strip():
+                continue
+            name = f"column_{place}"
+        columns[free_name(name, columns)] = values
+    return columns
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return the name, numbered from 2 if another column or the spectral axis has it."""
+    free, number = name, 1
+    while free in taken or free in _AXIS_NAMES:
+        number += 1
+        free = f"{name}_{number}"
+    return free
+
+
+def find_column(name: str, names: Iterable[str], where: str) -> str:
+    """Return the column that ``name`` means, forgiving case and spaces."""
+    known = list(names)
+    found = [name] if name in known else [one for one in known if spelling(one) == spelling(name)]
+    if len(found) > 1:
+        raise DataError(
+            f"{name!r} could be any of the columns {found} of {where}. Type it exactly."
+        )
+    if not found:
+        raise DataError(f"There is no column {name!r} in {where}. {choices(str(name), known)}")
+    return found[0]
+
+
+def role_columns(
+    columns: dict[str, Array], *, label: str | None, group: str | None, where: str
+) -> dict[str, Array]:
+    """Return the ``label`` and ``group``, by default from the columns that are called so."""
+    roles = {}
+    for role, given in {"label": label, "group": group}.items():
+        if given is not None or role in map(spelling, columns):
+            roles[role] = merge_spellings(columns[find_column(given or role, columns, where)])
+    return roles
+
+
+def with_roles(
+    columns: dict[str, Array], attrs: dict[str, Any], roles: dict[str, Array]
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Set the label and group. A column that one displaces is kept, as ``label_2`` or the like."""
+    columns, attrs = dict(columns), dict(attrs)
+    for role, values in roles.items():
+        old = columns.get(role)
+        if old is not None and not (_same(old, values) or _same(merge_spellings(old), values)):
+            if not is_missing(old).all():
+                columns[free_name(role, columns)] = old
+            if role == "label":
+                attrs.pop("legend", None)  # it names the classes of the old labels
+        columns[role] = values
+    return columns, attrs
+
+
+def _same(one: Array, other: Array) -> bool:
+    return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")

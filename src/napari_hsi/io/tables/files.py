@@ -1,0 +1,210 @@
+"""Opening and saving tables of spectra: one sample a row, one band a column."""
+
+import json
+import math
+from dataclasses import replace
+from itertools import compress
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.legend import Legend
+from napari_hsi.core.table import as_table, columns_of, make_table
+from napari_hsi.core.typing import Array, Floats, PathLike
+from napari_hsi.io.tables.arff import write_arff
+from napari_hsi.io.tables.band_headers import BandColumns, band_families, band_headers, find_bands
+from napari_hsi.io.tables.cells import as_text_cell, spelling, to_column
+from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
+from napari_hsi.io.tables.record import KEPT_ATTRIBUTES, Record, is_record_column
+from napari_hsi.io.tables.rows import read_rows
+from napari_hsi.io.tables.values import read_values
+from napari_hsi.io.tables.writers import Columns, write_delimited, write_workbook
+from napari_hsi.io.wavelength_lists import parse_wavelengths
+
+LIBRARY_SUFFIXES = (".sli", ".hdr", ".spec")
+SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
+
+_TOTALS = {"total", "totals", "sum", "summe", "mean", "average", "mittelwert", "moyenne"}
+
+_Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
+
+
+def open_table(
+    path: PathLike,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    wavelengths: Any = None,
+    scale: float | None = None,
+    worksheet: str | None = None,
+) -> xr.DataArray:
+    """Read spectra from CSV, TSV, xlsx or an ENVI spectral library, as (sample, wavelength).
+
+    Columns headed like 550, 550 nm, X550 or R_550 are the bands; the others become coordinates.
+
+    Parameters
+    ----------
+    label, group
+        The columns that hold the class and what validation holds out whole, in any case and
+        spacing. By default, the columns called label and group.
+    wavelengths
+        Numbers, a range such as "450-870" or a text file. They replace the headers.
+    scale
+        The stored number that means 100% reflectance: 100 for per cent.
+    worksheet
+        Which sheet to read, if a workbook has several with spectra.
+    """
+    file = Path(path).expanduser().absolute()
+    if scale is not None and not (isinstance(scale, Real) and 0 < scale < math.inf):
+        raise DataError(f"scale is the stored number that means 100%, such as 100: {scale!r}.")
+    if file.suffix.lower() in LIBRARY_SUFFIXES:
+        values, axis, columns, attrs = _read_library(file, wavelengths)
+    else:
+        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet)
+    if "steps" in attrs and (scale is not None or wavelengths is not None):
+        raise DataError(
+            f"{file.name} has been through steps already, so its scale and wavelengths are fixed. "
+            "Give them when opening the unprocessed data."
+        )
+    if scale is not None:
+        values, attrs["kind"] = values / np.float32(scale), "reflectance"
+    roles = role_columns(columns, label=label, group=group, where=file.name)
+    table = make_table(values, axis, *with_roles(columns, attrs, roles))
+    Legend.of(table)  # A damaged legend is refused now, not when it is first used.
+    return table
+
+
+def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
+    """Write a table of spectra or a DataFrame as .csv, .tsv, .xlsx or .arff (WEKA).
+
+    ``open_table`` gives a table back with its bad bands, classes and record of steps. ARFF holds
+    only a table's good bands and label, because WEKA would learn from any other column.
+    """
+    target = Path(path).expanduser()
+    suffix = target.suffix.lower()
+    if suffix not in SAVED_SUFFIXES:
+        raise FileError(f"Cannot save a table as {target.name}. Use {', '.join(SAVED_SUFFIXES)}.")
+    if isinstance(table, pd.DataFrame):
+        columns = _frame_columns(table)
+    else:
+        columns = (_learning_columns if suffix == ".arff" else _table_columns)(as_table(table))
+    if not columns:
+        raise DataError(f"There are no columns to write to {target.name}.")
+    with atomic_path(target, inputs=inputs_of(table)) as draft:
+        if suffix == ".arff":
+            write_arff(draft, columns, target.stem)
+        elif suffix == ".xlsx":
+            write_workbook(draft, columns)
+        else:
+            write_delimited(draft, columns, "\t" if suffix == ".tsv" else ",")
+    return target
+
+
+def _read_library(file: Path, wavelengths: Any) -> _Parts:
+    from napari_hsi.io.envi.library import open_library
+
+    table = open_library(file)
+    axis = Axis.of(table)
+    if wavelengths is not None:
+        axis = replace(axis, wavelengths=parse_wavelengths(wavelengths, len(axis))[axis.band - 1])
+    return table.values, axis, columns_of(table), dict(table.attrs)
+
+
+def _read_cells(file: Path, wavelengths: Any, worksheet: str | None) -> _Parts:
+    rows = read_rows(
+        file, worksheet=worksheet, wanted=lambda rows: bool(band_families(rows.header))
+    )
+    bands = find_bands(rows.header, rows.where)
+    is_band = np.isin(np.arange(len(rows.header)), bands.places)
+    values, cells, decimal_commas = read_values(rows, is_band)
+    others = list(zip(compress(rows.header, ~is_band), cells, strict=True))
+    record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
+    axis = _axis(bands, record, wavelengths, rows.where)
+    _check_first_row_is_a_header(bands, values, rows.where)
+    kept = len(values) - _ends_with_a_total(values, cells, bands.numbers)
+    columns = typed_columns(
+        [(name, cells[:kept]) for name, cells in others if not is_record_column(name)],
+        commas_expected=decimal_commas,
+        texts=record.texts,
+    )
+    attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
+    return values[:kept], axis, columns, attrs
+
+
+def _axis(bands: BandColumns, record: Record, wavelengths: Any, where: str) -> Axis:
+    axis, size = record.axis_at(bands.numbers), len(bands.places)
+    if axis is None and record.axis is not None:
+        raise DataError(
+            f"The bands of {where} are not those that it was saved with ({record.axis}). "
+            "Restore its headers, or delete its napari_hsi column."
+        )
+    if wavelengths is not None:
+        return replace(axis or Axis.make(size), wavelengths=parse_wavelengths(wavelengths, size))
+    return axis or bands.axis(where)
+
+
+def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str) -> None:
+    """Catch a file without a header, whose first spectrum could pass for wavelengths."""
+    if bands.prefix or any(bands.units) or bands.in_order or len(bands.places) < 4:
+        return
+    if (np.abs(values[0] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.5:
+        raise DataError(f"{where} starts with a spectrum. Add a header row that names each band.")
+
+
+def _ends_with_a_total(values: Floats, cells: list[list[str]], header: Floats) -> bool:
+    """Say whether the last row is called a total or a mean of the others, and is one."""
+    words = {spelling(column[-1]).rstrip(":") for column in cells}
+    if len(values) < 3 or words.isdisjoint(_TOTALS):
+        return False
+    total = np.nansum(values[:-1], axis=0, dtype=float)
+    mean = total / np.isfinite(values[:-1]).sum(axis=0).clip(1)
+    summaries = (total, mean, total + header)  # a spreadsheet's automatic sum takes in the header
+    return any(np.isclose(values[-1], summary, 0.01).mean() > 0.7 for summary in summaries)
+
+
+def _table_columns(table: xr.DataArray) -> Columns:
+    axis, columns = Axis.of(table), columns_of(table)
+    # The label and group go first, where a person looks for them.
+    columns = {role: columns[role] for role in ("label", "group") if role in columns} | columns
+    headers = band_headers(axis)
+    record = Record(
+        {key: str(table.attrs[key]) for key in KEPT_ATTRIBUTES if key in table.attrs},
+        None if _headers_say_all(headers, axis) else axis,
+        tuple(name for name, values in columns.items() if _would_be_misread(values)),
+    )
+    bands = zip(headers, table.values.T, strict=True)
+    return [*columns.items(), *bands, *record.columns(len(table)).items()]
+
+
+def _headers_say_all(headers: list[str], axis: Axis) -> bool:
+    try:
+        return find_bands(headers, "").axis("").to_dict() == axis.to_dict()
+    except DataError:
+        return False
+
+
+def _would_be_misread(values: Array) -> bool:
+    """Say whether text would come back as something else: "12" as a number, "NA" as missing."""
+    words = [word for word in dict.fromkeys(values.tolist()) if isinstance(word, str)]
+    cells = [as_text_cell(word) for word in words]
+    return to_column(cells, commas_expected=False).tolist() != words
+
+
+def _learning_columns(table: xr.DataArray) -> Columns:
+    axis, columns = Axis.of(table), columns_of(table)
+    bands = zip(band_headers(axis[axis.good]), table.values.T[axis.good], strict=True)
+    return [*bands, *([("label", columns["label"])] if "label" in columns else [])]
+
+
+def _frame_columns(frame: pd.DataFrame) -> Columns:
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    return [(str(name), cells.to_numpy()) for name, cells in frame.items()]

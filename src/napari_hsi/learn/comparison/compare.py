@@ -1,0 +1,278 @@
+"""Recipes and classifiers side by side, on identical folds."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
+from napari_hsi.core.notebook import ShownInNotebooks
+from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.table import regrouped
+from napari_hsi.learn.comparison.candidates import BY, Candidates, as_candidates
+from napari_hsi.learn.comparison.common_folds import CommonFolds
+from napari_hsi.learn.failures import noting_failure
+from napari_hsi.learn.fitting import completed
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import FOLDS, buffer_for, find_groups
+from napari_hsi.learn.validation.answers import Cubes
+from napari_hsi.learn.validation.evaluate import evaluate_split
+from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.recipes.recipe import Recipe
+
+Extract = Callable[[Recipe], xr.DataArray]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(ShownInNotebooks):
+    """What each candidate scored."""
+
+    names: tuple[str, ...]
+    """Every candidate, in the order given."""
+    evaluations: dict[str, Evaluation]
+    failures: dict[str, str]
+    """Why each of the other candidates has no evaluation."""
+    baseline: Evaluation
+    """Always answering the commonest class, or the mean, of each fold's training samples."""
+    seconds: dict[str, float]
+    """How long each candidate took to fit and score on all folds."""
+    notes: tuple[str, ...]
+
+    @property
+    def main_score(self) -> str:
+        """The score that ranks the candidates: ``f1_macro``, or ``rmse``, where lower is better."""
+        return "rmse" if self.baseline.samples.is_regression else "f1_macro"
+
+    @property
+    def baseline_name(self) -> str:
+        """The baseline's row in ``table``."""
+        return "(mean value)" if self.baseline.samples.is_regression else "(majority class)"
+
+    @property
+    def method(self) -> str:
+        """In words, how samples were held out."""
+        return self.baseline.method
+
+    @property
+    def best(self) -> str:
+        """The name of the best candidate; of equals, the first."""
+        scores = self.table.loc[list(self.evaluations), self.main_score]
+        return str(scores.idxmin() if self.main_score == "rmse" else scores.idxmax())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate, then the baseline.
+
+        Scores are of all held-out predictions together; ``mean`` and ``sd`` are the main score's
+        over the folds. ``predict_us`` is microseconds for each sample.
+        """
+        main = self.main_score
+        others = ["r2", "rpd"] if main == "rmse" else ["accuracy", "f1_weighted", "roc_auc"]
+        others += [name for name in ("precision", "recall", "f1") if name in self.baseline.scores]
+        rows: dict[str, dict[str, Any]] = {name: {} for name in self.names}
+        for name, result in (self.evaluations | {self.baseline_name: self.baseline}).items():
+            folds = result.fold_scores[main]
+            rows[name] = result.scores | {"mean": folds.mean(), "sd": folds.std()}
+            rows[name]["samples"] = len(np.unique(result.places[result.scored]))
+            if result is not self.baseline:
+                rows[name]["seconds"] = self.seconds[name]
+                rows[name]["predict_us"] = 1e6 * result.predict_seconds / len(result.places)
+        columns = [main, "mean", "sd", *others, "samples", "seconds", "predict_us"]
+        frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="candidate"), columns)
+        problems = [self.failures.get(name, "") for name in rows]
+        return frame.astype(float).astype({"samples": "Int64"}).assign(problem=problems)
+
+    def fold_scores(self, score: str | None = None) -> pd.DataFrame:
+        """Return a score by fold (rows) and candidate (columns), as for a box plot."""
+        score = self._known(score, self.baseline.fold_scores)
+        return pd.DataFrame({name: e.fold_scores[score] for name, e in self.evaluations.items()})
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether every candidate is named "row / column", as those of ``feature_grid`` are."""
+        return all(BY in name for name in self.names)
+
+    def grid(self, score: str | None = None) -> pd.DataFrame:
+        """Return a score by feature space (rows) and model or stage (columns), for a heat map."""
+        if not self.is_grid:
+            raise DataError(f"A grid needs candidates named 'row{BY}column', as by feature_grid.")
+        scores = self.table[self._known(score, self.table)]
+        grid: dict[str, dict[str, float]] = {}
+        for name in self.names:
+            row, _, column = name.partition(BY)
+            grid.setdefault(row, {})[column] = scores[name]
+        return pd.DataFrame.from_dict(grid, "index")
+
+    def summary(self) -> str:
+        """Return the headline: the best candidate, the baseline and what failed."""
+        title = "RMSE" if self.main_score == "rmse" else "macro F1"
+        text = (
+            f"Best of {len(self.evaluations)}: {self.best}. "
+            f"{self.evaluations[self.best].summary()} "
+            f"The {self.baseline_name[1:-1]} scores {title} "
+            f"{self.baseline.scores[self.main_score]:.{'3g' if title == 'RMSE' else '2f'}}."
+        )
+        return text + f" Failed: {', '.join(self.failures)}." * bool(self.failures)
+
+    def __repr__(self) -> str:
+        table = self.table.drop(columns="problem").to_string(float_format="{:.3f}".format)
+        return "\n".join([table, self.summary(), *self.notes])
+
+    def _known(self, score: str | None, frame: pd.DataFrame) -> str:
+        if score is not None and score not in frame:
+            raise DataError(f"There is no score {score!r}. {choices(score, frame.columns)}")
+        return score or self.main_score
+
+
+def compare(
+    recipes: Any,
+    table: xr.DataArray | Extract,
+    *,
+    folds: int = FOLDS,
+    group: str | None = None,
+    share: float = 1.0,
+    repeats: int = 1,
+    cubes: Cubes | None = None,
+    mixed_batch: bool = False,
+    progress: Progress = silent,
+) -> Comparison:
+    """Score several recipes on identical folds. One that fails is named and stops nothing.
+
+    Parameters
+    ----------
+    recipes
+        A list of recipes, presets, paths, classifiers or scikit-learn estimators, or a dict that
+        names them, as ``with_classifiers``, ``ablation`` and ``feature_grid`` return.
+    table
+        A table; or, to compare masks, units or the pixel steps of objects, a function that
+        extracts a recipe's table from cubes. The same groups are then held out of each table.
+    share, repeats
+        Screen on a random share of the samples, drawn and dealt anew for each repeat.
+
+    The other options are those of ``evaluate``. The folds follow the first recipe's seed.
+    """
+    candidates, errors = as_candidates(recipes), dict[str, HsiError]()
+    if len({recipe.classifier.is_regression for recipe in candidates.values()}) > 1:
+        raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
+    if callable(table):
+        samples_of, notes = _extracted(candidates, table, group, errors), list[str]()
+    else:
+        samples_of, notes = _from_one_table(candidates, regrouped(table, group), errors)
+    if not samples_of:
+        raise next(iter(errors.values()))
+    tables = list(dict.fromkeys(samples_of.values()))
+    reference = max(tables, key=lambda samples: _named_group_count(samples, group))
+    buffer = max(map(buffer_for, candidates.values()))
+    seed = next(iter(candidates.values())).seed
+    common = CommonFolds(reference, folds, group, buffer, share, repeats, seed)
+    splits, evaluations, seconds = {reference: common.split(reference)}, {}, {}
+    for done, name in enumerate(tracked(list(samples_of), progress, "Comparing")):
+        samples, start = samples_of[name], time.perf_counter()
+        with noting_failure(name, errors):
+            if samples not in splits:
+                splits[samples] = common.split(samples)
+            evaluations[name] = evaluate_split(
+                candidates[name],
+                samples,
+                splits[samples],
+                cubes=cubes,
+                mixed_batch=mixed_batch,
+                progress=held_at(progress, done, len(samples_of), "Comparing"),
+            )
+            evaluations[name].scores  # noqa: B018 (a wrong positive class shows here)
+            seconds[name] = time.perf_counter() - start
+    if not seconds:
+        raise next(iter(errors.values()))
+    evaluations = {name: evaluations[name] for name in seconds}
+    failures = {name: str(errors[name]) for name in candidates if name in errors}
+    notes = [f"{name} failed: {why}" for name, why in failures.items()] + notes
+    notes += dict.fromkeys(note for result in evaluations.values() for note in result.notes)
+    if len({len(result.samples) for result in evaluations.values()}) > 1:
+        notes.append("Masks or units differ, so the candidates are scored on different samples.")
+    if len(evaluations) > 1:
+        notes.append("The best was picked by these same scores, so its score is a little high.")
+    baseline = _baseline(next(iter(evaluations.values())))
+    return Comparison(tuple(candidates), evaluations, failures, baseline, seconds, tuple(notes))
+
+
+def _extraction(recipe: Recipe) -> tuple[Any, ...]:
+    """Return what decides the rows that a recipe takes from cubes."""
+    smoothing = recipe.smoothing if recipe.mask is not None and recipe.mask.smoothed else ()
+    objects = () if recipe.per_pixel else (recipe.unit, recipe.pixel_steps)
+    return recipe.mask, recipe.cleanup, smoothing, objects
+
+
+def _extracted(
+    candidates: Candidates, extract: Extract, group: str | None, errors: dict[str, HsiError]
+) -> dict[str, Samples]:
+    made: dict[tuple[Any, ...], Samples] = {}
+    samples_of = {}
+    for name, recipe in candidates.items():
+        with noting_failure(name, errors):
+            if (key := _extraction(recipe)) not in made:
+                table = regrouped(extract(recipe), group)
+                made[key] = Samples.of(table, regression=recipe.classifier.is_regression)
+            samples_of[name] = made[key]
+    return samples_of
+
+
+def _from_one_table(
+    candidates: Candidates, table: xr.DataArray, errors: dict[str, HsiError]
+) -> tuple[dict[str, Samples], list[str]]:
+    """Refuse the candidates that differ from another only in what the table has settled."""
+    regression = next(iter(candidates.values())).classifier.is_regression
+    samples, effects = Samples.of(table, regression=regression), {}
+    for recipe in candidates.values():
+        with suppress(HsiError):  # fitting will say why
+            steps = completed(recipe, samples).steps
+            effects[recipe] = recipe.replace(
+                mask=None, cleanup=None, unit=None, pixel_steps=steps, spectrum_steps=()
+            )
+    twins = Counter(effects.values())
+    for name, recipe in candidates.items():
+        if twins[effects.get(recipe, recipe)] > 1 and not _could_have_made(recipe, samples):
+            errors[name] = DataError(
+                "It differs from another candidate only in a mask, unit or step that the table "
+                "has settled already. Compare on the cubes."
+            )
+    differ = len({_extraction(recipe) for recipe in candidates.values()}) > 1
+    note = "On a table, masks and units are not applied, and pixel steps act on its rows."
+    return {name: samples for name in candidates if name not in errors}, [note] * differ
+
+
+def _could_have_made(recipe: Recipe, samples: Samples) -> bool:
+    record, stored = json.loads(samples.table.attrs.get("extraction", "{}")), recipe.to_dict()
+    done = samples.history.steps
+    return recipe.steps[: len(done)] == done and all(
+        stored.get(slot) == record.get(slot) for slot in ("mask", "cleanup", "unit")
+    )
+
+
+def _named_group_count(samples: Samples, group: str | None) -> int:
+    groups = find_groups(samples, group)
+    return groups.count if groups.what.startswith(("groups", "cubes")) else 0
+
+
+def _baseline(like: Evaluation) -> Evaluation:
+    trained = [like.samples.targets[fold.train] for fold in like.split]
+    if like.probabilities is None:
+        predicted, probabilities = np.array([values.mean() for values in trained]), None
+    else:
+        predicted = np.array([np.bincount(codes).argmax() for codes in trained])
+        probabilities = np.full_like(like.probabilities, 1 / like.probabilities.shape[1])
+    return replace(
+        like,
+        predicted=predicted[like.fold],
+        probabilities=probabilities,
+        fold_recipes=(),
+        predict_seconds=0.0,
+        notes=(),
+    )

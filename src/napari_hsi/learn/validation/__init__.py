@@ -1,0 +1,1 @@
+"""Scores on samples that training has not seen."""

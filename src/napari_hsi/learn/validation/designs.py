@@ -1,0 +1,275 @@
+"""Ways to hold samples out other than folds: three parts, pairs of data sets, transfer."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError, HsiError, RecipeError
+from napari_hsi.core.notebook import ShownInNotebooks
+from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.typing import Indices
+from napari_hsi.learn.failures import noting_failure
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Fold,
+    Groups,
+    Split,
+    buffer_for,
+    cross_validation,
+    deal,
+    find_groups,
+    held_out,
+    lone_classes,
+    with_copies_together,
+)
+from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.validation.answers import Cubes
+from napari_hsi.learn.validation.evaluate import evaluate_split
+from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.recipes.recipe import Recipe
+
+SHARES = (0.6, 0.2, 0.2)
+PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
+MAX_SETS = 30
+
+
+def split_table(
+    table: xr.DataArray,
+    shares: Sequence[float] = SHARES,
+    *,
+    group: str | None = None,
+    regression: bool = False,
+    seed: int = 0,
+) -> tuple[xr.DataArray, ...]:
+    """Return training, validation and test tables (or, for two shares, training and test).
+
+    No group is in two parts, so an image stays whole, as do the tiles of one tray and the copies of
+    one scan; the shares are met as nearly as that allows. Groups are found as by ``evaluate``. A
+    class that some part lacks is named in the notes of every model and score from the parts.
+    """
+    if len(shares) not in PARTS or not all(0 < share < np.inf for share in shares):
+        raise RecipeError(f"Give two or three shares above 0, such as 60, 20, 20; not {shares}.")
+    samples = Samples.of(table, regression=regression)
+    groups, names = find_groups(samples, group), PARTS[len(shares)]
+    dealt = with_copies_together(samples, groups)[0]
+    if dealt.count < len(shares):
+        copies = "" if dealt is groups else " that are not copies of each other"
+        raise DataError(
+            f"{len(shares)} parts need at least {len(shares)} {groups.what}, but there are only "
+            f"{dealt.count}{copies}. Add some, or name a column with smaller groups."
+        )
+    part_of = deal(samples, dealt, [share / sum(shares) for share in shares], seed)
+    kept = np.ones(len(samples), bool)
+    for later in range(1, len(shares) if groups.buffer else 0):
+        clear = held_out(samples, part_of == later, "", groups.buffer).train
+        kept &= (part_of >= later) | np.isin(np.arange(len(samples)), clear)
+    places = [np.flatnonzero(kept & (part_of == number)) for number in range(len(shares))]
+    notes = json.dumps(
+        [*samples.notes, *_part_notes(samples, groups, dict(zip(names, places, strict=True)))]
+    )
+    parts = [samples[own].to_table().assign_attrs(notes=notes) for own in places]
+    if groups.are_samples:
+        return tuple(parts)
+    # The parts keep what they were split by, so that they are known not to overlap.
+    values = groups.codes if groups.names is None else groups.names[groups.codes]
+    return tuple(
+        part.assign_coords(group=("sample", values[own]))
+        for part, own in zip(parts, places, strict=True)
+    )
+
+
+def pairwise_split(samples: Samples, column: str) -> Split:
+    """Return a fold for each ordered pair of a column's values: train on one, score the other."""
+    sets, members = _sets(samples, column)
+    folds = tuple(
+        Fold(f"{one} > {other}", members[one], members[other])
+        for one, other in itertools.permutations(members, 2)
+    )
+    method = f"{len(folds)} rounds, trained on one {column} and scored on another"
+    return Split(folds, method, sets)
+
+
+def evaluate_pairwise(
+    recipe: Any,
+    table: xr.DataArray,
+    column: str,
+    *,
+    cubes: Cubes | None = None,
+    mixed_batch: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Train on each data set and score on each other one: three sets make six rounds.
+
+    ``column`` names each sample's set. ``fold_scores`` has a row for each round.
+    """
+    recipe, samples = recipe_and_samples(recipe, table)
+    split = pairwise_split(samples, column)
+    result = evaluate_split(
+        recipe, samples, split, cubes=cubes, mixed_batch=mixed_batch, progress=progress
+    )
+    return replace(result, notes=(*result.notes, *spanning_notes(samples, column)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transfer(ShownInNotebooks):
+    """How a recipe carries over between crops or batches."""
+
+    column: str
+    names: tuple[str, ...]
+    evaluations: dict[tuple[str, str], Evaluation]
+    """By (trained on, tested on)."""
+    failures: dict[tuple[str, str], str]
+    notes: tuple[str, ...]
+
+    @property
+    def main_score(self) -> str:
+        """The score that ``grid`` shows by default."""
+        regression = next(iter(self.evaluations.values())).samples.is_regression
+        return "rmse" if regression else "f1_macro"
+
+    def grid(self, score: str | None = None) -> pd.DataFrame:
+        """Return a score by training set (rows) and test set; NaN where there is none."""
+        scores = self.table
+        if (score := score or self.main_score) not in scores:
+            raise DataError(f"There is no score {score!r}. Choose from: {', '.join(scores)}.")
+        rows, columns = (pd.Index(self.names, name=name) for name in scores.index.names)
+        return scores[score].unstack().reindex(index=rows, columns=columns)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Every score of every pair."""
+        index = pd.MultiIndex.from_tuples(self.evaluations, names=["trained on", "tested on"])
+        return pd.DataFrame([result.scores for result in self.evaluations.values()], index)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """The held-out predictions of every pair, with what each was trained on."""
+        pairs = self.evaluations.items()
+        return pd.concat([e.predictions.assign(trained_on=one) for (one, _), e in pairs])
+
+    def summary(self) -> str:
+        """Return the headline: the mean score within sets, and between them."""
+        scores = self.table[self.main_score]
+        same = np.array([one == other for one, other in scores.index])
+        title = "RMSE" if self.main_score == "rmse" else "macro F1"
+        cases = {f"within a {self.column}": same, f"from one {self.column} to another": ~same}
+        means = [f"{scores[at].mean():.3g} {words}" for words, at in cases.items() if at.any()]
+        return f"Mean {title} {', and '.join(means)}."
+
+    def __repr__(self) -> str:
+        grid = self.grid().to_string(float_format="{:.3f}".format, na_rep="-")
+        return "\n".join([grid, self.summary(), *self.notes])
+
+
+def evaluate_transfer(
+    recipe: Any,
+    table: xr.DataArray,
+    column: str,
+    *,
+    folds: int = FOLDS,
+    cubes: Cubes | None = None,
+    mixed_batch: bool = False,
+    progress: Progress = silent,
+) -> Transfer:
+    """Train on each crop or batch of ``column``, and test on each.
+
+    Where the two are the same, that set's own groups are held out in ``folds`` folds.
+    A pair that cannot be scored is named in the notes and stops nothing.
+    """
+    recipe, samples = recipe_and_samples(recipe, table)
+    sets, members = _sets(samples, column)
+    pairs, what = list(itertools.product(members, repeat=2)), "Testing transfer"
+    evaluations, errors = {}, dict[tuple[str, str], HsiError]()
+    for done, (one, other) in enumerate(tracked(pairs, progress, what)):
+        with noting_failure((one, other), errors):
+            if one == other:
+                part, split = _split_within(recipe, samples[members[one]], folds)
+            else:
+                part = samples[np.concatenate([members[one], members[other]])]
+                tested = np.arange(len(part)) >= len(members[one])
+                method = f"trained on {column} {one}, scored on {other}"
+                fold = held_out(part, tested, other)
+                split = Split((fold,), method, Groups(tested.astype(int), sets.what))
+            inner = held_at(progress, done, len(pairs), what)
+            evaluations[one, other] = evaluate_split(
+                recipe, part, split, cubes=cubes, mixed_batch=mixed_batch, progress=inner
+            )
+    if not evaluations:
+        raise next(iter(errors.values()))
+    notes = [f"Trained on {a} and tested on {b}: {error}" for (a, b), error in errors.items()]
+    notes += [note for result in evaluations.values() for note in result.notes]
+    if any(result.split.groups.are_samples for result in evaluations.values()):
+        notes.append(f"Within a {column} no groups could be held out, so the diagonal may be high.")
+    notes += spanning_notes(samples, column)
+    failures = {pair: str(error) for pair, error in errors.items()}
+    return Transfer(column, tuple(members), evaluations, failures, tuple(dict.fromkeys(notes)))
+
+
+def spanning_notes(samples: Samples, column: str) -> list[str]:
+    """Say so if a group, such as a plant that was scanned on several days, is in two sets."""
+    if (values := samples.column("group")) is None:
+        values = samples.column("cube")
+    if values is None:
+        return []
+    spread = pd.Series(find_groups(samples, column).codes).groupby(values).nunique()
+    if not len(shared := spread.index[spread > 1]):
+        return []
+    return [
+        f"{len(shared)} groups (such as {shared[0]}) occur in more than one {column}. If they are "
+        f"the same plants or images, scores from one {column} to another are too high."
+    ]
+
+
+def _sets(samples: Samples, column: str) -> tuple[Groups, dict[str, Indices]]:
+    sets = find_groups(samples, column)
+    if sets.names is None or not 2 <= sets.count <= MAX_SETS:
+        raise DataError(
+            f"The column {column!r} must have 2 to {MAX_SETS} different values, but has "
+            f"{sets.count:,}. Name the column of the data set, crop or batch."
+        )
+    return sets, {str(name): np.flatnonzero(sets.codes == n) for n, name in enumerate(sets.names)}
+
+
+def _split_within(recipe: Recipe, samples: Samples, folds: int) -> tuple[Samples, Split]:
+    groups = find_groups(samples)
+    if groups.count == 1:  # the set is itself the group, so smaller ones must do
+        groups = find_groups(
+            replace(samples, table=samples.table.drop_vars("group", errors="ignore"))
+        )
+    buffer = buffer_for(recipe)
+    return samples, cross_validation(
+        samples, folds=folds, groups=groups, buffer=buffer, seed=recipe.seed
+    )
+
+
+def _part_notes(samples: Samples, groups: Groups, parts: dict[str, Indices]) -> list[str]:
+    if empty := [name for name, places in parts.items() if not len(places)]:
+        raise DataError(f"Too few samples are left for the {empty[0]} part. Label more.")
+    notes = [
+        "The table has no groups, so rows were dealt singly. If several come from one plant, "
+        "image or batch, name that column as the group, or the scores are too high."
+    ] * groups.are_samples
+    if samples.is_regression:
+        return notes
+    present, lone, gaps = np.unique(samples.targets), lone_classes(samples, groups), []
+    found = {name: np.unique(samples.targets[places]) for name, places in parts.items()}
+    for code in present:
+        if lacking := [name for name, codes in found.items() if code not in codes]:
+            cause = "one group only" if code in lone else f"too few {groups.what}"
+            gaps.append(
+                f"{samples.legend.names[code]} lies in {cause}, so it is not in the "
+                f"{' or '.join(lacking)} part and cannot be scored there."
+            )
+    if len(present) - len(gaps) < 2:
+        raise DataError(
+            f"Fewer than two classes reach every part. {' '.join(gaps[:3])} "
+            f"Label each class in at least {len(parts)} {groups.what}."
+        )
+    return notes + gaps

@@ -1,0 +1,160 @@
+"""Scoring a finished model once, on a locked set that took no part in making it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import as_table, columns_of, is_missing
+from napari_hsi.core.typing import Array, Floats
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import Fold, Groups, Split
+from napari_hsi.learn.training import train
+from napari_hsi.learn.validation.answers import Cubes, answers_of, context_cubes, scaling_notes
+from napari_hsi.learn.validation.known_classes import samples_for
+from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.predict.model import Model
+from napari_hsi.predict.preparation import batch_name
+from napari_hsi.predict.rule import Rule
+
+_ALLOW = "Remove them; or, if they only look the same, use allow_overlap (--allow-overlap)."
+
+
+def evaluate_external(
+    recipe: Any,
+    table: xr.DataArray,
+    external: xr.DataArray,
+    *,
+    allow_overlap: bool = False,
+    cubes: Cubes | None = None,
+    mixed_batch: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Train on all of ``table``, and score once on ``external``.
+
+    Groups or identical spectra that are in both are refused; with ``allow_overlap`` they are
+    named in the notes instead. The other options are those of ``evaluate``.
+    """
+    notes = _overlap(table, external, "external")
+    if notes and not allow_overlap:
+        raise DataError(f"{' '.join(notes)} {_ALLOW}")
+    model = train(recipe, table, progress=progress)
+    return _score(model, external, cubes, mixed_batch, [*notes, *model.notes])
+
+
+def evaluate_model(
+    model: Model,
+    table: xr.DataArray,
+    *,
+    allow_overlap: bool = False,
+    cubes: Cubes | None = None,
+    mixed_batch: bool = False,
+) -> Evaluation:
+    """Score a trained model on a labelled table that it has not seen. Classes match by name.
+
+    A model keeps only a few of its training spectra. A table that holds one of those is refused
+    (or, with ``allow_overlap``, noted); ``evaluate_external`` can check everything.
+    """
+    note = "A model does not record its training groups. This score holds only if the samples "
+    note += "come from other plants and images."
+    if _count_identical(model.examples, as_table(table).values):
+        note = "The table holds spectra that the model was trained on, so its score is too high."
+        if not allow_overlap:
+            raise DataError(f"{note} Score it on other samples, or evaluate its recipe instead.")
+    return _score(model, table, cubes, mixed_batch, [note])
+
+
+def refuse_overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> None:
+    """Refuse a table that shares groups or spectra with the one that is trained on."""
+    if notes := _overlap(table, other, what):
+        raise DataError(f"{' '.join(notes)} Remove them, or make the parts with split_table.")
+
+
+def _overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> list[str]:
+    table, other, notes = as_table(table), as_table(other), []
+    ours, theirs = columns_of(table), columns_of(other)
+    column = next((name for name in ("group", "cube") if name in ours and name in theirs), None)
+    if column is not None:
+        by_file = all(_names_files(columns, column) for columns in (ours, theirs))
+        known = _group_names(ours, column, by_file)
+        shared = [
+            name for key, name in _group_names(theirs, column, by_file).items() if key in known
+        ]
+        if shared:
+            listed = ", ".join(shared[:5]) + " and others" * (len(shared) > 5)
+            notes.append(f"The {what} set shares {column}s with the training set: {listed}.")
+    if count := _count_identical(table.values, other.values):
+        notes.append(f"{count:,} spectra of the {what} set are identical to training spectra.")
+    return notes
+
+
+def _names_files(columns: dict[str, Array], column: str) -> bool:
+    """Cubes of one name in two folders are different cubes."""
+    named = "file" in columns and "cube" in columns
+    return named and np.array_equal(columns[column], columns["cube"])
+
+
+def _group_names(columns: dict[str, Array], column: str, by_file: bool) -> dict[Any, str]:
+    known = ~is_missing(columns[column])
+    if not by_file:
+        names = map(str, pd.unique(columns[column][known]))
+        return {batch_name(name): name for name in names}
+    files = dict(zip(columns["file"][known], columns[column][known], strict=True))
+    return {Path(file).resolve() if file else name: str(name) for file, name in files.items()}
+
+
+def _count_identical(known: Floats, spectra: Floats) -> int:
+    """Count the spectra that are also in ``known``. Flat and empty ones are never used."""
+    if known.shape[1] != spectra.shape[1]:
+        return 0
+    seen = {hash(row.astype(np.float32).tobytes()) for row in known}
+    rows = (row for row in spectra if hash(row.astype(np.float32).tobytes()) in seen)
+    return sum(bool(np.fmax.reduce(row) > np.fmin.reduce(row)) for row in rows)
+
+
+def _score(
+    model: Model, table: xr.DataArray, cubes: Cubes | None, mixed_batch: bool, notes: list[str]
+) -> Evaluation:
+    samples = samples_for(model, table)
+    scored = np.full(len(samples), True)
+    if not model.is_regression:
+        scored = samples.targets < len(model.classes)
+        notes += _class_notes(model, samples)
+    named = context_cubes(model.recipe, samples, cubes)
+    answers, probabilities = answers_of(model, samples, cubes=named, mixed_batch=mixed_batch), None
+    if not model.is_regression:
+        unknown = len(samples.classes) - len(model.classes)
+        probabilities = np.pad(Rule().probabilities(answers.scores), [(0, 0), (0, unknown)])
+    notes += scaling_notes(model.recipe, samples, mixed_batch)
+    places, zeros = np.arange(len(samples)), np.zeros(len(samples), int)
+    fold = Fold("external", places[:0], places)
+    method = f"{len(samples):,} separate samples, scored once"
+    return Evaluation(
+        model.recipe,
+        samples,
+        Split((fold,), method, Groups(zeros, "sets")),
+        places,
+        zeros,
+        answers.predicted,
+        probabilities,
+        scored,
+        (model.recipe,),
+        answers.seconds,
+        tuple(dict.fromkeys([*samples.notes, *notes])),
+    )
+
+
+def _class_notes(model: Model, samples: Samples) -> list[str]:
+    count, known = len(model.classes), ", ".join(model.legend.names)
+    unknown = ", ".join(samples.legend.names[count:])
+    if (samples.targets >= count).all():
+        raise DataError(f"The model's classes are {known}, but the labels are {unknown:.200}.")
+    absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
+    notes = [f"The model does not know these classes, so they are not scored: {unknown}."]
+    return notes * bool(unknown) + [
+        f"The samples lack these classes, so they are not scored: {', '.join(absent)}."
+    ] * bool(absent)

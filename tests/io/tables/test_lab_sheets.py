@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.table import make_table
+from napari_hsi.io.tables.files import save_table
+from napari_hsi.io.tables.lab_sheets import join_sheet, read_sheet
+
+SHEET = "Harvest\n\nTray;Probe;Größe;Class\n1;Leaf 1.hdr;1,5;rust\n2;leaf2;;Rust\n2;leaf9;3;ok\n"
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    (tmp_path / "lab.csv").write_text(SHEET, encoding="utf-8-sig")
+    return tmp_path / "lab.csv"
+
+
+def table_of(**columns):
+    size = len(next(iter(columns.values())))
+    return make_table(np.zeros((size, 2), np.float32), Axis.make(2), columns)
+
+
+def test_read_sheet(sheet):
+    expected = pd.read_csv(sheet, sep=";", decimal=",", skiprows=2, encoding="utf-8-sig")
+    pd.testing.assert_frame_equal(read_sheet(sheet), expected)
+
+
+def test_real_sheet(real_data):
+    path = real_data / "neon-tree-crowns" / "labels.csv"
+    pd.testing.assert_frame_equal(read_sheet(path), pd.read_csv(path))
+
+
+def test_join_keeps_every_row_and_reports_both_sides(sheet):
+    table = table_of(cube=["leaf2", "LEAF1", "leaf3", "leaf2"], label=[""] * 4)
+    joined = join_sheet(table, sheet, label="class", group="tray")
+    assert joined.table.label.values.tolist() == ["Rust", "Rust", "", "Rust"]
+    np.testing.assert_array_equal(joined.table.group, [2, 1, np.nan, 2])
+    assert (joined.only_in_table, joined.only_in_sheet) == (("leaf3",), ("leaf9",))
+    assert str(joined) == "Not in the sheet: leaf3. Not in the table: leaf9."
+    with pytest.raises(FileError, match="replace the input"):
+        save_table(joined.table, sheet)
+
+
+def test_labels_are_replaced_only_on_request():
+    table = table_of(id=[7, 8], label=["a", "b"])
+    frame = pd.DataFrame({"day": [7, 8], "ID": [8.0, 7.0], "label": ["y", "x"]})
+    kept = join_sheet(table, frame).table
+    assert (kept.label.values.tolist(), kept.label_2.values.tolist()) == (["a", "b"], ["x", "y"])
+    assert join_sheet(table, frame, label="label").table.label.values.tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"name": ["a", "A.tif", "b"]}, "more than one row for a, A.tif"),
+        ({"name": ["x", "y"]}, r"No name in the table \(a, b\)"),
+        ({"left": ["a", "b"], "right": ["b", "a"]}, "'left' or 'right'"),
+    ],
+)
+def test_doubtful_joins_are_refused(columns, message):
+    with pytest.raises(DataError, match=message):
+        join_sheet(table_of(cube=["a", "b"]), pd.DataFrame(columns))
+
+
+def test_named_columns():
+    table, frame = table_of(pot=["a", "b"]), pd.DataFrame({"l": ["a", "b"], "r": ["b", "a"]})
+    with pytest.raises(DataError, match="on="):
+        join_sheet(table, frame)
+    assert join_sheet(table, frame, on="Pot", column="R").table.l.values.tolist() == ["b", "a"]
