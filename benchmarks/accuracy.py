@@ -22,7 +22,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.table import make_table
 from napari_hsi.learn.validation.scores import roc_auc
 from napari_hsi.predict.rule import Rule
-from napari_hsi.samples.indian_pines import indian_pines
+from napari_hsi.samples.public import indian_pines
 
 DATA = os.environ.get("NAPARI_HSI_TEST_DATA", "")
 RECIPES = ("auto", "stem-rust") if QUICK else ("auto", "cuscuta", "stem-rust", "asparagus")

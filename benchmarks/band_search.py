@@ -35,7 +35,7 @@ SEARCHES = {
 
 def indian_pines():
     """Train on the even squares of a checkerboard; test over 2 pixels away from them."""
-    cube, labels = hsi.indian_pines()
+    cube, labels = hsi.samples.indian_pines()
     table = hsi.extract(cube, labels, hsi.Recipe())
     even = (np.indices(labels.shape) // 15).sum(axis=0) % 2 == 0
     y, x = table.y.values, table.x.values

@@ -32,7 +32,7 @@ def start_up(folder):
         f"{ours - base:.2f} s (they take {base:.2f} s)",
     )
     figure("`napari-hsi --help`", f"{seconds(*COMMAND, '--help'):.2f} s")
-    scans, outputs = hsi.simulate_trays(folder, 2), itertools.count()
+    scans, outputs = hsi.samples.simulate_trays(folder, 2), itertools.count()
     table = hsi.extract(folder, None, "cuscuta", max_per_class=300)
     for name in ("neural-network", "lightgbm"):
         model = hsi.train(hsi.Recipe.load("cuscuta").replace(classifier=name), table).save(
@@ -80,7 +80,7 @@ def one_by_one(model, paths, out):
 
 
 def batches(folder):
-    files = hsi.simulate_seedlings(
+    files = hsi.samples.simulate_seedlings(
         folder / "distinct", days=[4, 8], count=2, height=SIDE, width=SIDE
     )
     (folder / "links").mkdir()

@@ -106,11 +106,11 @@ def on_a_scan(folder, size, scan, fits_in_memory):
 def main():
     with scratch() as folder:
         for height, width in [(50, 50), *[(300, 450)] * (not QUICK)]:
-            hsi.simulate_trays(folder / "trays", 4, height=height, width=width)
+            hsi.samples.simulate_trays(folder / "trays", 4, height=height, width=width)
             learning(folder, f"4 scans of {height} x {width}")
         scans = {"a 50 x 50 chip": (50, 50)} | ({} if QUICK else {"1 GB": (1494, 1800)})
         for size, (height, width) in (scans | ({"4 GB": (5976, 1800)} if LARGE else {})).items():
-            scan = hsi.simulate_tray(folder, "scan", height=height, width=width, seed=9)
+            scan = hsi.samples.simulate_tray(folder, "scan", height=height, width=width, seed=9)
             on_a_scan(folder, size, scan.path, size != "4 GB")
 
 

@@ -90,7 +90,9 @@ def maps(folder, model):
         "20% plant": {},
     }
     for what, options in scenes.items():
-        scan = hsi.simulate_tray(folder, "map", **{"height": HEIGHT, "width": WIDTH} | options)
+        scan = hsi.samples.simulate_tray(
+            folder, "map", **{"height": HEIGHT, "width": WIDTH} | options
+        )
         script, mine = partial(eager_script, plain, scan), partial(ours, model, scan.path)
         race(f"Raw scan to map, {what}", mine, {"spectral + SciPy script": script}, agree=differing)
     peer, cube = {"spectral + SciPy script": script}, hsi.open_scan(scan.path)
@@ -132,7 +134,7 @@ def maps(folder, model):
 
 
 def learning(folder):
-    scans = hsi.simulate_trays(folder, 4, height=HEIGHT // 2, width=WIDTH // 2)
+    scans = hsi.samples.simulate_trays(folder, 4, height=HEIGHT // 2, width=WIDTH // 2)
     truths = [hsi.open_map(scan.truth_path).values for scan in scans]
     recipe = RECIPE.replace(mask=None, classifier="lda")
     extract = partial(hsi.extract, [scan.path for scan in scans], truths, recipe)
@@ -172,7 +174,7 @@ def learning(folder):
 def main():
     np.seterr(all="ignore")
     with scratch() as folder:
-        large = hsi.simulate_tray(folder, "large", height=HEIGHT, width=WIDTH)
+        large = hsi.samples.simulate_tray(folder, "large", height=HEIGHT, width=WIDTH)
         names = ["Calibrate", "Smooth", "SNV", "MSC", "Differences", "Absorbance", "Bin"]
         steps(large, f"{HEIGHT} x {WIDTH} x 186", [*names, "Resample", "Crop"])
         race(
@@ -181,12 +183,14 @@ def main():
             {"NumPy": partial(reflectance, large.path)},
             agree=close,
         )
-        chip = hsi.simulate_tray(folder, "chip", height=50, width=50)
+        chip = hsi.samples.simulate_tray(folder, "chip", height=50, width=50)
         steps(chip, "50 x 50 x 186", ["Smooth", "SNV", "Continuum removal"])
         for bands in (30, 600):
-            scan = hsi.simulate_tray(folder, "other", height=HEIGHT, width=WIDTH, bands=bands)
+            scan = hsi.samples.simulate_tray(
+                folder, "other", height=HEIGHT, width=WIDTH, bands=bands
+            )
             steps(scan, f"{HEIGHT} x {WIDTH} x {bands}", ["Smooth"])
-        hsi.simulate_trays(folder / "training", 3, height=60)
+        hsi.samples.simulate_trays(folder / "training", 3, height=60)
         maps(folder, hsi.train(RECIPE, hsi.extract(folder / "training", None, RECIPE)))
         learning(folder / "learning")
 

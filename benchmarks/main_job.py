@@ -141,12 +141,12 @@ def smoothing(scan):
 def main():
     with scratch() as folder:
         recipe = hsi.Recipe.load("cuscuta")
-        hsi.simulate_trays(folder / "training", 3)
+        hsi.samples.simulate_trays(folder / "training", 3)
         model = hsi.train(recipe, hsi.extract(folder / "training", None, recipe))
         saved, plain = model.save(folder / "model.hsi"), PlainModel(model)
         size = {"height": 100 if QUICK else LINES_PER_GB, "width": WIDTH, "plant_share": 0.1}
         for interleave in ("bil", "bip", "bsq"):
-            scan = hsi.simulate_tray(folder, "scan", interleave=interleave, seed=7, **size)
+            scan = hsi.samples.simulate_tray(folder, "scan", interleave=interleave, seed=7, **size)
             peers = {
                 "rioxarray + dask script": lambda scan=scan: dask_script(plain, scan),
                 "spectral + SciPy script": lambda scan=scan: eager_script(plain, scan),
@@ -167,7 +167,7 @@ def main():
                 smoothing(scan)
         if LARGE:
             size["height"] *= 10
-            scan = hsi.simulate_tray(folder, "scan", seed=7, **size)
+            scan = hsi.samples.simulate_tray(folder, "scan", seed=7, **size)
             memory(saved, scan, "10 GB just written")
             memory(saved, scan, "10 GB again")
 

@@ -122,7 +122,7 @@ def check_maps(model, cube):
 
 def main():
     with scratch() as folder:
-        scan = hsi.simulate_tray(folder, height=HEIGHT, width=WIDTH, seed=11)
+        scan = hsi.samples.simulate_tray(folder, height=HEIGHT, width=WIDTH, seed=11)
         cube, truth = hsi.open_scan(scan.path), hsi.open_map(scan.truth_path).values
         masks(scan.path, hsi.object_means(cube, truth == 1).values[0])
         objects(cube, cube.hsi.mask("index").values)

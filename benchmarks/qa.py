@@ -12,7 +12,7 @@ import napari_hsi as hsi
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.qa.health import check_cube
 from napari_hsi.qa.pictures import thumbnails
-from napari_hsi.qa.report import BatchEntry, write_batch_report
+from napari_hsi.qa.report import BatchEntry, save_batch_report
 
 
 def shares_of_every_pixel(model, cube):
@@ -41,7 +41,7 @@ def likeness(ours, theirs):
 def main():
     side, cubes = (60, 8) if QUICK else (410, 864)
     with scratch() as folder:
-        scan = hsi.simulate_tray(folder, height=side, width=side, bands=106)
+        scan = hsi.samples.simulate_tray(folder, height=side, width=side, bands=106)
         recipe = hsi.Recipe.load("cuscuta").replace(decision={"calibrate": False})
         model = hsi.train(recipe, hsi.extract(scan.path, None, recipe, max_per_class=300))
         cube = hsi.open_scan(scan.path)
@@ -75,7 +75,7 @@ def main():
         )
         entries = [BatchEntry(f"cube_{number}", *parts) for number in range(cubes)]
         seconds, path = best_time(
-            lambda: write_batch_report(folder / "report.html", model=model, entries=entries)
+            lambda: save_batch_report(folder / "report.html", model=model, entries=entries)
         )
         figure(f"Report of {cubes} cubes", f"{seconds:.2f} s, {path.stat().st_size / 1e6:.1f} MB")
 

@@ -85,11 +85,11 @@ def measure(name, folder, times):
 
 def main():
     with scratch() as folder:
-        small = hsi.simulate_trays(folder / "trays", 4)[0]
+        small = hsi.samples.simulate_trays(folder / "trays", 4)[0]
         hsi.save_cube(hsi.open_scan(small.path), folder / "small.tif")
         hsi.train(RECIPE, hsi.extract(folder / "trays", None, RECIPE)).save(folder / "model.hsi")
         for times in (1, 10):
-            hsi.simulate_tray(folder, f"scan{times}", height=LINES * times, width=900)
+            hsi.samples.simulate_tray(folder, f"scan{times}", height=LINES * times, width=900)
         for name in JOBS:
             command = [sys.executable, __file__, *["--quick"] * QUICK, "--job", name, folder]
             usual, tenfold = (

@@ -9,33 +9,12 @@ import os
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
-from harness import QUICK, figure, scratch
+from harness import QUICK, Meter, figure, scratch
 
 LINES, WIDTH, BANDS = (600, 400, 62) if QUICK else (6720, 1600, 186)
-
-
-class Meter:
-    """Follows this process's private memory, above what it has now."""
-
-    def __init__(self):
-        self.base = self.peak = self.now()
-        threading.Thread(target=self._follow, daemon=True).start()
-
-    @staticmethod
-    def now():
-        import psutil
-
-        memory = psutil.Process().memory_info()
-        return (memory.rss - getattr(memory, "shared", 0)) / 1e6
-
-    def _follow(self):
-        while True:
-            self.peak = max(self.peak, self.now())
-            time.sleep(0.01)
 
 
 def empty_viewer():
@@ -181,7 +160,7 @@ def in_a_window(python, job, path):
 def simulated(folder, lines):
     import napari_hsi as hsi
 
-    path = hsi.simulate_tray(folder, height=lines, width=WIDTH, bands=BANDS).path
+    path = hsi.samples.simulate_tray(folder, height=lines, width=WIDTH, bands=BANDS).path
     return path, f"{lines * WIDTH * BANDS * 2 / 1e9:.2g} GB"
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 import napari_hsi as hsi
 
 out = Path("asparagus-example")
-scans = hsi.simulate_spears(out / "scans", batches=2, count=5, spears=8, height=96, width=96)
+scans = hsi.samples.simulate_spears(
+    out / "scans", batches=2, count=5, spears=8, height=96, width=96
+)
 recipe = hsi.Recipe.load("asparagus").replace(decision={"positive": "infested"})
 
 
@@ -33,7 +35,7 @@ classifiers = {
 }
 comparison = hsi.compare({k: recipe.replace(classifier=v) for k, v in classifiers.items()}, table)
 print(comparison)
-hsi.write_report(comparison, out / "classifiers.html", notice="The spears are simulated.")
+hsi.save_report(comparison, out / "classifiers.html", notice="The spears are simulated.")
 
 # The 6 x 6 grid of C and gamma, scored by an outer loop.
 tuned = hsi.tune(recipe, table, method="grid")

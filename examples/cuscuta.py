@@ -9,8 +9,8 @@ from pathlib import Path
 import napari_hsi as hsi
 
 out = Path("cuscuta-example")
-scans = hsi.simulate_trays(out / "scans", 5, height=48, width=96)
-swir = hsi.simulate_tray(out / "swir", camera="swir", height=48, width=96)
+scans = hsi.samples.simulate_trays(out / "scans", 5, height=48, width=96)
+swir = hsi.samples.simulate_tray(out / "swir", camera="swir", height=48, width=96)
 
 # Calibrate, and compare the segmentation methods on both cameras.
 cubes = [hsi.open_scan(scan.path) for scan in scans]
@@ -32,7 +32,7 @@ table = hsi.extract(tiles, tile_labels, recipe)
 training, validation, test = hsi.split_table(table, (0.6, 0.2, 0.2))
 
 # Screen classifiers on a share of the data.
-candidates = hsi.with_classifiers(recipe, ["random-forest", "tree", "lda"])
+candidates = hsi.candidates.with_classifiers(recipe, ["random-forest", "tree", "lda"])
 print(hsi.compare(candidates, training, share=0.2, repeats=3))
 
 # Tune the network and the forest on the validation part, and score them on the test part.
@@ -41,7 +41,7 @@ parts = {"validation": validation, "test": test}
 tuned_forest = hsi.tune(forest, training, space={"max_depth": (5, 50)}, trials=3, **parts)
 tuned = hsi.tune(recipe, training, trials=2, **parts)
 print(tuned_forest.summary(), tuned.summary(), sep="\n")
-hsi.write_report(tuned.evaluation, out / "species.html", notice="The trays are simulated.")
+hsi.save_report(tuned.evaluation, out / "species.html", notice="The trays are simulated.")
 
 # Host or parasite.
 merge = {"parasite": ["dodder A", "dodder B", "dodder C", "dodder D"]}

@@ -9,7 +9,7 @@ from pathlib import Path
 import napari_hsi as hsi
 
 out = Path("stem-rust-example")
-hsi.simulate_seedlings(out / "images", crops=["wheat", "barley"], days=[4, 8], count=3)
+hsi.samples.simulate_seedlings(out / "images", crops=["wheat", "barley"], days=[4, 8], count=3)
 recipe = hsi.Recipe.load("stem-rust").replace(decision={"positive": "inoculated"})
 
 
@@ -25,10 +25,10 @@ hsi.save_table(table, out / "spectra.csv")
 hsi.figures.save_figure(hsi.figures.extrema_histograms(wheat), out / "extrema.png")
 
 # What each preprocessing stage adds. Pixel steps come before the mean, so each needs the images.
-print(hsi.compare(hsi.ablation(recipe), lambda stage: extract(stage, "wheat")))
+print(hsi.compare(hsi.candidates.ablation(recipe), lambda stage: extract(stage, "wheat")))
 
 # Four feature spaces by three models.
-grid = hsi.compare(hsi.feature_grid(recipe), wheat).grid()
+grid = hsi.compare(hsi.candidates.feature_grid(recipe), wheat).grid()
 print(grid)
 hsi.figures.save_figure(hsi.figures.score_grid(grid), out / "features-by-models.png")
 
@@ -41,7 +41,7 @@ print(hsi.evaluate_pairwise(recipe, wheat, "set").fold_scores[["precision", "rec
 transfer = hsi.evaluate_transfer(recipe, table, "crop")
 print(transfer.grid("f1"))
 print(transfer.evaluations["wheat", "barley"].confusion_shares)
-hsi.write_report(transfer, out / "transfer.html", notice="The seedlings are simulated.")
+hsi.save_report(transfer, out / "transfer.html", notice="The seedlings are simulated.")
 
 # A verdict for every barley image, from a model that has seen only wheat.
 model = hsi.train(tuned.recipe, wheat)

@@ -84,15 +84,19 @@ def own_names(kind):
 
 def api():
     yield "# API\n\n`import napari_hsi as hsi`. `help(hsi.NAME)` describes each parameter.\n"
-    functions = {name: one for name in hsi.__all__ if inspect.isfunction(one := getattr(hsi, name))}
+    names = {name: getattr(hsi, name) for name in hsi.__all__}
+    for space in ("samples", "candidates"):
+        module = getattr(hsi, space)
+        names |= {f"{space}.{name}": getattr(module, name) for name in module.__all__}
+    functions = {name: one for name, one in names.items() if inspect.isfunction(one)}
     for title, packages in TOPICS.items():
         own = {n: f for n, f in functions.items() if f.__module__.split(".")[1] in packages}
         rows = [(call(name, function), gist(function)) for name, function in own.items()]
         yield f"## {title}\n\n{table(('Call', 'Does'), *rows)}"
     yield f"## The accessor\n\n{methods(HsiAccessor, own_names(HsiAccessor), '.hsi.')}"
     yield f"## Model\n\n{methods(hsi.Model, own_names(hsi.Model), 'model.')}"
-    names = ["load", "from_toml", "replace", "describe", "to_toml", "save"]
-    yield f"## Recipe\n\n{methods(hsi.Recipe, names, '')}"
+    chosen = ["load", "from_toml", "replace", "describe", "to_toml", "save"]
+    yield f"## Recipe\n\n{methods(hsi.Recipe, chosen, '')}"
     yield "`hsi.overlays` and `hsi.figures` are in [Checking results](../checking.md).\n"
 
 

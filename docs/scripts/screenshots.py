@@ -119,7 +119,7 @@ def main():
         import napari_hsi as hsi
 
         folder = Path(home) / "simulated" / "trays"
-        hsi.simulate_trays(folder, 4, height=150, width=240, bands=62)
+        hsi.samples.simulate_trays(folder, 4, height=150, width=240, bands=62)
         viewer = napari.Viewer()
         viewer.window.resize(1366, 768)
         window = Window(viewer, None)

@@ -68,6 +68,10 @@ class CubeOptions:
     variable: Annotated[
         str | None, Option(metavar="NAME", help="Which array, in a file that holds several.")
     ] = None
+    pixel_size_mm: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="HEIGHT WIDTH", help="The size of a pixel, for areas in mm²."),
+    ] = None
     worksheet: Annotated[
         str | None, Option(metavar="NAME", help="Which sheet, in a workbook of several tables.")
     ] = None
@@ -87,6 +91,7 @@ class CubeOptions:
             "wavelengths": self.wavelengths,
             "scale": self.scale,
             "variable": self.variable,
+            "pixel_size_mm": self.pixel_size_mm,
         }
         if not self.raw:
             region = self.white_region and (self.white_region[:2], self.white_region[2:])

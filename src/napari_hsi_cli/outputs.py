@@ -50,9 +50,9 @@ class ReportOptions:
     def write(self, result: Any) -> None:
         """Write what was asked for."""
         if self.report is not None:
-            from napari_hsi.qa.report import write_report
+            from napari_hsi.qa.report import save_report
 
-            say(f"Wrote {write_report(result, self.report)}")
+            say(f"Wrote {save_report(result, self.report)}")
         if self.figures is not None:
             from napari_hsi.qa.figures import save_figures
 

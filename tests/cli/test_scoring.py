@@ -84,7 +84,7 @@ def test_compare_writes_the_scores_and_the_best_recipe():
 
 
 def test_compare_ablates_every_stage_from_cubes():
-    hsi.simulate_seedlings("seedlings", sets=2, days=(8,), count=2, height=16, width=16)
+    hsi.samples.simulate_seedlings("seedlings", sets=2, days=(8,), count=2, height=16, width=16)
     fields = "--pattern", "{}_{set}_{day}_{label}_{}", "--group", "set"
     assert run("compare", "seedlings", *fields, "-r", "stem-rust", "--ablation", "-o", "s.csv") == 0
     scores = pd.read_csv("s.csv", index_col="candidate")

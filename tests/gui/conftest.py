@@ -89,4 +89,6 @@ def window(viewer, monkeypatch):
 @pytest.fixture(scope="session")
 def trays(tmp_path_factory):
     """Three simulated raw scans with references and true labels."""
-    return hsi.simulate_trays(tmp_path_factory.mktemp("trays"), 3, height=60, width=80, bands=62)
+    return hsi.samples.simulate_trays(
+        tmp_path_factory.mktemp("trays"), 3, height=60, width=80, bands=62
+    )

@@ -150,7 +150,7 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     designs = design(window, "The usual")
     window.type(designs.effort.widgets["percent_of_samples"].native, "10")
     window.type(designs.effort.widgets["repeats"].native, "3")
-    screened = hsi.compare(hsi.with_classifiers(recipe), table, share=0.1, repeats=3)
+    screened = hsi.compare(hsi.candidates.with_classifiers(recipe), table, share=0.1, repeats=3)
     pd.testing.assert_frame_equal(start(window).fold_scores(), screened.fold_scores())
     assert "on 10% of the samples, 3 repeats" in designs.verdict.sentence.text()
 
@@ -190,8 +190,10 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
 
 
 def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
-    options = {"sets": 2, "days": (8,), "count": 2, "height": 12, "width": 12}
-    paths = sorted(hsi.simulate_seedlings(tmp_path / "s", crops=("wheat", "barley"), **options))
+    options = {"sets": 3, "days": (8,), "count": 2, "height": 12, "width": 12}
+    paths = sorted(
+        hsi.samples.simulate_seedlings(tmp_path / "s", crops=("wheat", "barley"), **options)
+    )
     pattern = "{crop}_{set}_{day}_{treatment}_{n}"
     window.drop(tmp_path / "s")
     window.answer("ask_text", pattern)
@@ -211,9 +213,9 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
     )
     expected = hsi.evaluate_transfer("stem-rust", table, "crop")
     pd.testing.assert_frame_equal(compare(window, "Transfer", "crop").grid(), expected.grid())
-    expected = hsi.compare(hsi.feature_grid("stem-rust"), table)
+    expected = hsi.compare(hsi.candidates.feature_grid("stem-rust"), table)
     pd.testing.assert_frame_equal(compare(window, "Feature").grid(), expected.grid())
-    expected = hsi.compare(hsi.ablation("stem-rust"), table_of)
+    expected = hsi.compare(hsi.candidates.ablation("stem-rust"), table_of)
     pd.testing.assert_frame_equal(compare(window, "Steps").fold_scores(), expected.fold_scores())
 
     designs = window.page("Check").designs
@@ -232,13 +234,14 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
     np.testing.assert_allclose(
         window.bench.checking.need_score().probabilities, expected.probabilities
     )
-    expected = hsi.compare(hsi.ablation("stem-rust", FEATURE_SPACES), table_of, mixed_batch=True)
+    expected = hsi.compare(
+        hsi.candidates.ablation("stem-rust", FEATURE_SPACES), table_of, mixed_batch=True
+    )
     pd.testing.assert_frame_equal(compare(window, "Steps, in each").grid(), expected.grid())
     window.choose(design(window, "Tune the classifier: Bayesian").tune_on, "pairs of sets by set")
     window.type(designs.effort.widgets["trials"].native, "3")
-    assert (
-        start(window).summary() == hsi.tune("stem-rust", table, pairwise="set", trials=3).summary()
-    )
+    expected = hsi.tune("stem-rust", table, pairwise="set", trials=3, mixed_batch=True)
+    assert start(window).summary() == expected.summary()
     figure = save(window, window.page("Train").files, "Save histograms", tmp_path / "extrema.svg")
     assert "Share with a maximum" in figure.read_text(encoding="utf-8")
 
@@ -250,7 +253,7 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
 
 
 def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
-    scans = hsi.simulate_spears(tmp_path / "s", batches=3, count=1, height=64, width=48)
+    scans = hsi.samples.simulate_spears(tmp_path / "s", batches=3, count=1, height=64, width=48)
     window.drop(tmp_path / "s")
     train = window.page("Train")
     window.click(train.labelling.beside)
@@ -287,7 +290,7 @@ def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
 
 
 def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_path):
-    scans = hsi.simulate_spears(tmp_path / "s", batches=4, count=1, height=64, width=48)
+    scans = hsi.samples.simulate_spears(tmp_path / "s", batches=4, count=1, height=64, width=48)
     (later := tmp_path / "later").mkdir()
     for file in list(scans[-1].path.parent.glob(f"*{scans[-1].path.stem}*")):
         file.rename(later / file.name)

@@ -138,7 +138,9 @@ def test_hidden_layers_take_the_size_of_a_smaller_cube(painted, tmp_path):
     window = painted
     window.page("Data")
     window.menu(window.panel.header.project, "New")
-    window.drop(hsi.simulate_tray(tmp_path / "small", "small", height=20, width=24, bands=62).path)
+    window.drop(
+        hsi.samples.simulate_tray(tmp_path / "small", "small", height=20, width=24, bands=62).path
+    )
     np.testing.assert_array_equal(window.viewer.layers.extent.world, [[0, 0], [19, 23]])
     np.testing.assert_allclose(window.viewer.scene.camera.center[-2:], (9.5, 11.5))
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import sample_spectra
 from napari_hsi.core.cube import make_cube
 from napari_hsi.core.errors import HsiError
+from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.io import tiles
 from napari_hsi.io.chunking import choose_chunks
 

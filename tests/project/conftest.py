@@ -7,7 +7,9 @@ from napari_hsi.project.project import Project
 
 @pytest.fixture
 def scans(tmp_path):
-    return hsi.simulate_trays(tmp_path / "study" / "scans", 3, height=40, width=48, bands=31)
+    return hsi.samples.simulate_trays(
+        tmp_path / "study" / "scans", 3, height=40, width=48, bands=31
+    )
 
 
 @pytest.fixture

@@ -10,10 +10,14 @@ from napari_hsi.project.job import Job, _quoted_for_windows
 
 
 @pytest.mark.parametrize(
-    "opening", [Opening(white_region=(0, 4, 0, 20)), Opening(calibrate=False, scale=4095.0)]
+    "opening",
+    [
+        Opening(white_region=(0, 4, 0, 20), pixel_size_mm=(0.5, 0.25)),
+        Opening(calibrate=False, scale=4095.0),
+    ],
 )
 def test_the_command_and_the_script_are_the_same_job(opening, tmp_path, capsys):
-    scan = hsi.simulate_tray(tmp_path / 'a "b" $c', height=30, width=40, bands=31)
+    scan = hsi.samples.simulate_tray(tmp_path / 'a "b" $c', height=30, width=40, bands=31)
     job = Job(scan.path.parent, tmp_path / "maps & more", opening, "{kind}_{number}")
     table = hsi.extract(job.opener(scan.path), hsi.open_map(scan.truth_path).values)
     model = hsi.train(hsi.Recipe(classifier="lda"), table).save(tmp_path / "m.hsi")

@@ -27,7 +27,7 @@ def painted(project, tmp_path):
 
 
 def images_by_day(_, tmp_path):
-    paths = hsi.simulate_seedlings(
+    paths = hsi.samples.simulate_seedlings(
         tmp_path / "s", sets=2, days=(4, 8), count=1, height=16, width=16
     )
     project = cubes.add_cubes(Project(recipe=hsi.Recipe.load("stem-rust")), paths)
@@ -36,7 +36,9 @@ def images_by_day(_, tmp_path):
 
 
 def a_value_for_each_object(_, tmp_path):
-    scans = hsi.simulate_spears(tmp_path / "s", batches=1, count=3, spears=4, height=48, width=48)
+    scans = hsi.samples.simulate_spears(
+        tmp_path / "s", batches=1, count=3, spears=4, height=48, width=48
+    )
     recipe = hsi.Recipe(mask="k-means", unit="object", classifier="pls")
     project = cubes.add_cubes(Project(recipe=recipe), [scan.path for scan in scans])
     rows = [(name, n, len(name) + n * 1.5) for name in project.names for n in (1, 2, 4)]

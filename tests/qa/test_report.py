@@ -19,7 +19,7 @@ from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.qa.health import check_cube
 from napari_hsi.qa.notebook import html_of
 from napari_hsi.qa.pictures import thumbnails
-from napari_hsi.qa.report import BatchEntry, write_batch_report
+from napari_hsi.qa.report import BatchEntry, save_batch_report
 
 MARKUP = '"><img src="leak.png"><script>document.title = "ran"</script>'
 
@@ -77,7 +77,7 @@ def entries():
     ],
 )
 def test_each_result_has_a_report_and_a_notebook_view(tmp_path, make, pictures, expected):
-    page = parsed(hsi.write_report(make(), tmp_path / "report.html", notice=MARKUP))
+    page = parsed(hsi.save_report(make(), tmp_path / "report.html", notice=MARKUP))
     assert sum(tag == "img" for tag, _ in page.elements) == pictures
     assert {MARKUP, hsi.methods_paragraph(make())} <= set(page.texts)
     assert expected(make()) in page.text
@@ -85,7 +85,7 @@ def test_each_result_has_a_report_and_a_notebook_view(tmp_path, make, pictures, 
 
 
 def test_a_batch_shows_failures_areas_and_the_most_suspicious_first(tmp_path, entries):
-    page = parsed(write_batch_report(tmp_path / "r.html", model=results.model(), entries=entries))
+    page = parsed(save_batch_report(tmp_path / "r.html", model=results.model(), entries=entries))
     assert page.cubes == ["bare", MARKUP, "fine"]
     assert "Classified 3 Need a look 2 Failed 1" in page.text
     assert f"cut No {MARKUP}" in page.text
@@ -98,10 +98,10 @@ def test_a_batch_shows_failures_areas_and_the_most_suspicious_first(tmp_path, en
 def test_batches_of_values_of_nothing_and_of_undecodable_names(tmp_path):
     model = results.model(results.MASKED.replace(classifier="pls"))
     one = entry("caf\udce9", leaf_scene(7)[0], model)
-    page = parsed(write_batch_report(tmp_path / "r.html", model=model, entries=[one]))
+    page = parsed(save_batch_report(tmp_path / "r.html", model=model, entries=[one]))
     assert page.cubes == ["caf?"]
     assert "Colours run from" in page.text
-    assert not parsed(write_batch_report(tmp_path / "r.html", model=model, entries=[])).cubes
+    assert not parsed(save_batch_report(tmp_path / "r.html", model=model, entries=[])).cubes
 
 
 def test_models_and_batches_in_a_notebook(tmp_path):
@@ -113,17 +113,17 @@ def test_models_and_batches_in_a_notebook(tmp_path):
 
 def test_other_names_and_other_things_are_refused(tmp_path):
     with pytest.raises(hsi.HsiError, match=r"ends in \.html"):
-        hsi.write_report(results.evaluation(), tmp_path / "spectra.csv")
+        hsi.save_report(results.evaluation(), tmp_path / "spectra.csv")
     with pytest.raises(hsi.HsiError, match="not of a DataArray"):
-        hsi.write_report(results.table(), tmp_path / "report.html")
+        hsi.save_report(results.table(), tmp_path / "report.html")
     assert not list(tmp_path.iterdir())
 
 
 def test_a_batch_report_loads_no_plotting_or_training_library(tmp_path):
     results.model().save(tmp_path / "m.hsi")
     script = (
-        "import sys, napari_hsi as hsi; from napari_hsi.qa.report import write_batch_report\n"
-        "write_batch_report('r.html', model=hsi.load_model('m.hsi'), entries=[])\n"
+        "import sys, napari_hsi as hsi; from napari_hsi.qa.report import save_batch_report\n"
+        "save_batch_report('r.html', model=hsi.load_model('m.hsi'), entries=[])\n"
         "assert not {'matplotlib', 'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
@@ -134,7 +134,7 @@ def test_in_a_browser_names_stay_text_and_nothing_is_fetched(tmp_path, entries):
     if (browser := next(found, None)) is None:
         pytest.skip("needs Chromium on the PATH")
     many = entries + entries[:1] * 860
-    write_batch_report(tmp_path / "r.html", model=results.model(), entries=many)
+    save_batch_report(tmp_path / "r.html", model=results.model(), entries=many)
     requested = []
 
     class Recording(SimpleHTTPRequestHandler):

@@ -9,7 +9,7 @@ from napari_hsi.batch.record import write_record
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.io.tables.files import save_table
 from napari_hsi.predict.model import Model
-from napari_hsi.qa.report import BatchEntry, write_batch_report
+from napari_hsi.qa.report import BatchEntry, save_batch_report
 
 AREAS, OBJECTS, RECORD = "areas.csv", "objects.csv", "run.json"
 
@@ -64,7 +64,7 @@ def write_summaries(result: BatchResult, model: Model, model_checksum: str) -> N
     about = {"sha256": model_checksum, "classes": model.legend.name_of, "notes": model.notes}
     write_record(result.out / RECORD, model.recipe, model=about, notes=result.notes, cubes=cubes)
     more = len(result.notes) - _MOST_NOTES
-    write_batch_report(
+    save_batch_report(
         result.report,
         model=model,
         entries=map(_entry, result.cubes),

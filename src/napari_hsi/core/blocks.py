@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
 
-from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import (
     Chunks,
     chunks_of,
@@ -176,36 +176,6 @@ def collect_blocks(
         yield from in_parallel(lambda call: task(*call), calls)
 
 
-def read_pixels(
-    cube: xr.DataArray, ys: Indices, xs: Indices, bands: Indices | None = None
-) -> Floats:
-    """Read the float32 (pixel, band) spectra at these rows and columns, now."""
-    bands = np.arange(len(cube)) if bands is None else bands
-    source = source_of(cube)
-    if source is None:
-        return np.asarray(cube.data.vindex[:, ys, xs][:, bands], np.float32)
-    spectra = np.empty((len(ys), len(bands)), np.float32)
-    strip = np.searchsorted(np.cumsum(chunks_of(cube)[0]), ys, side="right")
-    for number in np.unique(strip):
-        places = np.flatnonzero(strip == number)
-        spectra[places] = source.gather(bands, ys[places], xs[places])
-    return spectra
-
-
-def sample_spectra(
-    cube: xr.DataArray, size: int, bands: Indices | None = None, *, seed: int = 0
-) -> Floats:
-    """Read up to ``size`` seeded random pixels, leaving out those with no data.
-
-    By default the good bands are read. The sample does not depend on the chunks.
-    """
-    _, height, width = cube.shape
-    places = np.random.default_rng(seed).choice(height * width, min(size, height * width), False)
-    bands = Axis.of(cube).good_bands if bands is None else bands
-    spectra = read_pixels(cube, *np.divmod(np.sort(places), width), bands)
-    return spectra[np.isfinite(spectra).all(axis=1)]
-
-
 def compute(array: Any, *, progress: Progress = silent, what: str = "Computing") -> Array:
     """Compute a lazy array or DataArray into NumPy, reporting progress block by block."""
     data = array.data if isinstance(array, xr.DataArray) else array
@@ -223,6 +193,11 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
     # The result lives in this process, so a cluster that happens to be active must not fill it.
     da.store(data, target, lock=False, scheduler=local_scheduler())
     return target.values
+
+
+def computed_mask(mask: Any, cube: xr.DataArray) -> Flags | None:
+    """Return a (y, x) mask of the cube as NumPy flags."""
+    return None if mask is None else compute(as_image(mask, cube, "mask")) > 0
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -62,3 +62,8 @@ def choices(given: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(given[:100], names, n=1)
     listed = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
     return f"Did you mean {close[0]!r}? {listed}" if close else listed
+
+
+def some_of(names: Sequence[str], most: int = 6) -> str:
+    """Return the first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -1,5 +1,6 @@
 """The same work on many cubes: on this machine's cores, or on a dask cluster."""
 
+import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from dask.system import CPU_COUNT
 
@@ -22,6 +24,8 @@ MANY = 200
 """From this many items, processes repay the second that they take to start: they share no GIL."""
 IDLE_SECONDS = 20
 """A local process that has no work for this long ends, so that a killed run leaves none behind."""
+
+_REMEDY = "Give the address that the scheduler printed, or none to use this computer."
 
 Submit = Callable[[Any], tuple[Callable[[], Any], Callable[[], Any]]]
 """Starts work on an item. Returns the functions that wait for its result and that cancel it."""
@@ -133,10 +137,13 @@ def _cluster(work: Any, scheduler: Any) -> Iterator[tuple[Submit, int]]:
 
     client = scheduler
     if isinstance(scheduler, str):
+        _check_address(scheduler)
         try:
             client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise HsiError(f"Cannot reach a dask scheduler at {scheduler}: {error}") from error
+            raise HsiError(
+                f"What answers at {scheduler} is no dask scheduler. {_REMEDY}"
+            ) from error
     try:
         # As a task of its own, the work is sent once and outlives any worker that holds it.
         shared = client.submit(_Whole.same, _Whole(work), pure=False)
@@ -144,6 +151,21 @@ def _cluster(work: Any, scheduler: Any) -> Iterator[tuple[Submit, int]]:
     finally:
         if client is not scheduler:
             client.close()
+
+
+def _check_address(address: str) -> None:
+    """Refuse at once an address at which nothing listens. dask would keep trying."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port:
+        raise HsiError(f"{address!r:.80} is not written as tcp://HOST:PORT. {_REMEDY}")
+    try:
+        socket.create_connection((host, port), CONNECT_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        raise HsiError(f"No scheduler answers at {address:.80}. {_REMEDY}") from error
 
 
 def _active_client() -> Any:

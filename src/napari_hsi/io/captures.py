@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from napari_hsi.core.errors import FileError
+from napari_hsi.core.errors import FileError, some_of
 from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of
-from napari_hsi.io.folders import list_folder, some_of
+from napari_hsi.io.folders import list_folder
 from napari_hsi.io.formats import format_of, holds_cube
-from napari_hsi.io.reference_names import roles_in, stem_of
+from napari_hsi.io.reference_names import folded_stem, roles_in
 from napari_hsi.io.stored import TIFF_SUFFIXES
 
 _HEADWALL_SCAN = re.compile(r"raw(_\d+)?|data")
@@ -30,7 +30,7 @@ def scans_in(folder: Path) -> list[Path]:
     """Return the cubes directly in a folder that are not references."""
     listing = list_folder(folder)
     roles = roles_in(listing)
-    return cubes_among(folder, (name for name in listing.names if stem_of(name) not in roles))
+    return cubes_among(folder, (name for name in listing.names if folded_stem(name) not in roles))
 
 
 def is_band_folder(folder: Path) -> bool:
@@ -49,9 +49,9 @@ def is_one_cube(folder: Path) -> bool:
     names = list_folder(folder).names
     if capture := _specim_capture(folder):
         return len(scans_in(capture)) == 1 and not scans_in(folder) and not _leads_on(folder)
-    if any(_HEADWALL_SCAN.fullmatch(stem_of(name)) for name in names):
+    if any(_HEADWALL_SCAN.fullmatch(folded_stem(name)) for name in names):
         scans = scans_in(folder)
-        if len(scans) == 1 and _HEADWALL_SCAN.fullmatch(stem_of(scans[0].name)):
+        if len(scans) == 1 and _HEADWALL_SCAN.fullmatch(folded_stem(scans[0].name)):
             return not _leads_on(folder)
     return is_band_folder(folder) and not scans_in(folder) and not _leads_on(folder)
 

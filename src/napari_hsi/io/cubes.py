@@ -32,6 +32,7 @@ def open_cube(
     wavelengths: Any = None,
     scale: float | None = None,
     variable: str | None = None,
+    pixel_size_mm: float | tuple[float, float] | None = None,
     chunks: ChunkSizes = None,
 ) -> xr.DataArray:
     """Open a cube lazily, as a (wavelength, y, x) DataArray.
@@ -49,10 +50,14 @@ def open_cube(
         scale, gain and offset.
     variable
         Which array to open, in a file that holds several.
+    pixel_size_mm
+        The side of a pixel, or its (height, width), for areas in mm². A map projection wins.
     chunks
         Rows per block, or sizes such as ``{"y": 64, "x": 256}``. Blocks hold whole spectra.
     """
     stored, axis, attrs = read_cube(path, wavelengths, scale, variable)
+    if pixel_size_mm is not None:
+        attrs["pixel_size_mm"] = _sides(pixel_size_mm)
     blocks = choose_chunks(stored.source, chunks)
     return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
 
@@ -65,6 +70,18 @@ def read_cube(
     stored = read_stored(scan_of(given), variable)
     axis, note = axis_of(stored, None if wavelengths is None else _given(wavelengths, stored))
     return stored, axis, describe_values(stored, given, scale) | note
+
+
+def _sides(size: Any) -> tuple[float, float]:
+    sides = np.ravel(size)
+    if (
+        sides.dtype.kind in "iuf"
+        and len(sides) in (1, 2)
+        and (sides > 0).all()
+        and (sides < 1e9).all()
+    ):
+        return float(sides[0]), float(sides[-1])
+    raise DataError(f"A pixel size is a height and a width in mm, such as 0.49 0.16, not {size!r}.")
 
 
 def _given(wavelengths: Any, stored: Stored) -> Floats:

@@ -3,7 +3,6 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -59,8 +58,3 @@ def _listings(path: Path) -> dict[tuple[int, float], Folder]:
 def forget_listing(path: Path) -> None:
     """Have a folder listed afresh, because a file has just been written to it."""
     _listings(path.absolute()).clear()
-
-
-def some_of(names: Sequence[str], most: int = 6) -> str:
-    """Return the first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from napari_hsi.core import cube
+from napari_hsi.core.cube import stem_of
 from napari_hsi.io.envi.files import DATA_SUFFIXES
 from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
@@ -33,15 +33,15 @@ class Role:
     owner: str | None = None
 
 
-def stem_of(name: str) -> str:
+def folded_stem(name: str) -> str:
     """Return a file's name as it is compared: in lower case, and without its extensions."""
-    return cube.stem_of(name).casefold()
+    return stem_of(name).casefold()
 
 
 @lru_cache(maxsize=16)
 def roles_in(folder: Folder) -> dict[str, Role]:
     """Return the role of each stem in a folder that names a reference."""
-    stems = {stem_of(name) for name in folder.names if _names_a_cube(name)}
+    stems = {folded_stem(name) for name in folder.names if _names_a_cube(name)}
     colored = sorted(stem for stem in stems if "white" in stem or "dark" in stem or "black" in stem)
     bare = {stem: match for stem in colored if (match := _BARE.fullmatch(stem))}
     counts = Counter(match["color"] for match in bare.values() if match["number"])

@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from napari_hsi.core.errors import FileError
+from napari_hsi.core.errors import FileError, some_of
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, scan_of
-from napari_hsi.io.folders import Folder, list_folder, some_of
+from napari_hsi.io.folders import Folder, list_folder
 from napari_hsi.io.formats import existing, expanded
-from napari_hsi.io.reference_names import Role, roles_in, stem_of
+from napari_hsi.io.reference_names import Role, folded_stem, roles_in
 
 
 class References(NamedTuple):
@@ -27,11 +27,13 @@ def find_references(path: PathLike) -> References:
     whole folder (``whiteReference``, ``white``). Two of equal standing are an error.
     """
     scan = scan_of(existing(path))
-    names, stem = _names_by_role(list_folder(scan.parent)), stem_of(scan.name)
+    names, stem = _names_by_role(list_folder(scan.parent)), folded_stem(scan.name)
 
     def find(color: str) -> Path | None:
         for owner in (stem, None):
-            others = [name for name in names.get(Role(color, owner), []) if stem_of(name) != stem]
+            others = [
+                name for name in names.get(Role(color, owner), []) if folded_stem(name) != stem
+            ]
             found = cubes_among(scan.parent, others)
             if len(found) > 1:
                 raise FileError(
@@ -49,13 +51,13 @@ def find_references(path: PathLike) -> References:
 def is_reference(path: PathLike) -> bool:
     """Say whether a file is named as a white or dark reference."""
     file = expanded(path).absolute()
-    return file.exists() and stem_of(file.name) in roles_in(list_folder(file.parent))
+    return file.exists() and folded_stem(file.name) in roles_in(list_folder(file.parent))
 
 
 @lru_cache(maxsize=16)
 def _names_by_role(folder: Folder) -> dict[Role, list[str]]:
     roles, names = roles_in(folder), defaultdict(list)
     for name in folder.names:
-        if role := roles.get(stem_of(name)):
+        if role := roles.get(folded_stem(name)):
             names[role].append(name)
     return names

@@ -25,7 +25,7 @@ from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.matching import level_range
 from napari_hsi.predict.model import Model
-from napari_hsi.predict.on_tables import batches_of
+from napari_hsi.predict.on_tables import batches_of, own_statistics
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import Rule
 from napari_hsi.recipes.recipe import Recipe
@@ -106,12 +106,14 @@ def prepare(recipe: Recipe, samples: Samples) -> Prepared:
     return Prepared(preparation, samples, features)
 
 
-def features_of(preparation: Preparation, samples: Samples) -> Floats:
-    """Return the features of other samples, scaled as the prepared ones were."""
-    rows = _after_steps(preparation, samples)
-    return _features(
-        preparation, rows, batches_of(samples.table, preparation.recipe.scaling, samples.rows)
-    )
+def features_of(preparation: Preparation, samples: Samples, *, mixed_batch: bool = False) -> Floats:
+    """Return the features of other samples, scaled as the prepared ones or as ``mixed_batch``."""
+    rows, scaling = _after_steps(preparation, samples), preparation.recipe.scaling
+    batches = batches_of(samples.table, scaling, samples.rows)
+    if mixed_batch and isinstance(scaling, Channel):
+        own = {name: own_statistics(scaling, rows[at], name) for name, at in batches.items()}
+        preparation = replace(preparation, batch_scales=own)
+    return _features(preparation, rows, batches)
 
 
 def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:

@@ -42,7 +42,7 @@ def on_table(
         if mixed_batch and isinstance(scaling, Channel):
             inputs, transform = fitted.spectra(axis, stage)
             spectra = transform_rows(transform, values, inputs, rows[places])
-            scale = scaling.statistics(_enough(spectra[np.isfinite(spectra).all(axis=1)], name))
+            scale = own_statistics(scaling, spectra, name)
         scorer = fitted.scorer(axis, stage, scale, dark=False)
         results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[places]))
     if len(results) == 1:
@@ -73,10 +73,12 @@ def labels_of(classes: Array, codes: Indices) -> Array:
     return labels
 
 
-def _enough(spectra: Floats, name: str) -> Floats:
+def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:
+    """Return the statistics of a mixed batch, which training need not have seen."""
+    spectra = spectra[np.isfinite(spectra).all(axis=1)]
     if len(spectra) < SMALLEST_MIXED_BATCH:
         raise DataError(
             f"Batch {name!r} has {len(spectra)} samples, too few to scale it by its own statistics "
             f"(at least {SMALLEST_MIXED_BATCH}). Leave mixed_batch off to use the stored ones."
         )
-    return spectra
+    return scaling.statistics(spectra)

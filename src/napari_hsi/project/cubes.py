@@ -14,6 +14,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.name_fields import fields_from_name
+from napari_hsi.io.tables.lab_sheets import RepeatedRowError
 from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.project.entries import Entry, Opening, Window, new_id
 from napari_hsi.project.project import Project
@@ -177,9 +178,9 @@ def _with_object_fields(project: Project, sheet: pd.DataFrame, numbered: str) ->
     for number, part in sheet.drop(columns=numbered).groupby(numbers.astype(int)):
         try:
             rows = _rows_by_cube(project, part.reset_index(drop=True))
+        except RepeatedRowError:
+            raise
         except DataError as error:
-            if "more than one row" in str(error):
-                raise
             problems.append(error)
             continue
         for entry_id, row in rows.items():

@@ -47,7 +47,8 @@ class Opening(Settings):
     @property
     def reading(self) -> dict[str, Any]:
         """The options of ``open_cube`` that are set."""
-        return _given(wavelengths=self.wavelengths, scale=self.scale, variable=self.variable)
+        names = ("wavelengths", "scale", "variable", "pixel_size_mm")
+        return _given(**{name: getattr(self, name) for name in names})
 
     @property
     def references(self) -> dict[str, Any]:
@@ -86,11 +87,6 @@ class Entry:
         """Everything that the cube's values depend on."""
         return self.id, self.path, self.opening, self.window
 
-    @property
-    def attrs(self) -> dict[str, Any]:
-        """The attributes that the project adds to the file's."""
-        return _given(piece=self.name, pixel_size_mm=self.opening.pixel_size_mm)
-
     def open(self, *, raw: bool = False) -> xr.DataArray:
         """Return the lazy cube; with ``raw``, as it is before calibration."""
         opening = self.opening
@@ -98,7 +94,9 @@ class Entry:
             cube = open_scan(self.path, **opening.references, **opening.reading)
         else:
             cube = open_cube(self.path, **opening.reading)
-        return (cube if self.window is None else cut(cube, *self.window)).assign_attrs(self.attrs)
+        return (cube if self.window is None else cut(cube, *self.window)).assign_attrs(
+            piece=self.name
+        )
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -3,18 +3,15 @@
 import os
 import re
 import shlex
-import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+import numpy as np
 import xarray as xr
 
-from napari_hsi.core.errors import DataError
-from napari_hsi.core.workers import CONNECT_SECONDS
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.project.entries import Opening
 from napari_hsi.spectra.calibration import open_scan
@@ -35,9 +32,7 @@ class Job:
     def opener(self) -> Callable[[Path], xr.DataArray]:
         """The function that opens a scan. It is the command's, so either resumes the other."""
         plain: Any = open_scan if self.opening.calibrate else open_cube
-        opener = partial(plain, **self._opening) if self._opening else plain
-        size = self.opening.pixel_size_mm
-        return opener if size is None else partial(_with_pixel_size, opener, size)
+        return partial(plain, **self._opening) if self._opening else plain
 
     @property
     def options(self) -> dict[str, Any]:
@@ -45,34 +40,11 @@ class Job:
         given = {"pattern": self.pattern, "sheet": self.sheet, "scheduler": self.scheduler}
         return {name: str(value) for name, value in given.items() if value}
 
-    def check_scheduler(self) -> None:
-        """Refuse at once an address at which nothing listens."""
-        if self.scheduler is None:
-            return
-        remedy = "Give the address that the scheduler printed, or none to use this computer."
-        try:
-            parts = urlsplit(self.scheduler if "://" in self.scheduler else f"//{self.scheduler}")
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = port = None
-        if not host or not port:
-            raise DataError(f"{self.scheduler!r:.80} is not written as tcp://HOST:PORT. {remedy}")
-        try:
-            socket.create_connection((host, port), CONNECT_SECONDS).close()
-        except (OSError, UnicodeError) as error:
-            raise DataError(f"No scheduler answers at {self.scheduler:.80}. {remedy}") from error
-
     def as_command(self, model: Path) -> str:
         """Return the command line, quoted for this system's shell."""
-        if self.opening.pixel_size_mm is not None:
-            raise DataError(
-                "The command takes no pixel size. Copy the job as Python, or clear the pixel size "
-                "on the Data page."
-            )
         words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
         for name, value in (self._opening | self.options).items():
-            values = self.opening.white_region if name == "white_region" else [value]
-            words += [f"--{name.replace('_', '-')}", *map(str, values or ())]
+            words += [f"--{name.replace('_', '-')}", *map(str, np.ravel(value))]
         words += ["--raw"] * (not self.opening.calibrate)
         return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
 
@@ -81,10 +53,7 @@ class Job:
         opener = "hsi.open_scan" if self.opening.calibrate else "hsi.open_cube"
         given = ", ".join(f"{name}={value!r}" for name, value in self._opening.items())
         lines = ["import napari_hsi as hsi", "", "result = hsi.classify("]
-        if (size := self.opening.pixel_size_mm) is not None:
-            call = f"{opener}({', '.join(filter(None, ['path', given]))})"
-            opener = f"lambda path: {call}.assign_attrs(pixel_size_mm={size!r})"
-        elif given:
+        if given:
             opener = f"partial({opener}, {given})"
             lines = ["from functools import partial", "", *lines]
         arguments = [repr(str(path)) for path in (model, self.folder, self.out)]
@@ -96,12 +65,6 @@ class Job:
     @property
     def _opening(self) -> dict[str, Any]:
         return self.opening.reading | (self.opening.references if self.opening.calibrate else {})
-
-
-def _with_pixel_size(
-    opener: Callable[[Path], xr.DataArray], size: tuple[float, float], path: Path
-) -> xr.DataArray:
-    return opener(path).assign_attrs(pixel_size_mm=size)
 
 
 def _quoted_for_windows(word: str) -> str:

@@ -72,7 +72,7 @@ def _opening(entry: Entry) -> str:
         call = f"hsi.open_cube({_arguments(path, **opening.reading)})"
     if entry.window is not None:
         call += f".hsi.crop({_arguments(y=entry.window[0], x=entry.window[1])})"
-    return f"{call}.assign_attrs({_arguments(**entry.attrs)})"
+    return f"{call}.assign_attrs({_arguments(piece=entry.name)})"
 
 
 def _labels(project: Project, entry: Entry, folder: Path) -> str:

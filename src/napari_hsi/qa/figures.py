@@ -61,7 +61,7 @@ Captioned = Iterator[tuple[str, str, Figure]]
 
 
 def figures_of(result: Any) -> dict[str, Figure]:
-    """Return the figures of anything that ``write_report`` takes, or of compared masks."""
+    """Return the figures of anything that ``save_report`` takes, or of compared masks."""
     return {name: figure for name, _, figure in captioned_figures(result)}
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, read_pixels
+from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import chunks_of, source_of
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
@@ -120,7 +121,8 @@ def _share_above(values: Floats, limit: float) -> float:
 def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
     if isinstance(source, CalibratedSource):
-        source, ceiling = source.parent, source.saturation
+        ceiling = source.saturation
+        source = source.parent
     if source is None or (ceiling is None and source.dtype.kind not in "iu"):
         return None
     bands = Axis.of(cube).good_bands

@@ -47,7 +47,7 @@ _BOOSTERS = {
 def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> str:
     """Describe a recipe, a model or a result for the methods section of a paper.
 
-    A result is anything that ``write_report`` takes. A model may come with the ``evaluation`` of
+    A result is anything that ``save_report`` takes. A model may come with the ``evaluation`` of
     its recipe. The camera and the samples are for you to add. Versions are those installed now.
     """
     model = source if isinstance(source, Fitted) else None

@@ -18,7 +18,7 @@ from napari_hsi.qa.page import Page, methods, render
 if TYPE_CHECKING:
     from napari_hsi.learn.validation.result import Evaluation
 
-__all__ = ["BatchEntry", "write_batch_report", "write_report"]
+__all__ = ["BatchEntry", "save_batch_report", "save_report"]
 
 _NO_SCORE = (
     "This report has no accuracy: that needs labelled samples that the model has not seen. "
@@ -26,7 +26,7 @@ _NO_SCORE = (
 )
 
 
-def write_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
+def save_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
     """Write the report of an evaluation, comparison, transfer or band selection as .html.
 
     ``notice`` is text of your own for the top of the page.
@@ -37,7 +37,7 @@ def write_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
     return _write(page_of(result), target, notice)
 
 
-def write_batch_report(
+def save_batch_report(
     path: PathLike,
     *,
     model: Fitted,

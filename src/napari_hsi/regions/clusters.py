@@ -8,12 +8,13 @@ import xarray as xr
 from napari_hsi.algorithms.fuzzy import fuzzy_centres, fuzzy_shares
 from napari_hsi.algorithms.kmeans import closeness, kmeans
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import map_spectra
+from napari_hsi.core.blocks import computed_mask, map_spectra
 from napari_hsi.core.cube import as_cube, image_like
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.spectra.components import check_count, computed_mask, sample_inside
+from napari_hsi.spectra.components import check_count
 
 SAMPLE_SIZE = 8192
 MAX_CLUSTERS = 255
@@ -28,7 +29,7 @@ def cluster_map(cube: xr.DataArray, n: int = 5, mask: Any = None, *, seed: int =
     check_count(n, "clusters", 2, MAX_CLUSTERS)
     cube = as_cube(cube)
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
-    sample = sample_inside(cube, keep, count=SAMPLE_SIZE, seed=seed)
+    sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(kmeans(sample, n, seed=seed))
 
     def numbers(rows: Floats) -> Array:
@@ -55,7 +56,7 @@ def memberships(
         raise RecipeError(f"The fuzziness must be above 1 and at most 10, not {fuzziness}.")
     cube = as_cube(cube)
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
-    sample = sample_inside(cube, keep, count=SAMPLE_SIZE, seed=seed)
+    sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(fuzzy_centres(sample, n, fuzziness, seed=seed))
 
     def shares(rows: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.blocks import compute
+from napari_hsi.core.blocks import compute, computed_mask
 from napari_hsi.core.cube import as_cube
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
@@ -26,7 +26,6 @@ from napari_hsi.regions.masks import (
     as_mask,
     make_mask,
 )
-from napari_hsi.spectra.components import computed_mask
 
 USUAL_MASKS: Mapping[str, Mask] = {
     "NDVI > 0.75": IndexMask("NDVI", 0.75),

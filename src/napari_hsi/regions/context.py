@@ -12,10 +12,11 @@ from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, as_image
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import chunks_of
+from napari_hsi.core.sampling import sample_pairs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Floats
 from napari_hsi.regions.cleanup import with_margins
-from napari_hsi.spectra.components import Projection, fit_mnf, sample_pairs
+from napari_hsi.spectra.components import Projection, fit_mnf
 
 COMPONENTS = 6
 ROUNDS = 2
@@ -81,7 +82,7 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     """Return components whose squared distance is the penalty for mixing two pixels."""
     if not sensitivity:
         return None
-    sample, differences = sample_pairs(cube, None, count=SAMPLE_SIZE, seed=seed)
+    sample, differences = sample_pairs(cube, None, SAMPLE_SIZE, seed=seed)
     if len(differences) < 2:
         return None
     fitted = fit_mnf(sample, differences, COMPONENTS)
@@ -91,7 +92,7 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     if calm.sum() > 2 * sample.shape[1]:
         fitted = fit_mnf(sample, differences[calm], COMPONENTS)
     usual = max(float(np.median(_squared_sizes(differences, fitted))), 1e-3)
-    further = sample_pairs(cube, None, count=SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
+    further = sample_pairs(cube, None, SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
     sensitivity *= _fineness(fitted, sample, differences, further)
     scale = np.float32(sensitivity / math.sqrt(ALIKE * usual))
     return replace(fitted, weights=fitted.weights * scale)

@@ -11,9 +11,10 @@ from napari_hsi.algorithms.kmeans import kmeans, nearest
 from napari_hsi.algorithms.lvq import lvq
 from napari_hsi.algorithms.xmeans import xmeans
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import map_spectra, read_pixels, sample_spectra
+from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import Kind, as_cube, as_image, image_like, kind_of, name_of
 from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
+from napari_hsi.core.sampling import read_pixels, sample_spectra
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Flags, Floats, Indices

@@ -1,5 +1,6 @@
 """Objects: the connected regions of a mask, their parts, and their mean spectra."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -56,11 +57,14 @@ class WholeImage(Unit):
 
 
 def find_objects(
-    mask: Any, unit: Unit | None = None, *, pixel_size: tuple[float, float] | None = None
+    mask: Any,
+    unit: Unit | Mapping[str, Any] | None = None,
+    *,
+    pixel_size: tuple[float, float] | None = None,
 ) -> Indices:
     """Number the objects of a (y, x) mask from 1, in the order of their first pixels. Reads now.
 
-    ``WholeImage`` makes the whole mask one object; ``Pixels`` gives every connected region.
+    ``unit`` is a recipe's unit, or settings such as ``{"min_area": 30}``.
     ``pixel_size`` is a pixel's (height, width), which matters only for splitting.
     """
     kept = _image(mask, "mask") > 0
@@ -68,8 +72,7 @@ def find_objects(
         return kept.astype(np.int32)
     from scipy import ndimage
 
-    settings = Objects(min_area=1) if isinstance(unit, Pixels) else unit or Objects()
-    assert isinstance(settings, Objects)
+    settings = _settings(unit)
     objects = ndimage.label(kept, EIGHT_WAYS, output=np.int32)[0]
     if settings.split_touching:
         from napari_hsi.regions.splitting import split_touching
@@ -87,14 +90,14 @@ def find_objects(
 
 
 def object_parts(
-    objects: Any, unit: Unit, *, pixel_size: tuple[float, float] | None = None
+    objects: Any, unit: Unit | Mapping[str, Any], *, pixel_size: tuple[float, float] | None = None
 ) -> Indices:
     """Keep each object's number only on the third of its length that the unit asks for.
 
     Every object keeps at least one pixel. ``pixel_size`` is a pixel's (height, width).
     """
-    objects = _numbered(objects)
-    if not isinstance(unit, Objects) or unit.part == "whole" or not objects.any():
+    objects, unit = _numbered(objects), _settings(unit)
+    if unit.part == "whole" or not objects.any():
         return objects
     ys, xs, _, owner = _pixels(objects)
     height, width = pixel_size or (1.0, 1.0)
@@ -153,6 +156,12 @@ def object_columns(
         columns["area_mm2"] = area * size[0] * size[1]
     columns["y"], columns["x"] = (np.bincount(owner, at, len(numbers)) / area for at in (ys, xs))
     return columns
+
+
+def _settings(unit: Unit | Mapping[str, Any] | None) -> Objects:
+    if isinstance(unit, Unit):
+        return unit if isinstance(unit, Objects) else Objects(min_area=1)
+    return Objects.from_dict(unit or {})
 
 
 def _image(image: Any, what: str) -> Array:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.blocks import computed_mask
 from napari_hsi.core.cube import as_cube, name_of
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.grid import window_of, with_current_transform
 from napari_hsi.core.typing import Flags, Indices
 from napari_hsi.regions.masks import Mask, make_mask
-from napari_hsi.spectra.components import computed_mask
 
 MAX_TILES = 100_000
 STRAY = 0.02

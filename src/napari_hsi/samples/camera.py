@@ -123,7 +123,7 @@ class LineScanner:
     def _write(
         self, folder: Path, name: str, strips: Iterable[Array], height: int, interleave: str
     ) -> Path:
-        from spectral.io.envi.reader import write_envi_header
+        from spectral.io.envi import write_envi_header
 
         order = ["ybx".index(axis) for axis in INTERLEAVES[interleave]]
         with atomic_path(folder / f"{name}.raw") as draft, draft.open("wb") as file:

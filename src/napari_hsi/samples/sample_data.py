@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.blocks import read_pixels
 from napari_hsi.core.cube import name_of
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.maps import open_map
 from napari_hsi.samples.camera import SimulatedScan

@@ -9,10 +9,11 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import map_spectra, sample_spectra
+from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
+from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History

@@ -193,7 +193,7 @@ def _flat_field(
     dark = levels.get("dark", np.zeros((len(cube), 1, 1), np.float32))
     if white_region is None:
         white, level = references["white"], levels["white"]
-        span = level - dark
+        span: Floats = level - dark
         if "saturation" in white.attrs:
             np.copyto(span, np.nan, where=level >= white.attrs["saturation"])
         if white.attrs.get("exposure") and cube.attrs.get("exposure"):

@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra, read_pixels
-from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
+from napari_hsi.core.blocks import computed_mask, map_spectra
+from napari_hsi.core.cube import as_cube, image_like, name_of
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.sampling import sample_inside, sample_pairs
+from napari_hsi.core.typing import Flags, Floats
 
 SAMPLE_SIZE = 25_000
 
@@ -39,7 +40,7 @@ def pca(cube: xr.DataArray, n: int = 3, *, mask: Any = None, seed: int = 0) -> x
     """
     cube = as_cube(cube)
     keep = computed_mask(mask, cube)
-    sample = sample_inside(cube, keep, seed=seed)
+    sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     check_count(n, "components", 1, sample.shape[1])
     return _image(cube, _project(sample, np.eye(sample.shape[1]), n), keep, "pca")
 
@@ -52,7 +53,7 @@ def mnf(cube: xr.DataArray, n: int = 3, *, mask: Any = None, seed: int = 0) -> x
     """
     cube = as_cube(cube)
     keep = computed_mask(mask, cube)
-    sample, differences = sample_pairs(cube, keep, seed=seed)
+    sample, differences = sample_pairs(cube, keep, SAMPLE_SIZE, seed=seed)
     check_count(n, "components", 1, sample.shape[1])
     if len(differences) < 2:
         raise DataError(f"MNF needs neighbouring pixels with data, and {name_of(cube)} has none.")
@@ -67,58 +68,10 @@ def fit_mnf(sample: Floats, differences: Floats, n: int) -> Projection:
     return _project(sample, directions / np.sqrt(np.maximum(noise, floor)), n)
 
 
-def computed_mask(mask: Any, cube: xr.DataArray) -> Flags | None:
-    """Return a (y, x) mask of the cube as NumPy flags."""
-    return None if mask is None else compute(as_image(mask, cube, "mask")) > 0
-
-
-def sample_inside(
-    cube: xr.DataArray, keep: Flags | None, *, count: int = SAMPLE_SIZE, seed: int = 0
-) -> Floats:
-    """Read the good bands of seeded random pixels that have data and lie inside the mask."""
-    rows = read_pixels(cube, *_places(cube, keep, count, seed), Axis.of(cube).good_bands)
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if len(rows) < 2:
-        where = name_of(cube) if keep is None else f"the mask of {name_of(cube)}"
-        raise DataError(f"Found {len(rows)} pixels with data in {where}; at least 2 are needed.")
-    return rows
-
-
-def sample_pairs(
-    cube: xr.DataArray,
-    keep: Flags | None,
-    *,
-    count: int = SAMPLE_SIZE,
-    apart: int = 1,
-    seed: int = 0,
-) -> tuple[Floats, Floats]:
-    """Return sampled spectra, and their differences from the pixels ``apart`` down and right."""
-    (_, height, width), bands = cube.shape, Axis.of(cube).good_bands
-    ys, xs = _places(cube, keep, count, seed)
-    rows = read_pixels(cube, ys, xs, bands)
-    next_ys, next_xs = ys + apart * (height > apart), xs + apart * (width > apart)
-    paired = (next_ys < height) & (next_xs < width)
-    if keep is not None:
-        paired[paired] = keep[next_ys[paired], next_xs[paired]]
-    with np.errstate(invalid="ignore"):
-        steps = rows[paired] - read_pixels(cube, next_ys[paired], next_xs[paired], bands)
-    return rows[np.isfinite(rows).all(axis=1)], steps[np.isfinite(steps).all(axis=1)]
-
-
 def check_count(n: Any, what: str, least: int, most: int) -> None:
     """Refuse a number of components or clusters that is out of range."""
     if not isinstance(n, int | np.integer) or not least <= n <= most:
         raise RecipeError(f"The number of {what} must be from {least} to {most}, not {n!r}.")
-
-
-def _places(
-    cube: xr.DataArray, keep: Flags | None, count: int, seed: int
-) -> tuple[Indices, Indices]:
-    _, height, width = cube.shape
-    inside = None if keep is None else np.flatnonzero(keep)
-    total = height * width if inside is None else len(inside)
-    chosen = np.sort(np.random.default_rng(seed).choice(total, min(count, total), replace=False))
-    return np.divmod(chosen if inside is None else inside[chosen], width)
 
 
 def _covariance(rows: Floats) -> Floats:

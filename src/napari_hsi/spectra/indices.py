@@ -22,7 +22,7 @@ WIDEST_TOLERANCE_NM = 25.0
 def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
     """Return a spectral index: lazy float32 (y, x) for a cube, one value a sample for a table.
 
-    Give a name from ``INDICES`` in any case, or a formula such as
+    Give a name from ``available_indices`` in any case, or a formula such as
     ``"(R800 - R670) / (R800 + R670)"``. Only the bands that it needs are read; their wavelengths
     are in the attribute ``bands_used``. Where the formula has no finite value, the result is NaN.
     """

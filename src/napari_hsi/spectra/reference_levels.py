@@ -8,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, read_pixels
+from napari_hsi.core.blocks import Block
 from napari_hsi.core.cube import as_cube, as_image, in_band_order, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.grid import window_of
 from napari_hsi.core.lazy import DIMS, source_of
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.source import ArraySource, Source, Subset, as_slice
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Floats, PathLike
@@ -109,10 +110,10 @@ def cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
     """Return the rows and columns of a level that a cut of the scan still has."""
     for dimension, name in [(1, "y"), (2, "x")]:
         size = level.shape[dimension]
-        places = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
+        places: Any = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
         numbered = places.dtype.kind == "i" and places.max() < size
         if numbered and 1 < size == _file_shape(scan)[dimension]:
-            level = level[(slice(None),) * dimension + (as_slice(places),)]
+            level = level[:, as_slice(places)] if name == "y" else level[:, :, as_slice(places)]
         elif size not in (1, scan.shape[dimension]):
             raise DataError(
                 f"The references have {size} pixels in {name}, but this cut of {name_of(scan)} "

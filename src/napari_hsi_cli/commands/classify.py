@@ -41,8 +41,7 @@ def run(
     napari-hsi classify model.hsi scans/ --out maps
     """
     from napari_hsi.batch.tables import classify_tables
-    from napari_hsi.core.errors import DataError
-    from napari_hsi.io.folders import some_of
+    from napari_hsi.core.errors import DataError, some_of
     from napari_hsi.predict.model import load_model
 
     loaded = load_model(model)

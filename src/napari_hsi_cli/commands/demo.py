@@ -85,7 +85,7 @@ def _map_and_report(
     from napari_hsi.qa.figures import map_beside_cube, save_figure
     from napari_hsi.qa.health import check_cube
     from napari_hsi.qa.pictures import thumbnails
-    from napari_hsi.qa.report import BatchEntry, write_batch_report
+    from napari_hsi.qa.report import BatchEntry, save_batch_report
     from napari_hsi.spectra.calibration import open_scan
 
     cube = open_scan(scan)
@@ -98,7 +98,7 @@ def _map_and_report(
     save_figure(map_beside_cube(cube, classes, title=title), out / PICTURE)
     check = check_cube(maps, classes.values)
     entry = BatchEntry(NEW_TRAY, check, thumbnails(cube, classes, size=400), class_areas(classes))
-    write_batch_report(
+    save_batch_report(
         out / REPORT, model=model, entries=[entry], evaluation=evaluation, notice=NOTICE
     )
 

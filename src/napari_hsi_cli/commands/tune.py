@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
-from napari_hsi_cli.outputs import check_frame_name, protect, write_frame
+from napari_hsi_cli.outputs import MixedBatch, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 SHOWN_TRIALS = 10
@@ -43,6 +43,7 @@ def run(
     max_samples: Annotated[
         int | None, Option(min=0, help="Rows that the search uses, by default 20,000; 0 uses all.")
     ] = None,
+    mixed_batch: MixedBatch = False,
     trials_out: Annotated[Path | None, Option(metavar="CSV", help="Write every trial.")] = None,
 ) -> None:
     """Find a classifier's best parameters, and write them as a recipe.
@@ -77,6 +78,7 @@ def run(
             folds=folds,
             pairwise=pairwise,
             outer=outer,
+            mixed_batch=mixed_batch,
             cubes=None if recipe.context is None else samples.open_cubes(inputs) or None,
             progress=progress,
             **options,

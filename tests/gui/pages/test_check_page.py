@@ -87,7 +87,7 @@ def test_misuse_while_scoring_and_searching(trained, gate):
 
 
 def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path):
-    paths = hsi.simulate_seedlings(
+    paths = hsi.samples.simulate_seedlings(
         tmp_path / "s", sets=2, days=(4, 8), count=1, height=12, width=12
     )
     paths, sugar = sorted(paths), [10.0 + number for number in range(len(paths))]

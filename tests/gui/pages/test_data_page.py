@@ -34,7 +34,7 @@ def test_every_view_shows_what_the_api_gives(window, trays):
 
 
 def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
-    scan = hsi.simulate_tray(tmp_path / "scan", height=100, width=60, bands=31, panel=True)
+    scan = hsi.samples.simulate_tray(tmp_path / "scan", height=100, width=60, bands=31, panel=True)
     (tmp_path / "alone").mkdir()
     for path in (scan.path.with_suffix(".raw"), scan.path):
         alone = shutil.copy(path, tmp_path / "alone")
@@ -92,7 +92,9 @@ def test_a_real_capture_and_a_swir_cube(window, real_data, tmp_path):
     window.drop(header)
     expected = hsi.open_scan(header).hsi.composite().values * 255
     np.testing.assert_allclose(window.pixels("image"), expected, atol=0.51)
-    window.drop(hsi.simulate_tray(tmp_path / "swir", height=30, width=30, camera="swir").path)
+    window.drop(
+        hsi.samples.simulate_tray(tmp_path / "swir", height=30, width=30, camera="swir").path
+    )
     assert [line.value() for line in window.spectra.lines] == pytest.approx(
         [1650, 1100, 2200], abs=4
     )
@@ -104,7 +106,7 @@ def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(wind
     from qtpy.QtWidgets import QApplication
     from support.window import LEFT, NO_KEY
 
-    hsi.simulate_trays(tmp_path / "scans", 2, height=20, width=20, bands=31)
+    hsi.samples.simulate_trays(tmp_path / "scans", 2, height=20, width=20, bands=31)
     files = QMimeData()
     files.setUrls([QUrl.fromLocalFile(str(tmp_path / "scans"))])
     for kind in (QDragEnterEvent, QDropEvent):

@@ -7,7 +7,9 @@ import napari_hsi as hsi
 def test_from_thumbnails_to_exported_objects(window, tmp_path):
     from support.window import drag_line
 
-    [scan] = hsi.simulate_spears(tmp_path / "s", batches=1, count=1, spears=4, height=48, width=64)
+    [scan] = hsi.samples.simulate_spears(
+        tmp_path / "s", batches=1, count=1, spears=4, height=48, width=64
+    )
     page, cube = window.page("Objects"), hsi.open_scan(scan.path)
     assert "Add a cube" in page.note.text()
     assert not page.main.isEnabled()

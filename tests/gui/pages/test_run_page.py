@@ -22,7 +22,7 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     model = hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe))
     scans = tmp_path / "Jo's $new; scans"
     shutil.copytree(trays[0].path.parent, scans)
-    hsi.simulate_tray(scans, "tray_04", height=30, width=30, camera="swir")
+    hsi.samples.simulate_tray(scans, "tray_04", height=30, width=30, camera="swir")
     window.bench.learning.use(model)
     page, out = window.page("Run"), tmp_path / "Jo's $new; scans_maps"
     window.answer("open_folder", scans)
@@ -122,8 +122,9 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
     exec(QApplication.clipboard().text(), {})
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "maps/areas.csv"), areas)
     window.menu(page.copy, "As a command")
-    assert "takes no pixel size" in window.message
+    assert "--pixel-size-mm 2.0 3.0" in QApplication.clipboard().text()
 
+    shutil.rmtree(tmp_path / "maps")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and never listening
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

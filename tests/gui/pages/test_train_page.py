@@ -91,7 +91,9 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     assert [page.legend.item(n).text() for n in range(2)] == ["host", "dodder"]
     assert "Back to my own recipe" in window.message
     assert hsi.open_project(window.bench.save_now()).earlier_recipe == own
-    window.drop(hsi.simulate_tray(tmp_path / "swir", height=20, width=20, camera="swir").path)
+    window.drop(
+        hsi.samples.simulate_tray(tmp_path / "swir", height=20, width=20, camera="swir").path
+    )
     assert "nm" in page.note.text()
     assert not window.pixels("map").any()
     window.menu(page.files, "Back to my own recipe")
@@ -99,7 +101,7 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
 
 
 def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
-    paths = hsi.simulate_seedlings(
+    paths = hsi.samples.simulate_seedlings(
         tmp_path / "s", sets=2, days=(4, 8), count=1, height=16, width=16
     )
     window.drop(tmp_path / "s")

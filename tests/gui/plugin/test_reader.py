@@ -36,7 +36,7 @@ def test_other_programs_files_are_declined(get_reader, tmp_path):
 
 
 def test_a_scan_is_a_lazy_pyramid_of_calibrated_colours(get_reader, tmp_path):
-    scan = hsi.simulate_tray(tmp_path, height=1100, width=16, bands=31)
+    scan = hsi.samples.simulate_tray(tmp_path, height=1100, width=16, bands=31)
     [(levels, options, kind)] = get_reader(str(tmp_path))(str(tmp_path))
     expected = hsi.open_cube(scan.path).hsi.calibrate().hsi.composite().values * 255
     assert (kind, options["rgb"], len(levels)) == ("image", True, 3)
@@ -72,7 +72,7 @@ def test_the_samples_open_with_their_labels_with_or_without_the_dock(viewer, mon
     viewer.open_sample("napari-hsi", "indian_pines")
     window.settle()
     page = window.page("Train")
-    np.testing.assert_array_equal(window.pixels("paint"), hsi.indian_pines()[1])
+    np.testing.assert_array_equal(window.pixels("paint"), hsi.samples.indian_pines()[1])
     assert page.labelling.classes.list.topLevelItem(15).text(0) == "Stone-Steel-Towers"
 
 

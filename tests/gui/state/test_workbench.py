@@ -20,7 +20,7 @@ def results_of(derived):
 
 
 def test_a_large_cube_gets_a_first_look_and_then_the_exact_result(tmp_path):
-    scan = hsi.simulate_tray(tmp_path / "scan", height=701, width=499, bands=31)
+    scan = hsi.samples.simulate_tray(tmp_path / "scan", height=701, width=499, bands=31)
     bench, cube = Workbench(), hsi.open_scan(scan.path)
     pictures, masks = results_of(bench.picture.overlay), results_of(bench.masking.found)
     bench.edit_recipe(mask={"name": "index", "threshold": 0.6}, classifier="lda")

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.envi_cases import BANDS, COUNTS, DIFFERENCES, TYPES, WAVELENGTHS, Envi, braces
 
-from napari_hsi.core.blocks import read_pixels
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.grid import transform_of
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.envi.header import MAX_HEADER_BYTES
 from napari_hsi.io.envi.library import open_library

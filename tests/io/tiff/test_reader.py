@@ -6,11 +6,11 @@ import rasterio
 import tifffile
 from affine import Affine
 
-from napari_hsi.core.blocks import read_pixels
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.source import MappedSource
 from napari_hsi.io.cubes import find_cubes, is_cube_file, open_cube
 from napari_hsi.io.maps import open_map

@@ -129,7 +129,7 @@ def test_other_samples_of_one_cube_cannot_share_folds():
 
 
 def test_the_pixel_stage_is_ablated_on_cubes_and_refused_on_their_means():
-    stages, extract = hsi.ablation(OBJECTS), extractor()
+    stages, extract = hsi.candidates.ablation(OBJECTS), extractor()
     assert list(stages) == ["no preprocessing", "with pixel snv", "with standard scaling"]
     result = hsi.compare(stages, extract)
     assert [len(e.samples.history.steps) for e in result.evaluations.values()] == [0, 1, 1]
@@ -139,7 +139,7 @@ def test_the_pixel_stage_is_ablated_on_cubes_and_refused_on_their_means():
 
 
 def test_the_feature_grid_has_a_cell_for_each_pair():
-    candidates = hsi.feature_grid("stem-rust", classifiers=["svm", "lda"])
+    candidates = hsi.candidates.feature_grid("stem-rust", classifiers=["svm", "lda"])
     assert candidates["signs / svm"].classifier.kernel == "linear"
     result = hsi.compare(candidates, leaf_table(), folds=2)
     grid = result.grid("accuracy")

@@ -7,7 +7,7 @@ from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.learn.validation.scores import roc_auc
 from napari_hsi.predict.novelty import Novelty
-from napari_hsi.samples.indian_pines import indian_pines
+from napari_hsi.samples.public import indian_pines
 from napari_hsi.samples.simulate import simulate_tray
 
 

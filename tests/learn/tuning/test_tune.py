@@ -56,6 +56,19 @@ def test_the_choosing_score_is_what_evaluate_gives(preset):
     assert result.evaluation is None
 
 
+def test_mixed_batches_are_scaled_in_the_search_as_in_evaluation():
+    table, day = leaf_table(effect=0.05), np.arange(120) // 30
+    table = (table + 0.3 * np.random.default_rng(0).random((4, table.shape[1]))[day]).assign_coords(
+        day=("sample", day), group=("sample", day)
+    )
+    recipe, scores = hsi.Recipe(scaling="channel", classifier="svm"), []
+    for mixed in (False, True):
+        result = grid(recipe, table, {"C": [0.1, 3]}, mixed_batch=mixed)
+        scores.append(hsi.evaluate(result.recipe, table, mixed_batch=mixed).scores["f1_macro"])
+        assert result.optimistic_score == pytest.approx(scores[-1])
+    assert scores[1] > scores[0] + 0.1
+
+
 def test_with_shuffled_labels_the_outer_score_is_at_chance():
     claimed, honest = [], []
     for seed in range(6):

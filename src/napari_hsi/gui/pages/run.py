@@ -85,7 +85,6 @@ class RunPage(Page):
             hints.append(f"The model scales by {by}: give it in the file names or a lab sheet.")
         opening = running.opening
         given = [*opening.reading, *opening.references] + ["raw"] * (not opening.calibrate)
-        given += ["pixel size"] * (opening.pixel_size_mm is not None)
         if given:
             settings = ", ".join(given).replace("_", " ")
             hints.append(f"Every scan gets these settings of the cube in view: {settings}.")

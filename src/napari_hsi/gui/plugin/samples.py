@@ -31,7 +31,7 @@ def simulated_folder() -> Path:
 
 def indian_pines() -> list[LayerData]:
     """The real AVIRIS scene, by Baumgardner, Biehl and Landgrebe (2015), under CC BY 3.0."""
-    from napari_hsi.samples import indian_pines as scene
+    from napari_hsi.samples import public as scene
 
     folder = data_home() / "samples" / "Indian Pines"
     if not folder.exists():

@@ -9,11 +9,11 @@ import xarray as xr
 from psygnal import Signal
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import read_pixels
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend, default_color
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.gui.state.bench import Bench, Opened

@@ -179,6 +179,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
         folds=request.holdout.folds,
         pairwise=column,
         cubes=scenes(project),
+        mixed_batch=request.holdout.mixed_batch,
         progress=progress,
         **parts,
     )

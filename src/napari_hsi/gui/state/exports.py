@@ -22,11 +22,11 @@ class Savable:
     notice: str = ""
     """For the top of the report."""
 
-    def write_report(self, path: Path, progress: Progress) -> None:
+    def save_report(self, path: Path, progress: Progress) -> None:
         """Write the web page."""
-        from napari_hsi.qa.report import write_report
+        from napari_hsi.qa.report import save_report
 
-        write_report(self.result, path, notice=self.notice)
+        save_report(self.result, path, notice=self.notice)
 
     def write_figures(self, folder: Path, progress: Progress) -> None:
         """Write each figure as SVG."""

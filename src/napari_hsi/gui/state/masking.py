@@ -15,6 +15,7 @@ from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
@@ -32,7 +33,6 @@ from napari_hsi.regions.masks import (
     mask_from_examples,
 )
 from napari_hsi.spectra.apply import apply_steps
-from napari_hsi.spectra.components import sample_inside
 from napari_hsi.spectra.composites import composite
 from napari_hsi.spectra.indices import index
 
@@ -234,7 +234,7 @@ def _learn(
         raise DataError("Paint a few strokes of plant on this cube first, on the Train page.")
     if method == "lvq":
         return mask_from_examples(opened.cube, plant, labels == background)
-    axis, mean = opened.axis, sample_inside(opened.cube, plant, count=4096).mean(axis=0)
+    axis, mean = opened.axis, sample_inside(opened.cube, plant, 4096).mean(axis=0)
     if axis.wavelengths is not None:
         return SpectralAngleMask(tuple(mean), tuple(axis.wavelengths[axis.good]))
     reference = np.zeros(len(axis))

@@ -10,10 +10,11 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra, read_pixels
+from napari_hsi.core.blocks import compute, map_spectra
 from napari_hsi.core.cube import image_like, kind_of
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived

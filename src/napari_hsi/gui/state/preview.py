@@ -7,11 +7,12 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, read_pixels
+from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_cube, kind_of
 from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, tracked
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.gui.state.bench import Opened

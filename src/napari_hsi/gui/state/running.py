@@ -197,7 +197,6 @@ class Running:
 def _classify(run: Run, progress: Progress) -> "BatchResult":
     from napari_hsi.batch.classify import classify
 
-    run.job.check_scheduler()
     job, found = run.job, find_cubes(run.job.folder)
     if run.is_trial and found:
         found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from affine import Affine
 
-from napari_hsi.core.errors import FileError, choices
+from napari_hsi.core.errors import FileError, choices, some_of
 from napari_hsi.core.grid import grid_coords
 from napari_hsi.core.typing import Floats
 from napari_hsi.io.arrays.containers import Variable, variables_in
 from napari_hsi.io.arrays.source import source_of_variable
-from napari_hsi.io.folders import some_of
 from napari_hsi.io.record import KEY, TEXTS, Record
 from napari_hsi.io.stored import Stored
 

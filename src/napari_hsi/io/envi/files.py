@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from napari_hsi.core.errors import FileError
-from napari_hsi.io.folders import list_folder, some_of
+from napari_hsi.core.errors import FileError, some_of
+from napari_hsi.io.folders import list_folder
 
 DATA_SUFFIXES = (".img", ".raw", ".dat", ".bil", ".bip", ".bsq", ".hyspex", ".bin", ".sli", ".spec")
 _NEVER_DATA = {

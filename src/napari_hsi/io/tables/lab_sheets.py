@@ -12,10 +12,9 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import FILE_EXTENSIONS, inputs_of
-from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.errors import DataError, choices, some_of
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, PathLike
-from napari_hsi.io.folders import some_of
 from napari_hsi.io.tables.cells import spelling, text_array
 from napari_hsi.io.tables.columns import (
     NAME_COLUMN,
@@ -27,6 +26,10 @@ from napari_hsi.io.tables.columns import (
 )
 from napari_hsi.io.tables.rows import read_rows
 from napari_hsi.io.tables.writers import text_of
+
+
+class RepeatedRowError(DataError):
+    """A lab sheet names one sample twice."""
 
 
 @dataclass(frozen=True)
@@ -169,7 +172,7 @@ def _rows_by_key(names: Array, column: str) -> dict[str, int]:
     keys = _keys(names)
     counts = Counter(filter(None, keys))
     if repeated := _distinct(names[[counts[key] > 1 for key in keys]]):
-        raise DataError(
+        raise RepeatedRowError(
             f"The sheet's column {column!r} has more than one row for {some_of(repeated)}. "
             "Keep one row for each sample."
         )

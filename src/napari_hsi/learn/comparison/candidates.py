@@ -8,6 +8,8 @@ from napari_hsi.core.errors import RecipeError
 from napari_hsi.recipes.classifier import Classifier, Estimator
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 
+__all__ = ["ablation", "feature_grid", "with_classifiers"]
+
 MAX_CANDIDATES = 1000
 BY = " / "
 """Parts the row from the column in the name of a grid's candidate."""

@@ -29,10 +29,14 @@ RUNS_AT_A_TIME = 6
 class Judge:
     """Scores classifiers on folds whose features are prepared once."""
 
-    def __init__(self, recipe: Recipe, samples: Samples, folds: Sequence[Fold]) -> None:
+    def __init__(
+        self, recipe: Recipe, samples: Samples, folds: Sequence[Fold], *, mixed_batch: bool = False
+    ) -> None:
         self.score_name = "rmse" if samples.is_regression else "f1_macro"
         self._n_classes = len(samples.classes)
-        prepared = in_parallel(partial(PreparedFold.of, recipe, samples), folds)
+        prepared = in_parallel(
+            partial(PreparedFold.of, recipe, samples, mixed_batch=mixed_batch), folds
+        )
         self._folds = [fold for fold in prepared if len(fold.features)]
         if not self._folds or (
             self._n_classes and len({code for f in self._folds for code in np.unique(f.truth)}) < 2

@@ -28,13 +28,15 @@ class PreparedFold:
     truth: Array
 
     @classmethod
-    def of(cls, recipe: Recipe, samples: Samples, fold: Fold) -> "PreparedFold":
+    def of(
+        cls, recipe: Recipe, samples: Samples, fold: Fold, *, mixed_batch: bool = False
+    ) -> "PreparedFold":
         """Fit the scaling to the fold's training samples. Classes that they lack are not scored."""
         prepared, test = prepare(recipe, samples[fold.train]), samples[fold.test]
         classes = np.array([], int)
         if not samples.is_regression:
             classes = np.unique(prepared.samples.targets)
-        features = features_of(prepared.preparation, test)
+        features = features_of(prepared.preparation, test, mixed_batch=mixed_batch)
         scored = np.isin(test.targets, classes) | samples.is_regression
         complete = np.asarray(np.isfinite(features).all(axis=1))
         kept = features[scored & complete]

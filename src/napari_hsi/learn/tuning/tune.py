@@ -96,6 +96,7 @@ def tune(
     outer: bool = True,
     max_samples: int | None = MAX_SAMPLES,
     cubes: Cubes | None = None,
+    mixed_batch: bool = False,
     progress: Progress = silent,
 ) -> Tuning:
     """Search for the classifier's parameters with the best held-out macro F1, or RMSE.
@@ -109,7 +110,7 @@ def tune(
         ``(low, high, "log")``. By default, the usual space of the classifier.
     trials
         How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
-    folds, group, cubes
+    folds, group, cubes, mixed_batch
         As for ``evaluate``.
     pairwise
         A column of data sets: the search trains on each and scores on each other one.
@@ -130,7 +131,7 @@ def tune(
     if pairwise is not None and validation is not None:
         raise RecipeError("Choose parameters either pairwise or on a validation table, not both.")
     points = as_space(space, recipe.classifier, grid=method == "grid")
-    search = _Search(method, points, trials, folds, group, pairwise, max_samples)
+    search = _Search(method, points, trials, folds, group, pairwise, max_samples, mixed_batch)
     if validation is None:
         searched, split = samples, search.split(recipe, samples)
     else:
@@ -143,7 +144,9 @@ def tune(
     tuned, evaluation = recipe.replace(classifier=best.classifier), None
     notes = [*searched.notes, *search.notes(recipe, searched, split, tried)]
     if test is not None:
-        evaluation = evaluate_external(tuned, table, test, cubes=cubes, progress=progress)
+        evaluation = evaluate_external(
+            tuned, table, test, cubes=cubes, mixed_batch=mixed_batch, progress=progress
+        )
     elif outer and validation is None:
         evaluation = search.outer_loop(recipe, samples, cubes, progress)
     name = "rmse" if samples.is_regression else "f1_macro"
@@ -170,6 +173,7 @@ class _Search:
     group: str | None
     pairwise: str | None
     max_samples: int | None
+    mixed_batch: bool
 
     def split(self, recipe: Recipe, samples: Samples, groups: Groups | None = None) -> Split:
         if self.pairwise is not None and groups is None:
@@ -186,7 +190,8 @@ class _Search:
         self, recipe: Recipe, samples: Samples, split: Split, progress: Progress
     ) -> list[Trial]:
         kept = samples.thinned(self.max_samples or len(samples), recipe.seed)
-        judge = Judge(recipe, samples, within(split, np.isin(samples.rows, kept.rows)))
+        folds = within(split, np.isin(samples.rows, kept.rows))
+        judge = Judge(recipe, samples, folds, mixed_batch=self.mixed_batch)
         return SEARCHES[self.method](recipe, self.space, self.trials, judge, progress)
 
     def choose(self, recipe: Recipe, samples: Samples, progress: Progress) -> Recipe:
@@ -202,7 +207,13 @@ class _Search:
     ) -> Evaluation:
         split = self.split(recipe, samples, find_groups(samples, self.pairwise or self.group))
         result = evaluate_split(
-            recipe, samples, split, cubes=cubes, choose=self.choose, progress=progress
+            recipe,
+            samples,
+            split,
+            cubes=cubes,
+            mixed_batch=self.mixed_batch,
+            choose=self.choose,
+            progress=progress,
         )
         method = f"{split.method}, with the search repeated inside each"
         return replace(result, split=replace(split, method=method))

@@ -7,7 +7,7 @@ from tensorly.datasets import load_indian_pines
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import MissingDependencyError
 from napari_hsi.core.legend import Legend
-from napari_hsi.samples.indian_pines import indian_pines
+from napari_hsi.samples.public import indian_pines
 
 
 def test_the_scene_is_tensorlys_with_its_bands_in_order():
