@@ -83,4 +83,5 @@ def _places(
 
 
 def _complete(rows: Floats) -> Floats:
-    return rows[np.isfinite(rows).all(axis=1)]
+    complete = np.isfinite(rows).all(axis=1)
+    return rows if complete.all() else rows[complete]

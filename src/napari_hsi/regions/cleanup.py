@@ -57,7 +57,9 @@ def with_margins(function: Callable[[Array], Array], reach: int, image: da.Array
     spatial = (image.ndim - 2, image.ndim - 1)
     whole = [axis for axis in spatial if image.numblocks[axis] == 1 or image.shape[axis] <= reach]
     depth = {axis: reach for axis in spatial if axis not in whole}
-    joined = image.rechunk(dict.fromkeys(whole, -1))
+    # Margins are worked on twice, so blocks are made long beside them.
+    sides = {axis: max(8 * reach, *image.chunks[axis]) for axis in depth}
+    joined = image.rechunk(dict.fromkeys(whole, -1) | sides)
     result = da.map_overlap(
         function, joined, depth=depth, boundary="none", meta=da.utils.meta_from_array(image)
     )
