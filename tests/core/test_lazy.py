@@ -1,7 +1,8 @@
 """Computing in place must give what dask gives, and leave dask in charge when a user asks."""
 
-import pickle
+import os
 
+import cloudpickle
 import dask
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import xarray as xr
 from dask.callbacks import Callback
 from hypothesis import given
 from hypothesis import strategies as st
+from support.data import write_envi
 
+import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, map_blocks, map_spectra
 from napari_hsi.core.cube import make_cube
@@ -32,7 +35,7 @@ def test_every_way_to_compute_agrees(values, chunks):
         expected = lazy.compute().values
         np.testing.assert_allclose(lazy.values, expected, rtol=1e-5)
         np.testing.assert_allclose(compute(lazy), expected, rtol=1e-5)
-        np.testing.assert_allclose(pickle.loads(pickle.dumps(cube)).values, VALUES)
+        np.testing.assert_allclose(cloudpickle.loads(cloudpickle.dumps(lazy)), expected, rtol=1e-5)
         assert np.asarray(lazy.data, float).dtype == float
         assert not np.shares_memory(lazy.values, values)
 
@@ -76,3 +79,37 @@ def test_a_slice_of_a_map_computes_only_that_slice():
 
     map_blocks(note, cube_of(), dtype=float)[1:3, 2:6].compute()
     assert seen == [(slice(1, 3), slice(2, 6))]
+
+
+@pytest.mark.parametrize("cut", [np.s_[:, 0:11:7], np.s_[:, 1:7:6, 1:6:5], np.s_[:, 3:6:4]])
+def test_the_empty_blocks_that_a_stride_leaves_are_passed_over(cut, tmp_path):
+    thin, plain = cube_of(chunks=((5, 5, 2), (4, 5)))[cut], cube_of().compute()[cut]
+    assert 0 in thin.chunks[1]
+    for make in (
+        lambda cube: cube,
+        lambda cube: cube.hsi.savgol(5, 2),
+        lambda cube: (2 * cube).hsi.index("R400 / R450"),
+        lambda cube: cube.hsi.calibrate(white=plain[:, :1]),
+        lambda cube: cube.hsi.mask({"name": "brightness", "threshold": 0.5}, cleanup={"erode": 1}),
+    ):
+        np.testing.assert_allclose(make(thin), make(plain), atol=1e-5)
+        np.testing.assert_allclose(compute(make(thin)), make(plain), atol=1e-5)
+    for suffix in (".hdr", ".tif", ".nc", ".zarr"):
+        saved = hsi.save_cube(thin, tmp_path / f"thin{suffix}")
+        np.testing.assert_array_equal(hsi.open_cube(saved), plain)
+
+
+def test_what_was_persisted_is_not_read_again(tmp_path):
+    smooth = hsi.open_cube(write_envi(tmp_path / "scan.hdr", VALUES)).hsi.savgol(5, 2)
+    expected, held = smooth.values, smooth.persist()
+    os.utime(tmp_path / "scan.raw", (0, 0))
+    np.testing.assert_allclose(held.hsi.index("B2"), expected[1], atol=1e-6)
+    np.testing.assert_allclose(held[:, 2:].hsi.index("B2"), expected[1, 2:], atol=1e-6)
+
+
+def test_a_map_keeps_the_mask_that_it_was_given():
+    mask = VALUES[0] > 0.5
+    lazy = map_spectra(lambda rows: rows[:, 0], cube_of(), np.array([1]), mask=mask)
+    expected = np.where(mask, VALUES[1], np.nan)
+    mask[:] = False
+    np.testing.assert_array_equal(lazy, expected)

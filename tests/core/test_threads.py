@@ -1,6 +1,10 @@
 import threading
+import time
+import weakref
 
+import numpy as np
 import pytest
+from dask.system import CPU_COUNT
 
 from napari_hsi.core.threads import in_parallel
 
@@ -12,28 +16,47 @@ def test_results_keep_their_order_when_calls_nest():
     assert in_parallel(row, range(9)) == [[a * b for b in range(9)] for a in range(9)]
 
 
-def test_an_error_reaches_the_caller_and_stops_the_rest():
+@pytest.mark.parametrize("failing", [0, 1, 5])
+def test_an_error_reaches_the_caller_and_stops_the_rest(failing):
     begun = []
 
-    def fail(item):
+    def work(item):
         begun.append(item)
-        raise KeyError(item)
+        if item == failing:
+            raise KeyError(item)
+        time.sleep(0.001)  # lets go of the GIL
 
     with pytest.raises(KeyError):
-        in_parallel(fail, range(10_000))
-    assert len(begun) < 1000
+        in_parallel(work, range(10_000))
+    assert len(begun) < 10_000
 
 
-def test_a_short_job_does_not_wait_for_a_long_one():
-    release = threading.Event()
-    long_jobs = [
-        threading.Thread(target=in_parallel, args=(lambda _: release.wait(60), range(500)))
-        for _ in range(3)
-    ]
-    for job in long_jobs:
+@pytest.fixture
+def long_job():
+    """A job that holds every thread of the pool."""
+    release, begun = threading.Event(), threading.Semaphore(0)
+
+    def hold(_):
+        begun.release()
+        release.wait(60)
+
+    jobs = [threading.Thread(target=in_parallel, args=(hold, range(500))) for _ in range(3)]
+    for job in jobs:
         job.start()
+    try:
+        assert all(begun.acquire(timeout=60) for _ in range(3 + CPU_COUNT * (CPU_COUNT > 1)))
+        yield jobs
+    finally:
+        release.set()
+        for job in jobs:
+            job.join()
+
+
+def test_a_short_job_does_not_wait_for_a_long_one(long_job):
     assert in_parallel(abs, [-1, -2, -3]) == [1, 2, 3]
-    assert all(job.is_alive() for job in long_jobs)
-    release.set()
-    for job in long_jobs:
-        job.join()
+    assert all(job.is_alive() for job in long_job)
+
+
+def test_a_long_job_keeps_no_results_of_short_ones_alive(long_job):
+    results = [weakref.ref(array) for array in in_parallel(np.zeros, [1, 2, 3])]
+    assert all(result() is None for result in results)

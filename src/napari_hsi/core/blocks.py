@@ -4,6 +4,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from napari_hsi.core.lazy import (
     compute_source,
     lazy_array,
     source_of,
+    spatial_chunks,
     windows,
 )
 from napari_hsi.core.progress import Progress, silent, tracked
@@ -96,15 +98,16 @@ def map_blocks(
     It returns (y, x), or (layers, y, x) if ``layers`` is given.
     """
     chunks, source = chunks_of(cube), source_of(cube)
-    of_images = [found for image in images if (found := source_of(image)) is not None]
+    arrays = [_as_it_is_now(image) for image in images]
+    of_images = [found for array in arrays if (found := source_of(array)) is not None]
     if source is not None and len(of_images) == len(images):
         result = _Result(_BlockTask(function, source), of_images, layers or 1, dtype)
         return lazy_array(result, chunks, flat=layers is None)
     arguments: list[Any] = []
     if source is None:
         arguments += [cube.data.rechunk((-1, *chunks)), "byx"]
-    for image in images:
-        arguments += [_chunked(image, chunks), "yx"]
+    for array in arrays:
+        arguments += [_chunked(array, chunks), "yx"]
     return da.blockwise(
         _BlockTask(function, source),
         "yx" if layers is None else "lyx",
@@ -183,13 +186,15 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
         return np.asarray(data)
     done, lock = count(1), threading.Lock()
 
-    def tick() -> None:
+    def tick(total: int) -> None:
         with lock:
-            progress(next(done), data.npartitions, what)
+            progress(next(done), total, what)
 
     if (source := source_of(array)) is not None:
-        return compute_source(source, data.chunks[-2:], tick).reshape(data.shape)
-    target: Any = _Target(np.empty(data.shape, data.dtype), tick)
+        chunks = spatial_chunks(data)
+        values = compute_source(source, chunks, partial(tick, len(windows(chunks))))
+        return values.reshape(data.shape)
+    target: Any = _Target(np.empty(data.shape, data.dtype), partial(tick, data.npartitions))
     # The result lives in this process, so a cluster that happens to be active must not fill it.
     da.store(data, target, lock=False, scheduler=local_scheduler())
     return target.values
@@ -252,8 +257,13 @@ def _places(sizes: tuple[int, ...]) -> da.Array:
     return da.arange(sum(sizes), chunks=(sizes,))
 
 
-def _chunked(image: Any, chunks: Chunks) -> da.Array:
+def _as_it_is_now(image: Any) -> Any:
+    """Return an image's values, safe from what the caller later does to it."""
     data = image.data if isinstance(image, xr.DataArray) else image
+    return data if isinstance(data, da.Array) else np.array(data)
+
+
+def _chunked(data: Any, chunks: Chunks) -> da.Array:
     if isinstance(data, da.Array):
         return data.rechunk(chunks)
     return da.from_array(data, chunks, name=False)

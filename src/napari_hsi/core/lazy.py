@@ -91,7 +91,7 @@ def source_of(data: Any) -> Source | None:
     if not isinstance(values, da.Array):
         values = np.asarray(values)
         return ArraySource(values[None] if values.ndim == 2 else values)
-    if (indexable := _known.get(values.name)) is not None:
+    if (indexable := _indexable_in(values, values.name)) is not None:
         return indexable.source
     return _sliced_source(data) if getattr(data, "dims", None) == DIMS else None
 
@@ -123,11 +123,17 @@ def windows(chunks: Chunks) -> list[tuple[slice, slice]]:
 def chunks_of(cube: xr.DataArray) -> Chunks:
     """Return the blocks in which to work on a (wavelength, y, x) cube."""
     if isinstance(cube.data, da.Array) and cube.data.numblocks[0] == 1:
-        heights, widths = cube.data.chunks[1:]
+        heights, widths = spatial_chunks(cube.data)
         chosen = cube.data.name in _known
         if chosen or 4 * len(cube) * max(heights) * max(widths) <= 2 * CHUNK_BYTES:
             return heights, widths
     return default_chunks(cube.shape)
+
+
+def spatial_chunks(array: da.Array) -> Chunks:
+    """Return an array's blocks in y and x, without the empty ones that a stride can leave."""
+    heights, widths = (tuple(filter(None, sizes)) or (0,) for sizes in array.chunks[-2:])
+    return heights, widths
 
 
 def default_chunks(shape: tuple[int, ...]) -> Chunks:
@@ -141,6 +147,12 @@ def default_chunks(shape: tuple[int, ...]) -> Chunks:
 def parts(total: int, step: int) -> tuple[int, ...]:
     """Return the sizes of the blocks along one dimension."""
     return tuple(min(step, total - start) for start in range(0, total, step)) or (0,)
+
+
+def _indexable_in(array: da.Array, name: str) -> _Indexable | None:
+    """Return what a layer of a graph reads. A persisted one keeps its name, but reads nothing."""
+    graph: Any = array.dask
+    return _known.get(name) if graph.dependencies.get(name) else None
 
 
 def _to_numpy(reference: Callable[[], Any], dtype: Any = None, copy: bool | None = None) -> Array:
@@ -170,8 +182,8 @@ def _labels(cube: xr.DataArray) -> list[Array | None]:
 
 def _sliced_source(cube: xr.DataArray) -> Source | None:
     """Recognise a plain slice of a known cube: guess it from the coordinates, prove it by name."""
-    graph = cube.data.dask
-    parents = [_known.get(name) for name in graph.dependencies.get(cube.data.name, ())]
+    array = cube.data
+    parents = [_indexable_in(array, name) for name in array.dask.dependencies.get(array.name, ())]
     if len(parents) != 1 or (parent := parents[0]) is None:
         return None
     spans = []
@@ -184,6 +196,6 @@ def _sliced_source(cube: xr.DataArray) -> Source | None:
         [to_slice(span), slice(span.start, None, span.step)][: span.step] for span in spans
     ]
     whole = parent.to_dask()
-    if all(whole[key].name != cube.data.name for key in product(*spellings)):
+    if all(whole[key].name != array.name for key in product(*spellings)):
         return None
     return Subset(parent.source, np.array(spans[0]), spans[1], spans[2])

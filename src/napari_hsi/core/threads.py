@@ -1,6 +1,7 @@
 """Blocks and tiles run on threads of their own, so BLAS is held to one meanwhile."""
 
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -84,8 +85,10 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             deque(waiting, maxlen=0)  # after an error, nothing more is begun
 
+    # A cancelled offer stays in the pool's queue while that is busy, and must not hold the data.
+    offer, helpers = weakref.proxy(work), min(CPU_COUNT, len(items)) - 1
     with one_blas_thread():
-        offered = [_pool.submit(work) for _ in range(min(CPU_COUNT, len(items)) - 1)]
+        offered = [_pool.submit(offer) for _ in range(helpers)]
         try:
             work()
         finally:

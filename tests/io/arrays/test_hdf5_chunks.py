@@ -24,7 +24,7 @@ def test_boxes_equal_those_of_h5py(tmp_path, dtype, filters):
             "a", VALUES.shape, dtype, chunks=(3, 8, 5), fillvalue=7, **filters
         )
         data[:, :14] = VALUES[:, :14]  # the last row of chunks is never written
-        for box in [np.s_[0:7, 0:23, 0:18], np.s_[2:4, 7:20, 4:5]]:
+        for box in [np.s_[0:7, 0:23, 0:18], np.s_[2:4, 7:20, 4:5], np.s_[3:7, 9:20, 11:17]]:
             np.testing.assert_array_equal(box_reader(data)(box), data[box])
 
 
