@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import napari_hsi as hsi
+from napari_hsi.core import blocks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -40,14 +41,16 @@ def grape_berries(real_data):
 
 @pytest.fixture
 def nothing_computed():
-    """A context in which any dask computation fails the test."""
+    """A context in which any computation of blocks, by dask or in place, fails the test."""
 
     def refuse(*_args, **_kwargs):
         pytest.fail("something was computed while a lazy result was being built")
 
     @contextmanager
     def context():
-        with dask.config.set(scheduler=refuse):
+        with dask.config.set(scheduler=refuse), pytest.MonkeyPatch.context() as patch:
+            for name in ("compute_source", "in_parallel", "local_scheduler"):
+                patch.setattr(blocks, name, refuse)
             yield
 
     return context

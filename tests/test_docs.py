@@ -3,11 +3,10 @@
 import re
 import runpy
 import shutil
-from pathlib import Path
 
 import pytest
+from support.paths import ROOT, SAMPLE_DATA
 
-ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
@@ -18,7 +17,7 @@ PAGES = [
 
 @pytest.fixture(autouse=True)
 def beside_the_sample_data(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    shutil.copytree(SAMPLE_DATA, tmp_path / "sample_data")
     monkeypatch.chdir(tmp_path)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -144,46 +143,17 @@ def test_a_killed_run_resumes(model, tmp_path):
     for number in range(60):
         write_envi(tmp_path / "scans" / f"tray{number:02}.hdr", CUBE.values)
     saved, out = model.save(tmp_path / "m.hsi"), tmp_path / "out"
-    command = [
-        sys.executable,
-        "-m",
-        "napari_hsi_cli",
-        "classify",
-        saved,
-        tmp_path / "scans",
-        "-o",
-        out,
-    ]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and len(list(out.glob("tray*.tif"))) < 6:
-            time.sleep(0.002)
-        process.kill()
+    script = (
+        "import os, sys, napari_hsi as hsi;"
+        "die = lambda cube: cube.name == 'tray05' and os._exit(9);"
+        "hsi.classify(*sys.argv[1:], workers=2, on_result=die)"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, saved, tmp_path / "scans", out])
+    assert killed.returncode == 9
     result = hsi.classify(saved, tmp_path / "scans", out)
     assert 0 < len(redone(result)) < 60
     for cube in result.cubes:
         np.testing.assert_array_equal(hsi.open_map(cube.map_path), LABELS)
-
-
-OPENED = []
-
-
-def noting_opener(path):
-    OPENED.append(path.stem)
-    return hsi.open_scan(path)
-
-
-@pytest.mark.parametrize("unit", ["pixel", "object"])
-def test_extraction_resumes(unit, model, scans, tmp_path):
-    def extract():
-        OPENED.clear()
-        recipe = model.recipe.replace(unit=unit)
-        options = {"pattern": "{day}/{tray}", "label": "tray", "opener": noting_opener}
-        return hsi.extract(scans, None, recipe, resume=tmp_path / "parts", **options)
-
-    first = extract()
-    os.utime(scans / "day2" / "tray1.raw", (0, 0))
-    assert extract().identical(first)
-    assert OPENED == ["tray1"]
 
 
 def test_many_cubes_go_to_processes_with_the_same_result(model, scans, tmp_path, monkeypatch):

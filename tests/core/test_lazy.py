@@ -8,29 +8,19 @@ import numpy as np
 import pytest
 import xarray as xr
 from dask.callbacks import Callback
-from hypothesis import given
-from hypothesis import strategies as st
 from support.data import write_envi
+from support.sources import SQUARES, STRIPS, VALUES, lazy_cube_of
 
 import napari_hsi as hsi
-from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_blocks, map_spectra
-from napari_hsi.core.cube import make_cube
-from napari_hsi.core.source import ArraySource
+from napari_hsi.core.blocks import compute
 
-VALUES = np.random.default_rng(0).random((7, 12, 9), np.float32)
 BY_PIXEL = np.ascontiguousarray(VALUES.transpose(1, 2, 0)).transpose(2, 0, 1)
-STRIPS, SQUARES = ((5, 5, 2), (9,)), ((5, 7), (4, 5))
-
-
-def cube_of(values=VALUES, chunks=STRIPS):
-    return make_cube(ArraySource(values), Axis.make(7, np.arange(400, 470, 10)), chunks=chunks)
 
 
 @pytest.mark.parametrize("values", [VALUES, BY_PIXEL])
 @pytest.mark.parametrize("chunks", [STRIPS, SQUARES])
 def test_every_way_to_compute_agrees(values, chunks):
-    cube = cube_of(values, chunks)
+    cube = lazy_cube_of(values, chunks)
     for lazy in (cube, cube.hsi.savgol(5, 2), cube.hsi.index("R400 / R450"), cube[1:, 3:, ::2]):
         expected = lazy.compute().values
         np.testing.assert_allclose(lazy.values, expected, rtol=1e-5)
@@ -41,7 +31,7 @@ def test_every_way_to_compute_agrees(values, chunks):
 
 
 def test_a_cube_that_was_assigned_to_shows_it():
-    cube = cube_of()
+    cube = lazy_cube_of()
     cube[2, 3, 4] = -1
     assert cube.values[2, 3, 4] == compute(cube)[2, 3, 4] == -1
 
@@ -49,41 +39,21 @@ def test_a_cube_that_was_assigned_to_shows_it():
 def test_a_chosen_scheduler_and_callbacks_are_used():
     calls = []
     with dask.config.set(scheduler=lambda *args: calls.append("scheduler") or dask.get(*args)):
-        np.testing.assert_array_equal(cube_of().values, VALUES)
+        np.testing.assert_array_equal(lazy_cube_of().values, VALUES)
     with Callback(start=lambda _: calls.append("callback")):
-        np.testing.assert_array_equal(cube_of().values, VALUES)
+        np.testing.assert_array_equal(lazy_cube_of().values, VALUES)
     assert calls == ["scheduler", "callback"]
 
 
 def test_our_arrays_mix_with_others_in_xarray():
-    cube = cube_of()
+    cube = lazy_cube_of()
     both = xr.Dataset({"ours": cube, "doubled": cube * 2}).compute()
     np.testing.assert_array_equal(both["doubled"], 2 * both["ours"])
 
 
-@given(st.slices(3), st.slices(12), st.slices(9) | st.integers(0, 8))
-def test_any_slice_of_a_masked_map(layers, rows, cols):
-    cube, bands = cube_of(chunks=SQUARES), np.array([0, 2, 5])
-    mask = map_spectra(lambda spectra: spectra[:, 0] > 0.5, cube, bands, dtype=bool)
-    lazy = map_spectra(np.sqrt, cube, bands, mask=mask, layers=3)
-    expected = np.where(VALUES[0] > 0.5, np.sqrt(VALUES[bands]), np.nan)
-    np.testing.assert_array_equal(lazy[layers, rows, cols], expected[layers, rows, cols])
-
-
-def test_a_slice_of_a_map_computes_only_that_slice():
-    seen = []
-
-    def note(block):
-        seen.append(block.window)
-        return np.zeros(block.shape)
-
-    map_blocks(note, cube_of(), dtype=float)[1:3, 2:6].compute()
-    assert seen == [(slice(1, 3), slice(2, 6))]
-
-
-@pytest.mark.parametrize("cut", [np.s_[:, 0:11:7], np.s_[:, 1:7:6, 1:6:5], np.s_[:, 3:6:4]])
+@pytest.mark.parametrize("cut", [np.s_[:, 1:7:6, 1:6:5], np.s_[:, 3:6:4]])
 def test_the_empty_blocks_that_a_stride_leaves_are_passed_over(cut, tmp_path):
-    thin, plain = cube_of(chunks=((5, 5, 2), (4, 5)))[cut], cube_of().compute()[cut]
+    thin, plain = lazy_cube_of(chunks=((5, 5, 2), (4, 5)))[cut], lazy_cube_of().compute()[cut]
     assert 0 in thin.chunks[1]
     for make in (
         lambda cube: cube,
@@ -105,11 +75,3 @@ def test_what_was_persisted_is_not_read_again(tmp_path):
     os.utime(tmp_path / "scan.raw", (0, 0))
     np.testing.assert_allclose(held.hsi.index("B2"), expected[1], atol=1e-6)
     np.testing.assert_allclose(held[:, 2:].hsi.index("B2"), expected[1, 2:], atol=1e-6)
-
-
-def test_a_map_keeps_the_mask_that_it_was_given():
-    mask = VALUES[0] > 0.5
-    lazy = map_spectra(lambda rows: rows[:, 0], cube_of(), np.array([1]), mask=mask)
-    expected = np.where(mask, VALUES[1], np.nan)
-    mask[:] = False
-    np.testing.assert_array_equal(lazy, expected)

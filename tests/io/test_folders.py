@@ -6,6 +6,7 @@ import time
 import numpy as np
 import xarray as xr
 
+from napari_hsi.io import folders
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.maps import open_map
 from napari_hsi.io.save import save_cube
@@ -15,7 +16,8 @@ def stop_the_clock_of(folder):
     os.utime(folder, (1e9, 1e9))
 
 
-def test_what_was_just_saved_opens(tmp_path):
+def test_what_was_just_saved_opens(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_LISTING_SECONDS", np.inf)
     stop_the_clock_of(tmp_path)
     image = xr.DataArray(np.eye(3, dtype=np.float32), dims=("y", "x"))
     saved = save_cube(image, tmp_path / "image.hdr")

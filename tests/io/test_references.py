@@ -6,6 +6,7 @@ from support.envi_cases import COUNTS, Envi
 
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
+from napari_hsi.io import folders
 from napari_hsi.io.cubes import find_cubes, is_cube_file, open_cube
 from napari_hsi.io.references import find_references, is_reference
 from napari_hsi.io.save import save_cube
@@ -118,6 +119,7 @@ def test_damaged_cubes_are_listed_and_other_files_are_not(tmp_path):
 def test_a_batch_lists_its_folder_once(tmp_path, monkeypatch):
     write(tmp_path, "white", *(f"leaf{number}" for number in range(20)))
     os.utime(tmp_path, (1e9, 1e9))
+    monkeypatch.setattr(folders, "_LISTING_SECONDS", np.inf)
     listed, listdir = [], os.listdir
     monkeypatch.setattr(os, "listdir", lambda path: listed.append(path) or listdir(path))
     for scan in find_cubes(tmp_path):

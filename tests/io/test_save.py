@@ -6,6 +6,7 @@ from affine import Affine
 from PIL import Image
 from support.data import leaf_scene, write_envi
 from support.envi_cases import COUNTS, WAVELENGTHS, Envi
+from support.progress import cancel_at
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import image_like, kind_of, make_cube
@@ -235,14 +236,10 @@ def test_only_a_zarr_store_is_replaced_by_one(tmp_path):
 
 @pytest.mark.parametrize("suffix", CUBE_FORMATS)
 def test_a_cancelled_write_leaves_the_old_file(tmp_path, suffix):
-    def cancel(done, total, what):
-        if done:
-            raise CancelledError
-
     path = save_cube(make()[:3], tmp_path / f"cube{suffix}")
     before = contents(tmp_path)
     with pytest.raises(CancelledError):
-        save_cube(make(), path, progress=cancel)
+        save_cube(make(), path, progress=cancel_at(1))
     assert contents(tmp_path) == before
 
 

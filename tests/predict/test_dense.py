@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,8 +6,8 @@ import pytest
 from scipy.signal import savgol_filter
 from sklearn.neural_network import MLPClassifier
 from support.dense import fit, simulated_classes
+from support.imports import loaded_by
 
-from napari_hsi.predict import votes
 from napari_hsi.predict.dense import first_largest
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.network import NetworkPredictor
@@ -106,17 +104,6 @@ def test_ties_go_to_the_first(count):
     np.testing.assert_array_equal(first_largest(outputs), outputs.argmax(axis=0))
 
 
-@pytest.mark.parametrize("n_classes", [2, 3, 6])
-def test_scores_agree_with_votes_through_cycles_and_ties(n_classes):
-    pairs = list(zip(*np.triu_indices(n_classes, 1), strict=True))
-    margins = np.random.default_rng(0).integers(-2, 3, (len(pairs), 500)).astype(np.float32)
-    expected = np.zeros((n_classes, 500), int)
-    for (first, second), margin in zip(pairs, margins, strict=True):
-        expected[np.where(margin > 0, first, second), np.arange(500)] += 1
-    np.testing.assert_array_equal(votes.tally(margins), expected)
-    np.testing.assert_array_equal(votes.scores(margins).argmax(axis=0), expected.argmax(axis=0))
-
-
 def test_pairs_must_make_whole_classes():
     arrays = LinearPredictor(np.zeros(3), np.ones((3, 4)), np.zeros(4)).arrays()
     with pytest.raises(ValueError, match="4 pairs"):
@@ -124,10 +111,8 @@ def test_pairs_must_make_whole_classes():
 
 
 def test_predicting_loads_no_heavy_library():
-    script = (
-        "import sys\n"
-        "from napari_hsi.predict import kernel, linear, network\n"
-        "from napari_hsi.recipes import dense_classifiers\n"
-        "assert not {'numba', 'sklearn', 'scipy.linalg'} & set(sys.modules)"
+    loaded = loaded_by(
+        "from napari_hsi.predict import kernel, linear, network;"
+        "from napari_hsi.recipes import dense_classifiers"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    assert not loaded & {"numba", "sklearn", "scipy.linalg"}

@@ -7,9 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from support.data import WAVELENGTHS, cube_of, leaf_scene, leaf_table, table_of, write_envi
+from support.recording import record_bands_of_files
 
 import napari_hsi as hsi
-from napari_hsi.core.source import MappedSource
 
 RECIPE = hsi.Recipe.load("cuscuta").replace(classifier="lda")
 CUBE, LABELS = leaf_scene(values=(2, 5, 300))
@@ -128,10 +128,7 @@ def test_other_wavelengths_or_values_are_refused(model):
 def test_a_model_of_selected_bands_reads_only_those(tmp_path, monkeypatch):
     recipe = hsi.Recipe(bands={"wavelengths": [460, 500, 540]}, classifier="lda")
     model = hsi.train(recipe, hsi.extract(CUBE, LABELS, recipe))
-    read, original = set(), MappedSource.read
-    monkeypatch.setattr(
-        MappedSource, "read", lambda s, b, *at: read.update(b) or original(s, b, *at)
-    )
+    read = record_bands_of_files(monkeypatch)
     found = model.predict(hsi.open_cube(write_envi(tmp_path / "scan.hdr", CUBE.values))).values
     assert read == {6, 10, 14}
     np.testing.assert_array_equal(model.predict(CUBE.sel(wavelength=[460, 500, 540])), found)

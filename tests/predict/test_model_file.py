@@ -1,12 +1,11 @@
 import io
 import json
-import subprocess
-import sys
 import zipfile
 
 import numpy as np
 import pytest
 from support.data import leaf_scene, leaf_table, write_envi
+from support.imports import loaded_by
 
 import napari_hsi as hsi
 
@@ -76,11 +75,7 @@ def test_a_cut_or_flipped_file_is_an_error_or_the_same_model(saved, tmp_path):
 def test_importing_and_classifying_load_no_heavy_library(saved, tmp_path):
     scan = write_envi(tmp_path / "scan.hdr", leaf_scene()[0].values)
     script = (
-        "import sys, napari_hsi as hsi\n"
-        "hsi.load_model(sys.argv[1]).predict(hsi.open_cube(sys.argv[2])).compute()\n"
-        "print(sorted({'sklearn', 'lightgbm', 'numba', 'qtpy', 'napari'} & set(sys.modules)))"
+        "import napari_hsi as hsi;"
+        "hsi.load_model(sys.argv[1]).predict(hsi.open_cube(sys.argv[2])).compute()"
     )
-    result = subprocess.run(
-        [sys.executable, "-c", script, saved, scan], capture_output=True, text=True
-    )
-    assert result.stdout.strip() == "[]", result.stderr
+    assert not loaded_by(script, saved, scan) & {"sklearn", "lightgbm", "numba", "qtpy", "napari"}

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import lightgbm
@@ -11,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
+from support.imports import loaded_by
 from support.trees import noisy_problem, probing_rows
 
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
@@ -157,8 +156,5 @@ def test_rows_of_another_width_are_refused(predictor):
 
 
 def test_importing_loads_no_heavy_library():
-    code = (
-        "import sys, napari_hsi.predict.trees, napari_hsi.recipes.tree_classifiers;"
-        "sys.exit(bool({'numba', 'sklearn', 'lightgbm', 'xgboost'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    loaded = loaded_by("import napari_hsi.predict.trees, napari_hsi.recipes.tree_classifiers")
+    assert not loaded & {"numba", "sklearn", "lightgbm", "xgboost"}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.data import cube_of, leaf_scene
+from support.paths import MAIZE_KERNEL
 
 import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
@@ -83,6 +84,6 @@ def test_odd_inputs():
 
 
 def test_a_real_maize_kernel_looks_as_its_composite_does(real_data):
-    cube = hsi.open_scan(real_data / "corn-kernel" / "4-22-22_right_same_B73_top_00.hdr")
+    cube = hsi.open_scan(real_data / MAIZE_KERNEL)
     colour, _ = thumbnails(cube, np.zeros(cube.shape[1:], "u1"))
     assert np.abs(pixels(colour) / 255 - cube.hsi.composite().values).mean() < 0.05

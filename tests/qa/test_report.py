@@ -1,7 +1,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import threading
 from functools import partial
 from html.parser import HTMLParser
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 from support import results
 from support.data import cube_of, leaf_scene, write_envi
+from support.imports import loaded_by
 
 import napari_hsi as hsi
 from napari_hsi.batch.classify import classify
@@ -122,11 +122,10 @@ def test_other_names_and_other_things_are_refused(tmp_path):
 def test_a_batch_report_loads_no_plotting_or_training_library(tmp_path):
     results.model().save(tmp_path / "m.hsi")
     script = (
-        "import sys, napari_hsi as hsi; from napari_hsi.qa.report import save_batch_report\n"
-        "save_batch_report('r.html', model=hsi.load_model('m.hsi'), entries=[])\n"
-        "assert not {'matplotlib', 'sklearn', 'numba'} & set(sys.modules)"
+        "import napari_hsi as hsi; from napari_hsi.qa.report import save_batch_report;"
+        "save_batch_report('r.html', model=hsi.load_model('m.hsi'), entries=[])"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert not loaded_by(script, cwd=tmp_path) & {"matplotlib", "sklearn", "numba"}
 
 
 def test_in_a_browser_names_stay_text_and_nothing_is_fetched(tmp_path, entries):

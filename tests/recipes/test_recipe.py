@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -64,6 +62,8 @@ def test_any_value_in_any_slot_is_a_recipe_or_an_error(data):
     place[data.draw(st.sampled_from(sorted(place)))] = data.draw(
         plain | st.lists(plain, max_size=3)
     )
-    with contextlib.suppress(hsi.HsiError):
+    try:
         recipe = hsi.Recipe.from_dict(stored)
-        assert hsi.Recipe.from_toml(recipe.to_toml()) == recipe
+    except hsi.HsiError:
+        return
+    assert hsi.Recipe.from_toml(recipe.to_toml()) == recipe

@@ -1,21 +1,16 @@
-import subprocess
-import sys
 import tomllib
 
 import numpy as np
 import pytest
 import tomli_w
-from skimage.filters import threshold_otsu
 from sklearn.cluster import KMeans
+from support.imports import loaded_by
+from support.paths import MAIZE_KERNEL
+from support.recording import recording_cube
 from support.shapes import SWIR, VNIR, ellipse, leaf, scene
 
-from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import make_cube
 from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
-from napari_hsi.core.source import ArraySource
 from napari_hsi.io.cubes import open_cube
-from napari_hsi.io.maps import open_map
-from napari_hsi.regions.comparison import compare_masks
 from napari_hsi.regions.masks import (
     BrightnessMask,
     IndexMask,
@@ -26,8 +21,6 @@ from napari_hsi.regions.masks import (
     mask_from_examples,
 )
 from napari_hsi.regions.objects import find_objects
-from napari_hsi.regions.populations import otsu
-from napari_hsi.samples.simulate import simulate_tray
 from napari_hsi.spectra.calibration import calibrate
 
 PLANT = ellipse((80, 70), (35, 30), (25, 12), 0.4)
@@ -92,11 +85,6 @@ def test_two_means_equals_scikit_learn_on_mixed_pixels():
     assert (make_mask(cube, KMeansMask(plant="brighter")).values.ravel() != theirs).sum() <= 3
 
 
-def test_otsu_equals_scikit_image():
-    values = np.random.default_rng(0).normal(np.repeat([0, 3], [3000, 1000]))
-    assert otsu(values) == pytest.approx(threshold_otsu(values, 4096), abs=0.02)
-
-
 @pytest.mark.parametrize("plant", ["auto", "darker", "more-variable", "index"])
 def test_a_plant_on_white_paper(plant):
     cube = scene(PLANT, background=lambda nm: 0.9 + 0 * nm)
@@ -113,21 +101,15 @@ def test_shaded_leaves_are_plant_too(clusters, plant):
 
 
 def test_a_fixed_index_reads_only_its_bands_and_only_when_asked():
-    asked = []
-
-    class Watched(ArraySource):
-        def read(self, bands, rows, cols):
-            asked.extend(bands.tolist())
-            return super().read(bands, rows, cols)
-
     values = scene(PLANT, noise=0.02).values
     formula = "(R825 - R622.5) / (R825 + R622.5)"
-    mask = make_mask(make_cube(Watched(values), Axis.make(61, VNIR)), IndexMask(formula, 0.75))
-    assert not asked
+    cube, source = recording_cube(values, VNIR)
+    mask = make_mask(cube, IndexMask(formula, 0.75))
+    assert not source.bands_read
     np.testing.assert_array_equal(
         mask, (values[50] - values[23]) / (values[50] + values[23]) > 0.75
     )
-    assert set(asked) == {23, 50}
+    assert source.bands_read == {23, 50}
 
 
 def test_the_wetter_cluster_is_plant_in_swir():
@@ -186,36 +168,15 @@ def test_bad_settings_are_explained(given, message):
 
 
 def test_settings_import_no_heavy_library():
-    code = (
-        "import sys; from napari_hsi.regions import masks, objects, context, cleanup;"
-        "print([m for m in ('sklearn', 'numba', 'skimage', 'scipy.ndimage') if m in sys.modules])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-def test_comparison_on_a_simulated_tray_with_a_white_panel(tmp_path):
-    scan = simulate_tray(tmp_path, bands=62, panel=True)
-    cube = calibrate(open_cube(scan.path), white=scan.white, dark=scan.dark)
-    truth = open_map(scan.truth_path).values > 0
-    result = compare_masks(cube, truth=truth)
-    summary = result.summary
-    assert "needs a band at" in summary.note["NDWI, k-means"]
-    assert set(result.masks) == set(summary.index) - {"NDWI, k-means"}
-    assert (summary.iou.drop(["NDWI, k-means", "brightness, Otsu"]) > 0.9).all()
-    kept = result.masks["3-means"].values
-    assert summary.dice["3-means"] == pytest.approx(
-        2 * (kept & truth).sum() / (kept.sum() + truth.sum())
-    )
-    assert summary.share["3-means"] == kept.mean()
-    assert "X-means" in repr(result)
-    assert list(compare_masks(cube, ["lvq", "lvq"]).summary.index) == ["lvq", "lvq (2)"]
+    loaded = loaded_by("from napari_hsi.regions import masks, objects, context, cleanup")
+    assert not loaded & {"sklearn", "numba", "skimage", "scipy.ndimage"}
 
 
 @pytest.mark.parametrize("name", ["brightness", "k-means", "x-means", "lvq"])
 def test_a_real_maize_kernel_is_one_object(real_data, name):
     folder = real_data / "corn-kernel"
     cube = calibrate(
-        open_cube(folder / "4-22-22_right_same_B73_top_00.hdr"),
+        open_cube(real_data / MAIZE_KERNEL),
         white=folder / "white_reference_crop.hdr",
         dark=folder / "dark_reference_crop.hdr",
     )

@@ -7,6 +7,7 @@ from scipy.signal import savgol_filter
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from support.progress import cancel_at
 
 from napari_hsi.core.errors import CancelledError, DataError
 from napari_hsi.core.legend import Legend
@@ -113,11 +114,8 @@ def test_panel_and_foreign_object_are_background(tmp_path):
 
 
 def test_cancelling_leaves_nothing(tmp_path):
-    def cancel(*_):
-        raise CancelledError
-
     with pytest.raises(CancelledError):
-        simulate_tray(tmp_path, progress=cancel, **SMALL)
+        simulate_tray(tmp_path, progress=cancel_at(0), **SMALL)
     assert not list(tmp_path.iterdir())
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from support.data import cube_of, leaf_spectra, table_of, write_envi
+from support.recording import record_bands_of_files
 
 import napari_hsi as hsi
-from napari_hsi.core.source import MappedSource
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.steps import Step
 
@@ -93,13 +93,6 @@ def test_an_altered_cube_is_not_mistaken_for_its_file(tmp_path):
 def test_only_the_bands_that_are_needed_are_read(make, count, tmp_path, monkeypatch):
     path = write_envi(tmp_path / "scan.hdr", VALUES)
     cube = hsi.open_cube(path).hsi.calibrate(white=cube_of(np.ones_like(VALUES)))
-    read = set()
-    for name, method in {"read": MappedSource.read, "gather": MappedSource.gather}.items():
-
-        def spy(self, bands, *where, original=method):
-            read.update(bands.tolist())
-            return original(self, bands, *where)
-
-        monkeypatch.setattr(MappedSource, name, spy)
+    read = record_bands_of_files(monkeypatch)
     make(cube).compute()
     assert len(read) == count

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import savgol_filter
 from support.data import cube_of, write_envi
+from support.paths import MAIZE_KERNEL
 
 import napari_hsi as hsi
 
@@ -105,11 +106,11 @@ def test_the_maize_kernel_equals_numpy_and_scipy(real_data):
         .reshape(31, 580, 43)
         .transpose(1, 0, 2)
         .astype(float)
-        for name in ("4-22-22_right_same_B73_top_00", "white_reference_crop", "dark_reference_crop")
+        for name in (MAIZE_KERNEL.stem, "white_reference_crop", "dark_reference_crop")
     )
     white, dark = white.mean(axis=1, keepdims=True), dark.mean(axis=1, keepdims=True)
     reflectance = (scan - dark) / (white - dark)
-    cube = hsi.open_cube(folder / "4-22-22_right_same_B73_top_00.hdr").hsi.calibrate()
+    cube = hsi.open_cube(real_data / MAIZE_KERNEL).hsi.calibrate()
     np.testing.assert_allclose(cube, reflectance, rtol=1e-4, atol=1e-5)
     smooth = savgol_filter(reflectance, 13, 3, axis=0)
     np.testing.assert_allclose(cube.hsi.savgol(13, 3), smooth, rtol=1e-4, atol=1e-5)

@@ -1,9 +1,9 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 import spectral
+from support.paths import MAIZE_KERNEL, ROOT
 from support.recording import recording_cube
 
 from napari_hsi.core.axis import Axis
@@ -66,7 +66,7 @@ def test_every_index_is_the_same_for_a_cube_and_a_table(cube):
 
 
 def test_the_manual_lists_every_index():
-    page = (Path(__file__).parents[2] / "docs" / "indices.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "indices.md").read_text(encoding="utf-8")
     for name, known in INDICES.items():
         assert f"| {name} | {known.title} | `{known.formula}` | {known.source} |" in page
 
@@ -136,7 +136,7 @@ def test_a_misspelt_name_gets_a_suggestion():
 
 
 def test_real_kernel_matches_spectral(real_data):
-    path = real_data / "corn-kernel" / "4-22-22_right_same_B73_top_00.hdr"
+    path = real_data / MAIZE_KERNEL
     kernel = open_cube(path)
     red, nir = (int(np.abs(kernel["wavelength"].values - w).argmin()) for w in (670, 800))
     counts = np.fromfile(path.with_suffix(".raw"), "<u2").reshape(kernel.sizes["y"], 580, -1)

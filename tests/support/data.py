@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 WAVELENGTHS = np.linspace(400, 1000, 61)
+ORDER = {"bil": (1, 0, 2), "bip": (1, 2, 0), "bsq": (0, 1, 2)}
 
 
 def cube_of(values, wavelengths=None, **attrs):
@@ -47,9 +48,8 @@ def leaf_scene(seed=0, values=(1, 2, 3), **options):
 
 def write_envi(path, values, *, interleave="bil", wavelengths=None, **fields):
     """Write (band, y, x) values as ``path`` (.hdr) and its .raw, without the library's writer."""
-    order = {"bil": (1, 0, 2), "bip": (1, 2, 0), "bsq": (0, 1, 2)}[interleave]
     path.parent.mkdir(parents=True, exist_ok=True)
-    np.ascontiguousarray(values.transpose(order)).tofile(path.with_suffix(".raw"))
+    np.ascontiguousarray(values.transpose(ORDER[interleave])).tofile(path.with_suffix(".raw"))
     wavelengths = np.linspace(400, 1000, len(values)) if wavelengths is None else wavelengths
     fields |= {
         "bands": len(values),

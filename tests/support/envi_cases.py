@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from support.data import ORDER
+
 LINES, SAMPLES, BANDS = 6, 5, 12
 WAVELENGTHS = np.round(400.25 + 45.5 * np.arange(BANDS) + np.arange(BANDS) ** 2 / 4, 2)
 COUNTS = (1100 + 2 * np.arange(BANDS * LINES * SAMPLES)).reshape(BANDS, LINES, SAMPLES)
-ORDER = {"bil": (1, 0, 2), "bip": (1, 2, 0), "bsq": (0, 1, 2)}
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 
 

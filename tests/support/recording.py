@@ -1,10 +1,10 @@
-"""A cube that records what is read from it."""
+"""Recording what is read from a cube."""
 
 import numpy as np
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import make_cube
-from napari_hsi.core.source import ArraySource
+from napari_hsi.core.source import ArraySource, MappedSource
 
 
 class RecordingSource(ArraySource):
@@ -28,3 +28,16 @@ def recording_cube(values, wavelengths, **attrs):
     """Return a lazy cube of (band, y, x) values, and its source."""
     source = RecordingSource(values)
     return make_cube(source, Axis.make(len(values), wavelengths), attrs=attrs), source
+
+
+def record_bands_of_files(monkeypatch):
+    """Return a set that gains each band that is read from a mapped file from now on."""
+    read = set()
+    for name in ("read", "gather"):
+
+        def spy(self, bands, *where, original=getattr(MappedSource, name)):  # noqa: B008
+            read.update(bands.tolist())
+            return original(self, bands, *where)
+
+        monkeypatch.setattr(MappedSource, name, spy)
+    return read

@@ -5,6 +5,7 @@ import xarray as xr
 
 VNIR = np.linspace(450, 900, 61)
 SWIR = np.linspace(1000, 2400, 71)
+SIZE = (170, 170)
 
 
 def leaf(nm):
@@ -40,3 +41,9 @@ def spear(shape, base, angle, length=110, radii=(7, 4), bend=0.0):
 def _turned(shape, origin, angle):
     ys, xs = np.indices(shape) - np.reshape(origin, (2, 1, 1))
     return ys * np.cos(angle) + xs * np.sin(angle), xs * np.cos(angle) - ys * np.sin(angle)
+
+
+def at(down, across, angle):
+    """The place that lies so far from the middle of an image of SIZE, turned by ``angle``."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return 85 + down * cos - across * sin, 85 + down * sin + across * cos

@@ -1,13 +1,12 @@
 import json
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.envi_cases import BANDS, COUNTS, DIFFERENCES, TYPES, WAVELENGTHS, Envi, braces
+from support.imports import loaded_by
 
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
@@ -16,7 +15,6 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.envi.header import MAX_HEADER_BYTES
-from napari_hsi.io.envi.library import open_library
 from napari_hsi.io.maps import open_map
 
 SINGLE = {name: change for group in DIFFERENCES.values() for name, change in group.items()}
@@ -229,14 +227,12 @@ def test_utm_hemispheres(tmp_path, zone, epsg):
 
 def test_a_plain_cube_and_map_load_no_heavy_library(tmp_path):
     header, _ = Envi().write(tmp_path)
-    code = (
-        "import sys; from napari_hsi.io.cubes import open_cube;"
-        "from napari_hsi.io.save import save_cube;"
-        "save_cube(open_cube(sys.argv[1])[0] > 1120, sys.argv[2]);"
-        "print({'rasterio', 'h5py', 'zarr', 'spectral'} & set(sys.modules))"
+    script = (
+        "from napari_hsi.io.cubes import open_cube; from napari_hsi.io.save import save_cube;"
+        "save_cube(open_cube(sys.argv[1])[0] > 1120, sys.argv[2])"
     )
-    command = [sys.executable, "-c", code, header, tmp_path / "map.tif"]
-    assert subprocess.check_output(command, text=True).strip() == "set()"
+    loaded = loaded_by(script, header, tmp_path / "map.tif")
+    assert not loaded & {"rasterio", "h5py", "zarr", "spectral"}
 
 
 def test_a_classification_that_spectral_wrote(tmp_path):
@@ -248,18 +244,3 @@ def test_a_classification_that_spectral_wrote(tmp_path):
     found = open_map(path)
     np.testing.assert_array_equal(found, classes)
     assert Legend.of(found) == Legend((1, 2), ("leaf", "rust"), ("#ff0000", "#008001"))
-
-
-def test_a_library_that_spectral_wrote(tmp_path):
-    from spectral import envi
-
-    spectra = COUNTS[:, :3, 0].T.astype("f4")
-    header = {"wavelength": list(WAVELENGTHS / 1000), "spectra names": ["oak", "ash", "elm"]}
-    envi.SpectralLibrary(spectra, header).save(str(tmp_path / "trees"))
-    for name in ("trees.hdr", "trees.sli"):
-        table = open_library(tmp_path / name)
-        np.testing.assert_array_equal(table, spectra)
-        np.testing.assert_allclose(table["wavelength"], WAVELENGTHS)
-        assert table["name"].values.tolist() == ["oak", "ash", "elm"]
-    with pytest.raises(HsiError, match="is an image"):
-        open_library(Envi().write(tmp_path)[0])

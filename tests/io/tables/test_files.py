@@ -389,3 +389,17 @@ def test_any_edit_gives_a_table_or_a_message(tmp_path_factory, place, length, te
     path.write_bytes((CLEAN[:place] + text + CLEAN[place + length :]).encode())
     with contextlib.suppress(HsiError):
         assert open_table(path).dims == ("sample", "wavelength")
+
+
+def test_genotypes_keep_their_case(tmp_path):
+    rows = "".join(
+        f"{name},1,2\n" for name in ["Rr", "rr", "AaBb", "aabb", "Rust", "rust ", "Rust"]
+    )
+    (tmp_path / "t.csv").write_text("label,500,600\n" + rows)
+    assert set(open_table(tmp_path / "t.csv").label.values) == {
+        "Rr",
+        "rr",
+        "AaBb",
+        "aabb",
+        "Rust",
+    }

@@ -3,13 +3,14 @@ import re
 import numpy as np
 import pytest
 from support.data import WAVELENGTHS, leaf_scene, leaf_spectra, leaf_table, table_of
+from support.progress import cancel_at
 
 import napari_hsi as hsi
 from napari_hsi.core.errors import CancelledError
 from napari_hsi.core.progress import silent
 from napari_hsi.learn.auto import search
 from napari_hsi.learn.auto.candidates import Candidates, with_each
-from napari_hsi.learn.auto.folds import search_sample, search_split
+from napari_hsi.learn.auto.folds import search_split
 from napari_hsi.learn.auto.search import choose_recipe
 from napari_hsi.learn.auto.trials import Trials
 from napari_hsi.learn.fitting import fit_model
@@ -156,23 +157,6 @@ def test_awkward_tables(name):
     assert (model.predict(table) == table.label).mean() > 0.97
 
 
-def test_folds_keep_groups_whole_and_cut_only_a_lone_class():
-    table = leaf_table(90, groups=3)
-    groups = np.where(table.label == 3, 0, table.group)
-    samples = Samples.of(table.assign_coords(group=("sample", groups)))
-    for fold in search_split(samples, 3, 0):
-        train, test = (part[samples.targets[part] < 2] for part in (fold.train, fold.test))
-        assert not set(groups[train]) & set(groups[test])
-        assert 2 in samples.targets[fold.train]
-
-
-def test_the_sample_keeps_enough_of_a_rare_class():
-    labels = np.r_[np.ones(5000, int), np.full(30, 2)]
-    sample = search_sample(Samples.of(table_of(leaf_spectra(labels), label=labels)), 400, 0)
-    assert 380 < len(sample) <= 402
-    assert (sample.targets == 1).sum() >= 20
-
-
 def test_easy_pixels_get_a_linear_model_that_maps_a_scene():
     model = hsi.train(hsi.extract(*leaf_scene()))
     cube, labels = leaf_scene(seed=1)
@@ -193,15 +177,10 @@ def test_regression():
     assert hsi.evaluate("auto-regression", measured_table()).scores["r2"] > 0.99
 
 
-def test_it_can_be_cancelled_at_any_stage():
-    for stage in range(3):
-
-        def cancel(done, _total, _what, stage=stage):
-            if done == stage:
-                raise CancelledError
-
-        with pytest.raises(CancelledError):
-            choose_recipe(hsi.Recipe(), Samples.of(hard_table(30)), cancel)
+@pytest.mark.parametrize("stage", range(3))
+def test_it_can_be_cancelled_at_any_stage(stage):
+    with pytest.raises(CancelledError):
+        choose_recipe(hsi.Recipe(), Samples.of(hard_table(30)), cancel_at(stage))
 
 
 def test_myrtle_rust(myrtle_rust):

@@ -3,6 +3,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 from support.data import leaf_scene, leaf_table
 from support.planted import PLANTED_NM, planted_table, planted_values
+from support.progress import cancel_at
 
 import napari_hsi as hsi
 
@@ -122,12 +123,8 @@ def test_a_large_table_is_sampled_and_the_seed_decides():
 
 @pytest.mark.parametrize("method", ["genetic", "elbow", "lobo-rfe"])
 def test_progress_can_cancel(method):
-    def cancel(done, total, what):
-        if done == 2:
-            raise hsi.CancelledError(what)
-
     with pytest.raises(hsi.CancelledError, match="Selecting bands"):
-        hsi.select_bands(LDA, planted_table(120), method=method, progress=cancel)
+        hsi.select_bands(LDA, planted_table(120), method=method, progress=cancel_at(2))
 
 
 def test_too_few_groups_are_explained():

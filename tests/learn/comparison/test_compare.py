@@ -5,6 +5,7 @@ from sklearn.metrics import f1_score, root_mean_squared_error
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from support.data import leaf_scene, leaf_table
+from support.progress import cancel_at
 
 import napari_hsi as hsi
 
@@ -90,12 +91,8 @@ def test_a_failure_is_named_and_stops_nothing():
 
 
 def test_cancelling_is_no_failure():
-    def cancel(done, total, what):
-        if done == 1:
-            raise hsi.CancelledError
-
     with pytest.raises(hsi.CancelledError):
-        hsi.compare(["lda", "pls-da"], leaf_table(), progress=cancel)
+        hsi.compare(["lda", "pls-da"], leaf_table(), progress=cancel_at(1))
 
 
 def test_screening_draws_a_new_share_for_each_repeat():

@@ -118,17 +118,3 @@ def test_labels_with_coordinates_are_lined_up_or_refused():
     assert (hsi.extract(cube.sortby("y"), labels).y >= 12).all()
     with pytest.raises(hsi.HsiError, match="different places"):
         hsi.extract(cube[:, 12:], labels[:12])
-
-
-def test_genotypes_keep_their_case(tmp_path):
-    rows = "".join(
-        f"{name},1,2\n" for name in ["Rr", "rr", "AaBb", "aabb", "Rust", "rust ", "Rust"]
-    )
-    (tmp_path / "t.csv").write_text("label,500,600\n" + rows)
-    assert set(hsi.open_table(tmp_path / "t.csv").label.values) == {
-        "Rr",
-        "rr",
-        "AaBb",
-        "aabb",
-        "Rust",
-    }

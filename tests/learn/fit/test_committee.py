@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
+from support.committees import MEMBERS
 from support.data import leaf_scene, leaf_table
 
 import napari_hsi as hsi
 from napari_hsi.predict.committee import CommitteePredictor
 from napari_hsi.recipes.committee import Committee, Member
-
-MEMBERS = (
-    "absorbance > lda(shrinkage=0.5)",
-    "savgol(window=7, order=2, deriv=1) > snv > standard > metric-kernel(class_weight=balanced)",
-    "standard > pls-da(n_components=4, scale=False)",
-)
 
 
 def log_odds(model, table):
@@ -63,30 +58,6 @@ def test_saved_arrays_are_checked(model, name):
     arrays = model.predictor.arrays()
     with pytest.raises(ValueError):
         CommitteePredictor.from_arrays(arrays | {name: arrays[name][1:]})
-
-
-def test_members_read_back_as_they_are_described():
-    assert [Member.parse(text).describe() for text in MEMBERS] == list(MEMBERS)
-    assert Member.parse(" SNV>Standard >PLS_DA( scale = false, )") == Member.parse(
-        "snv > standard > pls-da(scale=False)"
-    )
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"members": []}, "1 to 16 members"),
-        ({"members": ["lda"], "weights": [1, 2]}, "2 weights for 1"),
-        ({"members": ["lda", "pls"]}, "all predict classes"),
-        ({"members": ["snv > svm"]}, "not svm"),
-        ({"members": ["svn > lda"]}, "Did you mean 'snv'"),
-        ({"members": ["lda(shrinkage=0.1"]}, "cannot read"),
-        ({"members": ["snv > " * 20 + "lda"]}, "at most 10 parts"),
-    ],
-)
-def test_mistakes_are_named(settings, message):
-    with pytest.raises(hsi.HsiError, match=message):
-        Committee(**settings)
 
 
 def test_other_features_are_refused(table):

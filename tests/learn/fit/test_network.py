@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import f1_score
 from sklearn.neural_network import MLPClassifier
 from support.dense import fit, indian_pines, simulated_classes
+from support.progress import cancel_at
 
 from napari_hsi.core.errors import CancelledError
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
@@ -81,12 +82,8 @@ def test_progress_ends_complete_and_can_cancel():
     assert shares == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
 
-    def cancel(done, _total, _what):
-        if done:
-            raise CancelledError
-
     with pytest.raises(CancelledError):
-        fit(SMALL, rows, codes, progress=cancel)
+        fit(SMALL, rows, codes, progress=cancel_at(1))
 
 
 def test_the_features_are_not_copied():

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from support.data import leaf_scene, leaf_spectra, leaf_table, table_of
+from support.progress import cancel_at
 
 import napari_hsi as hsi
 
@@ -122,28 +123,6 @@ def test_channel_scaling_removes_the_day_and_refuses_days_of_one_class():
         hsi.train(recipe, table.assign_coords(day=table.label))
 
 
-def test_probabilities_are_calibrated_on_held_out_groups():
-    model = hsi.train(
-        hsi.Recipe(classifier={"name": "lda", "shrinkage": 1e-4}), leaf_table(300, effect=0.006)
-    )
-    new = leaf_table(3000, effect=0.006, seed=1)
-    accuracy = (model.predict(new) == new.label).mean().item()
-    assert 0.4 < accuracy < 0.9
-    assert model.probabilities(new).max("class").mean().item() == pytest.approx(accuracy, abs=0.12)
-
-
-def test_a_miss_rate_sets_the_threshold_of_maps_and_scores():
-    table, new = leaf_table(1200, 2, effect=0.005), leaf_table(4000, 2, effect=0.005, seed=1)
-    wary = LDA.replace(decision={"positive": "2", "miss_rate": 0.02})
-    plain, model = hsi.train(LDA, table), hsi.train(wary, table)
-    sick = new[new.label == 2]
-    assert (model.predict(sick) != 2).mean() < 0.035 < 0.07 < (plain.predict(sick) != 2).mean()
-    np.testing.assert_array_equal(
-        model.predict(new) == 2, model.probabilities(new)[:, 1] >= model.rule.threshold
-    )
-    assert hsi.evaluate(wary, table).scores["miss_rate"] < 0.035
-
-
 def test_spatial_context_is_scored_on_whole_scenes():
     cubes, labels = zip(*(leaf_scene(seed, effect=0.006) for seed in range(3)), strict=True)
     recipe = hsi.Recipe.load("cuscuta").replace(classifier="lda")
@@ -161,11 +140,8 @@ def test_spatial_context_is_scored_on_whole_scenes():
 
 
 def test_progress_can_cancel():
-    def cancel(*_):
-        raise hsi.CancelledError
-
     with pytest.raises(hsi.CancelledError):
-        hsi.evaluate(LDA, leaf_table(), progress=cancel)
+        hsi.evaluate(LDA, leaf_table(), progress=cancel_at(0))
 
 
 CUSCUTA = {"spectrum_steps": ["savgol"], "scaling": "min-max", "classifier": "random-forest"}
@@ -220,14 +196,6 @@ def test_training_pixels_lend_no_context():
     assert hsi.evaluate(recipe, table, test=held_out, cubes=cube).scores["accuracy"] < 0.7
 
 
-def test_two_samples_a_class_still_give_probabilities():
-    model = hsi.train(LDA, leaf_table(24, classes=8, groups=3, effect=0.02))
-    assert (
-        model.probabilities(leaf_table(80, classes=8, effect=0.02, seed=1)).max("class").mean()
-        > 0.5
-    )
-
-
 def test_a_positive_class_in_one_group_stops_neither_training_nor_scoring():
     table = leaf_table()
     table = table[(table.label != 3) | (table.group == 0)]
@@ -236,18 +204,6 @@ def test_a_positive_class_in_one_group_stops_neither_training_nor_scoring():
     assert "not scored: 3" in hsi.evaluate(recipe, table).notes[-1]
     with pytest.raises(hsi.HsiError, match="lies in one group only"):
         hsi.train(LDA.replace(decision={"positive": 3, "miss_rate": 0.1}), table)
-
-
-def test_a_miss_rate_is_set_on_every_positive_of_a_large_table():
-    labels = np.where(np.arange(15_000) % 75, 1, 2)
-    table = table_of(
-        leaf_spectra(labels, effect=0.01), label=labels, group=np.arange(15_000) // 1500
-    )
-    recipe = LDA.replace(decision={"positive": 2, "miss_rate": 0.02})
-    assert hsi.train(recipe, table).notes[-1].count("on 200 held-out positives") == 1
-    assert (
-        "miss rate of 4.8% at best" in hsi.train(recipe, table[:1500].drop_vars("group")).notes[-1]
-    )
 
 
 def test_unfamiliar_samples_count_as_misses():

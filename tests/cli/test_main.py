@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.command import run
+from support.imports import loaded_by
+from support.paths import SAMPLE_DATA
 
 import napari_hsi as hsi
 from napari_hsi_cli.main import make_app
@@ -20,7 +22,7 @@ QUICK = ("--recipe", "cuscuta", "--classifier", "lda")
 
 @pytest.fixture(autouse=True)
 def in_a_copy(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).parents[2] / "sample_data", tmp_path / "trays")
+    shutil.copytree(SAMPLE_DATA, tmp_path / "trays")
     monkeypatch.chdir(tmp_path)
 
 
@@ -138,5 +140,4 @@ def test_help_shows_an_example_and_loads_no_library(capsys):
         usage, text = capsys.readouterr().out.split("\n", 1)
         assert f"napari-hsi {command.name}" in text
         assert not re.search(r"<(str|int|float|path|list)|\.{4}|None", usage + text)
-    script = "import sys, napari_hsi_cli.main as m; m.make_app(); print('numpy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+    assert "numpy" not in loaded_by("from napari_hsi_cli.main import make_app; make_app()")

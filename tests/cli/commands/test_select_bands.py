@@ -1,19 +1,10 @@
-from pathlib import Path
-
 import pandas as pd
 import pytest
 from support.command import run
-from support.planted import PLANTED_NM, planted_table
+from support.paths import SAMPLE_DATA
+from support.planted import PLANTED_NM
 
 import napari_hsi as hsi
-
-SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
-
-
-@pytest.fixture
-def spectra(tmp_path):
-    hsi.save_table(planted_table(180), tmp_path / "spectra.csv")
-    return [tmp_path / "spectra.csv", "--label", "label", "--group", "group"]
 
 
 def test_select_bands_prints_the_held_out_score_and_writes_its_files(spectra, tmp_path, capsys):
@@ -44,14 +35,6 @@ def test_camera_bands_from_cubes_to_a_model_and_its_explanation(tmp_path, capsys
     assert run("explain", model, *cubes, "-o", tmp_path / "bands.csv") == 0
     wanted = hsi.Recipe.load(recipe).pixel_steps[0].wavelengths
     assert pd.read_csv(tmp_path / "bands.csv")["wavelength"].tolist() == pytest.approx(wanted)
-
-
-def test_explain_lists_the_top_ten(spectra, tmp_path, capsys):
-    hsi.train(hsi.Recipe(classifier="lda"), planted_table()).save(tmp_path / "model.hsi")
-    assert run("explain", tmp_path / "model.hsi", *spectra, "--method", "permutation") == 0
-    lines = capsys.readouterr().out.splitlines()[1:]
-    assert len(lines) == 10
-    assert sorted(float(line.split()[0]) for line in lines[:3]) == PLANTED_NM
 
 
 def test_a_wrong_name_is_refused_before_the_work(capsys):
