@@ -102,6 +102,12 @@ def maps(folder, model):
         peer,
         agree=differing,
     )
+    race(
+        "The same, every second row sliced with xarray",
+        lambda: model.predict(hsi.open_scan(scan.path)[:, ::2]).values,
+        {"spectral + SciPy script": lambda: plain.classify(reflectance(scan.path)[::2], 1, 0)},
+        agree=differing,
+    )
     if hasattr(os, "posix_fadvise"):
         peer = {"spectral + SciPy script": partial(uncached, script, scan)}
         race("The same, cold page cache", partial(uncached, mine, scan), peer, agree=differing)
@@ -131,6 +137,18 @@ def maps(folder, model):
             },
             agree=differing,
         )
+
+
+def maps_of_another_camera(folder, bands):
+    hsi.samples.simulate_trays(folder, 2, height=60, bands=bands)
+    model = hsi.train(RECIPE, hsi.extract(folder, None, RECIPE))
+    scan = hsi.samples.simulate_tray(folder, "map", height=HEIGHT, width=WIDTH, bands=bands)
+    race(
+        f"Raw scan to map, {bands} bands",
+        partial(ours, model, scan.path),
+        {"spectral + SciPy script": partial(eager_script, PlainModel(model), scan)},
+        agree=differing,
+    )
 
 
 def learning(folder):
@@ -192,6 +210,8 @@ def main():
             steps(scan, f"{HEIGHT} x {WIDTH} x {bands}", ["Smooth"])
         hsi.samples.simulate_trays(folder / "training", 3, height=60)
         maps(folder, hsi.train(RECIPE, hsi.extract(folder / "training", None, RECIPE)))
+        for bands in (30, 600):
+            maps_of_another_camera(folder / str(bands), bands)
         learning(folder / "learning")
 
 

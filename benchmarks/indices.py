@@ -4,13 +4,13 @@ import warnings
 
 import numpy as np
 import rioxarray
-from harness import QUICK, race, scratch
+from harness import QUICK, best_time, figure, race, scratch
 from plain import ndvi, places, some_bands
 
 from napari_hsi.samples.simulate import simulate_tray
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.composites import composite
-from napari_hsi.spectra.indices import index
+from napari_hsi.spectra.indices import available_indices, index
 
 NDVI, NATURAL = (800, 670), (640, 550, 460)
 
@@ -47,6 +47,15 @@ def main():
             lambda: index(open_scan(scan.path), "NDVI").values,
             {name: lambda read=read: ndvi(read(scan, NDVI)) for name, read in readers.items()},
             agree=lambda ours, theirs: np.allclose(ours, theirs, atol=1e-4),
+        )
+        cube = open_scan(scan.path)
+        times = {
+            name: best_time(lambda name=name: index(cube, name).values)[0]
+            for name in available_indices(cube)
+        }
+        figure(
+            f"Each of {len(times)} indices of the opened scan",
+            f"{min(times.values()):.2g} to {max(times.values()):.2g} s",
         )
         race(
             "Stretched composite of the same",

@@ -73,6 +73,11 @@ def main():
             "Check, thumbnails and areas, as a share of classifying",
             f"{checking / classifying:.1%}",
         )
+        result = hsi.evaluate(recipe, hsi.extract(scan.path, None, recipe, max_per_class=300))
+        seconds, _ = best_time(lambda: hsi.save_report(result, folder / "score.html"))
+        figure("Report of an evaluation", f"{seconds:.2f} s")
+        seconds, _ = best_time(lambda: hsi.overlays.error_map(result, None, cube).values)
+        figure("Map of held-out errors", f"{seconds:.2g} s")
         entries = [BatchEntry(f"cube_{number}", *parts) for number in range(cubes)]
         seconds, path = best_time(
             lambda: save_batch_report(folder / "report.html", model=model, entries=entries)
