@@ -43,8 +43,12 @@ def application(_own_settings):
     if (reason := _why_no_window()) is not None:
         pytest.skip(f"needs a window (try xvfb-run): {reason}")
     from napari.qt import get_qapp
+    from napari.resources._icons import build_theme_svgs
     from napari.settings import get_settings
 
+    # napari wrote its icons on import, which may have been before the cache folder was changed.
+    for theme in ("dark", "light"):
+        build_theme_svgs(theme, "builtin")
     # NAPARI_CONFIG comes too late if an earlier test has imported napari.
     get_settings().config_path = Path(os.environ["NAPARI_CONFIG"])
     return get_qapp()

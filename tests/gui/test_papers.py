@@ -178,12 +178,15 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     window.click(designs.use)
     assert window.bench.project.model.recipe == tuned.recipe
     window.click(page.main)
-    assert page.verdict.sentence.text() == tuned.evaluation.summary()
+    assert page.verdict.sentence.text() == f"Test part: {tuned.evaluation.summary()}"
     assert not page.verdict.aside.isVisible()
 
     files = window.page("Train").files
     written = save(window, files, "Save the labelled spectra", tmp_path / "pixels.arff")
-    expected = hsi.save_table(table, tmp_path / "api" / "pixels.arff")
+    names = [hsi.Legend.of(table).name_of[value] for value in table["label"].values]
+    named = table.drop_attrs(deep=False).assign_coords(label=("sample", names))
+    expected = hsi.save_table(named, tmp_path / "api" / "pixels.arff")
+    assert "dodder A" in written.read_text(encoding="utf-8")
     assert written.read_bytes() == expected.read_bytes()
     figure = save(window, files, "Save this cube beside", tmp_path / "map.svg")
     assert "dodder A" in figure.read_text(encoding="utf-8")
@@ -325,7 +328,7 @@ def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_pa
 
     window.click(page.main)
     score = hsi.evaluate_external(svm, table, locked)
-    assert page.verdict.sentence.text() == score.summary()
+    assert page.verdict.sentence.text() == f"Locked set: {score.summary()}"
     rows = pd.read_csv(save(window, page.save, "A table", tmp_path / "held out.csv"))
     np.testing.assert_allclose(rows["probability"], score.predictions["probability"], rtol=1e-5)
     assert window.panel.header.cubes.currentText().endswith("(locked)")

@@ -70,7 +70,7 @@ def test_strokes_survive_renaming_deleting_undo_and_a_new_project(painted, trays
     np.testing.assert_array_equal(window.pixels("paint"), before)
 
     window.menu(window.panel.header.project, "New")
-    assert not window.pixels("paint").any()
+    assert window.layer("paint") is None
     window.drop(autosaved()[0])
     np.testing.assert_array_equal(window.pixels("paint"), before)
     window.answer("save_file", trays[0].path.parent)
@@ -161,7 +161,7 @@ def test_a_picked_recipe_is_still_called_optimistic_after_reopening(painted):
     assert page.verdict.aside.text().startswith("Optimistic")
     bench.edit_recipe(seed=1)
     window.click(page.main)
-    assert page.verdict.sentence.text() == "Honest score, before your latest changes: F1 0.5."
+    assert page.verdict.sentence.text().startswith("There is no honest score since")
     bench.edit_recipe(scaling=None)
     window.click(page.main)
     assert not page.verdict.aside.isVisible()

@@ -39,6 +39,7 @@ class Canvas:
         self._mapped: Any = None
         bench.changed.connect(self._draw_paint)
         bench.changed.connect(self._draw_map)
+        bench.started.connect(self.layers.clear)
         bench.about_to_change.connect(self.hand_in_strokes)
         bench.look_at.connect(self._look_at)
         bench.arrived.connect(self._show_spot)

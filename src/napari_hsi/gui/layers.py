@@ -59,6 +59,14 @@ class Layers:
             elif role in self.roles and (overlay := self._wanted.get(role)) is not None:
                 self._draw(role, overlay)
 
+    def clear(self) -> None:
+        """Take away all but the picture, as when another project is opened."""
+        for role in set(self._layers) - {"image"}:
+            layer = self._layers.pop(role)
+            layer.visible = False
+            self._retired.append(layer)
+            self._wanted.pop(role, None)
+
     def sweep(self) -> None:
         """Remove a layer that was replaced. That is slow, so it gets a turn of its own."""
         if self._retired and (layer := self._retired.pop()) in self.viewer.layers:

@@ -42,4 +42,5 @@ class Marker:
     def hide(self) -> None:
         """Take the ring away."""
         if self._layer is not None and self._layer.visible:
+            self._layer.data = np.zeros((0, 2))  # napari frames the view by hidden layers too
             self._layer.visible = False

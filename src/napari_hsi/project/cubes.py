@@ -79,6 +79,8 @@ def _cut(
         if labels is not None:
             project = project.with_paint(piece.id, labels[slice(*rows), slice(*cols)])
             labels[slice(*rows), slice(*cols)] = 0
+    if (pick := project.pick) is not None and entry.id in pick.seen:
+        project = replace(project, pick=replace(pick, seen=(*pick.seen, *(p.id for p in pieces))))
     place = [other.id for other in project.entries].index(entry.id)
     project = replace(
         project, entries=(*project.entries[:place], *pieces, *project.entries[place:])

@@ -170,7 +170,8 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
 
 def _pick(stored: dict[str, Any]) -> Pick:
     recipe = Recipe.from_dict(stored["recipe"])
-    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]))
+    seen = tuple(map(str, stored.get("seen", ())))
+    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen)
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:

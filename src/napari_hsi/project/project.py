@@ -29,6 +29,8 @@ class Pick:
     """The search's score on samples that took no part in it; empty if it gave none."""
     stamp: str
     """That of the labels that were searched, with this recipe."""
+    seen: tuple[str, ...] = ()
+    """The ids of the cubes that were searched. Locking one later does not make it external."""
 
 
 @dataclass(frozen=True, eq=False)

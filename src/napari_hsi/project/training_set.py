@@ -124,6 +124,8 @@ def what_training_needs(project: Project) -> str | None:
         return f"{name!r} has a value for each object, so set the recipe's unit to object."
     if len(classes_in_use(project)) >= 2:
         return None
+    if len(classes_in_use(project.locked_set)) > len(classes_in_use(project)):
+        return "Nothing is trained on locked cubes. Label at least two classes on the others."
     if name is not None:
         return f"The column {name!r} needs at least two different values."
     return "Label at least two classes: add them, then paint a few strokes of each."

@@ -57,7 +57,7 @@ def test_a_correction_marks_results_stale_and_retraining_shows_the_change(traine
     np.testing.assert_array_equal(window.pixels("check"), window.bench.project.model.predict(cube))
     window.menu(window.panel.header.project, "New")
     assert not page.verdict.isVisible()
-    assert not window.pixels("check").any()
+    assert window.layer("check") is None
     for title in ("Check", "Bands", "Run"):
         assert not window.page(title).main.isEnabled()
         assert "first" in window.page(title).note.text()
@@ -148,3 +148,50 @@ def test_regions_painted_without_a_mask_are_each_drawn_in_their_own_place(traine
     drawn = window.pixels("check")
     assert drawn[10, 10] > 0 < drawn[45, 65]
     assert not drawn[25:35].any()
+
+
+def test_a_cube_that_a_search_saw_gives_no_external_score_when_locked_later(trained):
+    window, bench = trained, trained.bench
+    bench.learning.take_up(bench.project.recipe.replace(scaling="min-max"), bench.project, "F1 1.")
+    window.settle()
+    bench.sources.cut([((0, 60), (0, 80))])
+    bench.open_project(bench.save_now())
+    window.settle()
+    window.menu(window.page("Data").more, "Lock")
+    page = window.page("Check")
+    window.unfold(page.holding)
+    window.choose(page.scheme, "The locked set")
+    window.click(page.main)
+    assert "no external score" in page.verdict.sentence.text()
+    assert "tray_01 tray 1" in page.verdict.sentence.text()
+    assert page.verdict.aside.text().startswith("Optimistic")
+
+
+def test_only_the_first_search_on_the_labels_is_called_honest(trained):
+    window, bench = trained, trained.bench
+    page = window.page("Check")
+    window.unfold(page.comparing)
+    designs = page.designs
+    window.choose(designs.design, "Tune the classifier: grid")
+    designs.ranges.setPlainText("shrinkage = 0.001, 0.01")
+    window.click(designs.start)
+    assert designs.verdict.sentence.text().startswith("Honest score")
+    window.click(designs.use)
+    assert not designs.verdict.stale.isVisible()
+    assert bench.design.notice(bench.design.value.recipes) == ""
+
+    window.click(designs.start)
+    assert designs.verdict.sentence.text().startswith("Optimistic")
+    assert bench.design.notice(bench.design.value.recipes).startswith("Optimistic")
+    window.click(designs.use)
+    window.click(page.main)
+    assert "no honest score" in page.verdict.sentence.text()
+
+
+def test_an_overlay_does_not_stay_behind_to_lie_on_another_cube(trained):
+    window = trained
+    window.click(window.page("Check").main)
+    assert window.pixels("check").any()
+    window.page("Data")
+    window.click(window.panel.header.next)
+    assert not window.pixels("check").any()

@@ -149,3 +149,19 @@ def test_tiles_keep_their_labels_and_are_held_out_together(window, trays):
         np.testing.assert_array_equal(project.cube(name), tile)
     groups = project.table()["group"].values
     assert sorted(groups) == sorted(before["cube"].values)
+
+
+def test_a_complaint_goes_once_the_setting_is_mended(window, trays):
+    window.drop(trays[0].path)
+    page = window.page("Data")
+    window.unfold(page.calibration)
+    fields = {name: widget.native for name, widget in page.opening.widgets.items()}
+    window.type(fields["wavelengths"], "400, 500")
+    assert "62 bands" in window.message
+    window.type(fields["wavelengths"], "")
+    assert window.message == ""
+    window.type(fields["scale"], "10000")
+    assert "taking 10000 as 100%. No white or dark reference" in page.facts.text()
+    window.type(fields["pixel_size_mm"], "not_known")
+    assert '"pixel size, mm"' in page.opening.problem.text()
+    assert "'not_known'" in page.opening.problem.text()

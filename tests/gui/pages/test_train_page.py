@@ -87,7 +87,9 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     window.menu(page.files, "Load a model")
     cube = hsi.open_scan(trays[2].path)
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
+    window.page("Objects")
     np.testing.assert_array_equal(window.pixels("mask"), model.mask(cube))
+    window.page("Train")
     assert [page.legend.item(n).text() for n in range(2)] == ["host", "dodder"]
     assert "Back to my own recipe" in window.message
     assert hsi.open_project(window.bench.save_now()).earlier_recipe == own
@@ -133,3 +135,24 @@ def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
     table = hsi.extract(paths, sugar, recipe, pattern=pattern, group="set")
     assert type(window.layer("map")).__name__ == "Image"
     np.testing.assert_allclose(window.pixels("map"), hsi.train(recipe, table).predict(cube))
+
+
+def test_a_preset_replaces_the_mask_of_another_preset_but_not_the_users(window, trays):
+    window.drop(trays[0].path)
+    page, bench = window.page("Train"), window.bench
+    for name in ("asparagus", "cuscuta"):
+        window.choose(page.preset, name)
+        assert bench.project.recipe == hsi.Recipe.load(name)
+    own = {"name": "index", "index": "NDVI", "threshold": 0.4}
+    bench.edit(recipe=hsi.Recipe(mask=own))
+    window.choose(page.preset, "cuscuta")
+    assert bench.project.recipe == hsi.Recipe.load("cuscuta").replace(mask=own)
+    assert "Your mask is kept" in window.message
+
+
+def test_labels_on_locked_cubes_alone_are_named_as_the_reason_not_to_train(window, trays):
+    window.drop(trays[0].path)
+    window.bench.sources.add([trays[1].path], labels=True, locked=True)
+    page = window.page("Train")
+    assert "Nothing is trained on locked cubes" in page.note.text()
+    assert not page.main.isEnabled()

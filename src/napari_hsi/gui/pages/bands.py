@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QWidget
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.banding import VALIDATIONS, Selected
 from napari_hsi.gui.state.curves import Curve
+from napari_hsi.gui.state.holdout import as_earned
 from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.study import STALE
 from napari_hsi.gui.widgets.basics import Choice, column, form, label, row, tell
@@ -56,7 +57,8 @@ class BandsPage(Page):
         if found.value is not None:
             in_use = banding.is_in_use
             selection, is_stale = found.value.selection, found.is_stale and not in_use
-            self.verdict.show_result(selection.summary(), selection.notes, is_stale)
+            sentence = as_earned(selection.summary(), found.project)
+            self.verdict.show_result(sentence, selection.notes, is_stale)
             self.use.setEnabled(not found.is_stale)
             note = "The recipe now uses these bands." * in_use
             if found.value is not self._drawn:
@@ -100,6 +102,8 @@ class BandsPage(Page):
         counts, dots = scores.index.to_numpy(), {"symbolPen": None, "symbol": "o"}
         self.curve.plot(counts, scores.to_numpy(), pen=LINE, symbolBrush=LINE, symbolSize=5, **dots)
         self.curve.plot([kept], [scores[kept]], symbolBrush=PINK, symbolSize=10, **dots)
+        # A flat curve would else get an axis that runs far above a perfect score.
+        self.curve.getViewBox().setLimits(yMax=max(scores.max(), 1) * 1.03)
         self.searching.toggle.setChecked(False)
 
     def _show_importances(self) -> None:

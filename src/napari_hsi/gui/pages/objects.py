@@ -1,5 +1,6 @@
 """The Objects page: tell plant from background, and list the objects that result."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,9 @@ from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
 from napari_hsi.gui.widgets.table import Table
 
+ACROSS = 3
+"""So many pictures of masks lie side by side in the narrowest dock."""
+
 
 class ObjectsPage(Page):
     """The recipe's mask and clean-up."""
@@ -35,7 +39,6 @@ class ObjectsPage(Page):
         self.thumbnails.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.thumbnails.setIconSize(QSize(92, 64))
         self.thumbnails.setGridSize(QSize(102, 88))
-        self.thumbnails.setFixedHeight(186)
         self.thumbnails.setStyleSheet("font-size: 8pt")
         self.thumbnails.itemClicked.connect(lambda: attempt(bench, self._use_thumbnail))
         self.method = RecipeForm(["mask"], bench.edit_recipe)
@@ -115,6 +118,8 @@ class ObjectsPage(Page):
         if candidates is not self._listed:
             self._listed = candidates
             self.thumbnails.clear()
+            rows = math.ceil(len(candidates or []) / ACROSS)
+            self.thumbnails.setFixedHeight(rows * self.thumbnails.gridSize().height() + 10)
             for candidate in candidates or []:
                 self.thumbnails.addItem(QListWidgetItem(_icon(candidate.picture), candidate.name))
 

@@ -64,6 +64,7 @@ class Page(QWidget):
     def leave(self) -> None:
         """Give way to another page."""
         self.is_open = False
+        self.show_finding(None, False)  # it would not follow the cube or the labels from here on
 
     def show_finding(self, finding: Finding | None, is_stale: bool) -> None:
         """Lay an overlay on the picture. Its layer's name says if it is out of date."""

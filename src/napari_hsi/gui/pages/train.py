@@ -163,8 +163,15 @@ class TrainPage(Page):
                 self.legend.addItem(QListWidgetItem(swatch(color), name))
 
     def _use_preset(self, name: str | None) -> None:
-        if name is not None:
-            self.bench.edit(recipe=_with_mask_of(_preset(name), self.bench.project.recipe))
+        if name is None:
+            return
+        preset = _preset(name)
+        self.bench.edit(recipe=_with_mask_of(preset, self.bench.project.recipe))
+        if preset.mask not in (None, self.bench.project.recipe.mask):
+            self.bench.say(
+                "Your mask is kept. For the preset's own, set the mask to none on the Objects "
+                "page, and choose the preset again."
+            )
 
     def _load_model(self) -> None:
         if path := dialogs.open_file(self, "Load a model", dialogs.MODELS):
@@ -213,5 +220,7 @@ _preset = cache(Recipe.load)
 
 
 def _with_mask_of(preset: Recipe, recipe: Recipe) -> Recipe:
-    """A preset that has no mask of its own keeps the one from the Objects page."""
-    return preset if preset.mask else preset.replace(mask=recipe.mask, cleanup=recipe.cleanup)
+    """A preset's mask takes the place of another preset's, but never of the user's own."""
+    if preset.mask and recipe.mask in (None, *(_preset(name).mask for name in PRESETS)):
+        return preset
+    return preset.replace(mask=recipe.mask, cleanup=recipe.cleanup or preset.cleanup)

@@ -14,7 +14,7 @@ from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.curves import MEAN_OF, Curve
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.learning import Learning
-from napari_hsi.gui.state.study import STALE, Study
+from napari_hsi.gui.state.study import Study
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.predict.model import Model
 from napari_hsi.project.project import Project
@@ -59,10 +59,8 @@ class Banding:
     @property
     def is_in_use(self) -> bool:
         """Whether the recipe is the selection's, and nothing else has changed."""
-        found, project = self.selected, self._bench.project
-        if found.value is None or project.recipe != found.value.selection.recipe:
-            return False
-        return found.holds_for(replace(project, recipe=found.project.recipe))
+        found = self.selected
+        return found.value is not None and found.is_taken_up([found.value.selection.recipe])
 
     @property
     def idle_settings(self) -> list[str]:
@@ -98,10 +96,10 @@ class Banding:
 
     def savable(self) -> Savable:
         """Return the selection with a row for each band."""
-        selection, is_old = self.need_selection(), self.selected.is_stale and not self.is_in_use
+        selection = self.need_selection()
         table = selection.importances.to_frame()
         kept = np.isin(selection.importances.index, selection.wavelengths)
-        return Savable(selection, table.assign(kept=kept), STALE * is_old)
+        return Savable(selection, table.assign(kept=kept), self.selected.notice([selection.recipe]))
 
 
 def _select(search: BandSearch, validation: str, project: Project, progress: Progress) -> Selected:

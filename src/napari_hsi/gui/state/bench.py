@@ -124,7 +124,8 @@ class Bench:
         self._follow(show or self.current)
 
     def edit(self, **changes: Any) -> None:
-        """Change fields of the project."""
+        """Change fields of the project. The last message, perhaps of what this mends, goes."""
+        self.say("")
         self.update(replace(self.latest(), **changes))
 
     def edit_recipe(self, **slots: Any) -> None:
@@ -149,6 +150,7 @@ class Bench:
         self._heading_for = None
         if self.problem:
             self._opening = None  # choosing a cube that failed tries it again
+            self.say("")
         self._follow(entry_id)
 
     def go_to(self, spot: Spot) -> None:

@@ -10,7 +10,7 @@ import xarray as xr
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
-from napari_hsi.gui.state.holdout import Holdout
+from napari_hsi.gui.state.holdout import Holdout, as_earned
 from napari_hsi.gui.state.study import scenes
 from napari_hsi.learn.comparison import candidates
 from napari_hsi.learn.comparison.common_folds import MAX_REPEATS
@@ -192,7 +192,8 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
         ],
         columns=[f"best of {len(tuned.trials)} trials", "value"],
     )
-    headline, recipes = f"Honest score: {honest}", [tuned.recipe] * len(shown)
+    headline = as_earned(honest, project) if project.pick_in_use else f"Honest score: {honest}"
+    recipes = [tuned.recipe] * len(shown)
     return Outcome(tuned, headline, shown, tuned.trials, tuned.evaluation, [*recipes], honest)
 
 
@@ -207,10 +208,11 @@ def _between_sets(request: Request, project: Project, progress: Progress) -> Out
     if request.design == "transfer":
         transfer = evaluate_transfer(*given, folds=holdout.folds, progress=progress, **options)
         shown = _as_text(transfer.grid().add_prefix("on "))
-        return Outcome(transfer, transfer.summary(), shown, transfer.table, transfer)
+        headline = as_earned(transfer.summary(), project)
+        return Outcome(transfer, headline, shown, transfer.table, transfer)
     rounds = evaluate_pairwise(*given, progress=progress, **options)
     shown = _as_text(rounds.fold_scores.filter([rounds.main_score, "precision", "recall", "f1"]))
-    return Outcome(rounds, rounds.summary(), shown, rounds.fold_scores, rounds)
+    return Outcome(rounds, as_earned(rounds.summary(), project), shown, rounds.fold_scores, rounds)
 
 
 def _with_sets(

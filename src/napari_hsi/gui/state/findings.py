@@ -125,9 +125,10 @@ def of_change(opened: Opened, before: Mapper, after: Mapper, progress: Progress)
     """Draw the new class, or the change of value, wherever two models differ."""
     image = _computed(overlays.changed(before(progress), after(progress)), progress)
     differs = np.nan_to_num(image.values) != 0
-    what = "new minus old" if image.dtype.kind == "f" else "in their new class"
+    what = "as new minus old" if image.dtype.kind == "f" else "in their new class"
+    note = f"{differs.sum():,} pixels changed, shown {what}."
     found = Finding.of(
-        "changed", image, f"{differs.sum():,} pixels changed: {what}.", signed=image.values
+        "changed", image, note if differs.any() else "Nothing changed here.", signed=image.values
     )
     return replace(found, spots=_spots(opened, differs.astype(np.float32), 0.5))
 

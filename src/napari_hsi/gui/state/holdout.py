@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
+from napari_hsi.core.errors import some_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.gui.state.study import scenes
 from napari_hsi.learn.splits import FOLDS
-from napari_hsi.project.project import Pick, Project, batch_column
+from napari_hsi.project.project import Project, batch_column
 from napari_hsi.recipes.classifier import Auto
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ SCHEMES = {
     "locked": "The locked set",
 }
 OPTIMISTIC = "Optimistic, because the recipe was picked on these same samples:"
+_PARTS = {"folds": "", "split": "Test part: ", "locked": "Locked set: "}
 
 
 @dataclass(frozen=True)
@@ -69,17 +71,36 @@ def score(scheme: str, holdout: Holdout, project: Project, progress: Progress) -
     made = _evaluate(scheme, holdout, project, progress)
     # These are kept once worked out, which is too slow for the window's thread.
     summary, *_ = made.summary(), made.predictions, made.samples.is_regression or made.confusion
-    pick = project.pick_in_use
-    if pick is None or scheme == "locked" or pick.honest_score == summary:
-        return Score(made, summary)
-    return Score(made, _honest(pick, project), f"{OPTIMISTIC} {summary}")
+    instead = _headline_instead(scheme, summary, project)
+    if instead is None:
+        return Score(made, _PARTS[scheme] + summary)
+    return Score(made, instead, f"{OPTIMISTIC} {summary}")
 
 
-def _honest(pick: Pick, project: Project) -> str:
+def as_earned(sentence: str, project: Project) -> str:
+    """Return the sentence of a study, marked if a search on the same labels picked the recipe."""
+    return sentence if project.pick_in_use is None else f"{OPTIMISTIC} {sentence}"
+
+
+def _headline_instead(scheme: str, summary: str, project: Project) -> str | None:
+    """Return what to say in place of a score whose samples helped to pick the recipe."""
+    if (pick := project.pick_in_use) is None:
+        return None
+    if scheme == "locked":
+        seen = [entry.name for entry in project.locked_set.labelled() if entry.id in pick.seen]
+        if not seen:
+            return None
+        return (
+            f"This is no external score: the search for this recipe saw {some_of(seen, 3)}. "
+            "Lock cubes that it did not see."
+        )
     if not pick.honest_score:
         return "This recipe has no honest score yet. Score it on a locked set."
-    when = "from the search" if pick.stamp == project.stamp else "before your latest changes"
-    return f"Honest score, {when}: {pick.honest_score}"
+    if pick.stamp != project.stamp:
+        return "There is no honest score since your latest changes. Score on a locked set."
+    if pick.honest_score == summary:
+        return None
+    return f"Honest score, from the search: {pick.honest_score}"
 
 
 def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> "Evaluation":

@@ -130,9 +130,12 @@ class Learning:
 
     def take_up(self, recipe: Recipe, searched: Project, honest_score: str) -> None:
         """Make the winner of a search on a project the recipe, and train it."""
-        if honest_score and searched.pick_in_use is not None:
-            honest_score += " It leaves out that an earlier search saw these samples."
-        pick = Pick(recipe, honest_score, replace(searched, recipe=recipe).stamp)
+        seen = {entry.id for entry in searched.labelled()}
+        if (earlier := searched.pick_in_use) is not None:
+            seen.update(earlier.seen)
+            honest_score = ""  # the earlier search saw what this one held out
+        stamp = replace(searched, recipe=recipe).stamp
+        pick = Pick(recipe, honest_score, stamp, tuple(sorted(seen)))
         self._replace_recipe(recipe, pick=pick)
         self._bench.tasks.drop("model")
         self.train(lambda: self._bench.say(f"Trained. {KEPT}"))

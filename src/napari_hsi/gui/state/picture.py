@@ -194,20 +194,24 @@ def _facts(opened: Opened, progress: Progress) -> Facts:
     height, width = opened.shape
     ys, xs = np.mgrid[0 : height : max(height // 24, 1), 0 : width : max(width // 200, 1)]
     sample = read_pixels(raw, ys.ravel(), xs.ravel())
-    lines = [f"{size}; {opened.axis}.", _values(cube, sample), *_saturation(raw, sample)]
+    lines = [f"{size}; {opened.axis}.", _values(opened, sample), *_saturation(raw, sample)]
     return Facts("\n".join(lines), available_indices(opened.axis))
 
 
-def _values(cube: xr.DataArray, sample: Array) -> str:
+def _values(opened: Opened, sample: Array) -> str:
+    cube, scale = opened.cube, opened.entry.opening.scale
     if "references" in cube.attrs:
         return f"Reflectance ({cube.attrs['references']})."
+    if scale is not None:
+        return f"Reflectance, taking {scale:g} as 100%. No white or dark reference is used."
     if kind_of(cube) == "reflectance":
         return "Reflectance, as stored in the file."
     if kind_of(cube) == "counts":
         return "Not calibrated. Give a white reference or a scale to get reflectance."
-    low, high = value_limits(sample) or (np.nan, np.nan)
+    limits = value_limits(sample) or (np.nan, np.nan)
+    low, high = (np.format_float_positional(v, 2, fractional=False, trim="-") for v in limits)
     return (
-        f"Values from about {low:.2g} to {high:.2g}, as stored. "
+        f"Values from about {low} to {high}, as stored. "
         "Give a white reference only if they are not reflectance yet."
     )
 

@@ -89,6 +89,7 @@ class Sources:
 
     def set_opening(self, opening: Opening, *, everywhere: bool = False) -> None:
         """Change how the chosen cube, or every cube, is opened."""
+        self._bench.say("")
         project = self._bench.latest()
         chosen = [e for e in project.entries if everywhere or e.id == self._bench.current]
         self._bench.update(project.with_entries(replace(e, opening=opening) for e in chosen))

@@ -1,6 +1,7 @@
 """A result that the user asks for, and that knows when the project has moved on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -12,6 +13,7 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.bench import Bench
 from napari_hsi.project.project import Project
 from napari_hsi.project.training_set import what_training_needs
+from napari_hsi.recipes.recipe import Recipe
 
 T = TypeVar("T")
 Reads = Callable[[Project], object]
@@ -45,10 +47,21 @@ class Study(Generic[T]):
     @property
     def is_stale(self) -> bool:
         """Whether anything that the result rests on has changed."""
-        return self.value is not None and not self.holds_for(self._bench.project)
+        return self.value is not None and not self._holds_for(self._bench.project)
 
-    def holds_for(self, project: Project) -> bool:
-        """Say whether this project would give the same result."""
+    def is_taken_up(self, found: Collection[Recipe | None]) -> bool:
+        """Say whether the recipe is one that the study found, and nothing else has changed."""
+        project = self._bench.project
+        as_then = replace(project, recipe=self.project.recipe)
+        return project.recipe in found and self._holds_for(as_then)
+
+    def notice(self, found: Collection[Recipe | None]) -> str:
+        """Return what a report of the result must begin with."""
+        flattered = "Optimistic: an earlier search picked the recipe on these same samples."
+        notices = [STALE] * (self.is_stale and not self.is_taken_up(found))
+        return " ".join(notices + [flattered] * (self.project.pick_in_use is not None))
+
+    def _holds_for(self, project: Project) -> bool:
         then = self.project
         return project.stamp == then.stamp and self._reads(project) == self._reads(then)
 

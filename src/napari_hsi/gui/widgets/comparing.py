@@ -9,7 +9,6 @@ from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.gui.state import designs
 from napari_hsi.gui.state.designs import BETWEEN_SETS, DESIGNS, TUNINGS, Effort, Outcome, Request
 from napari_hsi.gui.state.exports import Savable
-from napari_hsi.gui.state.study import STALE
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, column, form, label, row, stack
@@ -59,7 +58,8 @@ class Comparing(QWidget):
         self.start.setEnabled(self.bench.learning.can_train and not study.is_busy)
         self.found.setVisible(study.value is not None)
         if (outcome := study.value) is not None:
-            self.verdict.show_result(outcome.headline, outcome.result.notes, study.is_stale)
+            is_stale = study.is_stale and not study.is_taken_up(outcome.recipes)
+            self.verdict.show_result(outcome.headline, outcome.result.notes, is_stale)
             if outcome is not self._shown:
                 self._show(outcome)
 
@@ -116,7 +116,7 @@ class Comparing(QWidget):
 
     def _savable(self) -> Savable:
         outcome = self._need_outcome()
-        return Savable(outcome.reported, outcome.table, STALE * self.bench.design.is_stale)
+        return Savable(outcome.reported, outcome.table, self.bench.design.notice(outcome.recipes))
 
     def _need_outcome(self) -> Outcome:
         if self._shown is None:

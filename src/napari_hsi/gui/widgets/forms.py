@@ -1,5 +1,6 @@
 """Forms made from ``Settings`` dataclasses, with magicgui's widgets."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, get_args, get_origin
@@ -52,7 +53,7 @@ class _Form(QWidget):
         try:
             self._changed(make())
         except HsiError as error:
-            self.problem.setText(str(error))
+            self.problem.setText(_in_captions(str(error)))
             self.problem.show()
             return False
         self.problem.hide()
@@ -217,6 +218,15 @@ class RecipeForm(QWidget):
 def caption(name: str) -> str:
     """Return a field's name in words."""
     return CAPTIONS.get(name, name.replace("_", " "))
+
+
+def _in_captions(message: str) -> str:
+    """Return a message about settings with their names as the form has them. Quotes stay."""
+    return re.sub(r"'[^']*'|\b[a-z]+(?:_[a-z]+)+\b", _caption_unless_quoted, message)
+
+
+def _caption_unless_quoted(match: re.Match[str]) -> str:
+    return match[0] if match[0].startswith("'") else f'"{caption(match[0])}"'
 
 
 def _slot_form(slot: str, changed: Callable[..., object]) -> SlotForm | ListForm:

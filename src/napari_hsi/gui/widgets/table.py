@@ -33,13 +33,15 @@ class Table(QTableView):
         """Show these rows."""
         rows, self._quiet = self.rows, True
         same_size = frame.shape == rows.frame.shape and list(frame) == list(rows.frame)
-        if same_size:
+        is_renamed = not frame.iloc[:, :1].equals(rows.frame.iloc[:, :1])
+        if same_size and not frame.empty:
             rows.frame = frame
             rows.dataChanged.emit(rows.index(0, 0), rows.index(len(frame) - 1, frame.shape[1] - 1))
         else:
             rows.beginResetModel()
             rows.frame = frame
             rows.endResetModel()
+        if not same_size or is_renamed:
             for place in range(frame.shape[1] - 1):
                 self.resizeColumnToContents(place)
         rows.editable, self._quiet = editable, False
