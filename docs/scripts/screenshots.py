@@ -90,6 +90,8 @@ def tour(window, folder):
     window.menu(window.page("Train").files, "Back to my own")
     window.click(window.page("Train").main)
 
+    window.menu(window.page("Train").files, "Back to my own recipe")
+    window.click(window.page("Train").main)
     page = window.page("Bands")
     capture(window, "search")
     window.choose(page.search.widgets["method"].native, "elbow")
