@@ -69,8 +69,10 @@ class CubeOptions:
         str | None, Option(metavar="NAME", help="Which array, in a file that holds several.")
     ] = None
     pixel_size_mm: Annotated[
-        tuple[float, float] | None,
-        Option(metavar="HEIGHT WIDTH", help="The size of a pixel, for areas in mm²."),
+        str | None,
+        Option(
+            metavar="MM", help="For areas: a pixel's side, as 0.2, or height by width, as 0.5x0.2."
+        ),
     ] = None
     worksheet: Annotated[
         str | None, Option(metavar="NAME", help="Which sheet, in a workbook of several tables.")
@@ -84,14 +86,14 @@ class CubeOptions:
     @property
     def open(self) -> "Callable[[Path], xr.DataArray]":
         """The function that opens a cube, calibrated where references are given or found."""
-        from napari_hsi.io.cubes import open_cube
+        from napari_hsi.io.cubes import open_cube, pixel_sides
         from napari_hsi.spectra.calibration import open_scan
 
         options: dict[str, Any] = {
             "wavelengths": self.wavelengths,
             "scale": self.scale,
             "variable": self.variable,
-            "pixel_size_mm": self.pixel_size_mm,
+            "pixel_size_mm": self.pixel_size_mm and pixel_sides(self.pixel_size_mm),
         }
         if not self.raw:
             region = self.white_region and (self.white_region[:2], self.white_region[2:])

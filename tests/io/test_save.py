@@ -264,3 +264,12 @@ def test_scans_and_labels_are_never_replaced_by_a_slip(tmp_path):
             save_cube(cube[0], target)
     for _ in range(2):
         save_cube(cube, tmp_path / "ours.hdr")
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".hdr", ".nc"])
+def test_a_mask_made_from_a_map_sheds_its_class_names(tmp_path, suffix):
+    classes = Legend.make([1, 2], {1: "host", 2: "dodder"}).attach(
+        xr.DataArray(np.array([[0, 1], [2, 2]], "u1"), dims=("y", "x"))
+    )
+    saved = open_map(save_cube(classes > 1, tmp_path / f"dodder{suffix}"))
+    assert "host" not in saved.attrs.get("legend", "")

@@ -1,5 +1,8 @@
+import pickle
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from napari_hsi.core.errors import HsiError
 from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.io import tiles
 from napari_hsi.io.chunking import choose_chunks
+from napari_hsi.io.unpacked import decoded_once
 
 VALUES = np.random.default_rng(0).random((6, 40, 30), np.float32)
 
@@ -51,15 +55,28 @@ def test_only_the_bands_asked_for_are_decoded_and_only_once():
     assert len(source.boxes) == 24
 
 
-def test_memory_is_bounded_when_each_band_is_one_piece(monkeypatch):
+def test_a_file_with_a_piece_for_each_band_is_decoded_once_outside_the_cache(monkeypatch):
     monkeypatch.setattr(tiles, "BLOCK_BYTES", VALUES.nbytes // 4)
     monkeypatch.setattr(tiles, "cache", tiles._Cache(VALUES.nbytes // 3))
-    source = Counted((1, 40, 30))
-    assert choose_chunks(source, None) == ((10,) * 4, (30,))
+    packed = Counted((1, 40, 30))
+    source = decoded_once(packed)
+    ys, xs = np.array([39, 0]), np.array([3, 29])
+    np.testing.assert_array_equal(source.gather(np.array([4]), ys, xs), VALUES[4:5, ys, xs].T)
+    assert len(packed.boxes) == 1
     for row in range(40):
-        source.read(np.arange(6), slice(row, row + 1), slice(0, 30))
-        assert tiles.cache.size <= VALUES.nbytes // 3
-    assert len(source.boxes) == 24
+        window = source.read(np.arange(6), slice(row, row + 1), slice(0, 30))
+        np.testing.assert_array_equal(window, VALUES[:, row : row + 1])
+    assert (len(packed.boxes), tiles.cache.size) == (6, 0)
+    np.testing.assert_array_equal(
+        make_cube(pickle.loads(pickle.dumps(source)), Axis.make(6)), VALUES
+    )
+
+
+def test_a_full_temporary_folder_is_named(monkeypatch):
+    monkeypatch.setattr(tiles, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    with pytest.raises(HsiError, match="28,800 free bytes"):
+        make_cube(decoded_once(Counted((2, 15, 7))), Axis.make(6)).compute()
 
 
 def test_a_changed_file_is_not_served_from_the_cache(tmp_path):

@@ -118,3 +118,20 @@ def test_the_maize_kernel_equals_numpy_and_scipy(real_data):
     mask = cube.hsi.savgol(13, 3).hsi.mask({"name": "index", "index": "R800", "threshold": 0.3})
     np.testing.assert_array_equal(mask, smooth[band] > 0.3)
     assert 0.1 < mask.mean() < 0.9
+
+
+def test_naming_the_white_keeps_the_dark_that_lies_beside_the_scan(tmp_path):
+    scan = hsi.samples.simulate_tray(tmp_path, height=20, width=20, bands=12)
+    raw, white = hsi.open_cube(scan.path), hsi.open_cube(scan.white)
+    np.testing.assert_array_equal(raw.hsi.calibrate(white=scan.white), raw.hsi.calibrate())
+    expected = raw.values / white.values.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(raw.hsi.calibrate(dark=False), expected, rtol=1e-5)
+
+
+def test_a_scan_that_alone_lacks_its_dark_is_refused(tmp_path):
+    first, second = hsi.samples.simulate_trays(tmp_path, 2, height=20, width=20, bands=12)
+    for path in tmp_path.glob("DARKREF_tray_01.*"):
+        path.unlink()
+    with pytest.raises(hsi.HsiError, match="no dark reference, though other scans"):
+        hsi.open_scan(first.path)
+    assert "DARKREF_tray_02" in hsi.open_scan(first.path, dark=second.dark).attrs["references"]

@@ -46,7 +46,7 @@ FILE_EXTENSIONS = re.compile(
 )
 """Only these are taken off a name, because the dot in plot_1.5 starts no extension."""
 
-_IMAGE_ATTRIBUTES = ("source", "inputs", "pixel_size_mm")
+_IMAGE_ATTRIBUTES = ("source", "inputs", "pixel_size_mm", "file_shape")
 
 
 def make_cube(

@@ -11,6 +11,7 @@ import xarray as xr
 from affine import Affine
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import DIMS
 
 
 def grid_coords(height: int, width: int, transform: Affine, crs: Any = None) -> dict[str, Any]:
@@ -28,10 +29,8 @@ def grid_coords(height: int, width: int, transform: Affine, crs: Any = None) -> 
 
 def transform_of(data: xr.DataArray) -> Affine | None:
     """Return the transform from (column, row) to the map, right for slices too."""
-    attrs = data["spatial_ref"].attrs if "spatial_ref" in data.coords else {}
-    if "GeoTransform" not in attrs and "crs_wkt" not in attrs:
+    if (stored := _stored_transform(data)) is None:
         return None
-    stored = Affine.from_gdal(*map(float, attrs.get("GeoTransform", "0 1 0 0 0 1").split()))
     if "x" not in data.coords or "y" not in data.coords:
         return stored
     if _is_rotated(stored):
@@ -56,12 +55,14 @@ def pixel_size_mm(data: xr.DataArray) -> tuple[float, float] | None:
 
         if (system := CRS.from_wkt(crs)).is_projected:
             unit = 1000 * system.linear_units_factor[1]
+            if system.to_dict().get("proj") in ("merc", "webmerc"):
+                unit *= _mercator_scale(system, transform, data)
             down, across = np.hypot(transform.b, transform.e), np.hypot(transform.a, transform.d)
             return float(unit * down), float(unit * across)
     if "pixel_size_mm" not in data.attrs:
         return None
-    height, width = data.attrs["pixel_size_mm"]
-    return height * _stride(data, "y"), width * _stride(data, "x")
+    (height, width), down, across = data.attrs["pixel_size_mm"], *(_stride(data, n) for n in "yx")
+    return (height * down, width * across) if down and across else None
 
 
 def with_current_transform(data: xr.DataArray) -> xr.DataArray:
@@ -98,6 +99,13 @@ def window_of(data: xr.DataArray, y: Any = None, x: Any = None) -> dict[str, sli
     return window
 
 
+def _stored_transform(data: xr.DataArray) -> Affine | None:
+    attrs = data["spatial_ref"].attrs if "spatial_ref" in data.coords else {}
+    if "GeoTransform" not in attrs and "crs_wkt" not in attrs:
+        return None
+    return Affine.from_gdal(*map(float, attrs.get("GeoTransform", "0 1 0 0 0 1").split()))
+
+
 def _is_rotated(transform: Affine) -> bool:
     return bool(transform.b or transform.d)
 
@@ -118,6 +126,26 @@ def _start_and_step(coordinate: xr.DataArray, stored_step: float) -> tuple[float
     return float(values[0]), float(stored_step if np.isclose(step, stored_step, 1e-6, 0) else step)
 
 
-def _stride(data: xr.DataArray, name: str) -> float:
-    numbered = name in data.coords and data[name].dtype.kind == "i"
-    return abs(_start_and_step(data[name], 1)[1]) if numbered else 1.0
+def _stride(data: xr.DataArray, name: str) -> float | None:
+    """Return how many of the file's pixels one pixel spans, or None if the coordinates hide it."""
+    if name not in data.coords or (size := data.sizes.get(name, 1)) == 1:
+        return 1.0
+    places = data.coords.variables[name].values
+    in_file = data.attrs.get("file_shape", (None,) * 3)[DIMS.index(name)]
+    if size == in_file or places.dtype.kind not in ("iuf" if in_file else "iu"):
+        return 1.0
+    step = float(np.median(np.abs(np.diff(places))))
+    if places.dtype.kind == "f" and (stored := _stored_transform(data)) is not None:
+        return step / abs(stored.a if name == "x" else stored.e)
+    counts_pixels = step % 1 == 0 and places.min() >= 0 and places.max() < (in_file or np.inf)
+    return step if counts_pixels else None
+
+
+def _mercator_scale(system: Any, transform: Affine, data: xr.DataArray) -> float:
+    """A Mercator map's metres shrink on the ground with the cosine of the latitude."""
+    from rasterio.warp import transform as project
+
+    x, y = np.array(transform).reshape(3, 3)[:2] @ [data.sizes["x"] / 2, data.sizes["y"] / 2, 1]
+    latitude = project(system, "EPSG:4326", [x], [y])[1][0]
+    true_at = system.to_dict().get("lat_ts", 0)
+    return float(np.cos(np.radians(latitude)) / np.cos(np.radians(true_at)))

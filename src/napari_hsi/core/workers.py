@@ -1,5 +1,6 @@
 """The same work on many cubes: on this machine's cores, or on a dask cluster."""
 
+import signal
 import socket
 import sys
 from collections import deque
@@ -111,10 +112,17 @@ def _processes(work: Any, count: int) -> Iterator[tuple[Submit, int]]:
         future = pool.submit(_in_a_process, item)
         return partial(wait, future), future.cancel
 
-    with loky.ProcessPoolExecutor(
+    pool = loky.ProcessPoolExecutor(
         count, timeout=IDLE_SECONDS, initializer=_receive, initargs=(work,)
-    ) as pool:
+    )
+    try:
         yield submit, count
+    except KeyboardInterrupt:
+        # A second Ctrl+C would break into an orderly wait, and leave the processes idle for good.
+        pool.shutdown(wait=False, kill_workers=True)
+        raise
+    finally:
+        pool.shutdown()
 
 
 @contextmanager
@@ -201,6 +209,7 @@ _received: list[Any] = []
 
 def _receive(work: Any) -> None:
     """Keep the work in a local process, so that the model is sent to it once."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller answers Ctrl+C
     _received.append(work)
 
 

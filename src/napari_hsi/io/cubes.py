@@ -4,6 +4,7 @@ import glob
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from numbers import Real
@@ -57,7 +58,7 @@ def open_cube(
     """
     stored, axis, attrs = read_cube(path, wavelengths, scale, variable)
     if pixel_size_mm is not None:
-        attrs["pixel_size_mm"] = _sides(pixel_size_mm)
+        attrs["pixel_size_mm"] = pixel_sides(pixel_size_mm)
     blocks = choose_chunks(stored.source, chunks)
     return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
 
@@ -72,16 +73,16 @@ def read_cube(
     return stored, axis, describe_values(stored, given, scale) | note
 
 
-def _sides(size: Any) -> tuple[float, float]:
-    sides = np.ravel(size)
-    if (
-        sides.dtype.kind in "iuf"
-        and len(sides) in (1, 2)
-        and (sides > 0).all()
-        and (sides < 1e9).all()
-    ):
-        return float(sides[0]), float(sides[-1])
-    raise DataError(f"A pixel size is a height and a width in mm, such as 0.49 0.16, not {size!r}.")
+def pixel_sides(size: Any) -> tuple[float, float]:
+    """Return the height and width from one number, two, or text such as 0.5x0.2."""
+    with suppress(TypeError, ValueError):
+        given = re.split("[x×]", size.lower().replace(",", ".")) if isinstance(size, str) else size
+        sides = np.array(given, float, ndmin=1)
+        if sides.shape in ((1,), (2,)) and ((sides > 0) & (sides < math.inf)).all():
+            return float(sides[0]), float(sides[-1])
+    raise DataError(
+        f"A pixel size is a side in mm, as 0.2, or height by width, as 0.5x0.2; not {size!r:.80}."
+    )
 
 
 def _given(wavelengths: Any, stored: Stored) -> Floats:

@@ -40,6 +40,7 @@ def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
     attrs = {
         key: attrs[key] for key in ("source", "inputs", "pixel_size_mm", "legend") if key in attrs
     }
+    attrs["file_shape"] = stored.source.shape
     grid = stored.grid or {"y": np.arange(height), "x": np.arange(width)}
     values = values.astype(bool) if record.content == "mask" else values
     image = xr.DataArray(

@@ -39,8 +39,10 @@ class Record:
         kept: dict[str, Any] = attrs | numbers
         if kind_of(data) is None:
             kept.pop("kind", None)
-        if "pixel_size_mm" in data.attrs:
-            kept["pixel_size_mm"] = [float(side) for side in pixel_size_mm(data) or ()]
+        if data.dtype == bool:
+            kept.pop("legend", None)  # xarray hands a map's attributes on to ``classes == 3``
+        if "pixel_size_mm" in data.attrs and (size := pixel_size_mm(data)):
+            kept["pixel_size_mm"] = [float(side) for side in size]
         if "wavelength" in data.dims:
             axis = Axis.of(data)
             numbered = axis.wavelengths is None and "steps" in kept

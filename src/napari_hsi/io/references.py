@@ -21,31 +21,35 @@ class References(NamedTuple):
 
 
 def find_references(path: PathLike) -> References:
-    """Find the references of a scan or capture folder by their names.
+    """Find the white and the dark reference of a scan or capture folder."""
+    return References(find_reference(path, "white"), find_reference(path, "dark"))
+
+
+def find_reference(path: PathLike, color: str) -> Path | None:
+    """Find the "white" or "dark" reference of a scan or capture folder by its name.
 
     A reference named after the scan (``WHITEREF_scan``, ``scan_white``) wins over one for the
     whole folder (``whiteReference``, ``white``). Two of equal standing are an error.
     """
     scan = scan_of(existing(path))
     names, stem = _names_by_role(list_folder(scan.parent)), folded_stem(scan.name)
-
-    def find(color: str) -> Path | None:
-        for owner in (stem, None):
-            others = [
-                name for name in names.get(Role(color, owner), []) if folded_stem(name) != stem
-            ]
-            found = cubes_among(scan.parent, others)
-            if len(found) > 1:
-                raise FileError(
-                    f"{scan.name} has {len(found)} possible {color} references: "
-                    f"{some_of([path.name for path in found])}. "
-                    f"Name the right one ({color}= or --{color})."
-                )
-            if found:
-                return found[0]
-        return None
-
-    return References(find("white"), find("dark"))
+    for owner in (stem, None):
+        others = [name for name in names.get(Role(color, owner), []) if folded_stem(name) != stem]
+        found = cubes_among(scan.parent, others)
+        if len(found) > 1:
+            raise FileError(
+                f"{scan.name} has {len(found)} possible {color} references: "
+                f"{some_of([path.name for path in found])}. "
+                f"Name the right one ({color}= or --{color})."
+            )
+        if found:
+            return found[0]
+    if color == "dark" and Role("white", stem) in names and any(r.color == color for r in names):
+        raise FileError(
+            f"{scan.name} has no dark reference, though other scans beside it have theirs, so "
+            "their reflectances would differ. Put it back, or name one (dark= or --dark)."
+        )
+    return None
 
 
 def is_reference(path: PathLike) -> bool:

@@ -82,7 +82,11 @@ def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
     try:
         is_scan = holds_cube(target) and read_stored(target).record is None
     except HsiError:
-        is_scan = True  # it holds several cubes, or is cut short; ours are neither
+        # It may hold several cubes or be cut short; ours do neither.
+        raise FileError(
+            f"{target} is open in another program, or is a file that napari-hsi did not write. "
+            "Close it, use another name, or delete it first."
+        ) from None
     if is_scan or (target.stem.endswith("_labels") and not is_class_map(data)):
         what = "a cube that napari-hsi did not write" if is_scan else "a file of labels"
         raise FileError(f"{target} is {what}. Use another name, or delete it first.")

@@ -90,6 +90,18 @@ class TiledSource(Source):
     def opened(self) -> AbstractContextManager[Decoder]:
         """Open the file, and yield a function that returns a (band, y, x) box of it."""
 
+    @property
+    def fits_the_cache(self) -> bool:
+        """Whether a core's share of the cache holds whole spectra of one tile's pixels."""
+        _, down, across = self.tile
+        return down == 1 or self.shape[0] * down * across * self.dtype.itemsize <= BLOCK_BYTES
+
+    def box_at(self, place: tuple[int, ...]) -> Box:
+        """Return the bands, rows and columns of a tile."""
+        spans = zip(place, self.tile, self.shape, strict=True)
+        b, y, x = (slice(at * size, min((at + 1) * size, end)) for at, size, end in spans)
+        return b, y, x
+
     def block_near(self, rows: int) -> tuple[int, int]:
         """Return a block of whole tiles that fits the cache and has about this many rows."""
         (bands, _, width), (_, down, across) = self.shape, self.tile
@@ -134,10 +146,7 @@ class TiledSource(Source):
             across * max(SMALLEST_TILE_BYTES // (depth * down * across * itemsize), 1), width
         )
         joined = max(SMALLEST_TILE_BYTES // (depth * down * across * itemsize), 1)
-        most = max(BLOCK_BYTES // (bands * across * itemsize), 1)
-        if down > most:
-            # Whole spectra would not fit the cache: keep slabs, and decode once for each.
-            return depth, math.ceil(down / math.ceil(down / most)), across
+        most = BLOCK_BYTES // (bands * across * itemsize)
         return depth, min(down * min(joined, max(most // down // 4, 1)), height), across
 
     @contextmanager
@@ -149,9 +158,7 @@ class TiledSource(Source):
         def decode(place: tuple[int, ...]) -> Array:
             if not decoders:
                 decoders.append(stack.enter_context(self.opened()))
-            spans = zip(place, self.tile, self.shape, strict=True)
-            b, y, x = (slice(at * size, min((at + 1) * size, end)) for at, size, end in spans)
-            return decoders[0]((b, y, x)).astype(self.dtype, copy=False)
+            return decoders[0](self.box_at(place)).astype(self.dtype, copy=False)
 
         with reading(self.path), ExitStack() as stack:
             yield lambda *place: cache.get((self.key, place), lambda: decode(place))

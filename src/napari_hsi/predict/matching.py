@@ -99,6 +99,6 @@ def _places(trained: Axis, needed: Indices, given: Axis) -> Indices:
         raise WavelengthError(
             f"The model was trained on other wavelengths ({trained}) than the data have ({given}): "
             f"it needs {wanted[far[0]]:g} nm; the nearest is {wavelengths[places[far[0]]]:g} nm. "
-            "Resample with .hsi.resample(model.wavelengths) or --resample, or train on this camera."
+            "Resample with .hsi.resample(model.wavelengths) or classify --resample, or retrain."
         )
     return places

@@ -44,7 +44,9 @@ class Job:
         """Return the command line, quoted for this system's shell."""
         words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
         for name, value in (self._opening | self.options).items():
-            words += [f"--{name.replace('_', '-')}", *map(str, np.ravel(value))]
+            parts = [*map(str, np.ravel(value))]
+            words.append(f"--{name.replace('_', '-')}")
+            words += ["x".join(parts)] if name == "pixel_size_mm" else parts
         words += ["--raw"] * (not self.opening.calibrate)
         return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
 

@@ -3,7 +3,8 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -23,7 +24,7 @@ from napari_hsi.core.source import (
 )
 from napari_hsi.core.typing import Array, Floats, Indices, PathLike
 from napari_hsi.io.cubes import open_cube
-from napari_hsi.io.references import References, find_references
+from napari_hsi.io.references import find_reference
 from napari_hsi.spectra.reference_levels import (
     Frames,
     Reference,
@@ -92,7 +93,7 @@ def calibrate(
     cube: xr.DataArray,
     *,
     white: Reference | None = None,
-    dark: Reference | None = None,
+    dark: Reference | Literal[False] | None = None,
     white_region: Any = None,
     white_reflectance: float = 1.0,
     per_pixel: bool | None = None,
@@ -102,7 +103,8 @@ def calibrate(
     Parameters
     ----------
     white, dark
-        Paths or cubes. With no white reference or region, both are found beside the scan.
+        Paths or cubes. One that is not given is looked for beside the scan;
+        ``dark=False`` uses none.
     white_region
         A white panel in the scene: a (y, x) mask, or ``((top, bottom), (left, right))`` in pixels.
         One that spans every column also corrects an uneven lamp.
@@ -126,15 +128,12 @@ def calibrate(
         raise DataError("Give a white reference or a white region, not both.")
     if not 0 < white_reflectance <= 1.5:
         raise DataError(f"white_reflectance is a fraction such as 0.99, not {white_reflectance}.")
-    if white is None:
-        found = _references_beside(cube)
-        dark = found.dark if dark is None else dark
-        white = found.white if white_region is None else None
-        if white is None and white_region is None:
-            raise DataError(
-                f"No white reference was found beside {name_of(cube)}. "
-                "Give one (white= or --white), or a white region of the scene."
-            )
+    if white is None and white_region is None and (white := _beside(cube, "white")) is None:
+        raise DataError(
+            f"No white reference was found beside {name_of(cube)}. "
+            "Give one (white= or --white), or a white region of the scene."
+        )
+    dark = _beside(cube, "dark") if dark is None else None if dark is False else dark
     used = {
         role: open_reference(given, role, cube)
         for role, given in {"white": white, "dark": dark}.items()
@@ -157,7 +156,7 @@ def open_scan(
     path: PathLike,
     *,
     white: Reference | None = None,
-    dark: Reference | None = None,
+    dark: Reference | Literal[False] | None = None,
     white_region: Any = None,
     **options: Any,
 ) -> xr.DataArray:
@@ -166,16 +165,15 @@ def open_scan(
     Other options go to ``open_cube``.
     """
     cube = open_cube(path, **options)
-    given = any(reference is not None for reference in (white, dark, white_region))
+    given = any(one is not None and one is not False for one in (white, dark, white_region))
     if not given and kind_of(cube) != "reflectance":
-        white, dark = _references_beside(cube)
+        white = _beside(cube, "white")
         given = white is not None
     return calibrate(cube, white=white, dark=dark, white_region=white_region) if given else cube
 
 
-def _references_beside(cube: xr.DataArray) -> References:
-    source = cube.attrs.get("source")
-    return References(None, None) if source is None else find_references(source)
+def _beside(cube: xr.DataArray, color: str) -> Path | None:
+    return find_reference(cube.attrs["source"], color) if "source" in cube.attrs else None
 
 
 def _flat_field(

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, FileError
 from napari_hsi.core.table import make_table
@@ -69,3 +70,15 @@ def test_named_columns():
     with pytest.raises(DataError, match="on="):
         join_sheet(table, frame)
     assert join_sheet(table, frame, on="Pot", column="R").table.l.values.tolist() == ["b", "a"]
+
+
+def test_a_workbook_with_spectra_and_a_lab_sheet_is_read_and_never_replaced(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
+        spectra = {"sample": ["a", "b"]} | {str(nm): [0.1, 0.2] for nm in range(400, 500, 10)}
+        pd.DataFrame(spectra).to_excel(book, sheet_name="spectra", index=False)
+        lab = pd.DataFrame({"sample": ["b", "a"], "state": ["dry", "wet"]})
+        lab.to_excel(book, sheet_name="lab", index=False)
+    table = hsi.join_sheet(hsi.open_table(path), path, label="state").table
+    assert table["label"].values.tolist() == ["wet", "dry"]
+    with pytest.raises(hsi.HsiError, match="spectra, lab, and all would be lost"):
+        hsi.save_table(lab, path)

@@ -11,6 +11,7 @@ from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.arrays.containers import Variable, variables_in
 from napari_hsi.io.stored import check_layout, reading
 from napari_hsi.io.tiles import Box, Decoder, TiledSource, cache, check_decoded_size
+from napari_hsi.io.unpacked import decoded_once
 
 _SPARE = slice(0, 1)
 
@@ -25,7 +26,7 @@ def source_of_variable(path: Path, name: str, variable: Variable, axes: str) -> 
         return MappedSource(path, shape, variable.dtype, order, variable.offset)
     if variable.in_one_piece:
         return WholeSource(path, name, variable, axes, shape)
-    return ChunkedSource(path, name, variable, axes, shape)
+    return decoded_once(ChunkedSource(path, name, variable, axes, shape))
 
 
 class ChunkedSource(TiledSource):

@@ -14,7 +14,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
-from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.table import as_table, columns_of, make_table
@@ -24,7 +24,7 @@ from napari_hsi.io.tables.band_headers import BandColumns, band_families, band_h
 from napari_hsi.io.tables.cells import as_text_cell, spelling, to_column
 from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
 from napari_hsi.io.tables.record import KEPT_ATTRIBUTES, Record, is_record_column
-from napari_hsi.io.tables.rows import read_rows
+from napari_hsi.io.tables.rows import read_rows, worksheet_names
 from napari_hsi.io.tables.values import read_values
 from napari_hsi.io.tables.writers import Columns, write_delimited, write_workbook
 from napari_hsi.io.wavelength_lists import parse_wavelengths
@@ -98,6 +98,10 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
         columns = (_learning_columns if suffix == ".arff" else _table_columns)(as_table(table))
     if not columns:
         raise DataError(f"There are no columns to write to {target.name}.")
+    if suffix == ".xlsx" and len(names := worksheet_names(target)) > 1:
+        raise FileError(
+            f"{target} has the sheets {some_of(names)}, and all would be lost. Use another name."
+        )
     with atomic_path(target, inputs=inputs_of(table)) as draft:
         if suffix == ".arff":
             write_arff(draft, columns, target.stem)

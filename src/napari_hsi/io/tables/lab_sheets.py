@@ -15,6 +15,7 @@ from napari_hsi.core.cube import FILE_EXTENSIONS, inputs_of
 from napari_hsi.core.errors import DataError, choices, some_of
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, PathLike
+from napari_hsi.io.tables.band_headers import band_families
 from napari_hsi.io.tables.cells import spelling, text_array
 from napari_hsi.io.tables.columns import (
     NAME_COLUMN,
@@ -51,7 +52,12 @@ def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
 
     An empty cell is NaN among numbers and "" among text. ``worksheet`` picks one of a workbook.
     """
-    rows = read_rows(path, worksheet=worksheet, wanted=lambda rows: len(rows.header) > 1)
+    rows = read_rows(
+        path,
+        worksheet=worksheet,
+        wanted=lambda rows: len(rows.header) > 1 and not band_families(rows.header),
+        remedy="Save the lab sheet as a file of its own, or use read_sheet(path, worksheet=).",
+    )
     headed = zip(rows.header, rows.columns(), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
     frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -74,6 +75,7 @@ def read_rows(
     *,
     worksheet: str | None = None,
     wanted: Callable[[Rows], bool] = lambda rows: True,
+    remedy: str = "Name one (worksheet= or --worksheet).",
 ) -> Rows:
     """Read a file, leaving out title rows, empty rows and repeats of the header.
 
@@ -93,9 +95,7 @@ def read_rows(
     fitting = [rows for rows in found if wanted(rows)] if len(found) > 1 else found
     if len(fitting) > 1:
         listed = ", ".join(rows.where for rows in fitting)
-        raise FileError(
-            f"There is more than one table: {listed}. Name one (worksheet= or --worksheet)."
-        )
+        raise FileError(f"There is more than one table: {listed}. {remedy}")
     return (fitting or found)[0]
 
 
@@ -147,6 +147,15 @@ def _records(lines: Iterator[str], separator: str, where: str) -> Iterator[str]:
         cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
         unquoted = separator.join([cell.replace(separator, CELL) for cell in cells])
         yield line[:start] + unquoted + line[end:]
+
+
+def worksheet_names(file: Path) -> list[str]:
+    """Return the sheets of a workbook; none if there is no such file, or it is no workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(OSError, CalamineError), CalamineWorkbook.from_path(file) as book:
+        return book.sheet_names
+    return []
 
 
 def _read_workbook(file: Path, worksheet: str | None) -> list[Rows]:

@@ -18,6 +18,7 @@ from napari_hsi.core.source import MappedSource, Source
 from napari_hsi.core.typing import Array
 from napari_hsi.io.stored import check_layout
 from napari_hsi.io.tiles import Box, Decoder, TiledSource
+from napari_hsi.io.unpacked import decoded_once
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
 
@@ -99,7 +100,7 @@ def source_of_pages(files: list[Path], pages: list[TiffPage]) -> Source:
     ):
         dtype = first.dtype.newbyteorder(first.parent.byteorder)
         return MappedSource(path, shape, dtype, "yxb" if first.shaped[-1] > 1 else "byx", starts[0])
-    return TiffSource(files, pages, shape)
+    return decoded_once(TiffSource(files, pages, shape))
 
 
 class TiffSource(TiledSource):
