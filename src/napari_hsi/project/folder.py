@@ -170,8 +170,8 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
 
 def _pick(stored: dict[str, Any]) -> Pick:
     recipe = Recipe.from_dict(stored["recipe"])
-    seen = tuple(map(str, stored.get("seen", ())))
-    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen)
+    seen, slots = (tuple(map(str, stored.get(key, ()))) for key in ("seen", "slots"))
+    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen, slots)
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:

@@ -31,6 +31,8 @@ class Pick:
     """That of the labels that were searched, with this recipe."""
     seen: tuple[str, ...] = ()
     """The ids of the cubes that were searched. Locking one later does not make it external."""
+    slots: tuple[str, ...] = ()
+    """The slots of the recipe that this search, or one that it built on, changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +158,8 @@ class Project:
         """The pick, while the recipe keeps anything that the search chose."""
         if self.pick is None or self.pick.recipe == self.recipe:
             return self.pick
-        own = vars(self.earlier_recipe or Recipe())
-        chosen = vars(self.pick.recipe).items()
-        kept = any(getattr(self.recipe, slot) == value != own[slot] for slot, value in chosen)
+        chosen, now = vars(self.pick.recipe), vars(self.recipe)
+        kept = any(now[slot] == chosen[slot] for slot in now if slot in self.pick.slots)
         return self.pick if kept else None
 
     @property

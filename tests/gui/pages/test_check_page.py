@@ -195,3 +195,22 @@ def test_an_overlay_does_not_stay_behind_to_lie_on_another_cube(trained):
     window.page("Data")
     window.click(window.panel.header.next)
     assert not window.pixels("check").any()
+
+
+def test_going_back_to_a_recipe_that_no_search_touched_ends_the_warning(trained):
+    bench = trained.bench
+
+    def search(**found):
+        bench.learning.take_up(bench.project.recipe.replace(**found), bench.project, "F1 1.")
+        trained.settle()
+
+    search(scaling="min-max")
+    bench.learning.restore_recipe()
+    assert bench.project.pick_in_use is None
+
+    search(scaling="min-max")
+    bench.edit_recipe(seed=1)
+    search(pixel_steps=["snv"])
+    bench.learning.restore_recipe()
+    assert bench.project.recipe.scaling is not None
+    assert bench.project.pick_in_use is not None

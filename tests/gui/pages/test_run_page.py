@@ -122,7 +122,7 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
     exec(QApplication.clipboard().text(), {})
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "maps/areas.csv"), areas)
     window.menu(page.copy, "As a command")
-    assert "--pixel-size-mm 2.0 3.0" in QApplication.clipboard().text()
+    assert "--pixel-size-mm 2.0x3.0" in QApplication.clipboard().text()
 
     shutil.rmtree(tmp_path / "maps")
     with socket.socket() as closed:

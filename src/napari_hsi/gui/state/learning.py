@@ -131,11 +131,13 @@ class Learning:
     def take_up(self, recipe: Recipe, searched: Project, honest_score: str) -> None:
         """Make the winner of a search on a project the recipe, and train it."""
         seen = {entry.id for entry in searched.labelled()}
+        slots = {s for s, value in vars(recipe).items() if value != getattr(searched.recipe, s)}
         if (earlier := searched.pick_in_use) is not None:
+            slots.update(earlier.slots)
             seen.update(earlier.seen)
             honest_score = ""  # the earlier search saw what this one held out
         stamp = replace(searched, recipe=recipe).stamp
-        pick = Pick(recipe, honest_score, stamp, tuple(sorted(seen)))
+        pick = Pick(recipe, honest_score, stamp, tuple(sorted(seen)), tuple(sorted(slots)))
         self._replace_recipe(recipe, pick=pick)
         self._bench.tasks.drop("model")
         self.train(lambda: self._bench.say(f"Trained. {KEPT}"))
