@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from importlib import import_module
 
@@ -42,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
         # What imports make lives to the end, so collecting it is a large part of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGINT, _interrupt)
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a character of a file's name must not stop the job.
         if isinstance(stream, io.TextIOWrapper):
@@ -55,6 +57,12 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         typer.echo(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", err=True)
         raise SystemExit(1) from error
+
+
+def _interrupt(*_: object) -> None:
+    """The first Ctrl+C stops in good order. A second ends the process, which loses nothing."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt
 
 
 def _show_version(wanted: bool) -> None:

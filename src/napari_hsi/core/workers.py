@@ -112,17 +112,10 @@ def _processes(work: Any, count: int) -> Iterator[tuple[Submit, int]]:
         future = pool.submit(_in_a_process, item)
         return partial(wait, future), future.cancel
 
-    pool = loky.ProcessPoolExecutor(
+    with loky.ProcessPoolExecutor(
         count, timeout=IDLE_SECONDS, initializer=_receive, initargs=(work,)
-    )
-    try:
+    ) as pool:
         yield submit, count
-    except KeyboardInterrupt:
-        # A second Ctrl+C would break into an orderly wait, and leave the processes idle for good.
-        pool.shutdown(wait=False, kill_workers=True)
-        raise
-    finally:
-        pool.shutdown()
 
 
 @contextmanager
