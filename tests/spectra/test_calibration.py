@@ -135,3 +135,8 @@ def test_a_scan_that_alone_lacks_its_dark_is_refused(tmp_path):
     with pytest.raises(hsi.HsiError, match="no dark reference, though other scans"):
         hsi.open_scan(first.path)
     assert "DARKREF_tray_02" in hsi.open_scan(first.path, dark=second.dark).attrs["references"]
+
+
+def test_a_white_region_beyond_the_scan_is_refused():
+    with pytest.raises(hsi.HsiError, match="ends at 500, but the cube has 12 rows"):
+        cube_of(SCAN).hsi.calibrate(white_region=((0, 500), (0, 9)))

@@ -127,6 +127,11 @@ def region_level(scan: xr.DataArray, region: Any, dark: Floats) -> Floats:
     if isinstance(region, tuple | list) and len(region) == 2:
         mask = np.zeros(scan.shape[1:], bool)
         mask[tuple(window_of(scan, *region).values())] = True
+        for side, size, name in zip(region, mask.shape, ("rows", "columns"), strict=True):
+            if isinstance(side, tuple | list) and (side[-1] or 0) > size:
+                raise DataError(
+                    f"The white region ends at {side[-1]}, but {name_of(scan)} has {size} {name}."
+                )
     else:
         mask = np.asarray(as_image(region, scan, "white region")) != 0
     if not mask.any():

@@ -370,7 +370,8 @@ def test_arff_opens_in_scipy(tmp_path, labels):
     table = processed().assign_coords(label=("sample", labels))
     data, meta = arff.loadarff(save_table(table, tmp_path / "my table.arff"))
     assert meta.types() == ["numeric"] * 3 + ["nominal"]
-    assert data["label"].astype(str).tolist() == [str(labels[0]), str(labels[1]), "?"]
+    names = [Legend.of(table).name_of.get(label, label) for label in labels[:2]]
+    assert data["label"].astype(str).tolist() == [*names, "?"]
     np.testing.assert_array_equal(data["400"].astype(np.float32), table[:, 0])
 
 
@@ -403,3 +404,17 @@ def test_genotypes_keep_their_case(tmp_path):
         "aabb",
         "Rust",
     }
+
+
+@pytest.mark.parametrize("labels", [[5, 2, 5], [5, np.nan, 2]])
+def test_classes_are_written_by_name_and_come_back_as_values(tmp_path, labels):
+    legend = Legend.make([2, 5], {2: "host", 5: "dodder"})
+    table = make_table(np.eye(3, dtype="f4"), Axis.make(3, [400, 410, 420]), {"label": labels})
+    path = save_table(legend.attach(table), tmp_path / "pixels.csv")
+    assert pd.read_csv(path)["label"][0] == "dodder"
+    np.testing.assert_array_equal(open_table(path)["label"], labels)
+    assert Legend.of(open_table(path)) == legend
+    assert "{dodder,host}" in save_table(legend.attach(table), tmp_path / "a.arff").read_text()
+    path.write_text(path.read_text("utf-8").replace("\ndodder,", "\nrust,", 1), "utf-8")
+    assert open_table(path)["label"].values[0] == "rust"
+    assert Legend.of(open_table(path)) is None

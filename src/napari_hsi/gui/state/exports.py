@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress
 from napari_hsi.project.project import Project
 from napari_hsi.spectra.apply import apply_steps
@@ -46,12 +45,7 @@ def write_spectra(project: Project, path: Path, progress: Progress) -> None:
     """Write the table that training takes, with each class by its name."""
     from napari_hsi.io.tables.files import save_table
 
-    table = project.table(progress=progress)
-    if (legend := Legend.of(table)) is not None:
-        names = pd.Series(table["label"].values).map(legend.name_of).fillna("")
-        table = table.assign_coords(label=("sample", names.to_numpy(object)))
-        del table.attrs["legend"]
-    save_table(table, path)
+    save_table(project.table(progress=progress), path)
 
 
 def write_extrema(project: Project, path: Path, progress: Progress) -> None:

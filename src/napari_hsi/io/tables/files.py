@@ -16,14 +16,14 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.files import atomic_path
-from napari_hsi.core.legend import Legend
-from napari_hsi.core.table import as_table, columns_of, make_table
+from napari_hsi.core.legend import Legend, class_key
+from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.tables.arff import write_arff
 from napari_hsi.io.tables.band_headers import BandColumns, band_families, band_headers, find_bands
 from napari_hsi.io.tables.cells import as_text_cell, spelling, to_column
 from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
-from napari_hsi.io.tables.record import KEPT_ATTRIBUTES, Record, is_record_column
+from napari_hsi.io.tables.record import BY_NAME, KEPT_ATTRIBUTES, Record, is_record_column
 from napari_hsi.io.tables.rows import read_rows, worksheet_names
 from napari_hsi.io.tables.values import read_values
 from napari_hsi.io.tables.writers import Columns, write_delimited, write_workbook
@@ -78,8 +78,7 @@ def open_table(
         values, attrs["kind"] = values / np.float32(scale), "reflectance"
     roles = role_columns(columns, label=label, group=group, where=file.name)
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
-    Legend.of(table)  # A damaged legend is refused now, not when it is first used.
-    return table
+    return _with_class_values(table)
 
 
 def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
@@ -95,7 +94,8 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     if isinstance(table, pd.DataFrame):
         columns = _frame_columns(table)
     else:
-        columns = (_learning_columns if suffix == ".arff" else _table_columns)(as_table(table))
+        named = _with_class_names(as_table(table))
+        columns = _learning_columns(named) if suffix == ".arff" else _table_columns(named)
     if not columns:
         raise DataError(f"There are no columns to write to {target.name}.")
     if suffix == ".xlsx" and len(names := worksheet_names(target)) > 1:
@@ -110,6 +110,32 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
         else:
             write_delimited(draft, columns, "\t" if suffix == ".tsv" else ",")
     return target
+
+
+def _with_class_names(table: xr.DataArray) -> xr.DataArray:
+    """People read the file, so numbered classes are written by name where that loses nothing."""
+    legend, labels = Legend.of(table), columns_of(table).get("label")
+    if legend is None or labels is None or labels.dtype.kind not in "iuf":
+        return table
+    names = pd.Series(labels).map(legend.name_of)
+    are_numbers = legend.names == tuple(map(str, legend.values))
+    are_distinct = len(set(map(class_key, legend.names))) == len(legend.names)
+    if are_numbers or not are_distinct or names.count() < np.count_nonzero(~is_missing(labels)):
+        return table
+    named = table.assign_coords(label=("sample", names.fillna("").to_numpy(object)))
+    return named.assign_attrs({BY_NAME: "yes"})
+
+
+def _with_class_values(table: xr.DataArray) -> xr.DataArray:
+    """Undo ``_with_class_names``. Once someone has typed a new class, the names stand alone."""
+    legend, labels = Legend.of(table), columns_of(table).get("label")
+    if not table.attrs.pop(BY_NAME, None) or legend is None or labels is None:
+        return table
+    values = pd.Series(labels).map(dict(zip(legend.names, legend.values, strict=True)))
+    if values.count() < np.count_nonzero(~is_missing(labels)):
+        del table.attrs["legend"]
+        return table
+    return table.assign_coords(label=("sample", values.to_numpy()))
 
 
 def _read_library(file: Path, wavelengths: Any) -> _Parts:
