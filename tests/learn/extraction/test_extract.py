@@ -118,3 +118,15 @@ def test_labels_with_coordinates_are_lined_up_or_refused():
     assert (hsi.extract(cube.sortby("y"), labels).y >= 12).all()
     with pytest.raises(hsi.HsiError, match="different places"):
         hsi.extract(cube[:, 12:], labels[:12])
+
+
+@pytest.mark.parametrize("recipe", ["auto", "stem-rust"])
+def test_the_odd_cubes_out_never_win(tmp_path, recipe):
+    values = leaf_scene()[0].values
+    a, b, c = (write_envi(tmp_path / f"{name}.hdr", values) for name in "abc")
+    odd = write_envi(tmp_path / "odd.hdr", values[:-5], wavelengths=np.linspace(400, 900, 56))
+    with pytest.raises(hsi.HsiError, match=r"odd cannot be used with a, b.*other wavelengths"):
+        hsi.extract([odd, a, b, c], "leaf", recipe)
+    with pytest.raises(hsi.HsiError, match="a cannot be used with odd"):
+        hsi.extract([a, odd], "leaf", recipe)
+    assert list(json.loads(hsi.extract([a, odd, b], "leaf", recipe).failures)) == ["odd"]

@@ -1,4 +1,6 @@
-from support.data import leaf_scene, write_envi
+import numpy as np
+import pytest
+from support.data import leaf_scene, table_of, write_envi
 
 import napari_hsi as hsi
 
@@ -28,3 +30,26 @@ def test_cubes_without_a_file_are_known_by_their_values():
     result = hsi.evaluate(LDA.replace(context={}), joined, cubes=cubes[::-1])
     assert result.method == "3 folds, whole cubes held out"
     assert hsi.evaluate_external(LDA, *tables[:2]).scores["accuracy"] == 1
+
+
+def flat(level, label):
+    return table_of(np.full((4, 10), level, "f4"), label=[label] * 4)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        (flat(30, "rust"), flat(0.3, "rust")),
+        (flat(0.3, "healthy"), flat(25, "rust")),
+        (flat(30, "rust"), flat(3000, "rust")),
+    ],
+)
+def test_tables_on_different_scales_are_refused(tables):
+    with pytest.raises(hsi.HsiError, match="scale="):
+        hsi.join_tables(tables)
+
+
+@pytest.mark.parametrize("scale", [1, 100, 10_000])
+def test_a_dark_class_joins_a_bright_one(scale):
+    tables = [flat(0.015 * scale, "cloth"), flat(0.99 * scale, "panel"), flat(np.nan, "panel")]
+    assert len(hsi.join_tables(tables)) == 12

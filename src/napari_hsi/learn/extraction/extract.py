@@ -13,7 +13,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.checkpoints import Checkpoints
-from napari_hsi.core.errors import DataError, HsiError, RecipeError
+from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import make_table
@@ -21,7 +21,7 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.learn.extraction.extractor import Extractor, Outcome, with_fields
 from napari_hsi.learn.extraction.jobs import Job, plan_jobs
-from napari_hsi.learn.extraction.joining import check_alike, join_tables
+from napari_hsi.learn.extraction.joining import check_alike, join_alike
 from napari_hsi.learn.extraction.rows import lowest_lots
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.recipes.recipe import Recipe, as_recipe
@@ -84,7 +84,8 @@ def extract(
         A dask scheduler's address. By default an active client is used, else the local cores.
 
     Among several files, one that cannot be read or has no plant stops nothing: it is named in
-    the ``notes`` and ``failures`` attributes and, among objects, gets an empty row.
+    the ``notes`` and ``failures`` attributes and, among objects, gets an empty row. So does one
+    of another kind, scale or wavelengths than the first; if half or more are, that is an error.
     """
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:
@@ -129,21 +130,29 @@ def extract(
 
 
 def _alike(outcomes: Outcomes, failures: dict[str, str]) -> Outcomes:
-    """Pass outcomes on, failing those unlike the first and noting each failure."""
-    first, errors = None, []
+    """Pass outcomes on, failing those unlike the first, which must be a minority."""
+    first, errors, alike, unlike = None, [], [], {}
     for job, outcome in outcomes:
+        name = job.fields["cube"]
         if not isinstance(outcome, HsiError):
-            first = outcome[:1].copy() if first is None else first
+            first = outcome if first is None else first
             try:
                 check_alike(first, outcome)
+                alike.append(name)
             except DataError as error:
-                outcome = error
+                outcome = unlike[name] = error
         if isinstance(outcome, HsiError):
             errors.append(outcome)
-            failures[job.fields["cube"]] = str(outcome)
+            failures[name] = str(outcome)
         yield job, outcome
     if first is None:
         raise errors[0]
+    if len(unlike) >= len(alike):
+        cause = next(iter(unlike.values()))
+        raise DataError(
+            f"The cubes disagree: {some_of(alike)} cannot be used with {some_of([*unlike])}. "
+            f"{cause} Mend or leave out the odd ones."
+        )
 
 
 def _pixel_table(outcomes: Outcomes, cap: int | None) -> xr.DataArray:
@@ -155,15 +164,15 @@ def _pixel_table(outcomes: Outcomes, cap: int | None) -> xr.DataArray:
         elif not isinstance(job.cube, Path):
             raise outcome
         if cap is not None and sum(map(len, parts)) > 2 * max(held, cap):
-            parts = [_drawn(join_tables(parts), cap)]
+            parts = [_drawn(join_alike(parts), cap)]
             held = len(parts[0])
-    return _drawn(join_tables(parts), cap)
+    return _drawn(join_alike(parts), cap)
 
 
 def _object_table(outcomes: Outcomes) -> xr.DataArray:
     found = list(outcomes)
     like = next(rows for _, rows in found if not isinstance(rows, HsiError))
-    return join_tables(
+    return join_alike(
         [_empty_row(job, rows, like) if isinstance(rows, HsiError) else rows for job, rows in found]
     )
 

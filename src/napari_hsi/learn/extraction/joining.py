@@ -10,15 +10,18 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import inputs_of, kind_of, stem_of
+from napari_hsi.core.cube import inputs_of, kind_of, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, make_table
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.learn.extraction.naming import with_folders
 from napari_hsi.learn.samples import notes_of
-from napari_hsi.predict.matching import same_wavelengths
+from napari_hsi.predict.matching import LEVEL_FACTOR, same_wavelengths
 from napari_hsi.spectra.history import History, describe
+
+LARGEST_FRACTION = 2
+"""Not even glare is this bright in reflectance from 0 to 1."""
 
 
 def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
@@ -29,6 +32,11 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
     tables = [as_table(table) for table in tables]
     for table in tables[1:]:
         check_alike(tables[0], table)
+    return join_alike(tables)
+
+
+def join_alike(tables: Sequence[xr.DataArray]) -> xr.DataArray:
+    """Join tables that have passed ``check_alike``."""
     axis = _common_axis([Axis.of(table) for table in tables])
     histories = [History.of(table) for table in tables]
     history = replace(
@@ -55,9 +63,7 @@ def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
 
 def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
     """Refuse a table whose spectra cannot be compared with the first one's."""
-    ours, theirs = (
-        str(t["cube"].values[0]) if "cube" in t.coords else "a table" for t in (first, other)
-    )
+    ours, theirs = _name(first), _name(other)
     if not same_wavelengths(Axis.of(first), Axis.of(other)):
         raise WavelengthError(
             f"{theirs} has other wavelengths ({Axis.of(other)}) than {ours} ({Axis.of(first)}). "
@@ -71,6 +77,35 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
     if first.attrs.get("steps") != other.attrs.get("steps"):
         steps = [describe(History.of(table).steps) for table in (other, first)]
         raise DataError(f"{theirs} has been through {steps[0]}, but {ours} through {steps[1]}.")
+    if _scales_differ(first, other):
+        raise DataError(
+            f"{theirs} has values of about {_level(other):.3g} but {ours} of {_level(first):.3g}. "
+            "Are they counts, percent or fractions? Open or extract each with its own scale "
+            "(scale= or --scale; 100 for percent)."
+        )
+
+
+def _name(table: xr.DataArray) -> str:
+    if "cube" in table.coords and len(table):
+        return str(table["cube"].values[0])
+    return name_of(table, "a table")
+
+
+def _scales_differ(*tables: xr.DataArray) -> bool:
+    """A dark class and a bright one can be as far apart as two scales, so more must tell."""
+    low, high = sorted(map(_level, tables))
+    if not low or high < max(LEVEL_FACTOR * low, LARGEST_FRACTION):
+        return False
+    ours, theirs = (set(pd.unique(t["label"].values)) if "label" in t.coords else 0 for t in tables)
+    same_classes = bool(ours) and ours == theirs
+    return (low < 1 or same_classes) and any(kind_of(table) != "counts" for table in tables)
+
+
+def _level(table: xr.DataArray) -> float:
+    """Return the mean size of a typical spectrum, or 0 if none has values."""
+    rows = np.asarray(table.data[:: len(table) // 256 + 1])[:, Axis.of(table).good]
+    levels = np.abs(np.nan_to_num(rows, posinf=0, neginf=0)).sum(axis=1) / max(rows.shape[1], 1)
+    return float(np.median(levels[levels > 0])) if levels.any() else 0.0
 
 
 def _tell_cubes_apart(columns: list[dict[str, Any]]) -> None:
@@ -120,7 +155,9 @@ def _as_text(part: Array | None, size: int) -> Array:
     return np.array([*map(str, distinct), ""], object)[codes]
 
 
-def _reconcile_labels(tables: list[xr.DataArray], columns: list[dict[str, Any]]) -> Legend | None:
+def _reconcile_labels(
+    tables: Sequence[xr.DataArray], columns: list[dict[str, Any]]
+) -> Legend | None:
     """Renumber labels in place so that one name has one value. Returns the joint legend."""
     if not any(map(Legend.of, tables)):
         return None
