@@ -116,3 +116,17 @@ def test_results_say_what_was_really_done():
 def test_the_stated_limit_of_unfamiliar_material_is_the_one_that_is_fitted():
     recipe = hsi.Recipe(classifier="lda").replace(decision={"leave_unfamiliar": True})
     assert f"{100 * FAMILIAR_SHARE:g}th percentile" in hsi.methods_paragraph(recipe)
+
+
+def test_only_the_extraction_that_made_a_table_is_described():
+    recipe = hsi.Recipe.load("asparagus").replace(classifier="lda", scaling="channel")
+    foreign = results.table().assign_coords(y=results.table().group)
+    result = hsi.evaluate(recipe, foreign)
+    for source in (result, hsi.train(recipe, foreign)):
+        text = hsi.methods_paragraph(source, result)
+        assert not re.search("k-means|regions|basal|each day", text)
+        assert "second derivative" in text
+    pixels = hsi.extract(*results.scenes(), results.MASKED)
+    text = hsi.methods_paragraph(hsi.evaluate(recipe, pixels))
+    assert re.search("NDVI.*Each pixel was", text)
+    assert not re.search("k-means|basal", text)

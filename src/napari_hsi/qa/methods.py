@@ -10,12 +10,14 @@ import numpy as np
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import kind_of
+from napari_hsi.core.table import columns_of
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import methods_phrases as phrases
 from napari_hsi.qa.formatting import counted, in_sentence, listed
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.steps import Step
 
 if TYPE_CHECKING:
@@ -138,8 +140,12 @@ def _selecting(result: "BandSelection") -> list[str]:
 def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
     """Describe each filled slot, in the order in which they act."""
     table = None if samples is None else samples.table
-    # A table of spectra from elsewhere was never masked or averaged by this recipe.
-    from_images = table is None or model is not None or "y" in table.coords
+    from_images = table is None or "extraction" in table.attrs
+    if samples is not None and model is None:
+        from napari_hsi.learn.fitting import completed
+
+        # The mask and unit that count are those that made the table, if any did.
+        recipe = completed(recipe.replace(mask=None, cleanup=None, unit=None), samples)
     if recipe.mask is not None and from_images:
         yield f"The sample was separated from the background {phrases.mask_phrase(recipe.mask)}."
         if recipe.cleanup is not None and (done := phrases.cleanup_phrases(recipe.cleanup)):
@@ -155,7 +161,11 @@ def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> 
         unit = " in the file’s numbering" if axis and axis.wavelengths is None else " nm"
         yield f"The model used {phrases.bands_phrase(recipe.bands.wavelengths, unit)}."
     if recipe.scaling is not None:
-        yield phrases.scaling_sentence(recipe.scaling)
+        scaling = recipe.scaling
+        columns = None if table is None else {name.casefold() for name in columns_of(table)}
+        if isinstance(scaling, Channel) and columns and scaling.by.casefold() not in columns:
+            scaling = replace(scaling, by="training set")
+        yield phrases.scaling_sentence(scaling)
     if recipe.features is not None:
         yield phrases.features_sentence(recipe.features)
     subject = "pixel" if recipe.per_pixel else recipe.unit.name if recipe.unit else ""
