@@ -170,3 +170,23 @@ def test_many_cubes_go_to_processes_with_the_same_result(model, scans, tmp_path,
     pd.testing.assert_frame_equal(result.objects, threaded.objects)
     with pytest.raises(hsi.HsiError, match="worker died"):
         hsi.classify(model, scans, tmp_path / "dead", opener=lambda _: os._exit(1), workers=2)
+
+
+def test_one_more_scan_joins_the_earlier_ones_that_are_current(model, scans, tmp_path):
+    out, last = tmp_path / "out", scans / "day2" / "tray2.hdr"
+    first = hsi.classify(model, scans, out, pattern="day{day}/{tray}")
+    one = hsi.classify(model, scans / "day1" / "tray1.hdr", out, pattern="day{day}/{tray}")
+    pd.testing.assert_frame_equal(one.objects, first.objects)
+    write_envi(scans / "new.hdr", CUBE.values)
+    os.utime(last, (0, 0))
+    (out / "day2" / "tray1.tif").unlink()
+    result = hsi.classify(model, scans / "new.hdr", out)
+    for name in ("areas.csv", "objects.csv"):
+        rows = pd.read_csv(out / name, dtype=str, keep_default_na=False).drop_duplicates("cube")
+        assert rows["cube"].tolist() == [*NAMES[:4], "new"]
+        assert rows["day"].tolist() == ["1", "1", "1", "2", ""]
+    assert redone(result) == ["new"]
+    assert "day2/tray2" in result.notes[-1]
+    assert "day1/tray0" in result.report.read_text("utf-8")
+    other = hsi.train(model.recipe, hsi.extract(*leaf_scene(5), model.recipe))
+    assert set(hsi.classify(other, last, out).areas["cube"]) == {"day2/tray2"}

@@ -1,8 +1,9 @@
 """Classifying folders of cubes."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from napari_hsi.batch.one_cube import CubeClassifier, Task
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.summaries import AREAS, OBJECTS, joined_table, write_summaries
 from napari_hsi.core.checkpoints import Checkpoints
-from napari_hsi.core.errors import DataError, HsiError
-from napari_hsi.core.files import refuse_overwriting, remove_drafts
+from napari_hsi.core.errors import DataError, HsiError, some_of
+from napari_hsi.core.files import refuse_overwriting, remove_drafts, write_text
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
@@ -46,7 +47,8 @@ def classify(
     """Write a map of each cube to ``out``, with tables, a record and a report.
 
     A second run skips the cubes whose model, files and map are unchanged. A cube that fails is
-    named in the result's ``failures`` and stops nothing else.
+    named in the result's ``failures`` and stops nothing else. Cubes of earlier runs into ``out``
+    stay in the result, the tables and the report for as long as their maps are current.
 
     Parameters
     ----------
@@ -80,7 +82,9 @@ def classify(
             refuse_overwriting(out / name, [sheet])
     checkpoints = Checkpoints(out / STATE_FOLDER)
     fields, notes = cube_fields(sources, pattern, sheet)
-    names = _map_names(sources, checkpoints)
+    earlier = {Path(content["source"]): name for name, content in checkpoints.all()}
+    earlier = {source: name for source, name in earlier.items() if source.exists()}
+    names = _map_names(sources, earlier)
     tasks = list(map(Task, names, sources, (_batch(model, own) for own in fields)))
     work = CubeClassifier(model, checksum(model), out, checkpoints, opener, resample, probabilities)
     remove_drafts([checkpoints.folder, *{(out / name).parent for name in names}])
@@ -89,6 +93,19 @@ def classify(
     for done in results.values():
         on_result(done)
     todo = [task for task in tasks if task not in results]
+    fields_of = _all_fields(checkpoints, dict(zip(names, fields, strict=True)))
+    if others := earlier.keys() - sources:
+        for source in others:
+            own = fields_of.setdefault(earlier[source], {"cube": "", "file": str(source)})
+            task = Task(earlier[source], source, _batch(model, own))
+            if (done := work.finished(task)) is not None:
+                results[task] = done
+        if outdated := sorted(earlier[s] for s in others - {task.source for task in results}):
+            notes.append(
+                "Not in the tables or the report, since the model, options or files have changed: "
+                f"{some_of(outdated)}."
+            )
+        tasks = sorted({*tasks, *results}, key=lambda task: task.source)
     outcomes = run_each(
         work, todo, scheduler=scheduler, workers=workers, progress=progress, what="Classifying"
     )
@@ -99,16 +116,25 @@ def classify(
             results[task] = outcome
             on_result(results[task])
     cubes = tuple(results[task] for task in tasks)
+    fields = [fields_of[task.name] for task in tasks]
     areas, objects = (joined_table(cubes, fields, part) for part in ("areas", "objects"))
     result = BatchResult(out, cubes, areas, objects, tuple(notes))
     write_summaries(result, model, work.model_checksum)
     return result
 
 
-def _map_names(sources: list[Path], checkpoints: Checkpoints) -> list[str]:
+def _all_fields(checkpoints: Checkpoints, new: dict[str, Any]) -> dict[str, Any]:
+    """Add these cubes' fields to those of earlier runs, whose pattern or sheet may be another."""
+    path, fields = checkpoints.folder / "fields.json", new
+    with suppress(OSError, ValueError, TypeError):
+        fields = json.loads(path.read_text("utf-8")) | new
+    write_text(path, json.dumps(fields, default=str))
+    return fields
+
+
+def _map_names(sources: list[Path], earlier: dict[Path, str]) -> list[str]:
     """Name the maps so that none replaces that of another cube, from this run or an earlier one."""
-    earlier = {Path(content["source"]): name for name, content in checkpoints.all()}
-    earlier = {source: name for source, name in earlier.items() if source.exists()}
+    earlier = dict(earlier)
     everything = list(dict.fromkeys([*earlier, *sources]))
     taken = {name.casefold() for name in earlier.values()}
     for source, name in zip(everything, cube_names(everything), strict=True):

@@ -32,8 +32,9 @@ def joined_table(
     if not measured:
         return pd.DataFrame()
     taken, rows = measured | {"warning", "problem"}, []
+    keys = dict.fromkeys(key for own in fields for key in own)
     for cube, own in zip(cubes, fields, strict=True):
-        shared = {f"{key}_" if key in taken else key: value for key, value in own.items()}
+        shared = {f"{key}_" if key in taken else key: own.get(key, "") for key in keys}
         shared |= {"cube": cube.name, "warning": cube.warning, "problem": ""}
         columns = getattr(cube, part)
         found = [
