@@ -6,6 +6,12 @@ from support.planted import PLANTED_NM, planted_table, planted_values
 from support.progress import cancel_at
 
 import napari_hsi as hsi
+from napari_hsi.core.progress import silent
+from napari_hsi.learn.bands.searches import run_search
+from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.bands.trials import Trials
+from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.splits import find_groups
 
 LDA = hsi.Recipe(classifier="lda")
 SMOOTHED = LDA.replace(pixel_steps=[{"name": "savgol", "window": 5, "order": 2}, "snv"])
@@ -170,3 +176,15 @@ def test_a_quarter_of_the_bands_hold_the_score_on_myrtle_rust(myrtle_rust):
     scores = found.curve.set_index("bands")["score"]
     assert len(found.wavelengths) <= 50
     assert scores[len(found.wavelengths)] >= scores[201] - 0.01
+
+
+@pytest.mark.parametrize("method", ["genetic", "elbow"])
+def test_a_fold_with_a_given_count_trains_nothing_to_pick_its_bands(method, monkeypatch):
+    samples, search = Samples.of(leaf_table()), BandSearch(method=method, count=4)
+    first, second = (
+        Trials(hsi.Recipe(classifier="lda"), samples, find_groups(samples), search, silent)
+        for _ in range(2)
+    )
+    expected = run_search(first).subset
+    monkeypatch.delattr("napari_hsi.learn.bands.trials.evaluate_split")
+    assert run_search(second, scored=False).subset == expected

@@ -39,21 +39,20 @@ class Found:
     importances: pd.Series | None = None
 
 
-def run_search(trials: Trials) -> Found:
-    """Run the search that the settings name."""
-    scores = {len(trials.everything): trials.target}
+def run_search(trials: Trials, *, scored: bool = True) -> Found:
+    """Run the search that the settings name. Unless ``scored``, train only what decides it."""
     if trials.search.method == "lobo-rfe":
         tried = _lobo_rfe(trials)
     elif trials.search.stop == "first":
         tried = [_first_that_holds(trials)]
-    elif trials.search.method == "genetic":
-        count, scores = _smallest_count(trials, [_fittest(part) for part in trials.parts])
-        return Found(_fittest(trials)(count), scores)
     else:
-        count, scores = _smallest_count(trials, [_ranked(part)[0] for part in trials.parts])
-        pick, importances = _ranked(trials)
+        count, scores = trials.search.count, dict[int, float]()
+        if scored or count is None:
+            count, scores = _smallest_count(trials, [_picker(part)[0] for part in trials.parts])
+        pick, importances = _picker(trials)
         return Found(pick(count), scores, importances)
-    return Found(tried[-1], scores | {len(subset): trials.score(subset) for subset in tried})
+    shown = [trials.everything, *tried] * scored
+    return Found(tried[-1], {len(subset): trials.score(subset) for subset in shown})
 
 
 def contributions(trials: Trials, subset: Subset) -> pd.Series:
@@ -126,8 +125,10 @@ def _fittest(trials: Trials) -> Picker:
     return pick
 
 
-def _ranked(trials: Trials) -> tuple[Picker, pd.Series | None]:
-    """Return the picker of the most important bands, and a model's importances if they decide."""
+def _picker(trials: Trials) -> tuple[Picker, pd.Series | None]:
+    """Return the picker of the best bands, and a model's importances if they decide."""
+    if trials.search.method == "genetic":
+        return _fittest(trials), None
     importances = None
     if trials.search.order == "backward":
         order = trials.screen.backward_order()

@@ -156,7 +156,7 @@ def _nested(
         fulls.append(_resolved(recipe, training, progress)[0])
         groups = groups_or_samples(training, find_groups(training, group))
         trials = Trials(fulls[-1], training, groups, search, progress)
-        subset = run_search(trials).subset
+        subset = run_search(trials, scored=False).subset
         # With auto, a fold's steps may leave other bands than the final recipe's.
         distances = np.abs(candidates.positions - trials.axis.positions[list(subset), None])
         chosen.append(np.isin(np.arange(len(candidates)), distances.argmin(axis=1)))
