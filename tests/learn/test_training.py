@@ -47,3 +47,11 @@ def test_a_miss_rate_is_set_on_every_positive_of_a_large_table():
     assert (
         "miss rate of 4.8% at best" in hsi.train(recipe, table[:1500].drop_vars("group")).notes[-1]
     )
+
+
+def test_a_classifier_stands_for_a_recipe_as_in_compare():
+    table = leaf_table()
+    assert hsi.train("LDA", table).recipe == hsi.train({"name": "lda"}, table).recipe == LDA
+    assert (
+        hsi.evaluate("lda", table).recipe == hsi.compare(["lda"], table).evaluations["lda"].recipe
+    )

@@ -7,6 +7,7 @@ import xarray as xr
 
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
+from napari_hsi.learn.auto.leaf_mask import with_leaf_mask
 from napari_hsi.learn.fitting import fit_model
 from napari_hsi.learn.probabilities import calibrated
 from napari_hsi.learn.samples import Samples
@@ -18,12 +19,13 @@ from napari_hsi.recipes.recipe import Recipe, as_recipe
 def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent) -> Model:
     """Fit a recipe to a table of labelled spectra.
 
-    ``recipe`` is a ``Recipe``, a preset's name, a TOML path or a scikit-learn estimator.
-    ``train(table)`` uses the ``auto`` preset. The model's ``notes`` say what was chosen, and name
-    rows that were left out.
+    ``recipe`` is a ``Recipe``, a preset's or classifier's name, a TOML path or a scikit-learn
+    estimator. ``train(table)`` uses the ``auto`` preset. The model's ``notes`` say what was
+    chosen, and name rows that were left out.
     """
     recipe, samples = recipe_and_samples(recipe, table)
-    return calibrated(search_and_fit(recipe, samples, progress), samples, progress)
+    model = calibrated(search_and_fit(recipe, samples, progress), samples, progress)
+    return with_leaf_mask(model, samples) if isinstance(recipe.classifier, Auto) else model
 
 
 def search_and_fit(

@@ -98,13 +98,16 @@ class Recipe(Settings):
 
     @classmethod
     def load(cls, preset_or_path: PathLike) -> "Recipe":
-        """Load a preset by name, or a TOML file."""
+        """Load a preset by name, or a TOML file. A classifier's name gives a recipe of it alone."""
         name = str(preset_or_path).strip().lower().replace("_", "-")
         if isinstance(preset_or_path, str) and name in PRESETS:
             return cls.from_toml((resources.files(__package__) / f"{name}.toml").read_text("utf-8"))
+        if isinstance(preset_or_path, str) and name in Classifier.kinds():
+            return cls().replace(classifier=name)
         path = Path(preset_or_path).expanduser()
         if not path.exists():
-            raise RecipeError(f"{path} is neither a file nor a preset. {choices(name, PRESETS)}")
+            known = choices(name, dict.fromkeys([*PRESETS, *Classifier.kinds()]))
+            raise RecipeError(f"{path} is neither a file nor a preset or classifier. {known}")
         try:
             return cls.from_toml(read_text(path, limit=MAX_FILE_BYTES))
         except RecipeError as error:
@@ -155,13 +158,13 @@ class Recipe(Settings):
 
 
 def as_recipe(given: Any) -> Recipe:
-    """Accept a recipe, a preset's name, a path, a scikit-learn estimator, or None for ``auto``."""
+    """Accept a recipe, a path, a preset, a classifier, an estimator, or None for ``auto``."""
     if isinstance(given, Recipe):
         return given
     if given is None:
         return Recipe()
-    if hasattr(given, "fit"):
-        return Recipe(classifier=given)
+    if hasattr(given, "fit") or isinstance(given, Classifier | Mapping):
+        return Recipe().replace(classifier=given)
     if isinstance(given, str | Path):
         return Recipe.load(given)
     raise RecipeError(

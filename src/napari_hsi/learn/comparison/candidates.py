@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import RecipeError
-from napari_hsi.recipes.classifier import Classifier, Estimator
+from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 
 __all__ = ["ablation", "feature_grid", "with_classifiers"]
@@ -93,10 +93,6 @@ def as_candidates(given: Any) -> Candidates:
 
 
 def _named(given: Any) -> tuple[str, Recipe]:
-    if isinstance(given, Classifier | Mapping) or (
-        isinstance(given, str) and given.strip().lower().replace("_", "-") in Classifier.kinds()
-    ):
-        given = Recipe().replace(classifier=given)
     recipe = as_recipe(given)
     return Path(given).stem if isinstance(given, str | Path) else recipe.describe(), recipe
 
