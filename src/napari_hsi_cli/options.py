@@ -115,7 +115,8 @@ class RecipeOptions:
             "--recipe",
             "-r",
             metavar="RECIPE",
-            help="A TOML file, or a preset: cuscuta, stem-rust, asparagus, auto, auto-regression.",
+            help="A TOML file, a classifier's name, or a preset: cuscuta, stem-rust, asparagus, "
+            "auto, auto-regression.",
         ),
     ] = "auto"
     classifier: Annotated[

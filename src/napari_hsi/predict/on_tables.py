@@ -79,6 +79,6 @@ def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:
     if len(spectra) < SMALLEST_MIXED_BATCH:
         raise DataError(
             f"Batch {name!r} has {len(spectra)} samples, too few to scale it by its own statistics "
-            f"(at least {SMALLEST_MIXED_BATCH}). Leave mixed_batch off to use the stored ones."
+            f"(at least {SMALLEST_MIXED_BATCH}). Use the stored ones: turn mixed batches off."
         )
     return scaling.statistics(spectra)

@@ -61,6 +61,19 @@ def test_cubes_of_one_name_in_two_folders_do_not_overlap(tmp_path):
         hsi.evaluate_external(LDA, tables[0][::2], tables[0][1::2])
 
 
+def test_trays_of_one_scan_overlap_with_the_scan_but_not_with_each_other(tmp_path):
+    cube, labels = leaf_scene(0)
+    values = np.concatenate([cube.values, leaf_scene(1)[0].values], axis=1)
+    scan, (height, width) = hsi.open_cube(write_envi(tmp_path / "scan.hdr", values)), labels.shape
+    trays = scan.hsi.trays(rectangles=[((top, top + height), (0, width)) for top in (0, height)])
+    first, second = (hsi.extract(tray, labels) for tray in trays)
+    assert hsi.evaluate_external(LDA, first, second).scores["accuracy"] == 1
+    whole = hsi.extract(scan, np.vstack([0 * labels, labels]))
+    for pair in [(first, whole), (whole, first), (first[::2], first[1::2])]:
+        with pytest.raises(hsi.HsiError, match="shares"):
+            hsi.evaluate_external(LDA, *pair)
+
+
 def test_classes_match_by_name_whatever_their_numbers():
     model = hsi.train(LDA, hsi.Legend.make([1, 2, 3], dict(enumerate(NAMES))).attach(leaf_table()))
     turned = later().assign_coords(label=4 - later().label)

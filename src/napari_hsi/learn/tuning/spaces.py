@@ -98,7 +98,7 @@ def default_space(classifier: Classifier, *, grid: bool) -> dict[str, Any]:
     """Return the papers' space for their classifiers, and a usual one for the others."""
     if classifier.name not in _SPACES:
         raise RecipeError(
-            f"There is no usual space for {classifier.describe()}. Give one (space=)."
+            f"There is no usual space for {classifier.describe()}. Give the values to try."
         )
     if not grid or classifier.name not in _GRIDS:
         return _SPACES[classifier.name]
@@ -110,8 +110,7 @@ def as_space(given: Mapping[str, Any] | None, classifier: Classifier, *, grid: b
     """Check a user's space, or the default one, against the classifier's names and limits."""
     if isinstance(classifier, Auto):
         raise RecipeError(
-            "The auto recipe does its own search. To tune, name a classifier (--classifier svm) "
-            "or use a recipe that has one."
+            "The auto recipe does its own search. To tune, name a classifier such as svm."
         )
     given = default_space(classifier, grid=grid) if given is None else given
     if not isinstance(given, Mapping) or not given:

@@ -56,7 +56,7 @@ def answers_of(
         predicted = run(Scorer.values if model.is_regression else Scorer.codes)
         return Answers(predicted, scores, time.perf_counter() - start)
     if mixed_batch and isinstance(model.recipe.scaling, Channel):
-        raise RecipeError("Spatial context uses the stored statistics. Leave mixed_batch off.")
+        raise RecipeError("Spatial context uses the stored statistics. Turn mixed batches off.")
     probabilities = _in_context(model, test, cubes, seen)
     predicted = model.rule.decide(probabilities)
     if model.recipe.decision.leave_unfamiliar:

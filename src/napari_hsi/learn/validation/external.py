@@ -1,5 +1,6 @@
 """Scoring a finished model once, on a locked set that took no part in making it."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
@@ -21,7 +23,9 @@ from napari_hsi.predict.model import Model
 from napari_hsi.predict.preparation import batch_name
 from napari_hsi.predict.rule import Rule
 
-_ALLOW = "Remove them; or, if they only look the same, use allow_overlap (--allow-overlap)."
+_ALLOW = (
+    "Remove them or, if they only look the same, allow overlap (allow_overlap, --allow-overlap)."
+)
 
 
 def evaluate_external(
@@ -71,7 +75,7 @@ def evaluate_model(
 def refuse_overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> None:
     """Refuse a table that shares groups or spectra with the one that is trained on."""
     if notes := _overlap(table, other, what):
-        raise DataError(f"{' '.join(notes)} Remove them, or make the parts with split_table.")
+        raise DataError(f"{' '.join(notes)} Remove them from one of the two.")
 
 
 def _overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> list[str]:
@@ -81,8 +85,11 @@ def _overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> list[str]:
     if column is not None:
         by_file = all(_names_files(columns, column) for columns in (ours, theirs))
         known = _group_names(ours, column, by_file)
+        wholes = {whole for whole, _ in known}
         shared = [
-            name for key, name in _group_names(theirs, column, by_file).items() if key in known
+            name
+            for (whole, tray), name in _group_names(theirs, column, by_file).items()
+            if (whole, tray) in known or (whole, None) in known or (not tray and whole in wholes)
         ]
         if shared:
             listed = ", ".join(shared[:5]) + " and others" * (len(shared) > 5)
@@ -99,12 +106,18 @@ def _names_files(columns: dict[str, Array], column: str) -> bool:
 
 
 def _group_names(columns: dict[str, Array], column: str, by_file: bool) -> dict[Any, str]:
+    """Return the name of each group, by its file or name and, if it was cut out, its tray."""
     known = ~is_missing(columns[column])
     if not by_file:
         names = map(str, pd.unique(columns[column][known]))
-        return {batch_name(name): name for name in names}
-    files = dict(zip(columns["file"][known], columns[column][known], strict=True))
-    return {Path(file).resolve() if file else name: str(name) for file, name in files.items()}
+        return {(batch_name(name), None): name for name in names}
+    found = {}
+    for file, name in dict.fromkeys(
+        zip(columns["file"][known], columns[column][known], strict=True)
+    ):
+        tray = re.search(r" tray \d+", str(name).rpartition(stem_of(file))[2]) if file else None
+        found[Path(file).resolve() if file else name, tray and tray[0]] = str(name)
+    return found
 
 
 def _count_identical(known: Floats, spectra: Floats) -> int:
