@@ -136,6 +136,13 @@ def smoothing(scan):
                 agree=partial(np.allclose, atol=1e-5),
                 repeats=5,
             )
+        race(
+            "The same cube by pixel, with our result left in its own order",
+            lambda: by_pixel.hsi.savgol(13, 3).values,
+            {"SciPy": partial(savgol_filter, by_pixel.values, 13, 3, axis=2)},
+            agree=lambda ours, theirs: np.allclose(ours, theirs.transpose(2, 0, 1), atol=1e-5),
+            repeats=5,
+        )
 
 
 def main():

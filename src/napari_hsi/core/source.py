@@ -23,6 +23,10 @@ TILE_BYTES = 2**21
 MOST_RUNS = 8
 """Where a pixel's bands lie side by side, more runs of them are quicker to pick in one go."""
 
+# Until it has seen a large array freed, glibc hands each tile's memory back to the system, and
+# fetching it again takes a quarter of a new process's time.
+np.empty(15 * TILE_BYTES, np.uint8)
+
 
 class Source(ABC):
     """Values of shape (band, y, x). Sources are thread-safe and pickle without their data."""
