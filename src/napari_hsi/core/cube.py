@@ -25,8 +25,9 @@ Attribute           Meaning
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import xarray as xr
@@ -47,6 +48,14 @@ FILE_EXTENSIONS = re.compile(
 """Only these are taken off a name, because the dot in plot_1.5 starts no extension."""
 
 _IMAGE_ATTRIBUTES = ("source", "inputs", "pixel_size_mm", "file_shape")
+
+
+class Described(Protocol):
+    """Anything that carries the attributes above."""
+
+    @property
+    def attrs(self) -> Mapping[Any, Any]:
+        """The attributes by name."""
 
 
 def make_cube(
@@ -113,7 +122,7 @@ def kind_of(data: xr.DataArray) -> Kind | None:
     return kind if kind in ("counts", "reflectance") else None
 
 
-def name_of(data: xr.DataArray, default: str = "the cube") -> str:
+def name_of(data: Described, default: str = "the cube") -> str:
     """Return the file's name without its extensions, for messages and tables."""
     return stem_of(data.attrs["source"]) if "source" in data.attrs else default
 
@@ -123,7 +132,7 @@ def stem_of(path: PathLike) -> str:
     return FILE_EXTENSIONS.sub("", Path(path).name) or Path(path).name
 
 
-def inputs_of(data: xr.DataArray) -> list[str]:
+def inputs_of(data: Described) -> list[str]:
     """Return the files that the values come from."""
     return json.loads(data.attrs.get("inputs", "[]"))
 

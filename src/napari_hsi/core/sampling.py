@@ -39,7 +39,7 @@ def sample_spectra(
     By default the good bands are read.
     """
     bands = Axis.of(cube).good_bands if bands is None else bands
-    return _complete(read_pixels(cube, *_places(cube, keep, count, seed), bands))
+    return complete_rows(read_pixels(cube, *_places(cube, keep, count, seed), bands))
 
 
 def sample_inside(cube: xr.DataArray, keep: Flags | None, count: int, *, seed: int = 0) -> Floats:
@@ -69,7 +69,7 @@ def sample_pairs(
         paired[paired] = keep[next_ys[paired], next_xs[paired]]
     with np.errstate(invalid="ignore"):
         steps = rows[paired] - read_pixels(cube, next_ys[paired], next_xs[paired], bands)
-    return _complete(rows), _complete(steps)
+    return complete_rows(rows), complete_rows(steps)
 
 
 def _places(
@@ -82,6 +82,7 @@ def _places(
     return np.divmod(chosen if inside is None else inside[chosen], width)
 
 
-def _complete(rows: Floats) -> Floats:
+def complete_rows(rows: Floats) -> Floats:
+    """Return the rows that have every value: the array itself, if all do."""
     complete = np.isfinite(rows).all(axis=1)
     return rows if complete.all() else rows[complete]

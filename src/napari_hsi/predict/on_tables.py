@@ -9,6 +9,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.sampling import complete_rows
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.fitted import Fitted, Scorer
@@ -75,7 +76,7 @@ def labels_of(classes: Array, codes: Indices) -> Array:
 
 def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:
     """Return the statistics of a mixed batch, which training need not have seen."""
-    spectra = spectra[np.isfinite(spectra).all(axis=1)]
+    spectra = complete_rows(spectra)
     if len(spectra) < SMALLEST_MIXED_BATCH:
         raise DataError(
             f"Batch {name!r} has {len(spectra)} samples, too few to scale it by its own statistics "

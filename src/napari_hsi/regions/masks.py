@@ -14,7 +14,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import Kind, as_cube, as_image, image_like, kind_of, name_of
 from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
-from napari_hsi.core.sampling import read_pixels, sample_spectra
+from napari_hsi.core.sampling import complete_rows, read_pixels, sample_spectra
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Flags, Floats, Indices
@@ -262,7 +262,7 @@ def mask_from_examples(
         places = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))
         places = np.sort(rng.choice(places, min(len(places), SAMPLE_SIZE), replace=False))
         rows = read_pixels(cube, *np.divmod(places, cube.shape[2]), axis.good_bands)
-        examples.append(rows[np.isfinite(rows).all(axis=1)])
+        examples.append(complete_rows(rows))
         if not len(examples[-1]):
             raise DataError(f"No {what} pixel with data is painted. Paint a few strokes on it.")
     labels = np.repeat([True, False], [len(rows) for rows in examples])

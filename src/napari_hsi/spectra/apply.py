@@ -13,7 +13,7 @@ from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.sampling import sample_spectra
+from napari_hsi.core.sampling import complete_rows, sample_spectra
 from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History
@@ -137,7 +137,7 @@ def _mean_spectrum(data: xr.DataArray) -> Floats:
     else:
         rows = data.transpose(..., "wavelength").values.reshape(-1, data.sizes["wavelength"])
         rows = rows[:, Axis.of(data).good]
-        rows = rows[np.isfinite(rows).all(axis=1)]
+        rows = complete_rows(rows)
     if not len(rows):
         raise DataError("msc found no complete spectrum to take its reference from.")
     return rows.mean(axis=0, dtype=float)

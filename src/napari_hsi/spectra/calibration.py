@@ -142,8 +142,8 @@ def calibrate(
     flat_field, dead = _flat_field(cube, used, white_region, white_reflectance, per_pixel)
     axis = Axis.of(cube)
     axis = replace(axis, good=axis.good & ~dead)
-    words = [f"{role}: {reference.name or 'given'}" for role, reference in used.items()]
-    inputs = [*inputs_of(cube), *(path for reference in used.values() for path in reference.inputs)]
+    words = [f"{role}: {name_of(reference, 'given')}" for role, reference in used.items()]
+    inputs = [*inputs_of(cube), *(path for frames in used.values() for path in inputs_of(frames))]
     attrs = {key: value for key, value in cube.attrs.items() if key != "saturation"} | {
         "kind": "reflectance",
         "references": ", ".join(["white: a region of the scene"] * (white is None) + words),

@@ -57,7 +57,7 @@ def composite(
     bands = composite_bands(axis, wavelengths)
     limits = None
     if stretch:
-        in_colour = isinstance(wavelengths, str) or _is_true_colour(axis.positions[bands])
+        in_colour = isinstance(wavelengths, str) or is_true_to("natural", axis.positions[bands])
         one_scale = in_colour and kind_of(cube) == "reflectance"
         limits = _common_limits(cube, bands) if one_scale else contrast_limits(cube, bands)
     if step > 1:
@@ -161,8 +161,9 @@ def apply_gamma(values: Floats) -> Floats:
     return np.power(values, GAMMA, out=values)
 
 
-def _is_true_colour(positions: Floats) -> bool:
-    return bool((np.abs(positions - COMPOSITES["natural"]) <= _FURTHEST_NM).all())
+def is_true_to(name: str, positions: Floats) -> bool:
+    """Say whether a red, a green and a blue band lie near enough to those of a named composite."""
+    return bool((np.abs(positions - COMPOSITES[name]) <= _FURTHEST_NM).all())
 
 
 def _given_bands(axis: Axis, given: Sequence[float]) -> Indices:

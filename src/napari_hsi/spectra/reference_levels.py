@@ -1,6 +1,5 @@
 """White and dark references: checked against a scan and reduced to a level for each element."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block
-from napari_hsi.core.cube import as_cube, as_image, in_band_order, name_of, stem_of
+from napari_hsi.core.cube import as_cube, as_image, in_band_order, name_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.grid import window_of
 from napari_hsi.core.lazy import DIMS, source_of
@@ -45,23 +44,13 @@ class Frames:
         cube = as_cube(given)
         return cls(source_of(cube) or ArraySource(cube.values), Axis.of(cube), cube.attrs)
 
-    @property
-    def name(self) -> str:
-        """The name of the file, if there is one."""
-        return stem_of(self.attrs.get("source", ""))
-
-    @property
-    def inputs(self) -> list[str]:
-        """The files that the values come from."""
-        return json.loads(self.attrs.get("inputs", "[]"))
-
 
 def open_reference(given: Reference, role: str, scan: xr.DataArray) -> Frames:
     """Return a reference with the scan's bands, or say why it does not belong to the scan."""
     if isinstance(given, np.ndarray):
         raise DataError(f"The {role} reference must be a path or a DataArray, not a plain array.")
     frames = Frames.of(given)
-    title = f"The {role} reference {frames.name}".strip()
+    title = f"The {role} reference {name_of(frames, '')}".strip()
     (bands, _, width), (file_bands, _, file_width) = frames.source.shape, _file_shape(scan)
     if width not in (1, scan.shape[2], file_width):
         raise DataError(

@@ -22,7 +22,7 @@ class Savable:
     notice: str = ""
     """For the top of the report."""
 
-    def save_report(self, path: Path, progress: Progress) -> None:
+    def write_report(self, path: Path, progress: Progress) -> None:
         """Write the web page."""
         from napari_hsi.qa.report import save_report
 

@@ -14,7 +14,7 @@ from napari_hsi.core.blocks import compute, map_spectra
 from napari_hsi.core.cube import image_like, kind_of
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
-from napari_hsi.core.sampling import read_pixels
+from napari_hsi.core.sampling import complete_rows, read_pixels
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
@@ -30,7 +30,7 @@ from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.regions.clusters import cluster_map, memberships
 from napari_hsi.spectra.components import mnf, pca
-from napari_hsi.spectra.composites import COMPOSITES, composite, composite_bands
+from napari_hsi.spectra.composites import composite, composite_bands, is_true_to
 from napari_hsi.spectra.indices import available_indices, index
 
 VIEWS = {
@@ -45,7 +45,6 @@ VIEWS = {
     "memberships": "Fuzzy membership",
 }
 _COMPOSITES = ("natural", "infrared", "custom")
-_TRUE_TO_NM = 60
 
 
 def views_for(axis: Axis) -> dict[str, str]:
@@ -53,7 +52,7 @@ def views_for(axis: Axis) -> dict[str, str]:
     views = dict(VIEWS)
     for kind in ("natural", "infrared"):
         shown = axis.positions[composite_bands(axis, kind)]
-        if axis.wavelengths is None or np.abs(shown - COMPOSITES[kind]).max() > _TRUE_TO_NM:
+        if axis.wavelengths is None or not is_true_to(kind, shown):
             views[kind] = "False colour"
     if views["infrared"] == "False colour":
         del views["infrared"]
@@ -217,7 +216,7 @@ def _values(opened: Opened, sample: Array) -> str:
 
 
 def _saturation(raw: xr.DataArray, sample: Array) -> list[str]:
-    ceiling, sample = raw.attrs.get("saturation"), sample[np.isfinite(sample).all(axis=1)]
+    ceiling, sample = raw.attrs.get("saturation"), complete_rows(sample)
     if not len(sample) or (ceiling is None and raw.dtype.kind not in "iu"):
         return []
     if ceiling is not None:

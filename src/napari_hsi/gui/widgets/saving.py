@@ -19,7 +19,7 @@ def save_menu(
 
     def report() -> None:
         if path := dialogs.save_file(parent, "Save the report", f"{stem}.html", dialogs.REPORTS):
-            bench.save_file(path, partial(savable().save_report, path))
+            bench.save_file(path, partial(savable().write_report, path))
 
     def figures() -> None:
         if folder := dialogs.save_file(parent, "Name a new folder", f"{stem} figures"):
