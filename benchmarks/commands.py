@@ -64,6 +64,21 @@ def learning(folder, size):
     )
 
 
+def searches(folder, size):
+    """These are only timed: no plain script runs beside them."""
+    trays, out = folder / "trays", folder / "out"
+    recipe = ["-r", folder / "recipe.toml"]
+    jobs = {
+        "compare": [trays, *recipe, "--classifier", "lda,pls-da", "--share", 0.1],
+        "tune": [trays, *recipe, "--method", "grid", "-o", out / "tuned.toml"],
+        "select-bands": [trays, *recipe, "--method", "elbow", "-o", out / "few.toml"],
+        "explain": [folder / "model.hsi", trays],
+        "tiles": [trays / "tray_01.hdr", "--size", 128, "--no-trays", "-o", out],
+    }
+    for name, words in jobs.items():
+        side_by_side(f"`{name}`, {size}", partial(ours, out, name, *words), None, None)
+
+
 def on_a_scan(folder, size, scan, fits_in_memory):
     out, theirs = folder / "out", folder / "theirs.tif"
     command = partial(ours, out)
@@ -107,7 +122,8 @@ def main():
     with scratch() as folder:
         for height, width in [(50, 50), *[(300, 450)] * (not QUICK)]:
             hsi.samples.simulate_trays(folder / "trays", 4, height=height, width=width)
-            learning(folder, f"4 scans of {height} x {width}")
+            for jobs in (learning, searches):
+                jobs(folder, f"4 scans of {height} x {width}")
         scans = {"a 50 x 50 chip": (50, 50)} | ({} if QUICK else {"1 GB": (1494, 1800)})
         for size, (height, width) in (scans | ({"4 GB": (5976, 1800)} if LARGE else {})).items():
             scan = hsi.samples.simulate_tray(folder, "scan", height=height, width=width, seed=9)
