@@ -13,7 +13,8 @@ import xarray as xr
 from harness import QUICK, best_time, figure, race, scratch
 from spectral import envi
 
-from napari_hsi.io.cubes import find_cubes, open_cube
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.references import find_references
 from napari_hsi.io.save import save_cube
 

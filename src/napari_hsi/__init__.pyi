@@ -3,8 +3,8 @@ from .batch.classify import classify as classify
 from .core.errors import CancelledError as CancelledError
 from .core.errors import HsiError as HsiError
 from .core.legend import Legend as Legend
-from .io.cubes import find_cubes as find_cubes
 from .io.cubes import open_cube as open_cube
+from .io.finding import find_cubes as find_cubes
 from .io.labels import open_labels as open_labels
 from .io.maps import open_map as open_map
 from .io.save import save_cube as save_cube

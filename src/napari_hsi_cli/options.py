@@ -204,7 +204,7 @@ class SampleOptions:
 
     def open_cubes(self, inputs: list[Path]) -> "list[xr.DataArray]":
         """Open the cubes among the inputs, as ``table`` does."""
-        from napari_hsi.io.cubes import find_cubes
+        from napari_hsi.io.finding import find_cubes
 
         scans = (path for path in inputs if not is_table_file(path))
         return [self.cubes.open(found) for path in scans for found in find_cubes(path)]

@@ -7,8 +7,9 @@ import scipy.io
 import xarray as xr
 
 from napari_hsi.core.grid import transform_of
-from napari_hsi.io.cubes import find_cubes, open_cube
+from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.envi.library import open_library
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.references import find_references
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")

@@ -7,7 +7,8 @@ from support.envi_cases import COUNTS, Envi
 from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.io import folders
-from napari_hsi.io.cubes import find_cubes, is_cube_file, open_cube
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.finding import find_cubes, is_cube_file
 from napari_hsi.io.references import find_references, is_reference
 from napari_hsi.io.save import save_cube
 

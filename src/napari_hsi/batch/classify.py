@@ -18,7 +18,7 @@ from napari_hsi.core.files import refuse_overwriting, remove_drafts, write_text
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
-from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.learn.extraction.jobs import cube_fields
 from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.predict.model import Model, load_model

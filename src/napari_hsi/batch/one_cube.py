@@ -14,7 +14,7 @@ from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import CancelledError, FileError, HsiError
 from napari_hsi.core.files import fingerprint, is_disk_full
 from napari_hsi.core.progress import Progress
-from napari_hsi.io.cubes import is_cube_file
+from napari_hsi.io.finding import is_cube_file
 from napari_hsi.io.save import save_cube
 from napari_hsi.learn.extraction.resuming import opening_token
 from napari_hsi.predict.fitted import Fitted

@@ -66,7 +66,7 @@ def show(
         Wait until the window is closed.
     """
     from napari_hsi.gui.plugin.files import is_map
-    from napari_hsi.io.cubes import find_cubes
+    from napari_hsi.io.finding import find_cubes
     from napari_hsi.io.maps import open_map
     from napari_hsi.predict.model import load_model
     from napari_hsi.project.folder import open_project, project_folder

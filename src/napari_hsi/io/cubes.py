@@ -1,11 +1,9 @@
-"""Opening cubes of any format, and finding them in folders."""
+"""Opening cubes of any format."""
 
-import glob
 import json
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path
@@ -16,13 +14,11 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import make_cube
-from napari_hsi.core.errors import DataError, FileError, HsiError
+from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
+from napari_hsi.io.captures import scan_of
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
-from napari_hsi.io.folders import list_folder
-from napari_hsi.io.formats import existing, expanded, format_of, holds_cube, read_stored
-from napari_hsi.io.references import is_reference
+from napari_hsi.io.formats import existing, read_stored
 from napari_hsi.io.stored import Stored
 from napari_hsi.io.units import axis_of
 
@@ -104,6 +100,7 @@ def _given(wavelengths: Any, stored: Stored) -> Floats:
 def describe_values(stored: Stored, path: Path, scale: float | None = None) -> dict[str, Any]:
     """Return the attributes of a file's values, having put a user's scale into ``stored``."""
     attrs = stored.attrs | (stored.record.attrs if stored.record else {})
+    scale = stored.usual_scale if scale is None else scale
     if scale is not None:
         if not isinstance(scale, Real) or not 0 < float(scale) < math.inf:
             raise DataError(
@@ -119,65 +116,3 @@ def describe_values(stored: Stored, path: Path, scale: float | None = None) -> d
                 attrs["saturation"] = (ceiling * np.asarray(stored.gain, np.float32)).item()
     inputs = json.dumps([str(file) for file in stored.files])
     return attrs | {"source": str(path), "inputs": inputs}
-
-
-def is_cube_file(path: PathLike) -> bool:
-    """Say whether a file or folder is one cube, and not a picture, a map or a table.
-
-    A damaged cube counts, so that opening it can say what is wrong.
-    """
-    try:
-        given = existing(path)
-        if given.is_dir() and not format_of(given):
-            return not is_reference(scan_of(given))
-        return holds_cube(given)
-    except HsiError:
-        return False
-
-
-def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """Return one path for each cube in these files, folders and patterns such as ``day*/*.hdr``.
-
-    Folders are searched to any depth. References, maps and hidden files are left out; damaged
-    cubes are not. An ENVI cube is listed by its header.
-    """
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    found: dict[Path, Path] = {}
-    seen: set[Path] = set()
-    for path in map(expanded, given):
-        if len(given) == 1 and os.path.isfile(path):  # noqa: PTH113
-            return [main_file(path)]
-        for match in _matches(path):
-            for cube in _cubes_at(match, seen):
-                found.setdefault(cube.parent.resolve() / cube.name, cube)
-    return list(found.values())
-
-
-def _matches(path: Path) -> list[Path]:
-    if os.path.lexists(path):
-        return [path]
-    # Folders that are there are meant literally, whatever brackets their names have.
-    root = next((parent for parent in path.parents if os.path.isdir(parent)), Path())  # noqa: PTH112
-    names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-    if not names:
-        raise FileError(f"There is no file or folder {path}. Check its name.")
-    return [root / name for name in sorted(names)]
-
-
-def _cubes_at(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if not path.is_dir():
-        if not is_reference(path):
-            yield from cubes_among(path.parent, [path.name])
-        return
-    # Links can lead in a circle.
-    if (real := path.resolve()) in seen:
-        return
-    seen.add(real)
-    if is_one_cube(path):
-        if not is_reference(path):
-            yield real if path.name in ("", "..") else path
-    elif not format_of(path):
-        yield from scans_in(path)
-        for child in (path / name for name in list_folder(path).names):
-            if child.is_dir() and os.access(child, os.R_OK) and not format_of(child):
-                yield from _cubes_at(child, seen)

@@ -39,6 +39,8 @@ class Stored:
     record: Record | None = None
     palette: Array | None = None
     """The red, green and blue of each value."""
+    usual_scale: float | None = None
+    """The stored number that means 100% when this camera's maker saves reflectance."""
     turned: Callable[[], Source] | None = None
     """Gives the values with the bands at the other end, where the file does not say which."""
 

@@ -43,7 +43,7 @@ def run(
 
     from napari_hsi.core.cube import kind_of
     from napari_hsi.core.errors import DataError
-    from napari_hsi.io.cubes import is_cube_file
+    from napari_hsi.io.finding import is_cube_file
     from napari_hsi.io.maps import open_map
     from napari_hsi.io.save import save_cube
 

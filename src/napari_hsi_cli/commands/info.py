@@ -49,7 +49,7 @@ def _is_preset(name: str) -> bool:
 
 
 def _show_images(path: Path, options: CubeOptions) -> None:
-    from napari_hsi.io.cubes import find_cubes, is_cube_file
+    from napari_hsi.io.finding import find_cubes, is_cube_file
     from napari_hsi.io.maps import open_map
 
     is_picture = path.suffix.lower() in (".tif", ".tiff", ".png") and path.is_file()

@@ -13,7 +13,8 @@ from napari_hsi.core.errors import HsiError
 from napari_hsi.core.grid import transform_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.source import MappedSource
-from napari_hsi.io.cubes import find_cubes, is_cube_file, open_cube
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.finding import find_cubes, is_cube_file
 from napari_hsi.io.maps import open_map
 
 VALUES = np.random.default_rng(0).integers(1, 10_000, (7, 9, 11), np.int16)

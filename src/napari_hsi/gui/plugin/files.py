@@ -4,7 +4,8 @@ from pathlib import Path
 
 from napari_hsi.core.errors import HsiError
 from napari_hsi.io.captures import scan_of
-from napari_hsi.io.cubes import find_cubes, is_cube_file, open_cube
+from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.finding import find_cubes, is_cube_file
 from napari_hsi.io.formats import format_of, read_stored
 
 

@@ -12,7 +12,7 @@ from napari_hsi.gui.placement import KEY, LayerData, layer_data
 from napari_hsi.gui.plugin import drops
 from napari_hsi.gui.plugin.files import holds_scan, is_map
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, level_steps
-from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.project.folder import project_folder
 from napari_hsi.spectra.calibration import open_scan

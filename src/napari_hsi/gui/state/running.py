@@ -15,7 +15,7 @@ from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.sources import Sources
-from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Opening

@@ -16,7 +16,7 @@ from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.derived import Derived
-from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Opening, Window

@@ -1,7 +1,6 @@
 """Reading ENVI files: a header of our own parsing and a memory map."""
 
 import math
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,14 @@ from napari_hsi.core.errors import FileError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.source import MappedSource
 from napari_hsi.io.envi.files import data_file_of, header_of, is_header_name
-from napari_hsi.io.envi.header import Header, assignments, read_header
+from napari_hsi.io.envi.header import Header, read_header
+from napari_hsi.io.envi.values import read_values
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import Stored, check_layout
-from napari_hsi.io.units import length_in_nm, wavelengths_in_names
+from napari_hsi.io.units import wavelengths_in_names
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 INTERLEAVES = {"bil": "ybx", "bip": "yxb", "bsq": "byx"}
-_EXPOSURES = ("tint", "shutter", "integration time", "exposure (ms)", "exposure time", "exposure")
 
 
 def header_for(path: Path) -> Header:
@@ -47,12 +46,11 @@ def read_envi(path: Path) -> Stored:
         unit=header.fields.get("wavelength units", ""),
         good=header.numbers("bbl", bands),
         nodata=header.number("data ignore value"),
-        attrs=_camera_attrs(header, data),
         record=Record.from_text(header.fields.get(KEY)),
     )
     if stored.wavelengths is None:
         stored.wavelengths, stored.unit = wavelengths_in_names(header.texts("band names")), "nm"
-    _read_scaling(header, stored)
+    read_values(header, data, stored)
     if header.fields.get("map info"):
         from napari_hsi.io.envi.grid import read_grid
 
@@ -100,51 +98,6 @@ def _dtype(header: Header) -> np.dtype[Any]:
     if order > 1:
         raise header.bad("byte order", "0 or 1")
     return np.dtype("<>"[order] + DATA_TYPES[code])
-
-
-def _read_scaling(header: Header, stored: Stored) -> None:
-    bands = stored.source.shape[0]
-    gain, offset = (header.numbers(f"data {name} values", bands) for name in ("gain", "offset"))
-    factor = header.number("reflectance scale factor") or 1
-    if not 1e-30 < factor < 1e30:
-        raise header.bad("reflectance scale factor", "a positive number")
-    with np.errstate(over="ignore"):
-        stored.gain = (1 if gain is None else gain) / factor
-        stored.offset = (0 if offset is None else offset) / factor
-
-
-def _camera_attrs(header: Header, data: Path) -> dict[str, Any]:
-    notes = assignments(header.fields.get("description", "")) | header.comments | header.fields
-    attrs: dict[str, Any] = {}
-    if exposure := next(filter(None, (_positive(notes.get(key)) for key in _EXPOSURES)), None):
-        attrs["exposure"] = exposure
-    depth = _positive(notes.get("bit depth"))
-    ceiling = _positive(notes.get("ceiling")) or (depth and 2 ** min(depth, 64) - 1)
-    if data.suffix.lower() == ".hyspex":
-        ceiling = ceiling or _positive(notes.get("data ignore value"))
-    if ceiling:
-        attrs["saturation"] = ceiling
-    if data.name.upper().startswith("REFLECTANCE_") and _dtype(header).kind == "f":
-        attrs["kind"] = "reflectance"
-    if size := _pixel_size_mm(header):
-        attrs["pixel_size_mm"] = size
-    return attrs
-
-
-def _pixel_size_mm(header: Header) -> tuple[float, float] | None:
-    items = header.texts("pixel size")
-    if len(items) not in (2, 3):
-        return None
-    width, height = map(_positive, items[:2])
-    unit = length_in_nm(items[2].rpartition("=")[2] if items[2:] else "m")
-    return (height * unit / 1e6, width * unit / 1e6) if width and height and unit else None
-
-
-def _positive(text: str | None) -> float | None:
-    """Read the number that begins a camera's note; a note without one is of no use."""
-    match = re.match(r"\d+([.,]\d*)?(e[-+]?\d+)?", (text or "")[:40].lower())
-    number = float(match[0].replace(",", ".")) if match else 0
-    return number if 0 < number < math.inf else None
 
 
 def _legend(header: Header) -> Legend | None:

@@ -1,10 +1,8 @@
 """Opening and saving tables of spectra: one sample a row, one band a column."""
 
 import json
-import math
 from dataclasses import replace
 from itertools import compress
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike
@@ -43,6 +42,7 @@ def open_table(
     label: str | None = None,
     group: str | None = None,
     wavelengths: Any = None,
+    kind: Kind | None = None,
     scale: float | None = None,
     worksheet: str | None = None,
 ) -> xr.DataArray:
@@ -57,25 +57,28 @@ def open_table(
         spacing. By default, the columns called label and group.
     wavelengths
         Numbers, a range such as "450-870" or a text file. They replace the headers.
+    kind
+        What the values are: "counts", "radiance", "reflectance" or "absorbance".
     scale
         The stored number that means 100% reflectance: 100 for per cent.
     worksheet
         Which sheet to read, if a workbook has several with spectra.
     """
     file = Path(path).expanduser().absolute()
-    if scale is not None and not (isinstance(scale, Real) and 0 < scale < math.inf):
-        raise DataError(f"scale is the stored number that means 100%, such as 100: {scale!r}.")
+    stated = stated_kind(kind, scale)
     if file.suffix.lower() in LIBRARY_SUFFIXES:
         values, axis, columns, attrs = _read_library(file, wavelengths)
     else:
         values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet)
-    if "steps" in attrs and (scale is not None or wavelengths is not None):
+    if "steps" in attrs and (stated or wavelengths is not None):
         raise DataError(
-            f"{file.name} has been through steps already, so its scale and wavelengths are fixed. "
-            "Give them when opening the unprocessed data."
+            f"{file.name} has been through steps already, so its kind, scale and wavelengths "
+            "are fixed. Give them when opening the unprocessed data."
         )
     if scale is not None:
-        values, attrs["kind"] = values / np.float32(scale), "reflectance"
+        values = values / np.float32(scale)
+    if stated is not None:
+        attrs = with_kind(attrs, stated)
     roles = role_columns(columns, label=label, group=group, where=file.name)
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
     return _with_class_values(table)

@@ -96,7 +96,7 @@ def read_tiff(path: Path) -> Stored:
         stored.attrs["snapshot"] = 1
         braced = any(text.lstrip().startswith("{") for text in items.whole["wavelength"])
         if braced and source.dtype == np.uint16 and not stored.is_scaled:
-            stored.gain, stored.attrs["kind"] = 1 / CUBERT_SCALE, "reflectance"
+            stored.usual_scale = CUBERT_SCALE
     if isinstance(source, MappedSource) and len(pages) > 1:
         # Given a (y, x, band) array, tifffile writes a page for each row.
         shape = (source.shape[2], *source.shape[:2])

@@ -13,7 +13,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, make_table
-from napari_hsi.io.cubes import find_cubes
+from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.tables.lab_sheets import join_sheet
