@@ -22,8 +22,9 @@ contributions:
     - command: napari-hsi.read
       accepts_directories: true
       filename_patterns:
-        ["*.hdr", "*.raw", "*.img", "*.dat", "*.bil", "*.bip", "*.bsq", "*.hyspex", "*.tif",
-         "*.tiff", "*.nc", "*.h5", "*.hdf5", "*.mat", "*.npy", "*.zarr", "*napari-hsi-project.json"]
+        ["*.hdr", "*.raw", "*.img", "*.dat", "*.bil", "*.bip", "*.bsq", "*.hyspex", "*.cue",
+         "*.tif", "*.tiff", "*.btf", "*.nc", "*.nc4", "*.h5", "*.hdf5", "*.he5", "*.mat", "*.npy",
+         "*.zarr", "*napari-hsi-project.json"]
   writers:
     - command: napari-hsi.write
       display_name: Cube or image with its georeferencing

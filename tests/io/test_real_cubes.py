@@ -78,3 +78,25 @@ def test_matlab(real_data, name, key, listed):
 def test_a_resonon_spectrum(real_data):
     (path,) = (real_data / "resonon-pika-crop").glob("*.spec")
     np.testing.assert_array_equal(open_library(path), [np.fromfile(path, "<f4")])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "shape", "itemsize", "ends"),
+    [
+        ("Metadata_Ultris_SR5.hdr", "a.cue", (51, 275, 290), 2, [450, 850]),
+        ("Metadata_Specim_IQ.hdr", "a.dat", (204, 512, 512), 4, [397.32, 1003.58]),
+    ],
+)
+def test_headers_of_snapshot_cameras(real_data, tmp_path, name, data, shape, itemsize, ends):
+    (tmp_path / "a.hdr").write_bytes((real_data / "other-programs" / name).read_bytes())
+    with (tmp_path / data).open("wb") as file:
+        file.truncate(itemsize * np.prod(shape))
+    (found,) = find_cubes(tmp_path)
+    cube = open_cube(found)
+    assert (cube.shape, cube["wavelength"].values[[0, -1]].tolist()) == (shape, ends)
+
+
+def test_a_neon_tile_keeps_its_place(real_data):
+    cube = open_cube(real_data / "other-programs" / "neon.h5")
+    assert cube.rio.crs.to_epsg() == 32611
+    assert transform_of(cube).to_gdal() == (257_000, 1, 0, 4_112_000, 0, -1)

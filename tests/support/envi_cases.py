@@ -94,6 +94,8 @@ DIFFERENCES = {
     },
     "spelling": {
         "key case": {"edit": ("wavelength =", "Wavelength =")},
+        "plural": {"edit": ("wavelength =", "wavelengths =")},
+        "underscores": {"edit": ("data type", "data_type")},
         "no spaces": {"edit": (" = ", "=")},
         "indented": {"edit": ("\n", "\n  ")},
         "brace on next line": {"edit": ("wavelength = {", "wavelength =\n{")},
@@ -123,6 +125,7 @@ DIFFERENCES = {
                 "band names": braces(f"{w} Nanometers" for w in WAVELENGTHS),
             }
         },
+        "bare band names": {"fields": {"wavelength": None, "band names": braces(WAVELENGTHS)}},
         "none": {"fields": {"band names": braces(range(1, BANDS + 1))}, "wavelengths": None},
     },
     "interleave": {name: {"fields": {"interleave": name}} for name in ("BIL", "Bil", "bip", "bsq")},
@@ -149,5 +152,12 @@ DIFFERENCES = {
             "values": COUNTS * _GAINS[:, None, None] + _OFFSETS[:, None, None],
         },
     },
-    "bad bands": {"bbl": {"fields": {"bbl": braces(map(float, _GOOD))}, "good": _GOOD}},
+    "bad bands": {
+        "bbl": {"fields": {"bbl": braces(map(float, _GOOD))}, "good": _GOOD},
+        "last left empty": {
+            "fields": {"bbl": braces(map(int, _GOOD[:-1]), end=",")},
+            "good": _GOOD,
+        },
+        "short but all good": {"fields": {"bbl": "{1, 1, 1}"}},
+    },
 }

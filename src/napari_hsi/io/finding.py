@@ -8,9 +8,10 @@ from pathlib import Path
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
-from napari_hsi.io.folders import list_folder
+from napari_hsi.io.folders import is_folder, is_hidden, is_listable, list_folder
 from napari_hsi.io.formats import existing, expanded, format_of, holds_cube
 from napari_hsi.io.references import is_reference
+from napari_hsi.io.versions import one_version_each
 
 
 def is_cube_file(path: PathLike) -> bool:
@@ -30,8 +31,9 @@ def is_cube_file(path: PathLike) -> bool:
 def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """Return one path for each cube in these files, folders and patterns such as ``day*/*.hdr``.
 
-    Folders are searched to any depth. References, maps and hidden files are left out; damaged
-    cubes are not. An ENVI cube is listed by its header.
+    Folders are searched to any depth. References, maps, hidden files, recycle bins and folders
+    that cannot be read are left out; damaged cubes are not. An ENVI cube is listed by its header.
+    A scan that its camera also saved as radiance or reflectance is listed once.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found: dict[Path, Path] = {}
@@ -42,22 +44,24 @@ def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
         for match in _matches(path):
             for cube in _cubes_at(match, seen):
                 found.setdefault(cube.parent.resolve() / cube.name, cube)
-    return list(found.values())
+    return one_version_each(list(found.values()))
 
 
 def _matches(path: Path) -> list[Path]:
     if os.path.lexists(path):
         return [path]
     # Folders that are there are meant literally, whatever brackets their names have.
-    root = next((parent for parent in path.parents if os.path.isdir(parent)), Path())  # noqa: PTH112
+    root = next((parent for parent in path.parents if is_folder(parent)), Path())
     names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
     if not names:
         raise FileError(f"There is no file or folder {path}. Check its name.")
-    return [root / name for name in sorted(names)]
+    # What the pattern spells out is wanted, even if it is hidden.
+    shown = (n for n in sorted(names) if not any(map(is_hidden, {*Path(n).parts} - {*path.parts})))
+    return [match for name in shown if not is_folder(match := root / name) or is_listable(match)]
 
 
 def _cubes_at(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if not path.is_dir():
+    if not is_folder(path):
         if not is_reference(path):
             yield from cubes_among(path.parent, [path.name])
         return
@@ -71,5 +75,5 @@ def _cubes_at(path: Path, seen: set[Path]) -> Iterator[Path]:
     elif not format_of(path):
         yield from scans_in(path)
         for child in (path / name for name in list_folder(path).names):
-            if child.is_dir() and os.access(child, os.R_OK) and not format_of(child):
+            if is_folder(child) and not format_of(child) and is_listable(child):
                 yield from _cubes_at(child, seen)

@@ -6,16 +6,40 @@ from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
+from napari_hsi.core.errors import FileError
 from napari_hsi.io.stored import reading
 
 _LISTING_SECONDS = 2
+_SYSTEM_FOLDERS = {
+    *("$recycle.bin", "system volume information", "lost+found", "__macosx"),
+    *("#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@eadir"),  # network drives
+}
+
+
+def is_hidden(name: str) -> bool:
+    """Say whether a name is that of a hidden file, a recycle bin or the like."""
+    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS or name == "RECYCLER"
+
+
+def is_folder(path: Path) -> bool:
+    """Say whether a path is a folder. ``Path.is_dir`` raises where we may not look."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def is_listable(path: Path) -> bool:
+    """Say whether a folder can be read, by trying: on Windows, ``os.access`` always says so."""
+    try:
+        list_folder(path)
+    except FileError:
+        return False
+    return True
 
 
 class Folder:
     """A listing in which case does not matter. Hidden files are left out."""
 
     def __init__(self, path: Path) -> None:
-        self.names = sorted(name for name in os.listdir(path) if not name.startswith("."))  # noqa: PTH208
+        self.names = sorted(name for name in os.listdir(path) if not is_hidden(name))  # noqa: PTH208
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for name in self.names:
             folded = name.casefold()

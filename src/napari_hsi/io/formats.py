@@ -5,9 +5,11 @@ from pathlib import Path
 
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.band_files import read_band_files
 from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of, is_header_name
 from napari_hsi.io.envi.header import is_header
 from napari_hsi.io.envi.reader import header_for, is_library, read_envi
+from napari_hsi.io.folders import is_folder, is_listable
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
 
@@ -27,13 +29,14 @@ def existing(path: PathLike) -> Path:
 
 
 def format_of(path: Path) -> str | None:
-    """Return "envi", "tiff" or "arrays", going by names alone."""
+    """Return "envi", "tiff" or "arrays", going by names. A TIFF with an ENVI header is "envi"."""
     suffix = path.suffix.lower()
-    if path.is_dir():
+    if is_folder(path):
         marks = ("zarr.json", ".zgroup", ".zarray")
-        return "arrays" if suffix == ".zarr" or any((path / m).exists() for m in marks) else None
+        is_store = suffix == ".zarr" or any(os.path.exists(path / m) for m in marks)  # noqa: PTH110
+        return "arrays" if is_store else None
     if suffix in TIFF_SUFFIXES:
-        return "tiff"
+        return "envi" if is_listable(path.parent) and header_of(path) else "tiff"
     if suffix in ARRAY_SUFFIXES:
         return "arrays"
     return "envi" if is_header_name(path) or header_of(path) else None
@@ -47,10 +50,12 @@ def read_stored(path: Path, variable: str | None = None, *, as_map: bool = False
             from napari_hsi.io.arrays.reader import read_arrays
 
             return read_arrays(path, variable, as_map=as_map)
-        if found == "tiff" or path.is_dir():
+        if found == "tiff":
             from napari_hsi.io.tiff.reader import read_tiff
 
-            return read_tiff(path)
+            return read_tiff([path])
+        if path.is_dir():
+            return read_band_files(path)
         if found == "envi" or path.suffix.lower() in DATA_SUFFIXES:
             return read_envi(path)
     raise FileError(

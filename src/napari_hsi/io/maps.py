@@ -8,6 +8,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.cubes import describe_values
 from napari_hsi.io.formats import existing, read_stored
+from napari_hsi.io.nodata import FIRST
 from napari_hsi.io.record import Record
 from napari_hsi.io.tiles import check_decoded_size
 
@@ -33,9 +34,12 @@ def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
     check_decoded_size(given, count * height * width * stored.source.dtype.itemsize)
     whole = stored.source.dtype.kind in "biu" and not stored.is_scaled
     source = stored.source if whole else stored.values()
-    values = np.array(source.read(np.arange(count), slice(0, height), slice(0, width)))
-    if whole and stored.nodata:
-        values[values == stored.nodata] = 0
+    bands, window = np.arange(count), (slice(0, height), slice(0, width))
+    values = np.array(source.read(bands, *window))
+    if whole:
+        nodata, blank = stored.all_nodata(), values.dtype.type(0)
+        nodata.erase_values(values, values, bands, blank)
+        nodata.erase_masked(values, lambda mask: mask.read(FIRST, *window), bands, blank)
     attrs = describe_values(stored, given)
     attrs = {
         key: attrs[key] for key in ("source", "inputs", "pixel_size_mm", "legend") if key in attrs

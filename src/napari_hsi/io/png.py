@@ -18,6 +18,7 @@ from napari_hsi.core.source import ArraySource
 from napari_hsi.core.typing import Array
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.record import KEY, Record
+from napari_hsi.io.sidecars import read_sidecars
 from napari_hsi.io.stored import Stored, reading
 
 _SCALE, _GRID = f"{KEY}_scale", f"{KEY}_grid"
@@ -58,7 +59,18 @@ def read_png(path: Path) -> Stored:
             stored.grid = grid_coords(image.height, image.width, Affine.from_gdal(*numbers), crs)
         if image.mode == "P" and stored.record is None:
             stored.palette = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+        stored.missing.values += [(value, None) for value in _transparent_values(image)]
+        read_sidecars(stored, [path])
+        stored.mask_by([1] if image.mode == "LA" else [])
         return stored
+
+
+def _transparent_values(image: Image.Image) -> list[int]:
+    """Return the grey value or the entries of the palette that cannot be seen."""
+    clear = image.info.get("transparency")
+    if isinstance(clear, bytes):
+        return [value for value, opacity in enumerate(clear) if not opacity]
+    return [clear] if isinstance(clear, int) else []
 
 
 def _classes(data: xr.DataArray, progress: Progress) -> Image.Image:

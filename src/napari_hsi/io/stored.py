@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ import numpy as np
 
 from napari_hsi.core.axis import MAX_BANDS
 from napari_hsi.core.errors import FileError, HsiError
-from napari_hsi.core.source import ComputedSource, Source, strips
+from napari_hsi.core.source import ComputedSource, Source, Subset, strips
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.io.nodata import FIRST, NoData, layer_of
 from napari_hsi.io.record import Record
 
 MAX_SIDE = 10_000_000
 MAX_VALUES = 10**12
+FEWEST_BANDS = 5
+"""With fewer bands than this, an image may be a picture with transparency."""
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
 ARRAY_SUFFIXES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr", ".mat", ".npy")
 
@@ -43,14 +46,36 @@ class Stored:
     """The stored number that means 100% when this camera's maker saves reflectance."""
     turned: Callable[[], Source] | None = None
     """Gives the values with the bands at the other end, where the file does not say which."""
+    missing: NoData = field(default_factory=NoData)
+    """What else is no data, besides ``nodata``."""
 
     def values(self) -> Source:
         """Return the source with no-data, gain and offset applied, if there are any."""
-        nodata = _as_stored(self.nodata, self.source.dtype)
-        if nodata is None and not self.is_scaled:
+        nodata = self.all_nodata()
+        if not nodata and not self.is_scaled:
             return self.source
         gain, offset = (self._per_band(*pair) for pair in [("gain", 1), ("offset", 0)])
         return Scaled(self.source, nodata, gain, offset)
+
+    def all_nodata(self) -> NoData:
+        """Return every mark of no data, in the file's type."""
+        values = [(self.nodata, None), *self.missing.values]
+        return replace(self.missing, values=values).in_type(self.source.dtype)
+
+    def mask_by(self, alphas: list[int]) -> None:
+        """Turn alpha bands into masks: one is of all bands, and several each of the one before."""
+        if not alphas:
+            return
+        count = self.source.shape[0]
+        for alpha in alphas:
+            band = None if len(alphas) == 1 else alpha - 1
+            self.missing.masks.append((layer_of(self.source, alpha), band))
+        kept = np.delete(np.arange(count), alphas)
+        self.source, self.turned = Subset.of_bands(self.source, kept), None
+        self.missing = self.missing.of_bands(kept.tolist())
+        for name in ("fwhm", "good", "gain", "offset"):
+            if np.size(listed := getattr(self, name)) == count:
+                setattr(self, name, listed[kept])
 
     @property
     def is_scaled(self) -> bool:
@@ -71,7 +96,7 @@ class Scaled(ComputedSource):
     """Stored numbers times a gain plus an offset, as float32 with NaN for no data."""
 
     parent: Source
-    nodata: np.generic | None
+    nodata: NoData
     gain: Floats | None
     offset: Floats | None
 
@@ -84,18 +109,21 @@ class Scaled(ComputedSource):
         for part, _ in strips(rows, result[:, 0].size):
             with np.errstate(over="ignore"):
                 result[:, part] = stored[:, part]
-            self._scale(result[:, part], stored[:, part], bands[:, None, None])
+            self.nodata.erase_values(result[:, part], stored[:, part], bands, np.nan)
+            self._scale(result[:, part], bands[:, None, None])
+        self.nodata.erase_masked(result, lambda mask: mask.read(FIRST, rows, cols), bands, np.nan)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-        if self.nodata is not None and not np.can_cast(self.parent.dtype, np.float32):
+        nodata = self.nodata
+        if (nodata.values or nodata.valid_range) and not np.can_cast(self.parent.dtype, np.float32):
             # In float32, the neighbours of the no-data value could not be told from it.
             return super().gather(bands, ys, xs)
         values = self.parent.gather(bands, ys, xs)
-        return self._scale(values, values, bands)
+        nodata.erase_values(values.T, values.T, bands, np.nan)
+        nodata.erase_masked(values.T, lambda mask: mask.gather(FIRST, ys, xs).T, bands, np.nan)
+        return self._scale(values, bands)
 
-    def _scale(self, values: Floats, stored: Array, bands: Indices) -> Floats:
-        if self.nodata is not None:
-            np.copyto(values, np.nan, where=stored == self.nodata)
+    def _scale(self, values: Floats, bands: Indices) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             if self.gain is not None:
                 # One number for all bands multiplies several times faster.
@@ -130,15 +158,3 @@ def reading(path: Path) -> Iterator[None]:
             f"Cannot read {path}: {cause.rstrip('.') or type(error).__name__}. "
             "Check that the file is whole."
         ) from error
-
-
-def _as_stored(nodata: float | None, dtype: np.dtype[Any]) -> np.generic | None:
-    """Return the no-data value in the file's type, or None if no stored number can equal it."""
-    if nodata is None or np.isnan(nodata) or dtype.kind == "b":
-        return None
-    if dtype.kind == "f":
-        # The lowest float32, printed with few digits, lies just outside the type.
-        top = float(np.finfo(dtype).max)
-        return dtype.type(nodata if np.isinf(nodata) else min(max(nodata, -top), top))
-    limits = np.iinfo(dtype)
-    return dtype.type(nodata) if limits.min <= nodata <= limits.max and nodata % 1 == 0 else None

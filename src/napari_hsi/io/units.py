@@ -27,6 +27,10 @@ _IN_NAME = re.compile(
     r"(?<![\d.])(\d{1,6}(?:[.,]\d{1,20})?) ?(nm|nanomet\w+|[uµμ]m|micromet\w+)(?![a-z])", re.I
 )
 _OPTICAL_NM = (100, 100_000)
+CAMERA_NM = (300, 2600)
+"""Without a unit, only numbers in this range are taken for wavelengths."""
+_YEARS = (1950, 2050)
+NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 def length_in_nm(unit: str) -> float | None:
@@ -47,7 +51,45 @@ def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
         return numbers if factor == 1 else np.round(numbers * factor, 8)
 
 
-def wavelengths_in_names(names: Sequence[str]) -> Floats | None:
+def is_wavenumber(unit: str) -> bool:
+    """Say whether a unit is that of wavenumbers."""
+    return bool(re.fullmatch(_WAVENUMBERS, unit.strip().lower()))
+
+
+def numbers_in(name: str) -> list[float]:
+    """Return the numbers in a name."""
+    return [float(number) for number in NUMBER.findall(name)]
+
+
+def wavelengths_in_names(names: Sequence[str], *, of_files: bool = False) -> Floats | None:
+    """Return the nanometres in the names of bands: with a unit, or plainly not a count."""
+    if (with_units := wavelengths_with_units(names)) is not None:
+        return with_units
+    bare = not of_files and all(re.fullmatch(r"\d+([.,]\d+)?", name.strip()) for name in names)
+    rows = [numbers_in(name.replace(",", ".") if bare else name) for name in names]
+    if len(rows) < 2 or len(set(map(len, rows))) > 1:
+        return None
+    for column in np.array(rows).T:
+        whole = not (column % 1).any()
+        if bare and not whole and column.max() < LARGEST_MICROMETRES:
+            column = to_nanometres(column, "um")
+        # ENVI keeps the names "Band 301", "Band 305"... in a subset.
+        numbered = not of_files and f"Band {column[0]:g}" in names[0]
+        counted = numbered or np.abs(np.diff(column)).min() <= 1
+        if (
+            _within(column, CAMERA_NM)
+            and len(set(column)) > 0.9 * len(column)
+            and not (whole and (_within(column, _YEARS) or (counted and not bare)))
+        ):
+            return column
+    return None
+
+
+def _within(values: Floats, limits: tuple[int, int]) -> bool:
+    return bool(limits[0] <= values.min() and values.max() <= limits[1])
+
+
+def wavelengths_with_units(names: Sequence[str]) -> Floats | None:
     """Return the nanometres in names such as ``band 1 (418.24 Nanometers)``, if all have them."""
     found = [match for name in names if (match := _IN_NAME.search(name))]
     if not found or len(found) < len(names):
@@ -63,8 +105,10 @@ def axis_of(stored: Stored, given: Floats | None = None) -> tuple[Axis, dict[str
         wavelengths, note = given, {}
     if fwhm is not None and (wavelengths is None or len(fwhm) != size):
         fwhm = None
+    # A list that marks no band as bad says the same at any length.
+    good = None if stored.good is None or stored.good.all() else stored.good
     try:
-        return Axis.make(size, wavelengths, band=band, good=stored.good, fwhm=fwhm), note
+        return Axis.make(size, wavelengths, band=band, good=good, fwhm=fwhm), note
     except WavelengthError as error:
         raise WavelengthError(f"{stored.files[0]}: {error} Correct the file's list.") from error
 
@@ -78,7 +122,7 @@ def _in_nanometres(stored: Stored) -> tuple[Floats | None, Floats | None, dict[s
     if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
         return None, None, {}
     with np.errstate(all="ignore"):
-        if re.fullmatch(_WAVENUMBERS, unit):
+        if is_wavenumber(unit):
             matched = fwhm is not None and len(fwhm) == len(values)
             return 1e7 / values, 1e7 * np.asarray(fwhm) / values**2 if matched else None, {}
         if unit in ("ghz", "mhz"):

@@ -5,6 +5,7 @@ import tifffile
 from affine import Affine
 from npe2 import PluginManifest
 from PIL import Image
+from support.envi_cases import COUNTS, Envi
 
 import napari_hsi as hsi
 from napari_hsi.core.grid import grid_coords
@@ -33,6 +34,19 @@ def test_other_programs_files_are_declined(get_reader, tmp_path):
     np.save(tmp_path / "volume.npy", np.zeros((20, 20, 20)))
     for path in [*tmp_path.iterdir(), tmp_path, tmp_path / "absent.hdr"]:
         assert get_reader(str(path)) is None, path
+
+
+def test_a_tiff_with_a_header_and_a_folder_of_bands_are_ours(get_reader, tmp_path):
+    header, data = Envi({"file type": "TIFF"}, names=("{}.hdr", "{}.tif")).write(tmp_path / "a")
+    tifffile.imwrite(data, COUNTS.astype("u2"), photometric="minisblack")
+    (folder := tmp_path / "b").mkdir()
+    for number in range(40):
+        Image.fromarray(COUNTS[number % 12].astype("u2")).save(folder / f"{number}_0_0.png")
+        if number == 9:
+            assert get_reader(str(folder)) is None
+    for path in (header, data, folder):
+        [(levels, _, kind)] = get_reader(str(path))(str(path))
+        assert (kind, levels[0].shape) == ("image", (6, 5, 3))
 
 
 def test_a_scan_is_a_lazy_pyramid_of_calibrated_colours(get_reader, tmp_path):

@@ -154,7 +154,40 @@ def test_a_cut_file_is_listed_and_refused(tmp_path, name):
     path.write_bytes(path.read_bytes()[:-300])
     assert find_cubes(tmp_path) == [path]
     with pytest.raises(HsiError, match=name):
-        open_cube(path).compute()
+        open_cube(path)
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+@pytest.mark.parametrize("lost", [1, 30, 100, 700])
+def test_a_cut_matlab_file_is_refused_on_opening(tmp_path, compressed, lost):
+    arrays = {"scan": LAST, "wavelengths": WAVELENGTHS}
+    scipy.io.savemat(path := tmp_path / "a.mat", arrays, do_compression=compressed)
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(HsiError, match="cut short"):
+        open_cube(path)
+
+
+@pytest.mark.parametrize("locking", ["xarray", False, True, "best-effort"])
+def test_a_file_that_this_process_has_open(tmp_path, locking):
+    data = xr.DataArray(VALUES, {"wavelength": WAVELENGTHS}, ("wavelength", "y", "x"), "scan")
+    data.to_netcdf(path := tmp_path / "a.nc", engine="h5netcdf", encoding={"scan": {"zlib": True}})
+    other = xr.open_dataset(path) if locking == "xarray" else h5py.File(path, "r+", locking=locking)
+    with other:
+        check(open_cube(path))
+        np.testing.assert_array_equal(other["scan"], VALUES)
+
+
+@pytest.mark.parametrize("code", [None, b"32611"])
+def test_the_grid_of_neon(tmp_path, code):
+    with h5py.File(path := tmp_path / "site.h5", "w") as file:
+        file["SITE/Reflectance/Data"] = LAST
+        system = file.create_group("SITE/Reflectance/Metadata/Coordinate_System")
+        system["Map_Info"] = b"UTM, 1, 1, 257000, 4112000, 2, 2, 11, North, WGS-84, units=Meters, 0"
+        if code:
+            system["EPSG Code"] = code
+    cube = open_cube(path)
+    assert cube.rio.crs.to_epsg() == 32611
+    assert transform_of(cube) == Affine(2, 0, 257_000, 0, -2, 4_112_000)
 
 
 def test_a_huge_chunk_is_refused_when_opening(tmp_path):

@@ -225,6 +225,14 @@ def test_utm_hemispheres(tmp_path, zone, epsg):
     assert transform_of(cube).to_gdal() == (500_000, 2, 0, 4_000_000, 0, -3)
 
 
+@pytest.mark.parametrize("degrees", [0, 30, -100])
+def test_a_rotated_grid_turns_about_its_reference_pixel(tmp_path, degrees):
+    info = f"{{UTM, 3.5, 5, 500000, 4000000, 2, 2, 33, North, WGS-84, rotation={degrees}}}"
+    a, b, c, d, e, f = transform_of(opened(tmp_path, {"map info": info}))[:6]
+    assert (2.5 * a + 4 * b + c, 2.5 * d + 4 * e + f) == pytest.approx((5e5, 4e6), abs=1e-6)
+    assert np.degrees(np.arctan2(d, a)) == pytest.approx(degrees)
+
+
 def test_a_plain_cube_and_map_load_no_heavy_library(tmp_path):
     header, _ = Envi().write(tmp_path)
     script = (

@@ -90,6 +90,30 @@ def test_a_stack_in_one_run_is_mapped(tmp_path, options):
         open_cube(cut)
 
 
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("label", ["{:g}", "{} nm", "leaf_{:g}.tif\nExposure 20", "z = {} um"])
+def test_the_slice_labels_of_imagej(tmp_path, label, compression):
+    metadata = {"Labels": [label.format(nm) for nm in WAVELENGTHS]}
+    path = tmp_path / "scan.tif"
+    tifffile.imwrite(path, VALUES, imagej=True, metadata=metadata, compression=compression)
+    np.testing.assert_array_equal(cube := open_cube(path), VALUES)
+    assert ("wavelength" in cube.coords) == ("um" not in label)
+    if "um" not in label:
+        np.testing.assert_array_equal(cube["wavelength"], WAVELENGTHS)
+
+
+@pytest.mark.parametrize("form", ["names", "plural"])
+def test_other_places_of_wavelengths(tmp_path, form):
+    path = tmp_path / "scan.tif"
+    with rasterio.open(path, "w", "GTiff", 41, 37, 7, None, Affine.scale(2), "uint16") as out:
+        out.write(VALUES)
+        if form == "names":
+            out.descriptions = list(map(str, WAVELENGTHS))
+        else:
+            out.update_tags(Wavelengths=WAVELENGTHS.tolist())
+    np.testing.assert_array_equal(open_cube(path)["wavelength"], WAVELENGTHS)
+
+
 def test_the_count_of_wavelengths_tells_where_the_bands_are(tmp_path):
     tifffile.imwrite(path := tmp_path / "scan.tif", VALUES.transpose(1, 2, 0))
     np.testing.assert_array_equal(open_cube(path, wavelengths=WAVELENGTHS), VALUES)

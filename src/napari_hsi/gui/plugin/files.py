@@ -8,6 +8,8 @@ from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.finding import find_cubes, is_cube_file
 from napari_hsi.io.formats import format_of, read_stored
 
+MANY_BANDS = 30
+
 
 def is_map(path: Path) -> bool:
     """Say whether a file is a map that we wrote, or an ENVI image of one band."""
@@ -39,6 +41,9 @@ def _is_spectral(path: Path) -> bool:
     if {"wavelength", "spatial_ref"} & set(cube.coords):
         return True
     stored = read_stored(scan_of(path))
+    if stored.files[0].suffix.lower() == ".png":
+        # Microscopes save their series as TIFF, and so many grey PNGs are seldom anything else.
+        return len(cube) >= MANY_BANDS
     if stored.record is not None or format_of(path) != "tiff":
         return stored.record is not None
     import tifffile

@@ -2,6 +2,8 @@
 
 import base64
 import math
+import re
+import struct
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +17,7 @@ from napari_hsi.core.errors import FileError
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tiles import check_decoded_size
 
+_NETCDF_FLOAT_FILL = 9.969209968386869e36
 _MATLAB_TYPES = {"double": "f8", "single": "f4", "logical": "?"} | {
     name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")
 }
@@ -36,6 +39,8 @@ class Variable:
     reversed: bool = False
     """Whether its dimensions are stored in the reverse of their order, as MATLAB does."""
     in_one_piece: bool = False
+    fill: Any = None
+    """What the format gives where nothing was written, if that means no data."""
 
 
 @contextmanager
@@ -54,10 +59,21 @@ def variables_in(path: Path, only: str | None = None) -> Iterator[dict[str, Vari
     elif path.suffix.lower() == ".mat" and not start.startswith((b"MATLAB 7.3", b"\x89HDF")):
         yield _matlab5(path)
     else:
-        import h5py
-
-        with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
+        with _open_hdf5(path) as file:
             yield _hdf5(file, only)
+
+
+def _open_hdf5(path: Path) -> Any:
+    """Take no lock, unless this process has the file open: HDF5 then wants the same setting."""
+    import h5py
+
+    for locking in (False, "best-effort"):
+        try:
+            return h5py.File(path, "r", locking=locking, rdcc_nbytes=0)
+        except OSError as error:
+            if "locking" not in str(error):
+                raise
+    return h5py.File(path, "r", locking=True, rdcc_nbytes=0)
 
 
 def _npy(path: Path) -> dict[str, Variable]:
@@ -80,7 +96,10 @@ def _netcdf3(path: Path) -> Iterator[dict[str, Variable]]:
         def read(key: Any) -> Array:
             return np.array(file.variables[name].data[key])
 
-        return Variable(stored.data.shape, stored.data.dtype, read, stored.dimensions, attrs)
+        found = Variable(stored.data.shape, stored.data.dtype, read, stored.dimensions, attrs)
+        if found.dtype.kind == "f" and "_FillValue" not in attrs:
+            found.fill = _NETCDF_FLOAT_FILL
+        return found
 
     with path.open("rb") as handle:
         file = netcdf_file(handle, mmap=True)
@@ -121,6 +140,9 @@ def _hdf5(file: Any, only: str | None) -> dict[str, Variable]:
             dim.label or (dim[0].name.rpartition("/")[2] if len(dim) else "") for dim in item.dims
         )
         found.unit, found.reversed = item.chunks, "MATLAB_class" in found.attrs
+        # netCDF's default for whole numbers is a count that a saturated sensor gives.
+        if item.dtype.kind == "f" or (item.dtype.kind in "iu" and not any(found.dims)):
+            found.fill = item.fillvalue or None
         if item.chunks is None and item.id.get_storage_size() == item.nbytes:
             found.offset = item.id.get_offset()
     return variables
@@ -138,23 +160,41 @@ def _zarr(path: Path, only: str | None) -> dict[str, Variable]:
         if isinstance(item, zarr.Array):
             attrs: dict[str, Any] = dict(item.attrs)
             dims = attrs.get("_ARRAY_DIMENSIONS") or getattr(item.metadata, "dimension_names", ())
-            _read_zarr_fill(item, attrs)
+            fill = _zarr_fill(item, attrs)
             names = tuple(dim or "" for dim in dims or ())
             read: Any = item.__getitem__
             variables[name] = Variable(item.shape, item.dtype, read, names, attrs, item.chunks)
+            variables[name].fill = fill
     return variables
 
 
-def _read_zarr_fill(item: Any, attrs: dict[str, Any]) -> None:
-    """Put the no-data value where netCDF has it, from wherever xarray stores it in Zarr."""
-    if item.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in attrs:
-        attrs.setdefault("_FillValue", item.metadata.fill_value)
-    elif isinstance(text := attrs.get("_FillValue"), str) and item.dtype.kind == "f":
+def _zarr_fill(item: Any, attrs: dict[str, Any]) -> Any:
+    """Return the array's own fill value, and decode the one that xarray keeps as text."""
+    if item.dtype.kind not in "iuf":
+        return None
+    if isinstance(text := attrs.get("_FillValue"), str) and re.fullmatch(r"[\w+/]{11}=", text):
         attrs["_FillValue"] = np.frombuffer(base64.b64decode(text), "<f8")[0]
+    # Zarr's default is 0, which only xarray and GDAL choose on purpose, and only in version 2.
+    chosen = item.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in attrs
+    return item.metadata.fill_value if chosen else item.metadata.fill_value or None
+
+
+def _refuse_cut_matlab(path: Path) -> None:
+    """Each array begins with its length, so a cut shows without decoding any."""
+    with path.open("rb") as file:
+        order = {b"IM": "<", b"MI": ">"}.get(file.read(128)[126:])
+        size, end = path.stat().st_size, 128
+        while order and end < size:
+            file.seek(end)
+            end += 8 + struct.unpack(f"{order}II", file.read(8).ljust(8, b"\0"))[1]
+    if order and end > size:
+        raise FileError(f"{path} is cut short: it has {size:,} of {end:,} bytes. Copy it again.")
 
 
 def _matlab5(path: Path) -> dict[str, Variable]:
     from scipy.io import loadmat, whosmat
+
+    _refuse_cut_matlab(path)
 
     def describe(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Variable:
         def read(key: Any) -> Array:

@@ -3,6 +3,7 @@
 import math
 import re
 from pathlib import Path
+from posixpath import commonpath
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from napari_hsi.core.errors import FileError, choices, some_of
 from napari_hsi.core.grid import grid_coords
 from napari_hsi.core.typing import Floats
 from napari_hsi.io.arrays.containers import Variable, variables_in
+from napari_hsi.io.arrays.encoding import meant_type, read_encoding
 from napari_hsi.io.arrays.source import source_of_variable
+from napari_hsi.io.envi.header import Header
 from napari_hsi.io.record import KEY, TEXTS, Record
 from napari_hsi.io.stored import Stored
 
@@ -27,7 +30,6 @@ _LISTS = {
     "fwhm": r"fwhms?",
     "good": r"good_?(bands?|wavelengths)|bbl",
 }
-_NO_DATA = ("_fillvalue", "missing_value", "nodata", "data_ignore_value")
 
 
 def read_arrays(path: Path, name: str | None, *, as_map: bool) -> Stored:
@@ -37,9 +39,12 @@ def read_arrays(path: Path, name: str | None, *, as_map: bool) -> Stored:
         variable = variables[name]
         attrs = _attrs(variable)
         record = Record.from_text(attrs.get(KEY))
+        variable.dtype = meant_type(variable.dtype, attrs)
         axes, guessed = _axes(variable, _spectral_list(variables, name, "wavelengths"))
         source = source_of_variable(path, name, variable, axes)
         stored = Stored(source, [path], record=record, grid=_grid(variables, name, axes))
+        if stored.grid is None:
+            stored.grid = _envi_grid(path, variables, name, source.shape[1:])
         if guessed:
             turned = _with_bands_at(
                 variable, first=(axes.strip("-")[0] == "b") == variable.reversed
@@ -47,7 +52,7 @@ def read_arrays(path: Path, name: str | None, *, as_map: bool) -> Stored:
             stored.turned = lambda: source_of_variable(path, name, variable, turned)
         if "b" in axes:
             _read_bands(stored, variables, name, axes)
-    _read_scaling(stored, attrs)
+    read_encoding(stored, attrs, variable)
     if "inputs" in attrs:
         # One of our cubes, saved by xarray itself. Its "counts" may have outlived arithmetic.
         kept = {key: str(attrs[key]) for key in TEXTS if key in attrs}
@@ -122,7 +127,8 @@ def _attrs(variable: Variable) -> dict[str, Any]:
     for key, value in variable.attrs.items():
         if isinstance(value, np.ndarray | np.generic) and value.size == 1:
             value = value.item()
-        attrs[key.lower()] = value.decode(errors="replace") if isinstance(value, bytes) else value
+        text = value.decode(errors="replace") if isinstance(value, bytes) else value
+        attrs[key.lower().replace(" ", "_")] = text
     return attrs
 
 
@@ -210,14 +216,35 @@ def _values(variable: Variable) -> Floats:
     return (values.astype(str) if values.dtype.str[1:] == "f4" else values).astype(float)
 
 
-def _read_scaling(stored: Stored, attrs: dict[str, Any]) -> None:
-    nodata = next((attrs[key] for key in _NO_DATA if attrs.get(key) is not None), None)
-    stored.nodata = None if nodata is None else float(np.ravel(nodata)[0])
-    stored.gain = np.asarray(attrs.get("scale_factor", 1), float)
-    stored.offset = np.asarray(attrs.get("add_offset", 0), float)
-    if "data_ignore_value" in attrs and (stored.gain >= 100).all():
-        # NEON's Scale_Factor divides, as ENVI's does; netCDF's multiplies.
-        stored.gain = 1 / stored.gain
+def _envi_grid(
+    path: Path, variables: dict[str, Variable], name: str, size: tuple[int, ...]
+) -> dict[str, Any] | None:
+    """Read a grid that is kept as the text of ENVI's fields, as NEON keeps it."""
+    info = _text(variables, name, "map_info")
+    if info.count(",") < 6:
+        return None
+    from napari_hsi.io.envi.grid import read_grid
+
+    fields = {"map info": info}
+    if system := _text(variables, name, "coordinate_system_string"):
+        fields["coordinate system string"] = system
+    code = _text(variables, name, "epsg_code")
+    crs = f"EPSG:{code}" if code.isdigit() else None
+    return read_grid(Header(path, fields, {}), *size, crs=crs)
+
+
+def _text(variables: dict[str, Variable], name: str, key: str) -> str:
+    """Return an array's attribute, or else the lone value of that name that lies nearest to it."""
+    value = _attrs(variables[name]).get(key, "")
+    named = [
+        other
+        for other, v in variables.items()
+        if _leaf(other).lower().replace(" ", "_") == key and math.prod(v.shape) == 1
+    ]
+    if named and not str(value):
+        nearest = max(named, key=lambda other: len(commonpath([f"/{other}", f"/{name}"])))
+        value = np.ravel(variables[nearest].read(...))[0]
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip("{} ")
 
 
 def _grid(variables: dict[str, Variable], name: str, axes: str) -> dict[str, Any] | None:

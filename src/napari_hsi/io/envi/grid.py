@@ -24,8 +24,10 @@ _KEYS = ("map info", "projection info", "coordinate system string")
 _ONE_PIXEL = "ENVI\nsamples = 1\nlines = 1\nbands = 1\ndata type = 1\ninterleave = bsq\n"
 
 
-def read_grid(header: Header, height: int, width: int) -> dict[str, Any] | None:
-    """Return the coordinates that a header's ``map info`` gives."""
+def read_grid(
+    header: Header, height: int, width: int, *, crs: str | None = None
+) -> dict[str, Any] | None:
+    """Return the coordinates that a header's ``map info`` gives. ``crs`` replaces its system."""
     items = header.texts("map info")
     try:
         numbers = np.array(items[1:7], float)
@@ -37,10 +39,13 @@ def read_grid(header: Header, height: int, width: int) -> dict[str, Any] | None:
     if not numbers[4:].all() or (placeholder and (np.abs(numbers[2:4]) <= 1).all()):
         return None
     with reading(header.path):
-        transform, crs = _as_gdal_reads(header.fields | {"map info": _standard(items)})
+        # GDAL steps back from the reference pixel as if the grid were not rotated.
+        at_corner = _standard([items[0], "1", "1", *items[3:]])
+        transform, named = _as_gdal_reads(header.fields | {"map info": at_corner})
+        transform = _moved(transform, 1 - numbers[0], 1 - numbers[1])
         if not np.isfinite(transform.to_gdal()).all():
             raise header.bad("map info", "a grid of finite numbers")
-        return grid_coords(height, width, transform, crs)
+        return grid_coords(height, width, transform, crs or named)
 
 
 def grid_fields(transform: Affine, crs: str | None) -> dict[str, str]:
@@ -55,6 +60,11 @@ def grid_fields(transform: Affine, crs: str | None) -> dict[str, str]:
     if not np.allclose(kept.to_gdal(), transform.to_gdal(), rtol=1e-12, atol=slack):
         raise FileError("An ENVI header cannot describe this sheared or flipped grid. Use .tif.")
     return fields
+
+
+def _moved(transform: Affine, cols: float, rows: float) -> Affine:
+    a, b, c, d, e, f = transform[:6]
+    return Affine(a, b, c + a * cols + b * rows, d, e, f + d * cols + e * rows)
 
 
 def _standard(items: list[str]) -> str:

@@ -12,6 +12,14 @@ from napari_hsi.io.stored import reading
 
 MAX_HEADER_BYTES = 8 * 2**20
 
+_SPELLINGS = {
+    "wavelengths": "wavelength",
+    "fwhms": "fwhm",
+    **dict.fromkeys(
+        ("wavelength unit", "wavelengths unit", "wavelengths units"), "wavelength units"
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Header:
@@ -116,7 +124,16 @@ def parse_header(text: str, path: Path) -> Header:
                     depth += _opened(more)
             value = "\n".join(parts)[1:].rpartition("}")[0].strip()
         fields[key] = value
+    for key, value in list(fields.items()):
+        if not fields.get(usual := usual_key(key)):
+            fields[usual] = value
     return Header(path, fields, comments)
+
+
+def usual_key(name: str) -> str:
+    """Return a key as ENVI spells it. Programs also write underscores and plurals."""
+    key = _as_key(name.replace("_", " "))
+    return _SPELLINGS.get(key, key)
 
 
 def assignments(text: str) -> dict[str, str]:

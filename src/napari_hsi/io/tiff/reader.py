@@ -9,40 +9,44 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
-from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import grid_coords
 from napari_hsi.core.source import MappedSource
 from napari_hsi.core.typing import Floats
-from napari_hsi.io.envi.header import parse_numbers
-from napari_hsi.io.folders import list_folder
+from napari_hsi.io.envi.header import parse_numbers, usual_key
+from napari_hsi.io.nodata import SpectrumMask
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.stored import TIFF_SUFFIXES, Stored, reading
-from napari_hsi.io.tiff.source import GDAL_METADATA, GDAL_NODATA, pages_of, source_of_pages
-from napari_hsi.io.units import wavelengths_in_names
+from napari_hsi.io.sidecars import read_sidecars
+from napari_hsi.io.stored import FEWEST_BANDS, Stored, reading
+from napari_hsi.io.tiff.source import (
+    GDAL_METADATA,
+    GDAL_NODATA,
+    IMAGEJ_METADATA,
+    pages_and_masks,
+    pages_of,
+    source_of_pages,
+)
+from napari_hsi.io.units import CAMERA_NM, NUMBER, wavelengths_in_names
 
 CUBERT_SCALE = 10_000
-FEWEST_BANDS = 5
-"""With fewer bands than this, a TIFF may be a picture with transparency."""
 
 _GEO_TAGS = (33550, 33922, 34264, 34735)
 _ITEM = re.compile(r"<Item([^<>]*)>([^<]*)</Item>")
 _ATTRIBUTE = re.compile(r"""\b(name|sample|domain) ?= ?["']([^"']*)""")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 class _Metadata:
     """GDAL's items, by lower-case name: those of the whole image, and those of each band."""
 
-    def __init__(self, pages: list[TiffPage], bands: int) -> None:
-        self.bands = bands
+    def __init__(self, pages: list[TiffPage]) -> None:
+        self.bands = list(range(len(pages) * pages[0].samplesperpixel))
         self.whole: dict[str, list[str]] = defaultdict(list)
         self.per_band: dict[str, dict[int, str]] = defaultdict(dict)
         for number, page in enumerate(pages):
             for attributes, text in _ITEM.findall(str(page.tags.valueof(GDAL_METADATA, ""))):
                 found, value = dict(_ATTRIBUTE.findall(attributes)), unescape(unescape(text))
-                name = found.get("name", "").lower().replace(" ", "_")
+                name = usual_key(found.get("name", "")).replace(" ", "_")
                 if "sample" in found:
                     band = number * page.samplesperpixel + int(found["sample"])
                     self.per_band[name][band] = value
@@ -53,7 +57,7 @@ class _Metadata:
         return next(iter([*self.per_band[name].values(), *self.whole[name]]), None)
 
     def texts(self, name: str) -> list[str]:
-        return [self.per_band[name].get(band, "") for band in range(self.bands)]
+        return [self.per_band[name].get(band, "") for band in self.bands]
 
     def numbers(self, name: str, default: float | None = None) -> Floats | None:
         texts = self.texts(name)
@@ -61,35 +65,31 @@ class _Metadata:
             return np.array([text or default for text in texts], float)
         # Each page has either the whole list or its own number.
         lists = [text.strip(" \r\n{}[]()") for text in self.whole[name]]
-        whole = len(set(lists)) == 1 and (self.bands == 1 or len(lists) != self.bands)
-        whole |= bool(lists) and len(_NUMBER.findall(lists[0])) > 1
-        return parse_numbers(lists[0] if whole else " ".join(lists), self.bands)
+        count = len(self.bands)
+        whole = len(set(lists)) == 1 and (count == 1 or len(lists) != count)
+        whole |= bool(lists) and len(NUMBER.findall(lists[0])) > 1
+        return parse_numbers(lists[0] if whole else " ".join(lists), count)
 
 
-def read_tiff(path: Path) -> Stored:
-    """Read the tags of a TIFF, or of a folder with one for each band."""
-    files = band_files(path) if path.is_dir() else [path]
-    if not files:
-        raise FileError(f"{path} is a folder, and not one with a TIFF for each band.")
-    pages = []
-    for file in files:
-        with reading(file):
-            pages += pages_of(file) if len(files) == 1 else pages_of(file, 1)
-    source, first = source_of_pages(files, pages), pages[0]
-    items = _Metadata(pages, source.shape[0])
-    nodata = first.tags.valueof(GDAL_NODATA)
-    gain, offset = items.numbers("scale", 1), items.numbers("offset", 0)
+def read_tiff(files: list[Path], *, wavelength_count: int = 0) -> Stored:
+    """Read the tags of a TIFF, or of several that each hold a band.
+
+    ``wavelength_count`` is the length of a list of wavelengths that is kept outside the file.
+    """
+    pages, masks = _pages_and_masks(files)
+    source, first, items = source_of_pages(files, pages), pages[0], _Metadata(pages)
     stored = Stored(
-        source,
-        files,
-        good=items.numbers("bbl", 1),
-        nodata=float(str(nodata).replace(",", ".")) if nodata else None,
-        gain=1.0 if gain is None else gain,
-        offset=0.0 if offset is None else offset,
-        grid=_grid(files[0], first),
-        record=Record.from_text(items.text(KEY)),
+        source, list(files), grid=_grid(files[0], first), record=Record.from_text(items.text(KEY))
     )
-    _read_wavelengths(stored, items)
+    _read_no_data(stored, pages, masks, items)
+    alphas = _alpha_bands(pages, items, read_sidecars(stored, files))
+    if wavelength_count != source.shape[0]:
+        stored.mask_by(alphas)
+        items.bands = sorted(set(items.bands) - set(alphas))
+    gain, offset = items.numbers("scale", 1), items.numbers("offset", 0)
+    stored.gain, stored.offset = 1.0 if gain is None else gain, 0.0 if offset is None else offset
+    stored.good = items.numbers("bbl", 1)
+    _read_wavelengths(stored, items, first)
     if "ColorMap" in first.tags and stored.record is None:
         stored.palette = _palette(files[0])
     if stored.grid is None and stored.record is None:
@@ -97,77 +97,87 @@ def read_tiff(path: Path) -> Stored:
         braced = any(text.lstrip().startswith("{") for text in items.whole["wavelength"])
         if braced and source.dtype == np.uint16 and not stored.is_scaled:
             stored.usual_scale = CUBERT_SCALE
-    if isinstance(source, MappedSource) and len(pages) > 1:
+    if isinstance(source, MappedSource) and len(pages) > 1 and not stored.missing:
         # Given a (y, x, band) array, tifffile writes a page for each row.
         shape = (source.shape[2], *source.shape[:2])
         stored.turned = partial(
-            MappedSource, path, shape, source.stored_dtype, "yxb", source.offset
+            MappedSource, files[0], shape, source.stored_dtype, "yxb", source.offset
         )
     return stored
+
+
+def is_ours(path: Path) -> bool:
+    """Say whether napari-hsi wrote a TIFF."""
+    return _Metadata(pages_of(path, 1)).text(KEY) is not None
 
 
 def is_cube_tiff(path: Path) -> bool:
     """Say whether a TIFF is a cube, and not a picture or a map."""
     pages = pages_of(path, FEWEST_BANDS)
-    first, bands = pages[0], len(pages) * pages[0].samplesperpixel
-    items = _Metadata(pages[:1], bands)
+    first, items = pages[0], _Metadata(pages[:1])
+    samples = first.samplesperpixel - len(_alpha_bands(pages[:1], items, []))
+    bands = len(pages) * samples
     if record := Record.from_text(items.text(KEY)):
         return record.content == "cube"
     if bands > 1 and items.text("wavelength"):
         return True
     if first.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
-        return first.samplesperpixel >= FEWEST_BANDS
+        return samples >= FEWEST_BANDS
     return bands >= FEWEST_BANDS or (bands > 2 and first.bitspersample > 8)
 
 
-def band_files(folder: Path) -> list[Path]:
-    """Return a folder's TIFFs in band order, if they are the bands of one cube.
+def _pages_and_masks(files: list[Path]) -> tuple[list[TiffPage], dict[int, TiffPage]]:
+    if len(files) == 1:
+        return pages_and_masks(files[0])
+    pages, masks = [], {}
+    for number, file in enumerate(files):
+        with reading(file):
+            (page, *_), its_masks = pages_and_masks(file, 2)
+        pages.append(page)
+        if 0 in its_masks:
+            masks[number] = its_masks[0]
+    return pages, masks
 
-    They are if they are grey, and their names differ only in numbers.
-    """
-    families = defaultdict(list)
-    for name in list_folder(folder).names:
-        if name.lower().endswith(TIFF_SUFFIXES):
-            families[_NUMBER.sub("#", name.lower())].append(folder / name)
-    large = [files for files in families.values() if len(files) >= FEWEST_BANDS]
-    if len(large) != 1:
+
+def _read_no_data(
+    stored: Stored, pages: list[TiffPage], masks: dict[int, TiffPage], items: _Metadata
+) -> None:
+    count, samples, files = stored.source.shape[0], pages[0].samplesperpixel, stored.files
+    texts = {band: pages[band // samples].tags.valueof(GDAL_NODATA) for band in range(count)}
+    values = {band: float(str(text).replace(",", ".")) for band, text in texts.items() if text}
+    # Some programs put the tags of a stack on its first page alone.
+    shared = len(values) == count or (len(files) == 1 and 0 in values)
+    if shared and len({texts[band] for band in values}) == 1:
+        stored.nodata = values[0]
+    else:
+        stored.missing.add_values(values, count)
+    for number, page in masks.items():
+        mask = source_of_pages([files[number % len(files)]], [page])
+        if mask.shape[0] in (1, samples):
+            stored.missing.add_mask(mask, range(number * samples, (number + 1) * samples), count)
+    spectrum = parse_numbers(items.text("nodata_values") or "", count)
+    if spectrum is not None and len(spectrum) == count:
+        stored.missing.masks.append((SpectrumMask(stored.source, spectrum), None))
+
+
+def _alpha_bands(pages: list[TiffPage], items: _Metadata, noted: list[int]) -> list[int]:
+    """Return the bands that hold opacity: one of a lone page, or the second of each grey page."""
+    first, samples = pages[0], pages[0].samplesperpixel
+    extras = enumerate(first.extrasamples, samples - len(first.extrasamples))
+    found = {place for place, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED}
+    found |= {band for band, text in items.per_band["colorinterp"].items() if text == "Alpha"}
+    found = {band % samples for band in found | set(noted)}
+    if len(found) != 1 or samples == 1 or (len(pages) > 1 and (samples, found) != (2, {1})):
         return []
-    files = sorted(large[0], key=_numbers_in)
-    if any(1 < len(set(column)) < len(files) for column in _columns(files)):
+    # GDAL calls any fourth band of bytes alpha, but one that has a wavelength was measured.
+    listed, alpha = items.numbers("wavelength"), found.pop()
+    named = wavelengths_in_names(items.texts("description")) is not None
+    if named or (listed is not None and len(listed) == len(items.bands)):
         return []
-    try:
-        with reading(files[0]):
-            first, *more = pages_of(files[0], 2)
-    except FileError:
-        return []
-    items = _Metadata([first], 1)
-    if more or first.shaped[0] * first.shaped[-1] > 1 or items.text(KEY):
-        return []
-    named = _wavelengths_in(files) is not None or "band" in files[0].name.lower()
-    deep = first.bitspersample > 8 and first.photometric != PHOTOMETRIC.PALETTE
-    labels = re.search(r"label|mask|class", f"{folder.name} {files[0].name}", re.I)
-    return files if named or items.text("wavelength") or (deep and not labels) else []
+    return list(range(alpha, len(items.bands), samples))
 
 
-def _numbers_in(path: Path) -> list[float]:
-    return [float(number) for number in _NUMBER.findall(path.stem)]
-
-
-def _columns(files: list[Path]) -> list[tuple[float, ...]]:
-    return list(zip(*map(_numbers_in, files), strict=True))
-
-
-def _wavelengths_in(files: list[Path]) -> Floats | None:
-    """Read wavelengths from names: with a unit, or plainly wavelengths and not a count."""
-    if (named := wavelengths_in_names([file.stem for file in files])) is not None:
-        return named
-    for column in map(np.array, _columns(files)):
-        if column.min() >= 300 and column.max() <= 2600 and np.diff(column).min() > 1:
-            return column
-    return None
-
-
-def _read_wavelengths(stored: Stored, items: _Metadata) -> None:
+def _read_wavelengths(stored: Stored, items: _Metadata, first: TiffPage) -> None:
     stored.wavelengths, stored.fwhm = items.numbers("wavelength"), items.numbers("fwhm")
     stored.unit = items.text("wavelength_units") or ""
     if stored.wavelengths is None:
@@ -175,8 +185,19 @@ def _read_wavelengths(stored: Stored, items: _Metadata) -> None:
         stored.fwhm = items.numbers("fwhm_um")
     if stored.wavelengths is None:
         stored.wavelengths, stored.unit = wavelengths_in_names(items.texts("description")), "nm"
-    if stored.wavelengths is None and len(stored.files) > 1:
-        stored.wavelengths = _wavelengths_in(stored.files)
+    if stored.wavelengths is None:
+        stored.wavelengths = _in_slice_labels(first, len(items.bands))
+
+
+def _in_slice_labels(first: TiffPage, count: int) -> Floats | None:
+    notes = first.tags.valueof(IMAGEJ_METADATA)
+    labels = notes.get("Labels", []) if isinstance(notes, dict) else []
+    if isinstance(labels, str) or len(labels) != count:
+        return None
+    # ImageJ shows a label's first line; the others are the notes of the slice's own file.
+    found = wavelengths_in_names([label.partition("\n")[0] for label in labels])
+    # A microscope labels its slices with their depth in micrometres.
+    return None if found is None or found.min() == 0 or found.max() > CAMERA_NM[1] else found
 
 
 def _palette(path: Path) -> Any:

@@ -20,7 +20,7 @@ from napari_hsi.io.stored import check_layout
 from napari_hsi.io.tiles import Box, Decoder, TiledSource
 from napari_hsi.io.unpacked import decoded_once
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
+GDAL_METADATA, GDAL_NODATA, IMAGEJ_METADATA = 42112, 42113, 50839
 
 # Damage is reported by our errors, and we read the no-data tag ourselves: tifffile need not print.
 _log = logging.getLogger("tifffile")
@@ -30,12 +30,30 @@ _log.addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 def pages_of(path: Path, most: int = MAX_BANDS + 1) -> list[TiffPage]:
     """Return a file's images, without overviews, masks and thumbnails. The file is left closed."""
+    return pages_and_masks(path, most)[0]
+
+
+def pages_and_masks(
+    path: Path, most: int = MAX_BANDS + 1
+) -> tuple[list[TiffPage], dict[int, TiffPage]]:
+    """Return a file's images, and the masks that some have, by their places among the images."""
     with TiffFile(path) as tiff:
-        pages = _stack_in_one_run(tiff, most) or _walk(tiff, path, most)
+        found = _stack_in_one_run(tiff, most) or _walk(tiff, path, most)
+        if found:
+            found[0].tags.valueof(IMAGEJ_METADATA)
+    size = max((p.imagelength * p.imagewidth for p in found if not p.is_mask), default=0)
+    pages: list[TiffPage] = []
+    masks = {}
+    for page in found:
+        if page.imagelength * page.imagewidth != size:
+            continue
+        if not page.is_mask:
+            pages.append(page)
+        elif pages:
+            masks[len(pages) - 1] = page
     if not pages:
         raise FileError(f"{path} holds no image. Check that the file is whole.")
-    size = max(page.imagelength * page.imagewidth for page in pages)
-    return [page for page in pages if page.imagelength * page.imagewidth == size]
+    return pages, masks
 
 
 def _stack_in_one_run(tiff: TiffFile, most: int) -> list[TiffPage]:
@@ -58,13 +76,14 @@ def _stack_in_one_run(tiff: TiffFile, most: int) -> list[TiffPage]:
 
 
 def _walk(tiff: TiffFile, path: Path, most: int) -> list[TiffPage]:
-    pages = []
+    pages, images = [], 0
     for page in (frame.aspage() for frame in tiff.pages):
-        if not (page.is_reduced or page.is_mask):
+        if not page.is_reduced:
             # Long tags are read when first used, which must be before the file closes.
             page.tags.valueof(GDAL_METADATA)
             pages.append(page)
-        if len(pages) == most:
+            images += not page.is_mask
+        if images == most:
             return pages
     # tifffile stops quietly at a page that is not there, which would lose bands.
     if len(tiff.pages) and (place := tiff.pages.next_page_offset):
@@ -109,6 +128,7 @@ class TiffSource(TiledSource):
     def __init__(self, files: list[Path], pages: list[TiffPage], shape: tuple[int, ...]) -> None:
         self.files, self.fingerprints = files, [fingerprint(file) for file in files]
         self._pages: list[TiffPage] | None = pages
+        self._places = [page.index for page in pages]
         first = pages[0]
         unit = (first.shaped[-1], *_segment_shape(first))
         super().__init__(files[0], shape, first.dtype, unit)
@@ -120,7 +140,7 @@ class TiffSource(TiledSource):
     @contextmanager
     def opened(self) -> Iterator[Decoder]:
         if self._pages is None:
-            self._pages = [page for file in self.files for page in pages_of(file)]
+            self._pages = list(self._parsed_again())
         pages = self._pages
 
         def decode(box: Box) -> Array:
@@ -131,6 +151,13 @@ class TiffSource(TiledSource):
                 return _read_box(file, pages[number], sample, box[1], box[2]).transpose(2, 0, 1)
 
         yield decode
+
+    def _parsed_again(self) -> Iterator[TiffPage]:
+        each = len(self._places) // len(self.files)
+        for number, file in enumerate(self.files):
+            with TiffFile(file) as tiff:
+                for place in self._places[number * each : (number + 1) * each]:
+                    yield tiff.pages[place].aspage()
 
 
 def _file_of_each(files: list[Path], pages: list[TiffPage]) -> list[Path]:

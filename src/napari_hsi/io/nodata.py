@@ -1,0 +1,121 @@
+"""Which stored values are no data: those that a file lists, and those under its masks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from napari_hsi.core.source import ComputedSource, Source, Subset, strips
+from napari_hsi.core.typing import Array, Indices
+
+FIRST = np.zeros(1, int)
+"""The only layer of a mask."""
+
+
+@dataclass
+class NoData:
+    """The marks of no data. Each is paired with its band, or with None if it is for all."""
+
+    values: list[tuple[Any, int | None]] = field(default_factory=list)
+    masks: list[tuple[Source, int | None]] = field(default_factory=list)
+    """Images of one layer that are 0 where there is no data."""
+    valid_range: tuple[float, float] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.masks or self.valid_range)
+
+    def add_values(self, of_band: Mapping[int, float], count: int) -> None:
+        """Add the no-data values of some of ``count`` bands."""
+        known = {band: value for band, value in of_band.items() if value == value}
+        if len(known) == count and len(distinct := set(known.values())) == 1:
+            self.values.append((distinct.pop(), None))
+        else:
+            self.values += [(value, band) for band, value in known.items()]
+
+    def add_mask(self, mask: Source, bands: Sequence[int], count: int) -> None:
+        """Add a mask for some of ``count`` bands, with one layer or a layer for each of them."""
+        if mask.shape[0] > 1:
+            self.masks += [(layer_of(mask, place), band) for place, band in enumerate(bands)]
+        else:
+            self.masks += [(mask, None)] if len(bands) == count else [(mask, b) for b in bands]
+
+    def of_bands(self, kept: Sequence[int]) -> "NoData":
+        """Return the marks of these bands, numbered anew."""
+        place: dict[int | None, int | None] = {band: at for at, band in enumerate(kept)}
+        place[None] = None
+        return NoData(
+            [(value, place[band]) for value, band in self.values if band in place],
+            [(mask, place[band]) for mask, band in self.masks if band in place],
+            self.valid_range,
+        )
+
+    def in_type(self, dtype: np.dtype[Any]) -> "NoData":
+        """Return the values in the file's type, without those that no stored number can equal."""
+        typed = dict.fromkeys((_as_stored(value, dtype), band) for value, band in self.values)
+        return replace(self, values=[pair for pair in typed if pair[0] is not None])
+
+    def erase_values(self, result: Array, stored: Array, bands: Indices, blank: float) -> None:
+        """Blank ``result`` where ``stored`` has a no-data value. Both have their bands first."""
+        places = _places(bands, self.values)
+        for value, band in self.values:
+            for place in places[band]:
+                np.copyto(result[place], blank, where=stored[place] == value)
+        if self.valid_range:
+            low, high = self.valid_range
+            np.copyto(result, blank, where=(stored < low) | (stored > high))
+
+    def erase_masked(
+        self, result: Array, read: Callable[[Source], Array], bands: Indices, blank: float
+    ) -> None:
+        """Blank ``result`` under the masks. ``read`` gives the same pixels of a mask."""
+        places = _places(bands, self.masks)
+        for mask, band in self.masks:
+            if places[band] and (outside := read(mask) == 0).any():
+                for place in places[band]:
+                    np.copyto(result[place], blank, where=outside)
+
+
+@dataclass(eq=False)
+class SpectrumMask(ComputedSource):
+    """A mask that is 0 where every band has its value in ``spectrum``."""
+
+    parent: Source
+    spectrum: Array
+
+    def __post_init__(self) -> None:
+        self.shape, self.dtype = (1, *self.parent.shape[1:]), np.dtype(bool)
+        if self.parent.dtype.kind == "f":
+            self.spectrum = self.spectrum.astype(self.parent.dtype)
+
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        every = np.arange(len(self.spectrum))
+        for part, strip in strips(rows, len(every) * result.shape[2]):
+            stored = self.parent.read(every, strip, cols)
+            result[:, part] = (stored != self.spectrum[:, None, None]).any(axis=0)
+
+
+def layer_of(source: Source, band: int) -> Source:
+    """Return one band of a source."""
+    return Subset.of_bands(source, np.array([band]))
+
+
+def _places(bands: Indices, marks: list[tuple[Any, int | None]]) -> dict[int | None, list[slice]]:
+    """Return where each band lies among ``bands``; None is all of them."""
+    places: dict[int | None, list[slice]] = defaultdict(list, {None: [slice(None)]})
+    if any(band is not None for _, band in marks):
+        for place, band in enumerate(bands.tolist()):
+            places[band].append(slice(place, place + 1))
+    return places
+
+
+def _as_stored(value: float | None, dtype: np.dtype[Any]) -> np.generic | None:
+    if value is None or value != value or dtype.kind == "b":
+        return None
+    if dtype.kind == "f":
+        # The lowest float32, printed with few digits, lies just outside the type.
+        top = float(np.finfo(dtype).max)
+        return dtype.type(value if abs(value) == np.inf else min(max(value, -top), top))
+    limits = np.iinfo(dtype)
+    return dtype.type(value) if limits.min <= value <= limits.max and value % 1 == 0 else None
