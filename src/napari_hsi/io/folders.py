@@ -40,6 +40,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.names = sorted(name for name in os.listdir(path) if not is_hidden(name))  # noqa: PTH208
+        self.has_headers = any(name.lower().endswith(".hdr") for name in self.names)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for name in self.names:
             folded = name.casefold()

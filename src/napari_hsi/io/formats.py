@@ -1,6 +1,7 @@
 """Which reader a file needs, and whether it holds a cube."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError, HsiError
@@ -9,7 +10,7 @@ from napari_hsi.io.band_files import read_band_files
 from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of, is_header_name
 from napari_hsi.io.envi.header import is_header
 from napari_hsi.io.envi.reader import header_for, is_library, read_envi
-from napari_hsi.io.folders import is_folder, is_listable
+from napari_hsi.io.folders import is_folder
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
 
@@ -36,7 +37,9 @@ def format_of(path: Path) -> str | None:
         is_store = suffix == ".zarr" or any(os.path.exists(path / m) for m in marks)  # noqa: PTH110
         return "arrays" if is_store else None
     if suffix in TIFF_SUFFIXES:
-        return "envi" if is_listable(path.parent) and header_of(path) else "tiff"
+        with suppress(FileError):  # a file can be readable in a folder that is not
+            return "envi" if header_of(path) else "tiff"
+        return "tiff"
     if suffix in ARRAY_SUFFIXES:
         return "arrays"
     return "envi" if is_header_name(path) or header_of(path) else None

@@ -29,9 +29,9 @@ class Version(NamedTuple):
         return "rf" in self.steps
 
 
-def version_of(path: Path) -> Version:
+def version_of(name: str) -> Version:
     """Return what a file's name says that it is."""
-    stem = folded_stem(path.name)
+    stem = folded_stem(name)
     if match := _HEADWALL.fullmatch(stem):
         return Version(match[1], tuple(match[2].split("_")[1:]))
     if stem.startswith(_SPECIM_PREFIX):
@@ -41,7 +41,9 @@ def version_of(path: Path) -> Version:
 
 def one_version_each(cubes: list[Path]) -> list[Path]:
     """Keep one file of each scan: the raw one if it has its references, else the reflectance."""
-    versions = {cube: version_of(cube) for cube in cubes}
+    if len(cubes) < 2:
+        return cubes
+    versions = {cube: version_of(cube.name) for cube in cubes}
     derived = {version.scan for version in versions.values() if version.steps}
     scans = defaultdict(list)
     for cube, version in versions.items():

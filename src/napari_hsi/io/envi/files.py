@@ -25,6 +25,8 @@ def is_header_name(path: Path) -> bool:
 def header_of(data: Path) -> Path | None:
     """Return the header of a data file: ``name.ext.hdr`` if it is there, else ``name.hdr``."""
     folder = list_folder(data.parent)
+    if not folder.has_headers:
+        return None
     name = folder.find(f"{data.name}.hdr")
     if name is None and (_may_be_data(data) or is_tiff_name(data)):
         name = folder.find(f"{data.stem}.hdr")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -130,6 +131,7 @@ def parse_header(text: str, path: Path) -> Header:
     return Header(path, fields, comments)
 
 
+@lru_cache(maxsize=1024)
 def usual_key(name: str) -> str:
     """Return a key as ENVI spells it. Programs also write underscores and plurals."""
     key = _as_key(name.replace("_", " "))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from napari_hsi.core.grid import grid_coords
 from napari_hsi.core.source import MappedSource
@@ -143,7 +143,8 @@ def _read_no_data(
     stored: Stored, pages: list[TiffPage], masks: dict[int, TiffPage], items: _Metadata
 ) -> None:
     count, samples, files = stored.source.shape[0], pages[0].samplesperpixel, stored.files
-    texts = {band: pages[band // samples].tags.valueof(GDAL_NODATA) for band in range(count)}
+    tags = [page.tags.valueof(GDAL_NODATA) for page in pages]
+    texts = {band: tags[band // samples] for band in range(count)}
     values = {band: float(str(text).replace(",", ".")) for band, text in texts.items() if text}
     # Some programs put the tags of a stack on its first page alone.
     shared = len(values) == count or (len(files) == 1 and 0 in values)
@@ -164,7 +165,7 @@ def _alpha_bands(pages: list[TiffPage], items: _Metadata, noted: list[int]) -> l
     """Return the bands that hold opacity: one of a lone page, or the second of each grey page."""
     first, samples = pages[0], pages[0].samplesperpixel
     extras = enumerate(first.extrasamples, samples - len(first.extrasamples))
-    found = {place for place, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED}
+    found = {place for place, kind in extras if kind}  # 0 is an unspecified sample
     found |= {band for band, text in items.per_band["colorinterp"].items() if text == "Alpha"}
     found = {band % samples for band in found | set(noted)}
     if len(found) != 1 or samples == 1 or (len(pages) > 1 and (samples, found) != (2, {1})):
