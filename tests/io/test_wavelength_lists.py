@@ -43,6 +43,8 @@ def test_typed_wavelengths(typed):
         ",nm\n0,450.5\n1,460\n2,455\n",
         "fwhm,wavelength\n4,450.5\n4,460\n4,455\n",
         "band,wavelength,note\n,nm,\n1,450.5,ok\n2,460,ok\n3,455,noisy\n",
+        "Band\tFile\t\tCamera\tNote\n1\t2\t\t450.5\tok\n2\t3\t\t460\tok\n3\t4\t\t455\t\n",
+        "150 450.5\n151 460\n152 455\n",
         "450.5\t4\n460\t4\n455\t4\n",
         "band,1,2,3\nwavelength,450.5,460,455\n",
     ],
@@ -60,6 +62,30 @@ def test_band_numbers_are_not_taken_for_micrometres(tmp_path):
     (tmp_path / "w.csv").write_text("band\n1\n2\n3\n")
     with pytest.raises(WavelengthError, match="band numbers"):
         parse_wavelengths(tmp_path / "w.csv", 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["990.5\n1,000.5\n", "990,5\n1.000,5\n", "990,5\n1 000,5\n", "cm-1\n10095.911\n9995.0025\n"],
+)
+def test_thousands_marks_and_wavenumbers(tmp_path, text):
+    (tmp_path / "w.txt").write_text(text)
+    np.testing.assert_allclose(parse_wavelengths(tmp_path / "w.txt", 2), [990.5, 1000.5])
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("turn", [False, True])
+def test_a_workbook(tmp_path, header, turn):
+    frame = pd.DataFrame({"Wavelength": [450.5, 460, 455]})
+    with pd.ExcelWriter(tmp_path / "w.xlsx") as book:
+        pd.DataFrame({"Camera": ["FX10"]}).to_excel(book, sheet_name="notes", index=False)
+        (frame.T if turn else frame).to_excel(book, header=header, index=header)
+    assert parse_wavelengths(tmp_path / "w.xlsx", 3).tolist() == [450.5, 460, 455]
+
+
+def test_a_real_list_beside_file_and_band_numbers(real_data):
+    path = real_data / "potted-plants" / "wavelength_foldid.txt"
+    np.testing.assert_array_equal(parse_wavelengths(path, 243), np.loadtxt(path, skiprows=1)[:, 0])
 
 
 def test_real_list(real_data):

@@ -12,17 +12,11 @@ def test_presets_survive_a_file(name, tmp_path):
     assert hsi.Recipe.load(recipe.save(tmp_path / "recipe.toml")) == recipe
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_recipe_as_people_save_it(encoding, tmp_path):
     text = '# Äpfel bei 20 °C\r\nVersion = 1\r\n[Classifier]\r\nName = " SVM "\r\nc = 10\r\n'
     (tmp_path / "r.toml").write_bytes(text.encode(encoding))
     assert hsi.Recipe.load(tmp_path / "r.toml") == hsi.Recipe(classifier={"name": "svm", "C": 10})
-
-
-def test_a_recipe_in_a_code_page_is_refused_with_the_cause(tmp_path):
-    (tmp_path / "r.toml").write_bytes("# Äpfel\nversion = 1".encode("cp1252"))
-    with pytest.raises(hsi.HsiError, match="not UTF-8"):
-        hsi.Recipe.load(tmp_path / "r.toml")
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,18 @@
 
 import os
 import re
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import FileError, WavelengthError
 from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.tables.cells import counts_up, to_number, with_decimal_points
-from napari_hsi.io.tables.rows import read_rows
+from napari_hsi.io.tables.band_headers import SHORTEST_NM
+from napari_hsi.io.tables.cells import counts_up, rough_numbers, to_number, with_decimal_points
+from napari_hsi.io.tables.headings import names_wavelengths, unit_in
+from napari_hsi.io.tables.rows import WORKBOOKS, read_rows, worksheet_texts
 from napari_hsi.io.text import read_text
 from napari_hsi.io.units import to_nanometres
 
@@ -22,6 +26,7 @@ _RANGE = re.compile(
 )
 _DECIMAL_COMMAS = re.compile(r",?[;\s]+")
 _DECIMAL_POINTS = re.compile(r"[,;\s]+")
+_THOUSANDS = re.compile(r"(?<=(?<![\d.,])\d)(?:[ ,](?=\d{3}(?!\d))|\.(?=\d{3},))")
 _WRAPPING = str.maketrans(dict.fromkeys("\"'[]{}()", " "))
 
 
@@ -29,8 +34,8 @@ def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
     """Return the wavelength of each of ``n_bands`` bands, in nm and in the order given.
 
     ``given`` is a sequence of numbers; a range such as "450-870", "450:870:4" or
-    "450-874 at 4 nm"; a typed list; or a text or CSV file with one row or one column of
-    wavelengths. Micrometres are converted.
+    "450-874 at 4 nm"; a typed list; or a text, CSV or xlsx file with one row or one column
+    of wavelengths. Micrometres are converted.
     """
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
         values = _from_file(given, n_bands)
@@ -57,28 +62,68 @@ def _names_a_file(text: str) -> bool:
 
 
 def _from_file(path: PathLike, n_bands: int) -> Floats:
-    """Read the column that is headed as wavelengths, or else whatever list the file holds."""
-    text = read_text(path, limit=MAX_BYTES)
+    """Read the column of wavelengths in a table, or else whatever list the file holds."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() in WORKBOOKS:
+        worksheet, text = _worksheet_of_numbers(file, n_bands)
+    else:
+        worksheet, text = None, read_text(file, limit=MAX_BYTES)
     try:
-        rows = read_rows(path)
-        columns = dict(zip(map(str.lower, rows.header), rows.columns(), strict=True))
+        rows = read_rows(file, worksheet=worksheet)
+        columns = rows.columns()
     except FileError:
-        columns = {}
-    named = [name for name in columns if re.match(r"(wave ?length|cent|nm)[^\d=]*$", name)]
-    if len(named) != 1 or len(columns) < 2 or any(name[:1].isdigit() for name in columns):
         return _from_text(text, n_bands, str(path))
-    cells = [_UNIT.sub("", cell) for cell in columns[named[0]]]
+    place = _wavelength_column(rows.header, columns, n_bands)
+    if place is None:
+        return _from_text(text, n_bands, str(path))
+    cells = [_UNIT.sub("", cell) for cell in columns[place]]
     cells = with_decimal_points(cells, commas_expected=rows.separator == ";", where=rows.where)
     values = np.array([to_number(cell) for cell in cells], float)
     # A row of units may stand under the header.
     skipped = int(len(values) == n_bands + 1 and np.isnan(values[0]))
     if wrong := np.flatnonzero(np.isnan(values))[skipped:].tolist():
-        place = wrong[0]
+        row = wrong[0]
         raise WavelengthError(
-            f"Row {rows.numbers[place]} of {rows.where} is not a wavelength: {cells[place]!r:.60}."
+            f"Row {rows.numbers[row]} of {rows.where} is not a wavelength: {cells[row]!r:.60}."
         )
-    unit = _UNIT.search(named[0])
-    return to_nanometres(values[skipped:], unit and unit[0])
+    return to_nanometres(
+        values[skipped:], unit_in(rows.header[place]) or unit_in(columns[place][0])
+    )
+
+
+def _worksheet_of_numbers(file: Path, n_bands: int) -> tuple[str, str]:
+    """Return the name and text of the one sheet that has enough numbers."""
+    sheets = list(worksheet_texts(file).items())
+    if len(sheets) > 1:
+        cells = (re.split(r"[\t\n]", _UNIT.sub("", text)) for _, text in sheets)
+        enough = (np.isfinite(rough_numbers(own)).sum() >= n_bands for own in cells)
+        sheets = list(compress(sheets, enough))
+    if len(sheets) != 1:
+        raise WavelengthError(
+            f"{len(sheets)} sheets of {file.name} could hold {n_bands} wavelengths. "
+            "Save the list as a file of its own."
+        )
+    return sheets[0]
+
+
+def _wavelength_column(header: list[str], columns: list[list[str]], n_bands: int) -> int | None:
+    """Find the wavelengths by their heading or, in a table with a row for each band, their size."""
+    if any(name[:1].isdigit() or "=" in name for name in header):
+        return None
+    named = [
+        place
+        for place, name in enumerate(header)
+        if names_wavelengths(name) or re.match(r"(wave ?length|cent|nm)\D*$", name.lower())
+    ]
+    if len(header) < 2:
+        return 0 if unit_in(header[0]) == "cm-1" else None
+    if len(named) == 1:
+        return named[0]
+    if len(columns[0]) - n_bands not in (0, 1):
+        return None
+    numbers = {place: rough_numbers(columns[place]) for place in named or range(len(columns))}
+    numbers = {place: values[np.isfinite(values)] for place, values in numbers.items()}
+    return _beside_widths({p: values for p, values in numbers.items() if 2 * len(values) > n_bands})
 
 
 def _from_text(text: str, n_bands: int, where: str) -> Floats:
@@ -117,6 +162,7 @@ def _from_lines(lines: list[str], n_bands: int, where: str) -> Floats:
     two_headed_columns = len([name for name in header.split(",") if name.strip()]) > 1
     commas_separate = two_headed_columns or _counts_bands([row[0] for row in by_point if row])
     readings = [by_point, by_comma] if commas_separate else [by_comma, by_point]
+    readings.append(_rows([_THOUSANDS.sub("", line) for line in body], _DECIMAL_COMMAS))
     lists = [_one_list(rows, n_bands) for rows in readings if rows]
     if not lists:
         raise WavelengthError(
@@ -155,10 +201,21 @@ def _one_list(rows: list[list[float]], n_bands: int) -> Floats:
     if len({len(row) for row in rows}) > 1 or 1 in (len(rows), len(rows[0])):
         return flat
     columns = np.array(rows) if len(rows[0]) == n_bands != len(rows) else np.array(rows).T
-    rest = [column for column in columns if not _counts_bands(column.tolist())]
-    if rest and all((widths < rest[0] / 4).all() for widths in rest[1:]):
-        return rest[0]
-    return flat
+    place = _beside_widths(dict(enumerate(columns)))
+    return flat if place is None else columns[place]
+
+
+def _beside_widths(columns: dict[int, Floats]) -> int | None:
+    """Return the column beside which the others only count bands or files, or are far smaller."""
+    sizes = {
+        place: np.median(values)
+        for place, values in columns.items()
+        if not (len(values) > 1 and values[0] < SHORTEST_NM and np.median(np.diff(values)) == 1)
+    }
+    large = [place for place, size in sizes.items() if size >= max(sizes.values()) / 4]
+    if len(large) != 1 or columns[large[0]].max() > 100 * columns[large[0]].min():
+        return None
+    return large[0]
 
 
 def _counts_bands(values: list[float]) -> bool:

@@ -18,7 +18,6 @@ from napari_hsi.core.errors import DataError, FileError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.io.tables import rows
-from napari_hsi.io.tables import values as table_values
 from napari_hsi.io.tables.files import open_table, save_table
 
 CLEAN = "id,Type,weight,500,550.5,600\n007,Äpfel,1.5,0.1,0.25,-0.3\n008,pear,2,0.4,,1200.5\n"
@@ -27,9 +26,8 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 FORMATS = ["csv", "tsv", "xlsx"]
 
 
-@pytest.fixture(params=[np.inf, 0], ids=["numpy", "compiled"])
-def opened(tmp_path, monkeypatch, request):
-    monkeypatch.setattr(table_values, "COMPILED_FROM", request.param)
+@pytest.fixture
+def opened(tmp_path):
 
     def open_text(text, encoding="utf-8", **options):
         (tmp_path / "in.csv").write_bytes(text.encode(encoding))
@@ -79,6 +77,7 @@ def assert_same_table(read, table):
         (CLEAN + "Total,,3.5,0.5,0.25,1200.2\n", "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8-sig"),
         (EUROPEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (EUROPEAN, "cp1252"),
         (EUROPEAN.replace("1200,5", "1.200,5"), "utf-8"),
         (EUROPEAN.replace(";", "\t"), "utf-16"),
         (requoted(EUROPEAN), "utf-8"),
@@ -122,7 +121,6 @@ def test_as_people_save_it(opened, text, encoding):
         (CLEAN.replace("pear", '"pear'), "Row 3 .*never closed"),
         ("id\t500\t600\na\t1,234\t987\n", "1,234 could have a decimal mark or a thousands"),
         ("id;500;600\na;1.234;987\n", r"1\.234 could have"),
-        ("wavelength,S1,S2\n500,0.1,0.2\n600,0.3,0.4\n", "Transpose"),
         ("a,0.31,0.52,0.43\nb,0.4,0.5,0.6\n", "Add a header"),
         ("a,810,920,850,990\nb,800,900,860,980\n", "Add a header"),
         ("id,R_500,R_600,T_500,T_600\na,1,2,3,4\n", "two sets"),
@@ -173,7 +171,6 @@ def test_wavenumbers(opened):
     assert opened("10000 cm-1,5000 cm-1\n1,2\n").wavelength.values.tolist() == [1000, 2000]
 
 
-@pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(
     ("name", "label", "first"),
     [
@@ -182,8 +179,7 @@ def test_wavenumbers(opened):
         ("coffee-nir/coffee_classification.csv", "Coffee Type", 1),
     ],
 )
-def test_real_tables_match_pandas(real_data, monkeypatch, name, label, first, compiled):
-    monkeypatch.setattr(table_values, "COMPILED_FROM", 0 if compiled else np.inf)
+def test_real_tables_match_pandas(real_data, name, label, first):
     table, frame = open_table(real_data / name, label=label), pd.read_csv(real_data / name)
     np.testing.assert_array_equal(table, frame.iloc[:, first:].to_numpy(np.float32))
     assert table.label.values.tolist() == frame[label].tolist()
@@ -191,6 +187,25 @@ def test_real_tables_match_pandas(real_data, monkeypatch, name, label, first, co
         assert table[column].values.tolist() == frame[column].tolist()
     assert ("wavelength" in table.coords) == ("coffee" not in name)
     np.testing.assert_array_equal(Axis.of(table).positions, frame.columns[first:].astype(float))
+
+
+def test_the_benchmark_tables_match_pandas(real_data):
+    paths = sorted((real_data / "benchmark").glob("*.csv.gz"))
+    assert paths
+    for path in paths:
+        table, frame = open_table(path), pd.read_csv(path)
+        bands = frame.iloc[:, -table.sizes["wavelength"] :]
+        assert not any(name[0].isdigit() for name in frame.columns.drop(bands.columns))
+        np.testing.assert_array_equal(np.sort(table), np.sort(bands.to_numpy(np.float32)))
+
+
+def test_blocks_of_rows_keep_their_order_and_their_odd_cells(opened):
+    values = np.arange(3000 * 200, dtype=np.float32).reshape(3000, 200)
+    frame = pd.DataFrame(values, columns=range(400, 600)).assign(note=np.arange(3000) + 5)
+    table = opened(frame.to_csv(index=False).replace(",300001.0,", ",N.D.,"))
+    values[1500, 1] = np.nan
+    np.testing.assert_array_equal(table, values)
+    np.testing.assert_array_equal(table.note, frame.note)
 
 
 def test_numbers_agree_with_python(opened):

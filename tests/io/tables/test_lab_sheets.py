@@ -82,3 +82,42 @@ def test_a_workbook_with_spectra_and_a_lab_sheet_is_read_and_never_replaced(tmp_
     assert table["label"].values.tolist() == ["wet", "dry"]
     with pytest.raises(hsi.HsiError, match="spectra, lab, and all would be lost"):
         hsi.save_table(lab, path)
+
+
+@pytest.mark.parametrize(
+    ("names", "listed", "rows"),
+    [
+        (["plot 1 11", "plot 11 1"], ["plot 11 1", "plot 1 11"], [1, 0]),
+        (["plot 1 11", "plot 111", "plot 2"], ["Plot11 1.hdr", "Plot2", "PLOT 111"], [-1, 2, 1]),
+        (["a bc", "ab c"], ["ab c", "a bc"], [1, 0]),
+        (["a bc", "ab c"], ["ab c"], [-1, 0]),
+        (["red leaf"], ["RedLeaf.tif"], [0]),
+        (["Rr 1", "rr 1"], ["rr 1", "Rr 1"], [1, 0]),
+        (["Rr 1", "rr 1"], ["rr 1"], [-1, 0]),
+        (["Leaf 1", "leaf1"], ["leaf 1"], [0, 0]),
+        (["day1/a", "day2/a"], ["day2\\a.hdr", "day1\\a.hdr"], [1, 0]),
+        (["day1/a.hdr", "day2/a.hdr"], ["day2/a.hdr"], [-1, 0]),
+        (["day1/a.hdr", "day2/a.hdr"], ["a"], [0, 0]),
+        (["1 101", "11 101"], ["11 101", "1 101"], [1, 0]),
+    ],
+)
+def test_names_that_differ_are_not_mixed_up(tmp_path, names, listed, rows):
+    pd.DataFrame({"sample": listed, "row": range(len(listed))}).to_csv(
+        tmp_path / "lab.csv", index=False
+    )
+    joined = join_sheet(table_of(cube=names), tmp_path / "lab.csv").table
+    assert np.nan_to_num(joined.row, nan=-1).tolist() == rows
+
+
+def test_a_name_that_two_rows_could_mean_is_refused():
+    with pytest.raises(DataError, match="more than one row for day1/a"):
+        join_sheet(table_of(cube=["a"]), pd.DataFrame({"file": ["day1/a.hdr", "day2/a.hdr"]}))
+
+
+@pytest.mark.parametrize("units", ["", ";µg;°Brix\n", ";-;-\n", "Unit;[g];\n"])
+@pytest.mark.parametrize("total", ["", "Total;3;\n"])
+def test_units_and_totals_are_no_samples(tmp_path, units, total):
+    text = f"Probe;Größe;Süße\n{units}a\xa01;1;11,5\nb;2;12\n{total}"
+    (tmp_path / "lab.csv").write_bytes(text.encode("cp1252"))
+    expected = pd.DataFrame({"Probe": ["a 1", "b"], "Größe": [1, 2], "Süße": [11.5, 12]})
+    pd.testing.assert_frame_equal(read_sheet(tmp_path / "lab.csv"), expected)

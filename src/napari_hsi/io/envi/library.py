@@ -10,6 +10,7 @@ from napari_hsi.io.cubes import describe_values
 from napari_hsi.io.envi.reader import header_for, is_library, read_envi
 from napari_hsi.io.formats import existing
 from napari_hsi.io.stored import reading
+from napari_hsi.io.tables.cells import tidy_text
 from napari_hsi.io.units import axis_of
 
 
@@ -24,7 +25,7 @@ def open_library(path: PathLike) -> xr.DataArray:
     bands, count, width = stored.source.shape
     if width > 1 or (count > 1 and not is_library(header)):
         raise FileError(f"{given} is an image, not a list of spectra. Open it as a cube.")
-    names = header.texts("spectra names")
+    names = [tidy_text(name) for name in header.texts("spectra names")]
     if not names:
         stem = stored.files[1].stem
         names = [stem] if count == 1 else [f"{stem} {row + 1}" for row in range(count)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -19,7 +20,10 @@ LONGEST_PLAIN_NM = 3500
 
 _HEADER = re.compile(
     r"([a-zλ]{1,12}(?:[_. ][a-z]{1,12})?)?[_. -]{0,2}(\d{1,6}(?:[.,_]\d+)?(?:e\+?0?\d)?)"
-    r"[_. ]{0,2}[(\[]?(nm|[µμu]m|cm\^?-1|1/cm)?[)\]]?"
+    r"[_. ]{0,2}[(\[]?(nm|[μu]m|cm\^?-1|1/cm)?[)\]]?"
+)
+_THOUSANDS = re.compile(
+    r"(?:(?<=^\d)|(?<=^\d\d))(?:[ '’](?=\d{3}(?!\d))|,(?=\d{3}\.\d)|\.(?=\d{3},\d))"
 )
 _COUNTING_PREFIXES = {"b", "band", "ch", "channel", "v"}
 _USUAL_PREFIXES = _COUNTING_PREFIXES | {
@@ -47,17 +51,30 @@ class BandColumns:
     @property
     def in_order(self) -> bool:
         """Whether the headers rise or fall, but for the few steps back where detectors overlap."""
-        return bool(abs(np.sign(np.diff(self.numbers)).sum()) >= 0.8 * (len(self.numbers) - 1))
+        steps = np.sign(np.diff(self.numbers))
+        return bool(abs(steps.sum()) >= 0.8 * np.count_nonzero(steps))
+
+    @property
+    def in_range(self) -> bool:
+        """Whether the headers are of a size to be nm, wavenumbers or micrometres."""
+        low, high = self.numbers.min(), self.numbers.max()
+        micrometres = self.in_order and low >= SHORTEST_NM / 1000 and high <= LARGEST_MICROMETRES
+        return bool(low >= SHORTEST_NM or micrometres or all(self.units))
+
+    @property
+    def could_be_bands(self) -> bool:
+        """Whether the headers look like band numbers or wavelengths, and not like a spectrum."""
+        return self.in_order and (self.counts_bands or self.in_range)
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether bands are often headed this way, unlike leaf1 and leaf2."""
+        return self.prefix in _USUAL_PREFIXES or any(self.units)
 
     def axis(self, where: str) -> Axis:
         """Return the axis that the headers describe, unless they leave it in doubt."""
         numbers, size = self.numbers, len(self.places)
-        repeated, times = Counter(numbers.tolist()).most_common(1)[0]
-        if times > 1:
-            raise DataError(
-                f"{times} columns of {where} are headed {repeated:g}. "
-                "The row above the spectra must name each band once."
-            )
+        _check_repeats(self, where)
         if self.counts_bands:
             return Axis.make(size, band=numbers + (numbers.min() == 0))
         units = set(filter(None, self.units))
@@ -79,12 +96,14 @@ def band_families(header: list[str]) -> list[BandColumns]:
     """Return each set of columns that could be the bands, the likeliest first."""
     found = defaultdict(list)
     for place, name in enumerate(header):
-        if match := _HEADER.fullmatch(name.lower().replace("\xa0", " ")):
+        if match := _match(name):
             number = float(match[2].replace(",", ".").replace("_", "."))
             found[match[1] or ""].append((place, number, match[3]))
     families = []
     for prefix, members in found.items():
         places, numbers, units = zip(*members, strict=True)
+        if min(numbers) < 20 and max(numbers) >= SHORTEST_NM and len(set(units)) == 1:
+            numbers = _with_thousands(numbers, [header[place] for place in places])
         family = BandColumns(prefix, list(places), np.array(numbers), list(units))
         # rep1, rep2 and SPAD502 are measurements; an unusual prefix needs more to go on.
         fewest = 1 if prefix in _USUAL_PREFIXES else 10 if family.counts_bands else 3
@@ -96,17 +115,11 @@ def band_families(header: list[str]) -> list[BandColumns]:
 def find_bands(header: list[str], where: str) -> BandColumns:
     """Return the band columns, or say why there is no one answer."""
     families = band_families(header)
-    if (not families or families[0].counts_bands) and any(
-        re.match(r"wave ?(length|number)s?\b|(nm|wl|wvl)$", name.lower()) for name in header
-    ):
-        raise DataError(
-            f"{where} has its wavelengths down a column. Transpose it: one sample a row, "
-            "one band a column."
-        )
     if not families:
         raise DataError(
             f"No column of {where} is headed by a wavelength, such as 550, 550 nm or R_550. "
-            f"Its header starts {', '.join(header[:4])!r:.80}."
+            f"Its header starts {', '.join(header[:4])!r:.80}. If the bands have other names, give "
+            "wavelengths=. If the wavelengths run down a column, head it 'Wavelength'."
         )
     best = families[0]
     for other in families[1:]:
@@ -119,6 +132,15 @@ def find_bands(header: list[str], where: str) -> BandColumns:
     return best
 
 
+def with_unit(headers: list[str], unit: str | None) -> list[str]:
+    """Add a unit to those headers that are a band without one."""
+    if unit is None:
+        return headers
+    found = (_match(name) for name in headers)
+    pairs = zip(headers, found, strict=True)
+    return [f"{name.strip()} {unit}" if match and not match[3] else name for name, match in pairs]
+
+
 def band_headers(axis: Axis) -> list[str]:
     """Return the plainest headers that read back as this axis."""
     if axis.wavelengths is None:
@@ -129,6 +151,34 @@ def band_headers(axis: Axis) -> list[str]:
         if read is not None and np.array_equal(read, axis.wavelengths):
             return plain
     return [f"{name} nm" for name in plain]
+
+
+def _match(name: str) -> re.Match[str] | None:
+    plain = unicodedata.normalize("NFKC", name).lower().replace("−", "-").strip()
+    return _HEADER.fullmatch(_THOUSANDS.sub("", plain))
+
+
+def _with_thousands(numbers: tuple[float, ...], names: list[str]) -> tuple[float, ...]:
+    """Read 1,000 as a thousand where it stands beside 990."""
+    marked = [re.search(r"(?<![\d.,])[1-9]\d?[.,]\d{3}(?!\d)", name) for name in names]
+    pairs = zip(numbers, marked, strict=True)
+    read = tuple(round(number * 1000) if mark else number for number, mark in pairs)
+    return read if min(read) >= SHORTEST_NM else numbers
+
+
+def _check_repeats(bands: BandColumns, where: str) -> None:
+    """Allow wavelengths that repeat where detectors overlap or through rounding, but no more."""
+    counts = Counter(bands.numbers.tolist())
+    repeated, times = counts.most_common(1)[0]
+    if times == 1:
+        return
+    steps = np.diff(bands.numbers)
+    rounded = len(counts) > 1 and np.abs(steps).max() <= 1 and bands.numbers.min() >= SHORTEST_NM
+    if bands.counts_bands or (2 * len(counts) <= len(bands.places) and not rounded):
+        raise DataError(
+            f"{times} bands of {where} are headed {repeated:g}, as if it had several sets of "
+            "bands. Keep one set in the file, under a header that names each band."
+        )
 
 
 def _weight(family: BandColumns) -> float:
@@ -149,14 +199,14 @@ def _stands_apart(numbers: Floats) -> bool:
 
 def _check_plain_numbers(bands: BandColumns, where: str) -> None:
     low, high = bands.numbers.min(), bands.numbers.max()
-    micrometres = bands.in_order and low >= SHORTEST_NM / 1000 and high <= LARGEST_MICROMETRES
-    if low < SHORTEST_NM and not micrometres:
+    if not bands.in_range:
         raise DataError(
             f"The first row of {where} runs from {low:g} to {high:g}, which are not wavelengths. "
             "Add a header row that names each band."
         )
     if high > LONGEST_PLAIN_NM:
         raise DataError(
-            f"The headers of {where} run to {high:g}, which could be nm or wavenumbers. "
-            f"Add the unit ('{high:g} nm' or '{high:g} cm-1'), or give wavelengths=."
+            f"The bands of {where} run to {high:g}, which could be nm or wavenumbers. "
+            f"Add the unit ('{high:g} nm' or '{high:g} cm-1'; over a column of them, a heading "
+            "'nm' or 'cm-1'), or give wavelengths=."
         )

@@ -2,21 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import class_key
-from napari_hsi.core.typing import Array, Indices
+from napari_hsi.core.typing import Array, Floats, Indices
 
 CELL = "\x1f"
 """A separator that no cell holds."""
 
-_MISSING_WORDS = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
+MISSING_WORDS = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
 # "none", "Na" and "-" can be treatments, so they are missing only among numbers.
-_MISSING_NUMBERS = {word.lower() for word in _MISSING_WORDS} | {
+MISSING_NUMBERS = {word.lower() for word in MISSING_WORDS} | {
     *("none", "nil", "missing", "nd", "n.d.", "n.a.", "-", "--", "–", "—", ".", "?", "\\n"),
     *("-nan", "inf", "+inf", "-inf", "infinity", "-infinity"),
     *("#nv", "#div/0!", "#num!", "#value!"),
@@ -27,12 +27,19 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIDY = _FULL_WIDTH | str.maketrans("−\xa0\u202f", "-  ")
 _GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\.)|\.(?=\d{3},))")
+_SPARE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+_TOTALS = {"total", "totals", "sum", "summe", "mean", "average", "mittelwert", "moyenne"}
 _LONGEST_FIXED_WIDTH = 100
 
 
 def spelling(name: object) -> str:
-    """Return what is left of a name once case and spaces are forgiven."""
-    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    """Return what is left of a name once case and spaces are forgiven.
+
+    A space between digits stays: plot 1 11 is not plot 11 1.
+    """
+    words = unicodedata.normalize("NFKC", str(name)).casefold().split()
+    return _SPARE_SPACE.sub("", " ".join(words))
 
 
 def as_text_cell(text: str, *, keep_numbers: bool = False) -> str:
@@ -54,7 +61,13 @@ def to_number(cell: str) -> float | None:
     cell = _GROUPING.sub("", cell.translate(_TIDY).strip())
     if _NUMBER.fullmatch(cell):
         return float(cell)
-    return np.nan if cell.lower() in _MISSING_NUMBERS else None
+    return np.nan if cell.lower() in MISSING_NUMBERS else None
+
+
+def rough_numbers(cells: Iterable[str]) -> Floats:
+    """Read cells just well enough to tell a table's layout. A word is infinity."""
+    numbers = (to_number(_THOUSANDS.sub("", cell).replace(",", ".")) for cell in cells)
+    return np.array([np.inf if number is None else number for number in numbers], float)
 
 
 def with_decimal_points(texts: list[str], *, commas_expected: bool, where: str) -> list[str]:
@@ -91,18 +104,25 @@ def is_decimal(mark: str, text: str) -> bool:
 def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = False) -> Array:
     """Return whole numbers, numbers or text, whichever keeps the meaning of every cell.
 
-    Codes such as 007 stay text. So does 1.10 in a column of names, where it is not 1.1.
+    Codes such as 007 stay text. So do the names 1.10 and 1 101, which are not 1.1 or 1101.
     """
     distinct, places = _distinct(cells)
     words = [cell.strip() for cell in distinct]
     numbers = _numbers(words, commas_expected)
     if numbers is not None:
         whole = numbers == np.round(numbers)
-        if not is_name or (whole | np.isnan(numbers)).all():
+        if not is_name or (
+            (whole | np.isnan(numbers)).all() and not any(" " in word for word in words)
+        ):
             exact = whole.all() and np.abs(numbers).max() < 2**53
             return numbers.astype(np.int64 if exact else float)[places]
-    words = ["" if word in _MISSING_WORDS else from_text_cell(word) for word in words]
-    return text_array([unicodedata.normalize("NFC", word) for word in words])[places]
+    words = ["" if word in MISSING_WORDS else from_text_cell(word) for word in words]
+    return text_array([tidy_text(word) for word in words])[places]
+
+
+def tidy_text(text: str) -> str:
+    """Make text that looks the same be the same: accents are composed, and spaces are plain."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
@@ -141,7 +161,24 @@ def merge_spellings(values: Array) -> Array:
     return text_array([usual[class_key(word)] for word in words])[places]
 
 
+def calls_a_total(row: Iterable[str]) -> bool:
+    """Say whether a row is called a total or a mean. It may still be a sample of that name."""
+    return not _TOTALS.isdisjoint(spelling(cell).rstrip(":") for cell in row)
+
+
+def ends_with_a_total(values: Floats, header: ArrayLike = 0) -> bool:
+    """Say whether the last row is the total or the mean of the others."""
+    if len(values) < 3:
+        return False
+    total = np.nansum(values[:-1], axis=0, dtype=float)
+    mean = total / np.isfinite(values[:-1]).sum(axis=0).clip(1)
+    summaries = (total, mean, total + header)  # a spreadsheet's automatic sum takes in the header
+    filled = np.isfinite(values[-1])
+    fits = (np.isclose(values[-1], summary, 0.01).sum() for summary in summaries)
+    return bool(max(fits) > 0.7 * filled.sum())
+
+
 def counts_up(values: ArrayLike) -> bool:
     """Say whether numbers run 0, 1, 2... or 1, 2, 3..., as a counter of rows or bands does."""
     numbers = np.asarray(values)
-    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return numbers[0] in (0, 1) and bool((numbers[1:] == numbers[:-1] + 1).all())

@@ -1,6 +1,7 @@
-"""Opening and saving tables of spectra: one sample a row, one band a column."""
+"""Opening and saving tables of spectra."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -19,9 +20,17 @@ from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.tables.arff import write_arff
-from napari_hsi.io.tables.band_headers import BandColumns, band_families, band_headers, find_bands
-from napari_hsi.io.tables.cells import as_text_cell, spelling, to_column
+from napari_hsi.io.tables.band_headers import BandColumns, band_headers, find_bands
+from napari_hsi.io.tables.cells import (
+    as_text_cell,
+    calls_a_total,
+    ends_with_a_total,
+    to_column,
+)
 from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
+from napari_hsi.io.tables.header_checks import check_header
+from napari_hsi.io.tables.layouts import holds_spectra, one_sample_a_row
+from napari_hsi.io.tables.lettered_bands import with_numbered_bands
 from napari_hsi.io.tables.record import BY_NAME, KEPT_ATTRIBUTES, Record, is_record_column
 from napari_hsi.io.tables.rows import read_rows, worksheet_names
 from napari_hsi.io.tables.values import read_values
@@ -30,8 +39,6 @@ from napari_hsi.io.wavelength_lists import parse_wavelengths
 
 LIBRARY_SUFFIXES = (".sli", ".hdr", ".spec")
 SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
-
-_TOTALS = {"total", "totals", "sum", "summe", "mean", "average", "mittelwert", "moyenne"}
 
 _Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
 
@@ -49,6 +56,7 @@ def open_table(
     """Read spectra from CSV, TSV, xlsx or an ENVI spectral library, as (sample, wavelength).
 
     Columns headed like 550, 550 nm, X550 or R_550 are the bands; the others become coordinates.
+    The wavelengths may also run down a column, beside one spectrum or many.
 
     Parameters
     ----------
@@ -56,7 +64,8 @@ def open_table(
         The columns that hold the class and what validation holds out whole, in any case and
         spacing. By default, the columns called label and group.
     wavelengths
-        Numbers, a range such as "450-870" or a text file. They replace the headers.
+        Numbers, a range such as "450-870" or a text file. They replace the headers, which
+        may then be letters or colours.
     kind
         What the values are: "counts", "radiance", "reflectance" or "absorbance".
     scale
@@ -69,7 +78,7 @@ def open_table(
     if file.suffix.lower() in LIBRARY_SUFFIXES:
         values, axis, columns, attrs = _read_library(file, wavelengths)
     else:
-        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet)
+        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet, (label, group))
     if "steps" in attrs and (stated or wavelengths is not None):
         raise DataError(
             f"{file.name} has been through steps already, so its kind, scale and wavelengths "
@@ -151,18 +160,24 @@ def _read_library(file: Path, wavelengths: Any) -> _Parts:
     return table.values, axis, columns_of(table), dict(table.attrs)
 
 
-def _read_cells(file: Path, wavelengths: Any, worksheet: str | None) -> _Parts:
-    rows = read_rows(
-        file, worksheet=worksheet, wanted=lambda rows: bool(band_families(rows.header))
-    )
+def _read_cells(
+    file: Path, wavelengths: Any, worksheet: str | None, roles: Collection[str | None]
+) -> _Parts:
+    rows = read_rows(file, worksheet=worksheet, wanted=holds_spectra)
+    name = Path(file.name.removesuffix(".gz")).stem
+    rows = one_sample_a_row(rows, name, may_be_lettered=wavelengths is not None)
+    if wavelengths is not None:
+        rows = with_numbered_bands(rows, wavelengths, roles)
     bands = find_bands(rows.header, rows.where)
     is_band = np.isin(np.arange(len(rows.header)), bands.places)
     values, cells, decimal_commas = read_values(rows, is_band)
     others = list(zip(compress(rows.header, ~is_band), cells, strict=True))
     record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
     axis = _axis(bands, record, wavelengths, rows.where)
-    _check_first_row_is_a_header(bands, values, rows.where)
-    kept = len(values) - _ends_with_a_total(values, cells, bands.numbers)
+    if record.axis is None:
+        check_header(rows, bands, values)
+    is_called_total = calls_a_total(column[-1] for column in cells)
+    kept = len(values) - (is_called_total and ends_with_a_total(values, bands.numbers))
     columns = typed_columns(
         [(name, cells[:kept]) for name, cells in others if not is_record_column(name)],
         commas_expected=decimal_commas,
@@ -182,25 +197,6 @@ def _axis(bands: BandColumns, record: Record, wavelengths: Any, where: str) -> A
     if wavelengths is not None:
         return replace(axis or Axis.make(size), wavelengths=parse_wavelengths(wavelengths, size))
     return axis or bands.axis(where)
-
-
-def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str) -> None:
-    """Catch a file without a header, whose first spectrum could pass for wavelengths."""
-    if bands.prefix or any(bands.units) or bands.in_order or len(bands.places) < 4:
-        return
-    if (np.abs(values[0] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.5:
-        raise DataError(f"{where} starts with a spectrum. Add a header row that names each band.")
-
-
-def _ends_with_a_total(values: Floats, cells: list[list[str]], header: Floats) -> bool:
-    """Say whether the last row is called a total or a mean of the others, and is one."""
-    words = {spelling(column[-1]).rstrip(":") for column in cells}
-    if len(values) < 3 or words.isdisjoint(_TOTALS):
-        return False
-    total = np.nansum(values[:-1], axis=0, dtype=float)
-    mean = total / np.isfinite(values[:-1]).sum(axis=0).clip(1)
-    summaries = (total, mean, total + header)  # a spreadsheet's automatic sum takes in the header
-    return any(np.isclose(values[-1], summary, 0.01).mean() > 0.7 for summary in summaries)
 
 
 def _table_columns(table: xr.DataArray) -> Columns:

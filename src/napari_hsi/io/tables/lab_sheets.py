@@ -1,8 +1,6 @@
 """Lab sheets: what was noted about each sample, joined to its spectra by name."""
 
 import json
-import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import FILE_EXTENSIONS, inputs_of
+from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, choices, some_of
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, PathLike
-from napari_hsi.io.tables.band_headers import band_families
-from napari_hsi.io.tables.cells import spelling, text_array
+from napari_hsi.io.tables.cells import (
+    calls_a_total,
+    ends_with_a_total,
+    rough_numbers,
+    spelling,
+    text_array,
+)
 from napari_hsi.io.tables.columns import (
     NAME_COLUMN,
     find_column,
@@ -25,6 +28,9 @@ from napari_hsi.io.tables.columns import (
     typed_columns,
     with_roles,
 )
+from napari_hsi.io.tables.header_rows import without_units_row
+from napari_hsi.io.tables.layouts import holds_spectra
+from napari_hsi.io.tables.name_matching import loosest_keys, match_names
 from napari_hsi.io.tables.rows import read_rows
 from napari_hsi.io.tables.writers import text_of
 
@@ -55,10 +61,11 @@ def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
     rows = read_rows(
         path,
         worksheet=worksheet,
-        wanted=lambda rows: len(rows.header) > 1 and not band_families(rows.header),
+        wanted=lambda rows: len(rows.header) > 1 and not holds_spectra(rows),
         remedy="Save the lab sheet as a file of its own, or use read_sheet(path, worksheet=).",
     )
-    headed = zip(rows.header, rows.columns(), strict=True)
+    rows = without_units_row(rows)
+    headed = zip(rows.header, _without_total(rows.columns()), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
     frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])
     return frame
@@ -77,16 +84,21 @@ def join_sheet(
 
     ``on`` is the table's column of names: by default ``cube``, or one called sample, name, id or
     file. ``column`` is the sheet's: by default the one that holds most of those names. Case,
-    spaces and file extensions are forgiven. ``label`` and ``group`` name columns to use as such.
+    spaces and file extensions are forgiven, unless they tell two samples apart. ``label`` and
+    ``group`` name columns to use as such.
     No row is dropped: a sample that the sheet lacks gets empty cells, and is reported.
     """
     table, frame = as_table(table), _as_frame(sheet)
     own = columns_of(table)
     names = own[_name_column(own) if on is None else find_column(on, own, "the table")]
-    keys, noted = _keys(names), _columns(frame)
-    column = _matching_column(noted, set(keys), column)
-    row_of = _rows_by_key(noted[column], column)
-    places = np.array([row_of.get(key, -1) for key in keys])
+    noted = _columns(frame)
+    column = _matching_column(noted, set(loosest_keys(names)), column)
+    places, repeated = match_names(names, noted[column])
+    if repeated:
+        raise RepeatedRowError(
+            f"The sheet's column {column!r} has more than one row for "
+            f"{some_of(_distinct(noted[column][repeated]))}. Keep one row for each sample."
+        )
     if (places < 0).all():
         raise DataError(
             f"No name in the table ({some_of(_distinct(names))}) is in the sheet's column "
@@ -110,6 +122,14 @@ def join_sheet(
     )
 
 
+def _without_total(columns: list[list[str]]) -> list[list[str]]:
+    if not calls_a_total(cells[-1] for cells in columns):
+        return columns
+    values = np.column_stack([rough_numbers(cells) for cells in columns])
+    values[np.isinf(values)] = np.nan
+    return [cells[:-1] for cells in columns] if ends_with_a_total(values) else columns
+
+
 def _as_frame(sheet: pd.DataFrame | PathLike) -> pd.DataFrame:
     frame = sheet if isinstance(sheet, pd.DataFrame) else read_sheet(sheet)
     if frame.empty:
@@ -126,19 +146,6 @@ def _columns(frame: pd.DataFrame) -> dict[str, Array]:
     }
 
 
-def _key(name: object) -> str:
-    text = spelling(int(name) if isinstance(name, float) and name.is_integer() else name)
-    stem = FILE_EXTENSIONS.sub("", text)
-    # Only a file has folders: 12/3 is a name.
-    return text if stem == text else re.split(r"[/\\]", stem)[-1]
-
-
-def _keys(names: Array) -> list[str]:
-    items = np.where(is_missing(names), "", names.astype(object)).tolist()
-    key_of = {item: _key(item) for item in set(items)}
-    return [key_of[item] for item in items]
-
-
 def _name_column(columns: dict[str, Array]) -> str:
     found = [name for name in columns if NAME_COLUMN.fullmatch(spelling(name))]
     if "cube" in found:
@@ -153,7 +160,7 @@ def _name_column(columns: dict[str, Array]) -> str:
 def _matching_column(columns: dict[str, Array], keys: set[str], given: str | None) -> str:
     if given is not None:
         return find_column(given, columns, "the sheet")
-    found = {name: _keys(values) for name, values in columns.items()}
+    found = {name: loosest_keys(values) for name, values in columns.items()}
     score = {
         name: (len(keys.intersection(cells) - {""}), bool(NAME_COLUMN.fullmatch(spelling(name))))
         for name, cells in found.items()
@@ -172,17 +179,6 @@ def _matching_column(columns: dict[str, Array], keys: set[str], given: str | Non
         return best
     # Nothing matches, so this is only for the message: the column most like one of names.
     return max(score, key=lambda name: (score[name][1], len(set(found[name]))))
-
-
-def _rows_by_key(names: Array, column: str) -> dict[str, int]:
-    keys = _keys(names)
-    counts = Counter(filter(None, keys))
-    if repeated := _distinct(names[[counts[key] > 1 for key in keys]]):
-        raise RepeatedRowError(
-            f"The sheet's column {column!r} has more than one row for {some_of(repeated)}. "
-            "Keep one row for each sample."
-        )
-    return {key: place for place, key in enumerate(keys) if key}
 
 
 def _take(values: Array, places: Array) -> Array:

@@ -6,13 +6,14 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import FileError, choices
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.spectrometers import refuse_spectrometer_file
 from napari_hsi.io.tables.cells import CELL, as_text_cell, spelling
 from napari_hsi.io.text import open_text
 
@@ -23,10 +24,11 @@ MAX_CELLS = 200_000_000
 MAX_COLUMNS = 25_000
 WORKBOOKS = (".xlsx", ".xlsm")
 
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;| ,"
 _SAMPLE = 60
 _TOP = 1000
 _SPACES = " \t\xa0"
+_NUMBER = re.compile(r" *[-+]?\d+([.,]\d+)?([eE][-+]?\d+)? *")
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,46 @@ class Rows:
     """Each row's number, as a spreadsheet shows it."""
     separator: str
     """``CELL`` for a workbook."""
+    top: dict[int, str] = field(default_factory=dict)
+    """The title rows and, last, the header's own, by their numbers."""
+    file_rows: list[int] | None = None
+    """For a table that was transposed, the row of the file that each column was."""
+
+    @property
+    def header_number(self) -> int:
+        """The number of the header's row."""
+        return max(self.top)
+
+    def cell_name(self, row: int, column: int) -> str:
+        """Say where a cell is in the file."""
+        if self.file_rows is not None:
+            return f"Row {self.file_rows[column]}, column {self.numbers[row]}"
+        return f"Row {self.numbers[row]}, column {self.header[column]!r}"
+
+    def cells_of(self, line: str) -> list[str]:
+        """Return the cells of a row, however many it has."""
+        cells = line.split(self.separator)
+        if self._hides_separators(line):
+            return [cell.replace(CELL, self.separator) for cell in cells]
+        return cells
+
+    def line_of(self, cells: Iterable[str]) -> str:
+        """Undo ``cells_of``."""
+        return self.separator.join([cell.replace(self.separator, CELL) for cell in cells])
+
+    def is_plain(self, line: str) -> bool:
+        """Say whether splitting a row at its separators gives just a cell for each header."""
+        fits = line.count(self.separator) == len(self.header) - 1
+        return fits and not self._hides_separators(line)
 
     def row(self, place: int, *, needed: int = 0) -> list[str]:
         """Return a cell for each header; only those after the first ``needed`` may be absent."""
-        line, width = self.lines[place], len(self.header)
-        cells = line.split(self.separator)
+        cells, width = self.cells_of(self.lines[place]), len(self.header)
         if "".join(cells[width:]).strip() or len(cells) < needed:
             raise FileError(
                 f"Row {self.numbers[place]} of {self.where} has {len(cells)} cells, but its header "
                 f"has {width}. Give each column a name and each row its cells, or delete it."
             )
-        if self._hides_separators(line):
-            cells = [cell.replace(CELL, self.separator) for cell in cells]
         return cells[:width] + [""] * (width - len(cells))
 
     def columns(self, places: Sequence[int] | None = None, *, needed: int = 0) -> list[list[str]]:
@@ -60,8 +90,7 @@ class Rows:
         places = range(len(self.header)) if places is None else places
         reach, cells = max(places, default=0) + 1, []
         for number, line in enumerate(self.lines):
-            fits = line.count(self.separator) == len(self.header) - 1
-            plain = fits and not self._hides_separators(line)
+            plain = self.is_plain(line)
             row = line.split(self.separator, reach) if plain else self.row(number, needed=needed)
             cells += [row[place] for place in places]
         return [cells[first :: len(places)] for first in range(len(places))]
@@ -82,10 +111,15 @@ def read_rows(
     Without ``worksheet``, a workbook must have just one sheet for which ``wanted`` is true.
     """
     file = Path(path).expanduser()
+    refuse_spectrometer_file(file)
     if file.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise FileError(f"Cannot read {file.suffix} files. Save {file.name} as .xlsx or .csv.")
     if file.suffix.lower() in WORKBOOKS:
-        found = _read_workbook(file, worksheet)
+        found = [
+            rows
+            for name, lines in _read_workbook(file, worksheet).items()
+            for rows in _below_header(lines, f"{file.name} (sheet {name!r})", CELL)
+        ]
     elif worksheet is not None:
         raise FileError(f"{file.name} is not a workbook, so it has no sheet {worksheet!r}.")
     else:
@@ -106,10 +140,12 @@ def _read_delimited(file: Path) -> list[Rows]:
         if declared := re.fullmatch(r'"?sep=([,;|:\t])"?\W*', top[0]):
             separator, top[0] = declared[1], ""
         else:
-            sample = list(islice(filter(str.strip, top), _SAMPLE))
-            separator = max(_SEPARATORS, key=lambda mark: _agreeing_lines(sample, mark))
+            separator = _separator(list(filter(str.strip, top)))
+        lines = chain(top, lines)
+        if separator == " ":
+            lines = (" ".join(line.removeprefix("#").split()) for line in lines)
         try:
-            records = _records(chain(top, lines), separator, file.name)
+            records = _records(lines, separator, file.name)
             return _below_header(records, file.name, separator)
         except csv.Error as error:
             raise FileError(f"Cannot read {file.name}: {error}. Is a quote left open?") from error
@@ -120,13 +156,31 @@ def _lines(stream: Iterable[str], where: str) -> Iterator[str]:
         if "\0" in line or CELL in line:
             raise FileError(f"{where} is not a text table. Save it as .csv or .xlsx.")
         yield line.rstrip("\n")
-    _check_size(MAX_ROWS + any(stream), MAX_ROWS, "rows", where)
+    check_size(MAX_ROWS + any(stream), MAX_ROWS, "rows", where)
 
 
-def _agreeing_lines(sample: list[str], separator: str) -> int:
-    unquoted = (re.sub(r'"[^"]*"', "", line) if '"' in line else line for line in sample)
-    counts = Counter(line.count(separator) for line in unquoted if separator in line)
-    return max(counts.values(), default=0)
+def _separator(lines: list[str]) -> str:
+    """Return the mark that splits the most lines alike, and into numbers."""
+    # An instrument's preamble can be long, so most of the sample is from further down.
+    sample = lines[:10] + lines[10:][-_SAMPLE:]
+    sample = [re.sub(r'"[^"]*"', "x", line) if '"' in line else line for line in sample]
+
+    def votes(mark: str) -> int:
+        marked = [line for line in sample if mark in line]
+        numeric = sum(_splits_into_numbers(line, mark) for line in marked)
+        if mark == " ":  # words have spaces too
+            return numeric
+        return numeric + max(Counter(line.count(mark) for line in marked).values(), default=0)
+
+    return max(_SEPARATORS, key=votes)
+
+
+def _splits_into_numbers(line: str, mark: str) -> bool:
+    """Say whether a line ends in three numbers, or is just two."""
+    cells = line[-200:].rsplit(None if mark == " " else mark, 3)
+    if mark == " " and re.search(r"[\t;|]|,(?!\d)|(?<!\d),", line):
+        return False
+    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells[-3:]))
 
 
 def _records(lines: Iterator[str], separator: str, where: str) -> Iterator[str]:
@@ -158,17 +212,24 @@ def worksheet_names(file: Path) -> list[str]:
     return []
 
 
-def _read_workbook(file: Path, worksheet: str | None) -> list[Rows]:
+def worksheet_texts(file: Path) -> dict[str, str]:
+    """Return each visible sheet as if it had been saved with tabs."""
+    pages = _read_workbook(file, None).items()
+    return {name: "\n".join(lines).replace(CELL, "\t") for name, lines in pages}
+
+
+def _read_workbook(file: Path, worksheet: str | None) -> dict[str, list[str]]:
+    """Return the rows of each sheet, by its name."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        _check_size(unpacked, MAX_BYTES, "bytes once unpacked", file.name)
+        check_size(unpacked, MAX_BYTES, "bytes once unpacked", file.name)
         with CalamineWorkbook.from_path(file) as book:
             names = _chosen(book.sheets_metadata, worksheet, file)
             pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            return [rows for page in pages for rows in _read_page(page, file)]
+            return {page.name: _read_page(page) for page in pages}
     except OSError as error:
         raise FileError(f"Cannot read {file}: {error.strerror or error}.") from error
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
@@ -190,9 +251,8 @@ def _chosen(pages: list[Any], worksheet: str | None, file: Path) -> list[str]:
     raise FileError(f"{file.name} has no sheet {worksheet!r}. {known}")
 
 
-def _read_page(page: Any, file: Path) -> list[Rows]:
-    lines = [CELL.join(map(_cell_text, row)) for row in page.iter_rows(preserve_errors=True)]
-    return _below_header(lines, f"{file.name} (sheet {page.name!r})", CELL)
+def _read_page(page: Any) -> list[str]:
+    return [CELL.join(map(_cell_text, row)) for row in page.iter_rows(preserve_errors=True)]
 
 
 def _cell_text(value: object) -> str:
@@ -218,13 +278,14 @@ def _below_header(records: Iterable[str], where: str, separator: str) -> list[Ro
     heading = sample[top]
     numbers = [number for number in islice(kept, top, None) if kept[number] != heading]
     lines = [kept[number] for number in numbers]
-    _check_size(heading.count(separator), MAX_COLUMNS, "columns", where)
+    check_size(heading.count(separator), MAX_COLUMNS, "columns", where)
     header = [cell.replace(CELL, separator).strip() for cell in heading.split(separator)]
     if not header[-1]:
         width = max(line.rstrip(blank).count(separator) + 1 for line in [heading, *lines])
         header = header[:width]
-    _check_size(len(header) * len(lines), MAX_CELLS, "cells", where)
-    return [Rows(where, header, lines, numbers, separator)] if lines else []
+    check_size(len(header) * len(lines), MAX_CELLS, "cells", where)
+    found = Rows(where, header, lines, numbers, separator, dict(islice(kept.items(), top + 1)))
+    return [found] if lines else []
 
 
 def _header_place(lines: list[str], separator: str) -> int:
@@ -237,6 +298,6 @@ def _header_place(lines: list[str], separator: str) -> int:
     return next(place for place, count in enumerate(filled) if count >= 0.75 * usual)
 
 
-def _check_size(found: int, limit: int, what: str, where: str) -> None:
+def check_size(found: int, limit: int, what: str, where: str) -> None:
     if found > limit:
         raise FileError(f"{where} has over {limit:,} {what}, which is the limit. Split the file.")

@@ -1,24 +1,31 @@
 """Turning the text of a table's band columns into numbers.
 
-A quick reader takes the plain numbers and leaves infinity in every other cell. Those are then
-read one by one, forgivingly.
+pandas reads the rows a block at a time. A block that holds anything but plain numbers is filled
+with infinity, and its cells are then read one by one, forgivingly.
 """
 
+import csv
+import io
+from itertools import chain, compress
+
 import numpy as np
+import pandas as pd
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Flags, Floats
-from napari_hsi.io.tables.cells import CELL, is_decimal, to_number, with_decimal_points
+from napari_hsi.io.tables.cells import (
+    CELL,
+    MISSING_NUMBERS,
+    MISSING_WORDS,
+    is_decimal,
+    to_number,
+    with_decimal_points,
+)
 from napari_hsi.io.tables.rows import Rows
-
-COMPILED_FROM = 2_000_000
-"""A table with fewer cells is read in a blink without loading numba."""
 
 _CELLS_AT_A_TIME = 250_000
 _SAMPLE = 5
-
-_Read = tuple[Floats, list[list[str]]]
 
 
 def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bool]:
@@ -36,8 +43,7 @@ def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bo
     sample, semicolons = CELL.join(texts.values()), rows.separator == ";"
     mark = "," if sample.count(",") > sample.count(".") else "."
     written = CELL if mark == rows.separator else mark
-    read = _scan if n_rows * len(places) >= COMPILED_FROM else _load
-    values, others = read(rows, is_band, written)
+    values, others = _read_plain(rows, is_band, written)
 
     texts |= {row: band_text(row) for row in np.flatnonzero(np.isinf(values).any(axis=1)).tolist()}
     in_doubt = semicolons or any("," in text for text in texts.values())
@@ -60,40 +66,69 @@ def _read_the_rest(
     if None in numbers:
         band = bands[numbers.index(None)]
         raise DataError(
-            f"Row {rows.numbers[row]}, column {rows.header[places[band]]!r} of {rows.where} holds "
-            f"{cells[band]!r:.40}, which is not a number. Correct it or leave it empty."
+            f"{rows.cell_name(row, places[band])} of {rows.where} holds {cells[band]!r:.40}, "
+            "which is not a number. Correct it or leave it empty."
         )
     with np.errstate(over="ignore"):
         spectrum[bands] = numbers
     spectrum[np.isinf(spectrum)] = np.nan
 
 
-def _load(rows: Rows, is_band: Flags, mark: str) -> _Read:
-    places = np.flatnonzero(is_band).tolist()
-    others = rows.columns(np.flatnonzero(~is_band).tolist(), needed=places[-1] + 1)
-    # Beside decimal commas, a point is no decimal mark.
-    lines = (
-        rows.lines if mark == "." else [x.replace(".", "?").replace(mark, ".") for x in rows.lines]
-    )
-    try:
-        with np.errstate(over="ignore"):
-            values = np.loadtxt(lines, np.float32, None, rows.separator, usecols=places, ndmin=2)
-    except ValueError:
-        values = np.full((len(lines), len(places)), np.inf, np.float32)
-    return values, others
-
-
-def _scan(rows: Rows, is_band: Flags, mark: str) -> _Read:
-    from napari_hsi.io.tables.number_scan import scan_rows
-
+def _read_plain(rows: Rows, is_band: Flags, mark: str) -> tuple[Floats, list[list[str]]]:
     values = np.empty((len(rows.lines), is_band.sum()), np.float32)
     step, n_others = max(_CELLS_AT_A_TIME // len(is_band), 1), len(is_band) - values.shape[1]
 
-    def scan(start: int) -> str:
-        part = slice(start, start + step)
-        text = np.frombuffer("\0".join([*rows.lines[part], ""]).encode(), np.uint8)
-        others = scan_rows(text, ord(rows.separator), ord(mark), is_band, values[part])
-        return others.tobytes().decode().replace(CELL, rows.separator)
+    def read(start: int) -> list[str]:
+        part = range(start, min(start + step, len(values)))
+        texts, others = _split(rows, is_band, part)
+        block = values[start : part.stop].reshape(-1)
+        try:
+            with np.errstate(over="ignore"):
+                block[:] = _parse(texts, rows.separator, mark).reshape(block.shape)
+        except ValueError:
+            block[:] = np.inf
+        return others
 
-    cells = "".join(in_parallel(scan, range(0, len(values), step))).split("\0")
-    return values, [cells[place:-1:n_others] for place in range(n_others)]
+    cells = list(chain.from_iterable(in_parallel(read, range(0, len(values), step))))
+    return values, [cells[place::n_others] for place in range(n_others)]
+
+
+def _split(rows: Rows, is_band: Flags, part: range) -> tuple[list[str], list[str]]:
+    """Return the band cells of each row as one text, and all the other cells in one list."""
+    places, separator = np.flatnonzero(is_band).tolist(), rows.separator
+    before, after = places[0], len(is_band) - 1 - places[-1]
+    together = before + len(places) + after == len(is_band)
+    bands, not_bands = is_band.tolist(), (~is_band).tolist()
+    texts, others = [], []
+    for row in part:
+        line = rows.lines[row]
+        if together and rows.is_plain(line):
+            *first, rest = line.split(separator, before)
+            text, *last = rest.rsplit(separator, after)
+            others += first + last
+        else:
+            cells = rows.row(row, needed=places[-1] + 1)
+            text = rows.line_of(compress(cells, bands))
+            others += compress(cells, not_bands)
+        texts.append(text)
+    return texts, others
+
+
+def _parse(texts: list[str], separator: str, mark: str) -> Floats:
+    # pandas has a cost for each column, so it is given all the cells as one long column.
+    frame = pd.read_csv(
+        io.BytesIO(separator.join([*texts, ""]).encode()),
+        sep="\x1e",  # any mark that is not in the text
+        lineterminator=separator,
+        decimal=mark,
+        header=None,
+        names=["value"],
+        index_col=False,
+        dtype=float,
+        na_values=MISSING_WORDS | MISSING_NUMBERS,
+        keep_default_na=False,
+        quoting=csv.QUOTE_NONE,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    return frame.to_numpy()
