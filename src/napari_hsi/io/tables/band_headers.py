@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,14 +42,14 @@ class BandColumns:
     numbers: Floats
     units: list[str | None]
 
-    @property
+    @cached_property
     def counts_bands(self) -> bool:
         """Whether the headers are band numbers rather than wavelengths."""
         if any(self.units) or (self.numbers % 1).any():
             return False
         return self.numbers.min() < (300 if self.prefix in _COUNTING_PREFIXES else SHORTEST_NM)
 
-    @property
+    @cached_property
     def in_order(self) -> bool:
         """Whether the headers rise or fall, but for the few steps back where detectors overlap."""
         steps = np.sign(np.diff(self.numbers))
@@ -112,9 +113,11 @@ def band_families(header: list[str]) -> list[BandColumns]:
     return sorted(families, key=_weight, reverse=True)
 
 
-def find_bands(header: list[str], where: str) -> BandColumns:
+def find_bands(
+    header: list[str], where: str, families: list[BandColumns] | None = None
+) -> BandColumns:
     """Return the band columns, or say why there is no one answer."""
-    families = band_families(header)
+    families = families or band_families(header)
     if not families:
         raise DataError(
             f"No column of {where} is headed by a wavelength, such as 550, 550 nm or R_550. "
@@ -154,6 +157,8 @@ def band_headers(axis: Axis) -> list[str]:
 
 
 def _match(name: str) -> re.Match[str] | None:
+    if match := _HEADER.fullmatch(name.lower()):
+        return match
     plain = unicodedata.normalize("NFKC", name).lower().replace("−", "-").strip()
     return _HEADER.fullmatch(_THOUSANDS.sub("", plain))
 

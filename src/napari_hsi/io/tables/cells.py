@@ -66,7 +66,8 @@ def to_number(cell: str) -> float | None:
 
 def rough_numbers(cells: Iterable[str]) -> Floats:
     """Read cells just well enough to tell a table's layout. A word is infinity."""
-    numbers = (to_number(_THOUSANDS.sub("", cell).replace(",", ".")) for cell in cells)
+    plain = (_THOUSANDS.sub("", cell).replace(",", ".") if "," in cell else cell for cell in cells)
+    numbers = map(to_number, plain)
     return np.array([np.inf if number is None else number for number in numbers], float)
 
 

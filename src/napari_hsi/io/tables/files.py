@@ -168,7 +168,7 @@ def _read_cells(
     rows = one_sample_a_row(rows, name, may_be_lettered=wavelengths is not None)
     if wavelengths is not None:
         rows = with_numbered_bands(rows, wavelengths, roles)
-    bands = find_bands(rows.header, rows.where)
+    bands = find_bands(rows.header, rows.where, rows.families)
     is_band = np.isin(np.arange(len(rows.header)), bands.places)
     values, cells, decimal_commas = read_values(rows, is_band)
     others = list(zip(compress(rows.header, ~is_band), cells, strict=True))

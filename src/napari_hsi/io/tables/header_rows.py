@@ -57,7 +57,7 @@ def without_units_row(rows: Rows) -> Rows:
 
 def _with_names_from_above(rows: Rows) -> Rows:
     """Take the columns' names from a row with one merged cell, "Reflectance", over the bands."""
-    if len(rows.top) < 2 or rows.header[0] or not (families := band_families(rows.header)):
+    if len(rows.top) < 2 or rows.header[0] or not (families := rows.families):
         return rows
     first = families[0].places[0]
     above = [cell.strip() for cell in rows.cells_of([*rows.top.values()][-2])]
@@ -72,7 +72,7 @@ def _merged(rows: Rows, *, follows_another: bool) -> list[str] | None:
     header, row = rows.header, [cell.strip() for cell in rows.row(0)]
     if all(map(is_dash, row)):
         return header
-    upper = next(iter(band_families(header)), None)
+    upper = next(iter(rows.families), None)
     if upper is None or upper.counts_bands:
         lower = next(iter(band_families(row)), None)
         if lower is not None and _holds_the_wavelengths(rows, row, lower):
@@ -81,6 +81,8 @@ def _merged(rows: Rows, *, follows_another: bool) -> list[str] | None:
         return None
     cells = [row[place] for place in upper.places]
     beside = _beside(row, upper.places)
+    if _is_a_named_sample(cells, beside, upper):
+        return None
     if all(map(unit_in, set(cells))):
         pairs = zip(header, row, strict=True)
         return _joined(header, row, upper.places, [with_unit([a], unit_in(b))[0] for a, b in pairs])
@@ -107,6 +109,18 @@ def _merged(rows: Rows, *, follows_another: bool) -> list[str] | None:
     if len(cells) > 2 and counts_up(numbers) and (is_unnamed or has_words):
         return _joined(header, row, upper.places, header)
     return None
+
+
+def _is_a_named_sample(cells: list[str], beside: list[str], bands: BandColumns) -> bool:
+    """Tell the usual case from the row's first band alone, which is quick."""
+    first = rough_numbers(cells[:1])
+    if (
+        not any(beside)
+        or not np.isfinite(first[0])
+        or _same_bands(bands.numbers[:1], first, beside)
+    ):
+        return False
+    return not any(names_widths(cell) or names_band_numbers(cell) for cell in beside)
 
 
 def _holds_the_wavelengths(rows: Rows, row: list[str], bands: BandColumns) -> bool:

@@ -27,22 +27,23 @@ def one_sample_a_row(rows: Rows, name: str, *, may_be_lettered: bool = False) ->
 def holds_spectra(rows: Rows) -> bool:
     """Say whether a workbook's sheet has bands in either direction."""
     try:
-        return bool(band_families(rows.header) or band_families(one_sample_a_row(rows, "").header))
+        return bool(rows.families or one_sample_a_row(rows, "").families)
     except HsiError:
         return False
 
 
 def _wavelength_column(rows: Rows, may_be_lettered: bool) -> int | None:
     """Return the column that the wavelengths run down, if they do."""
-    across = next(iter(band_families(rows.header)), None)
-    named = [p for p, name in enumerate(rows.header[:_PROBE_COLUMNS]) if names_wavelengths(name)]
-    lines = [*rows.top.values(), *rows.lines[:_PROBE_ROWS]]
+    across = next(iter(rows.families), None)
     is_a_setting = "unit" in rows.header[0].lower()  # as in a preamble's "XUNITS, nm"
-    column = named[0] if named and not _are_wavelengths(across) and not is_a_setting else 0
+    reach = 1 if _are_wavelengths(across) or is_a_setting else _PROBE_COLUMNS
+    named = [place for place, name in enumerate(rows.header[:reach]) if names_wavelengths(name)]
+    column = named[0] if named else 0
     heading = rows.header[column]
     is_other_word = bool(heading) and column not in named and not band_families([heading])
     if is_other_word and _are_wavelengths(across):
         return None
+    lines = [*rows.top.values(), *rows.lines[:_PROBE_ROWS]]
     cells, down = bands_down(rows, lines, column)
     if down is None or 2 * len(down.places) < len(cells) - down.places[0]:
         return None

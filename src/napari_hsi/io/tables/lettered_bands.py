@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError, WavelengthError, some_of
-from napari_hsi.io.tables.band_headers import band_families
 from napari_hsi.io.tables.cells import rough_numbers, spelling
 from napari_hsi.io.tables.columns import NAME_COLUMN
 from napari_hsi.io.tables.rows import Rows
@@ -30,7 +29,7 @@ def with_numbered_bands(rows: Rows, wavelengths: Any, roles: Collection[str | No
     ``roles`` are columns that are no bands. A range such as 450-870 fits any number of columns,
     so it is only applied to a run of letters or to colours.
     """
-    families = band_families(rows.header)
+    families = rows.families
     if families and not (families[0].counts_bands and len(families[0].places) < 4):
         return rows
     names = _numeric_columns(rows, {"label", "group", *map(spelling, filter(None, roles))})

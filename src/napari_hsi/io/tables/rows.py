@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 from napari_hsi.core.errors import FileError, choices
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.spectrometers import refuse_spectrometer_file
+from napari_hsi.io.tables.band_headers import BandColumns, band_families
 from napari_hsi.io.tables.cells import CELL, as_text_cell, spelling
 from napari_hsi.io.text import open_text
 
@@ -47,6 +49,11 @@ class Rows:
     """The title rows and, last, the header's own, by their numbers."""
     file_rows: list[int] | None = None
     """For a table that was transposed, the row of the file that each column was."""
+
+    @cached_property
+    def families(self) -> list[BandColumns]:
+        """The sets of columns that could be the bands, the likeliest first."""
+        return band_families(self.header)
 
     @property
     def header_number(self) -> int:
