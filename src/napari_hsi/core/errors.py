@@ -52,7 +52,7 @@ def require(module: str, *, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingDependencyError(
             f"This needs the package {module}. In the napari-hsi folder, run: "
-            f'pip install ".[{extra}]"'
+            f'pip install --prefer-binary ".[{extra}]"'
         ) from error
 
 

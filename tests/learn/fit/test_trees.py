@@ -164,3 +164,19 @@ def test_a_failure_inside_lightgbm_names_the_settings(monkeypatch):
 def test_lightgbm_learns_from_a_small_table():
     table = leaf_table(24, classes=2)
     assert (hsi.train(hsi.Recipe(classifier="lightgbm"), table).predict(table) == table.label).all()
+
+
+@pytest.mark.parametrize(
+    ("library", "error"),
+    [("lightgbm", OSError), ("xgboost", type("XGBoostError", (ValueError,), {}))],
+)
+def test_a_missing_openmp_gives_the_install_line(monkeypatch, library, error):
+    class NoOpenMp:
+        def find_spec(self, name, *_):
+            if name == library:
+                raise error("Library not loaded: @rpath/libomp.dylib")
+
+    monkeypatch.delitem(sys.modules, library, raising=False)
+    monkeypatch.setattr(sys, "meta_path", [NoOpenMp(), *sys.meta_path])
+    with pytest.raises(hsi.HsiError, match="brew install libomp"):
+        hsi.train(hsi.Recipe().replace(classifier=library), leaf_table())

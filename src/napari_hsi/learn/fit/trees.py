@@ -1,5 +1,7 @@
 """Fit single trees, forests and boosted trees with their own libraries."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -62,12 +64,8 @@ def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
 
 @fit_predictor.register
 def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
-    try:
+    with _needing_openmp("LightGBM"):
         import lightgbm
-    except OSError as error:
-        raise MissingDependencyError(
-            "LightGBM needs OpenMP: brew install libomp on macOS, apt install libgomp1 on Debian."
-        ) from error
 
     many = {"objective": "multiclass", "num_class": problem.n_classes}
     options = _boosting_options(classifier, problem) | {
@@ -105,7 +103,8 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
 
 @fit_predictor.register
 def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
-    xgboost = require("xgboost", extra="xgboost")
+    with _needing_openmp("XGBoost"):
+        xgboost = require("xgboost", extra="xgboost")
 
     many = {"objective": "multi:softprob", "num_class": problem.n_classes}
     options = _boosting_options(classifier, problem) | {
@@ -130,6 +129,20 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
     return TreePredictor(from_xgboost(booster))
+
+
+@contextmanager
+def _needing_openmp(library: str) -> Iterator[None]:
+    """Say what to install if an import fails for want of it. XGBoost's error is a ValueError."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        if isinstance(error, ValueError) and type(error).__name__ != "XGBoostError":
+            raise
+        raise MissingDependencyError(
+            f"{library} needs OpenMP: brew install libomp on macOS, apt install libgomp1 on "
+            "Debian, or Microsoft's Visual C++ Redistributable on Windows."
+        ) from error
 
 
 def _threads(problem: Problem) -> int:
