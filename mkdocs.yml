@@ -14,6 +14,7 @@ nav:
       - asparagus.md
   - Data:
       - formats.md
+      - outputs.md
       - tables.md
       - samples.md
       - indices.md

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import glob
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -44,12 +46,14 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         signal.signal(signal.SIGINT, _interrupt)
+        if sys.platform == "win32":
+            arguments = expand_wildcards(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a character of a file's name must not stop the job.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        make_app()(arguments, prog_name="napari-hsi")
+        make_app()(arguments, prog_name="napari-hsi", windows_expand_args=False)
     except Exception as error:
         from napari_hsi.core.errors import HsiError
 
@@ -57,6 +61,18 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         typer.echo(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", err=True)
         raise SystemExit(1) from error
+
+
+def expand_wildcards(arguments: list[str]) -> list[str]:
+    """Do what the shells of Windows leave undone: ``~``, ``*`` and ``?``, which no name there has.
+
+    Typer would also take ``plot[12].hdr`` for a pattern, and open plot1 and plot2 in its place.
+    """
+    expanded = []
+    for word in map(os.path.expanduser, arguments):
+        pattern = word.replace("[", "[[]") if "*" in word or "?" in word else ""
+        expanded += sorted(glob.glob(pattern, recursive=True)) or [word]  # noqa: PTH207
+    return expanded
 
 
 def _interrupt(*_: object) -> None:

@@ -1,6 +1,7 @@
 """The files that commands write. Their names are checked before the work starts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,6 +32,34 @@ MixedBatch = Annotated[
 ]
 
 
+class Output:
+    """The file of ``--out``. Its default name is our choice, so it replaces only our own file."""
+
+    def __init__(
+        self,
+        given: Path | None,
+        default: str,
+        also_ours: Callable[[Path], bool] = lambda path: False,
+    ) -> None:
+        from napari_hsi.core.ownership import check_output
+
+        self.path = (given or Path(default)).expanduser()
+        self._is_default = self.path.absolute() == Path(default).absolute()
+        # Once the user has asked for the default name, what we write there is ours too.
+        self._also_ours = also_ours if given is None else lambda path: True
+        with self.naming():
+            check_output(self.path)
+
+    def naming(self) -> AbstractContextManager[None]:
+        """Return the context in which to write the file."""
+        from napari_hsi.core.ownership import chosen_names
+
+        remedy = f"Give another name with --out, or --out {self.path} to replace it."
+        if not self._is_default:
+            return nullcontext()
+        return chosen_names(also_ours=self._also_ours, remedy=remedy)
+
+
 @dataclass(frozen=True)
 class ReportOptions:
     """Where the report and figures go."""
@@ -59,6 +88,27 @@ class ReportOptions:
             say(f"Wrote {len(save_figures(result, self.figures))} figures to {self.figures}")
 
 
+def is_model(path: Path) -> bool:
+    """Say whether a file is a model. Only we write those, so they need no seal."""
+    from napari_hsi.core.errors import HsiError
+    from napari_hsi.predict.model import load_model
+
+    try:
+        load_model(path)
+    except HsiError:
+        return False
+    return True
+
+
+def named_after(scan: "xr.DataArray") -> AbstractContextManager[None]:
+    """Return the context for files named after a scan. Another scan may have the same name."""
+    from napari_hsi.core.cube import inputs_of
+    from napari_hsi.core.fingerprints import identity, own_files
+    from napari_hsi.core.ownership import chosen_names
+
+    return chosen_names(origin=identity(own_files(Path(scan.attrs["source"]), inputs_of(scan))))
+
+
 def check_frame_name(path: Path | None) -> None:
     """Refuse a name that a table of results cannot have."""
     from napari_hsi.core.errors import FileError
@@ -78,15 +128,15 @@ def write_frame(frame: "pd.DataFrame", path: Path | None) -> None:
 def protect(
     outputs: Iterable[Path | None], table: "xr.DataArray", samples: SampleOptions, *others: Any
 ) -> None:
-    """Refuse outputs that would replace a file that the table came from, or one of ``others``."""
+    """Refuse outputs that would replace labels, a source of the table, or one of ``others``."""
     from napari_hsi.core.cube import inputs_of
-    from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.core.ownership import check_output
 
     named = [samples.sheet, samples.cubes.wavelengths, *others]
     # A typed list of wavelengths may be too long to be asked about as a file's name.
     inputs = inputs_of(table) + [name for name in named if name and len(str(name)) < 250]
     for path in filter(None, outputs):
-        refuse_overwriting(path, inputs)
+        check_output(path, inputs)
 
 
 def with_positive(recipe: "Recipe", positive: str | None) -> "Recipe":

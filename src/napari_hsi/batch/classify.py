@@ -7,26 +7,27 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
+from napari_hsi.batch.names import result_names
 from napari_hsi.batch.one_cube import CubeClassifier, Task
 from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.batch.summaries import AREAS, OBJECTS, joined_table, write_summaries
+from napari_hsi.batch.summaries import check_summaries, joined_table, write_summaries
 from napari_hsi.core.checkpoints import Checkpoints
+from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, HsiError, some_of
-from napari_hsi.core.files import refuse_overwriting, remove_drafts, write_text
+from napari_hsi.core.files import locked, write_text
+from napari_hsi.core.ownership import STATE_FOLDER
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.learn.extraction.jobs import cube_fields
-from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.scaling import Channel
-
-STATE_FOLDER = ".napari-hsi"
 
 
 def classify(
@@ -48,7 +49,9 @@ def classify(
 
     A second run skips the cubes whose model, files and map are unchanged. A cube that fails is
     named in the result's ``failures`` and stops nothing else. Cubes of earlier runs into ``out``
-    stay in the result, the tables and the report for as long as their maps are current.
+    stay in the result, the tables and the report for as long as their maps are current, also once
+    their scans are archived. A run waits for another into the same folder, and replaces no file
+    there that it did not write.
 
     Parameters
     ----------
@@ -77,50 +80,71 @@ def classify(
     if not sources:
         given = inputs if isinstance(inputs, str | os.PathLike) else ", ".join(map(str, inputs))
         raise DataError(f"No cube was found in {given}.")
-    if isinstance(sheet, str | os.PathLike):
-        for name in (AREAS, OBJECTS):
-            refuse_overwriting(out / name, [sheet])
-    checkpoints = Checkpoints(out / STATE_FOLDER)
+    check_summaries(out, model, [sheet] if isinstance(sheet, str | os.PathLike) else [])
     fields, notes = cube_fields(sources, pattern, sheet)
-    earlier = {Path(content["source"]): name for name, content in checkpoints.all()}
-    earlier = {source: name for source, name in earlier.items() if source.exists()}
-    names = _map_names(sources, earlier)
-    tasks = list(map(Task, names, sources, (_batch(model, own) for own in fields)))
+    checkpoints = Checkpoints(out / STATE_FOLDER)
     work = CubeClassifier(model, checksum(model), out, checkpoints, opener, resample, probabilities)
-    remove_drafts([checkpoints.folder, *{(out / name).parent for name in names}])
-
-    results = {task: done for task in tasks if (done := work.finished(task)) is not None}
-    for done in results.values():
-        on_result(done)
-    todo = [task for task in tasks if task not in results]
-    fields_of = _all_fields(checkpoints, dict(zip(names, fields, strict=True)))
-    if others := earlier.keys() - sources:
-        for source in others:
-            own = fields_of.setdefault(earlier[source], {"cube": "", "file": str(source)})
-            task = Task(earlier[source], source, _batch(model, own))
-            if (done := work.finished(task)) is not None:
-                results[task] = done
-        if outdated := sorted(earlier[s] for s in others - {task.source for task in results}):
+    with locked(checkpoints.folder / "run", progress):
+        earlier = {
+            name: note
+            for name, note in checkpoints.all().items()
+            if work.map_path(name).exists() or Path(note["source"]).exists()
+        }
+        names = result_names(sources, earlier)
+        remove_drafts({(out / name).parent for name in [*names, *earlier]})
+        fields_of = _all_fields(checkpoints, dict(zip(names, fields, strict=True)))
+        sources_of = {name: Path(note["source"]) for name, note in earlier.items()}
+        sources_of |= zip(names, sources, strict=True)
+        tasks = {}
+        for name, source in sources_of.items():
+            own = fields_of.setdefault(name, {"cube": "", "file": str(source)})
+            tasks[name] = Task(name, source, _batch(model, own))
+        results = _earlier_results(work, tasks, earlier)
+        for name in names:
+            if name in results:
+                on_result(results[name])
+        todo = [tasks[name] for name in names if name not in results]
+        outcomes = run_each(
+            work, todo, scheduler=scheduler, workers=workers, progress=progress, what="Classifying"
+        )
+        with closing(outcomes):
+            for task, outcome in zip(todo, outcomes, strict=True):
+                if isinstance(outcome, HsiError):
+                    outcome = CubeResult(task.name, task.source, error=str(outcome))
+                results[task.name] = outcome
+                on_result(outcome)
+        outdated = [work.result(tasks[n], earlier[n]) for n in sorted(earlier.keys() - results)]
+        if outdated:
             notes.append(
                 "Not in the tables or the report, since the model, options or files have changed: "
-                f"{some_of(outdated)}."
+                f"{some_of([cube.name for cube in outdated])}. Their rows are in *.outdated.csv."
             )
-        tasks = sorted({*tasks, *results}, key=lambda task: task.source)
-    outcomes = run_each(
-        work, todo, scheduler=scheduler, workers=workers, progress=progress, what="Classifying"
-    )
-    with closing(outcomes):
-        for task, outcome in zip(todo, outcomes, strict=True):
-            if isinstance(outcome, HsiError):
-                outcome = CubeResult(task.name, task.source, error=str(outcome))
-            results[task] = outcome
-            on_result(results[task])
-    cubes = tuple(results[task] for task in tasks)
-    fields = [fields_of[task.name] for task in tasks]
-    areas, objects = (joined_table(cubes, fields, part) for part in ("areas", "objects"))
-    result = BatchResult(out, cubes, areas, objects, tuple(notes))
-    write_summaries(result, model, work.model_checksum)
+        order = names if len(tasks) == len(names) else sorted(results, key=sources_of.__getitem__)
+        cubes = tuple(results[name] for name in order)
+        result = BatchResult(out, cubes, *_tables(cubes, fields_of), tuple(notes))
+        write_summaries(result, _tables(outdated, fields_of), model, work.model_checksum)
     return result
+
+
+def _earlier_results(
+    work: CubeClassifier, tasks: dict[str, Task], notes: dict[str, Any]
+) -> dict[str, CubeResult]:
+    """Return the results that still hold, by name."""
+    results = {}
+    for name, note in notes.items():
+        task = tasks[name]
+        if str(task.source) == note["source"] and (
+            done := work.finished(task) or work.archived(task, note)
+        ):
+            results[name] = done
+    return results
+
+
+def _tables(
+    cubes: Sequence[CubeResult], fields_of: dict[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    fields = [fields_of[cube.name] for cube in cubes]
+    return joined_table(cubes, fields, "areas"), joined_table(cubes, fields, "objects")
 
 
 def _all_fields(checkpoints: Checkpoints, new: dict[str, Any]) -> dict[str, Any]:
@@ -130,21 +154,6 @@ def _all_fields(checkpoints: Checkpoints, new: dict[str, Any]) -> dict[str, Any]
         fields = json.loads(path.read_text("utf-8")) | new
     write_text(path, json.dumps(fields, default=str))
     return fields
-
-
-def _map_names(sources: list[Path], earlier: dict[Path, str]) -> list[str]:
-    """Name the maps so that none replaces that of another cube, from this run or an earlier one."""
-    earlier = dict(earlier)
-    everything = list(dict.fromkeys([*earlier, *sources]))
-    taken = {name.casefold() for name in earlier.values()}
-    for source, name in zip(everything, cube_names(everything), strict=True):
-        if source not in earlier:
-            free = (
-                f"{name} ({number})" if number > 1 else name for number in range(1, len(taken) + 2)
-            )
-            earlier[source] = next(option for option in free if option.casefold() not in taken)
-            taken.add(earlier[source].casefold())
-    return [earlier[source] for source in sources]
 
 
 def _batch(model: Model, fields: dict[str, Any]) -> Any:

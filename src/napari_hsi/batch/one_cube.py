@@ -1,20 +1,25 @@
 """The work of a batch on one cube. It reads and writes the files itself, wherever it runs."""
 
+import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from napari_hsi.batch.names import about_source, is_archived
 from napari_hsi.batch.results import CubeResult
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import CancelledError, FileError, HsiError
 from napari_hsi.core.files import fingerprint, is_disk_full
+from napari_hsi.core.fingerprints import changed_error
+from napari_hsi.core.ownership import check_output, chosen_names, is_ours, seal
 from napari_hsi.core.progress import Progress
-from napari_hsi.io.finding import is_cube_file
 from napari_hsi.io.save import save_cube
 from napari_hsi.learn.extraction.resuming import opening_token
 from napari_hsi.predict.fitted import Fitted
@@ -49,12 +54,24 @@ class CubeClassifier:
     def finished(self, task: Task) -> CubeResult | None:
         """Return the result of an earlier run, if its model, settings and files are unchanged."""
         content = self.checkpoints.read(task.name, self._settings(task))
-        return None if content is None else replace(self._result(task, content), resumed=True)
+        return None if content is None else replace(self.result(task, content), resumed=True)
+
+    def archived(self, task: Task, content: dict[str, Any]) -> CubeResult | None:
+        """Return the result of an earlier run of this model, if its scan has been moved away."""
+        if not is_archived(content) or not self.map_path(task.name).exists():
+            return None
+        if self.model_checksum not in self.checkpoints.settings(task.name):
+            return None
+        return replace(self.result(task, content), resumed=True)
+
+    def map_path(self, name: str) -> Path:
+        """Return the file of a cube's map."""
+        return self.out / f"{name}.tif"
 
     def __call__(self, task: Task, progress: Progress) -> CubeResult:
         """Classify the cube. Only a full disk or cancelling stops the batch."""
         try:
-            return self._result(task, self._classify(task, progress))
+            return self.result(task, self._classify(task, progress))
         except CancelledError:
             raise
         except Exception as error:
@@ -69,49 +86,54 @@ class CubeClassifier:
             for path in self._outputs(task):
                 try:
                     self._set_aside(task, path)
-                except OSError:  # Windows cannot rename a file that another program has open
+                except (OSError, FileError):  # Windows cannot rename a file that is open elsewhere
                     cause += f" {path.name} is still that of an earlier run."
             return CubeResult(task.name, task.source, error=cause)
 
     def _classify(self, task: Task, progress: Progress) -> dict[str, Any]:
         settings, (target, layers) = self._settings(task), self._outputs(task)
-        for path in (target, layers)[: 1 + self.probabilities]:
-            if path.exists() and is_cube_file(path):
-                raise FileError(f"The map would replace the cube {path}. Use another folder.")
+        with self._chosen_names(task):
+            for path in (target, layers)[: 1 + self.probabilities]:
+                check_output(path)
         cube = self.opener(task.source)
-        inputs = {file: fingerprint(file) for file in inputs_of(cube)}
+        about = about_source(task.source, inputs_of(cube))
         if self.resample:
             cube = cube.hsi.resample(self.model.preparation.axis.require_wavelengths("Resampling"))
         maps = CubeMaps(self.model, cube, batch=task.batch)
         maps.hold_mask(progress)
         lazy = maps.prediction()
         values = compute(lazy, progress=progress, what="Classifying")
-        prediction, recipe = lazy.copy(data=values), self.model.recipe
-        has_objects = recipe.mask is not None or not recipe.per_pixel
-        content = {
-            "source": str(task.source),
-            "inputs": inputs,
+        prediction = lazy.copy(data=values)
+        content = about | {
             "check": check_cube(maps, values).to_dict(),
             "areas": {} if self.model.is_regression else class_areas(prediction).to_dict("list"),
-            "objects": cube_verdicts(maps, values).to_dict("list") if has_objects else {},
+            "objects": cube_verdicts(maps, values).to_dict("list")
+            if has_objects(self.model)
+            else {},
         }
-        written = [save_cube(prediction, target), *self._pictures(task)]
-        if self.probabilities:
-            written.append(save_cube(maps.probabilities(), layers, progress=progress))
-        else:
+        pictures = thumbnails(cube, prediction)
+        for file, before in about["inputs"].items():
+            if fingerprint(file) != before:
+                raise changed_error(Path(file))
+        with self._chosen_names(task):
+            written = [save_cube(prediction, target), *self._pictures(task)]
+            if self.probabilities:
+                written.append(save_cube(maps.probabilities(), layers, progress=progress))
+        if not self.probabilities:
             self._set_aside(task, layers)
-        self.checkpoints.folder.mkdir(exist_ok=True)
-        for path, picture in zip(self._pictures(task), thumbnails(cube, prediction), strict=True):
+        for path, picture in zip(self._pictures(task), pictures, strict=True):
             path.write_bytes(picture)
-        self.checkpoints.write(
-            task.name, settings, inputs | {str(p): fingerprint(p) for p in written}, content
-        )
+        # By relative paths, so that the folder of results can be moved.
+        files = {os.path.relpath(p, self.checkpoints.folder): fingerprint(p) for p in written}
+        self.checkpoints.write(task.name, settings, about["inputs"] | files, content)
         return content
 
-    def _result(self, task: Task, content: dict[str, Any]) -> CubeResult:
+    def result(self, task: Task, content: dict[str, Any]) -> CubeResult:
+        """Return what a note says, whether it still holds or not."""
         check = CubeCheck.from_dict(content["check"])
         tables = {key: content[key] for key in ("areas", "objects", "inputs")}
-        target, pictures = self._outputs(task)[0], self._pictures(task)
+        target, files = self.map_path(task.name), self._pictures(task)
+        pictures = files if all(path.exists() for path in files) else None
         return CubeResult(task.name, task.source, target, check=check, pictures=pictures, **tables)
 
     def _settings(self, task: Task) -> str:
@@ -119,12 +141,23 @@ class CubeClassifier:
         return f"{opening_token(self.opener, task.source)} {options!r}"
 
     def _outputs(self, task: Task) -> tuple[Path, Path]:
-        return self.out / f"{task.name}.tif", self.out / f"{task.name}.probabilities.tif"
+        return self.map_path(task.name), self.out / f"{task.name}.probabilities.tif"
 
     def _pictures(self, task: Task) -> tuple[Path, Path]:
         return self.checkpoints.path(task.name, ".jpg"), self.checkpoints.path(task.name, ".png")
 
     def _set_aside(self, task: Task, path: Path) -> None:
         """What an earlier run wrote from another model or input must not pass for this run's."""
-        if self.checkpoints.wrote(task.name, path):
-            path.replace(path.with_suffix(".outdated.tif"))
+        with self._chosen_names(task):
+            if is_ours(path):
+                check_output(outdated := path.with_suffix(".outdated.tif"))
+                seal(path.replace(outdated), outdated)
+
+    def _chosen_names(self, task: Task) -> AbstractContextManager[None]:
+        noted = partial(self.checkpoints.wrote, task.name)
+        return chosen_names(state=self.checkpoints.folder, also_ours=noted)
+
+
+def has_objects(model: Fitted) -> bool:
+    """Say whether a model's batch has a table of objects."""
+    return model.recipe.mask is not None or not model.recipe.per_pixel

@@ -9,6 +9,8 @@ import pandas as pd
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.qa.health import CubeCheck
 
+REPORT = "report.html"
+
 
 @dataclass(frozen=True)
 class CubeResult:
@@ -49,7 +51,7 @@ class BatchResult(ShownInNotebooks):
     @property
     def report(self) -> Path:
         """The HTML report."""
-        return self.out / "report.html"
+        return self.out / REPORT
 
     @property
     def failures(self) -> dict[str, str]:

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import atomic_path, fingerprint
+from napari_hsi.core.files import fingerprint, writing
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,17 @@ class Checkpoints:
         return self.folder / f"{digest[:20]}{suffix}"
 
     def write(self, name: str, settings: str, files: dict[str, str], content: Any) -> None:
-        """Note that the work is done. ``files`` has the fingerprint of all it read and wrote."""
+        """Note that the work is done.
+
+        ``files`` has the fingerprint of all it read and wrote. Relative paths start here.
+        """
         note = {"name": name, "settings": settings, "files": files, "content": content}
-        with atomic_path(self.path(name), durable=False) as draft:
+        # A lost note only costs the work again, so it is spared a lock and the wait for the disk.
+        path, draft = self.path(name), self.path(name, ".new")
+        with writing(path), suppress(FileNotFoundError):
+            self.folder.mkdir(parents=True, exist_ok=True)
             draft.write_text(json.dumps(note), "utf-8")
+            draft.replace(path)
 
     def read(self, name: str, settings: str) -> Any:
         """Return the content of the note, or None if the work has to be done again."""
@@ -34,21 +41,27 @@ class Checkpoints:
         if note.get("settings") != settings:
             return None
         try:
-            unchanged = all(fingerprint(file) == old for file, old in note["files"].items())
+            unchanged = all(
+                fingerprint(self.folder / file) == old for file, old in note["files"].items()
+            )
         except FileError:
             return None
         return note["content"] if unchanged else None
 
+    def settings(self, name: str) -> str:
+        """Return the settings of the noted work."""
+        return str(_note(self.path(name)).get("settings", ""))
+
     def wrote(self, name: str, path: Path) -> bool:
         """Say whether a file is still as the noted work left it."""
-        return path.is_file() and _note(self.path(name)).get("files", {}).get(
-            str(path)
-        ) == fingerprint(path)
+        files = _note(self.path(name)).get("files", {}).items()
+        noted = [old for file, old in files if Path(file).name == path.name]
+        return path.is_file() and fingerprint(path) in noted
 
-    def all(self) -> Iterable[tuple[str, Any]]:
-        """Yield the name and content of every note, valid or not."""
+    def all(self) -> dict[str, Any]:
+        """Return the content of every note, valid or not, by its name."""
         notes = map(_note, self.folder.glob("[!.]*.json"))
-        return ((note["name"], note["content"]) for note in notes if note)
+        return {note["name"]: note["content"] for note in notes if note}
 
 
 def _note(path: Path) -> dict[str, Any]:

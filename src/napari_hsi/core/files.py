@@ -1,50 +1,84 @@
 """Writing files so that nothing is lost."""
 
 import errno
+import filecmp
 import os
-import shutil
-import time
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from napari_hsi.core.drafts import draft_stem, holding, move_into_place, remove, remove_drafts
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.mappings import release_mappings
+from napari_hsi.core.fingerprints import fingerprint, refuse_changed
+from napari_hsi.core.ownership import check_output, refuse_overwriting, seal
+from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 
-_DRAFT_SECONDS = 600
+__all__ = [
+    "atomic_path",
+    "atomic_paths",
+    "fingerprint",
+    "is_disk_full",
+    "locked",
+    "printable",
+    "refuse_changed",
+    "refuse_overwriting",
+    "write_text",
+    "writing",
+]
+
+WAITING = "Waiting for another run"
+
+# What GDAL, QGIS and ENVI work out from an image, and would prefer to its new content.
+_DERIVED = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".enp")
 
 
 @contextmanager
-def atomic_path(
-    path: PathLike, *, inputs: Iterable[PathLike] = (), durable: bool = True
-) -> Iterator[Path]:
+def atomic_path(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a hidden path to write a file or folder to; it takes the final name on success.
 
-    The target may not be one of ``inputs``, lie in one, or hold one. A file that is not ``durable``
-    is not waited for, and may be empty after a power cut.
+    What it may replace is ruled by ``core/ownership.py``.
     """
-    target = Path(path).expanduser()
-    refuse_overwriting(target, inputs)
-    if target.exists():
-        release_mappings()
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_paths([Path(path).expanduser()], inputs=inputs) as (draft,):
         yield draft
-        if durable and draft.is_file():
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-        _move_into_place(draft, target)
-    except OSError as error:
-        held = isinstance(error, PermissionError) and os.path.isfile(target)  # noqa: PTH113
-        remedy = " Close it in other programs, such as Excel." * held
-        raise FileError(f"Cannot write {target}: {error.strerror or error}.{remedy}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):
-            draft.unlink()
+
+
+@contextmanager
+def atomic_paths(
+    targets: Sequence[Path], *, inputs: Iterable[PathLike] = ()
+) -> Iterator[list[Path]]:
+    """As ``atomic_path``, for files of one folder that belong together and differ in extension."""
+    inputs, stem = list(inputs), draft_stem(targets[0])
+    drafts = {target: stem.with_name(stem.name + target.suffix) for target in targets}
+    with writing(targets[0]):
+        for target in targets:
+            refuse_overwriting(target, inputs)
+        with locked(targets[0]), ExitStack() as cleaning:
+            for draft in drafts.values():
+                remove(draft)
+                cleaning.callback(remove, draft)
+            yield list(drafts.values())
+            new = {target: draft for target, draft in drafts.items() if _is_needed(target, draft)}
+            for target, draft in new.items():
+                if draft.is_file():
+                    with draft.open("rb+") as file:
+                        os.fsync(file.fileno())
+                seal(draft, target)
+                _remove_derived(target)
+            if new:
+                move_into_place(stem, new)
+
+
+@contextmanager
+def locked(path: Path, progress: Progress = silent) -> Iterator[None]:
+    """Wait until no other thread or process holds this name, and hold it meanwhile."""
+    with ExitStack() as stack:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(holding(draft_stem(path), lambda: progress(0, 1, WAITING)))
+            remove_drafts([path.parent], held=draft_stem(path))
+        yield
 
 
 def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) -> Path:
@@ -54,55 +88,54 @@ def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) ->
     return Path(path).expanduser()
 
 
-def refuse_overwriting(target: Path, inputs: Iterable[PathLike]) -> None:
-    """Raise if writing ``target`` would alter one of ``inputs``."""
-    resolved = target.resolve()
-    for given in map(Path, inputs):
-        if given.exists() and (
-            (target.exists() and given.samefile(target))
-            or resolved in given.resolve().parents
-            or (given.suffix == ".zarr" and given.resolve() in resolved.parents)
-        ):
-            raise FileError(f"Writing {target} would replace the input {given}. Use another name.")
+def is_disk_full(error: BaseException | None) -> bool:
+    """Say whether an error, or any of its causes, is a full disk or quota."""
+    if error is None:
+        return False
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    return full or is_disk_full(error.__cause__)
 
 
-def remove_drafts(folders: Iterable[Path]) -> None:
-    """Remove the unfinished files that a killed run left behind."""
-    for draft in (path for folder in folders for path in folder.glob(".????????????.partial.*")):
-        # A younger one may belong to another run that is still going.
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
-                draft.unlink()
+def printable(name: str) -> str:
+    """Spell the bytes of a file's name that are not Unicode as web addresses do: ``bl%E9``."""
+    if name.isascii():
+        return name
+    return re.sub("[\ud800-\udfff]", lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 
-def is_disk_full(error: BaseException) -> bool:
-    """Say whether an error, or its cause, is a full disk or quota."""
-    causes = (error, error.__cause__)
-    return any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for cause in causes)
-
-
-def fingerprint(path: PathLike) -> str:
-    """Return text that changes whenever the file does."""
+@contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """Turn what the system says of a failed write into a ``FileError``."""
     try:
-        status = Path(path).stat()
+        yield
     except OSError as error:
-        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
-    return f"{status.st_size}-{status.st_mtime_ns}"
+        cause = f"{error.strerror or error}."
+        if is_disk_full(error):
+            cause = "the disk is full. Make room, or save to another disk."
+        elif isinstance(error, PermissionError) and os.path.isfile(target):  # noqa: PTH113
+            cause += " Close it in other programs, such as Excel."
+        raise FileError(f"Cannot write {target}: {cause}") from error
+    except UnicodeEncodeError as error:
+        around = printable(error.object[max(error.start - 30, 0) : error.end + 20])
+        raise FileError(
+            f"Cannot write {printable(str(target))}: the name in {around!r} is not Unicode. "
+            "Rename that file or folder."
+        ) from error
 
 
-def refuse_changed(path: Path, opened: str) -> None:
-    """Raise if a file no longer has the fingerprint that it was opened with."""
-    if fingerprint(path) != opened:
-        raise FileError(f"{path} has changed since it was opened. Open it again.")
+def _is_needed(target: Path, draft: Path) -> bool:
+    """Apply the rule. It is no fault to want what a protected file holds already."""
+    try:
+        check_output(target)
+    except FileError:
+        filecmp.clear_cache()
+        if filecmp.cmp(draft, target, shallow=False):
+            return False
+        raise
+    return True
 
 
-def _move_into_place(draft: Path, target: Path) -> None:
-    if not draft.is_dir():
-        draft.replace(target)
-    elif target.is_dir():
-        # A folder cannot replace another in one step.
-        old = target.rename(draft.with_suffix(".old"))
-        draft.rename(target)
-        shutil.rmtree(old)
-    else:
-        draft.rename(target)
+def _remove_derived(target: Path) -> None:
+    for suffix in _DERIVED:
+        if os.path.isfile(derived := f"{target}{suffix}"):  # noqa: PTH113 (never raises)
+            Path(derived).unlink(missing_ok=True)

@@ -4,24 +4,27 @@ dask pushes a plain slice into a read, but not through arithmetic or a list of b
 scaling, calibration and steps each wrap a source, and ask it only for what they need.
 """
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import fingerprint, refuse_changed
-from napari_hsi.core.mappings import mapping
+from napari_hsi.core.fingerprints import changed_error, fingerprint, fingerprint_of
+from napari_hsi.core.mappings import guarded_mapping
+from napari_hsi.core.picking import as_slice as as_slice
+from napari_hsi.core.picking import is_pixel_major, take_bands, take_pixels
+from napari_hsi.core.raw_file import RawFile
 from napari_hsi.core.typing import Array, Floats, Indices
 
 TILE_BYTES = 2**21
 """How much is worked on at a time, so that it stays in the processor's cache."""
-MOST_RUNS = 8
-"""Where a pixel's bands lie side by side, more runs of them are quicker to pick in one go."""
 
 # Until it has seen a large array freed, glibc hands each tile's memory back to the system, and
 # fetching it again takes a quarter of a new process's time.
@@ -55,7 +58,7 @@ class Source(ABC):
         """Return a new float32 (pixel, band) array of one or more nearby pixels."""
         top, left = int(ys.min()), int(xs.min())
         window = self.read(bands, slice(top, int(ys.max()) + 1), slice(left, int(xs.max()) + 1))
-        return _gather(window, np.arange(len(bands)), ys - top, xs - left)
+        return take_pixels(window, np.arange(len(bands)), ys - top, xs - left)
 
 
 class ComputedSource(Source):
@@ -82,7 +85,7 @@ class ViewSource(Source):
         return take_bands(self.view()[:, rows, cols], bands).astype(self.dtype, copy=False)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-        return _gather(self.view(), bands, ys, xs)
+        return take_pixels(self.view(), bands, ys, xs)
 
 
 class ArraySource(ViewSource):
@@ -97,8 +100,11 @@ class ArraySource(ViewSource):
         return self.values
 
 
-class MappedSource(ViewSource):
-    """Uncompressed values in a file. ``axes`` has the slowest dimension first: "ybx" is BIL."""
+class MappedSource(Source):
+    """Uncompressed values in a file. ``axes`` has the slowest dimension first: "ybx" is BIL.
+
+    They are copied from a memory map where that is safe, and else by positioned reads.
+    """
 
     def __init__(
         self, path: Path, shape: tuple[int, int, int], dtype: Any, axes: str, offset: int = 0
@@ -108,15 +114,49 @@ class MappedSource(ViewSource):
         self.dtype = self.stored_dtype.newbyteorder("=")
         self.fingerprint, self.pixel_major = fingerprint(path), axes.endswith("b")
 
-    def view(self) -> Array:
-        refuse_changed(self.path, self.fingerprint)
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        with self._opened() as stored:
+            if isinstance(stored, RawFile):
+                return stored.read(bands, rows, cols).astype(self.dtype, copy=False)
+            window = take_bands(stored[:, rows, cols], bands)
+            return window.astype(self.dtype, copy=not window.flags.writeable)
+
+    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
+        with self._opened() as stored:
+            if isinstance(stored, RawFile):
+                stored.fill(result, bands, rows, cols)
+            else:
+                result[...] = take_bands(stored[:, rows, cols], bands)
+
+    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
+        with self._opened() as stored:
+            if isinstance(stored, RawFile):
+                return stored.gather(bands, ys, xs)
+            return take_pixels(stored, bands, ys, xs)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Array | RawFile]:
+        """Yield the file, or a read-only (band, y, x) map of it of which no view may be kept."""
+        order = tuple(map("byx".index, self.axes))
         try:
-            mapped = mapping(self, self.path)
+            with FileIO(self.path) as file:
+                if (mapped := guarded_mapping(self, file)) is None:
+                    yield RawFile(file, self.shape, self.stored_dtype, order, self.offset)
+                    # Afterwards, so that a change during the read is seen too.
+                    self._refuse_changed(file)
+                else:
+                    self._refuse_changed(file)
+                    shape = [self.shape[axis] for axis in order]
+                    stored: Array = np.ndarray(shape, self.stored_dtype, mapped, self.offset)
+                    yield stored.transpose([order.index(axis) for axis in range(3)])
+        except EOFError:
+            raise changed_error(self.path) from None
         except OSError as error:
             raise FileError(f"Cannot read {self.path}: {error.strerror}.") from error
-        stored_shape = [self.shape["byx".index(name)] for name in self.axes]
-        stored: Array = np.ndarray(stored_shape, self.stored_dtype, mapped, self.offset)
-        return stored.transpose([self.axes.index(name) for name in "byx"])
+
+    def _refuse_changed(self, file: FileIO) -> None:
+        if fingerprint_of(os.fstat(file.fileno())) != self.fingerprint:
+            raise changed_error(self.path)
 
 
 @dataclass(eq=False)
@@ -151,13 +191,6 @@ class Subset(Source):
         return self.bands[bands], to_slice(self.rows[rows]), to_slice(self.cols[cols])
 
 
-def as_slice(indices: Indices) -> Indices | slice:
-    """Return a slice where the indices are consecutive, because slicing copies nothing."""
-    if len(indices) and (indices[1:] - indices[:-1] == 1).all():
-        return slice(int(indices[0]), int(indices[-1]) + 1)
-    return indices
-
-
 def to_slice(places: range) -> slice:
     """Return the slice that picks an ascending range, ending just after its last place."""
     return slice(places.start, places[-1] + 1 if places else places.start, places.step)
@@ -175,11 +208,6 @@ def strips(rows: slice, values_per_row: int) -> Iterator[tuple[slice, slice]]:
         yield slice(top, min(top + step, len(ys))), to_slice(ys[top : top + step])
 
 
-def is_pixel_major(window: Array) -> bool:
-    """Say whether the bands of a (band, y, x) array lie side by side in memory."""
-    return len(window) > 1 and abs(window.strides[0]) < abs(window.strides[2])
-
-
 def empty_window(shape: tuple[int, ...], dtype: Any, *, pixel_major: bool) -> Array:
     """Return a (band, y, x) array whose pixels flatten freely."""
     if pixel_major:
@@ -194,36 +222,3 @@ def as_spectra(window: Array) -> Floats:
         converted[...] = window
         window = converted
     return window.reshape(len(window), -1).T
-
-
-def take_bands(window: Array, bands: Indices) -> Array:
-    """Return ``window[bands]``: a view if they are consecutive, else copied run by run."""
-    runs = _runs(bands)
-    if len(runs) == 1:
-        return window[runs[0][1]]
-    if is_pixel_major(window) and len(runs) > MOST_RUNS:
-        return window.transpose(1, 2, 0).take(bands, axis=2).transpose(2, 0, 1)
-    result = np.empty_like(window, shape=(len(bands), *window.shape[1:]))
-    for places, run in runs:
-        result[places] = window[run]
-    return result
-
-
-def _gather(values: Array, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-    by_pixel, runs = values.transpose(1, 2, 0), _runs(bands)
-    if len(runs) == 1:
-        return by_pixel[ys, xs, runs[0][1]].astype(np.float32, order="C", copy=False)
-    if is_pixel_major(values) and len(runs) > MOST_RUNS:
-        return by_pixel[ys, xs].take(bands, axis=1).astype(np.float32, copy=False)
-    spectra = np.empty((len(ys), len(bands)), np.float32)
-    for places, run in runs:
-        spectra[:, places] = by_pixel[ys, xs, run]
-    return spectra
-
-
-def _runs(bands: Indices) -> list[tuple[slice, slice]]:
-    """Return each run of consecutive bands as its places among them, and its bands."""
-    if not len(bands):
-        return []
-    edges = [0, *(np.flatnonzero(bands[1:] - bands[:-1] != 1) + 1).tolist(), len(bands)]
-    return [(slice(a, b), slice(bands[a], bands[a] + b - a)) for a, b in pairwise(edges)]

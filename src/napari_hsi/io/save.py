@@ -7,12 +7,13 @@ from typing import Any
 import xarray as xr
 
 from napari_hsi.core.cube import as_cube, inputs_of
+from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError
-from napari_hsi.core.files import atomic_path, refuse_overwriting
+from napari_hsi.core.files import atomic_path
 from napari_hsi.core.grid import with_current_transform
+from napari_hsi.core.ownership import has_contents, refuse_overwriting
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
-from napari_hsi.io.classes import is_class_map
 from napari_hsi.io.folders import forget_listing
 from napari_hsi.io.formats import holds_cube, read_stored
 from napari_hsi.io.record import Record
@@ -27,12 +28,15 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     The extension chooses the format: .tif (GeoTIFF), .hdr or .img, .raw, .dat, .bil, .bip, .bsq
     (ENVI), .zarr, .nc (netCDF) or, for a (y, x) image, .png. Cubes are computed and written
     block by block. The file appears only once it is whole, and never replaces an input,
-    nor a cube that napari-hsi did not write.
+    labels, or a cube that napari-hsi did not write.
     """
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
     if suffix not in SUFFIXES:
         raise FileError(f"Cannot save {target.name}: end the name in {', '.join(SUFFIXES)}.")
+    if suffix in ENVI_SUFFIXES:
+        remove_drafts([target.parent])  # a killed run may have left the old pair aside
+        forget_listing(target.parent)
     _refuse_folder(target)
     data = _in_file_order(data)
     _refuse_measurements(target, data)
@@ -45,8 +49,6 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     else:
         with atomic_path(target, inputs=inputs_of(data)) as draft:
             _writer(suffix)(data, draft, record, progress)
-            # GDAL would prefer what it noted about the file that is being replaced.
-            target.with_name(f"{target.name}.aux.xml").unlink(missing_ok=True)
     forget_listing(target.parent)
     return target
 
@@ -75,8 +77,8 @@ def _refuse_folder(target: Path) -> None:
 
 
 def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
-    """A scan, a reference or painted labels cannot be made again, so a slip must not cost one."""
-    if not _has_contents(target):
+    """A scan or a reference cannot be made again, so a slip must not cost one."""
+    if not has_contents(target):
         return
     refuse_overwriting(target, inputs_of(data))
     try:
@@ -87,13 +89,11 @@ def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
             f"{target} is open in another program, or is a file that napari-hsi did not write. "
             "Close it, use another name, or delete it first."
         ) from None
-    if is_scan or (target.stem.endswith("_labels") and not is_class_map(data)):
-        what = "a cube that napari-hsi did not write" if is_scan else "a file of labels"
-        raise FileError(f"{target} is {what}. Use another name, or delete it first.")
-
-
-def _has_contents(path: Path) -> bool:
-    return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
+    if is_scan:
+        raise FileError(
+            f"{target} is a cube that napari-hsi did not write. "
+            "Use another name, or delete it first."
+        )
 
 
 def _in_file_order(data: Any) -> xr.DataArray:

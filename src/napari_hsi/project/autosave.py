@@ -10,8 +10,9 @@ from pathlib import Path
 import platformdirs
 
 from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.files import locked
 from napari_hsi.predict.model import Model
-from napari_hsi.project.folder import PROJECT_FILE, save_project
+from napari_hsi.project.folder import PROJECT_FILE, opened_from, save_project, stored_text
 from napari_hsi.project.project import Project
 
 
@@ -38,14 +39,32 @@ def check_free(folder: Path) -> None:
         raise FileError(f"{folder} is not empty. Name a new folder.")
 
 
+class ChangedElsewhereError(FileError):
+    """Another window has saved to a project's folder since this one read it."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"{folder} has been changed in another window.")
+        self.folder = folder
+
+
 class Autosaver:
-    """Writes the latest state in a thread of its own, which Python waits for on exit."""
+    """Writes the latest state in a thread of its own, which Python waits for on exit.
+
+    It never saves over what another window has saved.
+    """
 
     def __init__(self, report: Callable[[HsiError | None], None]) -> None:
         self._report = report
         self._writer = ThreadPoolExecutor(1, "napari-hsi-save")
         self._last: tuple[Path, Future[None]] | None = None
         self._written: tuple[Path, Model | None] | None = None
+        self._seen: dict[Path, str | None] = {}
+        """Each folder's project file, as this window last read or wrote it."""
+
+    def take_up(self, project: Project, folder: Path) -> None:
+        """Go on from a project that was just opened from this folder."""
+        self._last, self._written = None, (folder, project.model)
+        self._seen[folder] = opened_from.get(project)
 
     def save(self, project: Project, folder: Path) -> None:
         """Save soon, in place of any save to that folder that has not begun."""
@@ -61,7 +80,14 @@ class Autosaver:
 
     def _write(self, project: Project, folder: Path) -> None:
         try:
-            save_project(project, folder, with_model=self._written != (folder, project.model))
+            with locked(folder / "project"):
+                if stored_text(folder) not in (None, self._seen.get(folder)):
+                    raise ChangedElsewhereError(folder)
+                with_model = self._written != (folder, project.model)
+                try:
+                    save_project(project, folder, with_model=with_model)
+                finally:
+                    self._seen[folder] = stored_text(folder)
         except HsiError as error:
             self._report(error)
             raise

@@ -7,10 +7,12 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.files import atomic_path, write_text
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
@@ -26,6 +28,9 @@ MODEL_FILE = "model.hsi"
 OWN_CUBES = "cubes"
 """The folder of cubes that have no other file, such as copies of layers."""
 MAX_FILE_BYTES = 64 * 2**20
+
+opened_from: WeakKeyDictionary[Project, str] = WeakKeyDictionary()
+"""The ``stored_text`` from which each project was opened."""
 
 
 def project_folder(path: PathLike) -> Path | None:
@@ -51,7 +56,7 @@ def open_project(path: PathLike) -> Project:
         raise FileError(f"{path} is not a project: it holds no {PROJECT_FILE}.")
     file = folder / PROJECT_FILE
     try:
-        stored = json.loads(read_text(file, limit=MAX_FILE_BYTES))
+        stored = json.loads(text := read_text(file, limit=MAX_FILE_BYTES))
         if stored["version"] != VERSION:
             raise FileError(
                 f"{file} has version {stored['version']!r:.20}; this napari-hsi reads version "
@@ -62,12 +67,19 @@ def open_project(path: PathLike) -> Project:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise FileError(f"{file} is damaged ({error!s:.200}). Restore it from a copy.") from error
-    if not (stored.get("has_model") and (folder / MODEL_FILE).exists()):
-        return project
-    try:
-        return replace(project, model=load_model(folder / MODEL_FILE))
-    except HsiError as error:
-        raise FileError(f"{error} Remove that file to open the project without it.") from error
+    if stored.get("has_model") and (folder / MODEL_FILE).exists():
+        try:
+            project = replace(project, model=load_model(folder / MODEL_FILE))
+        except HsiError as error:
+            raise FileError(f"{error} Remove that file to open the project without it.") from error
+    opened_from[project] = text
+    return project
+
+
+def stored_text(folder: Path) -> str | None:
+    """Return the content of a folder's project file, which every edit changes, if it has one."""
+    file = folder / PROJECT_FILE
+    return read_text(file, limit=MAX_FILE_BYTES) if file.exists() else None
 
 
 def save_project(project: Project, folder: Path, *, with_model: bool = True) -> None:
@@ -78,8 +90,10 @@ def save_project(project: Project, folder: Path, *, with_model: bool = True) -> 
     if with_model and project.model is not None:
         project.model.save(folder / MODEL_FILE)
     write_text(folder / PROJECT_FILE, json.dumps(_to_stored(project, folder), indent=1))
-    for entry_id, paint in project.paint.items():
-        paint.save(labels_path(folder, entry_id), project.legend)
+    # Each stroke renews the project's own labels.
+    with chosen_names(also_ours=lambda path: True, sealing=False):
+        for entry_id, paint in project.paint.items():
+            paint.save(labels_path(folder, entry_id), project.legend)
 
 
 def copy_own_cubes(old: Path, new: Path, progress: Progress) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
@@ -69,7 +70,8 @@ def save_figures(result: Any, folder: PathLike, format: str = "svg") -> list[Pat
     """Save all of a result's figures in a folder, as "svg", "pdf" or "png"."""
     suffix = checked_format(format)
     figures = figures_of(result).items()
-    return [save_figure(figure, Path(folder) / f"{name}.{suffix}") for name, figure in figures]
+    with chosen_names():
+        return [save_figure(figure, Path(folder) / f"{name}.{suffix}") for name, figure in figures]
 
 
 def captioned_figures(result: Any) -> Captioned:

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_hsi.core.files import atomic_path
+from napari_hsi.core.files import atomic_paths
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.io.envi.reader import INTERLEAVES
@@ -52,6 +53,7 @@ class LineScanner:
         self.absorbers = absorption(wavelengths + rng.normal(0, 0.3))
         self.noise = rng.standard_normal(_NOISE_VALUES + self.white.size, np.float32)
 
+    @chosen_names()
     def record(
         self,
         folder: Path,
@@ -126,17 +128,6 @@ class LineScanner:
         from spectral.io.envi import write_envi_header
 
         order = ["ybx".index(axis) for axis in INTERLEAVES[interleave]]
-        with atomic_path(folder / f"{name}.raw") as draft, draft.open("wb") as file:
-            top = 0
-            for strip in strips:
-                stored = np.ascontiguousarray(strip.transpose(order), "<u2")
-                if interleave == "bsq":
-                    for band, lines in enumerate(stored):
-                        file.seek(2 * self.width * (band * height + top))
-                        file.write(lines.data)
-                else:
-                    file.write(stored.data)
-                top += len(strip)
         header = {
             "description": NOTICE,
             "samples": self.width,
@@ -150,8 +141,19 @@ class LineScanner:
             "wavelength units": "Nanometers",
             "wavelength": self.wavelengths.tolist(),
         }
-        with atomic_path(folder / f"{name}.hdr") as draft:
-            write_envi_header(str(draft), header)
+        pair = [folder / f"{name}.hdr", folder / f"{name}.raw"]
+        with atomic_paths(pair) as (text, raw), raw.open("wb") as file:
+            top = 0
+            for strip in strips:
+                stored = np.ascontiguousarray(strip.transpose(order), "<u2")
+                if interleave == "bsq":
+                    for band, lines in enumerate(stored):
+                        file.seek(2 * self.width * (band * height + top))
+                        file.write(lines.data)
+                else:
+                    file.write(stored.data)
+                top += len(strip)
+            write_envi_header(str(text), header)
         return folder / f"{name}.hdr"
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from napari_hsi.core.cube import name_of
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.maps import open_map
@@ -26,7 +27,7 @@ def write_sample_data(folder: PathLike) -> list[SimulatedScan]:
         for scan in scans
         for value, name in scan.legend.name_of.items()
     ]
-    with atomic_path(Path(folder) / "spectra.csv") as draft:
+    with chosen_names(), atomic_path(Path(folder) / "spectra.csv") as draft:
         pd.concat(rows).to_csv(draft, index=False, float_format="%.4f", lineterminator="\n")
     return scans
 

@@ -13,6 +13,7 @@ import numpy as np
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.envi.reader import INTERLEAVES
@@ -223,7 +224,7 @@ def _write_snapshot(path: Path, image: Array, wavelengths: Floats) -> None:
         "reflectance_scale_factor": 10_000,
     }
     xml = "".join(f'<Item name="{name}">{value}</Item>' for name, value in items.items())
-    with atomic_path(path) as draft:
+    with chosen_names(), atomic_path(path) as draft:
         tifffile.imwrite(
             draft,
             np.rint(10_000 * image.clip(0)).astype(np.uint16),

@@ -23,15 +23,17 @@ NEW_TRAY = "tray_new"
 MODEL, MAP, PICTURE, REPORT = "model.hsi", f"{NEW_TRAY}.tif", f"{NEW_TRAY}.png", "report.html"
 
 _WRITTEN = (
-    "trays/*tray_0?.*",
+    "trays/*tray_0?.hdr",
+    "trays/*tray_0?.raw",
     "trays/tray_0?_labels.tif",
-    f"new/*{NEW_TRAY}*",
+    f"new/*{NEW_TRAY}.hdr",
+    f"new/*{NEW_TRAY}.raw",
+    f"new/{NEW_TRAY}_labels.tif",
     MODEL,
     MAP,
     PICTURE,
     REPORT,
 )
-_MANIFEST = ".napari-hsi-demo.json"
 
 
 def run(
@@ -129,28 +131,21 @@ def _say_what_next(out: Path, scan: Path) -> None:
 
 @contextmanager
 def _own_files(out: Path) -> Iterator[None]:
-    """Refuse to replace any file but those that an earlier demo left, and note the new ones."""
+    """Refuse, before the work, to replace any file but those that an earlier demo left."""
     from napari_hsi.core.errors import FileError
-    from napari_hsi.core.files import fingerprint, write_text
-
-    def present() -> dict[str, str]:
-        paths = (path for pattern in _WRITTEN for path in sorted(out.glob(pattern)))
-        return {path.relative_to(out).as_posix(): fingerprint(path) for path in paths}
+    from napari_hsi.core.files import fingerprint, locked
+    from napari_hsi.core.ownership import check_output, chosen_names, seal
 
     if out.exists() and not out.is_dir():
         raise FileError(f"{out} is a file, and the demo needs a folder. Give another with --out.")
-    try:
-        ours = dict(json.loads((out / _MANIFEST).read_bytes()))
+    try:  # version 0.1.0 listed its files instead of sealing them
+        listed = dict(json.loads((out / ".napari-hsi-demo.json").read_bytes()))
     except (OSError, ValueError, TypeError):
-        ours = {}
-    for name, state in present().items():
-        if ours.get(name) != state:
-            raise FileError(
-                f"The demo would replace {out / name}, which it did not write or which has "
-                "changed since. Give another folder with --out."
-            )
-    write_text(out / _MANIFEST, json.dumps(ours))
-    try:
+        listed = {}
+    with locked(out / "demo"), chosen_names(remedy="Give another folder with --out."):
+        for pattern in _WRITTEN:
+            for path in sorted(out.glob(pattern)):
+                if listed.get(path.relative_to(out).as_posix()) == fingerprint(path):
+                    seal(path, path)
+                check_output(path)
         yield
-    finally:
-        write_text(out / _MANIFEST, json.dumps(present()))

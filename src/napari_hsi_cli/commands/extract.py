@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 from napari_hsi_cli.options import RecipeOptions, SampleOptions, Scheduler
+from napari_hsi_cli.outputs import Output
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 
@@ -15,11 +16,14 @@ def run(
     recipes: RecipeOptions,
     samples: SampleOptions,
     out: Annotated[
-        Path,
+        Path | None,
         Option(
-            "--out", "-o", metavar="FILE", help="The table to write: .csv, .tsv, .xlsx or .arff."
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="The table to write: .csv, .tsv, .xlsx or .arff. By default spectra.csv.",
         ),
-    ] = Path("spectra.csv"),
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Read labelled pixels, or each object's mean spectrum, into one table.
@@ -30,21 +34,23 @@ def run(
     napari-hsi extract trays/ -r cuscuta -o pixels.csv
     napari-hsi extract scans/ -r stem-rust --pattern "{crop}_{day}_{state}" --label state
     """
-    from napari_hsi.batch.extract import resume_folder, save_extraction
+    from napari_hsi.batch.extract import check_record, record_path, resume_folder, save_extraction
+    from napari_hsi.batch.record import came_with
     from napari_hsi.core.errors import FileError
-    from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.core.files import locked, refuse_overwriting
     from napari_hsi.io.tables.files import SAVED_SUFFIXES
     from napari_hsi.learn.samples import notes_of
 
+    output = Output(out, "spectra.csv", lambda path: came_with(record_path(path), path))
+    out = output.path
     if out.suffix.lower() not in SAVED_SUFFIXES:
         raise FileError(f"Cannot save a table as {out.name}. Use {', '.join(SAVED_SUFFIXES)}.")
     refuse_overwriting(out, [*inputs, *filter(None, [samples.sheet])])
-    recipe = recipes.load()
-    with progress_bar() as progress:
-        table = samples.table(
-            inputs, recipe, progress, resume=resume_folder(out), scheduler=scheduler
-        )
-    failures = save_extraction(table, recipe, out)
+    check_record(out)
+    recipe, parts = recipes.load(), resume_folder(out)
+    with progress_bar() as progress, locked(parts, progress):
+        table = samples.table(inputs, recipe, progress, resume=parts, scheduler=scheduler)
+        failures = save_extraction(table, recipe, out, output.naming())
     note(*notes_of(table))
     say(f"Wrote {out}: {len(table):,} rows of {table.sizes['wavelength']} bands.")
     if failures:

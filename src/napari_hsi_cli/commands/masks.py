@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions
+from napari_hsi_cli.outputs import named_after
 from napari_hsi_cli.terminal import note, progress_bar, say, show
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def run(
     """
     from napari_hsi.core.cube import inputs_of, name_of
     from napari_hsi.core.errors import DataError
-    from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.core.ownership import check_output
     from napari_hsi.io.labels import open_labels
     from napari_hsi.io.save import save_cube
     from napari_hsi.regions.comparison import compare_masks
@@ -56,7 +57,7 @@ def run(
         from napari_hsi.qa.plots.layout import checked_format
 
         checked_format(figure.suffix)
-        refuse_overwriting(figure, inputs)
+        check_output(figure, inputs)
     with progress_bar() as progress:
         result = compare_masks(scan, methods, truth=labels, seed=seed, progress=progress)
     notes = [f"{name}: {text}" for name, text in result.summary["note"].items() if text]
@@ -70,10 +71,11 @@ def run(
             for number, name in enumerate(result.summary.index, start=1)
             if name in result.masks
         }
-        for path in paths.values():
-            refuse_overwriting(path, inputs)
-        for name, path in paths.items():
-            save_cube(result.masks[name], path)
+        with named_after(scan):
+            for path in paths.values():
+                check_output(path, inputs)
+            for name, path in paths.items():
+                save_cube(result.masks[name], path)
         say(f"Wrote {len(paths)} masks to {out}")
     if figure is not None:
         from napari_hsi.qa.plots.images import masks

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions
+from napari_hsi_cli.outputs import named_after
 from napari_hsi_cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ def run(
     """
     from napari_hsi.core.cube import inputs_of, name_of
     from napari_hsi.core.errors import FileError, RecipeError
-    from napari_hsi.core.files import refuse_overwriting
+    from napari_hsi.core.files import locked
+    from napari_hsi.core.ownership import check_output
     from napari_hsi.core.progress import held_at, tracked
     from napari_hsi.io.labels import open_labels
     from napari_hsi.io.save import save_cube
@@ -77,15 +79,15 @@ def run(
     if image is not None:
         cut = {name: _under(image, piece) for name, piece in pieces.items()}
         files |= {out / f"{name}_labels.tif": part for name, part in cut.items() if part.any()}
-    for path in files:
-        refuse_overwriting(path, inputs_of(cube if image is None else image))
-    earlier = (p for p in out.glob("*.tif") if p.name.startswith(f"{name_of(cube)}_tray"))
-    if stale := sorted(set(earlier) - set(files)):
-        raise FileError(
-            f"{out} holds {stale[0].name} from another cut of this scan, whose pixels would be "
-            "counted twice. Use an empty folder."
-        )
-    with progress_bar() as progress:
+    with progress_bar() as progress, locked(out / name_of(cube), progress), named_after(cube):
+        earlier = (p for p in out.glob("*.tif") if p.name.startswith(f"{name_of(cube)}_tray"))
+        if stale := sorted(set(earlier) - set(files)):
+            raise FileError(
+                f"{out} holds {stale[0].name} from another cut of this scan, whose pixels would "
+                "be counted twice. Use an empty folder."
+            )
+        for path in files:
+            check_output(path, inputs_of(cube if image is None else image))
         for done, path in enumerate(tracked(list(files), progress, "Saving")):
             save_cube(files[path], path, progress=held_at(progress, done, len(files), "Saving"))
     tiled = f"{len(pieces)} tiles of " * (size is not None)

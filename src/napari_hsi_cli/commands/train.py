@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
-from napari_hsi_cli.outputs import protect
+from napari_hsi_cli.outputs import Output, is_model, protect
 from napari_hsi_cli.terminal import progress_bar, say
 
 
@@ -13,8 +13,11 @@ def run(
     recipes: RecipeOptions,
     samples: SampleOptions,
     out: Annotated[
-        Path, Option("--out", "-o", metavar="FILE", help="The model file to write.")
-    ] = Path("model.hsi"),
+        Path | None,
+        Option(
+            "--out", "-o", metavar="FILE", help="The model file to write, by default model.hsi."
+        ),
+    ] = None,
 ) -> None:
     """Train a model on a table or on labelled cubes.
 
@@ -24,11 +27,12 @@ def run(
     """
     from napari_hsi.learn.training import train
 
-    recipe = recipes.load()
+    recipe, output = recipes.load(), Output(out, "model.hsi", is_model)
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
-        protect([out], table, samples, recipes.recipe)
+        protect([output.path], table, samples, recipes.recipe)
         model = train(recipe, table, progress=progress)
-    model.save(out)
+    with output.naming():
+        out = model.save(output.path)
     say(model)
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). To know how good it is, run evaluate.")

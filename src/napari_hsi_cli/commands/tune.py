@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
-from napari_hsi_cli.outputs import MixedBatch, check_frame_name, protect, write_frame
+from napari_hsi_cli.outputs import MixedBatch, Output, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 SHOWN_TRIALS = 10
@@ -16,8 +16,11 @@ def run(
     recipes: RecipeOptions,
     samples: SampleOptions,
     out: Annotated[
-        Path, Option("--out", "-o", metavar="TOML", help="The recipe file to write.")
-    ] = Path("tuned.toml"),
+        Path | None,
+        Option(
+            "--out", "-o", metavar="TOML", help="The recipe file to write, by default tuned.toml."
+        ),
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="bayesian or grid.")] = "bayesian",
     space: Annotated[
         list[str] | None,
@@ -60,12 +63,13 @@ def run(
     recipe, given = recipes.load(), parse_space(space) if space else None
     as_space(given, recipe.classifier, grid=method == "grid")  # before any cube is read
     check_frame_name(trials_out)
+    output = Output(out, "tuned.toml")
     shares = None if split is None else _shares(split)
     options: dict[str, Any] = {} if trials is None else {"trials": trials}
     options |= {} if max_samples is None else {"max_samples": max_samples or None}
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
-        protect([out, trials_out], table, samples, recipes.recipe)
+        protect([output.path, trials_out], table, samples, recipes.recipe)
         if shares is not None:
             table, options["validation"], options["test"] = split_table(
                 table, shares, regression=recipe.classifier.is_regression, seed=recipe.seed
@@ -89,7 +93,9 @@ def run(
     say(top.to_string(na_rep="-", float_format="{:.4g}".format) + "\n")
     say(result.summary())
     note(*result.notes)
-    say(f"Wrote {result.recipe.save(out)}. Train with it: --recipe {out}")
+    with output.naming():
+        out = result.recipe.save(output.path)
+    say(f"Wrote {out}. Train with it: --recipe {out}")
     write_frame(result.trials, trials_out)
 
 

@@ -183,18 +183,17 @@ class TrainPage(Page):
             self.bench.learning.save_model(path)
 
     def _save_map(self) -> None:
-        self.bench.learning.need_model()
         if path := dialogs.save_file(self, "Save the map", self._map_name("tif"), dialogs.MAPS):
             self.bench.learning.save_map(path)
 
     def _save_figure(self) -> None:
-        self.bench.learning.need_model()
         name = self._map_name("svg")
         if path := dialogs.save_file(self, "Save the figure", name, dialogs.FIGURES):
             self.bench.learning.save_figure(path)
 
     def _map_name(self, extension: str) -> str:
-        return f"{self.bench.need_cube().entry.name}_map.{extension}".replace("/", "_")
+        what, _ = self.bench.learning.shown_map()
+        return f"{self.bench.need_cube().entry.name}_{what}.{extension}".replace("/", "_")
 
     def _save_spectra(self) -> None:
         if path := dialogs.save_file(self, "Save the spectra", "spectra.csv", dialogs.SPECTRA):

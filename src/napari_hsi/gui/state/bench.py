@@ -17,7 +17,13 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.state.overlays import EVERYTHING, Region, display_scale
 from napari_hsi.gui.state.tasks import Tasks
-from napari_hsi.project.autosave import Autosaver, check_free, data_home, new_autosave_folder
+from napari_hsi.project.autosave import (
+    Autosaver,
+    ChangedElsewhereError,
+    check_free,
+    data_home,
+    new_autosave_folder,
+)
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.folder import OWN_CUBES, copy_own_cubes, open_project, with_own_cubes_in
 from napari_hsi.project.project import Project
@@ -226,13 +232,19 @@ class Bench:
             if not key.startswith(SAVING):
                 self.tasks.drop(key)
         self.project, self.folder, self.opened, self._opening = project, folder, None, None
+        if folder is not None:
+            self._saver.take_up(project, folder)
         self.started.emit()
         self._follow(None)
         self.saved.emit()
 
     def _on_saved(self, error: HsiError | None) -> None:
         self.save_problem = "" if error is None else str(error)
-        if error is not None:
+        if isinstance(error, ChangedElsewhereError):
+            if error.folder == self.folder and not self.tasks.is_busy("copy cubes"):
+                self.save_as(new_autosave_folder())
+                self.complain(f"{error} The work in this window goes on in an autosaved copy.")
+        elif error is not None:
             self.complain(f"Your work is not saved. {error} Choose Project > Save as.")
         self.saved.emit()
 

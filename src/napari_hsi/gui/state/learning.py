@@ -174,25 +174,35 @@ class Learning:
         refuse_overwriting(path, inputs_of(bench.opened.cube) if bench.opened else [])
         bench.save_file(path, lambda _: model.save(path))
 
+    def shown_map(self) -> tuple[str, Callable[[Progress], xr.DataArray]]:
+        """Return what the canvas shows, "map" or "preview", and work that gives it whole."""
+        self._bench.need_cube()
+        if (shown := self.prediction.value) is None:
+            if self._wants_preview(self._bench.project):
+                raise DataError(self.prediction.problem or "The preview is still being made.")
+            return "map", self.mapper(self.need_model())
+        source = shown.overlay.source
+
+        def whole(progress: Progress) -> xr.DataArray:
+            return source.copy(data=compute(source, progress=progress, what="Mapping"))
+
+        return "preview" if shown.is_preview else "map", whole
+
     def save_map(self, path: Path) -> None:
-        """Write the model's map of the cube in view; never the preview."""
-        model, bench = self.need_model(), self._bench
-        cube, batch = bench.need_cube().cube, self.batch(model)
-
-        def write(progress: Progress) -> None:
-            save_cube(model.predict(cube, batch=batch), path, progress=progress)
-
-        bench.save_file(path, write)
+        """Write the map that the canvas shows."""
+        _, mapper = self.shown_map()
+        self._bench.save_file(path, lambda progress: save_cube(mapper(progress), path))
 
     def save_figure(self, path: Path) -> None:
-        """Draw the cube in view in false colour, beside the model's map."""
-        cube, mapper = self._bench.need_cube().cube, self.mapper(self.need_model())
+        """Draw the cube in view in false colour, beside the map that the canvas shows."""
+        cube, (what, mapper) = self._bench.need_cube().cube, self.shown_map()
         refuse_overwriting(path, inputs_of(cube))
+        title = {"title": "A quick preview from the strokes"} if what == "preview" else {}
 
         def write(progress: Progress) -> None:
             from napari_hsi.qa.figures import map_beside_cube, save_figure
 
-            save_figure(map_beside_cube(cube, mapper(progress)), path)
+            save_figure(map_beside_cube(cube, mapper(progress), **title), path)
 
         self._bench.save_file(path, write)
 

@@ -1,5 +1,6 @@
 """Writing cubes and maps as netCDF and Zarr, laid out as xarray and GDAL expect."""
 
+import io
 import math
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from napari_hsi.core.grid import transform_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
 from napari_hsi.io.record import KEY, Record
-from napari_hsi.io.streaming import as_layers, storable, stream
+from napari_hsi.io.streaming import as_layers, storable, stream, write_raw
 
 _CHUNK_BYTES = 2**21
 _CHUNK_BANDS = 16
@@ -48,22 +49,47 @@ def write_zarr(data: xr.DataArray, path: Path, record: Record, progress: Progres
 def write_netcdf(data: xr.DataArray, path: Path, record: Record, progress: Progress) -> None:
     """Write netCDF-4, uncompressed and in one run, so that it can be mapped when read."""
     import h5netcdf
+    import h5py
 
     frame, name, attrs = _frame(data, record)
-    frame.to_netcdf(path, engine="h5netcdf")
-    dtype = storable(data.dtype)
-    with h5netcdf.File(path, "r+") as file:
+    dtype, described = storable(data.dtype), io.BytesIO(frame.to_netcdf(engine="h5netcdf"))
+    with h5netcdf.File(described, "r+") as file:
         for dim, size in data.sizes.items():
             if dim not in file.dimensions:
                 file.dimensions[dim] = size
-        array = file.create_variable(name, data.dims, dtype)
-        array.attrs.update(attrs)
+        file.create_variable(name, data.dims, dtype).attrs.update(attrs)
+    path.write_bytes(described.getbuffer())
+    with _LateErrors(path, "r+") as raw, h5py.File(raw, "r+") as hdf5:
+        hdf5[name][(0,) * data.ndim] = 0  # which gives the array its place
+        offset = hdf5[name].id.get_offset()
+    write_raw(as_layers(data), path, dtype, "byx", progress, offset)
 
-        def write(top: int, block: Array) -> None:
-            block = np.ascontiguousarray(block if data.ndim == 3 else block[0], dtype)
-            array[..., top : top + block.shape[-2], :] = block
 
-        stream(as_layers(data), write, progress)
+class _LateErrors(io.FileIO):
+    """A file that keeps a failed write to itself until it is closed. HDF5 would crash on it."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        whole = rest = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return size or 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.error is not None:
+            raise self.error
 
 
 def _chunk_shape(data: xr.DataArray) -> tuple[int, int]:

@@ -1,9 +1,7 @@
 """Writing cubes and maps as ENVI files."""
 
 import re
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,15 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
-from napari_hsi.core.errors import FileError
-from napari_hsi.core.files import atomic_path
+from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.files import atomic_paths
 from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.ownership import check_output, chosen_names
 from napari_hsi.core.progress import Progress
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.envi.files import DATA_SUFFIXES, data_files_of, header_of, is_header_name
+from napari_hsi.io.envi.header import read_header
 from napari_hsi.io.envi.reader import DATA_TYPES, INTERLEAVES
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.record import KEY, Record
@@ -34,12 +34,11 @@ def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progres
     suffix = file.suffix[1:].lower()
     interleave = suffix if suffix in INTERLEAVES else "bil" if record.content == "cube" else "bsq"
     fields = _band_fields(data, record) | _grid_fields(data, record)
-    inputs = inputs_of(data)
-    with (
-        atomic_path(header, inputs=inputs) as text,
-        ExitStack() as until_data_are_in_place,
-        atomic_path(file, inputs=inputs) as raw,
-    ):
+    named, other = (header, file) if is_header_name(path) else (file, header)
+    if not named.exists() and not _is_our_header(other):
+        with chosen_names(remedy="Use another name."):
+            check_output(other, inputs_of(data))
+    with atomic_paths([header, file], inputs=inputs_of(data)) as (text, raw):
         if is_class_map(data):
             classes, legend = stored_classes(data, progress)
             data = data.copy(data=classes)
@@ -57,25 +56,14 @@ def write_envi(data: xr.DataArray, path: Path, record: Record, progress: Progres
         # Ours comes last, because GDAL reads nothing after a very long line.
         rows = (layout | fields | {KEY: record.to_text()}).items()
         text.write_text("ENVI\n" + "".join(f"{k} = {v}\n" for k, v in rows), encoding="utf-8")
-        until_data_are_in_place.enter_context(_set_aside(header))
-        file.with_name(f"{file.name}.aux.xml").unlink(missing_ok=True)
-    return header if is_header_name(path) else file
+    return named
 
 
-@contextmanager
-def _set_aside(header: Path) -> Iterator[None]:
-    """Hide an old header, so that it never describes new data. It returns if they do not come."""
-    if not header.exists():
-        yield
-        return
-    hidden = header.rename(header.with_name(f".{uuid.uuid4().hex[:12]}.partial.hdr"))
+def _is_our_header(path: Path) -> bool:
     try:
-        yield
-    except FileError:
-        hidden.rename(header)
-        raise
-    finally:
-        hidden.unlink(missing_ok=True)
+        return is_header_name(path) and KEY in read_header(path).fields
+    except HsiError:
+        return False
 
 
 def _pair(path: Path) -> tuple[Path, Path]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import printable
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tables.cells import as_text_cell
 
@@ -22,7 +23,7 @@ def write_delimited(path: Path, columns: Columns, separator: str) -> None:
     """Write UTF-8, with the mark that Excel needs only if there is more than ASCII."""
 
     def cell(value: object) -> str:
-        text = as_text_cell(value) if isinstance(value, str) else text_of(value)
+        text = as_text_cell(printable(value)) if isinstance(value, str) else text_of(value)
         # Excel splits at semicolons in much of the world, which would expose what follows one.
         quoted = any(mark in text for mark in ',;\t"\r\n') or text.startswith((" ", "# "))
         return '"' + text.replace('"', '""') + '"' if quoted else text
@@ -84,7 +85,8 @@ def write_workbook(path: Path, columns: Columns) -> None:
 
 def text_of(value: object) -> str:
     """Return a value as text; a date has no time of day."""
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
+    text = printable(str(value))
+    return text.removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else text
 
 
 def _check_fits_excel(columns: Columns) -> None:

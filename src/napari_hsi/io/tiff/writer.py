@@ -1,5 +1,6 @@
 """Writing cubes and maps as GeoTIFF. Only a georeferenced file needs GDAL."""
 
+import io
 import warnings
 from html import escape
 from pathlib import Path
@@ -17,6 +18,7 @@ from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.streaming import as_layers, storable, write_raw
 from napari_hsi.io.tiff.source import GDAL_METADATA, GDAL_NODATA
 
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 _STRIP_BYTES = 2**18
 _CLASSIC_TIFF_BYTES = 2**32 - 2**26
 
@@ -31,19 +33,24 @@ def write_tiff(data: xr.DataArray, path: Path, record: Record, progress: Progres
             items += [_item(f"CLASS_{value}", name, 0) for value, name in legend.name_of.items()]
             colors = color_table(legend, 256**values.itemsize).T.astype(np.uint16) * 257
             options |= {"photometric": "palette", "colormap": colors}
-        tags = _tags(items, "0" if "legend" in record.attrs else None)
+        tags = _tags(items, "0" if "legend" in record.attrs else None) + _grid_tags(data)
         tifffile.imwrite(path, values, metadata=None, extratags=tags, maxworkers=1, **options)
     else:
         _write_planes(data, path, items, progress)
-    if (transform := transform_of(data)) is not None:
-        import rasterio
 
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-            with rasterio.open(path, "r+") as dataset:
-                dataset.transform = transform
-                if crs := crs_of(data):
-                    dataset.crs = crs
+
+def _grid_tags(data: xr.DataArray) -> list[Any]:
+    """Have GDAL spell the grid, in memory: on a full disk it would spoil a file and not say so."""
+    if (transform := transform_of(data)) is None:
+        return []
+    import rasterio
+
+    size = {"width": 1, "height": 1, "count": 1, "dtype": "uint8"}
+    with warnings.catch_warnings(), rasterio.MemoryFile() as memory:
+        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        memory.open(driver="GTiff", transform=transform, crs=crs_of(data) or None, **size).close()
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
+            return [tag.astuple() for tag in file.pages.first.tags if tag.code in _GEOTIFF_TAGS]
 
 
 def _write_planes(data: xr.DataArray, path: Path, items: list[str], progress: Progress) -> None:
@@ -58,7 +65,7 @@ def _write_planes(data: xr.DataArray, path: Path, items: list[str], progress: Pr
         planarconfig="separate" if len(values) > 1 else None,
         rowsperstrip=max(_STRIP_BYTES // (values.shape[2] * dtype.itemsize), 1),
         metadata=None,
-        extratags=_tags(items, "nan" if dtype.kind == "f" else None),
+        extratags=_tags(items, "nan" if dtype.kind == "f" else None) + _grid_tags(data),
         returnoffset=True,
     )
     assert place is not None

@@ -1,0 +1,66 @@
+"""Naming results so that none replaces that of another file, from this run or an earlier one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import fingerprint, printable
+from napari_hsi.core.fingerprints import identity, own_files
+from napari_hsi.io.envi.files import data_files_of, is_header_name
+from napari_hsi.learn.extraction.naming import cube_names
+
+
+def about_source(source: Path, inputs: Sequence[str]) -> dict[str, Any]:
+    """Return what a note says of its source, by which that is known again."""
+    return {
+        "source": str(source),
+        "inputs": {file: fingerprint(file) for file in inputs},
+        "identity": identity(own_files(source, inputs)),
+    }
+
+
+def is_archived(note: Mapping[str, Any]) -> bool:
+    """Say whether the source of a note, or its data file, is no longer in its place."""
+    source = Path(note["source"])
+    return not source.exists() or (is_header_name(source) and not data_files_of(source))
+
+
+def result_names(sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Return a name for each source. One with a note keeps that name, even if it has moved."""
+    names = {Path(note["source"]): name for name, note in notes.items()}
+    for source, name in _moved([source for source in sources if source not in names], notes):
+        names.pop(Path(notes[name]["source"]), None)
+        names[source] = name
+    everything, taken = list(dict.fromkeys([*names, *sources])), set(map(str.casefold, notes))
+    for source, name in zip(everything, map(printable, cube_names(everything)), strict=True):
+        if source not in names:
+            options = (f"{name} ({number})" if number > 1 else name for number in count(1))
+            names[source] = next(option for option in options if option.casefold() not in taken)
+            taken.add(names[source].casefold())
+    return [names[source] for source in sources]
+
+
+def _moved(
+    sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]
+) -> Iterator[tuple[Path, str]]:
+    """Yield the sources that are archived ones in a new place, which must not count twice."""
+    gone: dict[str, dict[tuple[Path, ...], dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    wanted = {source.name for source in sources}
+    for name, note in notes.items():
+        old = Path(note["source"])
+        if old.name in wanted and is_archived(note) and (files := own_files(old, note["inputs"])):
+            times = " ".join(note["inputs"].get(str(file), "") for file in files)
+            parts = tuple(file.relative_to(old.parent) for file in files)
+            gone[old.name][parts][note.get("identity", times)] = name
+    for source in sources:
+        for parts, known in gone[source.name].items():
+            files = [source.parent / part for part in parts]
+            with suppress(FileError):
+                keys = identity(files), " ".join(map(fingerprint, files))
+                if found := [key for key in keys if key in known]:
+                    yield source, known.pop(found[0])
+                    break
