@@ -1,5 +1,5 @@
 import warnings
-from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import pytest
@@ -23,13 +23,12 @@ THEIRS = {
 }
 
 
-@contextmanager
-def without_us():
-    PluginManager.instance().disable("napari-hsi")
-    try:
-        yield
-    finally:
-        PluginManager.instance().enable("napari-hsi")
+@cache
+def plugins_without_us():
+    manager = PluginManager(disable=["napari-hsi"])
+    manager.discover()
+    assert "napari-hsi" not in {w.plugin_name for w in manager.iter_compatible_writers(["image"])}
+    return manager
 
 
 def outcome(layer, path, **options):
@@ -53,7 +52,8 @@ def test_other_layers_are_saved_as_if_we_were_not_installed(tmp_path, kind, name
     layer = THEIRS[kind]()
     if kind == "cells" and name == "a.png":
         name = "a.lsm"  # napari has no PNG writer for labels
-    with without_us():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PluginManager, "instance", plugins_without_us)
         expected = outcome(layer, tmp_path / "without" / name)
     assert outcome(layer, tmp_path / "with" / name) == expected
     if name == "a.tif":
