@@ -40,6 +40,11 @@ def grape_berries(real_data):
 
 
 @pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def nothing_computed():
     """A context in which any computation of blocks, by dask or in place, fails the test."""
 

@@ -33,7 +33,7 @@ def capture(window, name):
 def tour(window, folder):
     import numpy as np
 
-    from napari_hsi.project.entries import Opening
+    from napari_hsi.spectra.opening import Opening
 
     window.drop(folder)
     window.bench.sources.set_opening(Opening(pixel_size_mm=(0.5, 0.5)), everywhere=True)
@@ -44,7 +44,7 @@ def tour(window, folder):
     capture(window, "data")
     window.click(window.spectra.clear)
 
-    window.click(window.page("Objects").main)
+    window.click(window.page("Objects").compare)
     window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
     capture(window, "objects")
 

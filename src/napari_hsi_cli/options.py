@@ -1,10 +1,10 @@
 """Options that several commands share, declared once as dataclasses."""
 
-import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
     from napari_hsi.core.progress import Progress
     from napari_hsi.recipes.recipe import Recipe
+    from napari_hsi.spectra.opening import Opening
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".sli", ".spec")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dpt", ".xlsx", ".sli", ".spec")
 
 Inputs = Annotated[
     list[Path],
@@ -53,6 +54,21 @@ class CubeOptions:
         tuple[int, int, int, int] | None,
         Option(metavar="TOP BOTTOM LEFT RIGHT", help="A white panel in the scene, in pixels."),
     ] = None
+    white_reflectance: Annotated[
+        str | None,
+        Option(
+            metavar="NUMBER_OR_FILE",
+            help="The white panel's reflectance, such as 0.5, or the file of its certificate.",
+        ),
+    ] = None
+    kind: Annotated[
+        str | None,
+        Option(
+            "--kind",
+            metavar="KIND",
+            help="What the values are: counts, radiance, reflectance or absorbance.",
+        ),
+    ] = None
     raw: Annotated[
         bool, Option("--raw", help="Do not calibrate, even if references are found.")
     ] = False
@@ -81,28 +97,34 @@ class CubeOptions:
     @property
     def for_tables(self) -> dict[str, Any]:
         """The options of ``open_table``."""
-        return {"wavelengths": self.wavelengths, "scale": self.scale, "worksheet": self.worksheet}
+        names = ("wavelengths", "kind", "scale", "worksheet")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def opening(self) -> "Opening":
+        """These options, with paths that hold in any working folder."""
+        from napari_hsi.io.cubes import pixel_sides
+        from napari_hsi.spectra.opening import Opening
+
+        files = (self.white, self.dark, self.white_reflectance, self.wavelengths)
+        white, dark, panel, wavelengths = map(_absolute_if_a_file, files)
+        return Opening(
+            calibrate=not self.raw,
+            kind=cast(Any, self.kind),
+            white=white,
+            dark=dark,
+            white_region=self.white_region,
+            white_reflectance=panel,
+            wavelengths=wavelengths,
+            scale=self.scale,
+            pixel_size_mm=pixel_sides(self.pixel_size_mm) if self.pixel_size_mm else None,
+            variable=self.variable,
+        )
 
     @property
     def open(self) -> "Callable[[Path], xr.DataArray]":
         """The function that opens a cube, calibrated where references are given or found."""
-        from napari_hsi.io.cubes import open_cube, pixel_sides
-        from napari_hsi.spectra.calibration import open_scan
-
-        options: dict[str, Any] = {
-            "wavelengths": self.wavelengths,
-            "scale": self.scale,
-            "variable": self.variable,
-            "pixel_size_mm": self.pixel_size_mm and pixel_sides(self.pixel_size_mm),
-        }
-        if not self.raw:
-            region = self.white_region and (self.white_region[:2], self.white_region[2:])
-            white, dark = (path and path.resolve() for path in (self.white, self.dark))
-            options |= {"white": white, "dark": dark, "white_region": region}
-        given = {name: value for name, value in options.items() if value is not None}
-        opener: Callable[..., xr.DataArray] = open_cube if self.raw else open_scan
-        # The plain function is the API's default, so either can resume the other's run.
-        return functools.partial(opener, **given) if given else opener
+        return self.opening.opener
 
 
 @dataclass(frozen=True)
@@ -145,8 +167,18 @@ class SampleOptions:
         str | None,
         Option(
             metavar="FILE",
-            help="Cubes: the image or GeoJSON of painted classes; {name} is each cube's name. "
+            help="Cubes: the image or GeoJSON of painted classes; {name} is each cube's name, "
+            "and {day} its field of that name. "
             "By default {name}_labels.tif (or .png, .geojson) beside each cube.",
+        ),
+    ] = None
+    class_names: Annotated[
+        list[str] | None,
+        Option(
+            "--class-name",
+            metavar="VALUE=NAME",
+            help="Name a value or colour of the labels, as in 1=leaf or #00ff00=fat. May be "
+            "repeated. Colours that are not named stay unlabelled.",
         ),
     ] = None
     label: Annotated[
@@ -190,6 +222,7 @@ class SampleOptions:
                     scans,
                     self.labels,
                     recipe,
+                    names=dict(text.partition("=")[::2] for text in self.class_names or ()),
                     opener=self.cubes.open,
                     progress=progress,
                     pattern=self.pattern,
@@ -224,6 +257,13 @@ class SampleOptions:
         return joined.table
 
 
+def _absolute_if_a_file(given: Path | str | None) -> str | None:
+    if given is None:
+        return None
+    exists = os.path.exists(given)  # noqa: PTH110 (never raises)
+    return str(Path(given).resolve() if exists else given)
+
+
 def is_table_file(path: Path) -> bool:
     """Say whether a path names a table of spectra rather than a cube."""
-    return path.suffix.lower() in TABLE_SUFFIXES
+    return Path(path.name.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES

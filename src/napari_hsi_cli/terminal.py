@@ -1,5 +1,6 @@
 """What commands print. Results go to standard output; progress and notes to standard error."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
 
     from napari_hsi.core.progress import Progress
     from napari_hsi.learn.validation.result import Evaluation
@@ -23,6 +25,16 @@ def note(*texts: str) -> None:
     """Print remarks that are not the result."""
     for text in texts:
         typer.echo(f"Note: {text}", err=True)
+
+
+def fail_if_cubes_failed(*tables: "xr.DataArray") -> None:
+    """End with a failing status if extraction had to leave cubes out."""
+    failed = [name for table in tables for name in json.loads(table.attrs.get("failures", "{}"))]
+    if failed:
+        from napari_hsi.core.errors import some_of
+
+        typer.echo(f"Error: these cubes could not be used: {some_of(failed)}.", err=True)
+        raise typer.Exit(1)
 
 
 def show(frame: "pd.DataFrame", *, index: bool = True) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support.envi_cases import COUNTS, Envi
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.io import folders
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.io.finding import find_cubes, is_cube_file

@@ -9,9 +9,10 @@ from support.envi_cases import COUNTS, WAVELENGTHS, Envi
 from support.progress import cancel_at
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import image_like, kind_of, make_cube
+from napari_hsi.core.cube import image_like, make_cube
 from napari_hsi.core.errors import CancelledError, HsiError
 from napari_hsi.core.grid import grid_coords, pixel_size_mm, transform_of
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.source import ArraySource
 from napari_hsi.io.cubes import open_cube

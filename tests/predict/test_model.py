@@ -128,8 +128,9 @@ def test_other_wavelengths_or_values_are_refused(model):
 def test_a_model_of_selected_bands_reads_only_those(tmp_path, monkeypatch):
     recipe = hsi.Recipe(bands={"wavelengths": [460, 500, 540]}, classifier="lda")
     model = hsi.train(recipe, hsi.extract(CUBE, LABELS, recipe))
+    scan = hsi.open_cube(write_envi(tmp_path / "scan.hdr", CUBE.values))
     read = record_bands_of_files(monkeypatch)
-    found = model.predict(hsi.open_cube(write_envi(tmp_path / "scan.hdr", CUBE.values))).values
+    found = model.predict(scan).values
     assert read == {6, 10, 14}
     np.testing.assert_array_equal(model.predict(CUBE.sel(wavelength=[460, 500, 540])), found)
 

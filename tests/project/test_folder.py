@@ -10,8 +10,8 @@ import pytest
 import napari_hsi as hsi
 from napari_hsi.project import cubes
 from napari_hsi.project.autosave import Autosaver, check_free
-from napari_hsi.project.entries import Opening
 from napari_hsi.project.folder import PROJECT_FILE, save_project
+from napari_hsi.spectra.opening import Opening
 
 
 def trained(project):

@@ -5,8 +5,8 @@ import pytest
 from support.command import run
 
 import napari_hsi as hsi
-from napari_hsi.project.entries import Opening
 from napari_hsi.project.job import Job, _quoted_for_windows
+from napari_hsi.spectra.opening import Opening
 
 
 @pytest.mark.parametrize(
@@ -19,9 +19,9 @@ from napari_hsi.project.job import Job, _quoted_for_windows
 def test_the_command_and_the_script_are_the_same_job(opening, tmp_path, capsys):
     scan = hsi.samples.simulate_tray(tmp_path / 'a "b" $c', height=30, width=40, bands=31)
     job = Job(scan.path.parent, tmp_path / "maps & more", opening, "{kind}_{number}")
-    table = hsi.extract(job.opener(scan.path), hsi.open_map(scan.truth_path).values)
+    table = hsi.extract(job.opening.opener(scan.path), hsi.open_map(scan.truth_path).values)
     model = hsi.train(hsi.Recipe(classifier="lda"), table).save(tmp_path / "m.hsi")
-    first = hsi.classify(model, job.folder, job.out, opener=job.opener, **job.options)
+    first = hsi.classify(model, job.folder, job.out, opener=job.opening.opener, **job.options)
     assert not first.failures
     assert run(*shlex.split(job.as_command(model))[1:]) == 0
     exec(job.as_python(model), {})

@@ -8,10 +8,10 @@ import pytest
 
 import napari_hsi as hsi
 from napari_hsi.project import classes, cubes
-from napari_hsi.project.entries import Opening
 from napari_hsi.project.folder import save_project
 from napari_hsi.project.project import Project
 from napari_hsi.project.script import as_python
+from napari_hsi.spectra.opening import Opening
 
 ODD = "it's \"odd\"\\n ''' {x}"
 

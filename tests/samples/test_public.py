@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from tensorly.datasets import load_indian_pines
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import MissingDependencyError
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.samples.public import indian_pines
 

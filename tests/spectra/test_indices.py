@@ -78,7 +78,10 @@ def test_layout_does_not_matter(cube):
 
 def test_a_calibrated_index_reads_only_its_bands(cube):
     raw, source = recording_cube(VALUES, WAVELENGTHS, kind="counts")
-    result = index(calibrate(raw, white=cube[:, :1] * 0 + 2), "NDVI").compute()
+    calibrated = calibrate(raw, white=cube[:, :1] * 0 + 2)
+    assert len(source.bands_read) <= 16  # of a few pixels, to check the references
+    source.bands_read.clear()
+    result = index(calibrated, "NDVI").compute()
     assert source.bands_read == {270, 400}
     assert result.attrs["bands_used"] == [670, 800]
 
@@ -141,4 +144,4 @@ def test_real_kernel_matches_spectral(real_data):
     red, nir = (int(np.abs(kernel["wavelength"].values - w).argmin()) for w in (670, 800))
     counts = np.fromfile(path.with_suffix(".raw"), "<u2").reshape(kernel.sizes["y"], 580, -1)
     expected = spectral.ndvi(counts.transpose(0, 2, 1), red, nir)
-    np.testing.assert_allclose(index(kernel, "NDVI"), expected, atol=1e-6)
+    np.testing.assert_allclose(index(kernel, INDICES["NDVI"].formula), expected, atol=1e-6)

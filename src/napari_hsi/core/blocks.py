@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
 
+from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import (
     Chunks,
@@ -70,19 +71,19 @@ class Block:
     ) -> Iterator[tuple[slice | Indices, Floats]]:
         """Yield read-only float32 (pixel, band) tiles, each with its places in the flat block.
 
-        Only the pixels that ``keep`` marks are read.
+        Only the pixels that ``keep`` marks are read. Those that are zero in every band are NaN.
         """
-        width = self.shape[1]
+        width, source = self.shape[1], without_blanks(self.source)
         if keep is None or keep.all():
             for part, rows in strips(self.rows, len(bands) * width):
-                window = self.source.read(bands, rows, self.cols)
+                window = source.read(bands, rows, self.cols)
                 yield slice(part.start * width, part.stop * width), as_spectra(window)
             return
         kept, step = np.flatnonzero(keep), max(TILE_BYTES // (4 * len(bands)), 1)
         for start in range(0, len(kept), step):
             places = kept[start : start + step]
             ys, xs = np.divmod(places, width)
-            yield places, self.source.gather(bands, ys + self.rows.start, xs + self.cols.start)
+            yield places, source.gather(bands, ys + self.rows.start, xs + self.cols.start)
 
 
 def map_blocks(

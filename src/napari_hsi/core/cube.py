@@ -7,9 +7,14 @@ Attribute           Meaning
 ==================  ==========================================================================
 ``source``          the path that was opened
 ``inputs``          JSON list of every file the values come from; outputs never replace these
-``kind``            "counts" or "reflectance"; absent when the file does not say
+``kind``            counts, radiance, reflectance or absorbance, before any steps; see ``kinds``
+``kind_stated``     1 where floats are counts on the user's word, however small they are
+``usual_scale``     what the maker stores for 100%, in a file that may as well hold counts
+``weak_bands``      JSON list of the numbers of bad bands that hold values, but only faint ones
 ``file_shape``      (bands, height, width) of the file, which lines a cut up with its references
+``first_column``    of the camera's columns, the one at which a cropped file starts
 ``exposure``        exposure time, in the camera's own unit
+``sensor_gain``     the camera's gain setting, in its own unit
 ``saturation``      the count at which the sensor saturates
 ``inferred_unit``   the unit assumed for wavelengths where the file gave none
 ``snapshot``        1 for a camera that records whole frames
@@ -27,18 +32,16 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.lazy import DIMS, Chunks, lazy_cube, source_of
+from napari_hsi.core.lazy import DIMS, Chunks, lazy_cube
 from napari_hsi.core.source import Source, Subset
 from napari_hsi.core.typing import PathLike
-
-Kind = Literal["counts", "reflectance"]
 
 FILE_EXTENSIONS = re.compile(
     r"(?:\.(?:hdr|raw|dat|img|bi[lpn]|bsq|hyspex|tiff?|btf|nc4?|cdf|he?5|hdf5?|zarr|mat|npy"
@@ -111,15 +114,6 @@ def in_ascending_order(data: xr.DataArray) -> xr.DataArray:
 def is_table(data: Any) -> bool:
     """Say whether ``data`` is meant as a table rather than as a cube."""
     return isinstance(data, xr.DataArray) and not {"y", "x"} & set(data.dims) and data.ndim < 3
-
-
-def kind_of(data: xr.DataArray) -> Kind | None:
-    """Return what the values are, or None when that is not known."""
-    kind = data.attrs.get("kind")
-    if kind == "counts" and data.dtype.kind == "f" and data.dims == DIMS:
-        # Attributes outlive arithmetic, so counts that a user calibrated by hand still carry it.
-        return kind if data.chunks is not None and source_of(data) is not None else None
-    return kind if kind in ("counts", "reflectance") else None
 
 
 def name_of(data: Described, default: str = "the cube") -> str:

@@ -1,14 +1,49 @@
-"""What the numbers are: counts, radiance, reflectance or absorbance."""
+"""What the numbers are: counts, radiance, reflectance or absorbance.
+
+The user's word comes first, then the header, then the type of the stored numbers. The answer is
+kept in the attribute ``kind``, and describes the values before any steps.
+"""
 
 import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Literal, cast, get_args
 
+import numpy as np
+import xarray as xr
+
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.lazy import DIMS
+from napari_hsi.core.sampling import sample_grid, spread_bands
+from napari_hsi.core.typing import Floats
 
 Kind = Literal["counts", "radiance", "reflectance", "absorbance"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+LARGEST_FRACTION = 2
+"""Hardly even glare is this bright in reflectance from 0 to 1."""
+KIND_ATTRIBUTES = ("kind", "kind_stated")
+
+
+def kind_of(data: xr.DataArray) -> Kind | None:
+    """Return what the values are, or None when that is not known.
+
+    Attributes outlive arithmetic, so counts that a user has calibrated by hand still claim to be
+    counts. A few of their pixels are read, to tell.
+    """
+    kind, attrs = data.attrs.get("kind"), data.attrs
+    in_doubt = kind == "counts" and data.dtype.kind == "f" and set(data.dims) == set(DIMS)
+    if in_doubt and "kind_stated" not in attrs and "steps" not in attrs:
+        cube = data.transpose(*DIMS)
+        if are_fractions(sample_grid(cube, spread_bands(Axis.of(cube)))):
+            return None
+    return kind if kind in KINDS else None
+
+
+def are_fractions(values: Floats) -> bool:
+    """Say whether nearly all values are small enough for reflectance from 0 to 1."""
+    known = values[np.isfinite(values)]
+    return bool(len(known) and np.count_nonzero(known > LARGEST_FRACTION) <= 0.05 * len(known))
 
 
 def stated_kind(kind: str | None, scale: float | None = None) -> Kind | None:
@@ -24,5 +59,5 @@ def stated_kind(kind: str | None, scale: float | None = None) -> Kind | None:
 
 def with_kind(attrs: Mapping[Any, Any], kind: Kind | None) -> dict[Any, Any]:
     """Return the attributes, saying that the values are of this kind."""
-    kept = {key: value for key, value in attrs.items() if key != "kind"}
+    kept = {key: value for key, value in attrs.items() if key not in KIND_ATTRIBUTES}
     return kept if kind is None else kept | {"kind": kind}

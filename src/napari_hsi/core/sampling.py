@@ -1,13 +1,24 @@
 """Reading chosen pixels, and seeded samples that do not depend on the chunks."""
 
+import math
+from collections.abc import Callable
+from typing import Any
+
+import dask
 import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.cube import name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import chunks_of, source_of
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.source import TILE_BYTES, ArraySource, Source
+from napari_hsi.core.threads import local_scheduler
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+
+GRID = (8, 64)
+"""The lines and columns of a first look at a cube."""
 
 
 def read_pixels(
@@ -17,13 +28,84 @@ def read_pixels(
     bands = np.arange(len(cube)) if bands is None else bands
     source = source_of(cube)
     if source is None:
-        return np.asarray(cube.data.vindex[:, ys, xs][:, bands], np.float32)
+        pixels = np.asarray(cube.data.vindex[:, ys, xs], np.float32)
+        return _pick(pixels, bands)
+    source = without_blanks(source)
     spectra = np.empty((len(ys), len(bands)), np.float32)
     strip = np.searchsorted(np.cumsum(chunks_of(cube)[0]), ys, side="right")
     for number in np.unique(strip):
         places = np.flatnonzero(strip == number)
         spectra[places] = source.gather(bands, ys[places], xs[places])
     return spectra
+
+
+def sample_grid(
+    cube: xr.DataArray, bands: Indices | None = None, shape: tuple[int, int] = GRID
+) -> Floats:
+    """Read (pixel, band) spectra at even steps along a few lines, to see what the values are like.
+
+    Lines are quick to read from any file. The pixels are the same however the cube is held.
+    """
+    bands = np.arange(len(cube)) if bands is None else bands
+    if (source := source_of(cube)) is not None:
+        return sample_source(source, bands, shape)
+    pixels = _grid_of(cube.data, shape).compute(scheduler=local_scheduler())
+    return _pick(pixels, bands)
+
+
+def with_check(
+    cube: xr.DataArray, bands: Indices, check: Callable[[Floats], Callable[[Array], Array] | None]
+) -> xr.DataArray:
+    """Show ``sample_grid`` to a check: now or, if only dask can compute the cube, when it does.
+
+    In that case, a function that the check returns is applied to each (band, y, x) block.
+    """
+    if source_of(cube) is not None:
+        check(sample_grid(cube, bands))
+        return cube
+    values = cube.data.rechunk({0: -1})
+    outcome = dask.delayed(_run_check)(check, _grid_of(values, GRID), bands)
+    return cube.copy(data=values.map_blocks(_after_check, outcome, meta=values._meta))
+
+
+def _run_check(check: Callable[[Floats], Any], pixels: Array, bands: Indices) -> Any:
+    return check(_pick(pixels, bands))
+
+
+def _after_check(block: Array, change: Callable[[Array], Array] | None) -> Array:
+    return block if change is None else change(block)
+
+
+def _grid_of(values: Any, shape: tuple[int, int]) -> Any:
+    lines, columns = grid_places(values.shape, shape)
+    return values[:, lines][:, :, columns].reshape(len(values), -1).T
+
+
+def sample_source(source: Source, bands: Indices, shape: tuple[int, int] = GRID) -> Floats:
+    """As ``sample_grid``, of a source."""
+    lines, columns = grid_places(source.shape, shape)
+    source = without_blanks(source)
+    if math.prod(source.shape) * 4 <= TILE_BYTES * 8:
+        return source.gather(bands, lines.repeat(len(columns)), np.tile(columns, len(lines)))
+    return np.concatenate([source.gather(bands, np.full_like(columns, y), columns) for y in lines])
+
+
+def grid_places(size: tuple[int, ...], shape: tuple[int, int] = GRID) -> list[Indices]:
+    """Return the lines and the columns that ``sample_grid`` reads."""
+    counts = [(total, min(total, most)) for total, most in zip(size[1:], shape, strict=True)]
+    return [(2 * np.arange(count) + 1) * total // (2 * count) for total, count in counts]
+
+
+def spread_bands(axis: Axis, count: int = 16) -> Indices:
+    """Return up to ``count`` good bands at even steps."""
+    bands = axis.good_bands if axis.good.any() else np.arange(len(axis))
+    return bands[np.unique(np.linspace(0, len(bands) - 1, count).astype(int))]
+
+
+def _pick(pixels: Floats, bands: Indices) -> Floats:
+    """Return some bands of whole (pixel, band) spectra that dask computed."""
+    source, places = without_blanks(ArraySource(pixels.T[:, None])), np.arange(len(pixels))
+    return source.gather(bands, np.zeros_like(places), places)
 
 
 def sample_spectra(

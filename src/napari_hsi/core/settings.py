@@ -13,9 +13,20 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError, choices
 
 
-def option(default: Any, help: str, *, min: float | None = None, max: float | None = None) -> Any:
-    """Declare a field with its help text and the inclusive limits of its numbers."""
-    return field(default=default, metadata={"help": help, "min": min, "max": max})
+def option(
+    default: Any,
+    help: str,
+    *,
+    min: float | None = None,
+    max: float | None = None,
+    learned: bool = False,
+) -> Any:
+    """Declare a field with its help text and the inclusive limits of its numbers.
+
+    A ``learned`` field is filled in from data, so no form shows it.
+    """
+    about = {"help": help, "min": min, "max": max, "learned": learned}
+    return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True)

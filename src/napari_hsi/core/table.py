@@ -17,6 +17,13 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Array, Flags
 
 DIMS = ("sample", "wavelength")
+WEIGHT = "sample_weight"
+"""The column that says how many labelled pixels each row of a random sample stands for."""
+OWN_COLUMNS = frozenset(
+    {"label", "group", "cube", "file", "object", "region", "problem", "area", "area_mm2", WEIGHT}
+    | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm"}
+)
+"""The names that extraction gives a meaning of its own."""
 
 
 def make_table(
@@ -62,4 +69,4 @@ def regrouped(table: xr.DataArray, group: Any) -> xr.DataArray:
     values = column(table, group) if isinstance(group, str) else np.asarray(group)
     if values.shape != (len(table),):
         raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
-    return table.assign_coords(group=("sample", values))
+    return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by="group")

@@ -11,7 +11,7 @@ from napari_hsi.core.errors import HsiError, MissingDependencyError
 from napari_hsi.core.typing import PathLike
 
 if TYPE_CHECKING:
-    from napari_hsi.project.entries import Opening
+    from napari_hsi.spectra.opening import Opening
 
 ROOMY = 1500, 900
 _NO_BINDING = 3

@@ -10,7 +10,7 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import kind_of
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.gui.state.curves import STAGES, Curve
 from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs

@@ -6,7 +6,7 @@ from typing import Any
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import DIMS, Chunks, default_chunks, parts
-from napari_hsi.core.source import Source
+from napari_hsi.core.source import Source, Subset
 from napari_hsi.io.tiles import TiledSource
 
 ChunkSizes = int | str | Mapping[str, Any] | Sequence[Any] | None
@@ -14,6 +14,7 @@ ChunkSizes = int | str | Mapping[str, Any] | Sequence[Any] | None
 
 def choose_chunks(source: Source, wanted: ChunkSizes) -> Chunks:
     """Return the blocks that a user asked for; by default they line up with the file's own."""
+    source = source.parent if isinstance(source, Subset) else source  # without its alpha band
     _, height, width = source.shape
     heights, widths = default_chunks(source.shape)
     rows, cols = heights[0], widths[0]

@@ -5,7 +5,6 @@ import math
 import os
 import re
 from contextlib import suppress
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,29 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.cube import make_cube
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, HsiError
+from napari_hsi.core.kinds import Kind, stated_kind, with_kind
+from napari_hsi.core.source import MappedSource
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.captures import scan_of
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
 from napari_hsi.io.formats import existing, read_stored
+from napari_hsi.io.orientation import bands_are_at_the_other_end
+from napari_hsi.io.references import has_white
 from napari_hsi.io.stored import Stored
 from napari_hsi.io.units import axis_of
+
+SMALL_CUBE = 2**22
 
 
 def open_cube(
     path: PathLike,
     *,
     wavelengths: Any = None,
+    kind: Kind | None = None,
     scale: float | None = None,
     variable: str | None = None,
     pixel_size_mm: float | tuple[float, float] | None = None,
@@ -38,10 +46,13 @@ def open_cube(
     ----------
     path
         An ENVI header or data file; a TIFF, netCDF, HDF5, MATLAB or .npy file; a Zarr store;
-        a camera's capture folder; or a folder with one TIFF for each band.
+        a camera's capture folder; or a folder with one TIFF or PNG for each band.
     wavelengths
         In nm and in the file's band order: numbers, a range such as "450-850", or a text file.
         They replace the file's own.
+    kind
+        What the values are: "counts", "radiance", "reflectance" or "absorbance". By default the
+        header says, or else whole numbers are counts.
     scale
         The stored number that means 100% reflectance, such as 10000. It replaces the file's own
         scale, gain and offset.
@@ -52,21 +63,32 @@ def open_cube(
     chunks
         Rows per block, or sizes such as ``{"y": 64, "x": 256}``. Blocks hold whole spectra.
     """
-    stored, axis, attrs = read_cube(path, wavelengths, scale, variable)
+    stored, axis, attrs = read_cube(path, wavelengths, kind, scale, variable)
     if pixel_size_mm is not None:
         attrs["pixel_size_mm"] = pixel_sides(pixel_size_mm)
     blocks = choose_chunks(stored.source, chunks)
-    return make_cube(stored.values(), axis, grid=stored.grid, attrs=attrs, chunks=blocks)
+    values = stored.values()
+    if values.dtype.kind == "f":
+        values = without_blanks(values)
+    cube = make_cube(values, axis, grid=stored.grid, attrs=attrs, chunks=blocks)
+    # A large compressed file is looked at only when it is used, since that means decoding it.
+    if isinstance(stored.source, MappedSource) or math.prod(cube.shape) <= SMALL_CUBE:
+        return with_empty_bands_marked(cube)
+    return cube
 
 
 def read_cube(
-    path: PathLike, wavelengths: Any = None, scale: float | None = None, variable: str | None = None
+    path: PathLike,
+    wavelengths: Any = None,
+    kind: Kind | None = None,
+    scale: float | None = None,
+    variable: str | None = None,
 ) -> tuple[Stored, Axis, dict[str, Any]]:
     """Return the values, the axis and the attributes of a cube's file."""
     given = existing(path)
     stored = read_stored(scan_of(given), variable)
     axis, note = axis_of(stored, None if wavelengths is None else _given(wavelengths, stored))
-    return stored, axis, describe_values(stored, given, scale) | note
+    return stored, axis, describe_values(stored, given, kind, scale) | note
 
 
 def pixel_sides(size: Any) -> tuple[float, float]:
@@ -87,28 +109,38 @@ def _given(wavelengths: Any, stored: Stored) -> Floats:
 
     if isinstance(wavelengths, str | os.PathLike) and os.path.isfile(wavelengths):  # noqa: PTH113
         stored.files.append(existing(wavelengths))
-    try:
-        return parse_wavelengths(wavelengths, stored.source.shape[0])
-    except HsiError:
-        if stored.turned is not None:
-            with suppress(HsiError):
-                stored.source = stored.turned()
-                return parse_wavelengths(wavelengths, stored.source.shape[0])
-        raise
+    fitting, errors = [], []
+    for source in [stored.source, *([] if stored.turned is None else [stored.turned()])]:
+        try:
+            fitting.append((source, parse_wavelengths(wavelengths, source.shape[0])))
+        except HsiError as error:
+            errors.append(error)
+    if not fitting:
+        raise errors[0]
+    turned = len(fitting) == 2 and bands_are_at_the_other_end(fitting[0][0], fitting[1][0])
+    stored.source, values = fitting[turned]
+    return values
 
 
-def describe_values(stored: Stored, path: Path, scale: float | None = None) -> dict[str, Any]:
-    """Return the attributes of a file's values, having put a user's scale into ``stored``."""
+def describe_values(
+    stored: Stored, path: Path, kind: Kind | None = None, scale: float | None = None
+) -> dict[str, Any]:
+    """Return the attributes of a file's values, having put their scale into ``stored``."""
     attrs = stored.attrs | (stored.record.attrs if stored.record else {})
-    scale = stored.usual_scale if scale is None else scale
+    if (stated := stated_kind(kind, scale)) is not None:
+        attrs = with_kind(attrs, stated)
+    if scale is None and stored.usual_scale is not None:
+        if "kind" not in attrs:
+            # The maker saves counts and reflectance alike, but only counts come with a white.
+            attrs["usual_scale"] = stored.usual_scale
+            attrs["kind"] = "counts" if has_white(path) else "reflectance"
+        scale = stored.usual_scale if attrs["kind"] == "reflectance" else None
     if scale is not None:
-        if not isinstance(scale, Real) or not 0 < float(scale) < math.inf:
-            raise DataError(
-                f"scale is the stored number that means 100%, such as 10000: {scale!r}."
-            )
-        stored.gain, stored.offset, attrs["kind"] = 1 / float(scale), 0.0, "reflectance"
-    elif stored.source.dtype.kind in "iu" and not stored.is_scaled:
+        stored.gain, stored.offset = 1 / float(scale), 0.0
+    if stored.source.dtype.kind in "iu" and not stored.is_scaled:
         attrs.setdefault("kind", "counts")
+    elif stated == "counts":
+        attrs["kind_stated"] = 1
     if "saturation" in attrs and stored.is_scaled:
         ceiling = np.float32(min(attrs.pop("saturation"), 1e30))
         if np.size(stored.gain) == 1 and not np.any(stored.offset):

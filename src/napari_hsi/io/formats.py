@@ -61,6 +61,9 @@ def read_stored(path: Path, variable: str | None = None, *, as_map: bool = False
             return read_band_files(path)
         if found == "envi" or path.suffix.lower() in DATA_SUFFIXES:
             return read_envi(path)
+    from napari_hsi.io.spectrometers import refuse_spectrometer_file
+
+    refuse_spectrometer_file(path)
     raise FileError(
         f"{path} is of no known format and has no ENVI header beside it. "
         "ENVI, TIFF, netCDF, HDF5, Zarr, MATLAB and .npy files can be opened."

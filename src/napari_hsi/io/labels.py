@@ -51,7 +51,7 @@ def open_labels(
     """
     file = Path(path).expanduser().absolute()
     inputs = [str(file)]
-    by_value, by_colour = _sorted_names(names or {})
+    by_value, by_colour = sorted_names(names or {})
     if file.suffix.lower() in (".geojson", ".json"):
         values, legend = _from_polygons(file, cube, label, field, by_value)
     elif (colours := _read_colours(file, cube, named=bool(by_colour))) is not None:
@@ -73,7 +73,7 @@ def open_labels(
     return legend.attach(labels).assign_attrs(inputs=json.dumps(inputs_of(cube) + inputs))
 
 
-def _sorted_names(names: Names) -> tuple[dict[int, str], dict[int, str]]:
+def sorted_names(names: Names) -> tuple[dict[int, str], dict[int, str]]:
     """Split names into those of values and those of colours."""
     by_value: dict[int, str] = {}
     by_colour: dict[int, str] = {}

@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.kinds import kind_of
 
 KEY = "napari_hsi"
-TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group")
-_NUMBERS = ("exposure", "saturation", "snapshot")
+TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands")
+_NUMBERS = ("exposure", "sensor_gain", "saturation", "snapshot", "kind_stated")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Record:
             kept.pop("legend", None)  # xarray hands a map's attributes on to ``classes == 3``
         if "pixel_size_mm" in data.attrs and (size := pixel_size_mm(data)):
             kept["pixel_size_mm"] = [float(side) for side in size]
+        if "origin" in data.attrs:
+            kept["origin"] = [int(place) for place in data.attrs["origin"]]
         if "wavelength" in data.dims:
             axis = Axis.of(data)
             numbered = axis.wavelengths is None and "steps" in kept
@@ -63,6 +65,9 @@ class Record:
             if "pixel_size_mm" in found.attrs:
                 height, width = map(float, found.attrs["pixel_size_mm"])
                 attrs["pixel_size_mm"] = (height, width)
+            if "origin" in found.attrs:
+                top, left = map(int, found.attrs["origin"])
+                attrs["origin"] = (top, left)
             layers = {dim: list(labels) for dim, labels in found.layers.items()}
             if {"y", "x"} & set(layers) or any(np.ndim(v) != 1 for v in layers.values()):
                 raise ValueError("layers are a list of labels")

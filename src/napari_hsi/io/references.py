@@ -1,15 +1,16 @@
 """Finding the white and dark references that lie beside a scan."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from napari_hsi.core.errors import FileError, some_of
+from napari_hsi.core.errors import FileError, HsiError, some_of
 from napari_hsi.core.typing import PathLike
-from napari_hsi.io.captures import cubes_among, scan_of
+from napari_hsi.io.captures import cubes_among, main_file, scan_of
 from napari_hsi.io.folders import Folder, list_folder
-from napari_hsi.io.formats import existing, expanded
+from napari_hsi.io.formats import existing, expanded, format_of, read_stored
 from napari_hsi.io.reference_names import Role, folded_stem, roles_in
 
 
@@ -35,7 +36,7 @@ def find_reference(path: PathLike, color: str) -> Path | None:
     names, stem = _names_by_role(list_folder(scan.parent)), folded_stem(scan.name)
     for owner in (stem, None):
         others = [name for name in names.get(Role(color, owner), []) if folded_stem(name) != stem]
-        found = cubes_among(scan.parent, others)
+        found = cubes_among(scan.parent, others) or _single_lines(scan, others)
         if len(found) > 1:
             raise FileError(
                 f"{scan.name} has {len(found)} possible {color} references: "
@@ -50,6 +51,39 @@ def find_reference(path: PathLike, color: str) -> Path | None:
             "their reflectances would differ. Put it back, or name one (dark= or --dark)."
         )
     return None
+
+
+def find_dark_of_white(white: PathLike) -> Path | None:
+    """Find the dark that was recorded with a white reference, as Specim's ``WHITEDARKREF_``."""
+    path = existing(white)
+    folder = list_folder(path.parent)
+    if (role := roles_in(folder).get(folded_stem(path.name))) is None:
+        return None
+    names = _names_by_role(folder).get(Role("whitedark", role.owner), [])
+    return next(iter(cubes_among(path.parent, names)), None)
+
+
+def has_white(path: PathLike) -> bool:
+    """Say whether a scan is a white or dark reference, or lies beside a white one."""
+    try:
+        return is_reference(path) or find_reference(path, "white") is not None
+    except FileError:
+        return True
+
+
+def _single_lines(scan: Path, names: list[str]) -> list[Path]:
+    """Return the files that hold one line or spectrum of the scan's camera, as a flat array."""
+    found = []
+    for path in dict.fromkeys(main_file(scan.parent / name) for name in names):
+        if format_of(path) is None:
+            continue
+        with suppress(HsiError):
+            _, *sides = read_stored(path, as_map=True).source.shape
+            # Where the scan's bands are at the other end, they pass for its height or width.
+            size = read_stored(scan).source.shape
+            if sides != list(size[1:]) and set(sides) <= {1, *size}:
+                found.append(path)
+    return found
 
 
 def is_reference(path: PathLike) -> bool:

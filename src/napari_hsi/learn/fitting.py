@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.table import OWN_COLUMNS, columns_of
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
     committee,
@@ -23,7 +24,7 @@ from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predict
 from napari_hsi.learn.fit.novelty import all_familiar, fit_novelty
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.samples import Samples
-from napari_hsi.predict.matching import level_range
+from napari_hsi.learn.specimens import TIME_COLUMN
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import batches_of, own_statistics
 from napari_hsi.predict.preparation import Preparation
@@ -31,8 +32,9 @@ from napari_hsi.predict.rule import Rule
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
-from napari_hsi.spectra.scaling import Channel, Standard
-from napari_hsi.spectra.steps import Msc
+from napari_hsi.spectra.plausibility import level_range
+from napari_hsi.spectra.scaling import Channel, Scaling, Standard
+from napari_hsi.spectra.steps import Absorbance, Msc
 from napari_hsi.spectra.transform import transform_rows
 
 EXAMPLES = 8
@@ -91,6 +93,7 @@ def prepare(recipe: Recipe, samples: Samples) -> Prepared:
         rows, samples = rows[complete], samples[complete]
     batches = batches_of(samples.table, recipe.scaling, samples.rows)
     if recipe.scaling is not None:
+        _refuse_missing_batches(recipe.scaling, samples)
         _refuse_one_class_batches(recipe, samples, batches)
         scales = {name: recipe.scaling.statistics(_part(rows, at)) for name, at in batches.items()}
         pooled = np.mean(list(scales.values()), axis=0)
@@ -131,7 +134,13 @@ def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
     groups = next((codes for codes in coded if codes.any()), None)
     recipe, bands = prepared.preparation.recipe, prepared.preparation.bands
     positions = bands.positions if recipe.features is None else None
-    return Problem(prepared.features, targets, n_classes, groups, recipe.seed, progress, positions)
+    weights = samples.weights if n_classes else None
+    if weights is not None:
+        weights = np.bincount(targets, weights) / np.bincount(targets)
+        weights = weights / weights.min() if np.ptp(weights) else None
+    return Problem(
+        prepared.features, targets, n_classes, groups, recipe.seed, progress, positions, weights
+    )
 
 
 def completed(recipe: Recipe, samples: Samples) -> Recipe:
@@ -142,13 +151,17 @@ def completed(recipe: Recipe, samples: Samples) -> Recipe:
     """
     extraction = json.loads(samples.table.attrs.get("extraction", "{}"))
     averaged_after = extraction.pop("averaged_after", None)
+    extraction.pop("fitting_mask", None)
+    replaced = extraction.pop("replaced_mask", None)
+    if replaced is not None and recipe.mask is not None and recipe.mask.to_dict() == replaced:
+        recipe = recipe.replace(mask=extraction["mask"])
     if recipe.mask is not None:
         extraction.pop("cleanup", None)
-    if averaged_after is not None and recipe.per_pixel:
-        recipe = recipe.replace(unit=None)
     empty = {slot: value for slot, value in extraction.items() if getattr(recipe, slot) is None}
     history = samples.history
     todo = history.remaining(recipe.steps)
+    if Absorbance() in todo and kind_of(samples.table) == "absorbance":
+        raise RecipeError("The table holds absorbance already. Leave out the absorbance step.")
     if Msc() in todo:
         sample = samples.thinned(20_000, recipe.seed).to_table()
         first, done = len(history.steps), History.of(apply_steps(sample, todo)).steps
@@ -202,6 +215,22 @@ def _features(preparation: Preparation, rows: Floats, batches: dict[str, Indices
     space, width = preparation.features(None)
     inputs, chain = space.restricted(np.arange(width))
     return np.ascontiguousarray(transform_rows(chain, rows, inputs))
+
+
+def _refuse_missing_batches(scaling: Scaling, samples: Samples) -> None:
+    """A table that says nothing of time is one day. Any other must have the named column."""
+    names = [name for name in columns_of(samples.table) if name not in OWN_COLUMNS]
+    if not isinstance(scaling, Channel) or not scaling.by:
+        return
+    if scaling.by.casefold() in map(str.casefold, columns_of(samples.table)):
+        return
+    times = [name for name in names if TIME_COLUMN.fullmatch(name.casefold())]
+    if times or scaling.by != Channel.by:
+        raise RecipeError(
+            f"The recipe scales by {scaling.by!r}, but the table has no such column. Set the "
+            f'scaling\'s "by" to one that it has, or to "" for one batch. '
+            f"{choices(times[0] if times else scaling.by, names)}"
+        )
 
 
 def _refuse_one_class_batches(

@@ -33,13 +33,14 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
         size = int(np.clip(len(samples) // 10, SMALLEST_SAMPLE, LARGEST_SAMPLE))
         samples = samples.thinned(size, recipe.seed)
     try:
-        scores, truth = _held_out_scores(model, samples, progress)
+        scores, truth, weights = _held_out_scores(model, samples, progress)
     except DataError as error:
         if decision.miss_rate is not None:
             raise DataError(f"The threshold for the miss rate cannot be set. {error}") from error
         return replace(model, notes=(*model.notes, f"Probabilities are not calibrated. {error}"))
     rule = replace(
-        model.rule, temperature=fit_temperature(scores, truth) if decision.calibrate else 1.0
+        model.rule,
+        temperature=fit_temperature(scores, truth, weights) if decision.calibrate else 1.0,
     )
     if decision.miss_rate is None or rule.positive is None:
         return replace(model, rule=rule)
@@ -47,7 +48,11 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
     if not positive.any():
         raise DataError(f"The miss rate cannot be set: {decision.positive} lies in one group only.")
     threshold = _threshold(evidence[positive], decision.miss_rate)
-    alarms = (evidence[~positive] >= threshold).mean() if (~positive).any() else np.nan
+    alarms = (
+        np.average(evidence[~positive] >= threshold, weights=weights[~positive])
+        if (~positive).any()
+        else np.nan
+    )
     note = (
         f"Threshold {threshold:.3g} for {decision.positive}, set on {positive.sum():,} held-out "
         f"positives; it raised false alarms on {alarms:.1%} of the other held-out samples."
@@ -57,19 +62,22 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
     return replace(model, rule=replace(rule, threshold=threshold), notes=(*model.notes, note))
 
 
-def fit_temperature(scores: Floats, truth: Indices) -> float:
+def fit_temperature(scores: Floats, truth: Indices, weights: Floats | None = None) -> float:
     """Return the temperature at which the mean confidence equals the accuracy.
 
     Maximum likelihood would let a few wild errors make every other answer too timid.
     """
     step = max(len(truth) // LARGEST_SAMPLE, 1)
     scores, truth = scores[::step], truth[::step]
+    weights = np.ones(len(truth)) if weights is None else weights[::step] / weights[::step].mean()
     # Laplace's rule stops short of certainty, which a few samples cannot justify.
-    accuracy = (np.count_nonzero(scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
+    accuracy = (weights @ (scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
     low, high = np.log(1e-3), np.log(1e5)
     for _ in range(20):
         middle = (low + high) / 2
-        confidence = Rule(float(np.exp(middle))).probabilities(scores).max(axis=1).mean()
+        confidence = (
+            Rule(float(np.exp(middle))).probabilities(scores).max(axis=1) @ weights / len(truth)
+        )
         low, high = (middle, high) if confidence > accuracy else (low, middle)
     return float(np.exp(middle))
 
@@ -82,7 +90,9 @@ def scores_for_all_classes(model: Model, scores: Floats, classes: np.ndarray) ->
     return wide
 
 
-def _held_out_scores(model: Model, samples: Samples, progress: Progress) -> tuple[Floats, Indices]:
+def _held_out_scores(
+    model: Model, samples: Samples, progress: Progress
+) -> tuple[Floats, Indices, Floats]:
     # With few groups, a refit on two thirds of them is much worse than the model it stands for.
     split = cross_validation(
         samples, folds=5 if len(samples) < SMALLEST_SAMPLE else 3, seed=model.recipe.seed
@@ -98,7 +108,9 @@ def _held_out_scores(model: Model, samples: Samples, progress: Progress) -> tupl
     if not usable.any():
         raise DataError("No class occurs in more than one group.")
     places = np.searchsorted(samples.classes, model.classes)
-    return scores[usable][:, places], np.searchsorted(places, samples.targets[usable])
+    weights = np.ones(len(samples)) if samples.weights is None else samples.weights
+    truth = np.searchsorted(places, samples.targets[usable])
+    return scores[usable][:, places], truth, weights[usable]
 
 
 def _threshold(positives: Floats, miss_rate: float) -> float:

@@ -12,8 +12,9 @@ import xarray as xr
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
-from napari_hsi.core.table import as_table, columns_of, is_missing
+from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.learn.specimens import with_specimens_as_groups
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.transform import transform_rows
 
@@ -42,6 +43,7 @@ class Samples:
                 "The table has no labels. Name their column (label= or --label); "
                 f"its columns are: {', '.join(columns_of(table)) or 'none'}."
             )
+        table = with_specimens_as_groups(table)
         labels = table["label"].values
         table, problems = _spectrum_problems(table)
         problems["no label"] = is_missing(labels) & ~np.any(list(problems.values()), axis=0)
@@ -74,6 +76,16 @@ class Samples:
         """The steps that the spectra have been through."""
         return History.of(self.table)
 
+    @property
+    def weights(self) -> Floats | None:
+        """How many labelled pixels each sample stands for, if they are a sample of those."""
+        if (column := self.column(WEIGHT)) is None:
+            return None
+        weights = pd.to_numeric(pd.Series(column), errors="coerce").fillna(1).to_numpy(float)
+        if not ((weights > 0) & (weights < np.inf)).all():
+            raise DataError(f"The column {WEIGHT} must hold numbers above 0.")
+        return weights
+
     def column(self, name: str) -> Array | None:
         """Return these rows of a column, or None if the table lacks it."""
         values = columns_of(self.table).get(name)
@@ -84,14 +96,18 @@ class Samples:
         return self.table.isel(sample=self.rows)
 
     def capped(self, count: int, seed: int) -> "Samples":
-        """Return about ``count`` seeded random samples, spread evenly over the classes."""
+        """Return about ``count`` seeded random samples, spread evenly over the classes.
+
+        The classes then count alike, so the samples have no weights.
+        """
         if len(self) <= count:
             return self
         order = np.random.default_rng(seed).permutation(len(self))
         if not self.is_regression:
             rank = pd.Series(order).groupby(self.targets[order]).cumcount().to_numpy()
             order = order[np.argsort(rank, kind="stable")]
-        return self[np.sort(order[:count])]
+        chosen = self[np.sort(order[:count])]
+        return replace(chosen, table=chosen.table.drop_vars(WEIGHT, errors="ignore"))
 
     def thinned(self, count: int, seed: int) -> "Samples":
         """Return about ``count`` seeded random samples, with the classes in their proportions."""

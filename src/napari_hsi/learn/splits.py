@@ -13,6 +13,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Indices
+from napari_hsi.learn.copies import FEWEST_COMPARED, copied_groups, spectrum_codes
 from napari_hsi.learn.samples import Samples
 from napari_hsi.recipes.recipe import Recipe
 
@@ -20,8 +21,6 @@ FOLDS = 5
 BLOCKS_ACROSS = 8
 BLOCK_BUFFER = 2
 """Pixels this near to a held-out block are not trained on."""
-COMPARED_BANDS = 8
-COPIED_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +75,17 @@ def find_groups(samples: Samples, column: str | None = None) -> Groups:
                 f"The table has no column {column!r}. {choices(column, columns_of(samples.table))}"
             )
         return _named_groups(values, "groups" if column == "group" else f"groups by {column}")
-    for name, what in [("group", "groups"), ("cube", "cubes")]:
+    by = samples.table.attrs.get("grouped_by", "group")
+    for name, what in [
+        ("group", "groups" if by == "group" else f"groups by {by}"),
+        ("cube", "cubes"),
+    ]:
         if (values := samples.column(name)) is not None:
             groups = _named_groups(values, what)
             if groups.count > 1 or (name == "group" and samples.column("y") is None):
                 return groups
+            if name == "group" and _are_tiles(samples):
+                return _blocks(samples)
     if (regions := samples.column("region")) is None or samples.column("y") is None:
         return single_samples(samples)
     groups = _named_groups(regions, "labelled regions")
@@ -188,28 +193,16 @@ def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -
 
 def with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]:
     """Merge groups that share identical spectra, as a scan and its converted copy do."""
-    values = samples.table.values
     bands = Axis.of(samples.table).good_bands
-    if len(bands) < COMPARED_BANDS:
+    if len(bands) < FEWEST_COMPARED:
         return groups, ""
-    bands = bands[np.linspace(0, len(bands) - 1, COMPARED_BANDS, dtype=int)]
-    keys = pd.util.hash_pandas_object(
-        pd.DataFrame(values[np.ix_(samples.rows, bands)]), index=False
-    )
-    spectrum = pd.factorize(keys)[0]
-    home = np.empty(spectrum.max() + 1, int)
-    home[spectrum] = groups.codes
-    moved = home[spectrum] != groups.codes
-    if not moved.any():
+    values = samples.table.values
+    pairs = copied_groups(spectrum_codes(values, bands, samples.rows), groups.codes)
+    if not pairs.size:
         return groups, ""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    pairs, shared = np.unique(
-        [groups.codes[moved], home[spectrum][moved]], axis=1, return_counts=True
-    )
-    # A few dark or saturated pixels can agree by chance.
-    pairs = pairs[:, shared >= COPIED_SHARE * np.bincount(groups.codes)[pairs].min(axis=0)]
     links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (groups.count,) * 2)
     count, merged = connected_components(links, directed=False)
     if count == groups.count:
@@ -235,8 +228,22 @@ def _named_groups(values: Array, what: str) -> Groups:
     return Groups(codes, what, np.asarray(names))
 
 
+def _are_tiles(samples: Samples) -> bool:
+    """Say whether the samples are from several tiles, whose places in their scans are known."""
+    places, cubes = samples.column("scan_y"), samples.column("cube")
+    if places is None or cubes is None or samples.column("group") is None:
+        return False
+    return not is_missing(places).any() and bool((cubes != cubes[0]).any())
+
+
+def _positions(samples: Samples, *, in_scan: bool) -> tuple[Indices, Indices]:
+    names = ("scan_y", "scan_x") if in_scan else ("y", "x")
+    ys, xs = (samples.table[name].values[samples.rows].astype(int) for name in names)
+    return ys, xs
+
+
 def _blocks(samples: Samples) -> Groups:
-    ys, xs = (samples.table[name].values[samples.rows] for name in "yx")
+    ys, xs = _positions(samples, in_scan=_are_tiles(samples))
     side = max(np.sqrt((np.ptp(ys) + 1) * (np.ptp(xs) + 1)) // BLOCKS_ACROSS, 4 * BLOCK_BUFFER)
     codes = pd.factorize(ys // side * (xs.max() + 1) + xs // side, sort=True)[0]
     return Groups(codes, f"{side:.0f}-pixel blocks", buffer=BLOCK_BUFFER)
@@ -244,24 +251,27 @@ def _blocks(samples: Samples) -> Groups:
 
 def surroundings(samples: Samples, shape: tuple[int, ...], reach: int) -> Flags:
     """Mark, in an image, the pixels within ``reach`` of these samples of one cube."""
+    return _around(*_positions(samples, in_scan=False), shape, reach)
+
+
+def _around(ys: Indices, xs: Indices, shape: tuple[int, ...], reach: int) -> Flags:
     from scipy.ndimage import maximum_filter
 
     image = np.zeros(shape, bool)
-    image[tuple(samples.table[name].values[samples.rows].astype(int) for name in "yx")] = True
+    image[ys, xs] = True
     return maximum_filter(image, 2 * reach + 1)
 
 
 def _near(samples: Samples, test: Flags, buffer: int) -> Flags:
     near = np.zeros(len(samples), bool)
-    if not buffer:
+    if not buffer or samples.column("y") is None or samples.column("x") is None:
         return near
-    ys, xs, cubes = (samples.column(name) for name in ("y", "x", "cube"))
-    if ys is None or xs is None:
-        return near
+    tiles = _are_tiles(samples) and len(pd.unique(samples.column("group"))) == 1
+    ys, xs = _positions(samples, in_scan=tiles)
+    cubes = None if tiles else samples.column("cube")
     cube_of = np.zeros(len(samples), int) if cubes is None else pd.factorize(cubes)[0]
     for cube in np.intersect1d(cube_of[test], cube_of[~test]):
         here = cube_of == cube
-        rows, cols = ys[here].astype(int), xs[here].astype(int)
-        shape = rows.max() + 1, cols.max() + 1
-        near[here] = surroundings(samples[here & test], shape, buffer)[rows, cols]
+        shape = ys[here].max() + 1, xs[here].max() + 1
+        near[here] = _around(ys[here & test], xs[here & test], shape, buffer)[ys[here], xs[here]]
     return near

@@ -7,7 +7,7 @@ import xarray as xr
 
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
-from napari_hsi.learn.auto.leaf_mask import with_leaf_mask
+from napari_hsi.learn.auto.sample_mask import with_sample_mask
 from napari_hsi.learn.fitting import fit_model
 from napari_hsi.learn.probabilities import calibrated
 from napari_hsi.learn.samples import Samples
@@ -25,7 +25,7 @@ def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent)
     """
     recipe, samples = recipe_and_samples(recipe, table)
     model = calibrated(search_and_fit(recipe, samples, progress), samples, progress)
-    return with_leaf_mask(model, samples) if isinstance(recipe.classifier, Auto) else model
+    return with_sample_mask(model, samples, wanted=isinstance(recipe.classifier, Auto))
 
 
 def search_and_fit(

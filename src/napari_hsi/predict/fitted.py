@@ -5,21 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import Kind, kind_of, name_of
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import Kind
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.predict.matching import check_kind, check_level, match_bands
+from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import NO_CLASS, Rule
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.history import History, describe
-from napari_hsi.spectra.steps import BandPick, Resample
+from napari_hsi.spectra.steps import BandPick
 from napari_hsi.spectra.transform import Chain, Linear, Transform
 
 KEPT_SCORERS = 16
@@ -57,16 +56,6 @@ class Fitted:
         """Whether the model predicts a measured value rather than a class."""
         return not len(self.classes)
 
-    def as_input(self, data: xr.DataArray) -> xr.DataArray:
-        """Check the kind of values. Data that were resampled for the model count as unprocessed."""
-        check_kind(self.kind, kind_of(data), name_of(data, "the data"))
-        history = History.of(data)
-        first = history.steps[:1]
-        if not first or not isinstance(first[0], Resample) or first == self.recipe.steps[:1]:
-            return data
-        later = History(history.steps[1:], first[0].bind(history.original_axis)[1])
-        return data.drop_attrs(deep=False).assign_attrs(later.replacing(data.attrs))
-
     def stage_of(self, history: History) -> int:
         """Return how many of the model's steps the data have been through, or refuse them."""
         steps, axis = self.recipe.steps, self.preparation.axis
@@ -95,16 +84,14 @@ class Fitted:
         matching = match_bands(self.preparation.axis_at(stage), needed, axis)
         return Chain((matching, steps)).restricted(np.arange(len(self.preparation.bands)))
 
-    def scorer(
-        self, axis: Axis, stage: int, scale: Floats | None, *, dark: bool = True
-    ) -> "Scorer":
-        """Bind the model to data on ``axis``. ``dark`` says that they may rightly be very dark."""
-        key = (axis, stage, None if scale is None else scale.tobytes(), dark)
+    def scorer(self, axis: Axis, stage: int, scale: Floats | None) -> "Scorer":
+        """Bind the model to data on ``axis``."""
+        key = (axis, stage, None if scale is None else scale.tobytes())
         if (scorer := self._scorers.get(key)) is None:
             inputs, spectra = self.spectra(axis, stage)
             features, width = self.preparation.features(scale)
             used, chain = Chain((spectra, features)).restricted(np.arange(width))
-            scorer = Scorer(self, inputs[used], chain, None if stage else self.level, dark)
+            scorer = Scorer(self, inputs[used], chain)
             if len(self._scorers) < KEPT_SCORERS:
                 self._scorers[key] = scorer
         return scorer
@@ -121,8 +108,6 @@ class Scorer:
     fitted: Fitted
     bands: Indices
     features: Chain
-    level: tuple[float, float] | None
-    dark: bool
 
     def scores(self, rows: Floats) -> Floats:
         """Return (pixel, output) scores, NaN for no data."""
@@ -169,8 +154,6 @@ class Scorer:
         self, function: Callable[[Floats], Array], transform: Transform, rows: Floats, fill: float
     ) -> Array:
         rows = rows.astype(np.float32, copy=False)
-        if self.level is not None:
-            check_level(self.level, rows, also_low=not self.dark)
         features = transform(rows)
         with np.errstate(invalid="ignore", over="ignore"):
             complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))

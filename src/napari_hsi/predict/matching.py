@@ -1,9 +1,9 @@
-"""Checks that data suit a model: the same wavelengths, and the same kind and size of values."""
+"""Checks that data suit a model: the same wavelengths."""
 
 import numpy as np
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError, WavelengthError
+from napari_hsi.core.errors import WavelengthError
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.spectra.transform import Chain, Linear, Pick, Transform
 
@@ -11,12 +11,11 @@ TOLERANCE_NM = 0.5
 """Wavelengths may differ by this much, or by a quarter of the band spacing if that is less."""
 LONGEST_BRIDGE = 3
 """This many neighbouring bad bands are interpolated when a model needs them."""
-LEVEL_FACTOR = 20
 
 
 def match_bands(trained: Axis, needed: Indices, given: Axis) -> Transform:
     """Return the transform from spectra on ``given`` to the ``needed`` bands of ``trained``."""
-    places = _places(trained, needed, given)
+    places = band_places(trained, needed, given)
     if given.good[places].all():
         return Pick(places)
     good, matrix = given.good_bands, np.zeros((len(given), len(places)))
@@ -27,6 +26,10 @@ def match_bands(trained: Axis, needed: Indices, given: Axis) -> Transform:
         elif 0 < after < len(good) and good[after] - good[after - 1] <= LONGEST_BRIDGE + 1:
             low, high = good[after - 1], good[after]
             matrix[[low, high], output] = np.array([high - place, place - low]) / (high - low)
+        elif len(good) and good[0] <= LONGEST_BRIDGE and not after:
+            matrix[good[0], output] = 1
+        elif len(good) and after == len(good) and len(given) - 1 - good[-1] <= LONGEST_BRIDGE:
+            matrix[good[-1], output] = 1
         else:
             raise WavelengthError(
                 f"The model needs the band at {given.positions[place]:g}, which is a bad band in "
@@ -44,43 +47,12 @@ def same_wavelengths(one: Axis, other: Axis) -> bool:
     return bool((np.abs(one.wavelengths - other.wavelengths) <= _tolerance(one)).all())
 
 
-def check_kind(trained: str | None, given: str | None, name: str) -> None:
-    """Refuse counts for a model of reflectance, and the reverse."""
-    if trained and given and trained != given:
-        remedy = (
-            "Calibrate it first (.hsi.calibrate() or --white), or give the scale of its values."
-            if trained == "reflectance"
-            else "Give it the raw counts, or train on calibrated data."
-        )
-        raise DataError(f"The model was trained on {trained}, but {name} holds {given}. {remedy}")
-
-
-def level_range(rows: Floats) -> tuple[float, float]:
-    """Return the mean size of the darkest and of the brightest spectrum."""
-    levels = np.abs(rows).mean(axis=1)
-    return float(levels.min()), float(levels.max())
-
-
-def check_level(trained: tuple[float, float], rows: Floats, *, also_low: bool) -> None:
-    """Refuse values on another scale than in training: files often do not say what they hold."""
-    levels = np.abs(rows[:: max(len(rows) // 16, 1)]).mean(axis=1)
-    levels = levels[levels > 0]
-    if not len(levels):
-        return
-    too_low = also_low and levels.max() * LEVEL_FACTOR < trained[0]
-    if too_low or levels.min() > LEVEL_FACTOR * trained[1]:
-        raise DataError(
-            f"The values are about {np.median(levels):.3g}, but the model was trained on values of "
-            f"{trained[0]:.3g} to {trained[1]:.3g}. Are they counts, percent or reflectance? "
-            "Calibrate them, or give their scale (scale= or --scale)."
-        )
-
-
 def _tolerance(axis: Axis) -> Floats:
     return np.minimum(axis.spacing() / 4, TOLERANCE_NM) + 1e-3
 
 
-def _places(trained: Axis, needed: Indices, given: Axis) -> Indices:
+def band_places(trained: Axis, needed: Indices, given: Axis) -> Indices:
+    """Return the place on ``given`` of each ``needed`` band of ``trained``, good or bad."""
     if trained.wavelengths is None:
         cut_from_a_file = trained.band.max() > len(trained)
         if np.isin(trained.band[needed], given.band).all() and (

@@ -19,6 +19,7 @@ from napari_hsi.predict.model_file import read_model, write_model
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import labels_of, on_table
 from napari_hsi.predict.verdicts import cube_verdicts, table_verdicts
+from napari_hsi.spectra.scaling import Channel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,8 +31,8 @@ class Model(Fitted, ShownInNotebooks):
     mask
         A (y, x) mask to use on a cube instead of the recipe's.
     batch
-        With channel scaling, the day whose stored statistics apply. A table's own column wins;
-        a day that training did not see gets the pooled statistics.
+        With channel scaling, the day whose stored statistics apply. By default a table's own
+        column says; a day that training did not see gets the pooled statistics.
     mixed_batch
         With channel scaling, scale a table's days by their own statistics. This is right only
         when each day holds the classes in about the proportions of training.
@@ -54,6 +55,7 @@ class Model(Fitted, ShownInNotebooks):
 
         A regression model gives values, and NaN where a class map has 0.
         """
+        self._check_options(data, mask, batch, mixed_batch)
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).prediction()
         method = Scorer.values if self.is_regression else Scorer.codes
@@ -67,6 +69,7 @@ class Model(Fitted, ShownInNotebooks):
         """Return probabilities as (class, y, x) or (sample, class); NaN where there is no class."""
         if self.is_regression:
             raise DataError("This model predicts a measured value, so it has no probabilities.")
+        self._check_options(data, mask, batch, mixed_batch)
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).probabilities()
         table = as_table(data)
@@ -77,6 +80,7 @@ class Model(Fitted, ShownInNotebooks):
         self, data: xr.DataArray, *, mask: Any = None, batch: Any = None
     ) -> xr.DataArray:
         """Return how unlike the training material each spectrum is; above 1 is unfamiliar."""
+        self._check_options(data, mask, batch)
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).unfamiliarity()
         found = on_table(self, Scorer.unfamiliarity, as_table(data), batch=batch)
@@ -99,6 +103,7 @@ class Model(Fitted, ShownInNotebooks):
 
         It holds the class's name and the probabilities; of a pixel model, the shares of pixels.
         """
+        self._check_options(data, mask, batch, mixed_batch)
         if is_table(data):
             return table_verdicts(self, as_table(data), batch=batch, mixed_batch=mixed_batch)
         return cube_verdicts(CubeMaps(self, data, mask=mask, batch=batch), progress=progress)
@@ -106,6 +111,17 @@ class Model(Fitted, ShownInNotebooks):
     def save(self, path: PathLike) -> Path:
         """Write the model as a zip of JSON and plain arrays."""
         return write_model(self, path)
+
+    def _check_options(
+        self, data: xr.DataArray, mask: Any, batch: Any, mixed_batch: bool = False
+    ) -> None:
+        """Refuse an option that would have no effect."""
+        if (batch is not None or mixed_batch) and not isinstance(self.recipe.scaling, Channel):
+            raise DataError("This model does not scale by batch. Leave out batch and mixed_batch.")
+        if is_table(data) and mask is not None:
+            raise DataError("A mask is for a cube. Of a table, select the rows instead.")
+        if mixed_batch and not is_table(data):
+            raise DataError("mixed_batch needs a table of the whole batch, not one cube.")
 
     def __repr__(self) -> str:
         target = "a measured value" if self.is_regression else ", ".join(self.legend.names)

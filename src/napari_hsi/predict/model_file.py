@@ -17,6 +17,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.core.errors import FileError, HsiError, MissingDependencyError
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.kinds import KINDS
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.predict.committee import CommitteePredictor
@@ -207,7 +208,7 @@ def _check(fitted: Fitted, expected: Floats) -> None:
         "decision rule": 0 < rule.temperature < math.inf
         and (rule.threshold is None or 0 <= rule.threshold <= 1)
         and (rule.positive is None or rule.positive in range(len(classes))),
-        "kind of values": fitted.kind in (None, "counts", "reflectance"),
+        "kind of values": fitted.kind in (None, *KINDS),
     }
     if misfits := [part for part, fine in fits.items() if not fine]:
         raise ValueError(f"its {misfits[0]} do not fit the rest")

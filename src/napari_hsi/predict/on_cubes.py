@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, compute, map_blocks, map_spectra
-from napari_hsi.core.cube import as_cube, as_image, image_like, kind_of
+from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.cube import as_cube, as_image, image_like
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.source import as_spectra
 from napari_hsi.core.table import columns_of, make_table
-from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.typing import Array, Floats
 from napari_hsi.predict.fitted import Fitted, Scorer
-from napari_hsi.predict.matching import check_level, match_bands
+from napari_hsi.predict.inputs import as_input
+from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.masking import recipe_mask
@@ -35,24 +35,19 @@ class CubeMaps:
     def __init__(
         self, fitted: Fitted, cube: xr.DataArray, *, mask: Any = None, batch: Any = None
     ) -> None:
-        cube = fitted.as_input(as_cube(cube))
+        masked = mask is not None or fitted.recipe.mask is not None
+        cube = as_input(fitted, as_cube(cube), masked=masked)
         stage = fitted.stage_of(History.of(cube))
         if (original := unprocessed(cube)) is not None:
             cube, stage = original, 0
         self.fitted, self.cube, self.batch, self._stage = fitted, cube, batch, stage
         scale = fitted.preparation.scale_of(batch)
-        masked = mask is not None or fitted.recipe.mask is not None
-        dark = kind_of(cube) is not None and fitted.kind is not None
-        self.scorer = fitted.scorer(Axis.of(cube), stage, scale, dark=dark or not masked)
+        self.scorer = fitted.scorer(Axis.of(cube), stage, scale)
         self._objects: Array | None = None
         self._spectra: xr.DataArray | None = None
         self.mask: xr.DataArray | None
         if mask is None:
             self.mask = recipe_mask(cube, fitted.recipe)
-            if self.mask is not None and self.scorer.level and not dark:
-                # Values of another scale could otherwise empty the mask, and never be looked at.
-                checked = partial(_with_level_checked, self.scorer.level, self.scorer.bands)
-                self.mask.data = map_blocks(checked, cube, self.mask, dtype=bool)
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
 
@@ -142,14 +137,6 @@ class CubeMaps:
             results = on_table(self.fitted, method, table, batch=self.batch)
             lookup[..., table["object"].values] = results.T
         return lookup[..., numbers]
-
-
-def _with_level_checked(
-    level: tuple[float, float], bands: Indices, block: Block, mask: Flags
-) -> Flags:
-    first_row = block.source.read(bands, slice(block.rows.start, block.rows.start + 1), block.cols)
-    check_level(level, as_spectra(first_row), also_low=False)
-    return mask
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from napari_hsi.core.sampling import complete_rows
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.preparation import batch_name
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.spectra.history import History
@@ -33,7 +34,7 @@ def on_table(
     mixed_batch: bool = False,
 ) -> Array:
     """Apply a method of ``Scorer`` to a table, or to some of its rows, batch by batch."""
-    table = fitted.as_input(table)
+    table = as_input(fitted, table, rows=rows)
     stage, axis, values = fitted.stage_of(History.of(table)), Axis.of(table), table.values
     rows = np.arange(len(values)) if rows is None else rows
     scaling, results = fitted.recipe.scaling, []
@@ -44,7 +45,7 @@ def on_table(
             inputs, transform = fitted.spectra(axis, stage)
             spectra = transform_rows(transform, values, inputs, rows[places])
             scale = own_statistics(scaling, spectra, name)
-        scorer = fitted.scorer(axis, stage, scale, dark=False)
+        scorer = fitted.scorer(axis, stage, scale)
         results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[places]))
     if len(results) == 1:
         return results[0]
@@ -52,12 +53,14 @@ def on_table(
 
 
 def batches_of(
-    table: xr.DataArray, scaling: Any, rows: Indices, default: Any = None
+    table: xr.DataArray, scaling: Any, rows: Indices, given: Any = None
 ) -> dict[str, Indices]:
-    """Return the places, among ``rows``, of each batch that the scaling tells apart."""
+    """Return the places, among ``rows``, of each batch that the scaling tells apart, or is ``given``."""
     columns = {name.casefold(): values for name, values in columns_of(table).items()}
+    if given is not None:
+        return {batch_name(given): np.arange(len(rows))}
     if not isinstance(scaling, Channel) or scaling.by.casefold() not in columns:
-        return {"" if default is None else batch_name(default): np.arange(len(rows))}
+        return {"": np.arange(len(rows))}
     names = np.array([batch_name(value) for value in columns[scaling.by.casefold()][rows]])
     return {str(name): np.flatnonzero(names == name) for name in np.unique(names)}
 

@@ -1,5 +1,6 @@
 """From spectra to the classifier's features: the recipe's steps with their fitted numbers."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -58,7 +59,8 @@ class Preparation:
 
     def scale_of(self, batch: Any) -> Floats | None:
         """Return the statistics stored for a batch, or the pooled ones for any other."""
-        return self.batch_scales.get(batch_name(batch), self.scale)
+        known = {batch_name(name): scale for name, scale in self.batch_scales.items()}
+        return self.batch_scales.get(str(batch), known.get(batch_name(batch), self.scale))
 
     @cached_property
     def _final_axis(self) -> Axis:
@@ -81,5 +83,5 @@ def scaler(statistics: Floats | None) -> Transform:
 
 
 def batch_name(value: Any) -> str:
-    """Spell a batch the same whether it came as 4, 4.0 or "4"."""
-    return str(value).strip().casefold().removesuffix(".0")
+    """Spell a batch the same whether it came as 4, 4.0, "4" or "04"."""
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", str(value).strip().casefold().removesuffix(".0"))

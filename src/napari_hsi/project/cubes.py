@@ -16,8 +16,9 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.tables.lab_sheets import RepeatedRowError
 from napari_hsi.learn.extraction.naming import cube_names
-from napari_hsi.project.entries import Entry, Opening, Window, new_id
+from napari_hsi.project.entries import Entry, Window, new_id
 from napari_hsi.project.project import Project
+from napari_hsi.spectra.opening import Opening
 
 MAX_TILES = 1000
 _ROW = "place in the sheet"

@@ -2,17 +2,14 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.grid import cut
-from napari_hsi.core.settings import Settings, option
-from napari_hsi.io.cubes import open_cube
-from napari_hsi.spectra.calibration import open_scan
+from napari_hsi.spectra.opening import Opening
 
 Window = tuple[tuple[int, int], tuple[int, int]]
 """((top, bottom), (left, right)) in pixels."""
@@ -21,40 +18,6 @@ Window = tuple[tuple[int, int], tuple[int, int]]
 def new_id() -> str:
     """Return twelve random hexadecimal digits."""
     return uuid.uuid4().hex[:12]
-
-
-@dataclass(frozen=True)
-class Opening(Settings):
-    """How a file becomes a cube. Calibration is one of these settings, so it happens once."""
-
-    calibrate: bool = option(True, "Turn counts into reflectance, where there is a white reference")
-    white: str | None = option(None, "Empty: found beside the scan")
-    dark: str | None = option(None, "Empty: found beside the scan")
-    white_region: tuple[int, int, int, int] | None = option(
-        None, "top, bottom, left, right of a white panel, in pixels", min=0
-    )
-    wavelengths: str | None = option(None, "450-870, a list or a file, in nm")
-    scale: float | None = option(None, "What means 100%, as 10000", min=0)
-    pixel_size_mm: tuple[float, float] | None = option(
-        None, "height, width: 0.49, 0.16", min=1e-6, max=1e7
-    )
-    variable: str | None = option(None, "Which array, in a file that holds several")
-
-    def check(self) -> None:
-        if self.white is not None and self.white_region is not None:
-            raise RecipeError("Give a white reference or a white region, not both.")
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The options of ``open_cube`` that are set."""
-        names = ("wavelengths", "scale", "variable", "pixel_size_mm")
-        return _given(**{name: getattr(self, name) for name in names})
-
-    @property
-    def references(self) -> dict[str, Any]:
-        """The further options of ``open_scan`` that are set."""
-        region = self.white_region and (self.white_region[:2], self.white_region[2:])
-        return _given(white=self.white, dark=self.dark, white_region=region)
 
 
 @dataclass(frozen=True)
@@ -89,15 +52,8 @@ class Entry:
 
     def open(self, *, raw: bool = False) -> xr.DataArray:
         """Return the lazy cube; with ``raw``, as it is before calibration."""
-        opening = self.opening
-        if opening.calibrate and not raw:
-            cube = open_scan(self.path, **opening.references, **opening.reading)
-        else:
-            cube = open_cube(self.path, **opening.reading)
-        return (cube if self.window is None else cut(cube, *self.window)).assign_attrs(
-            piece=self.name
-        )
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}
+        cube = (replace(self.opening, calibrate=False) if raw else self.opening).opener(self.path)
+        if self.window is not None:
+            (top, _), (left, _) = self.window
+            cube = cut(cube, *self.window).assign_attrs(origin=(top, left))
+        return cube.assign_attrs(piece=self.name)

@@ -17,10 +17,11 @@ from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
-from napari_hsi.project.entries import Entry, Opening
+from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.project import FILE_SETTINGS, Pick, Project
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.opening import Opening
 
 VERSION = 1
 PROJECT_FILE = "napari-hsi-project.json"

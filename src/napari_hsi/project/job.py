@@ -3,18 +3,13 @@
 import os
 import re
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from napari_hsi.io.cubes import open_cube
-from napari_hsi.project.entries import Opening
-from napari_hsi.spectra.calibration import open_scan
+from napari_hsi.spectra.opening import Opening
 
 
 @dataclass(frozen=True)
@@ -29,12 +24,6 @@ class Job:
     sheet: Path | None = None
 
     @property
-    def opener(self) -> Callable[[Path], xr.DataArray]:
-        """The function that opens a scan. It is the command's, so either resumes the other."""
-        plain: Any = open_scan if self.opening.calibrate else open_cube
-        return partial(plain, **self._opening) if self._opening else plain
-
-    @property
     def options(self) -> dict[str, Any]:
         """The further options of ``classify`` that are set."""
         given = {"pattern": self.pattern, "sheet": self.sheet, "scheduler": self.scheduler}
@@ -43,7 +32,7 @@ class Job:
     def as_command(self, model: Path) -> str:
         """Return the command line, quoted for this system's shell."""
         words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
-        for name, value in (self._opening | self.options).items():
+        for name, value in (self.opening.options | self.options).items():
             parts = [*map(str, np.ravel(value))]
             words.append(f"--{name.replace('_', '-')}")
             words += ["x".join(parts)] if name == "pixel_size_mm" else parts
@@ -53,7 +42,7 @@ class Job:
     def as_python(self, model: Path) -> str:
         """Return a script."""
         opener = "hsi.open_scan" if self.opening.calibrate else "hsi.open_cube"
-        given = ", ".join(f"{name}={value!r}" for name, value in self._opening.items())
+        given = ", ".join(f"{name}={value!r}" for name, value in self.opening.options.items())
         lines = ["import napari_hsi as hsi", "", "result = hsi.classify("]
         if given:
             opener = f"partial({opener}, {given})"
@@ -63,10 +52,6 @@ class Job:
         return "\n".join(
             [*lines, *(f"    {text}," for text in arguments), ")", "print(result)", ""]
         )
-
-    @property
-    def _opening(self) -> dict[str, Any]:
-        return self.opening.reading | (self.opening.references if self.opening.calibrate else {})
 
 
 def _quoted_for_windows(word: str) -> str:

@@ -182,7 +182,7 @@ class Project:
         return replace(self, paint={**self.paint, entry_id: paint}, legend=legend)
 
 
-FILE_SETTINGS = ("white", "dark", "wavelengths")
+FILE_SETTINGS = ("white", "dark", "white_reflectance", "wavelengths")
 """The settings of ``Opening`` that may name a file."""
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.folder import MODEL_FILE, labels_path
-from napari_hsi.project.project import Project, batch_column
+from napari_hsi.project.project import Project
 from napari_hsi.project.training_set import TrainingSet
 
 
@@ -41,7 +41,8 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     if painted:
         lines.append(_listed("labels", [_labels(project, e, folder) for e in chosen.entries]))
     given = "cubes", "labels" if painted else "None", "recipe"
-    arguments = _arguments(*given, label=chosen.cube_labels, group=chosen.groups)
+    names = legend.name_of if painted else None
+    arguments = _arguments(*given, names=names, label=chosen.cube_labels, group=chosen.groups)
     lines.append(f"table = hsi.extract({arguments})")
     if painted:
         lines.append(f"legend = hsi.Legend{(legend.values, legend.names, legend.colors)!r}")
@@ -53,11 +54,10 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
             "rows = zip(table['cube'].values, table['object'].values)",
             f"table['label'] = 'sample', [known.get(row, {missing}) for row in rows]",
         ]
-    if chosen.batches is not None:
+    for name, cells in chosen.columns.items():
         lines += [
-            f"batches = {chosen.batches!r}",
-            f"table[{batch_column(project.recipe)!r}] = "
-            "'sample', [batches[name] for name in table['cube'].values]",
+            f"cells = {cells!r}",
+            f"table[{name!r}] = 'sample', [cells[name] for name in table['cube'].values]",
         ]
     if chosen.merges:
         lines.append(f"table = hsi.merge_classes(table, {chosen.merges!r})")
@@ -72,7 +72,8 @@ def _opening(entry: Entry) -> str:
         call = f"hsi.open_cube({_arguments(path, **opening.reading)})"
     if entry.window is not None:
         call += f".hsi.crop({_arguments(y=entry.window[0], x=entry.window[1])})"
-    return f"{call}.assign_attrs({_arguments(piece=entry.name)})"
+    origin = entry.window and (entry.window[0][0], entry.window[1][0])
+    return f"{call}.assign_attrs({_arguments(piece=entry.name, origin=origin)})"
 
 
 def _labels(project: Project, entry: Entry, folder: Path) -> str:

@@ -9,8 +9,9 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent, tracked
+from napari_hsi.core.table import OWN_COLUMNS
 from napari_hsi.project.entries import Entry
-from napari_hsi.project.project import Project, batch_column
+from napari_hsi.project.project import Project
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class TrainingSet:
     object_labels: dict[tuple[str, int], Any] | None
     """A class or value for each (cube, object), where a column gives them."""
     groups: list[str] | None
-    batches: dict[str, str] | None
+    columns: dict[str, dict[str, str]]
+    """For each column of the project, such as the day or the plant, each cube's cell."""
     merges: dict[str, list[str]]
 
     @classmethod
@@ -45,7 +47,7 @@ class TrainingSet:
     def _gather(cls, project: Project) -> "TrainingSet":
         entries, name = project.labelled(), project.label_column
         typed = _number if project.recipe.classifier.is_regression else str
-        cube_labels = object_labels = groups = batches = None
+        cube_labels = object_labels = groups = None
         if name in project.object_columns:
             object_labels = {
                 (entry.name, number): typed(text)
@@ -58,12 +60,15 @@ class TrainingSet:
         if project.group_column is not None or any(entry.tile_of for entry in entries):
             column = project.group_column or ""
             groups = [e.fields.get(column) or e.tile_of or e.name for e in entries]
-        if (by := batch_column(project.recipe)) in project.columns:
-            batches = {entry.name: entry.fields.get(str(by), "") for entry in entries}
+        columns = {
+            column: {entry.name: entry.fields.get(column, "") for entry in entries}
+            for column in project.columns
+            if column not in OWN_COLUMNS
+        }
         present = [] if project.recipe.classifier.is_regression else classes_in_use(project)
         merges = {new: [n for n in olds if n in present] for new, olds in project.merges.items()}
         merges = {new: olds for new, olds in merges.items() if olds}
-        return cls(project, entries, cube_labels, object_labels, groups, batches, merges)
+        return cls(project, entries, cube_labels, object_labels, groups, columns, merges)
 
     def table(self, progress: Progress = silent) -> xr.DataArray:
         """Read the training table."""
@@ -74,6 +79,7 @@ class TrainingSet:
         cubes = [entry.open() for entry in tracked(self.entries, progress, "Opening cubes")]
         labels = [self._labels(entry) for entry in self.entries] if painted else None
         options: dict[str, Any] = {"label": self.cube_labels, "group": self.groups}
+        options["names"] = project.legend.name_of if painted else None
         table = extract(cubes, labels, project.recipe, progress=progress, **options)
         names = pd.Series(table["cube"].values)
         if painted:
@@ -82,9 +88,8 @@ class TrainingSet:
             rows = zip(names, table["object"].values.tolist(), strict=True)
             found = [self.object_labels.get(row, self.no_label) for row in rows]
             table = table.assign_coords(label=("sample", found))
-        if self.batches is not None:
-            days = names.map(self.batches).to_numpy(object)
-            table = table.assign_coords({batch_column(project.recipe): ("sample", days)})
+        for column, cells in self.columns.items():
+            table = table.assign_coords({column: ("sample", names.map(cells).to_numpy(object))})
         return merge_classes(table, self.merges) if self.merges else table
 
     @property

@@ -11,14 +11,15 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import chunks_of, source_of
-from napari_hsi.core.sampling import read_pixels
+from napari_hsi.core.sampling import grid_places, read_pixels, sample_source, spread_bands
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
 from napari_hsi.qa.pictures import value_limits
-from napari_hsi.spectra.calibration import CalibratedSource
+from napari_hsi.spectra.flat_field import CalibratedSource
+from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 SAMPLE_SIZE = 256
 """Enough to know a share of a tenth to within 0.04."""
@@ -28,7 +29,6 @@ EMPTY = 100.0
 """The suspicion of a cube in which nothing was found; no share can reach it."""
 
 _WORDS = {"unfamiliar": "unlike the training material", "doubtful": "in doubt"}
-_CEILINGS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,11 @@ class CubeCheck:
 def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     """Check a computed map on a seeded sample of its pixels.
 
-    Counts are saturated at the ceiling that their header states, or else if they stop at the top
-    of 8, 10, 12, 14 or 16 bits.
+    Counts are saturated at the ceiling that their header states, or else where they stop short.
     Doubt is that of each pixel alone, before any spatial context.
     """
     prediction = compute(as_image(prediction, maps.cube, "map"))
-    places = np.flatnonzero(_examined(maps, prediction))
+    places = np.flatnonzero(examined := _examined(maps, prediction))
     masked = 1 - len(places) / prediction.size
     if not len(places):
         cause = "no pixel has data" if maps.mask is None else "the mask is empty"
@@ -84,7 +83,7 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1), "doubtful": 0.0}
     if not fitted.is_regression:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
-    if (saturated := _saturated(maps.cube, ys, xs)) is not None:
+    if (saturated := _saturated(maps.cube, examined, ys, xs)) is not None:
         shares["saturated"] = saturated
     excess = {name: share / LIMITS[name] for name, share in shares.items()}
     reasons = [
@@ -118,23 +117,28 @@ def _share_above(values: Floats, limit: float) -> float:
     return float(np.mean(known > limit)) if len(known) else 0.0
 
 
-def _saturated(cube: xr.DataArray, ys: Indices, xs: Indices) -> float | None:
+def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
     if isinstance(source, CalibratedSource):
         ceiling = source.saturation
         source = source.parent
-    if source is None or (ceiling is None and source.dtype.kind not in "iu"):
+    elif ceiling is None and cube.attrs.get("kind") != "counts":
         return None
-    bands = Axis.of(cube).good_bands
+    if source is None:
+        return None
     # Saturation spans many neighbouring bands, so some of them tell.
-    bands = bands[:: max(len(bands) // 24, 1)]
+    bands = spread_bands(Axis.of(cube), 24)
     ends = np.searchsorted(ys, np.cumsum(chunks_of(cube)[0])[:-1])
     strips = [strip for strip in np.split(np.arange(len(ys)), ends) if len(strip)]
     counts = np.concatenate([source.gather(bands, ys[strip], xs[strip]) for strip in strips])
-    peaks = np.fmax.reduce(counts, axis=1)
-    if ceiling is None:
-        ceiling = peaks.max() if peaks.max() in _CEILINGS else np.inf
-    return float(np.mean(peaks >= ceiling))
+    share = are_saturated(counts, ceiling or ceiling_of(counts.T)).any(axis=1).mean()
+    if source.dtype.kind != "f":
+        return float(share)
+    # Pixels that are saturated into no data got no class, so they are sought among the others.
+    counts, left = sample_source(source, bands, (16, 64)), ~examined
+    left = left[np.ix_(*grid_places(cube.shape, (16, 64)))].ravel()
+    lost = (left & (are_saturated(counts, ceiling) & np.isnan(counts)).any(axis=1)).mean()
+    return float((share * examined.mean() + lost) / (examined.mean() + lost))
 
 
 def _reason(name: str, share: float, objects: int | None) -> str:

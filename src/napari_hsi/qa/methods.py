@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import kind_of
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.table import columns_of
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import methods_phrases as phrases
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _MOST_NAMED = 20
 _SPECTRA = {
     "reflectance": "reflectance spectra",
+    "absorbance": "absorbance spectra",
+    "radiance": "radiance spectra",
     "counts": "spectra of raw counts",
     None: "spectra",
 }
@@ -91,6 +93,11 @@ def _data(model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
     classes = f" in {len(legend.names)} classes" * bool(legend.names)
     classes += f" ({listed(legend.names)})" * (0 < len(legend.names) <= _MOST_NAMED)
     yield f"{lead} ({bands}){origin}{classes}."
+    if samples is not None and (weights := samples.weights) is not None:
+        yield (
+            f"These were a random sample, by class, of {weights.sum():,.0f} labelled pixels, and "
+            "were weighted in training and scoring so that each class had its true share."
+        )
 
 
 def _comparing(result: "Comparison") -> str:
@@ -163,7 +170,10 @@ def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> 
     if recipe.scaling is not None:
         scaling = recipe.scaling
         columns = None if table is None else {name.casefold() for name in columns_of(table)}
-        if isinstance(scaling, Channel) and columns and scaling.by.casefold() not in columns:
+        if isinstance(scaling, Channel) and (
+            (columns and scaling.by.casefold() not in columns)
+            or (model is not None and not model.preparation.batch_scales)
+        ):
             scaling = replace(scaling, by="training set")
         yield phrases.scaling_sentence(scaling)
     if recipe.features is not None:

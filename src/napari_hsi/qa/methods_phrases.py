@@ -18,7 +18,7 @@ from napari_hsi.spectra.index_catalogue import INDICES
 _ORDINALS = ("", "first", "second", "third", "fourth")
 _MOST_LISTED = 12
 _CLUSTERS = {
-    "auto": "the clusters that resembled living leaves, or else the brighter ones",
+    "auto": "the clusters that held the sample, as judged from the scene’s layout",
     "brighter": "the brighter clusters",
     "darker": "the darker clusters",
     "more-variable": "the clusters whose spectra varied more",
@@ -34,6 +34,12 @@ _KERNELS = {
 def mask_phrase(mask: masks.Mask) -> str:
     """Complete "The sample was separated from the background ..."."""
     match mask:
+        case masks.AutoMask():
+            known = ", and materials like the labelled pixels" if mask.examples else ""
+            return (
+                "by clustering each image’s spectra into materials, and keeping those that lay on "
+                f"the surrounding material and were not equipment{known}"
+            )
         case masks.IndexMask():
             limit = _threshold(mask.threshold)
             return f"by keeping pixels in which {_index(mask.index)} was {mask.keep} {limit}"

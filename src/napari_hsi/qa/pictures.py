@@ -10,8 +10,9 @@ from PIL import Image
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.cube import as_cube, as_image, kind_of
+from napari_hsi.core.cube import as_cube, as_image
 from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.classes import color_table

@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array, Flags
 from napari_hsi.recipes.recipe import Recipe

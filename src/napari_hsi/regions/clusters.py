@@ -10,6 +10,7 @@ from napari_hsi.algorithms.kmeans import closeness, kmeans
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed_mask, map_spectra
 from napari_hsi.core.cube import as_cube, image_like
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import sample_inside
@@ -27,7 +28,7 @@ def cluster_map(cube: xr.DataArray, n: int = 5, mask: Any = None, *, seed: int =
     or without data are 0. A cube with fewer distinct spectra than ``n`` gives fewer clusters.
     """
     check_count(n, "clusters", 2, MAX_CLUSTERS)
-    cube = as_cube(cube)
+    cube = with_empty_bands_marked(as_cube(cube))
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
     sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(kmeans(sample, n, seed=seed))
@@ -54,7 +55,7 @@ def memberships(
     check_count(n, "clusters", 2, MAX_CLUSTERS)
     if not 1 < fuzziness <= 10:
         raise RecipeError(f"The fuzziness must be above 1 and at most 10, not {fuzziness}.")
-    cube = as_cube(cube)
+    cube = with_empty_bands_marked(as_cube(cube))
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
     sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(fuzzy_centres(sample, n, fuzziness, seed=seed))

@@ -16,6 +16,7 @@ from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Flags
 from napari_hsi.regions.cleanup import Cleanup
 from napari_hsi.regions.masks import (
+    AutoMask,
     BrightnessMask,
     IndexMask,
     KMeansMask,
@@ -28,6 +29,7 @@ from napari_hsi.regions.masks import (
 )
 
 USUAL_MASKS: Mapping[str, Mask] = {
+    "auto": AutoMask(),
     "NDVI > 0.75": IndexMask("NDVI", 0.75),
     "NDVI, Otsu": IndexMask("NDVI", "otsu"),
     "NDWI, k-means": IndexMask("NDWI", "k-means"),
@@ -65,7 +67,7 @@ def compare_masks(
 ) -> MaskComparison:
     """Compute several masks of a cube now, and report the time and the share that each keeps.
 
-    ``masks`` is a list of masks, or a dict that names them; by default the usual ten. Given
+    ``masks`` is a list of masks, or a dict that names them; by default the usual ones. Given
     ``truth``, a (y, x) image that is not 0 on the plant, the overlap with it is reported too.
     A method that cannot run on this cube keeps its row, with the reason as its ``note``.
     """

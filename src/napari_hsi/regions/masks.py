@@ -12,20 +12,23 @@ from napari_hsi.algorithms.lvq import lvq
 from napari_hsi.algorithms.xmeans import xmeans
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
-from napari_hsi.core.cube import Kind, as_cube, as_image, image_like, kind_of, name_of
+from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
+from napari_hsi.core.empty_bands import with_bad_bands, with_empty_bands_marked
 from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
+from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.sampling import complete_rows, read_pixels, sample_spectra
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.regions.cleanup import Cleanup, clean_mask
+from napari_hsi.regions.materials import Scene
 from napari_hsi.regions.plant_clusters import (
     angles,
     choose_plant,
-    misses_the_leaves,
     nearest_rule,
 )
 from napari_hsi.regions.populations import LeafTest, Rule, find_threshold, one_population
+from napari_hsi.regions.sample_finder import Finding, find_sample
 from napari_hsi.regions.stored_spectra import Spectra, check_lengths, on_axis
 from napari_hsi.spectra.indices import index_function
 
@@ -41,9 +44,47 @@ class Mask(Settings):
     smoothed: ClassVar[bool] = False
     """Whether a recipe gives this mask the cube after smoothing, not as calibrated."""
 
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it is left to the scene, or the labels, which side is the sample."""
+        return False
+
     def fit(self, cube: xr.DataArray, seed: int) -> Rule:
         """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
         raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
+
+
+@dataclass(frozen=True)
+class AutoMask(Mask):
+    """Find plants, seeds, fruit or meat on any background, from the scene's layout and colours."""
+
+    name = "auto"
+    examples: Spectra | None = option(None, "Spectra that are known to be sample.", learned=True)
+    wavelengths: tuple[float, ...] | None = option(None, "Of the examples, in nm.", learned=True)
+
+    def check(self) -> None:
+        check_lengths(self.name, self.examples or (), self.wavelengths or ())
+
+    @property
+    def is_automatic(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return "auto(with examples)" if self.examples else self.name
+
+    def find(self, cube: xr.DataArray, seed: int) -> Finding | None:
+        """Decide what is what in a thumbnail, which is read now. None if it has too few pixels."""
+        examples, axis = None, Axis.of(cube)
+        if self.examples:
+            bands, examples = on_axis(self.name, self.examples, self.wavelengths or (), axis)
+            cube = with_bad_bands(cube, np.setdiff1d(axis.good_bands, bands), weak=bands[:0])
+        scene = Scene.of(cube, seed)
+        return None if scene is None else find_sample(scene, examples)
+
+    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+        if (finding := self.find(cube, seed)) is None:
+            return one_population(Axis.of(cube), _sample(cube, seed))
+        return finding.rule()
 
 
 @dataclass(frozen=True)
@@ -119,7 +160,7 @@ class SpectralAngleMask(Mask):
 @dataclass(frozen=True)
 class _ClusterMask(Mask):
     plant: Literal["auto", "brighter", "darker", "more-variable", "index"] = option(
-        "auto", "Which clusters are plant. auto: those like leaves, or else the brighter."
+        "auto", "Which clusters are plant. auto: those that the mask auto takes for the sample."
     )
     index: str = option("NDVI", "With plant = index: the index that is higher on the plant.")
 
@@ -131,19 +172,38 @@ class _ClusterMask(Mask):
         """Turn the clusters into a rule."""
         return nearest_rule(axis.good_bands, centres, plant)
 
+    @property
+    def is_automatic(self) -> bool:
+        return self.plant == "auto"
+
     def fit(self, cube: xr.DataArray, seed: int) -> Rule:
         axis = Axis.of(cube)
         rank, sample = self._rank(axis[axis.good]), _sample(cube, seed)
         centres = self.centres(sample, seed) if len(sample) else sample
-        plant = choose_plant(sample, centres, axis, rank)
+        plant = choose_plant(sample, centres, rank)
+        if self.plant == "auto" and (finding := AutoMask().find(cube, seed)) is not None:
+            return self._following(finding, sample, centres, plant, seed)
         if plant is None:
             return one_population(axis, sample)
-        rule = self.rule(axis, sample, centres, plant, seed)
-        if rank is None and misses_the_leaves(sample, rule.keeps(sample), axis):
-            return one_population(axis, sample)
-        return rule
+        return self.rule(axis, sample, centres, plant, seed)
 
-    def _rank(self, axis: Axis) -> Callable[[Floats], Floats] | None:
+    def _following(
+        self, finding: Finding, sample: Floats, centres: Floats, brighter: Flags | None, seed: int
+    ) -> Rule:
+        """Keep the clusters that hold the sample, if the clusters part it from the rest."""
+        found = finding.rule()
+        if not finding.is_split or not len(sample):
+            return found
+        mostly = np.bincount(nearest(sample, centres), found(sample) - 0.5, len(centres)) > 0
+        for plant in (brighter, mostly):
+            if plant is not None and plant.any() and not plant.all():
+                rule = self.rule(finding.scene.full_axis, sample, centres, plant, seed)
+                if finding.agrees_with(rule):
+                    return rule
+        note = "These clusters do not part the sample from the rest, so the mask auto is used."
+        return replace(found, note=note)
+
+    def _rank(self, axis: Axis) -> Callable[[Floats], Floats]:
         if self.plant == "index":
             bands, score = index_function(axis, self.index)
             return lambda rows: score(rows[:, bands])
@@ -152,7 +212,7 @@ class _ClusterMask(Mask):
             "darker": lambda rows: -rows.mean(axis=1),
             "more-variable": lambda rows: rows.std(axis=1),
         }
-        return ranks.get(self.plant)
+        return ranks.get(self.plant, ranks["brighter"])
 
 
 @dataclass(frozen=True)
@@ -187,15 +247,21 @@ class LvqMask(_ClusterMask):
 
     name = "lvq"
     prototypes: int = option(3, "Prototypes to learn for plant, and for background.", min=1, max=32)
-    plant_spectra: Spectra = option((), "Stored prototypes of the plant.")
-    background_spectra: Spectra = option((), "Stored prototypes of the background.")
-    wavelengths: tuple[float, ...] = option((), "Of the prototypes, in nm. Empty: the cube's.")
-    kind: Kind | None = option(None, "What the stored prototypes' values are.")
+    plant_spectra: Spectra = option((), "Stored prototypes of the plant.", learned=True)
+    background_spectra: Spectra = option((), "Stored prototypes of the background.", learned=True)
+    wavelengths: tuple[float, ...] = option(
+        (), "Of the prototypes, in nm. Empty: the cube's.", learned=True
+    )
+    kind: Kind | None = option(None, "What the stored prototypes' values are.", learned=True)
 
     def check(self) -> None:
         if bool(self.plant_spectra) != bool(self.background_spectra):
             raise RecipeError("lvq: give both plant_spectra and background_spectra, or neither.")
         check_lengths(self.name, self.plant_spectra + self.background_spectra, self.wavelengths)
+
+    @property
+    def is_automatic(self) -> bool:
+        return super().is_automatic and not self.plant_spectra
 
     def describe(self) -> str:
         return "lvq(from examples)" if self.plant_spectra else super().describe()
@@ -222,7 +288,7 @@ class LvqMask(_ClusterMask):
 
 def make_mask(
     cube: xr.DataArray,
-    mask: Mask | str | Mapping[str, Any],
+    mask: Mask | str | Mapping[str, Any] = "auto",
     *,
     cleanup: Cleanup | Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -233,9 +299,12 @@ def make_mask(
     reads a few thousand pixels now. If those are all one population, it keeps only the pixels
     that look like living leaf, and says so in the result's ``note`` attribute.
     """
-    cube = _with_good_bands(cube)
+    cube, mask = _with_good_bands(cube), as_mask(mask)
+    fixed = not isinstance(getattr(mask, "threshold", ""), str)
+    if cube.chunks is None or not fixed:
+        cube = with_empty_bands_marked(cube)
     with np.errstate(all="ignore"), one_blas_thread():
-        rule = as_mask(mask).fit(cube, seed)
+        rule = mask.fit(cube, seed)
     image = image_like(cube, map_spectra(rule, cube, rule.bands, dtype=bool, fill=False), "mask")
     if rule.note:
         image.attrs["note"] = rule.note
@@ -256,7 +325,7 @@ def mask_from_examples(
 
     The prototypes are stored in the result, so a recipe gives the same mask on every cube.
     """
-    cube, settings = _with_good_bands(cube), LvqMask(prototypes=prototypes)
+    cube, settings = with_empty_bands_marked(_with_good_bands(cube)), LvqMask(prototypes=prototypes)
     axis, rng, examples = Axis.of(cube), np.random.default_rng(seed), []
     for what, image in {"plant": plant, "background": background}.items():
         places = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))

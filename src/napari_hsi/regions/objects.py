@@ -10,6 +10,7 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, collect_blocks
 from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress, silent
@@ -116,7 +117,7 @@ def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silen
     the centroid ``y`` and ``x`` in pixels, and ``problem``, which says why a row is NaN.
     Pixels with no data in a good band are left out of the mean.
     """
-    cube = as_cube(cube)
+    cube = with_empty_bands_marked(as_cube(cube))
     objects, axis = _numbered(as_image(objects, cube, "objects")), Axis.of(cube)
     ys, xs, numbers, owner = _pixels(objects)
     bands = np.arange(len(axis))

@@ -5,32 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from napari_hsi.algorithms.kmeans import closeness, nearest, side
-from napari_hsi.core.axis import Axis
 from napari_hsi.core.typing import Flags, Floats, Indices
-from napari_hsi.regions.populations import LeafTest, Rule, are_apart, otsu
+from napari_hsi.regions.populations import Rule, are_apart, otsu
 
 DEEP_SHADE = 0.2
-"""A cluster with less than this share of the best red edge is background lit by leaves."""
+"""A cluster with less than this share of the plant's brightness is background lit by it."""
 
 
-def choose_plant(
-    sample: Floats, centres: Floats, axis: Axis, rank: Callable[[Floats], Floats] | None
-) -> Flags | None:
-    """Mark the centres that are plant, or return None if the sample is one population.
-
-    Plant is what ``rank`` scores high. Without it, plant is what looks like leaf, or else the
-    brighter part.
-    """
+def choose_plant(sample: Floats, centres: Floats, rank: Callable[[Floats], Floats]) -> Flags | None:
+    """Mark the centres that ``rank`` scores high; None if the sample is one population."""
     if len(centres) < 2:
         return None
-    if rank is None and (leafy := _leafy(sample, centres, axis)).any():
-        if leafy.all():
-            return None
-        to_plant = np.nan_to_num(angles(centres, plant := centres[leafy].mean(axis=0)))
-        leafy |= _shaded(centres, plant, centres[np.where(leafy, -1, to_plant).argmax()])
-        return leafy
     labels = nearest(sample, centres)
-    scores = np.nan_to_num(centres.mean(axis=1) if rank is None else rank(centres))
+    scores = np.nan_to_num(rank(centres))
     plant = scores > (scores.mean() if len(centres) == 2 else otsu(scores[labels]))
     if plant.all() or not plant.any():
         return None
@@ -41,20 +28,6 @@ def choose_plant(
     if not _stands_out(sample, centres, labels, one - other):
         return None
     return plant if are_apart(side(sample, one, other), plant[labels]) else None
-
-
-def misses_the_leaves(sample: Floats, kept: Flags, axis: Axis) -> bool:
-    """Say whether clusters parted something else, such as a white panel, from a leafy scene."""
-    test = LeafTest.fit(axis, sample)
-    if test is None or kept.all() or not kept.any():
-        return False
-    rows = sample[:, test.places]
-    leaves, rise = test.surely(rows), test.rise(rows)
-    # Measured against all that is kept, so that background lit by the plant does not count.
-    leaves &= rise > DEEP_SHADE * np.median(rise[kept])
-    if leaves.mean() < 0.02 or leaves[kept].mean() > 0.5:
-        return False
-    return bool(kept[leaves].mean() < 0.5 or rows[kept].mean() < rows[~kept].mean())
 
 
 def nearest_rule(bands: Indices, centres: Floats, plant: Flags) -> Rule:
@@ -85,13 +58,6 @@ def _stands_out(sample: Floats, centres: Floats, labels: Indices, gap: Floats) -
     # The widest direction of pure noise (Marchenko and Pastur), whose halves lie 1.6 SD apart.
     widest = noise * (1 + np.sqrt(sample.shape[1] / len(sample))) ** 2
     return bool(gap @ gap > 2.5**2 * widest)
-
-
-def _leafy(sample: Floats, centres: Floats, axis: Axis) -> Flags:
-    test = LeafTest.fit(axis, sample)
-    if test is None or not test.surely(rows := centres[:, test.places]).any():
-        return np.zeros(len(centres), bool)
-    return test(rows) & (test.rise(rows) > DEEP_SHADE * test.rise(rows).max())
 
 
 def _shaded(centres: Floats, plant: Floats, background: Floats) -> Flags:

@@ -20,6 +20,7 @@ SIGNS_OF_LEAF = (
     ((1050, 1130), (1420, 1480), 0.3),  # leaf water
 )
 """Where a leaf is bright and where it is dark, in nm, and the least normalised difference."""
+BLUE, GREEN, RED, SHOULDER, PLATEAU = (430, 505), (530, 575), (650, 685), (742, 762), (800, 880)
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class LeafTest:
     n_dark: int
     contrast: float
     noise: float
+    axis: Axis
+    """Of the good bands."""
 
     @classmethod
     def fit(cls, axis: Axis, sample: Floats) -> "LeafTest | None":
@@ -102,7 +105,7 @@ class LeafTest:
             if len(bright) and len(dark):
                 steps = np.abs(np.diff(sample[:: len(sample) // 128 + 1, bright]))
                 noise = float(np.median(steps)) if steps.size else 0.0
-                return cls(np.append(dark, bright), len(dark), contrast, noise)
+                return cls(np.append(dark, bright), len(dark), contrast, noise, axis[axis.good])
         return None
 
     def rise(self, rows: Floats) -> Floats:
@@ -113,15 +116,47 @@ class LeafTest:
         """Mark what no colour fringe at the edge of a kernel could pass for."""
         return replace(self, contrast=1.5 * self.contrast)(rows)
 
+    def like_leaves(self, spectra: Floats) -> Flags:
+        """Mark the mean spectra that pass. Blue plastic has a red edge too, and dye a later one."""
+        found = self(spectra[:, self.places]) & ~is_blue(self.axis, spectra)
+        red, edge, top = (_mean_in(self.axis, spectra, *span) for span in (RED, SHOULDER, PLATEAU))
+        if red is None or edge is None or top is None:
+            return found
+        return found & ((edge - red > 0.7 * (top - red)) | self.are_green(spectra))
+
+    def are_green(self, spectra: Floats) -> Flags:
+        """Mark the spectra that have the green peak of chlorophyll, or no band to show it."""
+        green, red = (_mean_in(self.axis, spectra, *span) for span in (GREEN, RED))
+        return np.ones(len(spectra), bool) if green is None or red is None else green > 1.08 * red
+
     def __call__(self, rows: Floats) -> Flags:
         rise, dark = self.rise(rows), rows[:, : self.n_dark].mean(axis=1)
         return (rise > self.contrast * (rise + 2 * dark)) & (rise > 8 * self.noise)
+
+
+def is_blue(axis: Axis, spectra: Floats, handicap: float = 1.0) -> Flags:
+    """Mark spectra that are bright blue, as belts and plates are made to be and food is not."""
+    blue, red = (_mean_in(axis, spectra, *span) for span in (BLUE, (580, 690)))
+    if blue is None or red is None:
+        return np.zeros(len(spectra), bool)
+    return (blue * handicap > 1.5 * red) & (blue * handicap > 0.3 * spectra.max(axis=1))
+
+
+def _mean_in(axis: Axis, spectra: Floats, low: float, high: float) -> Floats | None:
+    if axis.wavelengths is None:
+        return None
+    inside = (axis.wavelengths >= low) & (axis.wavelengths <= high)
+    return spectra[:, inside].mean(axis=1) if inside.any() else None
 
 
 def one_population(axis: Axis, sample: Floats) -> Rule:
     """Return the rule for a scene that does not part in two: keep what looks like leaf."""
     test = LeafTest.fit(axis, sample)
     found = "The method finds no split into plant and background"
+    if test is not None and (passing := test(sample[:, test.places])).mean() > 0.5:
+        mean = sample[passing].mean(axis=0)[None]
+        blue = is_blue(test.axis, mean - 0.9 * mean.min(), handicap=1.3)
+        test = test if (test.like_leaves(mean) & ~blue)[0] else None
     if test is None:
         note = f"{found}, so the mask is empty. If the sample fills the image, use no mask."
         return Rule(axis.good_bands[:1], lambda rows: np.zeros(len(rows), bool), note)

@@ -1,6 +1,7 @@
 """Trays and tiles: lazy cuts of a long scan, named so that validation keeps neighbours together.
 
-A cut carries two attributes. ``piece`` is its own name, and ``group`` is what is held out whole.
+A cut carries three attributes. ``piece`` is its own name, ``group`` is what is held out whole, and
+``origin`` is the row and column of the scan at which it starts.
 """
 
 import itertools
@@ -26,7 +27,7 @@ Span = tuple[int, int]
 
 def cut_trays(
     cube: xr.DataArray,
-    mask: Any = "k-means",
+    mask: Any = "auto",
     *,
     rectangles: Iterable[Sequence[Span]] | None = None,
     min_gap: int | None = None,
@@ -82,7 +83,10 @@ def _name(cube: xr.DataArray) -> str:
 
 
 def _cut(cube: xr.DataArray, window: dict[str, slice], piece: str, group: str) -> xr.DataArray:
-    return with_current_transform(cube.isel(window)).assign_attrs(piece=piece, group=group)
+    top, left = cube.attrs.get("origin", (0, 0))
+    origin = top + window["y"].start, left + window["x"].start
+    cut = with_current_transform(cube.isel(window))
+    return cut.assign_attrs(piece=piece, group=group, origin=origin)
 
 
 def _pixels(given: Any, what: str) -> int:

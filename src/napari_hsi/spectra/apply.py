@@ -10,14 +10,16 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
-from napari_hsi.core.cube import as_cube, in_ascending_order, kind_of, other_coords
+from napari_hsi.core.cube import as_cube, in_ascending_order, name_of, other_coords
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import kind_of, with_kind
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
 from napari_hsi.core.sampling import complete_rows, sample_spectra
 from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History
-from napari_hsi.spectra.steps import BandPick, Msc, Step, bind_all
+from napari_hsi.spectra.steps import Absorbance, BandPick, Msc, Step, bind_all
 from napari_hsi.spectra.transform import Chain, Transform, transform_rows
 
 REFERENCE_SAMPLE = 20_000
@@ -60,6 +62,11 @@ def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
     if not isinstance(data, xr.DataArray) or "wavelength" not in data.dims:
         raise DataError("Steps work on a DataArray that has a 'wavelength' dimension.")
     data = as_cube(data) if set(data.dims) == set(DIMS) else in_ascending_order(data)
+    if data.dims == DIMS and "steps" not in data.attrs and source_of(data) is not None:
+        # A large compressed file is not decoded whole for the sake of a few smoothed bands.
+        local = all(step.only_smooths or isinstance(step, BandPick) for step in steps)
+        if steps and (data.chunks is None or not local):
+            data = with_empty_bands_marked(data)
     for step in steps:
         data = _apply(data, Msc(tuple(_mean_spectrum(data))) if step == Msc() else step)
     return data
@@ -85,9 +92,14 @@ def unprocessed(cube: xr.DataArray) -> xr.DataArray | None:
 
 
 def _apply(data: xr.DataArray, step: Step) -> xr.DataArray:
-    history = History.of(data)
+    history, kind = History.of(data), kind_of(data)
+    if isinstance(step, Absorbance) and (kind == "absorbance" or step in history.steps):
+        raise DataError(
+            f"The values of {name_of(data, 'the data')} are absorbance already. "
+            "Leave out the absorbance step."
+        )
     chain, axis = bind_all((step,), Axis.of(data))
-    attrs = {key: value for key, value in data.attrs.items() if key != "kind" or kind_of(data)}
+    attrs = data.attrs.copy() if kind else with_kind(data.attrs, None)
     if isinstance(step, BandPick) and not history.steps:
         # Nothing depends on the bands that go, so the result counts as unprocessed.
         places = step.places(Axis.of(data))

@@ -1,92 +1,36 @@
 """From counts to reflectance: (scan - dark) / (white - dark)."""
 
 import json
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis, dead_bands
-from napari_hsi.core.blocks import Block, map_blocks
-from napari_hsi.core.cube import as_cube, inputs_of, kind_of, name_of, other_coords
+from napari_hsi.core.cube import as_cube, inputs_of, name_of
+from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.source import (
-    ComputedSource,
-    Source,
-    as_slice,
-    is_pixel_major,
-    strips,
-    take_bands,
-)
-from napari_hsi.core.typing import Array, Floats, Indices, PathLike
+from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of, with_kind
+from napari_hsi.core.lazy import source_of
+from napari_hsi.core.sampling import grid_places, sample_grid, spread_bands, with_check
+from napari_hsi.core.typing import Flags, Floats, Indices, PathLike
 from napari_hsi.io.cubes import open_cube
-from napari_hsi.io.references import find_reference
+from napari_hsi.spectra.flat_field import FlatField, flat_fielded
+from napari_hsi.spectra.panels import PanelReflectance, panel_reflectance
+from napari_hsi.spectra.plausibility import ImplausibleError, doubt_about
+from napari_hsi.spectra.reference_files import Frames, Reference, References, white_beside
 from napari_hsi.spectra.reference_levels import (
-    Frames,
-    Reference,
-    cut_to_scan,
     level_of,
-    open_reference,
     region_level,
 )
+from napari_hsi.spectra.saturation import CLIPPED, ceiling_of
 
-
-@dataclass(eq=False)
-class FlatField:
-    """The dark level and the gain of each detector element, as float32 (band, y or 1, x or 1)."""
-
-    dark: Floats
-    gain: Floats
-
-    def fill(self, result: Floats, counts: Array, bands: Indices, rows: slice, cols: slice) -> None:
-        """Calibrate a (band, y, x) window into ``result``."""
-        dark, gain = self._pixel_major if is_pixel_major(result) else (self.dark, self.gain)
-        place = (slice(None), *self._within(rows, cols, slice(None)))
-        dark, gain = (
-            np.broadcast_to(take_bands(level[place], bands), result.shape) for level in (dark, gain)
-        )
-        for part, _ in strips(rows, result[:, 0].size):
-            result[:, part] = counts[:, part]
-            _correct(result[:, part], dark[:, part], gain[:, part])
-
-    def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-        """Calibrate (pixel, band) rows in place."""
-        place, which = self._within(ys, xs, 0), as_slice(bands)
-        dark, gain = (level.transpose(1, 2, 0)[place][..., which] for level in self._pixel_major)
-        return _correct(counts, dark, gain)
-
-    def _within(self, rows: Any, cols: Any, everywhere: Any) -> tuple[Any, Any]:
-        _, height, width = self.gain.shape
-        return rows if height > 1 else everywhere, cols if width > 1 else everywhere
-
-    @cached_property
-    def _pixel_major(self) -> tuple[Floats, Floats]:
-        dark, gain = (np.ascontiguousarray(a.transpose(1, 2, 0)) for a in (self.dark, self.gain))
-        return dark.transpose(2, 0, 1), gain.transpose(2, 0, 1)
-
-
-@dataclass(eq=False)
-class CalibratedSource(ComputedSource):
-    """Counts as reflectance. Only the bands and pixels that are asked for are read."""
-
-    parent: Source
-    flat_field: FlatField
-    saturation: float | None
-    """The count at which the sensor saturates."""
-
-    def __post_init__(self) -> None:
-        self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
-        self.pixel_major = self.parent.pixel_major
-
-    def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
-        self.flat_field.fill(result, self.parent.read(bands, rows, cols), bands, rows, cols)
-
-    def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-        return self.flat_field.on_pixels(self.parent.gather(bands, ys, xs), bands, ys, xs)
+FAINT = 0.003
+"""A band in which white exceeds dark by less than this share of the usual most is only noise."""
+DIM = 0.05
+"""Below this share, a band is bad if its reflectances come out impossible."""
+BLACK = 0.05
 
 
 def calibrate(
@@ -94,62 +38,65 @@ def calibrate(
     *,
     white: Reference | None = None,
     dark: Reference | Literal[False] | None = None,
+    white_dark: Reference | None = None,
     white_region: Any = None,
-    white_reflectance: float = 1.0,
+    white_reflectance: PanelReflectance = 1.0,
     per_pixel: bool | None = None,
 ) -> xr.DataArray:
-    """Return lazy reflectance. The references are read now.
+    """Return lazy reflectance. The references, and a few pixels of the scan, are read now.
 
     Parameters
     ----------
     white, dark
-        Paths or cubes. One that is not given is looked for beside the scan;
-        ``dark=False`` uses none.
+        Paths, cubes or arrays. One that is not given is looked for beside the scan, and a dark
+        one also in a HySpex file's header; ``dark=False`` uses none.
+    white_dark
+        The white reference's own dark, where it had another exposure. By default it is looked for
+        beside the white reference.
     white_region
         A white panel in the scene: a (y, x) mask, or ``((top, bottom), (left, right))`` in pixels.
         One that spans every column also corrects an uneven lamp.
     white_reflectance
-        The reflectance of the white material.
+        The reflectance of the white material: one number, one for each band, or the file of its
+        certificate, with wavelengths and reflectances in two columns.
     per_pixel
         Apply the references pixel by pixel instead of averaging their lines. By default this is
         done for references of the scan's size that come from a snapshot camera or look so.
 
-    Where white is not above dark there is no data, and bands in which that is common become bad
-    bands. Reflectance is not clipped.
+    Where white is saturated or not above dark there is no data. Bands in which that is common, or
+    in which white is barely above dark, become bad bands. Reflectance is not clipped, but
+    references that would give impossible reflectances are refused.
     """
     cube = as_cube(cube)
-    if kind_of(cube) == "reflectance":
-        raise DataError(f"{name_of(cube)} is already reflectance; it cannot be calibrated twice.")
+    if (kind := kind_of(cube)) in ("reflectance", "absorbance"):
+        raise DataError(
+            f"{name_of(cube)} is already {kind}; it cannot be calibrated twice. If it is not, say "
+            "what it is on opening it (kind= or --kind)."
+        )
     if "steps" in cube.attrs:
         raise DataError(
             f"{name_of(cube)} has been through steps. Calibrate first, then apply them."
         )
     if white is not None and white_region is not None:
         raise DataError("Give a white reference or a white region, not both.")
-    if not 0 < white_reflectance <= 1.5:
-        raise DataError(f"white_reflectance is a fraction such as 0.99, not {white_reflectance}.")
-    if white is None and white_region is None and (white := _beside(cube, "white")) is None:
+    if white is None and white_region is None and (white := white_beside(cube)) is None:
         raise DataError(
             f"No white reference was found beside {name_of(cube)}. "
             "Give one (white= or --white), or a white region of the scene."
         )
-    dark = _beside(cube, "dark") if dark is None else None if dark is False else dark
-    used = {
-        role: open_reference(given, role, cube)
-        for role, given in {"white": white, "dark": dark}.items()
-        if given is not None
+    panel, panel_files = panel_reflectance(white_reflectance, Axis.of(cube))
+    used = References.of(cube, white, dark, white_dark)
+    span, dark_level, ceiling = _levels(cube, used, white_region, per_pixel)
+    flat_field, unusable = _flat_field(cube, span, dark_level, panel)
+    cube = _with_unlit_bands_marked(cube, flat_field, span, unusable)
+    bands = spread_bands(Axis.of(cube))
+    cube = with_check(cube, bands, partial(_check, cube, flat_field, bands, used))
+    attrs = {k: v for k, v in cube.attrs.items() if k not in ("saturation", "usual_scale")}
+    attrs = with_kind(attrs, "reflectance") | {
+        "references": used.describe(),
+        "inputs": json.dumps([*dict.fromkeys([*inputs_of(cube), *used.inputs, *panel_files])]),
     }
-    flat_field, dead = _flat_field(cube, used, white_region, white_reflectance, per_pixel)
-    axis = Axis.of(cube)
-    axis = replace(axis, good=axis.good & ~dead)
-    words = [f"{role}: {name_of(reference, 'given')}" for role, reference in used.items()]
-    inputs = [*inputs_of(cube), *(path for frames in used.values() for path in inputs_of(frames))]
-    attrs = {key: value for key, value in cube.attrs.items() if key != "saturation"} | {
-        "kind": "reflectance",
-        "references": ", ".join(["white: a region of the scene"] * (white is None) + words),
-        "inputs": json.dumps(inputs),
-    }
-    return _calibrated(cube, flat_field, axis.coords() | other_coords(cube), attrs)
+    return flat_fielded(cube, flat_field, attrs, cube.attrs.get("saturation", ceiling))
 
 
 def open_scan(
@@ -157,78 +104,128 @@ def open_scan(
     *,
     white: Reference | None = None,
     dark: Reference | Literal[False] | None = None,
+    white_dark: Reference | None = None,
     white_region: Any = None,
+    white_reflectance: PanelReflectance | None = None,
+    per_pixel: bool | None = None,
     **options: Any,
 ) -> xr.DataArray:
-    """Open a cube, and calibrate it if references are given or lie beside it.
+    """Open a cube, and calibrate it if references are given, or lie beside it and it needs them.
 
-    Other options go to ``open_cube``.
+    The options are those of ``calibrate`` and ``open_cube``.
     """
-    cube = open_cube(path, **options)
-    given = any(one is not None and one is not False for one in (white, dark, white_region))
-    if not given and kind_of(cube) != "reflectance":
-        white = _beside(cube, "white")
-        given = white is not None
-    return calibrate(cube, white=white, dark=dark, white_region=white_region) if given else cube
+    reopen = partial(open_cube, path, **options)
+    cube = reopen()
+    named = {"white": white, "dark": dark, "white_dark": white_dark, "white_region": white_region}
+    named |= {"white_reflectance": white_reflectance, "per_pixel": per_pixel}
+    given: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
+    if any(value is not False for value in given.values()):
+        if "usual_scale" in cube.attrs:
+            cube = reopen(kind="counts")
+        return calibrate(cube, **given)
+    if kind_of(cube) in ("reflectance", "absorbance") or (found := white_beside(cube)) is None:
+        return cube
+    frames = Frames.of(found, cube)
+    if kind_of(cube) == "radiance" and frames.kind == "counts":
+        return cube
+    if _is_reflectance_already(cube, frames):
+        return cube.assign_attrs(kind="reflectance")
+    try:
+        return calibrate(cube, white=frames, **given)
+    except ImplausibleError:
+        if "usual_scale" not in cube.attrs:
+            raise
+        scaled = reopen(kind="reflectance")
+        if doubt_about(sample_grid(scaled, spread_bands(Axis.of(scaled)))) is not None:
+            raise
+        return scaled
 
 
-def _beside(cube: xr.DataArray, color: str) -> Path | None:
-    return find_reference(cube.attrs["source"], color) if "source" in cube.attrs else None
+def _is_reflectance_already(cube: xr.DataArray, white: Frames) -> bool:
+    """Say whether a cube holds fractions, beside a white reference in counts."""
+    # Raw Resonon files are scaled so that the sensor's ceiling is 1.
+    if kind_of(cube) is not None or np.isclose(cube.attrs.get("saturation", 0), 1, 0.01):
+        return False
+    if are_fractions(white.sample()):
+        return False
+    return are_fractions(sample_grid(cube, spread_bands(Axis.of(cube))))
+
+
+def _levels(
+    cube: xr.DataArray, used: References, white_region: Any, per_pixel: bool | None
+) -> tuple[Floats, Floats, float | None]:
+    """Return white minus dark at the scan's exposure, the dark level and the sensor's ceiling."""
+    dark = np.zeros((len(cube), 1, 1), np.float32)
+    if used.dark is not None:
+        dark = level_of(used.dark, cube, per_pixel)
+    if used.white is None:
+        span, ceiling = region_level(cube, white_region, dark)
+        return span, dark, ceiling
+    level = level_of(used.white, cube, per_pixel)
+    span = level - (dark if used.white_dark is None else level_of(used.white_dark, cube, per_pixel))
+    ceiling = used.white.attrs.get("saturation") or ceiling_of(level)
+    if ceiling is not None:
+        np.copyto(span, np.nan, where=level >= CLIPPED * ceiling)
+    if (ratio := used.exposure_ratio(cube)) != 1:
+        span *= np.float32(ratio)
+    return span, dark, ceiling
 
 
 def _flat_field(
-    cube: xr.DataArray,
-    references: dict[str, Frames],
-    white_region: Any,
-    white_reflectance: float,
-    per_pixel: bool | None,
-) -> tuple[FlatField, Array]:
-    """Return the flat field, and which bands it leaves unusable."""
-    levels = {
-        role: cut_to_scan(level_of(frames, cube, per_pixel), cube)
-        for role, frames in references.items()
-    }
-    dark = levels.get("dark", np.zeros((len(cube), 1, 1), np.float32))
-    if white_region is None:
-        white, level = references["white"], levels["white"]
-        span: Floats = level - dark
-        if "saturation" in white.attrs:
-            np.copyto(span, np.nan, where=level >= white.attrs["saturation"])
-        if white.attrs.get("exposure") and cube.attrs.get("exposure"):
-            white_reflectance *= white.attrs["exposure"] / cube.attrs["exposure"]
-    else:
-        span = region_level(cube, white_region, dark)
+    cube: xr.DataArray, span: Floats, dark: Floats, panel: Floats
+) -> tuple[FlatField, Flags]:
+    """Return the flat field, and the elements for which it has no gain."""
     span, dark = np.broadcast_arrays(span, dark)
     unusable = ~(span > 0)
     if (share := 1 - np.count_nonzero(unusable) / span.size) < 0.25:
+        saturated = np.count_nonzero(np.isnan(span)) > span.size / 2
+        remedy = "Record it with a shorter exposure." if saturated else "Are the two swapped?"
         raise DataError(
             f"The white reference of {name_of(cube)} is above the dark one, and below saturation, "
-            f"in only {share:.0%} of its values. Are the two swapped?"
+            f"in only {share:.0%} of its values. {remedy}"
         )
     with np.errstate(all="ignore"):
-        gain = np.float32(white_reflectance) / span
+        gain = panel[:, None, None] / span
     gain[unusable] = np.nan
-    return FlatField(dark.copy(), gain), dead_bands(unusable.reshape(len(cube), -1).T)
+    return FlatField(dark.copy(), gain), unusable
 
 
-def _calibrated(
-    cube: xr.DataArray, flat_field: FlatField, coords: dict[Any, Any], attrs: dict[Any, Any]
+def _with_unlit_bands_marked(
+    cube: xr.DataArray, flat_field: FlatField, span: Floats, unusable: Flags
 ) -> xr.DataArray:
-    if (source := source_of(cube)) is not None:
-        source = CalibratedSource(source, flat_field, cube.attrs.get("saturation"))
-        return lazy_cube(source, coords, attrs, chunks_of(cube))
-    bands = np.arange(len(cube))
-
-    def on_block(block: Block) -> Floats:
-        result = np.empty((len(bands), *block.shape), np.float32)
-        flat_field.fill(result, block.read(bands), bands, *block.window)
-        return result
-
-    values = map_blocks(on_block, cube, dtype=np.float32, layers=len(bands))
-    return xr.DataArray(values, coords, DIMS, attrs=attrs)
+    good, dead = Axis.of(cube).good, dead_bands(unusable.reshape(len(cube), -1).T)
+    thinned = span[:, :: span.shape[1] // 4 + 1, :: span.shape[2] // 16 + 1]
+    light = np.nan_to_num(thinned).reshape(len(cube), -1).mean(axis=1)
+    usual = np.quantile(light, 0.9)
+    faint = good & ~dead & (light < FAINT * usual)
+    dim = np.flatnonzero(good & ~dead & (light < DIM * usual))
+    if len(dim) and source_of(cube) is not None:
+        sample = _reflectance(sample_grid(cube, dim), cube, flat_field, dim)
+        faint[dim] |= np.mean(np.abs(sample) > LARGEST_FRACTION, axis=0) > 0.5
+    return with_bad_bands(cube, np.flatnonzero(good & dead | faint), weak=np.flatnonzero(faint))
 
 
-def _correct(counts: Floats, dark: Floats, gain: Floats) -> Floats:
-    counts -= dark
-    counts *= gain
-    return counts
+def _reflectance(values: Floats, cube: xr.DataArray, field: FlatField, bands: Indices) -> Floats:
+    """Calibrate what ``sample_grid`` read."""
+    lines, columns = grid_places(cube.shape)
+    places = bands, lines.repeat(len(columns))[:, None], np.tile(columns, len(lines))[:, None]
+    dark, gain = (np.broadcast_to(level, cube.shape)[places] for level in (field.dark, field.gain))
+    return (values - dark) * gain
+
+
+def _check(
+    cube: xr.DataArray, flat_field: FlatField, bands: Indices, used: References, values: Floats
+) -> None:
+    """Refuse references that would give a sample of the scan impossible reflectances."""
+    doubt = doubt_about(reflectance := _reflectance(values, cube, flat_field, bands))
+    if used.white is not None and used.white.kind == "counts" and "kind" not in cube.attrs:
+        # A black scene is possible, but not in the broken numbers of percent or fractions.
+        black = not (reflectance > BLACK).any() and not (values > 100 * LARGEST_FRACTION).any()
+        if black and np.nan_to_num(values % 1).any():
+            doubt = "look like fractions or percent, not like counts"
+    if doubt is not None:
+        raise ImplausibleError(
+            f"The references ({used.describe()}) do not fit {name_of(cube)}: its values {doubt}. "
+            "Were they recorded with another bit depth, or is the panel grey (white_reflectance=)? "
+            "If the scan is calibrated already, give its scale (scale= or --scale)."
+        )

@@ -9,6 +9,7 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed_mask, map_spectra
 from napari_hsi.core.cube import as_cube, image_like, name_of
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.sampling import sample_inside, sample_pairs
 from napari_hsi.core.typing import Flags, Floats
@@ -38,7 +39,7 @@ def pca(cube: xr.DataArray, n: int = 3, *, mask: Any = None, seed: int = 0) -> x
     outside it are NaN. The coordinates ``explained_variance`` and ``explained_variance_ratio``
     give each component's variance and its share.
     """
-    cube = as_cube(cube)
+    cube = with_empty_bands_marked(as_cube(cube))
     keep = computed_mask(mask, cube)
     sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     check_count(n, "components", 1, sample.shape[1])
@@ -51,7 +52,7 @@ def mnf(cube: xr.DataArray, n: int = 3, *, mask: Any = None, seed: int = 0) -> x
     As ``pca``, but in units of the noise, which is estimated from each sampled pixel's difference
     from its lower right neighbour. ``explained_variance`` is 1 for a component of pure noise.
     """
-    cube = as_cube(cube)
+    cube = with_empty_bands_marked(as_cube(cube))
     keep = computed_mask(mask, cube)
     sample, differences = sample_pairs(cube, keep, SAMPLE_SIZE, seed=seed)
     check_count(n, "components", 1, sample.shape[1])

@@ -8,8 +8,9 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, map_blocks
-from napari_hsi.core.cube import as_cube, image_like, kind_of
+from napari_hsi.core.cube import as_cube, image_like
 from napari_hsi.core.errors import DataError, WavelengthError, choices
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.source import strips, to_slice

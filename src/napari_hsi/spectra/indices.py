@@ -8,15 +8,26 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
-from napari_hsi.core.cube import as_cube, image_like, is_table, other_coords
-from napari_hsi.core.errors import WavelengthError
+from napari_hsi.core.cube import as_cube, image_like, is_table, name_of, other_coords
+from napari_hsi.core.empty_bands import with_empty_bands_marked
+from napari_hsi.core.errors import DataError, WavelengthError
+from napari_hsi.core.kinds import are_fractions, kind_of
+from napari_hsi.core.lazy import source_of
+from napari_hsi.core.sampling import with_check
 from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.spectra.formula import Band, Formula, Span, Term, parse_formula
+from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.index_catalogue import INDICES
 
 TOLERANCE_NM = 10.0
 WIDEST_TOLERANCE_NM = 25.0
+_CALIBRATE = "Calibrate it with a white reference (.hsi.calibrate() or --white)"
+_REMEDIES = {
+    "counts": f"{_CALIBRATE} or, if it is reflectance, give its scale (scale= or --scale).",
+    "radiance": f"{_CALIBRATE} or a panel in the scene.",
+    "absorbance": "Convert it first: reflectance is 10 ** -absorbance.",
+}
 
 
 def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
@@ -25,11 +36,19 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
     Give a name from ``available_indices`` in any case, or a formula such as
     ``"(R800 - R670) / (R800 + R670)"``. Only the bands that it needs are read; their wavelengths
     are in the attribute ``bands_used``. Where the formula has no finite value, the result is NaN.
+
+    A named index is defined on reflectance, and is refused for anything known to be otherwise.
+    A formula runs on any values.
     """
     data = as_table(data) if is_table(data) else as_cube(data)
     axis = Axis.of(data)
     bands, function = index_function(axis, name_or_formula)
     name = _catalogue_name(name_or_formula)
+    if not is_table(data) and source_of(data) is not None:
+        data = with_empty_bands_marked(data, bands)
+        bands, function = index_function(axis := Axis.of(data), name_or_formula)
+    if name is not None:
+        data = _checked_for(name, data, bands, function)
     if is_table(data):
         values = function(np.asarray(data.data[:, bands], np.float32))
         result = xr.DataArray(values, other_coords(data), ("sample",), name or "index")
@@ -98,6 +117,35 @@ class _IndexOfRows:
             return rows[:, self.columns[term][0]]
 
         return self.formula.evaluate(value_of)
+
+
+def _checked_for(
+    name: str, data: xr.DataArray, bands: Indices, function: Callable[[Floats], Floats]
+) -> xr.DataArray:
+    """Refuse values on which a published index would not have its published meaning."""
+    lead, kind = f"{name} needs reflectance, but {name_of(data, 'the input')}", kind_of(data)
+    if changed := tuple(step for step in History.of(data).steps if not step.keeps_kind):
+        raise DataError(f"{lead} has been through {describe(changed)}. Take the index before that.")
+    if kind is not None and kind != "reflectance":
+        raise DataError(
+            f"{lead} holds {kind}. {_REMEDIES[kind]} To use the values as they are, give the "
+            f"formula: {INDICES[name].formula}."
+        )
+    trial = np.random.default_rng(0).uniform(0.2, 0.8, (4, len(bands)))
+    if np.allclose(function(trial), function(100 * trial), 1e-3, equal_nan=True):
+        return data
+
+    def check_scale(sample: Floats) -> None:
+        if np.isfinite(sample).any() and not are_fractions(sample):
+            raise DataError(
+                f"{lead} has values of up to {np.nanmax(sample):.3g}, not from 0 to 1. Give their "
+                "scale on opening (scale= or --scale; 100 for percent)."
+            )
+
+    if not is_table(data):
+        return with_check(data, bands, check_scale)
+    check_scale(np.asarray(data.data[:: len(data) // 512 + 1][:, bands], float))
+    return data
 
 
 def _catalogue_name(text: str) -> str | None:

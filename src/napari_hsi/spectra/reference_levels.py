@@ -1,86 +1,30 @@
-"""White and dark references: checked against a scan and reduced to a level for each element."""
+"""White and dark references, reduced to a level for each element of the detector."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block
-from napari_hsi.core.cube import as_cube, as_image, in_band_order, name_of
-from napari_hsi.core.errors import DataError, WavelengthError
+from napari_hsi.core.cube import as_image, name_of
+from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import window_of
-from napari_hsi.core.lazy import DIMS, source_of
 from napari_hsi.core.sampling import read_pixels
-from napari_hsi.core.source import ArraySource, Source, Subset, as_slice
+from napari_hsi.core.source import as_slice
 from napari_hsi.core.threads import in_parallel
-from napari_hsi.core.typing import Floats, PathLike
-from napari_hsi.io.cubes import read_cube
-
-Reference = PathLike | xr.DataArray
+from napari_hsi.core.typing import Floats
+from napari_hsi.spectra.reference_files import Frames, file_shape
+from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 MAX_REGION_PIXELS = 200_000
 VIGNETTING = 0.05
 """Lines of one line-scan reference differ by less than this; a snapshot's frame does not."""
 
 
-@dataclass(frozen=True)
-class Frames:
-    """A reference. It is no DataArray, because making one takes longer than reading the file."""
-
-    source: Source
-    axis: Axis
-    attrs: dict[Any, Any]
-
-    @classmethod
-    def of(cls, given: Reference) -> "Frames":
-        """Open a path, or take a cube, a line or a spectrum."""
-        if not isinstance(given, xr.DataArray):
-            stored, axis, attrs = read_cube(given)
-            return cls(*in_band_order(stored.values(), axis), attrs)
-        if "wavelength" in given.dims:
-            given = given.expand_dims([name for name in DIMS if name not in given.dims])
-        cube = as_cube(given)
-        return cls(source_of(cube) or ArraySource(cube.values), Axis.of(cube), cube.attrs)
-
-
-def open_reference(given: Reference, role: str, scan: xr.DataArray) -> Frames:
-    """Return a reference with the scan's bands, or say why it does not belong to the scan."""
-    if isinstance(given, np.ndarray):
-        raise DataError(f"The {role} reference must be a path or a DataArray, not a plain array.")
-    frames = Frames.of(given)
-    title = f"The {role} reference {name_of(frames, '')}".strip()
-    (bands, _, width), (file_bands, _, file_width) = frames.source.shape, _file_shape(scan)
-    if width not in (1, scan.shape[2], file_width):
-        raise DataError(
-            f"{title} has a width of {width} pixels, "
-            f"but {name_of(scan)} has a width of {scan.shape[2]}."
-        )
-    if bands not in (len(scan), file_bands):
-        raise WavelengthError(f"{title} has {bands} bands, but {name_of(scan)} has {len(scan)}.")
-    ours, theirs = Axis.of(scan), frames.axis
-    by_number = ours.wavelengths is None or theirs.wavelengths is None or len(ours) != len(theirs)
-    if by_number and np.isin(ours.band, theirs.band).all():
-        order = np.argsort(theirs.band)
-        places = order[np.searchsorted(theirs.band[order], ours.band)]
-        theirs = theirs[places]
-        frames = Frames(Subset.of_bands(frames.source, places), theirs, frames.attrs)
-    if len(ours) != len(theirs) or (
-        ours.wavelengths is not None
-        and theirs.wavelengths is not None
-        and (
-            np.abs(ours.wavelengths - theirs.wavelengths) > np.maximum(ours.spacing() / 2, 1)
-        ).any()
-    ):
-        raise WavelengthError(f"{title} has other wavelengths ({theirs}) than the scan ({ours}).")
-    return frames
-
-
 def level_of(frames: Frames, scan: xr.DataArray, per_pixel: bool | None) -> Floats:
     """Return the (band, 1, x) mean over the lines, or a snapshot's whole (band, y, x) frame."""
     bands, height, width = frames.source.shape
-    same_size = (height, width) in (scan.shape[1:], _file_shape(scan)[1:])
+    same_size = (height, width) in (scan.shape[1:], file_shape(scan)[1:])
     if per_pixel and not same_size:
         raise DataError(
             f"A reference of {height} x {width} pixels cannot be applied pixel by pixel "
@@ -91,17 +35,17 @@ def level_of(frames: Frames, scan: xr.DataArray, per_pixel: bool | None) -> Floa
         snapshot = scan.attrs.get("snapshot") or frames.attrs.get("snapshot")
         per_pixel = same_size and bool(snapshot or _is_vignetted(whole))
     if per_pixel:
-        return np.ascontiguousarray(whole.read(np.arange(bands)), np.float32)
-    return _line_mean(whole)
+        return _cut_to_scan(np.ascontiguousarray(whole.read(np.arange(bands)), np.float32), scan)
+    return _cut_to_scan(_line_mean(whole), scan)
 
 
-def cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
+def _cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
     """Return the rows and columns of a level that a cut of the scan still has."""
     for dimension, name in [(1, "y"), (2, "x")]:
         size = level.shape[dimension]
         places: Any = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
         numbered = places.dtype.kind == "i" and places.max() < size
-        if numbered and 1 < size == _file_shape(scan)[dimension]:
+        if numbered and 1 < size == file_shape(scan)[dimension]:
             level = level[:, as_slice(places)] if name == "y" else level[:, :, as_slice(places)]
         elif size not in (1, scan.shape[dimension]):
             raise DataError(
@@ -111,8 +55,11 @@ def cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
     return level
 
 
-def region_level(scan: xr.DataArray, region: Any, dark: Floats) -> Floats:
-    """Return white minus dark from a panel in the scene: for each column if it spans them all."""
+def region_level(scan: xr.DataArray, region: Any, dark: Floats) -> tuple[Floats, float | None]:
+    """Return white minus dark from a panel in the scene, and the sensor's ceiling if it shows.
+
+    A panel that spans all columns gives a level for each.
+    """
     if isinstance(region, tuple | list) and len(region) == 2:
         mask = np.zeros(scan.shape[1:], bool)
         mask[tuple(window_of(scan, *region).values())] = True
@@ -130,16 +77,16 @@ def region_level(scan: xr.DataArray, region: Any, dark: Floats) -> Floats:
     mask &= (mask.cumsum(axis=0, dtype=np.int32) - 1) % -(-mask.sum() // MAX_REGION_PIXELS) == 0
     xs, ys = np.nonzero(mask.T)
     counts = read_pixels(scan, ys, xs)
-    counts[counts >= scan.attrs.get("saturation", np.inf)] = np.nan
+    ceiling = scan.attrs.get("saturation") or ceiling_of(counts.T)
+    saturated = are_saturated(counts, ceiling)
+    counts[saturated] = np.nan
     counts -= np.broadcast_to(dark, scan.shape)[:, ys, xs].T
     starts = np.flatnonzero(np.diff(xs, prepend=-1)) if by_column else np.array([0])
     valid = np.isfinite(counts)
     totals = np.add.reduceat(np.where(valid, counts, 0), starts, dtype=float)
-    return _mean(totals, np.add.reduceat(valid, starts, dtype=int)).T[:, None]
-
-
-def _file_shape(scan: xr.DataArray) -> tuple[int, ...]:
-    return tuple(scan.attrs.get("file_shape", scan.shape))
+    used, lost = (np.add.reduceat(flags, starts, dtype=int) for flags in (valid, saturated))
+    # The mean of what stayed below the ceiling would be too low.
+    return _mean(totals, np.where(lost > used / 4, np.nan, used)).T[:, None], ceiling
 
 
 def _is_vignetted(reference: Block) -> bool:

@@ -51,7 +51,7 @@ class Channel(Scaling):
     """Within each batch, bands lose their mean and are divided by the largest deviation."""
 
     name: ClassVar[str] = "channel"
-    by: str = option("day", "The column that names the batch; without it there is one batch")
+    by: str = option("day", "The column that names the batch. Empty: there is one batch")
 
     def _statistics(self, rows: Floats) -> tuple[Floats, Floats]:
         mean, deviation = _mean_and_deviation(rows)

@@ -25,8 +25,13 @@ class Step(Settings):
 
     @property
     def only_smooths(self) -> bool:
-        """Whether the result is still reflectance, so that indices and masks can use it."""
+        """Whether the step evens out the values and leaves the bands as they are."""
         return False
+
+    @property
+    def keeps_kind(self) -> bool:
+        """Whether reflectance stays reflectance, so that indices and masks can use the result."""
+        return self.only_smooths or isinstance(self, BandPick | Bin | Resample)
 
 
 @dataclass(frozen=True)

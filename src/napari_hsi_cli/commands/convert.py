@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions, is_table_file
-from napari_hsi_cli.terminal import note, progress_bar, say
+from napari_hsi_cli.terminal import progress_bar, say
 
 
 def run(
@@ -41,7 +41,6 @@ def run(
     """
     from dataclasses import replace
 
-    from napari_hsi.core.cube import kind_of
     from napari_hsi.core.errors import DataError
     from napari_hsi.io.finding import is_cube_file
     from napari_hsi.io.maps import open_map
@@ -57,13 +56,18 @@ def run(
     if source.is_file() and not is_cube_file(source) and not (calibrate or index):
         data = open_map(source)
     else:
-        wanted = calibrate or index or cubes.white or cubes.dark or cubes.white_region
+        wanted = (
+            calibrate
+            or index
+            or cubes.white
+            or cubes.dark
+            or cubes.white_region
+            or cubes.white_reflectance
+        )
         data = replace(cubes, raw=cubes.raw or not wanted).open(source)
         if calibrate and "references" not in data.attrs:
             data = data.hsi.calibrate()
         if index is not None:
-            if kind_of(data) == "counts":
-                note("No references were found, so the index is of raw counts.")
             data = data.hsi.index(index)
     with progress_bar() as progress:
         save_cube(data, target, progress=progress)

@@ -14,7 +14,14 @@ from napari_hsi_cli.outputs import (
     with_positive,
     write_frame,
 )
-from napari_hsi_cli.terminal import note, progress_bar, say, show, show_evaluation
+from napari_hsi_cli.terminal import (
+    fail_if_cubes_failed,
+    note,
+    progress_bar,
+    say,
+    show,
+    show_evaluation,
+)
 
 if TYPE_CHECKING:
     from napari_hsi.learn.validation.designs import Transfer
@@ -86,7 +93,7 @@ def run(
     recipe = with_positive(recipes.load() if saved is None else saved.recipe, positive)
     outputs = [predictions, reports.report]
     with progress_bar() as progress:
-        table = samples.table(inputs, recipe, progress)
+        tables = [table := samples.table(inputs, recipe, progress)]
         protect(outputs, table, samples, recipes.recipe, model)
         cubes = None if recipe.context is None else samples.open_cubes(external or inputs) or None
         options: dict[str, Any] = {"cubes": cubes, "mixed_batch": mixed_batch}
@@ -95,7 +102,7 @@ def run(
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
             result = replace(result, recipe=recipe)
         elif external:
-            locked = samples.table(external, recipe, progress)
+            tables.append(locked := samples.table(external, recipe, progress))
             protect(outputs, locked, samples)
             result = evaluate_external(
                 recipe, table, locked, allow_overlap=allow_overlap, progress=progress, **options
@@ -116,6 +123,7 @@ def run(
         rows = result.predictions
         write_frame(rows.set_axis(rows.index + 1), predictions)
     reports.write(result)
+    fail_if_cubes_failed(*tables)
 
 
 def _refuse_conflicts(

@@ -70,8 +70,8 @@ def _show(path: Path, facts: dict[str, object]) -> None:
 def _cube_facts(path: Path, options: CubeOptions) -> dict[str, object]:
     from dataclasses import replace
 
-    from napari_hsi.core.cube import kind_of
     from napari_hsi.core.errors import HsiError
+    from napari_hsi.core.kinds import kind_of
 
     cube = replace(options, raw=True).open(path)
     try:

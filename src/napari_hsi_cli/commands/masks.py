@@ -20,7 +20,7 @@ def run(
         Option(
             metavar="METHOD",
             help="A method, such as k-means, or with settings k-means,clusters=3 or "
-            "index,index=NDVI,threshold=0.6. May be repeated. By default, the usual ten.",
+            "index,index=NDVI,threshold=0.6. May be repeated. By default, the usual ones.",
         ),
     ] = None,
     truth: Annotated[

@@ -5,7 +5,7 @@ from typer import Option
 
 from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
 from napari_hsi_cli.outputs import Output, is_model, protect
-from napari_hsi_cli.terminal import progress_bar, say
+from napari_hsi_cli.terminal import fail_if_cubes_failed, progress_bar, say
 
 
 def run(
@@ -36,3 +36,4 @@ def run(
         out = model.save(output.path)
     say(model)
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). To know how good it is, run evaluate.")
+    fail_if_cubes_failed(table)

@@ -15,6 +15,8 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
     assert not page.main.isEnabled()
     window.drop(scan.path)
     window.click(page.main)
+    assert window.bench.project.recipe.mask.name == "auto"
+    window.click(page.compare)
     names = [page.thumbnails.item(n).text() for n in range(page.thumbnails.count())]
     window.click_row(page.thumbnails, names.index("brightness, Otsu"))
     np.testing.assert_array_equal(window.pixels("mask"), cube.hsi.mask("brightness"))
@@ -63,8 +65,8 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
 def test_the_mask_is_pink_and_a_far_threshold_stays_in_reach(window, trays):
     window.drop(trays[0].path)
     page = window.page("Objects")
-    window.click(page.main)
-    window.click_row(page.thumbnails, 0)
+    window.click(page.compare)
+    window.click_row(page.thumbnails, 1)
     np.testing.assert_allclose(window.layer("mask").get_color(1) * 255, (255, 79, 216, 255), atol=1)
     window.bench.masking.set_threshold(3)
     window.settle()

@@ -75,7 +75,7 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
 
 
 def test_results_of_another_folder_or_calibration_are_out_of_date(window, trays, tmp_path):
-    from napari_hsi.project.entries import Opening
+    from napari_hsi.spectra.opening import Opening
 
     recipe, bench = hsi.Recipe(mask="index", classifier="lda"), window.bench
     window.drop(trays[0].path)

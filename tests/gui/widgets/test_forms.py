@@ -6,10 +6,10 @@ import pytest
 import napari_hsi as hsi
 from napari_hsi.core.settings import field_types
 from napari_hsi.gui.state.field_text import members_of, words_of
-from napari_hsi.project.entries import Opening
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 from napari_hsi.regions.masks import LvqMask, Mask
+from napari_hsi.spectra.opening import Opening
 from napari_hsi.spectra.steps import Step
 
 SLOTS = [spec.name for spec in fields(Recipe) if spec.name != "seed"]

@@ -88,7 +88,7 @@ def test_hdf5_with_groups(tmp_path, storage):
         file["SITE/preview"] = np.zeros((9, 11, 3), "u1")
     check(cube := open_cube(path), VALUES / 10_000)
     assert cube["good_band"].values.sum() == 6
-    assert isinstance(source_of(cube).parent, MappedSource) == (not storage)
+    assert isinstance(source_of(cube).parent.parent, MappedSource) == (not storage)
 
 
 def test_a_bare_zarr_array_with_wavelengths_in_its_attributes(tmp_path):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support.envi_cases import BANDS, COUNTS, DIFFERENCES, TYPES, WAVELENGTHS, Envi, braces
 from support.imports import loaded_by
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.grid import transform_of
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.io.cubes import open_cube

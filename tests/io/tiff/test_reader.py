@@ -6,8 +6,8 @@ import rasterio
 import tifffile
 from affine import Affine
 
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import HsiError
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import read_pixels

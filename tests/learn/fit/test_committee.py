@@ -40,7 +40,7 @@ def test_scores_are_the_weighted_mean_of_the_members_as_recipes(table, model):
 
 def test_a_member_without_values_abstains(table, model):
     dark = table.copy()
-    dark[:, 59] = 0
+    dark[:, 59] = -0.01
     others = trained(table, classifier=Committee(MEMBERS[1:], (2, 5)))
     np.testing.assert_allclose(log_odds(model, dark), log_odds(others, dark), atol=1e-3)
     with pytest.raises(hsi.HsiError, match="absorbance > lda"):

@@ -42,11 +42,12 @@ class ObjectsPage(Page):
         self.thumbnails.setStyleSheet("font-size: 8pt")
         self.thumbnails.itemClicked.connect(lambda: attempt(bench, self._use_thumbnail))
         self.method = RecipeForm(["mask"], bench.edit_recipe)
-        self.add(self.thumbnails, self.method, self._histogram())
+        self.compare = self.button("Compare mask methods", masking.compare)
+        self.add(self.method, self._histogram(), self.compare, self.thumbnails)
         self.cleaning = self.section("Clean-up", self._cleanup)
         self.examples = self.section("Learn the mask from painted examples", self._examples)
         self.listing = self.section("Table of objects", self._listing)
-        self.set_main("Compare mask methods", masking.compare)
+        self.set_main("Find the sample", lambda: bench.edit_recipe(mask="auto"))
         self.watch(masking.found.changed, masking.histogram.changed, masking.candidates.changed)
         self.watch(masking.selected_changed)
         bench.clicked.connect(self._click)
@@ -54,6 +55,7 @@ class ObjectsPage(Page):
     def refresh(self) -> None:
         bench, masking, recipe = self.bench, self.bench.masking, self.bench.project.recipe
         self.main.setEnabled(bench.opened is not None)
+        self.compare.setEnabled(bench.opened is not None)
         self.note.setText(self._status())
         self.method.show_value(recipe)
         self._show_thumbnails()
@@ -76,8 +78,8 @@ class ObjectsPage(Page):
             return problem
         if self.bench.project.recipe.mask is None:
             if masking.candidates.value:
-                return "Click the picture in which the plants, and only they, are pink."
-            return "A mask tells plant from background. Compare the methods and pick one."
+                return "Click the picture in which the samples, and only they, are pink."
+            return "A mask tells the sample from the background. Press Find the sample."
         found = masking.found.value
         return found.note if found is not None and masking.found.is_current else "Masking…"
 

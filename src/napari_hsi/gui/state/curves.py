@@ -9,8 +9,8 @@ import xarray as xr
 from psygnal import Signal
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import kind_of
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend, default_color
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.sampling import read_pixels

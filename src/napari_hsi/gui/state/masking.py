@@ -34,7 +34,7 @@ from napari_hsi.regions.masks import (
 )
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.composites import composite
-from napari_hsi.spectra.indices import index
+from napari_hsi.spectra.indices import index_function
 
 THUMBNAIL_PIXELS = 20_000
 
@@ -196,7 +196,8 @@ def _histogram(opened: Opened, recipe: Recipe, progress: Progress) -> Histogram:
     cube, mask = thinned(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS)), recipe.mask
     assert isinstance(mask, IndexMask | BrightnessMask)
     if isinstance(mask, IndexMask):
-        values = compute(index(apply_steps(cube, recipe.smoothing), mask.index))
+        bands, score = index_function(opened.axis, mask.index)
+        values = compute(map_spectra(score, apply_steps(cube, recipe.smoothing), bands))
     else:
         values = compute(map_spectra(lambda r: r.mean(axis=1), cube, opened.axis.good_bands))
     known = values[np.isfinite(values)].astype(float)

@@ -1,6 +1,5 @@
 """The picture of the cube: colours, one band, an index, components or clusters."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,10 +10,11 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, map_spectra
-from napari_hsi.core.cube import image_like, kind_of
+from napari_hsi.core.cube import image_like
 from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress
-from napari_hsi.core.sampling import complete_rows, read_pixels
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
@@ -32,6 +32,7 @@ from napari_hsi.regions.clusters import cluster_map, memberships
 from napari_hsi.spectra.components import mnf, pca
 from napari_hsi.spectra.composites import composite, composite_bands, is_true_to
 from napari_hsi.spectra.indices import available_indices, index
+from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 VIEWS = {
     "natural": "Natural colour",
@@ -201,11 +202,13 @@ def _values(opened: Opened, sample: Array) -> str:
     cube, scale = opened.cube, opened.entry.opening.scale
     if "references" in cube.attrs:
         return f"Reflectance ({cube.attrs['references']})."
-    if scale is not None:
+    if (kind := kind_of(cube)) in ("radiance", "absorbance"):
+        return f"{kind.capitalize()}, as stored in the file."
+    if scale is not None and kind == "reflectance":
         return f"Reflectance, taking {scale:g} as 100%. No white or dark reference is used."
-    if kind_of(cube) == "reflectance":
+    if kind == "reflectance":
         return "Reflectance, as stored in the file."
-    if kind_of(cube) == "counts":
+    if kind == "counts":
         return "Not calibrated. Give a white reference or a scale to get reflectance."
     limits = value_limits(sample) or (np.nan, np.nan)
     low, high = (np.format_float_positional(v, 2, fractional=False, trim="-") for v in limits)
@@ -216,11 +219,9 @@ def _values(opened: Opened, sample: Array) -> str:
 
 
 def _saturation(raw: xr.DataArray, sample: Array) -> list[str]:
-    ceiling, sample = raw.attrs.get("saturation"), complete_rows(sample)
-    if not len(sample) or (ceiling is None and raw.dtype.kind not in "iu"):
+    ceiling, sample = raw.attrs.get("saturation"), sample[:, Axis.of(raw).good]
+    sample = sample[np.isfinite(sample).any(axis=1)]
+    if not len(sample) or (ceiling is None and kind_of(raw) != "counts"):
         return []
-    if ceiling is not None:
-        return [f"Saturated: about {(sample >= ceiling).any(axis=1).mean():.1%} of pixels."]
-    bits = max(2 * math.ceil(int(sample.max()).bit_length() / 2), 8)
-    share = (sample >= 2**bits - 1).any(axis=1).mean()
-    return [f"Saturated: about {share:.1%} of pixels (taking {bits} bits)."]
+    share = are_saturated(sample, ceiling or ceiling_of(sample.T)).any(axis=1).mean()
+    return [f"Saturated: about {share:.1%} of pixels."]

@@ -8,7 +8,8 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.cube import as_cube, kind_of
+from napari_hsi.core.cube import as_cube
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, tracked

@@ -18,9 +18,9 @@ from napari_hsi.gui.state.sources import Sources
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
-from napari_hsi.project.entries import Opening
 from napari_hsi.project.folder import MODEL_FILE
 from napari_hsi.project.job import Job
+from napari_hsi.spectra.opening import Opening
 
 if TYPE_CHECKING:
     from napari_hsi.batch.results import BatchResult, CubeResult
@@ -205,7 +205,7 @@ def _classify(run: Run, progress: Progress) -> "BatchResult":
         run.model,
         found or job.folder,
         job.out,
-        opener=job.opener,
+        opener=job.opening.opener,
         on_result=run.cubes.append,
         progress=progress,
         **job.options,

@@ -19,10 +19,11 @@ from napari_hsi.gui.state.derived import Derived
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
-from napari_hsi.project.entries import Entry, Opening, Window
+from napari_hsi.project.entries import Entry, Window
 from napari_hsi.project.folder import OWN_CUBES, project_folder
 from napari_hsi.project.project import Project
 from napari_hsi.qa.formatting import counted
+from napari_hsi.spectra.opening import Opening
 
 LabelFiles = list[tuple[Entry, PathLike]]
 

@@ -7,7 +7,7 @@ from qtpy.QtGui import QColor, QDesktopServices
 from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 ANY = "All files (*)"
-TABLES = "Tables (*.csv *.tsv *.xlsx)"
+TABLES = "Tables (*.csv *.tsv *.txt *.xlsx)"
 MAPS = "Maps (*.tif *.hdr *.png *.nc)"
 MODELS = "Models (*.hsi)"
 RECIPES = "Recipes (*.toml)"

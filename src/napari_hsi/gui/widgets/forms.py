@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, get_args, get_origin
 
 from magicgui import widgets
@@ -67,7 +67,11 @@ class SettingsForm(_Form):
         super().__init__(changed)
         self.kind: Any = type(settings)
         self._shown, self._loading = settings, False
-        self.widgets = {spec.name: self._widget(spec) for spec in fields(settings)}
+        self.widgets = {
+            spec.name: self._widget(spec)
+            for spec in fields(settings)
+            if not spec.metadata.get("learned")
+        }
         self._rows = form({caption(name): w.native for name, w in self.widgets.items()})
         self._append(self._rows)
         self._load(settings)
@@ -75,13 +79,14 @@ class SettingsForm(_Form):
     def value(self) -> Settings:
         """Return what the widgets hold, or raise the error that says what is wrong with it."""
         types = field_types(self.kind)
-        return self.kind(
+        return replace(
+            self._shown,
             **{
                 name: from_text(w.value, types[name])
                 if isinstance(w, widgets.LineEdit)
                 else w.value
                 for name, w in self.widgets.items()
-            }
+            },
         )
 
     def show_value(self, settings: Settings) -> None:

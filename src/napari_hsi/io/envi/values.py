@@ -11,19 +11,60 @@ from napari_hsi.io.envi.header import Header, assignments
 from napari_hsi.io.stored import Stored
 from napari_hsi.io.units import length_in_nm
 
+SPECIM_SCALE = 10_000
+_KIND_AS_ITEM = re.compile(
+    r"(?:^|[,\[\]]) ?(radiance|reflectance|absorbance) ?(?=$|[,\[\]])", re.IGNORECASE | re.MULTILINE
+)
+_KIND_AS_SUFFIX = re.compile(
+    r"[_-](?:(?P<radiance>rd|rad|radiance)|(?P<reflectance>rf|refl|reflectance))"
+    r"(?:_(?:or|float32|bil|bsq|bip))*$"
+)
+_CONVERSION = re.compile(
+    r"-> (radiance conversion|[a-z ]{0,40}(?:reflectance|correct from))", re.IGNORECASE
+)
+"""The steps in a Resonon history that change what the values are."""
 _EXPOSURES = ("tint", "shutter", "integration time", "exposure (ms)", "exposure time", "exposure")
 
 
 def read_values(header: Header, data: Path, stored: Stored) -> None:
     """Put the scale of the values, and what the camera noted of them, into ``stored``."""
-    stored.attrs |= _camera_attrs(header, data, stored.source.dtype)
+    stored.attrs |= _camera_attrs(header, data)
     _read_scaling(header, stored)
+    measured = stored.source.dtype.kind == "f" or stored.is_scaled
+    if (kind := _kind(header, data, measured=measured)) is not None:
+        stored.attrs["kind"] = kind
+    if data.name.upper().startswith("REFLECTANCE_") and not measured:
+        stored.usual_scale = SPECIM_SCALE if stored.source.dtype.itemsize == 2 else None
+
+
+def _kind(header: Header, data: Path, *, measured: bool) -> str | None:
+    """Return what the header or the file's name says that the values are.
+
+    Free text, such as "leaves for reflectance", proves nothing about whole numbers.
+    """
+    fields, name = header.fields, data.stem.lower()
+    if name.startswith("reflectance_") or fields.get("data reflectance gain values"):
+        return "reflectance"
+    if items := _KIND_AS_ITEM.findall(fields.get("description", "")):
+        return items[-1].lower()
+    if conversions := _CONVERSION.findall(fields.get("history", "")):
+        return "radiance" if conversions[-1].lower() == "radiance conversion" else "reflectance"
+    if not measured and data.suffix.lower() != ".hyspex":
+        return None
+    if suffix := _KIND_AS_SUFFIX.search(name):
+        return suffix.lastgroup
+    text = " ".join(fields.get(key, "") for key in ("description", "data units", "z plot titles"))
+    words = set(re.findall("radiance|reflectance|absorbance", text.lower()))
+    return words.pop() if measured and len(words) == 1 and words != {"reflectance"} else None
 
 
 def _read_scaling(header: Header, stored: Stored) -> None:
     bands = stored.source.shape[0]
     gain, offset = (header.numbers(f"data {name} values", bands) for name in ("gain", "offset"))
     factor = header.number("reflectance scale factor") or 1
+    if (own := header.numbers("data reflectance gain values", bands)) is not None:
+        # These apply to the stored numbers, in place of the gains that give radiance.
+        gain, offset, factor = own, header.numbers("data reflectance offset values", bands), 1
     if not 1e-30 < factor < 1e30:
         raise header.bad("reflectance scale factor", "a positive number")
     with np.errstate(over="ignore"):
@@ -31,7 +72,7 @@ def _read_scaling(header: Header, stored: Stored) -> None:
         stored.offset = (0 if offset is None else offset) / factor
 
 
-def _camera_attrs(header: Header, data: Path, dtype: np.dtype[Any]) -> dict[str, Any]:
+def _camera_attrs(header: Header, data: Path) -> dict[str, Any]:
     notes = assignments(header.fields.get("description", "")) | header.comments | header.fields
     attrs: dict[str, Any] = {}
     if exposure := next(filter(None, (_positive(notes.get(key)) for key in _EXPOSURES)), None):
@@ -42,8 +83,10 @@ def _camera_attrs(header: Header, data: Path, dtype: np.dtype[Any]) -> dict[str,
         ceiling = ceiling or _positive(notes.get("data ignore value"))
     if ceiling:
         attrs["saturation"] = ceiling
-    if data.name.upper().startswith("REFLECTANCE_") and dtype.kind == "f":
-        attrs["kind"] = "reflectance"
+    if gain := re.match(r"-?\d+([.,]\d*)?", notes.get("gain", "")[:40]):
+        attrs["sensor_gain"] = float(gain[0].replace(",", "."))
+    if (start := _positive(header.fields.get("x start")) or 0) > 1:
+        attrs["first_column"] = round(start) - 1
     if size := _pixel_size_mm(header):
         attrs["pixel_size_mm"] = size
     return attrs

@@ -18,7 +18,16 @@ from napari_hsi.core.typing import Array, Floats
 COLUMN = "napari_hsi"
 BY_NAME = "by_name"
 """Set where the labels are the names of numbered classes."""
-KEPT_ATTRIBUTES = ("kind", "steps", "original_axis", "legend", "references", "extraction", BY_NAME)
+KEPT_ATTRIBUTES = (
+    "kind",
+    "steps",
+    "original_axis",
+    "legend",
+    "references",
+    "extraction",
+    "mask_loss",
+    BY_NAME,
+)
 
 _CELL_LENGTH = 32_000  # Excel cuts a cell at 32,767
 _COPIES_LENGTH = 2**18

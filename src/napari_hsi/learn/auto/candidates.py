@@ -8,6 +8,7 @@ from itertools import product, takewhile
 import numpy as np
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.learn.fitting import completed
 from napari_hsi.learn.samples import Samples
 from napari_hsi.recipes.classifier import Classifier
@@ -15,6 +16,7 @@ from napari_hsi.recipes.committee import Committee, Member
 from napari_hsi.recipes.dense_classifiers import Lda, Pls, PlsDa, Svm, Svr
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.plausibility import looks_like_absorbance
 from napari_hsi.spectra.scaling import Standard
 from napari_hsi.spectra.steps import (
     Absorbance,
@@ -180,13 +182,18 @@ class Candidates:
         return enough and not _among(step, self._done)
 
     def _has_logarithm(self) -> bool:
-        if not all(step.only_smooths or _only_sets_bands(step) for step in self._done):
+        kind = kind_of(self.samples.table)
+        if kind == "absorbance" or not all(step.keeps_kind for step in self._done):
             return False
         values, rows = self.samples.table.values, self.samples.rows
         bands = Axis.of(self.samples.table).good_bands
         darkest = transform_rows(lambda tile: tile.min(axis=1), values, bands, rows).min()
-        mean = values[rows[:: len(rows) // 1000 + 1]][:, bands].mean()
-        return bool(darkest > DARKEST_FOR_ABSORBANCE * mean > 0)
+        mean = values[rows[:: len(rows) // 1000 + 1]][:, bands].mean(axis=0)
+        if kind is None and looks_like_absorbance(
+            mean, Axis.of(self.samples.table)[bands].wavelengths
+        ):
+            return False
+        return bool(darkest > DARKEST_FOR_ABSORBANCE * mean.mean() > 0)
 
 
 def with_each(preparation: Recipe, classifiers: Sequence[Classifier]) -> list[Recipe]:

@@ -74,8 +74,10 @@ class Trials:
             if leader and self._errors(scores[0], seen) > self._errors(leader.scores, seen):
                 return
         truth = self.samples.targets[seen]
+        weights = self.samples[seen].weights
         for recipe, found in zip(recipes, scores, strict=True):
-            self.results[recipe] = Trial(recipe, found, *loss_and_weight(found[seen], truth))
+            loss, weight = loss_and_weight(found[seen], truth, weights)
+            self.results[recipe] = Trial(recipe, found, loss, weight)
 
     def _fill(self, scores: Floats, recipes: list[Recipe], fold: Fold) -> None:
         self.progress(0, 1, "Searching")
@@ -96,7 +98,8 @@ class Trials:
         truth = self.samples.targets[seen]
         if self.samples.is_regression:
             return float(np.square(scores[seen, 0] - truth).sum())
-        return float(_weights(self.samples.targets)[seen] @ (scores[seen].argmax(axis=1) != truth))
+        weights = _weights(self.samples.targets, self.samples.weights)
+        return float(weights[seen] @ (scores[seen].argmax(axis=1) != truth))
 
     def _scorable(self, fold: Fold) -> Fold:
         """Return the fold without the held-out samples of classes that it does not train on."""
@@ -106,7 +109,9 @@ class Trials:
         return Fold(fold.name, fold.train, fold.test[usable & (len(known) > 1)])
 
 
-def loss_and_weight(scores: Floats, truth: Array) -> tuple[float, float]:
+def loss_and_weight(
+    scores: Floats, truth: Array, weights: Floats | None = None
+) -> tuple[float, float]:
     """Return the loss, and the factor on the scores at which it is least.
 
     For values the loss is 1 - R², and for classes 1 - macro F1 plus the Brier score. F1 alone moves
@@ -119,14 +124,15 @@ def loss_and_weight(scores: Floats, truth: Array) -> tuple[float, float]:
     odds = np.exp(np.maximum(SHARPNESS[:, None, None] * gaps / lead, -40))
     errors = odds / odds.sum(axis=1, keepdims=True)
     errors[:, truth, np.arange(len(truth))] -= 1
-    briers = np.square(errors).sum(axis=1) @ _weights(truth)
-    misses = 1 - f1_macro(truth, scores.argmax(axis=1), scores.shape[1])
+    briers = np.square(errors).sum(axis=1) @ _weights(truth, weights)
+    misses = 1 - f1_macro(truth, scores.argmax(axis=1), scores.shape[1], weights)
     return misses + float(briers.min()), float(SHARPNESS[briers.argmin()]) / lead
 
 
-def _weights(truth: Indices) -> Floats:
+def _weights(truth: Indices, stands_for: Floats | None) -> Floats:
     """Halfway between counting samples and counting classes, where one rare sample would rule."""
-    weights = np.bincount(truth)[truth] ** -0.5
+    weights = np.bincount(truth, stands_for)[truth] ** -0.5
+    weights *= 1 if stands_for is None else stands_for
     return weights / weights.sum()
 
 

@@ -17,7 +17,7 @@ from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.validation.known_classes import samples_for
 from napari_hsi.learn.validation.scores import f1_macro, value_scores
 from napari_hsi.predict.fitted import Fitted, Scorer
-from napari_hsi.predict.matching import check_level
+from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.on_tables import batches_of
 from napari_hsi.spectra.transform import transform_rows
 
@@ -53,11 +53,11 @@ def band_importance(
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), METHODS)}")
     if not isinstance(model, Fitted):
         raise DataError(f"Band importance needs a trained model, not a {type(model).__name__}.")
-    samples = samples_for(model, model.as_input(as_table(table)))
+    samples = samples_for(model, as_input(model, as_table(table)))
     samples = samples.capped(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
     samples, rows = _scaled_bands(model, samples)
     features = model.preparation.features(None)[0]
-    scorer = Scorer(model, np.arange(rows.shape[1]), features, None, dark=False)
+    scorer = Scorer(model, np.arange(rows.shape[1]), features)
     if method == "lime":
         explained = np.isin(samples.rows, _balanced(samples, seed).rows)
         weights = lime_weights(
@@ -92,8 +92,6 @@ def _scaled_bands(model: Fitted, samples: Samples) -> tuple[Samples, Floats]:
     """Return the samples that have values after the model's steps and scaling, and the values."""
     table, stage = samples.table, model.stage_of(samples.history)
     inputs, steps = model.spectra(Axis.of(table), stage)
-    if model.level is not None and not stage:
-        check_level(model.level, table.values[samples.rows[:100]][:, inputs], also_low=True)
     rows = transform_rows(steps, table.values, inputs, samples.rows)
     for name, places in batches_of(table, model.recipe.scaling, samples.rows).items():
         if (scale := model.preparation.scale_of(name)) is not None:

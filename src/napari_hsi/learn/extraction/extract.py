@@ -1,9 +1,10 @@
 """From labelled cubes to a table, one cube at a time."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,25 @@ from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import make_table
+from napari_hsi.core.table import WEIGHT, make_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
+from napari_hsi.io.labels import Names, sorted_names
 from napari_hsi.learn.extraction.extractor import Extractor, Outcome, with_fields
 from napari_hsi.learn.extraction.jobs import Job, plan_jobs
 from napari_hsi.learn.extraction.joining import check_alike, join_alike
-from napari_hsi.learn.extraction.rows import lowest_lots
+from napari_hsi.learn.extraction.mask_fit import (
+    EmptyMaskError,
+    Fits,
+    add_fits,
+    fitting_auto_mask,
+    from_json,
+    mended,
+)
+from napari_hsi.learn.extraction.rows import draw
 from napari_hsi.learn.samples import notes_of
 from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.regions.masks import Mask
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.history import History
@@ -40,7 +51,7 @@ def extract(
     labels: Any = None,
     recipe: Any = None,
     *,
-    names: Mapping[int, str] | None = None,
+    names: Names | None = None,
     regions: Any = None,
     pattern: str | None = None,
     sheet: Any = None,
@@ -61,13 +72,15 @@ def extract(
         references beside them.
     labels
         An integer (y, x) image with 0 for unlabelled, the path of one, or one class for the whole
-        cube; or a list with one for each cube. In a path, ``{name}`` is the cube's name. By default
-        ``<name>_labels.tif`` (or .png, .geojson, ...) is looked for beside each file.
+        cube; or a list with one for each cube. In a path, ``{name}`` is the cube's name, and
+        ``{day}`` its field of that name. By default ``<name>_labels.tif`` (or .png, .geojson, ...)
+        is looked for beside each file.
     recipe
         Gives the mask and the unit. Pixels are returned unprocessed; objects are averaged after
         the pixel steps. Training does the rest.
     names
-        The name of each label value.
+        The name of each label value, ``{1: "leaf"}``, or of each colour in a picture of labels,
+        ``{"#00ff00": "leaf"}``. Colours that are not listed stay unlabelled.
     regions
         Numbered (y, x) regions to average, in place of the mask's objects.
     pattern, sheet
@@ -75,7 +88,8 @@ def extract(
     label, group
         The fields that hold each cube's class and its validation group. ``group`` may be a list.
     max_per_class
-        A seeded random sample of at most this many pixels of each class is kept; None keeps all.
+        A seeded random sample of at most this many pixels of each class is kept, with weights
+        that make it stand for all; None keeps all.
     opener
         Opens each file, as in ``partial(hsi.open_scan, scale=10000)``.
     resume
@@ -83,6 +97,7 @@ def extract(
     scheduler
         A dask scheduler's address. By default an active client is used, else the local cores.
 
+    An automatic mask that removes much of a labelled class is mended, and any other is refused.
     Among several files, one that cannot be read or has no plant stops nothing: it is named in
     the ``notes`` and ``failures`` attributes and, among objects, gets an empty row. So does one
     of another kind, scale or wavelengths than the first; if half or more are, that is an error.
@@ -95,38 +110,95 @@ def extract(
     )
     per_pixel = recipe.per_pixel and regions is None
     kept = None if resume is None else Checkpoints(Path(resume).absolute())
-    extractor = Extractor(recipe, max_per_class, opener, kept)
+    by_value, by_color = sorted_names(names or {})
+    colors = {f"#{color:06x}": name for color, name in by_color.items()}
+    extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors)
     if not per_pixel and Msc() in recipe.pixel_steps:
         # Every cube must be corrected towards the same reference.
         steps = History.of(apply_steps(extractor.open(jobs[0]), recipe.pixel_steps)).steps
         extractor = replace(extractor, recipe=recipe.replace(pixel_steps=steps))
-    ahead = 1 if per_pixel else 16  # a cube's pixels may be large, its objects are not
-    found = run_each(
-        extractor,
-        jobs,
-        scheduler=scheduler,
-        ahead=ahead,
-        in_memory=not all(job.is_all_files for job in jobs),
-        progress=progress,
-        what="Extracting",
-    )
-    failures: dict[str, str] = {}
-    with closing(found):
-        outcomes = _alike(zip(jobs, found, strict=True), failures)
-        table = _pixel_table(outcomes, max_per_class) if per_pixel else _object_table(outcomes)
-    notes += [f"{name}: {problem}" for name, problem in failures.items()]
-    if table.attrs.pop("capped", 0):
-        notes.append(f"A random sample of at most {max_per_class:,} pixels of each class was kept.")
-    if names is not None:
+    run = partial(_Run, jobs=jobs, per_pixel=per_pixel, scheduler=scheduler, progress=progress)
+    found, record = run(extractor), dict[str, Any]()
+    if recipe.mask is not None and (better := found.mended(recipe.mask)) is not None:
+        found = run(replace(extractor, recipe=extractor.recipe.replace(mask=better)))
+        found.mended(better)
+        notes.append(
+            f"The mask {recipe.mask.describe()} removed much of what was labelled, so the mask "
+            "auto took its place, with examples of the labelled classes."
+        )
+        record["replaced_mask"], recipe = recipe.mask.to_dict(), recipe.replace(mask=better)
+    if isinstance(table := found.table, HsiError):
+        raise table
+    if recipe.mask is not None:
+        losses = {name: [fit.labelled, fit.lost] for name, fit in found.fits.items()}
+        table.attrs["mask_loss"] = json.dumps(losses)
+    elif (fitting := fitting_auto_mask(found.fits, Axis.of(table))) is not None:
+        record["fitting_mask"] = fitting.to_dict()
+    notes += [f"{name}: {problem}" for name, problem in found.failures.items()]
+    if WEIGHT in table.coords:
+        notes.append(
+            f"A random sample of at most {max_per_class:,} pixels of each class was kept, and is "
+            "weighted to stand for all labelled pixels."
+        )
+    if by_value:
         known = Legend.of(table) or Legend.make([])
-        table = Legend.make(sorted({*names, *known.values}), names, like=known).attach(table)
-    if per_pixel and len(jobs) > 1 and "group" not in table.coords:
+        table = Legend.make(sorted({*by_value, *known.values}), by_value, like=known).attach(table)
+    if group is not None:
+        table.attrs["grouped_by"] = "group"
+    elif per_pixel and len(jobs) > 1 and "group" not in table.coords:
         table = table.assign_coords(group=table["cube"].variable)
     return table.drop_vars("lot", errors="ignore").assign_attrs(
         notes=json.dumps(notes + notes_of(table)),
-        failures=json.dumps(failures),
-        extraction=json.dumps(_record(recipe, table, per_pixel)),
+        failures=json.dumps(found.failures),
+        extraction=json.dumps(_record(recipe, table, per_pixel) | record),
     )
+
+
+class _Run:
+    """One pass over the cubes."""
+
+    def __init__(
+        self,
+        extractor: Extractor,
+        jobs: list[Job],
+        per_pixel: bool,
+        scheduler: Any,
+        progress: Progress,
+    ) -> None:
+        self.failures: dict[str, str] = {}
+        self.fits: Fits = {}
+        self._axis: Axis | None = None
+        self.table: Outcome
+        """The rows, or the error of a mask that kept none, which mending may cure."""
+        found = run_each(
+            extractor,
+            jobs,
+            scheduler=scheduler,
+            ahead=1 if per_pixel else 16,  # a cube's pixels may be large, its objects are not
+            in_memory=not all(job.is_all_files for job in jobs),
+            progress=progress,
+            what="Extracting",
+        )
+        with closing(found):
+            outcomes = _alike(zip(jobs, map(self._noted, found), strict=True), self.failures)
+            cap = extractor.max_per_class
+            try:
+                self.table = _pixel_table(outcomes, cap) if per_pixel else _object_table(outcomes)
+            except EmptyMaskError as error:
+                self.table = error
+
+    def mended(self, mask: Mask) -> Mask | None:
+        """Return a mask that holds the labels better, if one is needed; or refuse this one."""
+        return None if self._axis is None else mended(mask, self.fits, self._axis)
+
+    def _noted(self, outcome: Outcome) -> Outcome:
+        if isinstance(outcome, EmptyMaskError):
+            add_fits(self.fits, outcome.fit or {})
+            self._axis = self._axis or outcome.axis
+        elif not isinstance(outcome, HsiError):
+            add_fits(self.fits, from_json(outcome.attrs.pop("mask_fit")))
+            self._axis = self._axis or History.of(outcome).original_axis
+        return outcome
 
 
 def _alike(outcomes: Outcomes, failures: dict[str, str]) -> Outcomes:
@@ -178,8 +250,11 @@ def _object_table(outcomes: Outcomes) -> xr.DataArray:
 
 
 def _drawn(table: xr.DataArray, cap: int | None) -> xr.DataArray:
-    drawn = lowest_lots(pd.factorize(table["label"].values)[0], table["lot"].values, cap)
-    return table if drawn.all() else table.isel(sample=drawn).assign_attrs(capped="yes")
+    before = table[WEIGHT].values if WEIGHT in table.coords else np.ones(len(table))
+    weights = draw(pd.factorize(table["label"].values)[0], table["lot"].values, before, cap)
+    if (weights == 1).all():
+        return table
+    return table.assign_coords({WEIGHT: ("sample", weights)}).isel(sample=weights > 0)
 
 
 def _empty_row(job: Job, error: HsiError, like: xr.DataArray) -> xr.DataArray:

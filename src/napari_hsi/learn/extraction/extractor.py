@@ -1,7 +1,7 @@
 """The work of extraction on one cube."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.blocks import compute
 from napari_hsi.core.checkpoints import Checkpoints
-from napari_hsi.core.cube import as_cube, inputs_of
+from napari_hsi.core.cube import as_cube, inputs_of, name_of
+from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
@@ -18,8 +21,11 @@ from napari_hsi.core.table import is_missing
 from napari_hsi.core.typing import Array
 from napari_hsi.io.labels import open_labels
 from napari_hsi.learn.extraction.jobs import Job
+from napari_hsi.learn.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
 from napari_hsi.learn.extraction.resuming import keep_rows, opening_token, read_rows
-from napari_hsi.learn.extraction.rows import label_image, object_rows, pixel_rows
+from napari_hsi.learn.extraction.rows import label_image, mask_where, object_rows, pixel_rows
+from napari_hsi.learn.samples import notes_of
+from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 
 Outcome = xr.DataArray | HsiError
@@ -33,10 +39,14 @@ class Extractor:
     max_per_class: int | None
     opener: Callable[[Path], xr.DataArray]
     checkpoints: Checkpoints | None
+    names: Mapping[int, str]
+    colors: Mapping[str, str]
+    """The names of the values, and of the colours, in files of labels."""
 
     def open(self, job: Job) -> xr.DataArray:
         """Return the job's cube."""
-        return self.opener(job.cube) if isinstance(job.cube, Path) else as_cube(job.cube)
+        cube = self.opener(job.cube) if isinstance(job.cube, Path) else job.cube
+        return with_empty_bands_marked(as_cube(cube))
 
     def __call__(self, job: Job, progress: Progress = silent) -> Outcome:
         """Return the job's rows, or the error that says why there are none."""
@@ -61,7 +71,15 @@ class Extractor:
     def _settings(self, job: Job) -> str:
         # Pixels are drawn by lots that depend on the cube's place in the list.
         lots = job.number if self.recipe.per_pixel else None
-        given = (self.recipe.to_dict(), self.max_per_class, lots, job.labels, job.fields)
+        given = (
+            self.recipe.to_dict(),
+            self.max_per_class,
+            lots,
+            job.labels,
+            job.fields,
+            self.names,
+            self.colors,
+        )
         return f"{opening_token(self.opener, Path(str(job.cube)))} {given!r}"
 
     def _rows(self, job: Job, progress: Progress) -> xr.DataArray:
@@ -69,17 +87,42 @@ class Extractor:
         if "group" in cube.attrs:
             # Saved tiles say which tray they were cut from.
             fields.setdefault("group", cube.attrs["group"])
-        given = open_labels(job.labels, cube) if isinstance(job.labels, Path) else job.labels
+        given = job.labels
+        if isinstance(given, Path):
+            given = open_labels(given, cube, names=self.colors)
         labels = None if given is None else label_image(given, cube)
-        if recipe.per_pixel and job.regions is None:
-            if labels is None and is_missing(np.array([fields.get("label")], object))[0]:
-                raise DataError(
-                    f"{fields['cube']} has no labels. Give a label image, or one class for it."
-                )
-            random = np.random.default_rng([recipe.seed, job.number])
-            table = pixel_rows(cube, labels, recipe, self.max_per_class, random, progress)
-        else:
-            table = object_rows(cube, labels, job.regions, recipe, progress)
+        per_pixel = recipe.per_pixel and job.regions is None
+        if per_pixel and labels is None and is_missing(np.array([fields.get("label")], object))[0]:
+            raise DataError(
+                f"{fields['cube']} has no labels. Give a label image, or one class for it."
+            )
+        mask, kept, fit = recipe_mask(cube, recipe), None, {}
+        if mask is not None and per_pixel and labels is not None:
+            kept = mask_where(mask, cube, labels != 0, progress)
+        elif mask is not None:
+            kept = compute(mask, progress=progress, what="Masking")
+        if labels is not None and "label" not in fields and (per_pixel or mask is not None):
+            known = (legend.name_of if (legend := Legend.of(given)) else {}) | dict(self.names)
+            fit = measure_fit(
+                cube, labels, kept, recipe, lambda value: known.get(value, f"class {value}")
+            )
+        try:
+            if per_pixel:
+                random = np.random.default_rng([recipe.seed, job.number])
+                table = pixel_rows(cube, labels, kept, recipe, self.max_per_class, random, progress)
+            else:
+                table = object_rows(cube, labels, kept, job.regions, recipe, progress)
+        except EmptyMaskError as error:
+            error.fit, error.axis = fit, Axis.of(cube)
+            raise
+        table.attrs["mask_fit"] = to_json(fit)
+        if mask is not None and "note" in mask.attrs and not per_pixel:
+            table.attrs["notes"] = json.dumps(
+                [f"{name_of(cube)}: {mask.attrs['note']}", *notes_of(table)]
+            )
+        if "origin" in cube.attrs:
+            top, left = cube.attrs["origin"]
+            table = table.assign_coords(scan_y=table["y"] + int(top), scan_x=table["x"] + int(left))
         if labels is not None and "label" in fields:
             del table["label"]
         elif (legend := Legend.of(given)) is not None:

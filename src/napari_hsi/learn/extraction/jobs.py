@@ -1,6 +1,7 @@
 """What is known of each cube before it is read: its name, its labels and its fields."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,7 +75,7 @@ def plan_jobs(
     jobs = []
     for number, (cube, image, own) in enumerate(zip(listed, images, fields, strict=True)):
         if _is_file_name(image):
-            image = _path_for(image, cube)
+            image = _path_for(image, cube, own)
         elif image is not None and np.ndim(image) == 0:
             own["label"], image = image, None
         elif image is None and "label" not in own and isinstance(cube, Path):
@@ -160,10 +161,9 @@ def _is_file_name(labels: Any) -> bool:
     return named or isinstance(labels, os.PathLike)
 
 
-def _path_for(labels: Any, cube: xr.DataArray | Path) -> Path:
-    """``{name}`` stands for the cube's name, and makes the path start from the cube's folder."""
-    text = os.fspath(labels)
-    if "{name}" not in text:
-        return Path(text)
-    path = Path(text.replace("{name}", stem_of(_source(cube))))
-    return path if path.exists() else Path(_source(cube)).parent / path
+def _path_for(labels: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Path:
+    """Fill in ``{name}`` and fields. Such a path may also start from the cube's folder."""
+    text, known = os.fspath(labels), fields | {"name": stem_of(_source(cube))}
+    filled = re.sub(r"\{([^{}]+)\}", lambda match: str(known.get(match[1], match[0])), text)
+    path = Path(filled)
+    return path if filled == text or path.exists() else Path(_source(cube)).parent / path

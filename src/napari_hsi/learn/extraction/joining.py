@@ -10,18 +10,20 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import inputs_of, kind_of, name_of, stem_of
+from napari_hsi.core.cube import inputs_of, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
+from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of
 from napari_hsi.core.legend import Legend, class_key
-from napari_hsi.core.table import as_table, columns_of, make_table
-from napari_hsi.core.typing import Array, Indices
+from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, make_table
+from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.extraction.naming import with_folders
 from napari_hsi.learn.samples import notes_of
-from napari_hsi.predict.matching import LEVEL_FACTOR, same_wavelengths
+from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
+from napari_hsi.spectra.plausibility import LEVEL_FACTOR, SCALE_REMEDY, Expected, doubt_about
 
-LARGEST_FRACTION = 2
-"""Not even glare is this bright in reflectance from 0 to 1."""
+SAME_CLASS_FACTOR = 3.5
+"""Shade does not make every class this many times darker; two bits fewer make it 4."""
 
 
 def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
@@ -52,7 +54,10 @@ def join_alike(tables: Sequence[xr.DataArray]) -> xr.DataArray:
         attrs["legend"] = legend.to_json()
     names, sizes = dict.fromkeys(name for own in columns for name in own), list(map(len, tables))
     joined = {name: _join_column([own.get(name) for own in columns], sizes) for name in names}
+    if WEIGHT in joined:
+        joined[WEIGHT] = np.nan_to_num(joined[WEIGHT], nan=1)
     attrs.pop("source", None)
+    attrs |= _joined_records(tables)
     attrs |= history.attrs() | {
         "inputs": json.dumps(list(dict.fromkeys(p for table in tables for p in inputs_of(table)))),
         "notes": json.dumps(list(dict.fromkeys(n for table in tables for n in notes_of(table)))),
@@ -77,12 +82,24 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
     if first.attrs.get("steps") != other.attrs.get("steps"):
         steps = [describe(History.of(table).steps) for table in (other, first)]
         raise DataError(f"{theirs} has been through {steps[0]}, but {ours} through {steps[1]}.")
-    if _scales_differ(first, other):
-        raise DataError(
-            f"{theirs} has values of about {_level(other):.3g} but {ours} of {_level(first):.3g}. "
-            "Are they counts, percent or fractions? Open or extract each with its own scale "
-            "(scale= or --scale; 100 for percent)."
-        )
+    if (doubt := _doubt_between(first, other)) is not None:
+        raise DataError(f"The values of {theirs} are unlike those of {ours}: they {doubt}")
+
+
+def _joined_records(tables: Sequence[xr.DataArray]) -> dict[str, str]:
+    """Return what extraction recorded of each table, for all together."""
+    failures: dict[str, str] = {}
+    losses: dict[str, list[float]] = {}
+    for table in tables:
+        failures |= json.loads(table.attrs.get("failures", "{}"))
+        for name, counts in json.loads(table.attrs.get("mask_loss", "{}")).items():
+            losses[name] = np.add(losses.get(name, 0), counts).tolist()
+    attrs = {key: json.dumps(v) for key, v in [("failures", failures), ("mask_loss", losses)] if v}
+    records = [json.loads(t.attrs["extraction"]) for t in tables if "extraction" in t.attrs]
+    if not all("fitting_mask" in record for record in records):
+        records[0].pop("fitting_mask", None)
+        attrs["extraction"] = json.dumps(records[0])
+    return attrs
 
 
 def _name(table: xr.DataArray) -> str:
@@ -91,21 +108,49 @@ def _name(table: xr.DataArray) -> str:
     return name_of(table, "a table")
 
 
-def _scales_differ(*tables: xr.DataArray) -> bool:
-    """A dark class and a bright one can be as far apart as two scales, so more must tell."""
-    low, high = sorted(map(_level, tables))
-    if not low or high < max(LEVEL_FACTOR * low, LARGEST_FRACTION):
-        return False
-    ours, theirs = (set(pd.unique(t["label"].values)) if "label" in t.coords else 0 for t in tables)
-    same_classes = bool(ours) and ours == theirs
-    return (low < 1 or same_classes) and any(kind_of(table) != "counts" for table in tables)
+def _doubt_between(first: xr.DataArray, other: xr.DataArray) -> str | None:
+    """Brightness alone cannot tell another scale from a darker class, so like meets like."""
+    bands = np.flatnonzero(Axis.of(first).good & Axis.of(other).good)
+    ours, theirs = (_sample_by_class(table, bands) for table in (first, other))
+    as_measured = all(step.keeps_kind for step in History.of(first).steps)
+    if not ours or not theirs or kind_of(first) == kind_of(other) == "counts":
+        return None
+    if shared := ours.keys() & theirs.keys() - {""}:
+        ratios = [_level(theirs[name]) / _level(ours[name]) for name in shared]
+        least = SAME_CLASS_FACTOR if len(shared) > 1 and as_measured else LEVEL_FACTOR
+        if min(ratios) > least or max(ratios) < 1 / least:
+            return (
+                f"are {np.median(ratios):.2g} times as large in the same classes. Check its "
+                f"references. {SCALE_REMEDY}"
+            )
+    ours_all, theirs_all = (np.concatenate([*found.values()]) for found in (ours, theirs))
+    expected = Expected.like(ours_all, as_measured=as_measured)
+    if expected is None or min(_level(ours_all), _level(theirs_all)) > 1:
+        return None
+    if as_measured and are_fractions(ours_all):
+        expected = replace(expected, level=(expected.level[0], max(expected.level[1], 0.1)))
+    elif not as_measured and max(_level(ours_all), _level(theirs_all)) < LARGEST_FRACTION:
+        return None
+    same_kind = kind_of(first) is not None and kind_of(first) == kind_of(other)
+    examples = None if same_kind else expected.examples
+    return doubt_about(theirs_all, replace(expected, examples=examples, may_be_dark=True))
 
 
-def _level(table: xr.DataArray) -> float:
-    """Return the mean size of a typical spectrum, or 0 if none has values."""
-    rows = np.asarray(table.data[:: len(table) // 256 + 1])[:, Axis.of(table).good]
-    levels = np.abs(np.nan_to_num(rows, posinf=0, neginf=0)).sum(axis=1) / max(rows.shape[1], 1)
-    return float(np.median(levels[levels > 0])) if levels.any() else 0.0
+def _sample_by_class(table: xr.DataArray, bands: Indices) -> dict[str, Floats]:
+    """Return some complete spectra of each class, by its name."""
+    rows = slice(None, None, len(table) // 256 + 1)
+    spectra, labels = np.asarray(table.data[rows])[:, bands], columns_of(table).get("label")
+    usable = np.isfinite(spectra).all(axis=1) & spectra.any(axis=1)
+    names = np.full(len(spectra), "") if labels is None else labels[rows]
+    known = {} if (legend := Legend.of(table)) is None else legend.name_of
+    distinct = pd.unique(names[usable & ~is_missing(names)]).tolist()
+    if not distinct or len(distinct) > 64 or names.dtype.kind == "f":
+        return {"": spectra[usable]} if usable.any() else {}
+    return {class_key(known.get(n, n)): spectra[usable & (names == n)] for n in distinct}
+
+
+def _level(spectra: Floats) -> float:
+    return float(np.median(np.abs(spectra).mean(axis=1)))
 
 
 def _tell_cubes_apart(columns: list[dict[str, Any]]) -> None:

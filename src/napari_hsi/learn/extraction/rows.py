@@ -7,14 +7,15 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, collect_blocks, compute
-from napari_hsi.core.cube import as_image, kind_of, name_of
+from napari_hsi.core.blocks import Block, collect_blocks
+from napari_hsi.core.cube import as_image, name_of
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.source import as_slice
-from napari_hsi.core.table import make_table
+from napari_hsi.core.table import WEIGHT, make_table
 from napari_hsi.core.typing import Array, Flags, Floats
-from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.learn.extraction.mask_fit import EmptyMaskError
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import part_means, units_of
 from napari_hsi.regions.objects import WholeImage
@@ -41,6 +42,7 @@ def label_image(labels: Any, cube: xr.DataArray) -> Array:
 def pixel_rows(
     cube: xr.DataArray,
     labels: Array | None,
+    kept: Flags | None,
     recipe: Recipe,
     cap: int | None,
     random: np.random.Generator,
@@ -49,27 +51,29 @@ def pixel_rows(
     """Return the labelled pixels in the mask, unprocessed, so that any recipe can use them.
 
     Each has a random ``lot``; the lowest ``cap`` of each class are kept, here and across cubes.
+    Its ``sample_weight`` says how many pixels it stands for.
     """
     whole = labels is None
     labels = np.ones(cube.shape[1:], np.uint8) if labels is None else labels
     labelled = labels != 0
-    keep = labelled & _mask_where(cube, recipe, labelled, progress)
+    keep = labelled if kept is None else labelled & kept
     if not keep.any():
-        raise DataError(
+        raise EmptyMaskError(
             f"The mask {recipe.mask and recipe.mask.describe()} keeps none of the "
             f"{labelled.sum():,} labelled pixels of {name_of(cube)}. Change or remove the mask."
         )
-    notes = _masked_out_notes(cube, labels, keep)
     regions = _regions(keep if whole else labels)
     ys, xs = np.nonzero(keep)
     lot = random.random(len(ys))
-    if not (drawn := lowest_lots(labels[ys, xs], lot, cap)).all():
+    weights = draw(labels[ys, xs], lot, np.ones(len(ys)), cap)
+    columns = {}
+    if not (drawn := weights > 0).all():
+        keep = keep.copy()
         keep[ys[~drawn], xs[~drawn]] = False
-        ys, xs, lot = ys[drawn], xs[drawn], lot[drawn]
-    columns = {"y": ys, "x": xs, "region": regions[ys, xs], "lot": lot}
+        ys, xs, lot, columns[WEIGHT] = ys[drawn], xs[drawn], lot[drawn], weights[drawn]
+    columns |= {"y": ys, "x": xs, "region": regions[ys, xs], "lot": lot}
     columns |= {} if whole else {"label": labels[ys, xs].astype(int)}
-    attrs = History.of(cube).attrs() | {"notes": json.dumps(notes)}
-    attrs |= {} if drawn.all() else {"capped": "yes"}
+    attrs = History.of(cube).attrs()
     if (kind := kind_of(cube)) is not None:
         attrs["kind"] = kind
     return make_table(
@@ -78,11 +82,14 @@ def pixel_rows(
 
 
 def object_rows(
-    cube: xr.DataArray, labels: Array | None, regions: Any, recipe: Recipe, progress: Progress
+    cube: xr.DataArray,
+    labels: Array | None,
+    kept: Flags | None,
+    regions: Any,
+    recipe: Recipe,
+    progress: Progress,
 ) -> xr.DataArray:
     """Return a mean spectrum for each object, labelled by the paint on it if there is any."""
-    mask = recipe_mask(cube, recipe)
-    kept = None if mask is None else compute(mask, progress=progress, what="Masking")
     if regions is not None:
         numbers = label_image(regions, cube) * (True if kept is None else kept)
     elif kept is None and labels is not None:
@@ -90,46 +97,39 @@ def object_rows(
     else:
         numbers = units_of(cube, kept, recipe)
     if not numbers.any():
-        raise DataError(
+        raise EmptyMaskError(
             f"The mask {recipe.mask and recipe.mask.describe()} keeps nothing in {name_of(cube)}: "
             "no plant or object was found."
         )
     processed = apply_steps(cube, History.of(cube).remaining(recipe.pixel_steps))
-    notes = (
-        [f"{name_of(cube)}: {mask.attrs['note']}"]
-        if mask is not None and "note" in mask.attrs
-        else []
-    )
     if labels is None:
-        return part_means(processed, numbers, recipe, progress).assign_attrs(
-            notes=json.dumps(notes)
-        )
+        return part_means(processed, numbers, recipe, progress)
     numbers, label_of, unlabelled = _labelled_objects(numbers, labels, recipe)
     if not numbers.any():
-        raise DataError(f"The mask keeps no labelled object in {name_of(cube)}.")
+        raise EmptyMaskError(f"The mask keeps no labelled object in {name_of(cube)}.")
     table = part_means(processed, numbers, recipe, progress)
-    notes += [f"{unlabelled} objects of {name_of(cube)} carry no label and have no row."] * (
-        unlabelled > 0
-    )
     table = table.assign_coords(label=("sample", label_of[table["object"].values]))
-    return table.assign_attrs(notes=json.dumps(notes))
+    if unlabelled:
+        note = f"{unlabelled} objects of {name_of(cube)} carry no label and have no row."
+        table.attrs["notes"] = json.dumps([note])
+    return table
 
 
-def lowest_lots(classes: Array, lot: Floats, cap: int | None) -> Flags:
-    """Mark the ``cap`` lowest lots of each class."""
-    drawn = np.ones(len(lot), bool)
-    if cap is not None and len(lot) > cap:
+def draw(classes: Array, lot: Floats, weights: Floats, cap: int | None) -> Floats:
+    """Return the weights with the ``cap`` lowest lots of each class standing for all of it."""
+    weights = weights.copy()
+    if cap is not None and len(lot) >= cap:
         for value in np.unique(classes):
-            if len(members := np.flatnonzero(classes == value)) > cap:
-                drawn[members[np.argpartition(lot[members], cap)[cap:]]] = False
-    return drawn
+            if len(members := np.flatnonzero(classes == value)) >= cap:
+                total, weights[members] = weights[members].sum(), 0
+                weights[members[np.argpartition(lot[members], cap - 1)[:cap]]] = total / cap
+    return weights
 
 
-def _mask_where(cube: xr.DataArray, recipe: Recipe, labelled: Flags, progress: Progress) -> Flags:
+def mask_where(
+    mask: xr.DataArray, cube: xr.DataArray, labelled: Flags, progress: Progress
+) -> Flags:
     """Compute the mask only in the blocks that hold labels."""
-    mask = recipe_mask(cube, recipe)
-    if mask is None:
-        return labelled
     result = np.zeros(labelled.shape, bool)
     pieces = collect_blocks(
         lambda block, piece: (block.window, piece),
@@ -142,12 +142,6 @@ def _mask_where(cube: xr.DataArray, recipe: Recipe, labelled: Flags, progress: P
     for window, piece in pieces:
         result[window] = piece
     return result
-
-
-def _masked_out_notes(cube: xr.DataArray, labels: Array, keep: Flags) -> list[str]:
-    removed = np.unique(labels[(labels != 0) & ~keep])
-    lost = removed[~np.isin(removed, labels[keep])]
-    return [f"The mask removed every pixel of class {value} in {name_of(cube)}." for value in lost]
 
 
 def _read(cube: xr.DataArray, keep: Flags, flat_places: Array, progress: Progress) -> Floats:

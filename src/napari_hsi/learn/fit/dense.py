@@ -58,10 +58,32 @@ def target_columns(problem: Problem) -> Floats:
     return problem.targets.astype(np.float64)[:, None]
 
 
-def class_weights(problem: Problem, class_weight: str | None) -> Floats:
+def class_weights(problem: Problem, class_weight: str | None = None) -> Floats:
     """Return how much a sample of each class counts."""
     counts = np.bincount(problem.targets)
-    return counts.mean() / counts if class_weight else np.ones(len(counts))
+    if class_weight:
+        return counts.mean() / counts
+    return np.ones(len(counts)) if problem.class_weights is None else problem.class_weights
+
+
+def weight_by_class(problem: Problem, class_weight: str | None = None) -> dict[int, float] | None:
+    """Return those weights as scikit-learn takes them; None if all samples count the same."""
+    if not class_weight and problem.class_weights is None:
+        return None
+    return dict(enumerate(class_weights(problem, class_weight).tolist()))
+
+
+def sample_weights(problem: Problem, class_weight: str | None = None) -> Floats | None:
+    """Return how much each sample counts; None if all count the same."""
+    if not class_weight and problem.class_weights is None:
+        return None
+    return class_weights(problem, class_weight)[problem.targets]
+
+
+def class_priors(problem: Problem) -> Floats:
+    """Return each class's share of all that the samples stand for."""
+    totals = np.bincount(problem.targets) * class_weights(problem)
+    return totals / totals.sum()
 
 
 @contextmanager

@@ -9,10 +9,12 @@ from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
+    class_weights,
     deviations,
     mean_row,
     stopping_quietly,
     target_columns,
+    weight_by_class,
 )
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.predict import votes
@@ -39,7 +41,7 @@ def fit_svm(classifier: Svm, problem: Problem) -> Predictor:
     """Fit scikit-learn's ``SVC``. A linear one is kept as weights."""
     from sklearn.svm import SVC
 
-    model = SVC(class_weight=classifier.class_weight)
+    model = SVC(class_weight=weight_by_class(problem, classifier.class_weight))
     kernel = _solve(model, classifier, problem, problem.targets)
     # For two classes scikit-learn turns libsvm's signs round.
     sign = -1 if problem.n_classes == 2 else 1
@@ -78,7 +80,7 @@ def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
         )
     kernel = Kernel("rbf", gamma_of(classifier.gamma, features))
     system = _kernel_matrix(kernel, problem)
-    system.flat[:: count + 1] += classifier.alpha
+    system.flat[:: count + 1] += classifier.alpha / class_weights(problem)[problem.targets]
     try:
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError as error:

@@ -8,9 +8,11 @@ from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
     centred_chunks,
     chunks,
+    class_priors,
     covariance,
     deviations,
     mean_row,
+    sample_weights,
     target_columns,
 )
 from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
@@ -26,7 +28,7 @@ NEGLIGIBLE_VARIANCE = 1e-11
 def fit_lda(classifier: Lda, problem: Problem) -> LinearPredictor:
     """Fit the discriminant of scikit-learn's "lsqr" solver from class means and covariances."""
     features = problem.features
-    priors = np.bincount(problem.targets) / len(features)
+    priors = class_priors(problem)
     means = np.empty((problem.n_classes, features.shape[1]))
     within = np.zeros((features.shape[1],) * 2)
     for code in tracked(range(problem.n_classes), problem.progress, "Fitting"):
@@ -68,12 +70,18 @@ def _shrunk(features: Floats, mean: Floats, places: Indices, shrinkage: float | 
 def fit_pls(classifier: PartialLeastSquares, problem: Problem) -> LinearPredictor:
     """Fit the model of scikit-learn's ``PLSRegression`` to one-hot classes or to a value."""
     features, targets = problem.features, target_columns(problem)
-    centre, bias = features.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
+    if (weights := sample_weights(problem)) is None:
+        centre, bias = features.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
+        xx, shares = covariance(features, centre), np.full((len(features), 1), 1 / len(features))
+    else:
+        shares, bias = (weights / weights.sum())[:, None], class_priors(problem)
+        centre = np.sum([shares[run, 0] @ x for run, x in chunks(features)], axis=0)
+        members = (np.flatnonzero(problem.targets == code) for code in range(problem.n_classes))
+        xx = np.tensordot(bias, [covariance(features, centre, at) for at in members], 1)
     targets -= bias
-    xx = covariance(features, centre)
-    xy = sum(x.T @ targets[run] for run, x in centred_chunks(features, centre)) / len(features)
+    xy = sum(x.T @ (shares[run] * targets[run]) for run, x in centred_chunks(features, centre))
     x_scale = deviations(xx.diagonal()) if classifier.scale else np.ones(len(centre))
-    y_scale = deviations(targets.var(axis=0)) if classifier.scale else np.ones(len(bias))
+    y_scale = deviations(shares[:, 0] @ targets**2) if classifier.scale else np.ones(len(bias))
     weights = _pls_weights(
         xx / np.outer(x_scale, x_scale),
         xy / np.outer(x_scale, y_scale),

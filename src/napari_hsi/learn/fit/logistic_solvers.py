@@ -10,7 +10,13 @@ import numpy as np
 
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.dense import centred_chunks, class_weights, covariance, stopping_quietly
+from napari_hsi.learn.fit.dense import (
+    centred_chunks,
+    class_weights,
+    covariance,
+    stopping_quietly,
+    weight_by_class,
+)
 from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.recipes.dense_classifiers import Logistic
 
@@ -42,7 +48,7 @@ def by_scikit_learn(settings: Logistic, problem: Problem, centre: Floats) -> tup
         l1_ratio=settings.l1_ratio,
         max_iter=settings.max_iter,
         solver=settings.solver,
-        class_weight=settings.class_weight,
+        class_weight=weight_by_class(problem, settings.class_weight),
         random_state=problem.seed,
     )
     with stopping_quietly():

@@ -8,7 +8,13 @@ import numpy as np
 
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT, class_weights, deviations, target_columns
+from napari_hsi.learn.fit.dense import (
+    SCORE_PER_ONE_HOT,
+    class_priors,
+    class_weights,
+    deviations,
+    target_columns,
+)
 from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.sampling import spread_sample
@@ -42,7 +48,7 @@ def fit_metric_kernels(
 ) -> Iterator[MetricKernelPredictor]:
     """Fit several in turn. Neighbours in the list share their distances where they can."""
     targets = target_columns(problem)
-    bias = targets.mean(axis=0)
+    bias = class_priors(problem) if problem.n_classes else targets.mean(axis=0)
     unit = 1.0 if problem.n_classes else float(deviations(targets.var(axis=0))[0])
     gain = SCORE_PER_ONE_HOT if problem.n_classes else 1.0
     for (*metric, most), alike in groupby(classifiers, _geometry):

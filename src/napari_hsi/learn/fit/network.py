@@ -1,6 +1,7 @@
 """Train the dropout network, with early stopping."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -38,6 +39,9 @@ def fit_network(classifier: NeuralNetwork, problem: Problem) -> NetworkPredictor
     Where whole groups took over twice the share that was to be held out, the network is then
     trained afresh on every sample, for as many updates as those weights had.
     """
+    # Weights in the loss would leave rare classes few updates, so the priors are shifted after it.
+    shift = np.log(class_weights(problem)) if not classifier.class_weight else 0
+    problem = replace(problem, class_weights=None)
     rng, count = np.random.default_rng(problem.seed), len(problem.targets)
     fraction, held = classifier.validation_fraction, np.zeros(count, bool)
     if classifier.early_stopping and fraction * count >= FEWEST_HELD_OUT:
@@ -50,6 +54,7 @@ def fit_network(classifier: NeuralNetwork, problem: Problem) -> NetworkPredictor
         if held.mean() > 2 * fraction:
             best = _Training(classifier, problem, np.arange(count), rng).advance(updates)
     problem.progress(1, 1, TRAINING)
+    best.layers[-1][-1] += shift
     return best
 
 

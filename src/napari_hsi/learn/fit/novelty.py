@@ -1,11 +1,12 @@
 """Fitting the measure of unfamiliar material, with its limit set on held-out groups."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from napari_hsi.core.threads import one_blas_thread
-from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.learn.fit.dense import mean_row
 from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.learn.fit.sampling import spread_sample
@@ -21,6 +22,8 @@ OUTSIDE_AXES = 20
 PRIOR_SAMPLES = 10
 """A class's own width is trusted once it has well over this many samples."""
 LIMIT_WITHOUT_FOLDS = 3.0
+ODD, MOST_ODD, FEWEST_TO_TRIM = 2.5, 0.05, 10
+"""A row is odd at this many times the distance that all but this share of the rows are within."""
 
 
 def fit_novelty(problem: Problem) -> Novelty:
@@ -31,16 +34,15 @@ def fit_novelty(problem: Problem) -> Novelty:
     by_class = 0 < problem.n_classes <= len(rows) - FOLDS
     codes = problem.targets[chosen] if by_class else np.zeros(len(rows), int)
     fold_of = _folds(codes, None if problem.groups is None else problem.groups[chosen], random)
-    held_out = []
     with one_blas_thread():
+        held_out = _held_out_distances(rows, codes, fold_of, random)
+        if (odd := _odd_ones(held_out)).any():
+            rows, codes, fold_of = rows[~odd], codes[~odd], fold_of[~odd]
+            held_out = _held_out_distances(rows, codes, fold_of, random)
         novelty = _fit(rows, codes, random)
-        for fold in range(FOLDS):
-            train = fold_of != fold
-            test = ~train & np.isin(codes, codes[train])
-            if test.any() and train.sum() > len(np.unique(codes[train])):
-                held_out.append(_fit(rows[train], codes[train], random)(rows[test]))
         own = _quantile(novelty(rows))
-    limit = max(own, _quantile(np.concatenate(held_out))) if held_out else LIMIT_WITHOUT_FOLDS * own
+    held_out = held_out[np.isfinite(held_out)]
+    limit = max(own, _quantile(held_out, odd.sum())) if len(held_out) else LIMIT_WITHOUT_FOLDS * own
     return replace(novelty, limits=novelty.limits * np.float32(max(limit, 1)))
 
 
@@ -50,9 +52,30 @@ def all_familiar(n_features: int) -> Novelty:
     return Novelty(centre, axes, np.ones(1), np.zeros((1, 0)), np.full(1, np.inf))
 
 
-def _quantile(distances: Floats) -> float:
+def _held_out_distances(
+    rows: Floats, codes: Indices, fold_of: Indices, random: np.random.Generator
+) -> Floats:
+    """Return each row's distance from the other folds; NaN where those lack its class."""
+    distances = np.full(len(rows), np.nan)
+    for fold in range(FOLDS):
+        train = fold_of != fold
+        test = ~train & np.isin(codes, codes[train])
+        if test.any() and train.sum() > len(np.unique(codes[train])):
+            distances[test] = _fit(rows[train], codes[train], random)(rows[test])
+    return distances
+
+
+def _odd_ones(distances: Floats) -> Flags:
+    """Mark the few rows that lie so far out that they alone would set the spread and the limit."""
+    known = np.sort(distances[np.isfinite(distances)])
+    if len(known) < FEWEST_TO_TRIM:
+        return np.zeros(len(distances), bool)
+    return distances > ODD * known[-1 - math.ceil(MOST_ODD * len(known))]
+
+
+def _quantile(distances: Floats, left_out: int = 0) -> float:
     """A new sample exceeds the k-th lowest of n with probability 1 - k / (n + 1)."""
-    rank = int(np.ceil(FAMILIAR_SHARE * (len(distances) + 1)))
+    rank = int(np.ceil(FAMILIAR_SHARE * (len(distances) + left_out + 1)))
     return float(np.sort(distances)[min(rank, len(distances)) - 1])
 
 

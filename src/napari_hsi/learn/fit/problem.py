@@ -25,6 +25,8 @@ class Problem:
     progress: Progress = silent
     positions: Floats | None = None
     """Where the features are bands, their wavelengths or numbers."""
+    class_weights: Floats | None = None
+    """Where only a sample of some classes was kept, how many each of their rows stands for."""
 
 
 @singledispatch

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.dense import mean_row, target_columns
+from napari_hsi.learn.fit.dense import class_priors, mean_row, target_columns
 from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.predict.linear import LinearPredictor
 
@@ -33,7 +33,7 @@ class Scatter:
             basis, triangle = np.linalg.qr(rows.T)
             rows = triangle.T
         if problem.n_classes:
-            priors = targets.mean(axis=0)
+            priors = class_priors(problem)
             effects = targets.T @ rows / targets.sum(axis=0)[:, None]
             rows -= effects[problem.targets]
         else:

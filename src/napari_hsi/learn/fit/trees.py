@@ -9,8 +9,7 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
-from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.dense import class_weights
+from napari_hsi.learn.fit.dense import sample_weights, weight_by_class
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
 from napari_hsi.predict.trees import TreePredictor
@@ -19,7 +18,6 @@ from napari_hsi.recipes.tree_classifiers import (
     DecisionTree,
     LightGbm,
     RandomForest,
-    TreeClassifier,
     XgBoost,
 )
 
@@ -33,7 +31,8 @@ SMALL_TABLE = 200_000
 def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
     from sklearn.tree import DecisionTreeClassifier
 
-    tree = DecisionTreeClassifier(**asdict(classifier), random_state=problem.seed)
+    weights = {"class_weight": weight_by_class(problem, classifier.class_weight)}
+    tree = DecisionTreeClassifier(**asdict(classifier) | weights, random_state=problem.seed)
     problem.progress(0, 1, GROWING)
     tree.fit(problem.features, problem.targets)
     problem.progress(1, 1, GROWING)
@@ -44,9 +43,10 @@ def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
 def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
     from sklearn.ensemble import RandomForestClassifier
 
-    options = asdict(classifier)
-    if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
-        options["class_weight"] = dict(enumerate(class_weights(problem, "balanced")))
+    # scikit-learn warns of "balanced" when a forest grows in batches
+    options = asdict(classifier) | {
+        "class_weight": weight_by_class(problem, classifier.class_weight)
+    }
     if classifier.max_samples:  # and of a share that leaves few samples
         options["max_samples"] = max(int(classifier.max_samples * len(problem.targets)), 1)
     forest = RandomForestClassifier(
@@ -83,7 +83,7 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
             f"lightgbm: a subsample of {classifier.subsample:g} leaves none of the "
             f"{len(problem.targets)} samples. Raise subsample."
         )
-    weights = _sample_weights(classifier, problem)
+    weights = sample_weights(problem, classifier.class_weight)
     data = lightgbm.Dataset(problem.features, problem.targets, weight=weights, params=options)
     problem.progress(0, classifier.n_estimators, GROWING)
     try:
@@ -111,7 +111,7 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
         **(many if problem.n_classes > 2 else {"objective": "binary:logistic"}),
         "verbosity": 0,
     }
-    weights = _sample_weights(classifier, problem)
+    weights = sample_weights(problem, classifier.class_weight)
     problem.progress(0, classifier.n_estimators, GROWING)
     try:
         with xgboost.config_context(verbosity=0):
@@ -155,10 +155,6 @@ def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
     options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": problem.seed}
     handled_here = "name", "n_estimators", "class_weight"
     return {key: value for key, value in options.items() if key not in handled_here}
-
-
-def _sample_weights(classifier: TreeClassifier, problem: Problem) -> Floats | None:
-    return class_weights(problem, "balanced")[problem.targets] if classifier.class_weight else None
 
 
 def _refusal(classifier: Boosting) -> RecipeError:

@@ -96,14 +96,15 @@ class Judge:
             if isinstance(answer, HsiError):
                 return answer
         truths = [fold.truth for fold in self._folds]
-        each = np.array(list(map(self._score, truths, answers)))
-        pooled = self._score(np.concatenate(truths), np.concatenate(answers))
+        weights = [fold.weights for fold in self._folds]
+        each = np.array(list(map(self._score, truths, answers, weights)))
+        pooled = self._score(*map(np.concatenate, (truths, answers, weights)))
         if not np.isfinite(pooled):
             return DataError("The fit gave no finite values.")
         spread = each.std(ddof=1) if len(each) > 1 else np.nan
         return {self.score_name: pooled, "mean": each.mean(), "sd": spread}
 
-    def _score(self, truth: Array, predicted: Array) -> float:
+    def _score(self, truth: Array, predicted: Array, weights: Array) -> float:
         if self._n_classes:
-            return f1_macro(truth, predicted, self._n_classes)
+            return f1_macro(truth, predicted, self._n_classes, weights)
         return value_scores(truth, predicted)["rmse"]

@@ -26,6 +26,7 @@ class PreparedFold:
     """Of the held-out samples that have values."""
     complete: Flags
     truth: Array
+    weights: Floats
 
     @classmethod
     def of(
@@ -40,7 +41,9 @@ class PreparedFold:
         scored = np.isin(test.targets, classes) | samples.is_regression
         complete = np.asarray(np.isfinite(features).all(axis=1))
         kept = features[scored & complete]
-        return cls(problem_of(prepared), classes, kept, complete[scored], test.targets[scored])
+        weights = np.ones(len(test)) if test.weights is None else test.weights
+        truth = test.targets[scored], weights[scored]
+        return cls(problem_of(prepared), classes, kept, complete[scored], *truth)
 
     def predict(self, classifier: Classifier, progress: Progress) -> Array:
         """Fit the classifier, and return the held-out classes or values."""

@@ -9,6 +9,7 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit.dense import weight_by_class
 from napari_hsi.learn.fit.kernel import gamma_of
 from napari_hsi.learn.tuning.prepared_folds import PreparedFold
 from napari_hsi.predict import votes
@@ -53,7 +54,8 @@ class Products:
 
         first, problem = classifiers[0], self.fold.problem
         train, test = np.split(self._kernel(first), [len(problem.targets)])
-        model = SVC(kernel="precomputed", max_iter=first.max_iter, class_weight=first.class_weight)
+        weights = weight_by_class(problem, first.class_weight)
+        model = SVC(kernel="precomputed", max_iter=first.max_iter, class_weight=weights)
         found, settled = {}, False
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for classifier in sorted(classifiers, key=lambda svm: svm.C):

@@ -137,7 +137,9 @@ def evaluate_split(
         places,
         fold_of,
         np.concatenate(predicted),
-        _probabilities(np.concatenate(scores), truth, fold_of, recipes) if scores else None,
+        _probabilities(np.concatenate(scores), samples[places], fold_of, recipes)
+        if scores
+        else None,
         ~np.isin(truth, unscored),
         tuple(recipes),
         seconds,
@@ -145,8 +147,11 @@ def evaluate_split(
     )
 
 
-def _probabilities(scores: Floats, truth: Array, fold_of: Array, recipes: list[Recipe]) -> Floats:
+def _probabilities(
+    scores: Floats, samples: Samples, fold_of: Array, recipes: list[Recipe]
+) -> Floats:
     """Each fold's temperature comes from the other folds, which costs no further fit."""
+    truth, weights = samples.targets, samples.weights
     usable = scores[np.arange(len(truth)), truth] > ABSENT
     families = np.array([recipe.classifier.name for recipe in recipes])
     probabilities = []
@@ -154,7 +159,8 @@ def _probabilities(scores: Floats, truth: Array, fold_of: Array, recipes: list[R
         own = fold_of == number
         others = usable & ~own & (families == families[number])[fold_of]
         settled = recipe.decision.has_threshold or not recipe.decision.calibrate or not others.any()
-        rule = Rule() if settled else Rule(fit_temperature(scores[others], truth[others]))
+        known = scores[others], truth[others], None if weights is None else weights[others]
+        rule = Rule() if settled else Rule(fit_temperature(*known))
         probabilities.append(rule.probabilities(scores[own]))
     return np.concatenate(probabilities)
 

@@ -1,6 +1,7 @@
 """Scoring a finished model once, on a locked set that took no part in making it."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.learn.copies import BEYOND_CHANCE
 from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold, Groups, Split
 from napari_hsi.learn.training import train
@@ -124,9 +126,23 @@ def _count_identical(known: Floats, spectra: Floats) -> int:
     """Count the spectra that are also in ``known``. Flat and empty ones are never used."""
     if known.shape[1] != spectra.shape[1]:
         return 0
-    seen = {hash(row.astype(np.float32).tobytes()) for row in known}
-    rows = (row for row in spectra if hash(row.astype(np.float32).tobytes()) in seen)
-    return sum(bool(np.fmax.reduce(row) > np.fmin.reduce(row)) for row in rows)
+    ours, theirs = (
+        Counter(hash(row.tobytes()) for row in _varied(rows)) for rows in (known, spectra)
+    )
+    shared = [key for key in ours if key in theirs]
+    if not shared:
+        return 0
+    # A sensor with few levels repeats spectra by chance, within each set as well as across them.
+    repeats = max((1 - len(c) / c.total()) for c in (ours, theirs))
+    count = sum(theirs[key] for key in shared)
+    share = max(count / theirs.total(), sum(ours[key] for key in shared) / ours.total())
+    beyond_chance = share > BEYOND_CHANCE * repeats
+    return count if beyond_chance or share == 1 else 0
+
+
+def _varied(spectra: Floats) -> Floats:
+    varies = np.fmax.reduce(spectra, axis=1) > np.fmin.reduce(spectra, axis=1)
+    return spectra[varies].astype(np.float32, copy=False)
 
 
 def _score(

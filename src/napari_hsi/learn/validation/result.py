@@ -1,11 +1,13 @@
 """The result of validation: held-out predictions and what they add up to."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from napari_hsi.core.errors import some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.table import columns_of
@@ -24,6 +26,7 @@ from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.recipe import Recipe
 
 UNCLASSIFIED = "(no class)"
+LEAST_LOSS = 0.005
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,20 +139,43 @@ class Evaluation(ShownInNotebooks):
             text += (
                 f" A shuffled split would have claimed {title} {self.shuffled.scores[main]:.2f}."
             )
-        return text
+        return " ".join([text, *self._caveats()])
 
     def __repr__(self) -> str:
         return "\n".join([self.summary(), *self.notes])
 
     def _counts(self, which: Flags) -> Array:
-        return confusion_counts(self.truth[which], self.predicted[which], len(self.legend.names))
+        classes = self.truth[which], self.predicted[which], len(self.legend.names)
+        return confusion_counts(*classes, self._weights(which)).round().astype(int)
+
+    def _weights(self, which: Flags) -> Floats | None:
+        weights = self.samples.weights
+        return None if weights is None else weights[self.places[which]]
+
+    def _caveats(self) -> list[str]:
+        """What the score leaves out."""
+        caveats = []
+        if not self.scored.all():
+            names = [self.legend.names[code] for code in np.unique(self.truth[~self.scored])]
+            caveats.append(f"Not scored: {some_of(names)}.")
+        losses = json.loads(self.samples.table.attrs.get("mask_loss", "{}"))
+        shares = {name: lost / labelled for name, (labelled, lost) in losses.items()}
+        worst = sorted(
+            (n for n in shares if shares[n] >= LEAST_LOSS), key=shares.__getitem__, reverse=True
+        )
+        if worst:
+            lost = some_of([f"{shares[name]:.0%} of {name}" for name in worst], 3)
+            caveats.append(f"The mask removed labelled pixels, which are not scored: {lost}.")
+        return caveats
 
     def _scores(self, which: Flags) -> dict[str, float]:
         if self.probabilities is None:
             return value_scores(self.truth[which], self.predicted[which])
         counts = self._counts(which)
         scores = class_scores(counts)
-        scores["roc_auc"] = macro_roc_auc(self.truth[which], self.probabilities[which])
+        scores["roc_auc"] = macro_roc_auc(
+            self.truth[which], self.probabilities[which], self._weights(which)
+        )
         if (positive := class_place(self.legend, self.recipe.decision.positive)) is not None:
             each = per_class_scores(counts)
             scores |= {name: float(each[name][positive]) for name in ("precision", "recall", "f1")}

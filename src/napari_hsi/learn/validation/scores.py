@@ -5,10 +5,12 @@ import numpy as np
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 
-def confusion_counts(truth: Indices, predicted: Indices, n_classes: int) -> Array:
+def confusion_counts(
+    truth: Indices, predicted: Indices, n_classes: int, weights: Floats | None = None
+) -> Array:
     """Return counts by true class (rows) and predicted class; a last column holds "no class"."""
     cells = truth * (n_classes + 1) + predicted % (n_classes + 1)
-    return np.bincount(cells, minlength=n_classes * (n_classes + 1)).reshape(n_classes, -1)
+    return np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
 
 
 def per_class_scores(counts: Array) -> dict[str, Floats]:
@@ -40,26 +42,35 @@ def class_scores(counts: Array) -> dict[str, float]:
     return {name: float(value) for name, value in scores.items()}
 
 
-def f1_macro(truth: Indices, predicted: Indices, n_classes: int) -> float:
+def f1_macro(
+    truth: Indices, predicted: Indices, n_classes: int, weights: Floats | None = None
+) -> float:
     """Return the macro F1 of class codes."""
-    each = per_class_scores(confusion_counts(truth, predicted, n_classes))
+    each = per_class_scores(confusion_counts(truth, predicted, n_classes, weights))
     return float(each["f1"][each["samples"] > 0].mean())
 
 
-def roc_auc(positive: Flags, evidence: Floats) -> float:
+def roc_auc(positive: Flags, evidence: Floats, weights: Floats | None = None) -> float:
     """Return the chance that a positive sample has more evidence than a negative one."""
-    negatives, positives = np.sort(evidence[~positive]), evidence[positive]
+    negatives, positives = evidence[~positive], evidence[positive]
     if not len(negatives) or not len(positives):
         return np.nan
-    below = sum(np.searchsorted(negatives, positives, side).sum() for side in ("left", "right"))
-    return float(below / 2 / len(negatives) / len(positives))
+    if weights is None:
+        negatives, shares = np.sort(negatives), np.arange(len(negatives) + 1) / len(negatives)
+    else:
+        order = np.argsort(negatives)
+        negatives, shares = negatives[order], np.append(0, weights[~positive][order].cumsum())
+        shares /= shares[-1]
+    below = sum(shares[np.searchsorted(negatives, positives, side)] for side in ("left", "right"))
+    return float(np.average(below / 2, weights=None if weights is None else weights[positive]))
 
 
-def macro_roc_auc(truth: Indices, probabilities: Floats) -> float:
+def macro_roc_auc(truth: Indices, probabilities: Floats, weights: Floats | None = None) -> float:
     """Return the mean over classes of each one's AUC against the rest."""
     known = ~np.isnan(probabilities[:, 0])
     truth, probabilities = truth[known], probabilities[known]
-    each = [roc_auc(truth == code, probabilities[:, code]) for code in np.unique(truth)]
+    weights = None if weights is None else weights[known]
+    each = [roc_auc(truth == code, probabilities[:, code], weights) for code in np.unique(truth)]
     return float(np.mean(each)) if each else np.nan
 
 

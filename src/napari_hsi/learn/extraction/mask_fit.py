@@ -1,0 +1,177 @@
+"""How well a mask holds what the user labelled: measured on each cube, and judged over all."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import xarray as xr
+
+from napari_hsi.algorithms.kmeans import kmeans
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.sampling import read_pixels
+from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.regions.masks import AutoMask, Mask
+from napari_hsi.regions.sample_finder import Finding
+
+SAMPLE = 256
+MENDED, REFUSED = 0.2, 0.5
+"""The share of a class that an automatic mask, and any other, may lose besides background."""
+WHOLLY = 0.85
+WITHIN = 0.97
+"""The share of every class that must lie in the mask auto, for the recipe auto to take it."""
+MOST_EXAMPLES = 32
+
+
+@dataclass
+class ClassFit:
+    """Counts of one class's labelled pixels. They are plain numbers, so that JSON holds them."""
+
+    labelled: float = 0
+    lost: float = 0
+    on_ground: float = 0
+    """Of the lost: on a belt, a plate or other equipment, or on what the rest lies on."""
+    on_natural_ground: float = 0
+    """Of those: where that has the colour of soil, wood or food."""
+    examples: list[list[float]] = field(default_factory=list)
+    """Typical spectra, of the pixels that are not on the ground unless nearly all are."""
+
+    @property
+    def harm(self) -> float:
+        """The share of the class that is lost although it is no background."""
+        lost = self.lost - self.on_ground
+        return lost / (self.labelled - self.on_ground) if lost > 0.05 * self.labelled else 0.0
+
+
+Fits = dict[str, ClassFit]
+
+
+class EmptyMaskError(DataError):
+    """A mask keeps none of a cube's labels. Whether it is at fault is judged over all cubes."""
+
+    fit: Fits | None = None
+    axis: Axis | None = None
+
+
+def measure_fit(
+    cube: xr.DataArray,
+    labels: Array,
+    kept: Flags | None,
+    recipe: Recipe,
+    name: Callable[[int], str],
+) -> Fits:
+    """Measure the recipe's mask, which ``kept`` these pixels, or without one try the mask auto."""
+    places = np.flatnonzero(labels)
+    values = labels.ravel()[places]
+    totals = np.bincount(values)
+    lost = None if kept is None else np.bincount(values[~kept.ravel()[places]], None, len(totals))
+    classes = np.flatnonzero(totals).tolist()
+    fits = {v: ClassFit(int(totals[v]), 0 if lost is None else int(lost[v])) for v in classes}
+    if lost is None or (lost > MENDED * totals).any():
+        auto = recipe.mask if isinstance(recipe.mask, AutoMask) else AutoMask()
+        with np.errstate(all="ignore"):
+            finding = auto.find(cube, recipe.seed) if "steps" not in cube.attrs else None
+        for value, fit in fits.items():
+            if finding is None:
+                fit.lost = fit.labelled if lost is None else fit.lost
+                continue
+            own = places[values == value]
+            own = own[np.linspace(0, len(own) - 1, min(len(own), SAMPLE), dtype=int)]
+            _look_closer(fit, cube, own, kept, finding, recipe.seed)
+    return {name(value): fit for value, fit in fits.items()}
+
+
+def _look_closer(
+    fit: ClassFit,
+    cube: xr.DataArray,
+    places: Array,
+    kept: Flags | None,
+    finding: Finding,
+    seed: int,
+) -> None:
+    spectra = read_pixels(cube, *np.divmod(places, cube.shape[2]))
+    usable = np.isfinite(spectra[:, finding.scene.bands]).all(axis=1)
+    if not usable.any():
+        return
+    spectra, rule = spectra[usable], finding.rule()
+    in_sample = rule(spectra[:, rule.bands])
+    lost = ~in_sample if kept is None else ~kept.ravel()[places[usable]]
+    if kept is None:
+        fit.lost = fit.labelled * float(lost.mean())
+    material = finding.scene.materials_of(spectra[:, finding.scene.bands])
+    on_ground = lost & ~in_sample & finding.equipment[material]
+    each = fit.lost / max(lost.sum(), 1)
+    fit.on_ground = float(each * on_ground.sum())
+    fit.on_natural_ground = float(each * (on_ground & finding.natural[material]).sum())
+    typical = spectra if on_ground.mean() > WHOLLY else spectra[~on_ground]
+    fit.examples = kmeans(np.nan_to_num(typical), 2, seed=seed, starts=1).tolist()
+
+
+def to_json(fits: Fits) -> str:
+    """Return the fits as text, which travels with a cube's rows."""
+    return json.dumps({name: vars(fit) for name, fit in fits.items()})
+
+
+def from_json(text: str) -> Fits:
+    """Rebuild what ``to_json`` gave."""
+    return {name: ClassFit(**values) for name, values in json.loads(text).items()}
+
+
+def add_fits(totals: Fits, fits: Fits) -> None:
+    """Add one cube's fits to those of the others."""
+    for name, fit in fits.items():
+        total = totals.setdefault(name, ClassFit())
+        for key, value in vars(fit).items():
+            setattr(total, key, getattr(total, key) + value)
+
+
+def mended(mask: Mask, fits: Fits, axis: Axis) -> AutoMask | None:
+    """Return the mask that keeps the labelled classes, if this one does not; or refuse it.
+
+    A class that lies on a plain ground beside others that do not is meant as background.
+    """
+    grounded = [name for name, fit in fits.items() if fit.on_ground > WHOLLY * fit.labelled]
+    wrong_side = [
+        name
+        for name in grounded
+        if len(grounded) == len(fits) or fits[name].on_natural_ground > fits[name].on_ground / 2
+    ]
+    limit = MENDED if mask.is_automatic else REFUSED
+    harmed = [name for name, fit in fits.items() if fit.harm > limit or name in wrong_side]
+    wanted = [fit for name, fit in fits.items() if name not in grounded or name in wrong_side]
+    if not harmed:
+        return None
+    learned = isinstance(mask, AutoMask) and mask.examples
+    if mask.is_automatic and not learned and (found := _with_examples(wanted, axis)).examples:
+        return found
+    if all(fits[name].harm <= REFUSED and name not in wrong_side for name in harmed):
+        return None
+    losses = ", ".join(f"{fits[n].lost / fits[n].labelled:.0%} of {n}" for n in harmed)
+    if all(fit.lost == fit.labelled for fit in fits.values()):
+        return None  # each cube's own error says so
+    raise DataError(
+        f"The mask {mask.describe()} removes {losses}, so maps and areas would lack them. "
+        "Use the mask auto, a milder threshold or no mask."
+    )
+
+
+def fitting_auto_mask(fits: Fits, axis: Axis) -> AutoMask | None:
+    """Return the mask auto, if it was tried and holds every labelled class."""
+    if not fits or any(fit.lost > (1 - WITHIN) * fit.labelled for fit in fits.values()):
+        return None
+    return _with_examples(fits.values(), axis)
+
+
+def _with_examples(fits: Iterable[ClassFit], axis: Axis) -> AutoMask:
+    found: list[Floats] = []
+    each = [np.array(f.examples) for f in fits if {len(row) for row in f.examples} == {len(axis)}]
+    for examples in each:
+        found.extend(kmeans(examples, max(MOST_EXAMPLES // len(each), 2), starts=1))
+    if not found:
+        return AutoMask()
+    spectra = np.array([[float(f"{value:.5g}") for value in row] for row in found])
+    if axis.wavelengths is None:
+        return AutoMask(tuple(map(tuple, spectra)))
+    return AutoMask(tuple(map(tuple, spectra[:, axis.good])), tuple(axis.wavelengths[axis.good]))
