@@ -14,6 +14,7 @@ nav:
       - asparagus.md
   - Data:
       - formats.md
+      - calibration.md
       - outputs.md
       - tables.md
       - samples.md

@@ -87,7 +87,8 @@ def test_a_model_converts_between_reflectance_and_absorbance(corn):
     for data in (scene, scene.hsi.absorbance()):
         np.testing.assert_allclose(model.predict(data).values.ravel(), expected, atol=0.01)
     reverse = hsi.train("pls", (10**-spectra).assign_attrs(kind="reflectance"))
-    np.testing.assert_allclose(reverse.predict(spectra), spectra.label, atol=0.2)
+    expected = reverse.predict((10**-spectra).drop_attrs())
+    np.testing.assert_allclose(reverse.predict(spectra), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("kind", ["reflectance", None])

@@ -21,7 +21,7 @@ def envi(data, values, dtype="u2", *, extra="", description="scan", nm=NM, key="
     header = data.with_suffix(".hdr")
     header.write_text(
         f"ENVI\ndescription = {{{description}}}\nbands = {len(values)}\nlines = {values.shape[1]}\n"
-        f"samples = {values.shape[2]}\ndata type = {dict(u2=12, f4=4)[dtype]}\ninterleave = bil\n"
+        f"samples = {values.shape[2]}\ndata type = {12 if dtype == 'u2' else 4}\ninterleave = bil\n"
         f"byte order = 0\n{key} = {{{', '.join(map(str, nm))}}}\n{extra}\n"
     )
     return header

@@ -36,7 +36,8 @@ def check_window() -> None:
     if tried.returncode == _NO_BINDING:
         raise MissingDependencyError(
             "A window needs PyQt6 or PySide6, and neither loads. In the napari-hsi folder, run: "
-            'pip install ".[all]". On Linux, the system also needs libGL and libEGL.'
+            'pip install --prefer-binary ".[all]". '
+            "On Linux, the system also needs libGL and libEGL."
         )
     if tried.returncode:
         lines = tried.stderr.decode(errors="replace").strip().splitlines() or ["it crashed"]

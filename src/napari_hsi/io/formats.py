@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.band_files import read_band_files
@@ -24,6 +25,8 @@ def existing(path: PathLike) -> Path:
     """Return the path of a file or folder that is there."""
     given = expanded(path)
     with reading(given):
+        if not given.exists():
+            remove_drafts([given.parent])  # a killed run may have left it half swapped
         if not given.exists():
             raise FileError(f"There is no file or folder {given}. Check its name.")
         return given.resolve() if given.name in ("", "..") else given.absolute()

@@ -55,7 +55,7 @@ def on_table(
 def batches_of(
     table: xr.DataArray, scaling: Any, rows: Indices, given: Any = None
 ) -> dict[str, Indices]:
-    """Return the places, among ``rows``, of each batch that the scaling tells apart, or is ``given``."""
+    """Return the places, among ``rows``, of the ``given`` batch or of each that a column names."""
     columns = {name.casefold(): values for name, values in columns_of(table).items()}
     if given is not None:
         return {batch_name(given): np.arange(len(rows))}

@@ -45,7 +45,7 @@ class Recipe(Settings):
     10.0
     """
 
-    mask: Mask | None = option(None, "Which pixels are plant")
+    mask: Mask | None = option(None, "Which pixels are the sample")
     cleanup: Cleanup | None = option(None, "What is removed from the mask")
     pixel_steps: tuple[Step, ...] = option((), "Steps on each pixel")
     unit: Unit | None = option(None, "What gets a class: a pixel, an object or a whole image")

@@ -18,6 +18,8 @@ PLAIN = 0.09
 """The angle in radians within which a spectrum has no colour of its own."""
 LIKE_AN_EXAMPLE = 0.1
 """The distance in the scene's colour space within which a spectrum is like a labelled one."""
+TOUCHING = 0.2
+"""The share of its outline with which something must touch the sample to be part of it."""
 DISAGREEMENT = 0.1
 FEWEST_PIXELS = 3
 
@@ -29,7 +31,7 @@ class Finding:
     scene: Scene
     sample: Flags
     equipment: Flags
-    """What is surely background: the ground, a plate or tray on it, and other plain things."""
+    """What is surely background: the ground, a plate on it, and plain things that lie apart."""
     natural: Flags
     """What has the colour of a plant, of food or of soil, wherever it lies."""
     examples: Floats
@@ -83,7 +85,8 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Finding:
     sample = leaves | known
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
     sample |= layout.plain_samples(rest & plain & ~sample, sample, ground)
-    return Finding(scene, sample, (ground | plain) & ~sample, layout.is_natural, examples)
+    apart = plain & (layout.contact_with(sample) < TOUCHING)
+    return Finding(scene, sample, (ground | apart) & ~sample, layout.is_natural, examples)
 
 
 class _Layout:
@@ -153,6 +156,10 @@ class _Layout:
             (angles * sizes < PLAIN * np.maximum(sizes, 2 * black)) | self._is_blue | self._is_flat
         )
 
+    def contact_with(self, others: Flags) -> Floats:
+        """Return the share of each outline that lies against these materials."""
+        return self.scene.contacts[:, :-1][:, others].sum(axis=1) / self.outlines
+
     def shades_of(self, ground: int) -> Flags:
         """Mark what has the ground's colour, nearly its brightness, and reaches the frame too."""
         linear = self._linear
@@ -185,21 +192,23 @@ class _Layout:
         sample = coloured & ~self._are_rails
         if not plants.any():
             return sample if sample.any() else coloured
-        on_plants = self.scene.contacts[:, :-1][:, plants].sum(axis=1) / self.outlines
-        return sample & ((on_plants > 0.2) | (self._attached_without(plants | ground) < 0.5))
+        return sample & (
+            (self.contact_with(plants) > TOUCHING) | (self._attached_without(plants | ground) < 0.5)
+        )
 
     def plain_samples(self, plain: Flags, sample: Flags, ground: Flags) -> Flags:
         """Mark what lies within the sample, such as fat and glare, or loose on the ground."""
-        contacts = self.scene.contacts[:, :-1]
-        within = contacts[:, sample].sum(axis=1) > 0.6 * self.outlines
         if not sample.any():
             loose = plain & ~self._are_rails & ~self._are_panels
             bright = (self.means.mean(axis=1) > 0.7) & self.scene.is_calibrated
             square = plain & self._are_panels & ~bright & (self._attached < 0.5)
             return loose if loose.any() else square
-        on_ground = contacts[:, ground].sum(axis=1) > 0.7 * self.outlines
-        loose = on_ground & (self._attached < 0.5) & ~self._are_panels & ~self._are_thin
-        return plain & (within & ~self._are_panels | loose)
+        contact, brightness = self.contact_with(sample), self._linear.mean(axis=1)
+        # A shadow lies against the sample too, but is darker than the ground.
+        beside = (contact > TOUCHING) & (brightness > brightness[ground].max())
+        on_ground = (self.contact_with(ground) > 0.7) | beside
+        loose = on_ground & (self._attached < 0.5) & ~self._are_thin
+        return plain & ((contact > 0.6) | loose) & ~self._are_panels
 
     @cached_property
     def is_plain(self) -> Flags:

@@ -220,7 +220,7 @@ def _check(
     doubt = doubt_about(reflectance := _reflectance(values, cube, flat_field, bands))
     if used.white is not None and used.white.kind == "counts" and "kind" not in cube.attrs:
         # A black scene is possible, but not in the broken numbers of percent or fractions.
-        black = not (reflectance > BLACK).any() and not (values > 100 * LARGEST_FRACTION).any()
+        black = np.mean(reflectance > BLACK) < 0.25 and not (values > 100 * LARGEST_FRACTION).any()
         if black and np.nan_to_num(values % 1).any():
             doubt = "look like fractions or percent, not like counts"
     if doubt is not None:

@@ -13,7 +13,7 @@ from napari_hsi_cli.outputs import (
     with_positive,
     write_frame,
 )
-from napari_hsi_cli.terminal import note, progress_bar, say, show
+from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say, show
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -103,6 +103,7 @@ def run(
     if best is not None:
         say(f"Wrote {candidates[result.best].save(best)}")
     reports.write(result)
+    fail_if_cubes_failed(*made)
 
 
 def _candidates(

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from napari_hsi_cli.options import Inputs, SampleOptions
 from napari_hsi_cli.outputs import check_frame_name, protect, write_frame
-from napari_hsi_cli.terminal import progress_bar, say
+from napari_hsi_cli.terminal import fail_if_cubes_failed, progress_bar, say
 
 
 def run(
@@ -36,3 +36,4 @@ def run(
         importances = band_importance(loaded, table, method=method, seed=seed, progress=progress)
     say(importances.nlargest(top).reset_index().to_string(index=False, float_format="{:g}".format))
     write_frame(importances.to_frame(), out)
+    fail_if_cubes_failed(table)

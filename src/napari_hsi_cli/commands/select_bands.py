@@ -5,7 +5,7 @@ from typer import Option
 
 from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
 from napari_hsi_cli.outputs import ReportOptions, protect
-from napari_hsi_cli.terminal import progress_bar, say, show
+from napari_hsi_cli.terminal import fail_if_cubes_failed, progress_bar, say, show
 
 
 def run(
@@ -94,3 +94,4 @@ def run(
     if out is not None:
         say(f"Wrote {selection.recipe.save(out)}")
     reports.write(selection)
+    fail_if_cubes_failed(table)

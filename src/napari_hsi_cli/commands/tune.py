@@ -6,7 +6,7 @@ from typer import Option
 
 from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
 from napari_hsi_cli.outputs import MixedBatch, Output, check_frame_name, protect, write_frame
-from napari_hsi_cli.terminal import note, progress_bar, say
+from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say
 
 SHOWN_TRIALS = 10
 
@@ -97,6 +97,7 @@ def run(
         out = result.recipe.save(output.path)
     say(f"Wrote {out}. Train with it: --recipe {out}")
     write_frame(result.trials, trials_out)
+    fail_if_cubes_failed(table)
 
 
 def _shares(text: str) -> list[float]:

@@ -97,6 +97,7 @@ def test_real_salami_is_mapped_without_its_plate(real_data, capsys):
         "--class-name",
         "#0000ff=meat",
     ]
+    given += ["--max-per-class", 1200]
     assert not run("train", *given)
     assert not run("classify", "model.hsi", folder, "--wavelengths", nm, "--out", "maps")
     for day in SALAMI_DAYS:

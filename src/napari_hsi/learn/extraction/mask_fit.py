@@ -35,8 +35,16 @@ class ClassFit:
     """Of the lost: on a belt, a plate or other equipment, or on what the rest lies on."""
     on_natural_ground: float = 0
     """Of those: where that has the colour of soil, wood or food."""
+    by_chance: float = 0
+    """How many would lie on the sample if they had been strewn over the scene."""
     examples: list[list[float]] = field(default_factory=list)
     """Typical spectra, of the pixels that are not on the ground unless nearly all are."""
+
+    @property
+    def is_ground(self) -> bool:
+        """Whether the ground itself was labelled, and not just taken in by a rough outline."""
+        avoids_sample = self.labelled - self.lost <= max(self.by_chance / 4, 0.001 * self.labelled)
+        return self.on_ground > WHOLLY * self.labelled and avoids_sample
 
     @property
     def harm(self) -> float:
@@ -105,8 +113,10 @@ def _look_closer(
     each = fit.lost / max(lost.sum(), 1)
     fit.on_ground = float(each * on_ground.sum())
     fit.on_natural_ground = float(each * (on_ground & finding.natural[material]).sum())
-    typical = spectra if on_ground.mean() > WHOLLY else spectra[~on_ground]
-    fit.examples = kmeans(np.nan_to_num(typical), 2, seed=seed, starts=1).tolist()
+    fit.by_chance = float(fit.labelled * finding.kept.mean())
+    typical = spectra if fit.is_ground else spectra[~on_ground]
+    if len(typical):
+        fit.examples = kmeans(np.nan_to_num(typical), 2, seed=seed, starts=1).tolist()
 
 
 def to_json(fits: Fits) -> str:
@@ -132,7 +142,7 @@ def mended(mask: Mask, fits: Fits, axis: Axis) -> AutoMask | None:
 
     A class that lies on a plain ground beside others that do not is meant as background.
     """
-    grounded = [name for name, fit in fits.items() if fit.on_ground > WHOLLY * fit.labelled]
+    grounded = [name for name, fit in fits.items() if fit.is_ground]
     wrong_side = [
         name
         for name in grounded

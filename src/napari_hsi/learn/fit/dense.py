@@ -73,11 +73,12 @@ def weight_by_class(problem: Problem, class_weight: str | None = None) -> dict[i
     return dict(enumerate(class_weights(problem, class_weight).tolist()))
 
 
-def sample_weights(problem: Problem, class_weight: str | None = None) -> Floats | None:
-    """Return how much each sample counts; None if all count the same."""
-    if not class_weight and problem.class_weights is None:
-        return None
-    return class_weights(problem, class_weight)[problem.targets]
+def prior_shift(problem: Problem, class_weight: str | None) -> Floats:
+    """Return what to add to the log probabilities of a fit that knew nothing of the weights.
+
+    A flexible model learns its samples by heart whatever their weights, so this serves it better.
+    """
+    return np.zeros(problem.n_classes) if class_weight else np.log(class_weights(problem))
 
 
 def class_priors(problem: Problem) -> Floats:

@@ -9,10 +9,10 @@ from napari_hsi.learn.fit.dense import (
     centred_chunks,
     chunks,
     class_priors,
+    class_weights,
     covariance,
     deviations,
     mean_row,
-    sample_weights,
     target_columns,
 )
 from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
@@ -70,10 +70,11 @@ def _shrunk(features: Floats, mean: Floats, places: Indices, shrinkage: float | 
 def fit_pls(classifier: PartialLeastSquares, problem: Problem) -> LinearPredictor:
     """Fit the model of scikit-learn's ``PLSRegression`` to one-hot classes or to a value."""
     features, targets = problem.features, target_columns(problem)
-    if (weights := sample_weights(problem)) is None:
+    if problem.class_weights is None:
         centre, bias = features.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
         xx, shares = covariance(features, centre), np.full((len(features), 1), 1 / len(features))
     else:
+        weights = class_weights(problem)[problem.targets]
         shares, bias = (weights / weights.sum())[:, None], class_priors(problem)
         centre = np.sum([shares[run, 0] @ x for run, x in chunks(features)], axis=0)
         members = (np.flatnonzero(problem.targets == code) for code in range(problem.n_classes))

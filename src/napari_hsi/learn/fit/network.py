@@ -9,7 +9,7 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.learn.fit.dense import class_weights, covariance, deviations, mean_row
+from napari_hsi.learn.fit.dense import class_weights, covariance, deviations, mean_row, prior_shift
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.stopping_split import held_out_for_stopping
 from napari_hsi.predict.network import NetworkPredictor
@@ -39,8 +39,7 @@ def fit_network(classifier: NeuralNetwork, problem: Problem) -> NetworkPredictor
     Where whole groups took over twice the share that was to be held out, the network is then
     trained afresh on every sample, for as many updates as those weights had.
     """
-    # Weights in the loss would leave rare classes few updates, so the priors are shifted after it.
-    shift = np.log(class_weights(problem)) if not classifier.class_weight else 0
+    shift = prior_shift(problem, classifier.class_weight)
     problem = replace(problem, class_weights=None)
     rng, count = np.random.default_rng(problem.seed), len(problem.targets)
     fraction, held = classifier.validation_fraction, np.zeros(count, bool)

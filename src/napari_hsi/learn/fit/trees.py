@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
-from napari_hsi.learn.fit.dense import sample_weights, weight_by_class
+from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.dense import class_weights, prior_shift, weight_by_class
 from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.fit.sampling import in_true_shares
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
+from napari_hsi.predict.ensemble import Ensemble
 from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.tree_classifiers import (
     Boosting,
@@ -31,10 +34,10 @@ SMALL_TABLE = 200_000
 def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
     from sklearn.tree import DecisionTreeClassifier
 
-    weights = {"class_weight": weight_by_class(problem, classifier.class_weight)}
-    tree = DecisionTreeClassifier(**asdict(classifier) | weights, random_state=problem.seed)
+    tree = DecisionTreeClassifier(**asdict(classifier), random_state=problem.seed)
+    kept = slice(None) if classifier.class_weight else in_true_shares(problem, problem.seed)
     problem.progress(0, 1, GROWING)
-    tree.fit(problem.features, problem.targets)
+    tree.fit(problem.features[kept], problem.targets[kept])
     problem.progress(1, 1, GROWING)
     return TreePredictor(from_scikit_learn([tree]))
 
@@ -43,21 +46,25 @@ def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
 def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
     from sklearn.ensemble import RandomForestClassifier
 
-    # scikit-learn warns of "balanced" when a forest grows in batches
-    options = asdict(classifier) | {
-        "class_weight": weight_by_class(problem, classifier.class_weight)
-    }
-    if classifier.max_samples:  # and of a share that leaves few samples
-        options["max_samples"] = max(int(classifier.max_samples * len(problem.targets)), 1)
+    options = asdict(classifier)
+    if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
+        options["class_weight"] = weight_by_class(problem, "balanced")
+        problem = replace(problem, class_weights=None)
     forest = RandomForestClassifier(
         **options, warm_start=True, n_jobs=CPU_COUNT, random_state=problem.seed
     )
     total = classifier.n_estimators
     batch = CPU_COUNT * max(SAMPLES_PER_REPORT // (len(problem.targets) * CPU_COUNT), 2)
+    if problem.class_weights is not None:
+        batch = 2 * CPU_COUNT  # each batch sees other samples of the rare classes
     features = np.asfortranarray(problem.features)  # a split reads one feature of many samples
     for done in range(0, total, batch):
         problem.progress(done, total, GROWING)
-        forest.set_params(n_estimators=min(done + batch, total)).fit(features, problem.targets)
+        kept = in_true_shares(problem, problem.seed + done)
+        forest.set_params(n_estimators=min(done + batch, total))
+        if classifier.max_samples:  # it also warns of a share that leaves few samples
+            forest.max_samples = max(int(classifier.max_samples * len(problem.targets[kept])), 1)
+        forest.fit(features[kept], problem.targets[kept])
     problem.progress(total, total, GROWING)
     return TreePredictor(from_scikit_learn(forest.estimators_))
 
@@ -83,7 +90,7 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
             f"lightgbm: a subsample of {classifier.subsample:g} leaves none of the "
             f"{len(problem.targets)} samples. Raise subsample."
         )
-    weights = sample_weights(problem, classifier.class_weight)
+    weights = _sample_weights(classifier, problem)
     data = lightgbm.Dataset(problem.features, problem.targets, weight=weights, params=options)
     problem.progress(0, classifier.n_estimators, GROWING)
     try:
@@ -98,7 +105,7 @@ def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
         )
     except lightgbm.basic.LightGBMError as error:
         raise _refusal(classifier) from error
-    return TreePredictor(from_lightgbm(booster))
+    return _with_priors(from_lightgbm(booster), classifier, problem)
 
 
 @fit_predictor.register
@@ -111,7 +118,7 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
         **(many if problem.n_classes > 2 else {"objective": "binary:logistic"}),
         "verbosity": 0,
     }
-    weights = sample_weights(problem, classifier.class_weight)
+    weights = _sample_weights(classifier, problem)
     problem.progress(0, classifier.n_estimators, GROWING)
     try:
         with xgboost.config_context(verbosity=0):
@@ -128,7 +135,7 @@ def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
                 problem.progress(done + 1, classifier.n_estimators, GROWING)
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
-    return TreePredictor(from_xgboost(booster))
+    return _with_priors(from_xgboost(booster), classifier, problem)
 
 
 @contextmanager
@@ -155,6 +162,15 @@ def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
     options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": problem.seed}
     handled_here = "name", "n_estimators", "class_weight"
     return {key: value for key, value in options.items() if key not in handled_here}
+
+
+def _sample_weights(classifier: Boosting, problem: Problem) -> Floats | None:
+    return class_weights(problem, "balanced")[problem.targets] if classifier.class_weight else None
+
+
+def _with_priors(ensemble: Ensemble, classifier: Boosting, problem: Problem) -> TreePredictor:
+    offset = ensemble.offset + prior_shift(problem, classifier.class_weight)
+    return TreePredictor(replace(ensemble, offset=offset.astype(np.float32)))
 
 
 def _refusal(classifier: Boosting) -> RecipeError:
