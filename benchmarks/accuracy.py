@@ -20,8 +20,8 @@ from scipy.ndimage import maximum_filter
 import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.table import make_table
-from napari_hsi.learn.validation.scores import roc_auc
-from napari_hsi.predict.rule import Rule
+from napari_hsi.learn.evaluation.scores import roc_auc
+from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.samples.public import indian_pines
 
 DATA = os.environ.get("NAPARI_HSI_TEST_DATA", "")
@@ -163,7 +163,7 @@ def calibration() -> Iterator[Row]:
             for chosen, train, test in parts:
                 model = hsi.train(chosen if preset == "auto" else recipe_of(preset), train)
                 for outcome, one in zip(
-                    outcomes, (replace(model, rule=Rule()), model), strict=True
+                    outcomes, (replace(model, rule=DecisionRule()), model), strict=True
                 ):
                     shares = one.probabilities(test).transpose("sample", ...).values
                     right = model.classes[shares.argmax(axis=1)] == test.label.values

@@ -21,9 +21,9 @@ from trees import N_BANDS, agreement, noisy_pixels, with_onnx
 
 from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.threads import in_parallel
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.kernel import fit_svm
 from napari_hsi.learn.fit.linear import fit_lda, fit_logistic, fit_pls
-from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, NeuralNetwork, PlsDa, Svm
 
@@ -72,7 +72,7 @@ def network_map(spectra, classes, pixels):
 
 def svm_map(spectra, classes, pixels):
     n_classes = int(classes.max()) + 1
-    predictor = fit_svm(Svm(C=10), Problem(spectra, classes, n_classes))
+    predictor = fit_svm(Svm(C=10), TrainingData(spectra, classes, n_classes))
     model = SVC(C=10).fit(spectra, classes)
     peers = {
         "scikit-learn": model.predict,
@@ -84,7 +84,7 @@ def svm_map(spectra, classes, pixels):
 
 
 def linear_map(spectra, classes, pixels):
-    predictor = fit_lda(Lda(), Problem(spectra, classes, 5))
+    predictor = fit_lda(Lda(), TrainingData(spectra, classes, 5))
     model = LinearDiscriminantAnalysis("lsqr", "auto").fit(spectra, classes)
     race_map("Linear map, 5 classes", predictor, {"scikit-learn": model.predict}, pixels)
     race(
@@ -103,7 +103,7 @@ def fits(spectra, classes, pixels):
         )
 
     def race_fit(job, fit, settings, peer, count, targets=classes):
-        ours = partial(fit, settings, Problem(spectra[:count], classes[:count], 5))
+        ours = partial(fit, settings, TrainingData(spectra[:count], classes[:count], 5))
         theirs = {"scikit-learn": partial(peer.fit, spectra[:count], targets[:count])}
         race(f"Fit {job}, {count:,} spectra", ours, theirs, agree=same_classes)
 

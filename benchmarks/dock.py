@@ -45,7 +45,7 @@ def compare(window, folder, size):
         button = window.page(title).main
         text, start = button.text(), time.perf_counter()
         window.click(button, wait=False)
-        wait_until(lambda: not window.bench.tasks.is_busy(), 600)
+        wait_until(lambda: not window.state.tasks.is_busy(), 600)
         ours = time.perf_counter() - start
         times = f"{ours:.3g} s | {theirs:.3g} s | {theirs / ours:.1f}x"
         print(f"| {text}, {size} | our API | {times} | {window.message} |", flush=True)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import rioxarray
 from harness import QUICK, best_time, figure, race, scratch
-from plain import ndvi, places, some_bands
+from plain import indices, ndvi, some_bands
 
 from napari_hsi.samples.simulate import simulate_tray
 from napari_hsi.spectra.calibration import open_scan
@@ -27,7 +27,7 @@ def with_xarray(scan, wavelengths):
     )
     white, dark = (frames.astype(np.float32).mean("y").compute() for frames in (white, dark))
     cube = (raw - dark) / (white - dark)
-    return cube.isel(band=places(scan.path, wavelengths)).transpose("y", "x", "band").values
+    return cube.isel(band=indices(scan.path, wavelengths)).transpose("y", "x", "band").values
 
 
 def stretched(bands):

@@ -28,7 +28,7 @@ from harness import QUICK, scratch
 import napari_hsi as hsi
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.files import write_text
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.project.autosave import Autosaver
 from napari_hsi.qa.report import save_batch_report
 from napari_hsi_cli.main import main as command_line
@@ -46,19 +46,19 @@ def make_inputs(data):
         table = hsi.extract(day, None, recipe)
         hsi.save_table(table[::5], day / "table.csv")
         hsi.train(recipe, table).save(data / f"{version}.hsi")
-    bench = Workbench()
-    bench.sources.add([data / "day0"], labels=True)
-    finish(bench)
-    bench.save_as(data / "project")
-    bench.save_now()
-    bench.tasks.close()
+    state = DockState()
+    state.sources.add([data / "day0"], labels=True)
+    finish(state)
+    state.save_as(data / "project")
+    state.save_now()
+    state.tasks.close()
 
 
-def finish(bench):
-    while bench.tasks.is_busy():
-        bench.tasks.deliver()
+def finish(state):
+    while state.tasks.is_busy():
+        state.tasks.deliver()
         time.sleep(0.005)
-    bench.tasks.deliver()
+    state.tasks.deliver()
 
 
 def command(*words):
@@ -227,15 +227,15 @@ def check_two_tables(data, out):
 
 def window(data, out, which, barrier):
     os.environ["NAPARI_HSI_HOME"] = str(out / "home")
-    bench = Workbench()
-    bench.start_with(hsi.open_project(out), out)
+    state = DockState()
+    state.start_with(hsi.open_project(out), out)
     barrier.wait()
-    bench.paint(bench.project.entries[which].id, np.full(SHAPE, 1 + which))
+    state.paint(state.project.entries[which].id, np.full(SHAPE, 1 + which))
     with contextlib.suppress(hsi.HsiError):
-        bench.save_now()
-    finish(bench)
-    bench.save_now()
-    bench.tasks.close()
+        state.save_now()
+    finish(state)
+    state.save_now()
+    state.tasks.close()
 
 
 def check_windows(data, out):
@@ -305,7 +305,7 @@ def main():
         int(sys.argv[sys.argv.index("--seed") + 1]) if "--seed" in sys.argv else 0
     )
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(["napari_hsi.gui.state.workbench", "napari_hsi.batch.classify"])
+    context.set_forkserver_preload(["napari_hsi.gui.state.dock_state", "napari_hsi.batch.classify"])
     with scratch() as folder:
         os.environ["NAPARI_HSI_HOME"] = str(folder / "home")
         make_inputs(data := folder / "inputs")
@@ -317,12 +317,12 @@ def main():
                 versions[name].append(read(out))
             assert versions[name][0] != versions[name][1], name
 
-        def killed(place, name):
-            out = new_folder(name, data, folder / place)
+        def killed(index, name):
+            out = new_folder(name, data, folder / index)
             return kill(context, name, data, out, versions[name], chance)
 
-        def paired(place, name):
-            return pair(context, name, data, new_folder(name, data, folder / place), versions)
+        def paired(index, name):
+            return pair(context, name, data, new_folder(name, data, folder / index), versions)
 
         lost = tally("kills", list(islice(cycle(WRITERS), KILLS)), killed)
         lost += tally("pairs", list(islice(cycle(SIMULTANEOUS), PAIRS)), paired)

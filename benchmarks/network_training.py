@@ -17,8 +17,8 @@ from sklearn.metrics import f1_score
 from sklearn.neural_network import MLPClassifier
 from tensorly.datasets import load_indian_pines
 
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.network import fit_network
-from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 
 N_BANDS = 186
@@ -38,7 +38,7 @@ def split_scene():
     both = np.intersect1d(labels[held], labels[~held])
     training, testing = (np.isin(labels, both) & part for part in (~held, held))
     codes = np.searchsorted(both, labels)
-    problem = Problem(spectra[training], codes[training], len(both), blocks[training])
+    problem = TrainingData(spectra[training], codes[training], len(both), blocks[training])
     return problem, spectra[testing], codes[testing]
 
 
@@ -74,11 +74,13 @@ def scene_races(problem, spectra, classes):
 
 def large_table(problem):
     rng = np.random.default_rng(0)
-    places = rng.integers(len(problem.targets), size=N_LARGE)
-    features = problem.features[places]
+    indices = rng.integers(len(problem.targets), size=N_LARGE)
+    features = problem.features[indices]
     for part in np.array_split(features, 200):
         part += 0.05 * rng.standard_normal(part.shape, np.float32)
-    large = Problem(features, problem.targets[places], problem.n_classes, problem.groups[places])
+    large = TrainingData(
+        features, problem.targets[indices], problem.n_classes, problem.groups[indices]
+    )
     start = time.perf_counter()
     ours(large, MOST_EPOCHS)
     figure(f"Train on {N_LARGE:,} x {N_BANDS}", f"{time.perf_counter() - start:.3g} s")

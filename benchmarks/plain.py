@@ -27,14 +27,14 @@ def reflectance(path):
     return (counts.astype("f4") - dark) / (white - dark)
 
 
-def places(path, wavelengths):
+def indices(path, wavelengths):
     centres = np.array(image(path).bands.centers)
     return [int(np.abs(centres - wavelength).argmin()) for wavelength in wavelengths]
 
 
 def some_bands(path, wavelengths):
     """The careful script: pick the bands first, then calibrate only those."""
-    bands = places(path, wavelengths)
+    bands = indices(path, wavelengths)
     counts, white, dark = (one.read_bands(bands).astype("f4") for one in with_references(path))
     white, dark = white.mean(axis=0), dark.mean(axis=0)
     return (counts - dark) / (white - dark)

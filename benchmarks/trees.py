@@ -40,10 +40,10 @@ def noisy_pixels(count, seed):
     scene = load_indian_pines()
     labels = scene.ticks[0].ravel()
     rng = np.random.default_rng(seed)
-    places = rng.choice(np.flatnonzero(np.isin(labels, COMMONEST_CLASSES)), count)
-    spectra = np.asarray(scene.tensor).reshape(len(labels), -1)[places, :N_BANDS] / 1e4
+    indices = rng.choice(np.flatnonzero(np.isin(labels, COMMONEST_CLASSES)), count)
+    spectra = np.asarray(scene.tensor).reshape(len(labels), -1)[indices, :N_BANDS] / 1e4
     spectra *= rng.normal(1, 0.02, spectra.shape)
-    return spectra.astype(np.float32), np.unique(labels[places], return_inverse=True)[1]
+    return spectra.astype(np.float32), np.unique(labels[indices], return_inverse=True)[1]
 
 
 def one_against_the_rest(classes):

@@ -56,7 +56,7 @@ def ours(path, everything):
 
     window = Window(viewer, None)
     docking = time.perf_counter() - start
-    bench, stalls = window.bench, _watch_stalls(window)
+    state, stalls = window.state, _watch_stalls(window)
 
     def until_new(action, signal, counts=lambda: True):
         """Return the seconds from an action to a result that has been handed to its layer."""
@@ -70,33 +70,33 @@ def ours(path, everything):
 
     def until_drawn(action, derived):
         seconds = until_new(action, derived.changed, lambda: derived.is_current and derived.value)
-        wait_until(lambda: not bench.tasks.is_busy(), 300)
+        wait_until(lambda: not state.tasks.is_busy(), 300)
         return seconds
 
     def drop():
         viewer.open(str(path), plugin="napari-hsi")
-        wait_until(lambda: window.layer("image") is not None and bench.curves.plot.value)
-        window.hover(*(side // 2 for side in bench.opened.shape))
+        wait_until(lambda: window.layer("image") is not None and state.curves.plot.value)
+        window.hover(*(side // 2 for side in state.opened.shape))
 
-    found = {"dock": docking, "open": until_new(drop, bench.curves.hovered)}
-    wait_until(lambda: not bench.tasks.is_busy(), 300)
+    found = {"dock": docking, "open": until_new(drop, state.curves.hovered)}
+    wait_until(lambda: not state.tasks.is_busy(), 300)
     found["memory"] = meter.peak - meter.base
     if not everything:
         return found
-    height, width = bench.opened.shape
+    height, width = state.opened.shape
     found["hover"] = [
-        until_new(lambda n=n: window.hover(height * n // 11, width // 2), bench.curves.hovered)
+        until_new(lambda n=n: window.hover(height * n // 11, width // 2), state.curves.hovered)
         for n in range(1, 11)
         if not window.settle()
     ]
     found["band"] = [
-        until_drawn(lambda nm=nm: bench.picture.move_band(0, nm), bench.picture.overlay)
+        until_drawn(lambda nm=nm: state.picture.move_band(0, nm), state.picture.overlay)
         for nm in (700, 750, 800, 850, 900)
     ]
     window.page("Objects")
-    until_drawn(lambda: bench.edit_recipe(mask="index"), bench.masking.found)
+    until_drawn(lambda: state.edit_recipe(mask="index"), state.masking.found)
     found["threshold"] = [
-        until_drawn(lambda at=at: bench.masking.set_threshold(at), bench.masking.found)
+        until_drawn(lambda at=at: state.masking.set_threshold(at), state.masking.found)
         for at in (0.5, 0.55, 0.6)
     ]
     found["stroke"] = _strokes(window, path, until_drawn)
@@ -112,8 +112,8 @@ def _strokes(window, path, until_drawn):
     truth, times = hsi.open_map(path.with_name(f"{path.stem}_labels.tif")).values, []
     for value, count in ((1, 1), (2, 4)):
         window.add_class(f"class of {value}")
-        places = np.argwhere(truth == value)
-        for y, x in places[len(places) // 9 :: len(places) // 5][:count]:
+        indices = np.argwhere(truth == value)
+        for y, x in indices[len(indices) // 9 :: len(indices) // 5][:count]:
 
             def stroke(y=y, x=x):
                 window.stroke((y, x), (y, x + 8), wait=False)
@@ -121,7 +121,7 @@ def _strokes(window, path, until_drawn):
             if value == 1:
                 stroke()
             else:
-                times.append(until_drawn(stroke, window.bench.learning.prediction))
+                times.append(until_drawn(stroke, window.state.learning.prediction))
     return times
 
 

@@ -17,7 +17,7 @@ PUBLISHED = ("data", "cell", "check", "tune", "bands", "run")
 def capture(window, name):
     from PIL import Image
 
-    window.bench.say("")
+    window.state.say("")
     if len(sys.argv) > 1:
         for theme in ("light", "dark"):
             window.viewer.theme = theme
@@ -36,10 +36,10 @@ def tour(window, folder):
     from napari_hsi.spectra.opening import Opening
 
     window.drop(folder)
-    window.bench.sources.set_opening(Opening(pixel_size_mm=(0.5, 0.5)), everywhere=True)
-    window.bench.save_as(folder.parent / "simulated trays")
+    window.state.sources.set_opening(Opening(pixel_size_mm=(0.5, 0.5)), everywhere=True)
+    window.state.save_as(folder.parent / "simulated trays")
     for pixel in ((60, 80), (20, 30)):
-        window.bench.curves.pin(*pixel)
+        window.state.curves.pin(*pixel)
     window.settle()
     capture(window, "data")
     window.click(window.spectra.clear)
@@ -126,7 +126,7 @@ def main():
         viewer.window.resize(1366, 768)
         window = Window(viewer, None)
         tour(window, folder)
-        window.bench.save_now()
+        window.state.save_now()
         close(viewer)
 
 

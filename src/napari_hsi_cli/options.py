@@ -208,9 +208,9 @@ class SampleOptions:
         self, inputs: list[Path], recipe: "Recipe", progress: "Progress", **extracting: Any
     ) -> "xr.DataArray":
         """Open the tables, or extract from the cubes."""
-        from napari_hsi.learn.extraction.extract import extract
-        from napari_hsi.learn.extraction.joining import join_tables
-        from napari_hsi.learn.extraction.relabelling import merge_classes, parse_merges
+        from napari_hsi.extraction.extract import extract
+        from napari_hsi.extraction.joining import join_tables
+        from napari_hsi.extraction.relabelling import merge_classes, parse_merges
 
         files = [path for path in inputs if is_table_file(path)]
         tables = [self._open_table(path) for path in files]

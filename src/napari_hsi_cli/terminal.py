@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from napari_hsi.core.progress import Progress
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 
 def say(text: object = "") -> None:

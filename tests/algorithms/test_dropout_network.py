@@ -30,12 +30,12 @@ def test_gradients_equal_finite_differences(dropout):
     network.backward(TARGETS, weights)
     for layer, gradient in zip(network.layers, network.gradients, strict=True):
         differences = np.empty(layer.shape)
-        for place, weight in np.ndenumerate(layer.copy()):
-            layer[place] = weight + 3e-4
+        for index, weight in np.ndenumerate(layer.copy()):
+            layer[index] = weight + 3e-4
             above = loss()
-            layer[place] = weight - 3e-4
-            differences[place] = (above - loss()) / 6e-4
-            layer[place] = weight
+            layer[index] = weight - 3e-4
+            differences[index] = (above - loss()) / 6e-4
+            layer[index] = weight
         assert np.abs(gradient).max() > 0.05
         np.testing.assert_allclose(gradient, differences, atol=1e-3)
 

@@ -19,7 +19,7 @@ def design(window, name):
 def start(window):
     window.click(window.page("Check").designs.start)
     assert not window.message
-    return window.bench.design.value.result
+    return window.state.design.value.result
 
 
 def compare(window, name, column=None):
@@ -88,15 +88,15 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     cell, visited = hsi.overlays.cell_samples(score, true, predicted), set()
     window.click_cell(page.matrix, row, column)
     for _ in range(len(cell)):
-        here = cell[cell["cube"] == window.bench.entry.name][["y", "x"]].values.tolist()
+        here = cell[cell["cube"] == window.state.entry.name][["y", "x"]].values.tolist()
         assert np.argwhere(window.pixels("check")).tolist() == sorted(here)
         assert window.viewer.layers["place"].data.tolist()[0] in here
-        visited.add(window.bench.entry.name)
+        visited.add(window.state.entry.name)
         if visited == set(cell["cube"]):
             break
         window.click(page.next)
     assert len(visited) == cell["cube"].nunique() > 1
-    means = {curve.name: curve.values for curve in window.bench.curves.plot.value.curves}
+    means = {curve.name: curve.values for curve in window.state.curves.plot.value.curves}
     expected = hsi.overlays.cell_spectra(score, true, predicted).predicted_mean
     np.testing.assert_allclose(means[f"mean {predicted}"], expected)
     save(window, page.save, "The report", tmp_path / "score.html")
@@ -117,11 +117,11 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     assert not page.verdict.stale.isVisible()
     small = hsi.train(selection.recipe, plain)
     np.testing.assert_array_equal(
-        window.bench.project.model.needed_wavelengths, selection.wavelengths
+        window.state.project.model.needed_wavelengths, selection.wavelengths
     )
     window.unfold(page.relying)
     window.click(page.explain)
-    importances = window.bench.banding.importances.value.importances
+    importances = window.state.banding.importances.value.importances
     np.testing.assert_allclose(importances, hsi.band_importance(small, plain), atol=1e-4)
     marked = [item.value() for item in page.top_means.plotItem.items if hasattr(item, "angle")]
     assert marked == list(importances.nlargest(10).index)
@@ -160,8 +160,8 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     score = hsi.evaluate_external(recipe, training, test)
     pd.testing.assert_frame_equal(page.matrix.counts, score.confusion)
     name = test["cube"].values[0]
-    assert window.bench.entry.name == name
-    errors = hsi.overlays.error_map(score, name, window.bench.opened.shape)
+    assert window.state.entry.name == name
+    errors = hsi.overlays.error_map(score, name, window.state.opened.shape)
     np.testing.assert_array_equal(window.pixels("check"), errors)
 
     design(window, "Tune the classifier: Bayesian")
@@ -176,7 +176,7 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     tuned = hsi.tune(recipe, training, validation=validation, test=test, **options)
     assert start(window).summary() == tuned.summary()
     window.click(designs.use)
-    assert window.bench.project.model.recipe == tuned.recipe
+    assert window.state.project.model.recipe == tuned.recipe
     window.click(page.main)
     assert page.verdict.sentence.text() == f"Test part: {tuned.evaluation.summary()}"
     assert not page.verdict.aside.isVisible()
@@ -225,7 +225,7 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
     save(window, designs.save, "The report", tmp_path / "steps.html")
     assert "no preprocessing" in (tmp_path / "steps.html").read_text(encoding="utf-8")
     window.click(designs.use)
-    assert window.bench.project.model.recipe == expected.evaluations[expected.best].recipe
+    assert window.state.project.model.recipe == expected.evaluations[expected.best].recipe
     page = window.page("Check")
     window.click(page.main)
     assert "no honest score" in page.verdict.sentence.text()
@@ -235,7 +235,7 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
     window.click(page.main)
     expected = hsi.evaluate("stem-rust", table, mixed_batch=True)
     np.testing.assert_allclose(
-        window.bench.checking.need_score().probabilities, expected.probabilities
+        window.state.checking.need_score().probabilities, expected.probabilities
     )
     expected = hsi.compare(
         hsi.candidates.ablation("stem-rust", FEATURE_SPACES), table_of, mixed_batch=True
@@ -266,16 +266,16 @@ def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
     page = window.page("Check")
     window.click(page.main)
     assert page.verdict.sentence.text() == score.summary()
-    objects = window.bench.masking.numbers()
+    objects = window.state.masking.numbers()
     errors = hsi.overlays.error_map(score, scans[0].path.stem, objects.shape, objects=objects)
     np.testing.assert_array_equal(window.pixels("check"), errors)
 
     window.click_cell(page.matrix, 1, 1)
     name = score.legend.names[1]
     cell = hsi.overlays.cell_samples(score, name, name)
-    assert window.bench.entry.name == cell["cube"].iloc[0]
-    numbers = cell[cell["cube"] == window.bench.entry.name]["object"]
-    expected = np.isin(window.bench.masking.numbers(), numbers)
+    assert window.state.entry.name == cell["cube"].iloc[0]
+    numbers = cell[cell["cube"] == window.state.entry.name]["object"]
+    expected = np.isin(window.state.masking.numbers(), numbers)
     np.testing.assert_array_equal(window.pixels("check"), expected)
 
     tuned = hsi.tune("asparagus", table, method="grid")
@@ -287,7 +287,7 @@ def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
     window.click(page.main)
     selection = hsi.select_bands("asparagus", table, method="lobo-rfe", validation="once")
     np.testing.assert_array_equal(
-        window.bench.banding.need_selection().wavelengths, selection.wavelengths
+        window.state.banding.need_selection().wavelengths, selection.wavelengths
     )
     assert "Optimistic" in page.verdict.sentence.text()
 
@@ -334,8 +334,8 @@ def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_pa
     assert window.panel.header.cubes.currentText().endswith("(locked)")
 
     window.click(window.page("Train").main)
-    window.bench.paint(window.bench.current, np.roll(window.bench.labels, 1, axis=0))
+    window.state.paint(window.state.current, np.roll(window.state.labels, 1, axis=0))
     assert window.page("Check").verdict.stale.isVisible()
-    assert not window.bench.project.model_is_stale
+    assert not window.state.project.model_is_stale
     window.menu(window.page("Data").more, "Lock or unlock")
-    assert window.bench.project.model_is_stale
+    assert window.state.project.model_is_stale

@@ -13,7 +13,7 @@ from napari_hsi.project.autosave import autosaved
 @pytest.fixture
 def painted(window, trays):
     window.drop(trays[0].path.parent)
-    window.bench.edit_recipe(classifier="lda")
+    window.state.edit_recipe(classifier="lda")
     for row, name in [(10, "a"), (40, "b")]:
         window.add_class(name)
         window.stroke((row, 10), (row, 60))
@@ -36,9 +36,9 @@ def slow_training(monkeypatch):
     gate.set()
 
 
-def saved_labels(bench):
-    bench._saver.wait()
-    project = hsi.open_project(bench.folder)
+def saved_labels(state):
+    state._saver.wait()
+    project = hsi.open_project(state.folder)
     return project.labels(project.entries[0])
 
 
@@ -48,7 +48,7 @@ def test_strokes_survive_renaming_deleting_undo_and_a_new_project(painted, trays
     window.stroke((25, 10), (25, 60))
     window.layer("paint").undo()
     window.settle()
-    np.testing.assert_array_equal(saved_labels(window.bench), before)
+    np.testing.assert_array_equal(saved_labels(window.state), before)
 
     window.layer("paint").name, window.layer("map").name = "map", "labels"
     window.stroke((50, 10), (50, 60), wait=False)
@@ -78,8 +78,8 @@ def test_strokes_survive_renaming_deleting_undo_and_a_new_project(painted, trays
     assert "not empty" in window.message
     window.answer("save_file", tmp_path / "mine")
     window.menu(window.panel.header.project, "Save as")
-    assert window.bench.folder == tmp_path / "mine"
-    np.testing.assert_array_equal(saved_labels(window.bench), before)
+    assert window.state.folder == tmp_path / "mine"
+    np.testing.assert_array_equal(saved_labels(window.state), before)
     assert sorted(trays[0].path.parent.iterdir()) == files
 
 
@@ -92,7 +92,7 @@ def test_double_clicks_switching_and_painting_during_training(painted, trays, sl
     window.click(page.main, wait=False)
     window.click(page.main, wait=False)
     window.click(window.panel.header.next, wait=False)
-    wait_until(lambda: window.bench.opened.entry.name == "tray_02")
+    wait_until(lambda: window.state.opened.entry.name == "tray_02")
     window.click(page.labelling.tools["paint"], wait=False)
     window.stroke((5, 5), (5, 30), wait=False)
     slow_training.set()
@@ -121,7 +121,7 @@ def test_cancelling_and_closing_the_dock_and_the_viewer_mid_task(painted, slow_t
     slow_training.set()
     window.open_dock()
     assert "Spectra" in window.viewer.window.dock_widgets
-    assert window.bench.project.model_is_stale
+    assert window.state.project.model_is_stale
 
     slow_training.clear()
     window.click(page.main, wait=False)
@@ -131,7 +131,7 @@ def test_cancelling_and_closing_the_dock_and_the_viewer_mid_task(painted, slow_t
     slow_training.set()
     pause(0.3)
     assert expected[25, 30] == expected[58, 70] == 2
-    np.testing.assert_array_equal(saved_labels(window.bench), expected)
+    np.testing.assert_array_equal(saved_labels(window.state), expected)
 
 
 def test_hidden_layers_take_the_size_of_a_smaller_cube(painted, tmp_path):
@@ -146,22 +146,22 @@ def test_hidden_layers_take_the_size_of_a_smaller_cube(painted, tmp_path):
 
 
 def test_a_picked_recipe_is_still_called_optimistic_after_reopening(painted):
-    window, bench = painted, painted.bench
+    window, state = painted, painted.state
     page = window.page("Check")
     window.click(page.main)
     assert not page.verdict.aside.isVisible()
-    bench.learning.take_up(
-        bench.project.recipe.replace(scaling="min-max"), bench.project, "F1 0.5."
+    state.learning.take_up(
+        state.project.recipe.replace(scaling="min-max"), state.project, "F1 0.5."
     )
     window.settle()
-    bench.open_project(bench.save_now())
+    state.open_project(state.save_now())
     window.settle()
     window.click(page.main)
     assert page.verdict.sentence.text() == "Honest score, from the search: F1 0.5."
     assert page.verdict.aside.text().startswith("Optimistic")
-    bench.edit_recipe(seed=1)
+    state.edit_recipe(seed=1)
     window.click(page.main)
     assert page.verdict.sentence.text().startswith("There is no honest score since")
-    bench.edit_recipe(scaling=None)
+    state.edit_recipe(scaling=None)
     window.click(page.main)
     assert not page.verdict.aside.isVisible()

@@ -10,7 +10,7 @@ def test_hover_pins_stages_band_lines_and_export(window, trays, tmp_path):
 
     window.drop(trays[0].path.parent)
     spectra, cube = window.spectra, hsi.open_scan(trays[0].path)
-    window.bench.edit_recipe(pixel_steps=["snv"])
+    window.state.edit_recipe(pixel_steps=["snv"])
     stages = {"Raw": hsi.open_cube(trays[0].path), "Model": cube.hsi.snv(), "Reflectance": cube}
     for column, (stage, expected) in enumerate(stages.items(), start=40):
         window.choose(spectra.stage, stage)

@@ -94,14 +94,14 @@ def test_a_mask_for_each_band_and_one_of_another_file(tmp_path):
 
 @pytest.mark.parametrize("storage", STORAGE)
 @pytest.mark.parametrize("place", [1, 6])
-def test_an_alpha_band_is_a_mask_and_no_band(tmp_path, place, storage):
-    values = np.insert(VALUES, place, INSIDE * VALUES[0], axis=0)
+def test_an_alpha_band_is_a_mask_and_no_band(tmp_path, index, storage):
+    values = np.insert(VALUES, index, INSIDE * VALUES[0], axis=0)
     with create(path := tmp_path / "field.tif", values, **STORAGE[storage]) as out:
         kinds = [ColorInterp.gray, *[ColorInterp.undefined] * 5]
-        out.colorinterp = [*kinds[:place], ColorInterp.alpha, *kinds[place:]]
+        out.colorinterp = [*kinds[:index], ColorInterp.alpha, *kinds[index:]]
         out.write(values)
-        out.scales = np.insert(np.arange(1.0, 7), place, 1)
-        for band, nm in zip(np.delete(np.arange(1, 8), place), WAVELENGTHS, strict=True):
+        out.scales = np.insert(np.arange(1.0, 7), index, 1)
+        for band, nm in zip(np.delete(np.arange(1, 8), index), WAVELENGTHS, strict=True):
             out.update_tags(int(band), wavelength=nm)
     check(
         cube := open_cube(path), np.where(INSIDE, VALUES * np.arange(1, 7)[:, None, None], np.nan)

@@ -11,9 +11,9 @@ def write(folder, *stems, data="{}.raw"):
 
 @pytest.mark.parametrize("place", ["capture", "results"])
 @pytest.mark.parametrize("references", [[], ["WHITEREF_7"], ["WHITEREF_7", "DARKREF_7"]])
-def test_a_specim_capture_is_one_scan(tmp_path, place, references):
+def test_a_specim_capture_is_one_scan(tmp_path, index, references):
     raw, *_ = write(tmp_path / "7" / "capture", "7", *references)
-    (result,) = write(tmp_path / "7" / place, "REFLECTANCE_7", data="{}.dat")
+    (result,) = write(tmp_path / "7" / index, "REFLECTANCE_7", data="{}.dat")
     chosen = raw if len(references) == 2 else result
     assert find_cubes(tmp_path) == [tmp_path / "7"]
     assert scan_of(tmp_path / "7") == chosen

@@ -104,10 +104,10 @@ def test_the_wrong_one_is_refused_where_a_kind_is_not_known(corn, kind):
 @pytest.mark.parametrize("kind", ["absorbance", None])
 def test_auto_does_not_take_the_absorbance_of_absorbance(corn, kind):
     from napari_hsi.learn.auto.candidates import Candidates
-    from napari_hsi.learn.samples import Samples
+    from napari_hsi.learn.dataset import Dataset
 
     def tries_it(spectra):
-        candidates = Candidates(hsi.Recipe(), Samples.of(spectra, regression=True))
+        candidates = Candidates(hsi.Recipe(), Dataset.of(spectra, regression=True))
         return any("absorbance" in one.describe() for one in candidates.preparations())
 
     spectra = hsi.open_table(corn, kind=kind)

@@ -62,8 +62,8 @@ def test_a_damaged_file_names_the_cause(changes, words, saved, tmp_path):
 
 def test_a_cut_or_flipped_file_is_an_error_or_the_same_model(saved, tmp_path):
     content, table, random = saved.read_bytes(), leaf_table(), np.random.default_rng(0)
-    for place in random.integers(len(content), size=40):
-        for damaged in (content[:place], content[:place] + b"\xff" + content[place + 1 :]):
+    for index in random.integers(len(content), size=40):
+        for damaged in (content[:index], content[:index] + b"\xff" + content[index + 1 :]):
             (tmp_path / "bad.hsi").write_bytes(damaged)
             try:
                 model = hsi.load_model(tmp_path / "bad.hsi")

@@ -5,7 +5,7 @@ import pytest
 from support.command import run
 
 import napari_hsi as hsi
-from napari_hsi.project.job import Job, _quoted_for_windows
+from napari_hsi.project.job import BatchJob, _quoted_for_windows
 from napari_hsi.spectra.opening import Opening
 
 
@@ -18,7 +18,7 @@ from napari_hsi.spectra.opening import Opening
 )
 def test_the_command_and_the_script_are_the_same_job(opening, tmp_path, capsys):
     scan = hsi.samples.simulate_tray(tmp_path / 'a "b" $c', height=30, width=40, bands=31)
-    job = Job(scan.path.parent, tmp_path / "maps & more", opening, "{kind}_{number}")
+    job = BatchJob(scan.path.parent, tmp_path / "maps & more", opening, "{kind}_{number}")
     table = hsi.extract(job.opening.opener(scan.path), hsi.open_map(scan.truth_path).values)
     model = hsi.train(hsi.Recipe(classifier="lda"), table).save(tmp_path / "m.hsi")
     first = hsi.classify(model, job.folder, job.out, opener=job.opening.opener, **job.options)

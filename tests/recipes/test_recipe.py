@@ -49,11 +49,11 @@ def test_an_unknown_preset_lists_the_presets():
 @given(st.data())
 def test_any_value_in_any_slot_is_a_recipe_or_an_error(data):
     stored = hsi.Recipe.load(data.draw(st.sampled_from(PRESETS))).to_dict()
-    place = data.draw(
+    index = data.draw(
         st.sampled_from([stored, *(v for v in stored.values() if isinstance(v, dict))])
     )
     plain = st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
-    place[data.draw(st.sampled_from(sorted(place)))] = data.draw(
+    index[data.draw(st.sampled_from(sorted(index)))] = data.draw(
         plain | st.lists(plain, max_size=3)
     )
     try:

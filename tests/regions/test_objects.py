@@ -34,8 +34,8 @@ def test_parts_run_from_the_thicker_end(angle):
     objects = 7 * spear(SIZE, at(-55, 0, angle), angle)
     parts = [object_parts(objects, Objects(part=part)) for part in ("base", "middle", "tip")]
     np.testing.assert_array_equal(np.max(parts, axis=0), objects)
-    for part, place in zip(parts, (-40, 0, 38), strict=True):
-        np.testing.assert_allclose(ndimage.center_of_mass(part), at(place, 0, angle), atol=3)
+    for part, index in zip(parts, (-40, 0, 38), strict=True):
+        np.testing.assert_allclose(ndimage.center_of_mass(part), at(index, 0, angle), atol=3)
 
 
 @pytest.mark.parametrize(

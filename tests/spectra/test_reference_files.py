@@ -103,10 +103,10 @@ def test_hyspex_keeps_its_dark_in_the_binary_header():
 
 def test_saturated_hyspex_pixels_count_as_saturated():
     recipe = hsi.Recipe(classifier="lda")
-    places = np.broadcast_to(np.arange(16) // 8, (12, 16))
+    indices = np.broadcast_to(np.arange(16) // 8, (12, 16))
     noise = np.random.default_rng(0).normal(0, 0.003, LEAF.shape)
-    values = np.array([GREEN, BROWN])[places].transpose(2, 0, 1) + noise
-    model = hsi.train(recipe, hsi.extract(cube(values), places + 1, recipe))
+    values = np.array([GREEN, BROWN])[indices].transpose(2, 0, 1) + noise
+    model = hsi.train(recipe, hsi.extract(cube(values), indices + 1, recipe))
     values[15:25, :3] = 3
     hyspex("scans/leaf", values * LAMP * 3000, 100), hyspex("scans/white", LAMP * 3000, 100)
     assert (

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from napari_hsi.learn.fit import kernel, linear, network  # noqa: F401  (they register their fits)
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 
 
 def simulated_classes(count, n_classes, n_features=12, *, seed=0, gap=0.7):
@@ -22,7 +22,7 @@ def fit(classifier, rows, targets, **options):
     rows = np.array(rows, np.float32)
     rows.flags.writeable = False
     n_classes = 0 if classifier.is_regression else int(targets.max()) + 1
-    predictor = fit_predictor(classifier, Problem(rows, targets, n_classes, **options))
+    predictor = fit_predictor(classifier, TrainingData(rows, targets, n_classes, **options))
     return type(predictor).from_arrays(predictor.arrays())
 
 

@@ -55,16 +55,16 @@ class Envi:
         return header, data
 
     def check(self, cube):
-        places = np.arange(len(self.stored))
+        indices = np.arange(len(self.stored))
         if self.wavelengths is None:
             assert "wavelength" not in cube.coords
         else:
-            places = np.argsort(self.wavelengths, kind="stable")
-            np.testing.assert_allclose(cube["wavelength"], self.wavelengths[places], rtol=1e-9)
+            indices = np.argsort(self.wavelengths, kind="stable")
+            np.testing.assert_allclose(cube["wavelength"], self.wavelengths[indices], rtol=1e-9)
         values = self.stored if self.values is None else self.values
-        np.testing.assert_allclose(cube, values[places], rtol=1e-6)
-        assert cube["band"].values.tolist() == (places + 1).tolist()
-        assert cube["good_band"].values.tolist() == [self.good[place] for place in places]
+        np.testing.assert_allclose(cube, values[indices], rtol=1e-6)
+        assert cube["band"].values.tolist() == (indices + 1).tolist()
+        assert cube["good_band"].values.tolist() == [self.good[index] for index in indices]
 
 
 _HOLED = np.where(COUNTS % 14 == 0, 65535, COUNTS)

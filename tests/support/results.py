@@ -7,7 +7,7 @@ import numpy as np
 import napari_hsi as hsi
 from napari_hsi.learn.bands.selection import select_bands
 from napari_hsi.learn.comparison.compare import compare
-from napari_hsi.learn.validation.designs import evaluate_transfer
+from napari_hsi.learn.evaluation.designs import evaluate_transfer
 from support.data import leaf_scene, leaf_table
 
 NAMES = ('<img src="x.png"><script>1</script>', r"_$5 & $\frac{", "{{ 7*7 }} épi")

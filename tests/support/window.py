@@ -47,9 +47,9 @@ def type_into(editor, text):
 
 def choose(box, text):
     """Open a drop-down list and pick the entry that starts with this text."""
-    place = next(n for n in range(box.count()) if box.itemText(n).startswith(text))
+    number = next(n for n in range(box.count()) if box.itemText(n).startswith(text))
     box.showPopup()
-    box.view().setCurrentIndex(box.model().index(place, 0))
+    box.view().setCurrentIndex(box.model().index(number, 0))
     QTest.keyClick(box.view(), Qt.Key.Key_Return)
     box.hidePopup()
 
@@ -88,7 +88,7 @@ class Window:
     def open_dock(self):
         self.dock, workflow = self.viewer.window.add_plugin_dock_widget("napari-hsi", "Workflow")
         session = workflow.session
-        self.bench, self.panel, self.spectra = session.bench, session.panel, session.spectra
+        self.state, self.panel, self.spectra = session.state, session.panel, session.spectra
         self.layer = session.canvas.layers.get
         self.settle()
 
@@ -98,7 +98,7 @@ class Window:
 
     def settle(self):
         pause(0.03)
-        wait_until(lambda: not self.bench.tasks.is_busy())
+        wait_until(lambda: not self.state.tasks.is_busy())
         pause(0.02)
 
     def drop(self, path):
@@ -107,8 +107,8 @@ class Window:
 
     def page(self, title):
         bar = self.panel.tabs.tabBar()
-        place = list(self.panel.pages).index(title)
-        QTest.mouseClick(bar, LEFT, NO_KEY, bar.tabRect(place).center())
+        number = list(self.panel.pages).index(title)
+        QTest.mouseClick(bar, LEFT, NO_KEY, bar.tabRect(number).center())
         self.settle()
         return self.panel.pages[title]
 
@@ -118,8 +118,8 @@ class Window:
         if wait:
             self.settle()
 
-    def click_row(self, view, place, modifier=NO_KEY):
-        index = view.model().index(place, 0)
+    def click_row(self, view, number, modifier=NO_KEY):
+        index = view.model().index(number, 0)
         view.scrollTo(index)
         QTest.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
         self.settle()
@@ -189,5 +189,5 @@ class Window:
 
     def _point(self, y, x):
         camera, size = self.viewer.scene.camera, self._canvas.native.size()
-        offset = (np.multiply((y, x), self.bench.opened.scale) - camera.center[-2:]) * camera.zoom
+        offset = (np.multiply((y, x), self.state.opened.scale) - camera.center[-2:]) * camera.zoom
         return QPoint(round(size.width() / 2 + offset[1]), round(size.height() / 2 + offset[0]))

@@ -102,14 +102,14 @@ def _initial_layer(inputs: int, outputs: int, rng: np.random.Generator) -> Float
 
 @jit()
 def _activate(units: Floats, kept: Flags, gain: np.float32) -> None:
-    for place in range(len(units)):
-        units[place] = units[place] * gain if kept[place] & (units[place] > 0) else np.float32(0)
+    for index in range(len(units)):
+        units[index] = units[index] * gain if kept[index] & (units[index] > 0) else np.float32(0)
 
 
 @jit()
 def _pass_back(errors: Floats, units: Floats, gain: np.float32) -> None:
-    for place in range(len(errors)):
-        errors[place] = errors[place] * gain if units[place] > 0 else np.float32(0)
+    for index in range(len(errors)):
+        errors[index] = errors[index] * gain if units[index] > 0 else np.float32(0)
 
 
 @jit(fastmath=True, error_model="numpy")
@@ -125,14 +125,14 @@ def _adam(
     blend: np.float32,
 ) -> None:
     zero, tiny = np.float32(0), np.float32(TINY)
-    for place in range(len(weights)):
-        weight = weights[place]
-        gradient = gradients[place] + (decay if place < n_penalised else zero) * weight
+    for index in range(len(weights)):
+        weight = weights[index]
+        gradient = gradients[index] + (decay if index < n_penalised else zero) * weight
         gradient = gradient if abs(gradient) > tiny else zero
-        mean = means[place] + np.float32(0.1) * (gradient - means[place])
-        square = squares[place] + np.float32(0.001) * (gradient * gradient - squares[place])
-        means[place] = mean if abs(mean) > tiny else zero
-        squares[place] = max(square, tiny * tiny)
+        mean = means[index] + np.float32(0.1) * (gradient - means[index])
+        square = squares[index] + np.float32(0.001) * (gradient * gradient - squares[index])
+        means[index] = mean if abs(mean) > tiny else zero
+        squares[index] = max(square, tiny * tiny)
         weight -= rate * mean / (np.sqrt(square) + np.float32(1e-8))
-        weights[place] = weight
-        averaged[place] += blend * (weight - averaged[place])
+        weights[index] = weight
+        averaged[index] += blend * (weight - averaged[index])

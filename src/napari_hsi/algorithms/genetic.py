@@ -38,20 +38,20 @@ def evolve(
         members += [_child(members[a], members[b], total, random) for a, b in parents]
 
 
-def as_subset(places: Indices | Sequence[int]) -> Subset:
+def as_subset(indices: Indices | Sequence[int]) -> Subset:
     """Return places in the one form by which subsets are compared."""
-    return tuple(sorted(map(int, places)))
+    return tuple(sorted(map(int, indices)))
 
 
 def _child(mother: Subset, father: Subset, total: int, random: np.random.Generator) -> Subset:
     shared = set(mother) & set(father)
     either = sorted(set(mother) ^ set(father))
     random.shuffle(either)
-    places = [*sorted(shared), *either[: len(mother) - len(shared)]]
-    at = random.integers(len(places))
+    indices = [*sorted(shared), *either[: len(mother) - len(shared)]]
+    at = random.integers(len(indices))
     # Neighbouring bands are alike, so a small move refines what a jump has found.
-    nudged = places[at] + NUDGE[random.integers(len(NUDGE))]
+    nudged = indices[at] + NUDGE[random.integers(len(NUDGE))]
     new = nudged if random.random() < 0.5 else int(random.integers(total))
-    if 0 <= new < total and new not in places:
-        places[at] = new
-    return as_subset(places)
+    if 0 <= new < total and new not in indices:
+        indices[at] = new
+    return as_subset(indices)

@@ -37,7 +37,7 @@ def closeness(rows: Floats, centres: Floats) -> Floats:
 
 
 def nearest(rows: Floats, centres: Floats) -> Indices:
-    """Return the place of each row's nearest centre."""
+    """Return the index of each row's nearest centre."""
     if len(centres) == 2:
         return (side(rows, centres[1], centres[0]) > 0).astype(np.intp)
     return closeness(rows, centres).argmax(axis=0)
@@ -52,8 +52,8 @@ def side(rows: Floats, one: Floats, other: Floats) -> Floats:
 def _spread_out(rows: Floats, norms: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Pick starting centres by greedy k-means++ (Arthur and Vassilvitskii 2007)."""
 
-    def distances(places: Indices) -> Floats:
-        return np.maximum(norms + norms[places, None] - 2 * (rows[places] @ rows.T), 0)
+    def distances(indices: Indices) -> Floats:
+        return np.maximum(norms + norms[indices, None] - 2 * (rows[indices] @ rows.T), 0)
 
     chosen = rng.integers(len(rows), size=1)
     closest = distances(chosen)[0]

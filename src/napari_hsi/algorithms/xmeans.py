@@ -13,13 +13,13 @@ def xmeans(rows: Floats, most: int, *, seed: int = 0) -> Floats:
     centres = rows.mean(axis=0, keepdims=True)
     for _ in range(most):
         labels = nearest(rows, centres)
-        splits = [_split(rows[labels == place], seed) for place in range(len(centres))]
+        splits = [_split(rows[labels == index], seed) for index in range(len(centres))]
         gains = np.array([gain for gain, _ in splits])
-        chosen = [place for place in np.argsort(-gains)[: most - len(centres)] if gains[place] > 0]
+        chosen = [index for index in np.argsort(-gains)[: most - len(centres)] if gains[index] > 0]
         if not chosen:
             break
         kept = np.delete(centres, chosen, axis=0)
-        centres = refine(rows, np.vstack([kept, *(splits[place][1] for place in chosen)]))
+        centres = refine(rows, np.vstack([kept, *(splits[index][1] for index in chosen)]))
     return centres
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.batch.names import result_names
-from napari_hsi.batch.one_cube import CubeClassifier, Task
+from napari_hsi.batch.one_cube import CubeClassifier, CubeTask
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.summaries import check_summaries, joined_table, write_summaries
 from napari_hsi.core.checkpoints import Checkpoints
@@ -22,8 +22,8 @@ from napari_hsi.core.ownership import STATE_FOLDER
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
+from napari_hsi.extraction.jobs import cube_fields
 from napari_hsi.io.finding import find_cubes
-from napari_hsi.learn.extraction.jobs import cube_fields
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
 from napari_hsi.spectra.calibration import open_scan
@@ -98,7 +98,7 @@ def classify(
         tasks = {}
         for name, source in sources_of.items():
             own = fields_of.setdefault(name, {"cube": "", "file": str(source)})
-            tasks[name] = Task(name, source, _batch(model, own))
+            tasks[name] = CubeTask(name, source, _batch(model, own))
         results = _earlier_results(work, tasks, earlier)
         for name in names:
             if name in results:
@@ -127,7 +127,7 @@ def classify(
 
 
 def _earlier_results(
-    work: CubeClassifier, tasks: dict[str, Task], notes: dict[str, Any]
+    work: CubeClassifier, tasks: dict[str, CubeTask], notes: dict[str, Any]
 ) -> dict[str, CubeResult]:
     """Return the results that still hold, by name."""
     results = {}

@@ -10,8 +10,8 @@ from typing import Any
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint, printable
 from napari_hsi.core.fingerprints import identity, own_files
+from napari_hsi.extraction.naming import cube_names
 from napari_hsi.io.envi.files import data_files_of, is_header_name
-from napari_hsi.learn.extraction.naming import cube_names
 
 
 def about_source(source: Path, inputs: Sequence[str]) -> dict[str, Any]:

@@ -20,8 +20,8 @@ from napari_hsi.core.files import fingerprint, is_disk_full
 from napari_hsi.core.fingerprints import changed_error
 from napari_hsi.core.ownership import check_output, chosen_names, is_ours, seal
 from napari_hsi.core.progress import Progress
+from napari_hsi.extraction.resuming import opening_token
 from napari_hsi.io.save import save_cube
-from napari_hsi.learn.extraction.resuming import opening_token
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.verdicts import cube_verdicts
@@ -31,7 +31,7 @@ from napari_hsi.qa.pictures import thumbnails
 
 
 @dataclass(frozen=True)
-class Task:
+class CubeTask:
     """A cube, the name of its map, and its day where the model scales by day."""
 
     name: str
@@ -51,12 +51,12 @@ class CubeClassifier:
     resample: bool
     probabilities: bool
 
-    def finished(self, task: Task) -> CubeResult | None:
+    def finished(self, task: CubeTask) -> CubeResult | None:
         """Return the result of an earlier run, if its model, settings and files are unchanged."""
         content = self.checkpoints.read(task.name, self._settings(task))
         return None if content is None else replace(self.result(task, content), resumed=True)
 
-    def archived(self, task: Task, content: dict[str, Any]) -> CubeResult | None:
+    def archived(self, task: CubeTask, content: dict[str, Any]) -> CubeResult | None:
         """Return the result of an earlier run of this model, if its scan has been moved away."""
         if not is_archived(content) or not self.map_path(task.name).exists():
             return None
@@ -68,7 +68,7 @@ class CubeClassifier:
         """Return the file of a cube's map."""
         return self.out / f"{name}.tif"
 
-    def __call__(self, task: Task, progress: Progress) -> CubeResult:
+    def __call__(self, task: CubeTask, progress: Progress) -> CubeResult:
         """Classify the cube. Only a full disk or cancelling stops the batch."""
         try:
             return self.result(task, self._classify(task, progress))
@@ -90,7 +90,7 @@ class CubeClassifier:
                     cause += f" {path.name} is still that of an earlier run."
             return CubeResult(task.name, task.source, error=cause)
 
-    def _classify(self, task: Task, progress: Progress) -> dict[str, Any]:
+    def _classify(self, task: CubeTask, progress: Progress) -> dict[str, Any]:
         settings, (target, layers) = self._settings(task), self._outputs(task)
         with self._chosen_names(task):
             for path in (target, layers)[: 1 + self.probabilities]:
@@ -128,7 +128,7 @@ class CubeClassifier:
         self.checkpoints.write(task.name, settings, about["inputs"] | files, content)
         return content
 
-    def result(self, task: Task, content: dict[str, Any]) -> CubeResult:
+    def result(self, task: CubeTask, content: dict[str, Any]) -> CubeResult:
         """Return what a note says, whether it still holds or not."""
         check = CubeCheck.from_dict(content["check"])
         tables = {key: content[key] for key in ("areas", "objects", "inputs")}
@@ -136,24 +136,24 @@ class CubeClassifier:
         pictures = files if all(path.exists() for path in files) else None
         return CubeResult(task.name, task.source, target, check=check, pictures=pictures, **tables)
 
-    def _settings(self, task: Task) -> str:
+    def _settings(self, task: CubeTask) -> str:
         options = (self.model_checksum, self.resample, self.probabilities, task.batch)
         return f"{opening_token(self.opener, task.source)} {options!r}"
 
-    def _outputs(self, task: Task) -> tuple[Path, Path]:
+    def _outputs(self, task: CubeTask) -> tuple[Path, Path]:
         return self.map_path(task.name), self.out / f"{task.name}.probabilities.tif"
 
-    def _pictures(self, task: Task) -> tuple[Path, Path]:
+    def _pictures(self, task: CubeTask) -> tuple[Path, Path]:
         return self.checkpoints.path(task.name, ".jpg"), self.checkpoints.path(task.name, ".png")
 
-    def _set_aside(self, task: Task, path: Path) -> None:
+    def _set_aside(self, task: CubeTask, path: Path) -> None:
         """What an earlier run wrote from another model or input must not pass for this run's."""
         with self._chosen_names(task):
             if is_ours(path):
                 check_output(outdated := path.with_suffix(".outdated.tif"))
                 seal(path.replace(outdated), outdated)
 
-    def _chosen_names(self, task: Task) -> AbstractContextManager[None]:
+    def _chosen_names(self, task: CubeTask) -> AbstractContextManager[None]:
         noted = partial(self.checkpoints.wrote, task.name)
         return chosen_names(state=self.checkpoints.folder, also_ours=noted)
 

@@ -103,7 +103,7 @@ class Axis:
         return replace(self, **known)
 
     def __str__(self) -> str:
-        count = f"{len(self)} band{'s' * (len(self) != 1)}"
+        count = f"{len(self)} band{'s' if len(self) != 1 else ''}"
         if self.wavelengths is None or not len(self):
             cut = len(self) and self.band.max() > len(self)
             return f"{count} without wavelengths" + (
@@ -118,7 +118,7 @@ class Axis:
 
     @property
     def good_bands(self) -> Indices:
-        """The places of the good bands."""
+        """The indices of the good bands."""
         return np.flatnonzero(self.good)
 
     def require_wavelengths(self, purpose: str) -> Floats:
@@ -143,16 +143,16 @@ class Axis:
         return [slice(a, b) for a, b in itertools.pairwise(edges) if self.good[a]]
 
     def nearest(self, wavelength: float, purpose: str, *, tolerance: float = 10.0) -> int:
-        """Return the place of the good band nearest to ``wavelength``, within ``tolerance`` nm."""
+        """Return the index of the good band nearest to ``wavelength``, within ``tolerance`` nm."""
         wavelengths = self.require_wavelengths(purpose)
         distance = np.where(self.good, np.abs(wavelengths - wavelength), np.inf)
-        place = int(distance.argmin())
-        if distance[place] > tolerance:
+        index = int(distance.argmin())
+        if distance[index] > tolerance:
             raise WavelengthError(
                 f"{purpose} needs a band at {wavelength:g} nm; "
-                f"the nearest good band is at {wavelengths[place]:g} nm."
+                f"the nearest good band is at {wavelengths[index]:g} nm."
             )
-        return place
+        return index
 
     def _key(self) -> tuple[bytes | None, ...]:
         return tuple(None if values is None else values.tobytes() for values in vars(self).values())

@@ -54,8 +54,8 @@ class WithoutBlanks(Source):
         if not zero.any():
             return np.empty(0, int), np.empty(0, int)
         ys, xs = np.nonzero(zero & _are_empty(window.transpose(1, 2, 0)))
-        places = rows.start + ys * (rows.step or 1), cols.start + xs * (cols.step or 1)
-        blank = self._confirmed(len(window), *places)
+        indices = rows.start + ys * (rows.step or 1), cols.start + xs * (cols.step or 1)
+        blank = self._confirmed(len(window), *indices)
         return ys[blank], xs[blank]
 
     def _confirmed(self, bands_seen: int, ys: Indices, xs: Indices) -> Array:

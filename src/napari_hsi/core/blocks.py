@@ -69,7 +69,7 @@ class Block:
     def spectra(
         self, bands: Indices, keep: Flags | None = None
     ) -> Iterator[tuple[slice | Indices, Floats]]:
-        """Yield read-only float32 (pixel, band) tiles, each with its places in the flat block.
+        """Yield read-only float32 (pixel, band) tiles, each with its indices in the flat block.
 
         Only the pixels that ``keep`` marks are read. Those that are zero in every band are NaN.
         """
@@ -81,9 +81,9 @@ class Block:
             return
         kept, step = np.flatnonzero(keep), max(TILE_BYTES // (4 * len(bands)), 1)
         for start in range(0, len(kept), step):
-            places = kept[start : start + step]
-            ys, xs = np.divmod(places, width)
-            yield places, source.gather(bands, ys + self.rows.start, xs + self.cols.start)
+            indices = kept[start : start + step]
+            ys, xs = np.divmod(indices, width)
+            yield indices, source.gather(bands, ys + self.rows.start, xs + self.cols.start)
 
 
 def map_blocks(
@@ -112,7 +112,7 @@ def map_blocks(
     return da.blockwise(
         _BlockTask(function, source),
         "yx" if layers is None else "lyx",
-        *(_places(chunks[0]), "y", _places(chunks[1]), "x"),
+        *(_indices(chunks[0]), "y", _indices(chunks[1]), "x"),
         *arguments,
         new_axes={} if layers is None else {"l": layers},
         name=f"blocks-{uuid.uuid4().hex}",
@@ -140,8 +140,8 @@ def map_spectra(
     def on_block(block: Block, keep: Flags | None = None) -> Array:
         lead = () if layers is None else (layers,)
         result = np.full((*lead, block.shape[0] * block.shape[1]), fill, dtype)
-        for places, spectra in block.spectra(bands, keep):
-            result[..., places] = function(spectra).T
+        for indices, spectra in block.spectra(bands, keep):
+            result[..., indices] = function(spectra).T
         return result.reshape(*lead, *block.shape)
 
     return map_blocks(on_block, cube, *([] if mask is None else [mask]), dtype=dtype, layers=layers)
@@ -254,7 +254,7 @@ class _Result(Source):
         return values.reshape(-1, len(ys), len(xs))[as_slice(bands), :: rows.step, :: cols.step]
 
 
-def _places(sizes: tuple[int, ...]) -> da.Array:
+def _indices(sizes: tuple[int, ...]) -> da.Array:
     return da.arange(sum(sizes), chunks=(sizes,))
 
 

@@ -183,5 +183,5 @@ def _lined_up(image: xr.DataArray, cube: xr.DataArray, what: str) -> xr.DataArra
     return image.transpose("y", "x")
 
 
-def _only_counts_pixels(places: np.ndarray) -> bool:
-    return np.array_equal(np.floor(places), np.arange(len(places)))
+def _only_counts_pixels(indices: np.ndarray) -> bool:
+    return np.array_equal(np.floor(indices), np.arange(len(indices)))

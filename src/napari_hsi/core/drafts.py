@@ -112,11 +112,11 @@ def _settle(swap: Path) -> None:
         _link(swap / "now", "new", swap)
     # A header comes last, so that it never describes other data than its own.
     for file in sorted(side.iterdir() if side.exists() else (), key=_is_header):
-        place = swap.parent / file.name
-        if not os.path.lexists(place) or (
-            place.is_symlink() and swap.name in place.readlink().parts
+        index = swap.parent / file.name
+        if not os.path.lexists(index) or (
+            index.is_symlink() and swap.name in index.readlink().parts
         ):
-            file.replace(place)
+            file.replace(index)
     # Or a kill during the removal could leave half of "old" with no "new" beside it.
     remove(swap / "old")
     remove(swap)

@@ -1,7 +1,7 @@
 """Where pixels lie: georeferencing as rioxarray stores it, pixel size and spatial cuts.
 
 North-up grids have map coordinates on ``y`` and ``x``. Rotated and plain grids number their
-pixels there instead, so that the place of a slice can still be worked out.
+pixels there instead, so that the index of a slice can still be worked out.
 """
 
 from typing import Any
@@ -77,7 +77,7 @@ def with_current_transform(data: xr.DataArray) -> xr.DataArray:
 
 
 def cut(data: xr.DataArray, y: Any = None, x: Any = None) -> xr.DataArray:
-    """Return (start, stop) pixels in y and x of a cube or image, in their place on the map."""
+    """Return (start, stop) pixels in y and x of a cube or image, in their index on the map."""
     if not {"y", "x"} <= set(data.dims):
         raise DataError(f"Only an image can be cut in y and x; this has dimensions {data.dims}.")
     return with_current_transform(data.isel(window_of(data, y, x)))
@@ -130,14 +130,14 @@ def _stride(data: xr.DataArray, name: str) -> float | None:
     """Return how many of the file's pixels one pixel spans, or None if the coordinates hide it."""
     if name not in data.coords or (size := data.sizes.get(name, 1)) == 1:
         return 1.0
-    places = data.coords.variables[name].values
+    indices = data.coords.variables[name].values
     in_file = data.attrs.get("file_shape", (None,) * 3)[DIMS.index(name)]
-    if size == in_file or places.dtype.kind not in ("iuf" if in_file else "iu"):
+    if size == in_file or indices.dtype.kind not in ("iuf" if in_file else "iu"):
         return 1.0
-    step = float(np.median(np.abs(np.diff(places))))
-    if places.dtype.kind == "f" and (stored := _stored_transform(data)) is not None:
+    step = float(np.median(np.abs(np.diff(indices))))
+    if indices.dtype.kind == "f" and (stored := _stored_transform(data)) is not None:
         return step / abs(stored.a if name == "x" else stored.e)
-    counts_pixels = step % 1 == 0 and places.min() >= 0 and places.max() < (in_file or np.inf)
+    counts_pixels = step % 1 == 0 and indices.min() >= 0 and indices.max() < (in_file or np.inf)
     return step if counts_pixels else None
 
 

@@ -44,15 +44,15 @@ class _Indexable:
         key = (*[0] * self.flat, *key, slice(None), slice(None))[:3]
         wanted = [np.arange(size)[part] for size, part in zip(self.source.shape, key, strict=True)]
         bands, ys, xs = map(np.atleast_1d, wanted)
-        shape = [len(places) for places in wanted if places.ndim]
+        shape = [len(indices) for indices in wanted if indices.ndim]
         if 0 in shape:
             return np.empty(shape, self.dtype)
         rows, cols = _covering(ys), _covering(xs)
         with one_blas_thread():
             window = self.source.read(bands, to_slice(rows), to_slice(cols))
-        for axis, (span, places) in enumerate([(rows, ys), (cols, xs)], start=1):
+        for axis, (span, indices) in enumerate([(rows, ys), (cols, xs)], start=1):
             if not isinstance(key[axis], slice) or (key[axis].step or 1) < 0:
-                window = window.take((places - span.start) // span.step, axis=axis)
+                window = window.take((indices - span.start) // span.step, axis=axis)
         return window.reshape(shape)
 
     def to_dask(self) -> da.Array:
@@ -99,7 +99,7 @@ def source_of(data: Any) -> Source | None:
 def compute_source(
     source: Source, chunks: Chunks, tick: Callable[[], None] = lambda: None
 ) -> Array:
-    """Make each block of a source in its place in one array, and ``tick`` as each is done."""
+    """Make each block of a source in its index in one array, and ``tick`` as each is done."""
     result, bands = source.empty(source.shape), np.arange(source.shape[0])
 
     def fill(window: tuple[slice, slice]) -> None:
@@ -169,10 +169,10 @@ def _even_parts(total: int, count: int) -> tuple[int, ...]:
     return parts(total, max(math.ceil(total / count), 1))
 
 
-def _covering(places: Array) -> range:
+def _covering(indices: Array) -> range:
     """Return the smallest ascending range that holds all the places."""
-    low = int(places.min())
-    return range(low, int(places.max()) + 1, int(np.gcd.reduce(places - low)) or 1)
+    low = int(indices.min())
+    return range(low, int(indices.max()) + 1, int(np.gcd.reduce(indices - low)) or 1)
 
 
 def _labels(cube: xr.DataArray) -> list[Array | None]:

@@ -30,8 +30,8 @@ def take_bands(window: Array, bands: Indices) -> Array:
     if is_pixel_major(window) and len(runs) > MOST_RUNS:
         return window.transpose(1, 2, 0).take(bands, axis=2).transpose(2, 0, 1)
     result = np.empty_like(window, shape=(len(bands), *window.shape[1:]))
-    for places, run in runs:
-        result[places] = window[run]
+    for positions, run in runs:
+        result[positions] = window[run]
     return result
 
 
@@ -43,13 +43,13 @@ def take_pixels(values: Array, bands: Indices, ys: Indices, xs: Indices) -> Floa
     if is_pixel_major(values) and len(runs) > MOST_RUNS:
         return by_pixel[ys, xs].take(bands, axis=1).astype(np.float32, copy=False)
     spectra = np.empty((len(ys), len(bands)), np.float32)
-    for places, run in runs:
-        spectra[:, places] = by_pixel[ys, xs, run]
+    for positions, run in runs:
+        spectra[:, positions] = by_pixel[ys, xs, run]
     return spectra
 
 
 def _runs(bands: Indices) -> list[tuple[slice, slice]]:
-    """Return each run of consecutive bands as its places among them, and its bands."""
+    """Return each run of consecutive bands as its indices among them, and its bands."""
     if not len(bands):
         return []
     edges = [0, *(np.flatnonzero(bands[1:] - bands[:-1] != 1) + 1).tolist(), len(bands)]

@@ -78,9 +78,9 @@ class RawFile:
         read_lines, read_columns = self._cover(lines, columns)
         lines, columns = np.searchsorted(read_lines, lines), columns - read_columns[0]
         if self.back[0] == 0:
-            places = lines * len(read_columns) + columns
+            indices = lines * len(read_columns) + columns
             for part, piece in self._pieces(planes, read_lines, read_columns):
-                spectra[:, part] = piece.reshape(len(piece), -1).take(places, axis=1).T
+                spectra[:, part] = piece.reshape(len(piece), -1).take(indices, axis=1).T
             return spectra
         read_planes = _distinct(planes)
         planes = np.searchsorted(read_planes, planes)
@@ -142,31 +142,31 @@ class RawFile:
                 start, done = start + count, done + count
 
 
-def _within(places: Indices, part: slice) -> Indices | slice:
-    return as_slice(np.flatnonzero((places >= part.start) & (places < part.stop)))
+def _within(indices: Indices, part: slice) -> Indices | slice:
+    return as_slice(np.flatnonzero((indices >= part.start) & (indices < part.stop)))
 
 
-def _distinct(places: Indices) -> Indices:
+def _distinct(indices: Indices) -> Indices:
     """As ``np.unique``, which is several times slower on places that are in order already."""
-    ordered = np.sort(places, kind="stable")
+    ordered = np.sort(indices, kind="stable")
     return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
 
 
-def _bridged(places: Indices, gap: int, size: int) -> Indices:
-    """Add the places in gaps of at most ``gap``, the one from a plane to the next included."""
-    low, high = int(places[0]), int(places[-1]) + 1
+def _bridged(indices: Indices, gap: int, size: int) -> Indices:
+    """Add the indices in gaps of at most ``gap``, the one from a plane to the next included."""
+    low, high = int(indices[0]), int(indices[-1]) + 1
     if size - (high - low) <= gap:
         low, high = 0, size
-    wide = np.flatnonzero(places[1:] - places[:-1] > gap + 1)
-    starts = np.concatenate([[low], places[wide + 1]])
-    lengths = np.concatenate([places[wide] + 1, [high]]) - starts
+    wide = np.flatnonzero(indices[1:] - indices[:-1] > gap + 1)
+    starts = np.concatenate([[low], indices[wide + 1]])
+    lengths = np.concatenate([indices[wide] + 1, [high]]) - starts
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
-def _as_key(places: Indices) -> Indices | slice:
+def _as_key(indices: Indices) -> Indices | slice:
     """Return a slice for evenly rising places, because slicing copies nothing."""
-    steps = places[1:] - places[:-1]
+    steps = indices[1:] - indices[:-1]
     step = int(steps[0]) if len(steps) else 1
     if step > 0 and (steps == step).all():
-        return slice(int(places[0]), int(places[-1]) + 1, step)
-    return places
+        return slice(int(indices[0]), int(indices[-1]) + 1, step)
+    return indices

@@ -34,8 +34,8 @@ def read_pixels(
     spectra = np.empty((len(ys), len(bands)), np.float32)
     strip = np.searchsorted(np.cumsum(chunks_of(cube)[0]), ys, side="right")
     for number in np.unique(strip):
-        places = np.flatnonzero(strip == number)
-        spectra[places] = source.gather(bands, ys[places], xs[places])
+        indices = np.flatnonzero(strip == number)
+        spectra[indices] = source.gather(bands, ys[indices], xs[indices])
     return spectra
 
 
@@ -77,20 +77,20 @@ def _after_check(block: Array, change: Callable[[Array], Array] | None) -> Array
 
 
 def _grid_of(values: Any, shape: tuple[int, int]) -> Any:
-    lines, columns = grid_places(values.shape, shape)
+    lines, columns = grid_indices(values.shape, shape)
     return values[:, lines][:, :, columns].reshape(len(values), -1).T
 
 
 def sample_source(source: Source, bands: Indices, shape: tuple[int, int] = GRID) -> Floats:
     """As ``sample_grid``, of a source."""
-    lines, columns = grid_places(source.shape, shape)
+    lines, columns = grid_indices(source.shape, shape)
     source = without_blanks(source)
     if math.prod(source.shape) * 4 <= TILE_BYTES * 8:
         return source.gather(bands, lines.repeat(len(columns)), np.tile(columns, len(lines)))
     return np.concatenate([source.gather(bands, np.full_like(columns, y), columns) for y in lines])
 
 
-def grid_places(size: tuple[int, ...], shape: tuple[int, int] = GRID) -> list[Indices]:
+def grid_indices(size: tuple[int, ...], shape: tuple[int, int] = GRID) -> list[Indices]:
     """Return the lines and the columns that ``sample_grid`` reads."""
     counts = [(total, min(total, most)) for total, most in zip(size[1:], shape, strict=True)]
     return [(2 * np.arange(count) + 1) * total // (2 * count) for total, count in counts]
@@ -104,8 +104,8 @@ def spread_bands(axis: Axis, count: int = 16) -> Indices:
 
 def _pick(pixels: Floats, bands: Indices) -> Floats:
     """Return some bands of whole (pixel, band) spectra that dask computed."""
-    source, places = without_blanks(ArraySource(pixels.T[:, None])), np.arange(len(pixels))
-    return source.gather(bands, np.zeros_like(places), places)
+    source, indices = without_blanks(ArraySource(pixels.T[:, None])), np.arange(len(pixels))
+    return source.gather(bands, np.zeros_like(indices), indices)
 
 
 def sample_spectra(
@@ -121,7 +121,7 @@ def sample_spectra(
     By default the good bands are read.
     """
     bands = Axis.of(cube).good_bands if bands is None else bands
-    return complete_rows(read_pixels(cube, *_places(cube, keep, count, seed), bands))
+    return complete_rows(read_pixels(cube, *_indices(cube, keep, count, seed), bands))
 
 
 def sample_inside(cube: xr.DataArray, keep: Flags | None, count: int, *, seed: int = 0) -> Floats:
@@ -143,7 +143,7 @@ def sample_pairs(
 ) -> tuple[Floats, Floats]:
     """Return sampled spectra, and their differences from the pixels ``apart`` down and right."""
     (_, height, width), bands = cube.shape, Axis.of(cube).good_bands
-    ys, xs = _places(cube, keep, count, seed)
+    ys, xs = _indices(cube, keep, count, seed)
     rows = read_pixels(cube, ys, xs, bands)
     next_ys, next_xs = ys + apart * (height > apart), xs + apart * (width > apart)
     paired = (next_ys < height) & (next_xs < width)
@@ -154,7 +154,7 @@ def sample_pairs(
     return complete_rows(rows), complete_rows(steps)
 
 
-def _places(
+def _indices(
     cube: xr.DataArray, keep: Flags | None, count: int, seed: int
 ) -> tuple[Indices, Indices]:
     _, height, width = cube.shape

@@ -191,9 +191,9 @@ class Subset(Source):
         return self.bands[bands], to_slice(self.rows[rows]), to_slice(self.cols[cols])
 
 
-def to_slice(places: range) -> slice:
+def to_slice(indices: range) -> slice:
     """Return the slice that picks an ascending range, ending just after its last place."""
-    return slice(places.start, places[-1] + 1 if places else places.start, places.step)
+    return slice(indices.start, indices[-1] + 1 if indices else indices.start, indices.step)
 
 
 def to_range(span: slice) -> range:

@@ -4,6 +4,7 @@
 A missing label is an empty string or NaN. ``problem`` says why a row has no usable spectrum.
 """
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,6 +54,11 @@ def column(table: xr.DataArray, name: str) -> Array:
     if not isinstance(name, str) or name not in columns:
         raise DataError(f"The table has no column {name!r:.60}. {choices(str(name), columns)}")
     return columns[name]
+
+
+def notes_of(table: xr.DataArray) -> list[str]:
+    """Return what extraction had to say about a table."""
+    return json.loads(table.attrs.get("notes", "[]"))
 
 
 def is_missing(values: Array) -> Flags:

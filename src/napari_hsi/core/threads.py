@@ -80,8 +80,8 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
     def work() -> None:
         try:
-            for place in waiting:
-                results[place] = function(items[place])
+            for index in waiting:
+                results[index] = function(items[index])
         finally:
             deque(waiting, maxlen=0)  # after an error, nothing more is begun
 

@@ -12,9 +12,9 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.gui.layers import Layers
 from napari_hsi.gui.marker import Marker
 from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
-from napari_hsi.gui.state.bench import Opened, Spot
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.project_state import Opened, Spot
 from napari_hsi.project.entries import Window
 from napari_hsi.spectra.composites import contrast_limits
 
@@ -27,8 +27,8 @@ class Canvas:
 
     tool_changed = Signal(str)
 
-    def __init__(self, viewer: Any, bench: Workbench) -> None:
-        self.viewer, self.bench, self.layers = viewer, bench, Layers(viewer)
+    def __init__(self, viewer: Any, state: DockState) -> None:
+        self.viewer, self.state, self.layers = viewer, state, Layers(viewer)
         self.marker = Marker(viewer)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
@@ -37,15 +37,15 @@ class Canvas:
         self._rectangles: Any = None
         self._framed: Any = None
         self._mapped: Any = None
-        bench.changed.connect(self._draw_paint)
-        bench.changed.connect(self._draw_map)
-        bench.started.connect(self.layers.clear)
-        bench.about_to_change.connect(self.hand_in_strokes)
-        bench.look_at.connect(self._look_at)
-        bench.arrived.connect(self._show_spot)
-        bench.picture.overlay.changed.connect(self._draw_picture)
-        bench.masking.found.changed.connect(self._draw_mask)
-        bench.learning.prediction.changed.connect(self._draw_map)
+        state.changed.connect(self._draw_paint)
+        state.changed.connect(self._draw_map)
+        state.started.connect(self.layers.clear)
+        state.about_to_change.connect(self.hand_in_strokes)
+        state.look_at.connect(self._look_at)
+        state.arrived.connect(self._show_spot)
+        state.picture.overlay.changed.connect(self._draw_picture)
+        state.masking.found.changed.connect(self._draw_mask)
+        state.learning.prediction.changed.connect(self._draw_map)
         viewer.mouse_move_callbacks.append(self._on_move)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.layers.events.inserted.connect(self._watch)
@@ -65,12 +65,12 @@ class Canvas:
             self._paint.pixels[...] = layer.data  # the same array, unless a script replaced it
         if not np.array_equal(self._paint.pixels, self._handed_in):
             self._handed_in = self._paint.pixels.copy()
-            self.bench.in_view = self._in_view()
-            self.bench.paint(self._painting.entry.id, self._handed_in)
+            self.state.in_view = self._in_view()
+            self.state.paint(self._painting.entry.id, self._handed_in)
 
     def use_brush(self, value: int, mode: str = "paint") -> None:
         """Select the paint layer, with a class and one of napari's tools."""
-        opened, layer = self.bench.need_cube(), self._need_paint()
+        opened, layer = self.state.need_cube(), self._need_paint()
         self.viewer.layers.selection.active = layer
         layer.visible, layer.selected_label, layer.mode = True, value, mode
         if layer.brush_size == 10:
@@ -97,7 +97,7 @@ class Canvas:
 
     def show_stack(self) -> None:
         """Add the cube as a lazy stack of bands. The layer is the user's from then on."""
-        opened = self.bench.need_cube()
+        opened = self.state.need_cube()
         middle = opened.axis.good_bands[len(opened.axis.good_bands) // 2]
         self.viewer.add_image(
             opened.cube.data,
@@ -111,7 +111,7 @@ class Canvas:
 
     def draw_rectangles(self) -> None:
         """Let the user drag rectangles on the canvas."""
-        opened = self.bench.need_cube()
+        opened = self.state.need_cube()
         if self._rectangles is None or self._rectangles not in self.viewer.layers:
             self._rectangles = self.viewer.add_shapes(
                 ndim=2, name="rectangles", face_color="transparent", edge_color="yellow"
@@ -123,7 +123,7 @@ class Canvas:
 
     def take_rectangles(self) -> list[Window]:
         """Return the rectangles that were drawn, cut to the cube, and clear them."""
-        size, layer = self.bench.need_cube().shape, self._rectangles
+        size, layer = self.state.need_cube().shape, self._rectangles
         windows = []
         for corners in layer.data if layer is not None and layer in self.viewer.layers else []:
             low, high = (np.rint(f(corners, axis=0) + 0.5).clip(0, size) for f in (np.min, np.max))
@@ -149,31 +149,31 @@ class Canvas:
         self._touched = True
 
     def _draw_picture(self) -> None:
-        overlay, opened = self.bench.picture.overlay.value, self.bench.opened
-        if overlay is None and opened is not None and self.bench.tasks.is_busy("picture"):
+        overlay, opened = self.state.picture.overlay.value, self.state.opened
+        if overlay is None and opened is not None and self.state.tasks.is_busy("picture"):
             # Blanking the picture for the moment between two cubes would make it flash.
             return
         self.layers.show("image", overlay)
         if opened and overlay and self._framed != (opened.shape, opened.scale):
             if self._framed is None:
-                self.bench.tasks.run("warm up labels", lambda _: warm_up_labels())
+                self.state.tasks.run("warm up labels", lambda _: warm_up_labels())
             self._framed = opened.shape, opened.scale
             self.viewer.reset_view()
 
     def _draw_mask(self) -> None:
-        found = self.bench.masking.found.value
+        found = self.state.masking.found.value
         self.layers.show("mask", found.mask if found else None)
         self.layers.show("objects", found.objects if found else None)
 
     def _draw_map(self) -> None:
-        learning = self.bench.learning
+        learning = self.state.learning
         shown, name = learning.prediction.value, learning.caption
         if (shown, name) != self._mapped:
             self._mapped = shown, name
             self.layers.show("map", replace(shown.overlay, name=name) if shown else None)
 
     def _draw_paint(self) -> None:
-        opened, labels, legend = self.bench.opened, self.bench.labels, self.bench.project.legend
+        opened, labels, legend = self.state.opened, self.state.labels, self.state.project.legend
         if opened is not self._painting:
             self.marker.hide()
         if opened is None or labels is None:
@@ -192,7 +192,7 @@ class Canvas:
         return labels is not self._handed_in and not np.array_equal(labels, self._handed_in)
 
     def _pixel_at(self, position: Any) -> tuple[int, int] | None:
-        if (opened := self.bench.opened) is None or len(position) < 2:
+        if (opened := self.state.opened) is None or len(position) < 2:
             return None
         y, x = np.floor(np.divide(position[-2:], opened.scale) + 0.5).astype(int).tolist()
         return (y, x) if 0 <= y < opened.shape[0] and 0 <= x < opened.shape[1] else None
@@ -204,16 +204,16 @@ class Canvas:
         return slice(top, bottom + 1), slice(left, right + 1)
 
     def _look_at(self, y: float, x: float) -> None:
-        if (opened := self.bench.opened) is not None:
+        if (opened := self.state.opened) is not None:
             self.viewer.scene.camera.center = (0, y * opened.scale[0], x * opened.scale[1])
 
     def _show_spot(self, spot: Spot) -> None:
-        opened = self.bench.need_cube()
+        opened = self.state.need_cube()
         self._framed = opened.shape, opened.scale  # or the picture, arriving later, would zoom out
         self.marker.show(opened, spot)
 
     def _on_move(self, viewer: Any, event: Any) -> None:
-        self.bench.curves.hover(*self._pixel_at(event.position) or (-1, -1))
+        self.state.curves.hover(*self._pixel_at(event.position) or (-1, -1))
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         start, pixel = np.array(event.pos), self._pixel_at(event.position)
@@ -222,9 +222,9 @@ class Canvas:
         while event.type == "mouse_move":
             furthest = max(furthest, float(np.abs(event.pos - start).max()))
             yield
-        if pixel is None or furthest > CLICK_PIXELS or self.bench.opened is None:
+        if pixel is None or furthest > CLICK_PIXELS or self.state.opened is None:
             return
         if pinning:
-            self.bench.curves.pin(*pixel)
+            self.state.curves.pin(*pixel)
         else:
-            self.bench.clicked.emit(*pixel)
+            self.state.clicked.emit(*pixel)

@@ -94,14 +94,14 @@ def show(
     viewer = napari.Viewer(title="napari-hsi")
     _, workflow = viewer.window.add_plugin_dock_widget("napari-hsi", "Workflow")
     _make_room(workflow.window())
-    bench = workflow.session.bench
+    state = workflow.session.state
     if project is not None:
-        bench.start_with(project, folders[0])
+        state.start_with(project, folders[0])
     if loaded is not None:
-        bench.learning.use(loaded)
+        state.learning.use(loaded)
     if cubes:
-        bench.sources.add(cubes, opening, labels=labels)
-    if bench.project.model is not None:
+        state.sources.add(cubes, opening, labels=labels)
+    if state.project.model is not None:
         workflow.panel.turn_to("Train")
     for path, image in maps.items():
         for layer in map_layers(image, path.stem):

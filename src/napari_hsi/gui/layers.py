@@ -93,13 +93,13 @@ class Layers:
         above = [self.get(other) for other in list(ROLES)[list(ROLES).index(role) :]]
         if role == "image":
             above += [other for other in layers if hasattr(other, "selected_label")]
-        place = min((layers.index(o) for o in above if o is not None), default=len(layers))
+        index = min((layers.index(o) for o in above if o is not None), default=len(layers))
         self._layers[role], self._shown[role] = new, overlay
-        if place < len(layers):
+        if index < len(layers):
             # napari would else tell the layers of a new zoom while its list is half changed,
             # and Qt would print a warning.
             self.viewer.window._qt_viewer.canvas.on_draw(None)
-        layers.insert(place, new)
+        layers.insert(index, new)
         if layer is not None:
             layer.visible = False
             self._retired.append(layer)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_hsi.gui.state.bench import Opened, Spot
+from napari_hsi.gui.state.project_state import Opened, Spot
 
 LEAST_VIEW = 96
 """The canvas zooms in until it shows this many pixels, or the place with room around it."""

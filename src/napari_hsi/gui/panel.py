@@ -14,8 +14,8 @@ from napari_hsi.gui.pages.objects import ObjectsPage
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.pages.run import RunPage
 from napari_hsi.gui.pages.train import TrainPage
-from napari_hsi.gui.state.workbench import Workbench
-from napari_hsi.gui.widgets.header import Header
+from napari_hsi.gui.state.dock_state import DockState
+from napari_hsi.gui.widgets.header import CubeBar
 from napari_hsi.gui.widgets.status import Status
 
 PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage, CheckPage, BandsPage, RunPage)
@@ -24,11 +24,11 @@ PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage, CheckPage, Ba
 class Panel(QWidget):
     """One page at a time, between the switcher and the status line. Files can be dropped on it."""
 
-    def __init__(self, bench: Workbench, canvas: Canvas, show_spectra: Callable[[], None]) -> None:
+    def __init__(self, state: DockState, canvas: Canvas, show_spectra: Callable[[], None]) -> None:
         super().__init__()
-        self.bench, self.canvas = bench, canvas
-        self.header, self.status = Header(bench, show_spectra), Status(bench)
-        self.pages = {kind.title: kind(bench, canvas) for kind in PAGES}
+        self.state, self.canvas = state, canvas
+        self.header, self.status = CubeBar(state, show_spectra), Status(state)
+        self.pages = {kind.title: kind(state, canvas) for kind in PAGES}
         self.tabs = QTabWidget()
         for title, page in self.pages.items():
             self.tabs.addTab(page, title)
@@ -57,7 +57,7 @@ class Panel(QWidget):
             event.acceptProposedAction()
 
     def dropEvent(self, event: Any) -> None:
-        self.bench.sources.add(
+        self.state.sources.add(
             [u.toLocalFile() for u in event.mimeData().urls() if u.isLocalFile()]
         )
         event.acceptProposedAction()

@@ -10,7 +10,7 @@ from napari_hsi.gui.panel import Panel
 from napari_hsi.gui.placement import KEY, Origin, warm_up_images
 from napari_hsi.gui.plugin import drops
 from napari_hsi.gui.spectra import Spectra
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.dock_state import DockState
 
 TICK_MS = 8
 
@@ -30,11 +30,11 @@ class Session(QObject):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
-        self.viewer, self.bench = viewer, Workbench()
+        self.viewer, self.state = viewer, DockState()
         warm_up_images()
-        self.canvas = Canvas(viewer, self.bench)
-        self.spectra = Spectra(self.bench, viewer)
-        self.panel = Panel(self.bench, self.canvas, self.show_spectra)
+        self.canvas = Canvas(viewer, self.state)
+        self.spectra = Spectra(self.state, viewer)
+        self.panel = Panel(self.state, self.canvas, self.show_spectra)
         self.holder: QWidget | None = None
         """The widget that holds the panel, which Qt would otherwise delete along with it."""
         self._window: Any = None
@@ -49,7 +49,7 @@ class Session(QObject):
         """Show the docks, and take over what the reader has opened meanwhile."""
         self.holder = holder
         self.show_spectra()
-        drops.receive(self.viewer, self.bench.sources.add)
+        drops.receive(self.viewer, self.state.sources.add)
         self._is_docked = True
         self._adopt(arrived=False)
 
@@ -81,7 +81,7 @@ class Session(QObject):
         if _sessions.pop(id(self.viewer), None) is not None:
             self._timer.stop()
             drops.receive(self.viewer, None)
-            self.bench.tasks.close()
+            self.state.tasks.close()
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
         if event.type() == QEvent.Type.Close:
@@ -97,7 +97,7 @@ class Session(QObject):
             self._timer.setInterval(TICK_MS)
         self.canvas.hand_in_strokes(always=False)
         self.canvas.layers.sweep()
-        self.bench.tasks.deliver()
+        self.state.tasks.deliver()
         if self._has_arrivals and self._is_docked:
             self._adopt(arrived=True)
 
@@ -118,7 +118,7 @@ class Session(QObject):
                 continue
             layer.metadata = {KEY: Origin(origin.source, origin.editable)}
             if getattr(layer, "rgb", False):
-                self.bench.sources.add(origin.paths, labels=origin.with_labels)
+                self.state.sources.add(origin.paths, labels=origin.with_labels)
             if getattr(layer, "rgb", False) and layers.get("image") is None:
                 layers.adopt("image", layer)
             elif arrived:

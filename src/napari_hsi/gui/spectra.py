@@ -11,8 +11,8 @@ from qtpy.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayou
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
-from napari_hsi.gui.state.curves import STAGES, Curve
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.curves import STAGES, PlotLine
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, label, row, swatch
 from napari_hsi.gui.widgets.plot import Plot
@@ -23,22 +23,22 @@ CHANNELS = {"R": "#f0524f", "G": "#3cb44b", "B": "#4f8df5"}
 class Spectra(QWidget):
     """Plots the hovered pixel, pins and class means. Its lines choose the picture's bands."""
 
-    def __init__(self, bench: Workbench, viewer: Any) -> None:
+    def __init__(self, state: DockState, viewer: Any) -> None:
         super().__init__()
-        self.bench, self._items = bench, list[Any]()
+        self.state, self._items = state, list[Any]()
         self.plot = Plot(viewer)
         self.hovered = self.plot.plot(connect="finite")
         self.hovered.setZValue(10)
         self.lines = [self._line(channel, name) for channel, name in enumerate(CHANNELS)]
-        self.stage = Choice(STAGES, bench.curves.set_stage)
+        self.stage = Choice(STAGES, state.curves.set_stage)
         self.key = QListWidget()
         self.key.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.key.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.key.setFixedWidth(135)
         self.key.setWordWrap(True)
         self.hint = label(wrap=False)
-        self.clear = button(bench, "Clear pins", bench.curves.clear_pins)
-        self.export = button(bench, "Export…", self._export, "Save the plotted spectra as a table")
+        self.clear = button(state, "Clear pins", state.curves.clear_pins)
+        self.export = button(state, "Export…", self._export, "Save the plotted spectra as a table")
         body, layout = QHBoxLayout(), QVBoxLayout(self)
         body.addWidget(self.plot, 1)
         body.addWidget(self.key)
@@ -46,10 +46,10 @@ class Spectra(QWidget):
         layout.setSpacing(2)
         layout.addWidget(row(self.stage, self.hint, self.clear, self.export, stretch=self.hint))
         layout.addLayout(body, 1)
-        bench.curves.plot.when_changed(self._draw)
-        bench.curves.hovered.connect(self._draw_hovered)
-        bench.picture.overlay.changed.connect(self._place_lines)
-        bench.changed.connect(self._draw_ticks)
+        state.curves.plot.when_changed(self._draw)
+        state.curves.hovered.connect(self._draw_hovered)
+        state.picture.overlay.changed.connect(self._place_lines)
+        state.changed.connect(self._draw_ticks)
         self._ticks = self.plot.plot(pen=None, symbol="t1", symbolSize=7, symbolPen=None)
 
     def sizeHint(self) -> QSize:
@@ -66,11 +66,11 @@ class Spectra(QWidget):
         return line
 
     def _dragged(self, channel: int, line: Any) -> None:
-        self.bench.picture.move_band(channel, float(line.value()))
+        self.state.picture.move_band(channel, float(line.value()))
 
     def _place_lines(self) -> None:
-        opened = self.bench.opened
-        shown = np.zeros(0, int) if opened is None else self.bench.picture.view.bands(opened.axis)
+        opened = self.state.opened
+        shown = np.zeros(0, int) if opened is None else self.state.picture.view.bands(opened.axis)
         for channel, (line, name) in enumerate(zip(self.lines, CHANNELS, strict=True)):
             line.setVisible(channel < len(shown))
             if opened is not None and channel < len(shown) and not line.moving:
@@ -79,7 +79,7 @@ class Spectra(QWidget):
                 line.setValue(opened.axis.positions[shown[channel]])
 
     def _draw(self) -> None:
-        curves = self.bench.curves
+        curves = self.state.curves
         if not curves.plot.is_current and curves.plot.value is not None:
             return
         for item in self._items:
@@ -88,7 +88,7 @@ class Spectra(QWidget):
         self.key.clear()
         self._draw_hovered(None)
         self._place_lines()
-        opened = self.bench.opened
+        opened = self.state.opened
         is_plain = opened is not None and kind_of(opened.cube) != "reflectance"
         self.stage.offer(STAGES | ({"calibrated": "As stored"} if is_plain else {}))
         self.stage.select(curves.shown_stage)
@@ -106,7 +106,7 @@ class Spectra(QWidget):
             self._draw_curve(curve)
         self._draw_ticks()
 
-    def _draw_curve(self, curve: Curve) -> None:
+    def _draw_curve(self, curve: PlotLine) -> None:
         positions, good = curve.axis.positions, curve.axis.good
         if curve.spread is not None:
             shade = QColor(curve.color)
@@ -133,7 +133,7 @@ class Spectra(QWidget):
             self._add(shade)
 
     def _draw_ticks(self) -> None:
-        bands, plot = self.bench.curves.recipe.bands, self.bench.curves.plot.value
+        bands, plot = self.state.curves.recipe.bands, self.state.curves.plot.value
         chosen = () if bands is None or plot is None else bands.wavelengths
         self._ticks.setData(np.array(chosen), np.zeros(len(chosen)), symbolBrush="#e69f00")
 
@@ -141,11 +141,11 @@ class Spectra(QWidget):
         self.plot.addItem(item)
         self._items.append(item)
 
-    def _draw_hovered(self, curve: Curve | None) -> None:
+    def _draw_hovered(self, curve: PlotLine | None) -> None:
         if curve is None:
             self.hovered.setData([], [])
-            idle = "Point at a pixel. Shift-click pins it." if self.bench.opened else "No cube yet."
-            self.hint.setText(self.bench.curves.plot.problem or idle)
+            idle = "Point at a pixel. Shift-click pins it." if self.state.opened else "No cube yet."
+            self.hint.setText(self.state.curves.plot.problem or idle)
             return
         values = np.where(curve.axis.good, curve.values, np.nan)
         self.hovered.setData(curve.axis.positions, values, pen=pg.mkPen(self.plot.ink, width=1))
@@ -153,4 +153,4 @@ class Spectra(QWidget):
 
     def _export(self) -> None:
         if path := dialogs.save_file(self, "Export spectra", "spectra.csv", dialogs.TABLES):
-            self.bench.curves.export(path)
+            self.state.curves.export(path)

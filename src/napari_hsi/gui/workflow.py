@@ -14,7 +14,7 @@ class Workflow(QWidget):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
-        self.bench, self.panel = self.session.bench, self.session.panel
+        self.state, self.panel = self.session.state, self.session.panel
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.panel)

@@ -75,9 +75,9 @@ def _are_bands(files: list[Path]) -> bool:
     labels = bool(_LABELS.search(folder)) and not in_nm
     photos = bool(_PHOTOS.search(f"{folder} {stem}"))
 
-    def is_band(place: int) -> bool:
+    def is_band(index: int) -> bool:
         try:
-            image = _read([files[place]])
+            image = _read([files[index]])
             if image.source.shape[0] > 1 or image.record is not None:
                 return False
             if named or image.wavelengths is not None:
@@ -88,7 +88,7 @@ def _are_bands(files: list[Path]) -> bool:
             if likely != photos:
                 return likely
             # Nothing speaks for or against it, or something does both.
-            return _are_alike(sample, _sample(_read([files[place + 1]])))
+            return _are_alike(sample, _sample(_read([files[index + 1]])))
         except FileError:
             # If the names say that it is a cube, opening it can say what is wrong.
             return named

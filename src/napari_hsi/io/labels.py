@@ -132,7 +132,7 @@ def _from_colours(colours: Array, names: dict[int, str], where: str) -> tuple[Ar
         if not colours[~clear].any():
             return ~clear, None  # black strokes on an empty layer
         colours = np.where(clear, 0, colours)
-    found, places = np.unique(colours, return_inverse=True)
+    found, indices = np.unique(colours, return_inverse=True)
     if not names and (found == found % 256 * 0x010101).all() and found[0] == 0:
         return colours % 256, None  # grey values that were saved in colour
     if not names and len(found) > MAX_COLOURS:
@@ -145,7 +145,7 @@ def _from_colours(colours: Array, names: dict[int, str], where: str) -> tuple[Ar
     value_of = {name: value for value, name in enumerate(dict.fromkeys(names.values()), 1)}
     lookup = np.array([value_of.get(names.get(colour, ""), 0) for colour in found.tolist()])
     colors = {value_of[name]: f"#{colour:06x}" for colour, name in names.items()}
-    return lookup[places], Legend.make(colors, dict(enumerate(value_of, 1)), colors)
+    return lookup[indices], Legend.make(colors, dict(enumerate(value_of, 1)), colors)
 
 
 def _whole_numbers(values: Array, where: str) -> Array:

@@ -37,17 +37,17 @@ class NoData:
     def add_mask(self, mask: Source, bands: Sequence[int], count: int) -> None:
         """Add a mask for some of ``count`` bands, with one layer or a layer for each of them."""
         if mask.shape[0] > 1:
-            self.masks += [(layer_of(mask, place), band) for place, band in enumerate(bands)]
+            self.masks += [(layer_of(mask, index), band) for index, band in enumerate(bands)]
         else:
             self.masks += [(mask, None)] if len(bands) == count else [(mask, b) for b in bands]
 
     def of_bands(self, kept: Sequence[int]) -> "NoData":
         """Return the marks of these bands, numbered anew."""
-        place: dict[int | None, int | None] = {band: at for at, band in enumerate(kept)}
-        place[None] = None
+        index: dict[int | None, int | None] = {band: at for at, band in enumerate(kept)}
+        index[None] = None
         return NoData(
-            [(value, place[band]) for value, band in self.values if band in place],
-            [(mask, place[band]) for mask, band in self.masks if band in place],
+            [(value, index[band]) for value, band in self.values if band in index],
+            [(mask, index[band]) for mask, band in self.masks if band in index],
             self.valid_range,
         )
 
@@ -58,10 +58,10 @@ class NoData:
 
     def erase_values(self, result: Array, stored: Array, bands: Indices, blank: float) -> None:
         """Blank ``result`` where ``stored`` has a no-data value. Both have their bands first."""
-        places = _places(bands, self.values)
+        indices = _indices(bands, self.values)
         for value, band in self.values:
-            for place in places[band]:
-                np.copyto(result[place], blank, where=stored[place] == value)
+            for index in indices[band]:
+                np.copyto(result[index], blank, where=stored[index] == value)
         if self.valid_range:
             low, high = self.valid_range
             np.copyto(result, blank, where=(stored < low) | (stored > high))
@@ -70,11 +70,11 @@ class NoData:
         self, result: Array, read: Callable[[Source], Array], bands: Indices, blank: float
     ) -> None:
         """Blank ``result`` under the masks. ``read`` gives the same pixels of a mask."""
-        places = _places(bands, self.masks)
+        indices = _indices(bands, self.masks)
         for mask, band in self.masks:
-            if places[band] and (outside := read(mask) == 0).any():
-                for place in places[band]:
-                    np.copyto(result[place], blank, where=outside)
+            if indices[band] and (outside := read(mask) == 0).any():
+                for index in indices[band]:
+                    np.copyto(result[index], blank, where=outside)
 
 
 @dataclass(eq=False)
@@ -101,13 +101,13 @@ def layer_of(source: Source, band: int) -> Source:
     return Subset.of_bands(source, np.array([band]))
 
 
-def _places(bands: Indices, marks: list[tuple[Any, int | None]]) -> dict[int | None, list[slice]]:
+def _indices(bands: Indices, marks: list[tuple[Any, int | None]]) -> dict[int | None, list[slice]]:
     """Return where each band lies among ``bands``; None is all of them."""
-    places: dict[int | None, list[slice]] = defaultdict(list, {None: [slice(None)]})
+    indices: dict[int | None, list[slice]] = defaultdict(list, {None: [slice(None)]})
     if any(band is not None for _, band in marks):
-        for place, band in enumerate(bands.tolist()):
-            places[band].append(slice(place, place + 1))
-    return places
+        for index, band in enumerate(bands.tolist()):
+            indices[band].append(slice(index, index + 1))
+    return indices
 
 
 def _as_stored(value: float | None, dtype: np.dtype[Any]) -> np.generic | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.sampling import grid_places
+from napari_hsi.core.sampling import grid_indices
 from napari_hsi.core.source import Source
 
 CLEARLY = 2.0
@@ -32,7 +32,7 @@ def bands_are_at_the_other_end(usual: Source, turned: Source) -> bool:
 
 
 def _spectra(source: Source) -> np.ndarray:
-    lines, columns = grid_places(source.shape, (16, 32))
+    lines, columns = grid_indices(source.shape, (16, 32))
     ys, xs = lines.repeat(len(columns)), np.tile(columns, len(lines))
     return np.nan_to_num(source.gather(np.arange(source.shape[0]), ys, xs), posinf=0, neginf=0)
 

@@ -139,8 +139,8 @@ def _pixel_transform(cube: xr.DataArray) -> Affine:
     """Return where a plain cube, or a cut of one, lies among the columns and rows of its file."""
     terms = []
     for name in "xy":
-        places = cube[name].values
-        step = float(places[1] - places[0]) if len(places) > 1 else 1.0
-        terms.append((step, places[0] + 0.5 - step / 2))
+        indices = cube[name].values
+        step = float(indices[1] - indices[0]) if len(indices) > 1 else 1.0
+        terms.append((step, indices[0] + 0.5 - step / 2))
     (across, left), (down, top) = terms
     return Affine(across, 0, left, 0, down, top)

@@ -44,7 +44,7 @@ class Record:
         if "pixel_size_mm" in data.attrs and (size := pixel_size_mm(data)):
             kept["pixel_size_mm"] = [float(side) for side in size]
         if "origin" in data.attrs:
-            kept["origin"] = [int(place) for place in data.attrs["origin"]]
+            kept["origin"] = [int(index) for index in data.attrs["origin"]]
         if "wavelength" in data.dims:
             axis = Axis.of(data)
             numbered = axis.wavelengths is None and "steps" in kept

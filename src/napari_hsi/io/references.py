@@ -14,16 +14,16 @@ from napari_hsi.io.formats import existing, expanded, format_of, read_stored
 from napari_hsi.io.reference_names import Role, folded_stem, roles_in
 
 
-class References(NamedTuple):
+class ReferencePaths(NamedTuple):
     """The references of a scan; None where there is none."""
 
     white: Path | None
     dark: Path | None
 
 
-def find_references(path: PathLike) -> References:
+def find_references(path: PathLike) -> ReferencePaths:
     """Find the white and the dark reference of a scan or capture folder."""
-    return References(find_reference(path, "white"), find_reference(path, "dark"))
+    return ReferencePaths(find_reference(path, "white"), find_reference(path, "dark"))
 
 
 def find_reference(path: PathLike, color: str) -> Path | None:

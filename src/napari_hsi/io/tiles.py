@@ -96,9 +96,9 @@ class TiledSource(Source):
         _, down, across = self.tile
         return down == 1 or self.shape[0] * down * across * self.dtype.itemsize <= BLOCK_BYTES
 
-    def box_at(self, place: tuple[int, ...]) -> Box:
+    def box_at(self, index: tuple[int, ...]) -> Box:
         """Return the bands, rows and columns of a tile."""
-        spans = zip(place, self.tile, self.shape, strict=True)
+        spans = zip(index, self.tile, self.shape, strict=True)
         b, y, x = (slice(at * size, min((at + 1) * size, end)) for at, size, end in spans)
         return b, y, x
 
@@ -110,9 +110,9 @@ class TiledSource(Source):
         return down * max(min(rows // down, room // columns), 1), across * columns
 
     def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
-        places = [bands, *(np.arange(s.start, s.stop, s.step) for s in (rows, cols))]
-        groups = [list(_groups(*pair)) for pair in zip(places, self.tile, strict=True)]
-        shape, window = tuple(map(len, places)), None
+        indices = [bands, *(np.arange(s.start, s.stop, s.step) for s in (rows, cols))]
+        groups = [list(_groups(*pair)) for pair in zip(indices, self.tile, strict=True)]
+        shape, window = tuple(map(len, indices)), None
         with self._tiles() as tile_at:
             for (b, into, which), (y, top, ys), (x, left, xs) in product(*groups):
                 piece = tile_at(b, y, x)[:, ys][:, :, xs][which]
@@ -155,22 +155,22 @@ class TiledSource(Source):
         refuse_changed(self.path, self.fingerprint)
         decoders: list[Decoder] = []
 
-        def decode(place: tuple[int, ...]) -> Array:
+        def decode(index: tuple[int, ...]) -> Array:
             if not decoders:
                 decoders.append(stack.enter_context(self.opened()))
-            return decoders[0](self.box_at(place)).astype(self.dtype, copy=False)
+            return decoders[0](self.box_at(index)).astype(self.dtype, copy=False)
 
         with reading(self.path), ExitStack() as stack:
-            yield lambda *place: cache.get((self.key, place), lambda: decode(place))
+            yield lambda *index: cache.get((self.key, index), lambda: decode(index))
 
 
-def _groups(places: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:
-    """Yield each tile's number, the positions of its places, and those places within it."""
+def _groups(indices: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:
+    """Yield each tile's number, the positions of its indices, and those places within it."""
     if size == 1:
-        for position, place in enumerate(places.tolist()):
-            yield place, slice(position, position + 1), slice(None)
+        for position, index in enumerate(indices.tolist()):
+            yield index, slice(position, position + 1), slice(None)
         return
-    numbers = places // size
+    numbers = indices // size
     for number in np.unique(numbers).tolist():
         positions = np.flatnonzero(numbers == number)
-        yield number, as_slice(positions), as_slice(places[positions] - number * size)
+        yield number, as_slice(positions), as_slice(indices[positions] - number * size)

@@ -73,10 +73,10 @@ def _from_file(path: PathLike, n_bands: int) -> Floats:
         columns = rows.columns()
     except FileError:
         return _from_text(text, n_bands, str(path))
-    place = _wavelength_column(rows.header, columns, n_bands)
-    if place is None:
+    index = _wavelength_column(rows.header, columns, n_bands)
+    if index is None:
         return _from_text(text, n_bands, str(path))
-    cells = [_UNIT.sub("", cell) for cell in columns[place]]
+    cells = [_UNIT.sub("", cell) for cell in columns[index]]
     cells = with_decimal_points(cells, commas_expected=rows.separator == ";", where=rows.where)
     values = np.array([to_number(cell) for cell in cells], float)
     # A row of units may stand under the header.
@@ -87,7 +87,7 @@ def _from_file(path: PathLike, n_bands: int) -> Floats:
             f"Row {rows.numbers[row]} of {rows.where} is not a wavelength: {cells[row]!r:.60}."
         )
     return to_nanometres(
-        values[skipped:], unit_in(rows.header[place]) or unit_in(columns[place][0])
+        values[skipped:], unit_in(rows.header[index]) or unit_in(columns[index][0])
     )
 
 
@@ -111,8 +111,8 @@ def _wavelength_column(header: list[str], columns: list[list[str]], n_bands: int
     if any(name[:1].isdigit() or "=" in name for name in header):
         return None
     named = [
-        place
-        for place, name in enumerate(header)
+        index
+        for index, name in enumerate(header)
         if names_wavelengths(name) or re.match(r"(wave ?length|cent|nm)\D*$", name.lower())
     ]
     if len(header) < 2:
@@ -121,8 +121,8 @@ def _wavelength_column(header: list[str], columns: list[list[str]], n_bands: int
         return named[0]
     if len(columns[0]) - n_bands not in (0, 1):
         return None
-    numbers = {place: rough_numbers(columns[place]) for place in named or range(len(columns))}
-    numbers = {place: values[np.isfinite(values)] for place, values in numbers.items()}
+    numbers = {index: rough_numbers(columns[index]) for index in named or range(len(columns))}
+    numbers = {index: values[np.isfinite(values)] for index, values in numbers.items()}
     return _beside_widths({p: values for p, values in numbers.items() if 2 * len(values) > n_bands})
 
 
@@ -201,18 +201,18 @@ def _one_list(rows: list[list[float]], n_bands: int) -> Floats:
     if len({len(row) for row in rows}) > 1 or 1 in (len(rows), len(rows[0])):
         return flat
     columns = np.array(rows) if len(rows[0]) == n_bands != len(rows) else np.array(rows).T
-    place = _beside_widths(dict(enumerate(columns)))
-    return flat if place is None else columns[place]
+    index = _beside_widths(dict(enumerate(columns)))
+    return flat if index is None else columns[index]
 
 
 def _beside_widths(columns: dict[int, Floats]) -> int | None:
     """Return the column beside which the others only count bands or files, or are far smaller."""
     sizes = {
-        place: np.median(values)
-        for place, values in columns.items()
+        index: np.median(values)
+        for index, values in columns.items()
         if not (len(values) > 1 and values[0] < SHORTEST_NM and np.median(np.diff(values)) == 1)
     }
-    large = [place for place, size in sizes.items() if size >= max(sizes.values()) / 4]
+    large = [index for index, size in sizes.items() if size >= max(sizes.values()) / 4]
     if len(large) != 1 or columns[large[0]].max() > 100 * columns[large[0]].min():
         return None
     return large[0]

@@ -12,6 +12,7 @@ from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import OWN_COLUMNS, columns_of
 from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
     committee,
     estimator,
@@ -21,14 +22,13 @@ from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predict
     network,
     trees,
 )
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.novelty import all_familiar, fit_novelty
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.specimens import TIME_COLUMN
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import batches_of, own_statistics
 from napari_hsi.predict.preparation import Preparation
-from napari_hsi.predict.rule import Rule
+from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
@@ -45,12 +45,12 @@ class Prepared:
     """Samples as the classifier sees them."""
 
     preparation: Preparation
-    samples: Samples
+    samples: Dataset
     features: Floats
 
 
 def fit_model(
-    recipe: Recipe, samples: Samples, progress: Progress = silent, *, only_scored: bool = False
+    recipe: Recipe, samples: Dataset, progress: Progress = silent, *, only_scored: bool = False
 ) -> Model:
     """Fit the recipe as it stands, with no search and no calibration of probabilities.
 
@@ -58,20 +58,22 @@ def fit_model(
     """
     prepared = prepare(recipe, samples)
     lost, samples = len(samples) - len(prepared.samples), prepared.samples
-    problem = problem_of(prepared, progress)
+    problem = training_data(prepared, progress)
     present = [] if samples.is_regression else np.unique(samples.targets).tolist()
     legend = Legend(*(tuple(row[n] for n in present) for row in vars(samples.legend).values()))
     stage, values = len(samples.history.steps), samples.table.values
     spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
-    notes = [f"Left out for having no value after the steps: {lost:,} samples."] * (lost > 0)
+    notes = [f"Left out for having no value after the steps: {lost:,} samples."] if lost > 0 else []
     decision = recipe.decision
-    positive = class_place(samples.legend, decision.positive)
+    positive = class_index(samples.legend, decision.positive)
     needs_novelty = decision.leave_unfamiliar or not only_scored
     return Model(
         prepared.preparation,
         fit_predictor(recipe.classifier, problem),
         fit_novelty(problem) if needs_novelty else all_familiar(problem.features.shape[1]),
-        Rule(1.0, present.index(positive) if positive in present else None, decision.threshold),
+        DecisionRule(
+            1.0, present.index(positive) if positive in present else None, decision.threshold
+        ),
         samples.classes[present],
         legend,
         kind_of(samples.table),
@@ -82,7 +84,7 @@ def fit_model(
     )
 
 
-def prepare(recipe: Recipe, samples: Samples) -> Prepared:
+def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     """Run the samples through the steps that they still need, and fit the scaling to them."""
     preparation = Preparation(completed(recipe, samples), samples.history.original_axis)
     rows = _after_steps(preparation, samples)
@@ -109,7 +111,7 @@ def prepare(recipe: Recipe, samples: Samples) -> Prepared:
     return Prepared(preparation, samples, features)
 
 
-def features_of(preparation: Preparation, samples: Samples, *, mixed_batch: bool = False) -> Floats:
+def features_of(preparation: Preparation, samples: Dataset, *, mixed_batch: bool = False) -> Floats:
     """Return the features of other samples, scaled as the prepared ones or as ``mixed_batch``."""
     rows, scaling = _after_steps(preparation, samples), preparation.recipe.scaling
     batches = batches_of(samples.table, scaling, samples.rows)
@@ -119,7 +121,7 @@ def features_of(preparation: Preparation, samples: Samples, *, mixed_batch: bool
     return _features(preparation, rows, batches)
 
 
-def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
+def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingData:
     """Return the problem for ``fit_predictor``, with the classes that occur numbered from 0."""
     samples, n_classes = prepared.samples, 0
     targets = samples.targets
@@ -138,12 +140,12 @@ def problem_of(prepared: Prepared, progress: Progress = silent) -> Problem:
     if weights is not None:
         weights = np.bincount(targets, weights) / np.bincount(targets)
         weights = weights / weights.min() if np.ptp(weights) else None
-    return Problem(
+    return TrainingData(
         prepared.features, targets, n_classes, groups, recipe.seed, progress, positions, weights
     )
 
 
-def completed(recipe: Recipe, samples: Samples) -> Recipe:
+def completed(recipe: Recipe, samples: Dataset) -> Recipe:
     """Return the recipe that makes these samples from a cube, and goes on as ``recipe`` does.
 
     Empty slots for mask and unit are filled from the extraction. Steps that the table has been
@@ -163,7 +165,7 @@ def completed(recipe: Recipe, samples: Samples) -> Recipe:
     if Absorbance() in todo and kind_of(samples.table) == "absorbance":
         raise RecipeError("The table holds absorbance already. Leave out the absorbance step.")
     if Msc() in todo:
-        sample = samples.thinned(20_000, recipe.seed).to_table()
+        sample = samples.subsample(20_000, recipe.seed).to_table()
         first, done = len(history.steps), History.of(apply_steps(sample, todo)).steps
         filled = iter(step for step in done[first:] if isinstance(step, Msc))
         todo = tuple(next(filled) if isinstance(step, Msc) else step for step in todo)
@@ -174,8 +176,8 @@ def completed(recipe: Recipe, samples: Samples) -> Recipe:
     )
 
 
-def class_place(legend: Legend, name: str | None) -> int | None:
-    """Return the place of a class that a user named, by its name or its value."""
+def class_index(legend: Legend, name: str | None) -> int | None:
+    """Return the index of a class that a user named, by its name or its value."""
     if name is None:
         return None
     for spellings in (legend.names, map(str, legend.values)):
@@ -185,7 +187,7 @@ def class_place(legend: Legend, name: str | None) -> int | None:
     raise RecipeError(f"There is no class {name!r}. {choices(name, legend.names)}")
 
 
-def _after_steps(preparation: Preparation, samples: Samples) -> Floats:
+def _after_steps(preparation: Preparation, samples: Dataset) -> Floats:
     inputs, steps = preparation.spectra(len(samples.history.steps))
 
     def in_float32(rows: Floats) -> Floats:
@@ -195,21 +197,21 @@ def _after_steps(preparation: Preparation, samples: Samples) -> Floats:
     return transform_rows(in_float32, samples.table.values, inputs, samples.rows)
 
 
-def _part(rows: Floats, places: Indices) -> Floats:
-    return rows if len(places) == len(rows) else rows[places]
+def _part(rows: Floats, indices: Indices) -> Floats:
+    return rows if len(indices) == len(rows) else rows[indices]
 
 
 def _features(preparation: Preparation, rows: Floats, batches: dict[str, Indices]) -> Floats:
     """Turn rows into features. They are scaled in place, since they may fill the memory."""
     rows = np.ascontiguousarray(rows)
-    for name, places in batches.items():
+    for name, indices in batches.items():
         if (scale := preparation.scale_of(name)) is not None:
             centre, spread = scale
-            part = _part(rows, places)
+            part = _part(rows, indices)
             part *= (1 / spread).astype(np.float32)
             part -= (centre / spread).astype(np.float32)
             if part is not rows:
-                rows[places] = part
+                rows[indices] = part
     if preparation.recipe.features is None:
         return rows
     space, width = preparation.features(None)
@@ -217,7 +219,7 @@ def _features(preparation: Preparation, rows: Floats, batches: dict[str, Indices
     return np.ascontiguousarray(transform_rows(chain, rows, inputs))
 
 
-def _refuse_missing_batches(scaling: Scaling, samples: Samples) -> None:
+def _refuse_missing_batches(scaling: Scaling, samples: Dataset) -> None:
     """A table that says nothing of time is one day. Any other must have the named column."""
     names = [name for name in columns_of(samples.table) if name not in OWN_COLUMNS]
     if not isinstance(scaling, Channel) or not scaling.by:
@@ -234,12 +236,12 @@ def _refuse_missing_batches(scaling: Scaling, samples: Samples) -> None:
 
 
 def _refuse_one_class_batches(
-    recipe: Recipe, samples: Samples, batches: dict[str, Indices]
+    recipe: Recipe, samples: Dataset, batches: dict[str, Indices]
 ) -> None:
     if not isinstance(recipe.scaling, Channel) or samples.is_regression or len(batches) < 2:
         return
-    for name, places in batches.items():
-        if len(found := np.unique(samples.targets[places])) == 1:
+    for name, indices in batches.items():
+        if len(found := np.unique(samples.targets[indices])) == 1:
             raise DataError(
                 f"{recipe.scaling.by} {name!r} holds only one class "
                 f"({samples.legend.names[found[0]]}) in training, and channel scaling by "

@@ -7,20 +7,20 @@ import numpy as np
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, tracked
 from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import cross_validation
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import on_table
-from napari_hsi.predict.rule import Rule
+from napari_hsi.predict.rule import DecisionRule
 
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 1500, 20_000
 ABSENT = -1e30
 """The score of a class that a fold did not train on."""
 
 
-def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
+def calibrated(model: Model, samples: Dataset, progress: Progress) -> Model:
     """Return the model with a temperature, and a threshold if it is to hold a miss rate.
 
     Both come from refits that hold out whole groups. A tenth of a large table is enough for a
@@ -31,7 +31,7 @@ def calibrated(model: Model, samples: Samples, progress: Progress) -> Model:
         return model
     if decision.miss_rate is None:
         size = int(np.clip(len(samples) // 10, SMALLEST_SAMPLE, LARGEST_SAMPLE))
-        samples = samples.thinned(size, recipe.seed)
+        samples = samples.subsample(size, recipe.seed)
     try:
         scores, truth, weights = _held_out_scores(model, samples, progress)
     except DataError as error:
@@ -76,7 +76,9 @@ def fit_temperature(scores: Floats, truth: Indices, weights: Floats | None = Non
     for _ in range(20):
         middle = (low + high) / 2
         confidence = (
-            Rule(float(np.exp(middle))).probabilities(scores).max(axis=1) @ weights / len(truth)
+            DecisionRule(float(np.exp(middle))).probabilities(scores).max(axis=1)
+            @ weights
+            / len(truth)
         )
         low, high = (middle, high) if confidence > accuracy else (low, middle)
     return float(np.exp(middle))
@@ -91,7 +93,7 @@ def scores_for_all_classes(model: Model, scores: Floats, classes: np.ndarray) ->
 
 
 def _held_out_scores(
-    model: Model, samples: Samples, progress: Progress
+    model: Model, samples: Dataset, progress: Progress
 ) -> tuple[Floats, Indices, Floats]:
     # With few groups, a refit on two thirds of them is much worse than the model it stands for.
     split = cross_validation(
@@ -107,10 +109,10 @@ def _held_out_scores(
     usable &= np.isin(samples.classes[samples.targets], model.classes)
     if not usable.any():
         raise DataError("No class occurs in more than one group.")
-    places = np.searchsorted(samples.classes, model.classes)
+    indices = np.searchsorted(samples.classes, model.classes)
     weights = np.ones(len(samples)) if samples.weights is None else samples.weights
-    truth = np.searchsorted(places, samples.targets[usable])
-    return scores[usable][:, places], truth, weights[usable]
+    truth = np.searchsorted(indices, samples.targets[usable])
+    return scores[usable][:, indices], truth, weights[usable]
 
 
 def _threshold(positives: Floats, miss_rate: float) -> float:

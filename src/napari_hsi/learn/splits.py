@@ -14,7 +14,7 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.learn.copies import FEWEST_COMPARED, copied_groups, spectrum_codes
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.recipes.recipe import Recipe
 
 FOLDS = 5
@@ -45,7 +45,7 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Places among the samples to train on and to score."""
+    """Indices among the samples to train on and to score."""
 
     name: str
     train: Indices
@@ -67,7 +67,7 @@ class Split:
         return len(self.folds)
 
 
-def find_groups(samples: Samples, column: str | None = None) -> Groups:
+def find_groups(samples: Dataset, column: str | None = None) -> Groups:
     """Return the groups of a named column, or the largest natural ones."""
     if column is not None:
         if (values := samples.column(column)) is None:
@@ -95,12 +95,12 @@ def find_groups(samples: Samples, column: str | None = None) -> Groups:
     return groups if enough else _blocks(samples)
 
 
-def single_samples(samples: Samples) -> Groups:
+def single_samples(samples: Dataset) -> Groups:
     """Return no grouping at all, as a shuffled split has it."""
     return Groups(np.arange(len(samples)), "samples")
 
 
-def lone_classes(samples: Samples, groups: Groups) -> Indices:
+def lone_classes(samples: Dataset, groups: Groups) -> Indices:
     """Return the classes that lie in one group only, and so cannot be validated."""
     if samples.is_regression:
         return np.array([], int)
@@ -108,7 +108,7 @@ def lone_classes(samples: Samples, groups: Groups) -> Indices:
     return spread.index[spread == 1].to_numpy()
 
 
-def groups_or_samples(samples: Samples, groups: Groups) -> Groups:
+def groups_or_samples(samples: Dataset, groups: Groups) -> Groups:
     """Return the groups of a fold's training samples, or none if too few are left to split.
 
     Only the search inside the fold is the worse for it; the fold is still scored on whole groups.
@@ -118,7 +118,7 @@ def groups_or_samples(samples: Samples, groups: Groups) -> Groups:
 
 
 def cross_validation(
-    samples: Samples,
+    samples: Dataset,
     *,
     folds: int = FOLDS,
     groups: Groups | None = None,
@@ -137,9 +137,9 @@ def cross_validation(
             f"All samples lie in one group, so none can be held out. "
             f"Give at least two {groups.what}."
         )
-    dealt, remark = with_copies_together(samples, groups)
-    count = min(folds, dealt.count)
-    fold_of = deal(samples, dealt, [1 / count] * count, seed)
+    merged_groups, remark = with_copies_together(samples, groups)
+    count = min(folds, merged_groups.count)
+    fold_of = assign_folds(samples, merged_groups, [1 / count] * count, seed)
     buffer = max(buffer, groups.buffer)
     parts = [held_out(samples, fold_of == n, str(n + 1), buffer) for n in range(count)]
     kept = tuple(fold for fold in parts if len(fold.test))
@@ -147,8 +147,10 @@ def cross_validation(
         return Split(
             kept, f"{len(kept)} stratified folds of samples that have no groups{remark}", groups
         )
-    margin = f" with a buffer of {buffer} pixels" * any(
-        len(fold.train) + len(fold.test) < len(samples) for fold in kept
+    margin = (
+        f" with a buffer of {buffer} pixels"
+        if (any(len(fold.train) + len(fold.test) < len(samples) for fold in kept))
+        else ""
     )
     return Split(kept, f"{len(kept)} folds, whole {groups.what} held out{margin}{remark}", groups)
 
@@ -158,7 +160,7 @@ def buffer_for(recipe: Recipe) -> int:
     return 0 if recipe.context is None else BLOCK_BUFFER
 
 
-def held_out(samples: Samples, test: Flags, name: str, buffer: int = 0) -> Fold:
+def held_out(samples: Dataset, test: Flags, name: str, buffer: int = 0) -> Fold:
     """Return the fold that scores ``test`` and trains on the rest, less the buffer."""
     train = ~test & ~_near(samples, test, buffer)
     if not train.any():
@@ -166,7 +168,7 @@ def held_out(samples: Samples, test: Flags, name: str, buffer: int = 0) -> Fold:
     return Fold(name, np.flatnonzero(train), np.flatnonzero(test))
 
 
-def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -> Indices:
+def assign_folds(samples: Dataset, groups: Groups, shares: Sequence[float], seed: int) -> Indices:
     """Return each sample's part. Groups stay whole, and each class is split by ``shares``."""
     random, strata, wanted = np.random.default_rng(seed), _strata(samples), np.array(shares)
     if groups.are_samples:
@@ -191,7 +193,7 @@ def deal(samples: Samples, groups: Groups, shares: Sequence[float], seed: int) -
     return part_of[groups.codes]
 
 
-def with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]:
+def with_copies_together(samples: Dataset, groups: Groups) -> tuple[Groups, str]:
     """Merge groups that share identical spectra, as a scan and its converted copy do."""
     bands = Axis.of(samples.table).good_bands
     if len(bands) < FEWEST_COMPARED:
@@ -212,7 +214,7 @@ def with_copies_together(samples: Samples, groups: Groups) -> tuple[Groups, str]
     return Groups(merged[groups.codes], "copies"), ", and copies of the same spectra kept together"
 
 
-def _strata(samples: Samples) -> Indices:
+def _strata(samples: Dataset) -> Indices:
     if not samples.is_regression:
         return samples.targets
     return np.searchsorted(np.quantile(samples.targets, [0.25, 0.5, 0.75]), samples.targets)
@@ -228,28 +230,28 @@ def _named_groups(values: Array, what: str) -> Groups:
     return Groups(codes, what, np.asarray(names))
 
 
-def _are_tiles(samples: Samples) -> bool:
+def _are_tiles(samples: Dataset) -> bool:
     """Say whether the samples are from several tiles, whose places in their scans are known."""
-    places, cubes = samples.column("scan_y"), samples.column("cube")
-    if places is None or cubes is None or samples.column("group") is None:
+    indices, cubes = samples.column("scan_y"), samples.column("cube")
+    if indices is None or cubes is None or samples.column("group") is None:
         return False
-    return not is_missing(places).any() and bool((cubes != cubes[0]).any())
+    return not is_missing(indices).any() and bool((cubes != cubes[0]).any())
 
 
-def _positions(samples: Samples, *, in_scan: bool) -> tuple[Indices, Indices]:
+def _positions(samples: Dataset, *, in_scan: bool) -> tuple[Indices, Indices]:
     names = ("scan_y", "scan_x") if in_scan else ("y", "x")
     ys, xs = (samples.table[name].values[samples.rows].astype(int) for name in names)
     return ys, xs
 
 
-def _blocks(samples: Samples) -> Groups:
+def _blocks(samples: Dataset) -> Groups:
     ys, xs = _positions(samples, in_scan=_are_tiles(samples))
     side = max(np.sqrt((np.ptp(ys) + 1) * (np.ptp(xs) + 1)) // BLOCKS_ACROSS, 4 * BLOCK_BUFFER)
     codes = pd.factorize(ys // side * (xs.max() + 1) + xs // side, sort=True)[0]
     return Groups(codes, f"{side:.0f}-pixel blocks", buffer=BLOCK_BUFFER)
 
 
-def surroundings(samples: Samples, shape: tuple[int, ...], reach: int) -> Flags:
+def surroundings(samples: Dataset, shape: tuple[int, ...], reach: int) -> Flags:
     """Mark, in an image, the pixels within ``reach`` of these samples of one cube."""
     return _around(*_positions(samples, in_scan=False), shape, reach)
 
@@ -262,7 +264,7 @@ def _around(ys: Indices, xs: Indices, shape: tuple[int, ...], reach: int) -> Fla
     return maximum_filter(image, 2 * reach + 1)
 
 
-def _near(samples: Samples, test: Flags, buffer: int) -> Flags:
+def _near(samples: Dataset, test: Flags, buffer: int) -> Flags:
     near = np.zeros(len(samples), bool)
     if not buffer or samples.column("y") is None or samples.column("x") is None:
         return near

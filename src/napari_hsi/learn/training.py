@@ -8,9 +8,9 @@ import xarray as xr
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
 from napari_hsi.learn.auto.sample_mask import with_sample_mask
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
 from napari_hsi.learn.probabilities import calibrated
-from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.model import Model
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, as_recipe
@@ -29,7 +29,7 @@ def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent)
 
 
 def search_and_fit(
-    recipe: Recipe, samples: Samples, progress: Progress, *, only_scored: bool = False
+    recipe: Recipe, samples: Dataset, progress: Progress, *, only_scored: bool = False
 ) -> Model:
     """Fit a recipe, first choosing on these samples whatever it leaves to ``auto``."""
     if not isinstance(recipe.classifier, Auto):
@@ -41,9 +41,9 @@ def search_and_fit(
     return replace(model, notes=(*model.notes, explanation))
 
 
-def recipe_and_samples(recipe: Any, table: Any, group: Any = None) -> tuple[Recipe, Samples]:
+def recipe_and_samples(recipe: Any, table: Any, group: Any = None) -> tuple[Recipe, Dataset]:
     """Check the first two arguments of ``train``, ``evaluate`` and their kin."""
     if table is None and isinstance(recipe, xr.DataArray):
         recipe, table = None, recipe
     recipe, table = as_recipe(recipe), regrouped(table, group)
-    return recipe, Samples.of(table, regression=recipe.classifier.is_regression)
+    return recipe, Dataset.of(table, regression=recipe.classifier.is_regression)

@@ -15,7 +15,7 @@ from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.preparation import Preparation
-from napari_hsi.predict.rule import NO_CLASS, Rule
+from napari_hsi.predict.rule import NO_CLASS, DecisionRule
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.steps import BandPick
@@ -32,7 +32,7 @@ class Fitted:
     preparation: Preparation
     predictor: Predictor
     novelty: Novelty
-    rule: Rule
+    rule: DecisionRule
     classes: Array
     """The labels as they were given in training; empty for regression."""
     legend: Legend
@@ -127,7 +127,7 @@ class Scorer:
         return self._unless_unfamiliar(self.scores(rows)[:, 0], rows, np.nan)
 
     def codes(self, rows: Floats) -> Indices:
-        """Return the place of each pixel's class, or NO_CLASS."""
+        """Return the index of each pixel's class, or NO_CLASS."""
         if self.fitted.rule.threshold is None:
             transform, predictor = self._shortest
             codes = self._where_complete(predictor.decide, transform, rows, NO_CLASS)

@@ -16,7 +16,7 @@ from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import sample_grid, with_check
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.predict.fitted import Fitted
-from napari_hsi.predict.matching import LONGEST_BRIDGE, band_places, match_bands
+from napari_hsi.predict.matching import LONGEST_BRIDGE, band_indices, match_bands
 from napari_hsi.spectra.apply import transformed
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.plausibility import Expected, ImplausibleError, doubt_about
@@ -38,7 +38,7 @@ def as_input(
     data = _of_kind(fitted.kind, _without_own_steps(fitted, data))
     stage, axis = fitted.stage_of(History.of(data)), Axis.of(data)
     training = _training_at(fitted, stage)
-    bands = band_places(training.axis, training.needed, axis)
+    bands = band_indices(training.axis, training.needed, axis)
     # A band that is barely lit is still the best there is for a model that was trained on it.
     if "weak_bands" in data.attrs:
         good = axis.good | (weak_bands(data) & np.isin(np.arange(len(axis)), bands))
@@ -57,7 +57,7 @@ def as_input(
 
 
 @dataclass(frozen=True, eq=False)
-class _Training:
+class _TrainingSpectra:
     """What a model knows of its training spectra, for data that have been through some steps."""
 
     axis: Axis
@@ -71,7 +71,7 @@ class _Training:
 
 
 @lru_cache(maxsize=8)
-def _training_at(fitted: Fitted, stage: int) -> _Training:
+def _training_at(fitted: Fitted, stage: int) -> _TrainingSpectra:
     preparation, steps = fitted.preparation, fitted.recipe.steps
     compared = max(stage, fitted.example_stage)
 
@@ -86,14 +86,14 @@ def _training_at(fitted: Fitted, stage: int) -> _Training:
         expected = replace(expected, level=fitted.level)
     needed, to_compared = from_stage(stage)
     same_stage = examples if compared == stage else None
-    return _Training(preparation.axis_at(stage), needed, same_stage, to_compared, expected)
+    return _TrainingSpectra(preparation.axis_at(stage), needed, same_stage, to_compared, expected)
 
 
 @dataclass(frozen=True, eq=False)
 class _Check:
     """The check of a sample of the ``bands`` that a model reads from data on ``axis``."""
 
-    training: _Training
+    training: _TrainingSpectra
     axis: Axis
     bands: Indices
     name: str

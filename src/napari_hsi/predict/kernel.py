@@ -145,7 +145,7 @@ def _summing_plan(coefficients: Floats, counts: Indices) -> tuple[Indices, Float
     """Return an order for the vectors, their coefficients, and the edges of the runs to be summed.
 
     With many classes each is a run, which skips the pairs that it has no part in. With few, the
-    classes are dealt into one run, so that terms of opposite sign cancel before rounding grows.
+    classes are interleaved in one run, so that terms of opposite sign cancel before rounding grows.
     """
     n_classes, n_vectors = len(counts), coefficients.shape[1]
     if not 1 <= n_classes * (n_classes - 1) // 2 <= MOST_MIXED_PAIRS:

@@ -15,24 +15,24 @@ LONGEST_BRIDGE = 3
 
 def match_bands(trained: Axis, needed: Indices, given: Axis) -> Transform:
     """Return the transform from spectra on ``given`` to the ``needed`` bands of ``trained``."""
-    places = band_places(trained, needed, given)
-    if given.good[places].all():
-        return Pick(places)
-    good, matrix = given.good_bands, np.zeros((len(given), len(places)))
-    for output, place in enumerate(places):
-        after = np.searchsorted(good, place)
-        if given.good[place]:
-            matrix[place, output] = 1
+    indices = band_indices(trained, needed, given)
+    if given.good[indices].all():
+        return Pick(indices)
+    good, matrix = given.good_bands, np.zeros((len(given), len(indices)))
+    for output, index in enumerate(indices):
+        after = np.searchsorted(good, index)
+        if given.good[index]:
+            matrix[index, output] = 1
         elif 0 < after < len(good) and good[after] - good[after - 1] <= LONGEST_BRIDGE + 1:
             low, high = good[after - 1], good[after]
-            matrix[[low, high], output] = np.array([high - place, place - low]) / (high - low)
+            matrix[[low, high], output] = np.array([high - index, index - low]) / (high - low)
         elif len(good) and good[0] <= LONGEST_BRIDGE and not after:
             matrix[good[0], output] = 1
         elif len(good) and after == len(good) and len(given) - 1 - good[-1] <= LONGEST_BRIDGE:
             matrix[good[-1], output] = 1
         else:
             raise WavelengthError(
-                f"The model needs the band at {given.positions[place]:g}, which is a bad band in "
+                f"The model needs the band at {given.positions[index]:g}, which is a bad band in "
                 "these data. Train with a crop or drop-bad-bands step that leaves it out."
             )
     return Chain((Linear(matrix),))
@@ -51,8 +51,8 @@ def _tolerance(axis: Axis) -> Floats:
     return np.minimum(axis.spacing() / 4, TOLERANCE_NM) + 1e-3
 
 
-def band_places(trained: Axis, needed: Indices, given: Axis) -> Indices:
-    """Return the place on ``given`` of each ``needed`` band of ``trained``, good or bad."""
+def band_indices(trained: Axis, needed: Indices, given: Axis) -> Indices:
+    """Return the index on ``given`` of each ``needed`` band of ``trained``, good or bad."""
     if trained.wavelengths is None:
         cut_from_a_file = trained.band.max() > len(trained)
         if np.isin(trained.band[needed], given.band).all() and (
@@ -65,12 +65,12 @@ def band_places(trained: Axis, needed: Indices, given: Axis) -> Indices:
     tolerance = _tolerance(trained)[needed]
     if same_wavelengths(trained, given):
         return needed
-    places = np.abs(wavelengths - wanted[:, None]).argmin(axis=1)
-    far = np.flatnonzero(np.abs(wavelengths[places] - wanted) > tolerance)
+    indices = np.abs(wavelengths - wanted[:, None]).argmin(axis=1)
+    far = np.flatnonzero(np.abs(wavelengths[indices] - wanted) > tolerance)
     if len(far):
         raise WavelengthError(
             f"The model was trained on other wavelengths ({trained}) than the data have ({given}): "
-            f"it needs {wanted[far[0]]:g} nm; the nearest is {wavelengths[places[far[0]]]:g} nm. "
+            f"it needs {wanted[far[0]]:g} nm; the nearest is {wavelengths[indices[far[0]]]:g} nm. "
             "Resample with .hsi.resample(model.wavelengths) or classify --resample, or retrain."
         )
-    return places
+    return indices

@@ -30,7 +30,7 @@ from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.preparation import Preparation
-from napari_hsi.predict.rule import Rule
+from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.recipe import Recipe
 
@@ -174,7 +174,7 @@ def _assemble(stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequenc
         preparation,
         _predictor(stored["family"], within("predictor/"), trusted),
         Novelty.from_arrays(within("novelty/")),
-        Rule(**stored["rule"]),
+        DecisionRule(**stored["rule"]),
         np.array(stored["classes"]),
         Legend.from_json(stored["legend"]),
         stored["kind"],

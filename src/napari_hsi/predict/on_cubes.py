@@ -26,7 +26,7 @@ from napari_hsi.regions.context import smooth_probabilities
 from napari_hsi.spectra.apply import transformed, unprocessed
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import bind_all
-from napari_hsi.spectra.transform import Chain, Scatter
+from napari_hsi.spectra.transform import Chain, Expand
 
 
 class CubeMaps:
@@ -112,7 +112,7 @@ class CubeMaps:
         cube = transformed(self.cube, Chain((matching, chain)), axis[needed], self.cube.attrs)
         means = part_means(cube, self.objects(), recipe, progress)
         attrs = History(recipe.steps[:stage], preparation.axis).replacing(means.attrs)
-        return make_table(Scatter(needed, len(axis))(means.values), axis, columns_of(means), attrs)
+        return make_table(Expand(needed, len(axis))(means.values), axis, columns_of(means), attrs)
 
     def _map(
         self,
@@ -141,7 +141,7 @@ class CubeMaps:
 
 @dataclass(frozen=True)
 class _ClassValues:
-    """From the places of classes to their values in a map."""
+    """From the indices of classes to their values in a map."""
 
     fitted: Fitted
 

@@ -39,14 +39,14 @@ def on_table(
     rows = np.arange(len(values)) if rows is None else rows
     scaling, results = fitted.recipe.scaling, []
     batches = batches_of(table, scaling, rows, batch)
-    for name, places in batches.items():
+    for name, indices in batches.items():
         scale = fitted.preparation.scale_of(name)
         if mixed_batch and isinstance(scaling, Channel):
             inputs, transform = fitted.spectra(axis, stage)
-            spectra = transform_rows(transform, values, inputs, rows[places])
+            spectra = transform_rows(transform, values, inputs, rows[indices])
             scale = own_statistics(scaling, spectra, name)
         scorer = fitted.scorer(axis, stage, scale)
-        results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[places]))
+        results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[indices]))
     if len(results) == 1:
         return results[0]
     return np.concatenate(results)[np.argsort(np.concatenate(list(batches.values())))]
@@ -55,7 +55,7 @@ def on_table(
 def batches_of(
     table: xr.DataArray, scaling: Any, rows: Indices, given: Any = None
 ) -> dict[str, Indices]:
-    """Return the places, among ``rows``, of the ``given`` batch or of each that a column names."""
+    """Return the indices, among ``rows``, of the ``given`` batch or of each that a column names."""
     columns = {name.casefold(): values for name, values in columns_of(table).items()}
     if given is not None:
         return {batch_name(given): np.arange(len(rows))}

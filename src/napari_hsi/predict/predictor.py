@@ -36,7 +36,7 @@ class Predictor(ABC):
         """
 
     def decide(self, rows: Floats) -> Indices:
-        """Return the place of each row's largest score. A family may have a quicker way to it."""
+        """Return the index of each row's largest score. A family may have a quicker way to it."""
         return self.scores(rows).argmax(axis=1)
 
     def folded(self, matrix: Floats, offset: Floats) -> "Predictor | None":

@@ -71,7 +71,7 @@ class Preparation:
         if self.recipe.bands is None:
             return self._final_axis.good_bands
         _, kept = self.recipe.bands.bind(self._final_axis)
-        return self.recipe.bands.places(self._final_axis)[kept.good]
+        return self.recipe.bands.indices(self._final_axis)[kept.good]
 
 
 def scaler(statistics: Floats | None) -> Transform:

@@ -10,7 +10,7 @@ NO_CLASS = -1
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecisionRule:
     """A temperature calibrates probabilities without changing which class is likeliest."""
 
     temperature: float = 1.0
@@ -28,7 +28,7 @@ class Rule:
         return weights.T
 
     def decide(self, probabilities: Floats) -> Indices:
-        """Return the place of each row's class, or NO_CLASS where the row is NaN."""
+        """Return the index of each row's class, or NO_CLASS where the row is NaN."""
         if self.threshold is None or self.positive is None:
             codes = probabilities.argmax(axis=1)
         else:

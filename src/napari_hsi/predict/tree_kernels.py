@@ -100,22 +100,22 @@ def add_walked(
     codes, splits, values, n_pure = branches
     cells, thresholds = tile.reshape(-1), splits.view(np.float32)
     open_rows, walking = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    for place in range(count):
-        open_rows[place] = place
+    for index in range(count):
+        open_rows[index] = index
     n_open, n_trees = count, len(outputs)
     for tree in range(n_trees):
         _sweep(tile, count, crowns, tree, labels)
         n_walking = 0
-        for place in range(n_open):
-            row = open_rows[place]
+        for index in range(n_open):
+            row = open_rows[index]
             code = codes[np.uint32(labels[row])]
             labels[row] = code
             walking[np.uint64(n_walking)] = row
             n_walking += code >= 0
         while n_walking:
             n_before, n_walking = n_walking, 0
-            for place in range(n_before):
-                row = walking[place]
+            for index in range(n_before):
+                row = walking[index]
                 split = np.uint32(labels[row])
                 right = cells[np.uint32(splits[split, 2]) + row] > thresholds[split, 3]
                 code = splits[split, np.uint8(right)]
@@ -123,8 +123,8 @@ def add_walked(
                 walking[np.uint64(n_walking)] = row
                 n_walking += code >= 0
         output = np.uint32(outputs[tree])
-        for place in range(n_open):
-            row = open_rows[place]
+        for index in range(n_open):
+            row = open_rows[index]
             leaf = np.uint32(~labels[row])
             if leaf < n_pure:
                 totals[output + leaf, row] += 1
@@ -142,8 +142,8 @@ def add_walked(
 def _keep_undecided(totals: Floats, rows: Indices, count: int, to_come: int) -> int:
     """Move to the front the rows whose leader could still be caught, and count them."""
     kept = 0
-    for place in range(count):
-        row = rows[place]
+    for index in range(count):
+        row = rows[index]
         best = second = np.float32(0)
         for output in range(len(totals)):
             second = max(second, min(best, totals[output, row]))

@@ -105,13 +105,13 @@ def _crowns(
     order = np.argsort(trees[nodes], kind="stable")
     counts = np.bincount(trees[nodes], minlength=ensemble.n_trees)
     padding = -counts % kernels.GROUP
-    places = np.arange(len(nodes)) + np.repeat(np.cumsum(padding) - padding, counts)
+    indices = np.arange(len(nodes)) + np.repeat(np.cumsum(padding) - padding, counts)
     bounds = np.append(0, np.cumsum(counts + padding))
     tests = np.zeros(bounds[-1], kernels.SPLIT)  # a test left at zero changes no label
-    tests["line"][places] = lines[order]
-    tests["threshold"][places] = ensemble.thresholds[order]
-    tests["left"][places] = labels[ensemble.n_trees + 2 * order]
-    tests["right"][places] = labels[ensemble.n_trees + 2 * order + 1]
+    tests["line"][indices] = lines[order]
+    tests["threshold"][indices] = ensemble.thresholds[order]
+    tests["left"][indices] = labels[ensemble.n_trees + 2 * order]
+    tests["right"][indices] = labels[ensemble.n_trees + 2 * order + 1]
     return kernels.Crowns(tests, bounds, labels[: ensemble.n_trees].copy())
 
 

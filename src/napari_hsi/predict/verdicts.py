@@ -74,5 +74,5 @@ def _class_columns(
     return {
         "verdict": np.array([*names, ""])[codes],
         chosen: np.where(codes == NO_CLASS, np.nan, weights[np.arange(len(codes)), codes]),
-        **{f"{each}({name})": weights[:, place] for place, name in enumerate(names)},
+        **{f"{each}({name})": weights[:, index] for index, name in enumerate(names)},
     }

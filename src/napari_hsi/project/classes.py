@@ -77,7 +77,7 @@ def merge(project: Project, name: str, parts: Sequence[str]) -> Project:
 
 def label_files(entries: Sequence[Entry]) -> Iterator[tuple[Entry, PathLike]]:
     """Yield the cubes that have a file ``<name>_labels`` beside them, each with that file."""
-    from napari_hsi.learn.extraction.jobs import labels_beside
+    from napari_hsi.extraction.jobs import labels_beside
 
     for entry in entries:
         if entry.path.exists() and (path := labels_beside(entry.path)) is not None:

@@ -13,9 +13,9 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
+from napari_hsi.extraction.naming import cube_names
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.tables.lab_sheets import RepeatedRowError
-from napari_hsi.learn.extraction.naming import cube_names
 from napari_hsi.project.entries import Entry, Window, new_id
 from napari_hsi.project.project import Project
 from napari_hsi.spectra.opening import Opening
@@ -82,9 +82,9 @@ def _cut(
             labels[slice(*rows), slice(*cols)] = 0
     if (pick := project.pick) is not None and entry.id in pick.seen:
         project = replace(project, pick=replace(pick, seen=(*pick.seen, *(p.id for p in pieces))))
-    place = [other.id for other in project.entries].index(entry.id)
+    index = [other.id for other in project.entries].index(entry.id)
     project = replace(
-        project, entries=(*project.entries[:place], *pieces, *project.entries[place:])
+        project, entries=(*project.entries[:index], *pieces, *project.entries[index:])
     )
     if labels is None or not labels.any():
         return remove_cubes(project, [entry.id])
@@ -160,11 +160,11 @@ def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, 
         raise DataError("Add the cubes before their lab sheet.")
     names = make_table(np.zeros((len(project.entries), 1)), Axis.make(1), {"cube": project.names})
     marked = sheet.assign(**{_ROW: np.arange(len(sheet)) + 0.5})
-    places = join_sheet(names, marked).table[_ROW].values
+    indices = join_sheet(names, marked).table[_ROW].values
     rows = {
-        entry.id: {str(name): _text(cells.iloc[int(place)]) for name, cells in sheet.items()}
-        for entry, place in zip(project.entries, places, strict=True)
-        if np.isfinite(place)
+        entry.id: {str(name): _text(cells.iloc[int(index)]) for name, cells in sheet.items()}
+        for entry, index in zip(project.entries, indices, strict=True)
+        if np.isfinite(index)
     }
     name_of = {entry.id: entry.name for entry in project.entries}
     naming = [c for c in map(str, sheet) if all(r[c] == name_of[key] for key, r in rows.items())]

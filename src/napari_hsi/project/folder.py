@@ -19,7 +19,7 @@ from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
-from napari_hsi.project.project import FILE_SETTINGS, Pick, Project
+from napari_hsi.project.project import FILE_SETTINGS, Project, SearchWinner
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
@@ -183,10 +183,10 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
     return replace(project, trained_on=trained_on, earlier_recipe=earlier, pick=pick)
 
 
-def _pick(stored: dict[str, Any]) -> Pick:
+def _pick(stored: dict[str, Any]) -> SearchWinner:
     recipe = Recipe.from_dict(stored["recipe"])
     seen, slots = (tuple(map(str, stored.get(key, ()))) for key in ("seen", "slots"))
-    return Pick(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen, slots)
+    return SearchWinner(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen, slots)
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:

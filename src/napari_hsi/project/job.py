@@ -13,7 +13,7 @@ from napari_hsi.spectra.opening import Opening
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     """Which scans are classified, how they are opened, and where the results go."""
 
     folder: Path
@@ -36,7 +36,8 @@ class Job:
             parts = [*map(str, np.ravel(value))]
             words.append(f"--{name.replace('_', '-')}")
             words += ["x".join(parts)] if name == "pixel_size_mm" else parts
-        words += ["--raw"] * (not self.opening.calibrate)
+        if not self.opening.calibrate:
+            words.append("--raw")
         return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
 
     def as_python(self, model: Path) -> str:

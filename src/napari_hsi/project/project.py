@@ -21,7 +21,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Pick:
+class SearchWinner:
     """A recipe that a search picked on the project's own labels, so that they flatter it."""
 
     recipe: Recipe
@@ -54,7 +54,7 @@ class Project:
     """The ``stamp`` at the time of training; None for a model that came from a file."""
     earlier_recipe: Recipe | None = None
     """The user's own recipe, when that of a loaded model or of a search has taken its place."""
-    pick: Pick | None = None
+    pick: SearchWinner | None = None
 
     @property
     def names(self) -> list[str]:
@@ -154,7 +154,7 @@ class Project:
         return self.trained_on != self.stamp
 
     @property
-    def pick_in_use(self) -> Pick | None:
+    def pick_in_use(self) -> SearchWinner | None:
         """The pick, while the recipe keeps anything that the search chose."""
         if self.pick is None or self.pick.recipe == self.recipe:
             return self.pick

@@ -72,8 +72,8 @@ class TrainingSet:
 
     def table(self, progress: Progress = silent) -> xr.DataArray:
         """Read the training table."""
-        from napari_hsi.learn.extraction.extract import extract
-        from napari_hsi.learn.extraction.relabelling import merge_classes
+        from napari_hsi.extraction.extract import extract
+        from napari_hsi.extraction.relabelling import merge_classes
 
         project, painted = self.project, self.project.label_column is None
         cubes = [entry.open() for entry in tracked(self.entries, progress, "Opening cubes")]

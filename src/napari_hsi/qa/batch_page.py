@@ -88,7 +88,7 @@ def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section
     limits = listed(f"{limit:.0%} {name}" for name, limit in LIMITS.items())
     text = (
         "Each cube in false colour beside its map, the most suspicious first. "
-        + "The strip below them shows the share of each class. " * bool(legend.names)
+        + ("The strip below them shows the share of each class. " if legend.names else "")
         + "A cube is marked if nothing was found in it, or if a sample of its pixels or objects "
         f"reaches one of these limits: {limits}."
     )

@@ -15,9 +15,9 @@ from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
-from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.validation.designs import Transfer
-from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.designs import Transfer
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
@@ -108,9 +108,9 @@ def _of_evaluation(result: Evaluation) -> Captioned:
         yield "class-means", f"{_means_caption(result.samples)}.", class_means(result.samples)
 
 
-def _means_caption(samples: Samples) -> str:
-    return "The mean spectrum of each class" + " (shaded: ± 1 SD)" * (
-        len(samples.classes) <= MOST_SHADED
+def _means_caption(samples: Dataset) -> str:
+    return "The mean spectrum of each class" + (
+        " (shaded: ± 1 SD)" if len(samples.classes) <= MOST_SHADED else ""
     )
 
 

@@ -11,7 +11,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import chunks_of, source_of
-from napari_hsi.core.sampling import grid_places, read_pixels, sample_source, spread_bands
+from napari_hsi.core.sampling import grid_indices, read_pixels, sample_source, spread_bands
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
@@ -65,13 +65,13 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     Doubt is that of each pixel alone, before any spatial context.
     """
     prediction = compute(as_image(prediction, maps.cube, "map"))
-    places = np.flatnonzero(examined := _examined(maps, prediction))
-    masked = 1 - len(places) / prediction.size
-    if not len(places):
+    indices = np.flatnonzero(examined := _examined(maps, prediction))
+    masked = 1 - len(indices) / prediction.size
+    if not len(indices):
         cause = "no pixel has data" if maps.mask is None else "the mask is empty"
         return CubeCheck(0.0, 0.0, None, masked, EMPTY, (f"Nothing was classified: {cause}",))
-    drawn = np.random.default_rng(0).choice(len(places), min(SAMPLE_SIZE, len(places)), False)
-    ys, xs = np.divmod(places[np.sort(drawn)], prediction.shape[1])
+    drawn = np.random.default_rng(0).choice(len(indices), min(SAMPLE_SIZE, len(indices)), False)
+    ys, xs = np.divmod(indices[np.sort(drawn)], prediction.shape[1])
     fitted, table = maps.fitted, None if maps.fitted.recipe.per_pixel else maps.spectra()
     rows = read_pixels(maps.cube, ys, xs, maps.scorer.bands) if table is None else np.empty(0)
 
@@ -136,7 +136,7 @@ def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) ->
         return float(share)
     # Pixels that are saturated into no data got no class, so they are sought among the others.
     counts, left = sample_source(source, bands, (16, 64)), ~examined
-    left = left[np.ix_(*grid_places(cube.shape, (16, 64)))].ravel()
+    left = left[np.ix_(*grid_indices(cube.shape, (16, 64)))].ravel()
     lost = (left & (are_saturated(counts, ceiling) & np.isnan(counts)).any(axis=1)).mean()
     return float((share * examined.mean() + lost) / (examined.mean() + lost))
 

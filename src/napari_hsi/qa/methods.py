@@ -23,9 +23,9 @@ from napari_hsi.spectra.steps import Step
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
     from napari_hsi.learn.comparison.compare import Comparison
-    from napari_hsi.learn.samples import Samples
-    from napari_hsi.learn.validation.designs import Transfer
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.dataset import Dataset
+    from napari_hsi.learn.evaluation.designs import Transfer
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 _MOST_NAMED = 20
 _SPECTRA = {
@@ -76,7 +76,7 @@ def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> st
     return " ".join([*sentences, _software(recipe)])
 
 
-def _data(model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
+def _data(model: Fitted | None, samples: "Dataset | None") -> Iterator[str]:
     if samples is not None:
         axis, legend, cubes = Axis.of(samples.table), samples.legend, samples.column("cube")
         origin = "" if cubes is None else f" from {counted(len(set(cubes.tolist())), 'image')}"
@@ -90,8 +90,9 @@ def _data(model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
     bands = counted(len(axis), "band")
     if axis.wavelengths is not None:
         bands += f", {axis.wavelengths.min():.0f}–{axis.wavelengths.max():.0f} nm"
-    classes = f" in {len(legend.names)} classes" * bool(legend.names)
-    classes += f" ({listed(legend.names)})" * (0 < len(legend.names) <= _MOST_NAMED)
+    classes = f" in {len(legend.names)} classes" if legend.names else ""
+    if 0 < len(legend.names) <= _MOST_NAMED:
+        classes += f" ({listed(legend.names)})"
     yield f"{lead} ({bands}){origin}{classes}."
     if samples is not None and (weights := samples.weights) is not None:
         yield (
@@ -102,7 +103,7 @@ def _data(model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
 
 def _comparing(result: "Comparison") -> str:
     names = list(result.evaluations)
-    which = f" ({listed(names)})" * (len(names) <= _MOST_NAMED)
+    which = f" ({listed(names)})" if len(names) <= _MOST_NAMED else ""
     return (
         f"We compared {counted(len(names), 'candidate')}{which} and the "
         f"{result.baseline_name[1:-1]} on identical folds by {in_sentence(result.main_score)}; "
@@ -110,7 +111,7 @@ def _comparing(result: "Comparison") -> str:
     )
 
 
-def _transferring(result: "Transfer") -> tuple[Recipe, "Samples", list[str]]:
+def _transferring(result: "Transfer") -> tuple[Recipe, "Dataset", list[str]]:
     evaluations, what = list(result.evaluations.values()), result.column
     rows, firsts = np.unique(np.concatenate([e.samples.rows for e in evaluations]), True)
     targets = np.concatenate([e.samples.targets for e in evaluations])[firsts]
@@ -135,7 +136,7 @@ def _selecting(result: "BandSelection") -> list[str]:
     elif search.count is None and search.method != "lobo-rfe":
         how += f", seeking the fewest that retained the {score} of all bands"
         how += f" (tolerance {search.tolerance:g})"
-    when = " before preprocessing" * search.before_steps
+    when = " before preprocessing" if search.before_steps else ""
     honesty = "For validation, the selection was repeated on the training samples of each fold."
     if result.optimistic:
         honesty = (
@@ -144,7 +145,7 @@ def _selecting(result: "BandSelection") -> list[str]:
     return [f"The bands were selected{when} from {len(result.candidates)} by {how}.", honesty]
 
 
-def _recipe(recipe: Recipe, model: Fitted | None, samples: "Samples | None") -> Iterator[str]:
+def _recipe(recipe: Recipe, model: Fitted | None, samples: "Dataset | None") -> Iterator[str]:
     """Describe each filled slot, in the order in which they act."""
     table = None if samples is None else samples.table
     from_images = table is None or "extraction" in table.attrs
@@ -218,7 +219,7 @@ def _version(package: str) -> str:
 def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
     if steps:
         *others, last = map(phrases.step_phrase, steps)
-        yield f"{subject} were {', '.join(others)}{' and then ' * bool(others)}{last}."
+        yield f"{subject} were {', '.join(others)}{' and then ' if others else ''}{last}."
 
 
 def _decision_sentences(recipe: Recipe, model: Fitted | None) -> Iterator[str]:

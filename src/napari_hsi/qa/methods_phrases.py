@@ -120,7 +120,7 @@ def step_phrase(step: steps.Step) -> str:
             return "kept over their full range"
         case steps.DropBadBands():
             ranges = listed(f"{min(span):g}–{max(span):g}" for span in step.ranges)
-            return "cleared of bad bands" + f" and of those at {ranges} nm" * bool(ranges)
+            return "cleared of bad bands" + (f" and of those at {ranges} nm" if ranges else "")
         case steps.KeepBands():
             return f"reduced to {bands_phrase(step.wavelengths)}"
     return f"processed by {step.describe()}"
@@ -145,9 +145,10 @@ def unit_sentence(unit: Unit) -> str:
     )
     third = {"base": "basal", "middle": "middle", "tip": "apical"}.get(unit.part)
     part = f"the {third} third of its length, taking {end} as the base" if third else "its pixels"
+    split = ", touching ones having been split" if unit.split_touching else ""
     return (
         f"Connected regions of at least {counted(unit.min_area, 'pixel')} were taken as objects"
-        f"{', touching ones having been split' * unit.split_touching}, and each was represented "
+        f"{split}, and each was represented "
         f"by the mean spectrum of {part}."
     )
 
@@ -184,7 +185,7 @@ def features_sentence(space: features.Features) -> str:
             )
         case _:
             what = space.describe()
-    return f"The features were {what}{', each standardised' * space.standardize}."
+    return f"The features were {what}{', each standardised' if space.standardize else ''}."
 
 
 def classifier_phrase(model: Classifier) -> str:
@@ -221,8 +222,11 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             name = (
                 "support vector regression" if model.is_regression else "a support vector machine"
             )
-            details = [f"C = {model.C:g}"] + [_gamma(model.gamma)] * (model.kernel != "linear")
-            details += [f"degree {model.degree}"] * (model.kernel == "poly")
+            details = [f"C = {model.C:g}"]
+            if model.kernel != "linear":
+                details.append(_gamma(model.gamma))
+            if model.kernel == "poly":
+                details.append(f"degree {model.degree}")
             details += [f"epsilon = {model.epsilon:g} SD"] if isinstance(model, dense.Svr) else []
             name += f" with {_KERNELS[model.kernel]} kernel"
             return name, details, "kernel C gamma degree epsilon"
@@ -241,8 +245,8 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
                 details.append(f"a weight of {model.focus:g} on the linear discriminants")
             return name, details, "shrinkage alpha gamma focus regression"
         case Committee():
-            weights = [f"weights {', '.join(f'{w:g}' for w in model.weights)}"] * bool(
-                model.weights
+            weights = (
+                [f"weights {', '.join(f'{w:g}' for w in model.weights)}"] if model.weights else []
             )
             return (
                 "a committee that averaged its members' scores",

@@ -7,8 +7,8 @@ import pandas as pd
 
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
-from napari_hsi.learn.validation.designs import Transfer
-from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.evaluation.designs import Transfer
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import result_pages
 from napari_hsi.qa.batch_page import BatchEntry, batch_summary
@@ -47,13 +47,13 @@ def _batch(result: Any) -> Section:
     entries = [BatchEntry(cube.name, check=cube.check, error=cube.error) for cube in result.cubes]
     rows = [*result.failures.items()]
     rows += [(cube.name, cube.warning) for cube in result.suspicious]
-    caption = "To look at" + f": the first {_MOST_CUBES}" * (len(rows) > _MOST_CUBES)
+    caption = "To look at" + (f": the first {_MOST_CUBES}" if len(rows) > _MOST_CUBES else "")
     table = Table.of(pd.DataFrame(rows[:_MOST_CUBES], columns=["cube", "problem"]), caption)
     return replace(
         batch_summary(entries, result.notes),
         title="Batch",
         text=[f"The report, with a picture of each map, is {result.report}"],
-        tables=[table] * bool(rows),
+        tables=[table] if rows else [],
     )
 
 

@@ -18,7 +18,7 @@ from napari_hsi.qa.painting import drawn, placed
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 DOUBTFUL = 0.5
 """Above this doubt, the likeliest class leads the next by less than half the probability."""
@@ -109,10 +109,10 @@ def cell_spectra(
         return np.where(axis.good, samples.table.values[rows[spread]], np.nan)
 
     def mean(name: Any) -> Floats:
-        members = samples.rows[samples.targets == _place(evaluation, name)]
+        members = samples.rows[samples.targets == _index(evaluation, name)]
         return spectra(members, _MEAN_SAMPLE).mean(axis=0)
 
-    rows = samples.rows[evaluation.places[_in_cell(evaluation, true, predicted)]]
+    rows = samples.rows[evaluation.indices[_in_cell(evaluation, true, predicted)]]
     other = None if predicted == NO_CLASS_NAME else mean(predicted)
     return CellSpectra(axis.positions, spectra(rows, count), mean(true), other)
 
@@ -193,16 +193,16 @@ def changed(before: Any, after: Any) -> xr.DataArray:
 
 def change_counts(before: Any, after: Any) -> pd.DataFrame:
     """Count pixels by their class before (rows) and after (columns), now."""
-    places, names = [], []
+    indices, names = [], []
     for image, data in zip((before, after), _same_size(before, after), strict=True):
         values = class_values(data)
         legend = full_legend(image, value_counts(values))
         lookup = np.full(max(legend.values, default=0) + 1, len(legend.values), np.int32)
         lookup[list(legend.values)] = np.arange(len(legend.values))
-        places.append(lookup[values.ravel()])
+        indices.append(lookup[values.ravel()])
         names.append([*legend.names, NO_CLASS_NAME])
     height, width = map(len, names)
-    counts = np.bincount(places[0] * width + places[1], minlength=height * width)
+    counts = np.bincount(indices[0] * width + indices[1], minlength=height * width)
     index, columns = pd.Index(names[0], name="before"), pd.Index(names[1], name="after")
     return pd.DataFrame(counts.reshape(height, width), index, columns)
 
@@ -220,7 +220,7 @@ def _legend(class_map: Any) -> Legend:
     return Legend.of(class_map) or full_legend(class_map, value_counts(class_values(class_map)))
 
 
-def _place(evaluation: "Evaluation", name: Any) -> int:
+def _index(evaluation: "Evaluation", name: Any) -> int:
     if evaluation.samples.is_regression:
         raise DataError("A regression has no confusion matrix. Use worst_samples instead.")
     names = evaluation.legend.names
@@ -230,6 +230,6 @@ def _place(evaluation: "Evaluation", name: Any) -> int:
 
 
 def _in_cell(evaluation: "Evaluation", true: Any, predicted: Any) -> Flags:
-    row = evaluation.truth == _place(evaluation, true)
-    column = -1 if predicted == NO_CLASS_NAME else _place(evaluation, predicted)
+    row = evaluation.truth == _index(evaluation, true)
+    column = -1 if predicted == NO_CLASS_NAME else _index(evaluation, predicted)
     return evaluation.scored & row & (evaluation.predicted == column)

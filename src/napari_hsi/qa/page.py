@@ -73,7 +73,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Page:
+class Report:
     """A whole report."""
 
     title: str

@@ -13,7 +13,7 @@ from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.qa.areas import image_data
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 _DOT_RADII = (1.5, 12.0)
 
@@ -29,8 +29,8 @@ def drawn(
     evaluation: "Evaluation", values: Array, cube_name: Any, like: Any, objects: Any, name: str
 ) -> xr.DataArray:
     """Put a value for each held-out entry on the image of one cube."""
-    samples = evaluation.samples[evaluation.places]
-    here = _of_cube(evaluation, cube_name)[evaluation.places]
+    samples = evaluation.samples[evaluation.indices]
+    here = _of_cube(evaluation, cube_name)[evaluation.indices]
     samples, values = samples[here], values[here]
     ys, xs, numbers = (samples.column(key) for key in ("y", "x", "object"))
     if ys is None or xs is None:

@@ -58,7 +58,7 @@ def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "natural
     source = source_of(cube)
     window = compute(cube[bands, rows, cols]) if source is None else source.read(bands, rows, cols)
     one_scale = kind_of(cube) == "reflectance" and "steps" not in cube.attrs
-    values = np.array([window[place] for place in order], np.float32)
+    values = np.array([window[index] for index in order], np.float32)
     channels = [Image.fromarray(channel) for channel in _stretched(values, one_scale)]
     return Image.merge("RGB", channels).resize(shown[::-1], Image.Resampling.BOX)
 

@@ -13,10 +13,10 @@ from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import batch_page
 from napari_hsi.qa.batch_page import BatchEntry
 from napari_hsi.qa.methods import methods_paragraph
-from napari_hsi.qa.page import Page, methods, render
+from napari_hsi.qa.page import Report, methods, render
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 __all__ = ["BatchEntry", "save_batch_report", "save_report"]
 
@@ -71,7 +71,7 @@ def save_batch_report(
         methods(methods_paragraph(model, evaluation), model.recipe),
     ]
     title = "Maps of predicted values" if model.is_regression else "Class maps"
-    return _write(Page(title, sections), target, notice)
+    return _write(Report(title, sections), target, notice)
 
 
 def report_path(path: PathLike) -> Path:
@@ -82,7 +82,7 @@ def report_path(path: PathLike) -> Path:
     return target
 
 
-def _write(page: Page, target: Path, notice: str) -> Path:
+def _write(page: Report, target: Path, notice: str) -> Path:
     today = date.today().isoformat()
     html = render("report.html", **vars(page), date=today, notice=notice)
     with atomic_path(target) as draft:

@@ -8,18 +8,18 @@ import pandas as pd
 from napari_hsi.core.errors import DataError
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
-from napari_hsi.learn.validation.designs import Transfer
-from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.evaluation.designs import Transfer
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa.formatting import in_sentence, listed, number, title_of
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
-from napari_hsi.qa.page import Page, Picture, Section, Table, methods
+from napari_hsi.qa.page import Picture, Report, Section, Table, methods
 
 _MOST_IN_TEXT = 30
 _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability", "error")
 
 
-def page_of(result: Any) -> Page:
+def page_of(result: Any) -> Report:
     """Return the report of a result."""
     if isinstance(result, Evaluation):
         title, recipe, sections = "Evaluation", result.recipe, [headline(result), *details(result)]
@@ -38,7 +38,7 @@ def page_of(result: Any) -> Page:
             "A report is of an evaluation, a comparison, a transfer or a band selection, "
             f"not of a {type(result).__name__}."
         )
-    return Page(title, [*sections, methods(methods_paragraph(result), recipe)])
+    return Report(title, [*sections, methods(methods_paragraph(result), recipe)])
 
 
 def headline(evaluation: Evaluation) -> Section:

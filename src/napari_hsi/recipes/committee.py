@@ -45,7 +45,7 @@ class Member:
 
     def describe(self) -> str:
         """Return the parts on one line."""
-        parts = [*self.steps, *[Standard()] * self.scaled, self.classifier]
+        parts = [*self.steps, *([Standard()] if self.scaled else []), self.classifier]
         return " > ".join(part.describe() for part in parts)
 
 

@@ -154,7 +154,7 @@ class Recipe(Settings):
         ]
         parts += [*self.spectrum_steps, self.bands, self.scaling, self.features, self.classifier]
         words = [part.describe() for part in parts if part is not None]
-        return " > ".join(words + ["spatial context"] * (self.context is not None))
+        return " > ".join(words + (["spatial context"] if self.context is not None else []))
 
 
 def as_recipe(given: Any) -> Recipe:

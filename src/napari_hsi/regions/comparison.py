@@ -96,9 +96,9 @@ def _named(masks: Mapping[str, Any] | Sequence[Any]) -> dict[str, Mask]:
     if isinstance(masks, Mapping):
         return {name: as_mask(mask) for name, mask in masks.items()}
     named: dict[str, Mask] = {}
-    for place, mask in enumerate(map(as_mask, [masks] if isinstance(masks, str) else masks), 1):
+    for index, mask in enumerate(map(as_mask, [masks] if isinstance(masks, str) else masks), 1):
         name = mask.describe()
-        named[f"{name} ({place})" if name in named else name] = mask
+        named[f"{name} ({index})" if name in named else name] = mask
     return named
 
 

@@ -27,8 +27,8 @@ from napari_hsi.regions.plant_clusters import (
     choose_plant,
     nearest_rule,
 )
-from napari_hsi.regions.populations import LeafTest, Rule, find_threshold, one_population
-from napari_hsi.regions.sample_finder import Finding, find_sample
+from napari_hsi.regions.populations import LeafTest, MaskRule, find_threshold, one_population
+from napari_hsi.regions.sample_finder import Foreground, find_sample
 from napari_hsi.regions.stored_spectra import Spectra, check_lengths, on_axis
 from napari_hsi.spectra.indices import index_function
 
@@ -49,7 +49,7 @@ class Mask(Settings):
         """Whether it is left to the scene, or the labels, which side is the sample."""
         return False
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
         raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
 
@@ -72,7 +72,7 @@ class AutoMask(Mask):
     def describe(self) -> str:
         return "auto(with examples)" if self.examples else self.name
 
-    def find(self, cube: xr.DataArray, seed: int) -> Finding | None:
+    def find(self, cube: xr.DataArray, seed: int) -> Foreground | None:
         """Decide what is what in a thumbnail, which is read now. None if it has too few pixels."""
         examples, axis = None, Axis.of(cube)
         if self.examples:
@@ -81,10 +81,10 @@ class AutoMask(Mask):
         scene = Scene.of(cube, seed)
         return None if scene is None else find_sample(scene, examples)
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
-        if (finding := self.find(cube, seed)) is None:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
+        if (foreground := self.find(cube, seed)) is None:
             return one_population(Axis.of(cube), _sample(cube, seed))
-        return finding.rule()
+        return foreground.rule()
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class IndexMask(Mask):
     threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
     keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         bands, score = index_function(Axis.of(cube), self.index)
         return _threshold_rule(cube, bands, score, self.threshold, self.keep, seed)
 
@@ -110,7 +110,7 @@ class BrightnessMask(Mask):
     threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
     keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         bands = Axis.of(cube).good_bands
         weights = np.full(len(bands), 1 / len(bands), np.float32)
         return _threshold_rule(
@@ -137,7 +137,7 @@ class SpectralAngleMask(Mask):
     def describe(self) -> str:
         return Settings.describe(replace(self, reference=(), wavelengths=()))
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         axis = Axis.of(cube)
         if self.reference:
             bands, (reference,) = on_axis(self.name, (self.reference,), self.wavelengths, axis)
@@ -149,7 +149,7 @@ class SpectralAngleMask(Mask):
                 raise WavelengthError(
                     f"spectral-angle cannot recognise leaves in {axis}. Give a reference spectrum."
                 )
-            if not (leaves := test(sample[:, test.places])).any():
+            if not (leaves := test(sample[:, test.indices])).any():
                 return one_population(axis, sample)
             reference = sample[leaves].mean(axis=0)
         return _threshold_rule(
@@ -168,7 +168,9 @@ class _ClusterMask(Mask):
         """Cluster the sample."""
         return kmeans(sample, 2, seed=seed)
 
-    def rule(self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int) -> Rule:
+    def rule(
+        self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int
+    ) -> MaskRule:
         """Turn the clusters into a rule."""
         return nearest_rule(axis.good_bands, centres, plant)
 
@@ -176,29 +178,34 @@ class _ClusterMask(Mask):
     def is_automatic(self) -> bool:
         return self.plant == "auto"
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         axis = Axis.of(cube)
         rank, sample = self._rank(axis[axis.good]), _sample(cube, seed)
         centres = self.centres(sample, seed) if len(sample) else sample
         plant = choose_plant(sample, centres, rank)
-        if self.plant == "auto" and (finding := AutoMask().find(cube, seed)) is not None:
-            return self._following(finding, sample, centres, plant, seed)
+        if self.plant == "auto" and (foreground := AutoMask().find(cube, seed)) is not None:
+            return self._following(foreground, sample, centres, plant, seed)
         if plant is None:
             return one_population(axis, sample)
         return self.rule(axis, sample, centres, plant, seed)
 
     def _following(
-        self, finding: Finding, sample: Floats, centres: Floats, brighter: Flags | None, seed: int
-    ) -> Rule:
+        self,
+        foreground: Foreground,
+        sample: Floats,
+        centres: Floats,
+        brighter: Flags | None,
+        seed: int,
+    ) -> MaskRule:
         """Keep the clusters that hold the sample, if the clusters part it from the rest."""
-        found = finding.rule()
-        if not finding.is_split or not len(sample):
+        found = foreground.rule()
+        if not foreground.is_split or not len(sample):
             return found
         mostly = np.bincount(nearest(sample, centres), found(sample) - 0.5, len(centres)) > 0
         for plant in (brighter, mostly):
             if plant is not None and plant.any() and not plant.all():
-                rule = self.rule(finding.scene.full_axis, sample, centres, plant, seed)
-                if finding.agrees_with(rule):
+                rule = self.rule(foreground.scene.full_axis, sample, centres, plant, seed)
+                if foreground.agrees_with(rule):
                     return rule
         note = "These clusters do not part the sample from the rest, so the mask auto is used."
         return replace(found, note=note)
@@ -269,11 +276,13 @@ class LvqMask(_ClusterMask):
     def centres(self, sample: Floats, seed: int) -> Floats:
         return kmeans(sample, 4, seed=seed)
 
-    def rule(self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int) -> Rule:
+    def rule(
+        self, axis: Axis, sample: Floats, centres: Floats, plant: Flags, seed: int
+    ) -> MaskRule:
         labels = plant[nearest(sample, centres)]
         return nearest_rule(axis.good_bands, *lvq(sample, labels, self.prototypes, seed=seed))
 
-    def fit(self, cube: xr.DataArray, seed: int) -> Rule:
+    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         if not self.plant_spectra:
             return super().fit(cube, seed)
         if self.kind and kind_of(cube) not in (None, self.kind):
@@ -328,16 +337,16 @@ def mask_from_examples(
     cube, settings = with_empty_bands_marked(_with_good_bands(cube)), LvqMask(prototypes=prototypes)
     axis, rng, examples = Axis.of(cube), np.random.default_rng(seed), []
     for what, image in {"plant": plant, "background": background}.items():
-        places = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))
-        places = np.sort(rng.choice(places, min(len(places), SAMPLE_SIZE), replace=False))
-        rows = read_pixels(cube, *np.divmod(places, cube.shape[2]), axis.good_bands)
+        indices = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))
+        indices = np.sort(rng.choice(indices, min(len(indices), SAMPLE_SIZE), replace=False))
+        rows = read_pixels(cube, *np.divmod(indices, cube.shape[2]), axis.good_bands)
         examples.append(complete_rows(rows))
         if not len(examples[-1]):
             raise DataError(f"No {what} pixel with data is painted. Paint a few strokes on it.")
     labels = np.repeat([True, False], [len(rows) for rows in examples])
     learned, is_plant = lvq(np.vstack(examples), labels, prototypes, seed=seed)
     stored: dict[str, Any] = {"kind": kind_of(cube)}
-    if axis.wavelengths is None:  # bands are then matched by their place, so bad ones need one
+    if axis.wavelengths is None:  # bands are then matched by their index, so bad ones need one
         spectra = np.zeros((len(learned), len(axis)))
         spectra[:, axis.good] = learned
         learned = spectra
@@ -370,7 +379,7 @@ def _threshold_rule(
     seed: int,
     *,
     tails: bool = False,
-) -> Rule:
+) -> MaskRule:
     sign = 1 if keep == "above" else -1
     if isinstance(threshold, str):
         values = sign * score(_sample(cube, seed, bands))
@@ -384,4 +393,4 @@ def _threshold_rule(
         values = sign * score(rows)
         return (values > level) & (values < np.inf)
 
-    return Rule(bands, keeps)
+    return MaskRule(bands, keeps)

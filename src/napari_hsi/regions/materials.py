@@ -10,7 +10,7 @@ import xarray as xr
 from napari_hsi.algorithms.kmeans import closeness, kmeans, nearest
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import are_fractions, kind_of
-from napari_hsi.core.sampling import grid_places, sample_grid
+from napari_hsi.core.sampling import grid_indices, sample_grid
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 PIXELS = 6400
@@ -95,7 +95,7 @@ class Scene:
         _, height, width = cube.shape
         lines = int(np.clip(math.sqrt(PIXELS * height / width), 16, 256))
         shape = lines, PIXELS // min(lines, height)
-        size = tuple(map(len, grid_places(cube.shape, shape)))
+        size = tuple(map(len, grid_indices(cube.shape, shape)))
         image = sample_grid(cube, axis.good_bands, shape).reshape(*size, -1)
         valid = np.isfinite(image @ np.ones(image.shape[2], np.float32))
         if valid.sum() < 2 * CLUSTERS:
@@ -121,7 +121,7 @@ class Scene:
 
     @property
     def bands(self) -> Indices:
-        """The places of the bands that the spectra hold."""
+        """The indices of the bands that the spectra hold."""
         return self.full_axis.good_bands
 
     @cached_property
@@ -232,10 +232,10 @@ class _Edges:
 
     @classmethod
     def of(cls, clusters: Indices, colours: Floats) -> "_Edges":
-        count, places = int(clusters.max()) + 1, np.arange(clusters.size).reshape(clusters.shape)
+        count, indices = int(clusters.max()) + 1, np.arange(clusters.size).reshape(clusters.shape)
         sizes = np.linalg.norm(np.subtract(*_neighbours(colours)), axis=1)
         inside = np.isfinite(sizes)
-        sizes, pixels = sizes[inside], [side[inside] for side in _neighbours(places)]
+        sizes, pixels = sizes[inside], [side[inside] for side in _neighbours(indices)]
         one, other = (clusters.flat[side] for side in pixels)
         same = one == other
         noise = np.bincount(one[same], sizes[same], count) / np.bincount(

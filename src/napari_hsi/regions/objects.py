@@ -125,7 +125,7 @@ def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silen
     def sum_block(block: Block) -> list[tuple[Indices, Floats, Indices]]:
         piece = objects[block.window].ravel()
         tiles = block.spectra(bands, (piece != 0).reshape(block.shape))
-        return [_sums(spectra, piece[places], axis.good) for places, spectra in tiles]
+        return [_sums(spectra, piece[indices], axis.good) for indices, spectra in tiles]
 
     sums, counts = np.zeros((len(numbers), len(axis))), np.zeros(len(numbers), int)
     for tiles in collect_blocks(
@@ -186,9 +186,9 @@ def _numbered(objects: Any) -> Indices:
 
 def _pixels(objects: Indices) -> tuple[Indices, Indices, Indices, Indices]:
     """Return the objects' rows and columns, the distinct numbers, and each pixel's among them."""
-    places = np.flatnonzero(objects != 0)
-    ys, xs = np.divmod(places, objects.shape[1])
-    return ys, xs, *_distinct(objects.ravel()[places])
+    indices = np.flatnonzero(objects != 0)
+    ys, xs = np.divmod(indices, objects.shape[1])
+    return ys, xs, *_distinct(objects.ravel()[indices])
 
 
 def _distinct(numbers: Indices) -> tuple[Indices, Indices]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hsi.algorithms.kmeans import closeness, nearest, side
 from napari_hsi.core.typing import Flags, Floats, Indices
-from napari_hsi.regions.populations import Rule, are_apart, otsu
+from napari_hsi.regions.populations import MaskRule, are_apart, otsu
 
 DEEP_SHADE = 0.2
 """A cluster with less than this share of the plant's brightness is background lit by it."""
@@ -30,7 +30,7 @@ def choose_plant(sample: Floats, centres: Floats, rank: Callable[[Floats], Float
     return plant if are_apart(side(sample, one, other), plant[labels]) else None
 
 
-def nearest_rule(bands: Indices, centres: Floats, plant: Flags) -> Rule:
+def nearest_rule(bands: Indices, centres: Floats, plant: Flags) -> MaskRule:
     """Return the rule that keeps the pixels whose nearest centre is plant."""
     ours, others = centres[plant], centres[~plant]
 
@@ -42,7 +42,7 @@ def nearest_rule(bands: Indices, centres: Floats, plant: Flags) -> Rule:
             lead = scores[plant].max(axis=0) - scores[~plant].max(axis=0)
         return (lead > 0) & (lead < np.inf)
 
-    return Rule(bands, keeps)
+    return MaskRule(bands, keeps)
 
 
 def angles(rows: Floats, reference: Floats) -> Floats:

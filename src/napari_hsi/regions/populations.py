@@ -24,7 +24,7 @@ BLUE, GREEN, RED, SHOULDER, PLATEAU = (430, 505), (530, 575), (650, 685), (742, 
 
 
 @dataclass(frozen=True)
-class Rule:
+class MaskRule:
     """A fitted mask: the bands to read, and which (pixel, band) rows of them to keep."""
 
     bands: Indices
@@ -41,8 +41,8 @@ def otsu(values: Floats) -> float:
     ordered = np.sort(values).astype(float)
     below = np.arange(1, len(ordered))
     between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])
-    place = int(between.argmax())
-    return float(ordered[place : place + 2].mean())
+    index = int(between.argmax())
+    return float(ordered[index : index + 2].mean())
 
 
 def find_threshold(values: Floats, method: str, *, tails: bool, seed: int) -> float | None:
@@ -86,7 +86,7 @@ def are_apart(values: Floats, upper: Flags, *, tails: bool = True) -> bool:
 class LeafTest:
     """Recognises living leaves from two stretches of the spectrum."""
 
-    places: Indices
+    indices: Indices
     """Among the good bands: first those where a leaf is dark, then those where it is bright."""
     n_dark: int
     contrast: float
@@ -109,7 +109,7 @@ class LeafTest:
         return None
 
     def rise(self, rows: Floats) -> Floats:
-        """Return how much brighter rows of ``places`` are where a leaf is bright."""
+        """Return how much brighter rows of ``indices`` are where a leaf is bright."""
         return rows[:, self.n_dark :].mean(axis=1) - rows[:, : self.n_dark].mean(axis=1)
 
     def surely(self, rows: Floats) -> Flags:
@@ -118,7 +118,7 @@ class LeafTest:
 
     def like_leaves(self, spectra: Floats) -> Flags:
         """Mark the mean spectra that pass. Blue plastic has a red edge too, and dye a later one."""
-        found = self(spectra[:, self.places]) & ~is_blue(self.axis, spectra)
+        found = self(spectra[:, self.indices]) & ~is_blue(self.axis, spectra)
         red, edge, top = (_mean_in(self.axis, spectra, *span) for span in (RED, SHOULDER, PLATEAU))
         if red is None or edge is None or top is None:
             return found
@@ -149,16 +149,16 @@ def _mean_in(axis: Axis, spectra: Floats, low: float, high: float) -> Floats | N
     return spectra[:, inside].mean(axis=1) if inside.any() else None
 
 
-def one_population(axis: Axis, sample: Floats) -> Rule:
+def one_population(axis: Axis, sample: Floats) -> MaskRule:
     """Return the rule for a scene that does not part in two: keep what looks like leaf."""
     test = LeafTest.fit(axis, sample)
     found = "The method finds no split into plant and background"
-    if test is not None and (passing := test(sample[:, test.places])).mean() > 0.5:
+    if test is not None and (passing := test(sample[:, test.indices])).mean() > 0.5:
         mean = sample[passing].mean(axis=0)[None]
         blue = is_blue(test.axis, mean - 0.9 * mean.min(), handicap=1.3)
         test = test if (test.like_leaves(mean) & ~blue)[0] else None
     if test is None:
         note = f"{found}, so the mask is empty. If the sample fills the image, use no mask."
-        return Rule(axis.good_bands[:1], lambda rows: np.zeros(len(rows), bool), note)
+        return MaskRule(axis.good_bands[:1], lambda rows: np.zeros(len(rows), bool), note)
     note = f"{found}, so only pixels with the spectrum of a living leaf are kept."
-    return Rule(axis.good_bands[test.places], test, note)
+    return MaskRule(axis.good_bands[test.indices], test, note)

@@ -12,7 +12,7 @@ import numpy as np
 
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.regions.materials import NearestMaterial, Scene
-from napari_hsi.regions.populations import LeafTest, Rule, is_blue, one_population
+from napari_hsi.regions.populations import LeafTest, MaskRule, is_blue, one_population
 
 PLAIN = 0.09
 """The angle in radians within which a spectrum has no colour of its own."""
@@ -25,7 +25,7 @@ FEWEST_PIXELS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Foreground:
     """What each material of a scene is."""
 
     scene: Scene
@@ -46,17 +46,17 @@ class Finding:
         """The sample in the thumbnail."""
         return self.sample[self.scene.image] & self.scene.valid
 
-    def rule(self) -> Rule:
+    def rule(self) -> MaskRule:
         """Return the mask's rule for any pixel of the scene."""
         scene, ours = self.scene, self.sample[self.scene.material_of]
         if self.is_split:
             sample = np.vstack([scene.centres[ours], self.examples])
-            return Rule(scene.bands, NearestMaterial(scene.space, sample, scene.centres[~ours]))
+            return MaskRule(scene.bands, NearestMaterial(scene.space, sample, scene.centres[~ours]))
         if self.sample.all():
-            return Rule(scene.bands, lambda rows: np.isfinite(rows.sum(axis=1)))
+            return MaskRule(scene.bands, lambda rows: np.isfinite(rows.sum(axis=1)))
         return one_population(scene.full_axis, scene.spectra)
 
-    def agrees_with(self, rule: Rule) -> bool:
+    def agrees_with(self, rule: MaskRule) -> bool:
         """Say whether another rule keeps the same things, give or take their edges."""
         from scipy import ndimage
 
@@ -67,7 +67,7 @@ class Finding:
         return bool(wrong.sum() <= DISAGREEMENT * kept.sum() <= (kept & theirs).sum() / 5)
 
 
-def find_sample(scene: Scene, examples: Floats | None = None) -> Finding:
+def find_sample(scene: Scene, examples: Floats | None = None) -> Foreground:
     """Decide what the sample is. ``examples`` are spectra that are known to belong to it."""
     examples = scene.centres[:0] if examples is None else examples.astype(np.float32)
     layout = _Layout(scene)
@@ -76,7 +76,7 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Finding:
     if leaves[first] or known[first]:
         # The sample fills the frame. What shows through it is background if it is plain.
         sample = known | (leaves | ~layout.is_plain) & leaves[first]
-        return Finding(scene, sample, ~sample, layout.is_natural, examples)
+        return Foreground(scene, sample, ~sample, layout.is_natural, examples)
     plain = layout.plain(first) & ~leaves
     ground |= layout.shades_of(first) & ~known & ~leaves
     rest = ~ground & (scene.areas >= FEWEST_PIXELS)
@@ -86,7 +86,7 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Finding:
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
     sample |= layout.plain_samples(rest & plain & ~sample, sample, ground)
     apart = plain & (layout.contact_with(sample) < TOUCHING)
-    return Finding(scene, sample, (ground | apart) & ~sample, layout.is_natural, examples)
+    return Foreground(scene, sample, (ground | apart) & ~sample, layout.is_natural, examples)
 
 
 class _Layout:

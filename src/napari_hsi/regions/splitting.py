@@ -35,7 +35,7 @@ MOST_NOTCHES = 2000
 
 @dataclass(frozen=True)
 class _Notches:
-    places: Floats
+    indices: Floats
     """(notch, 2) rows and columns"""
     headings: Floats
     """Unit vectors that point on into the object."""
@@ -116,30 +116,30 @@ def _find_notches(shape: Flags, arm: int, spacing: Floats) -> _Notches:
         sharpest = ndimage.minimum_filter1d(openings, 2 * arm + 1, mode="wrap")
         notch = (openings == sharpest) & (openings < NOTCH)
         found.append((points[notch] / spacing, _unit(-(back + on)[notch]), openings[notch]))
-    places, headings, openings = map(np.concatenate, zip(*found, strict=True))
+    indices, headings, openings = map(np.concatenate, zip(*found, strict=True))
     angle = np.angle(doubled) / 2
-    return _Notches(places, headings, openings, np.array([np.cos(angle), np.sin(angle)]))
+    return _Notches(indices, headings, openings, np.array([np.cos(angle), np.sin(angle)]))
 
 
 def _cut_seams(shape: Flags, depth: Floats, spacing: Floats) -> Flags:
     arm = max(round(depth[shape].mean() / 2), 3)
     notches, cut = _find_notches(shape, arm, spacing), shape.copy()
-    if len(notches.places) > MOST_NOTCHES:
+    if len(notches.indices) > MOST_NOTCHES:
         return cut
-    places, forwards = notches.places, notches.headings @ notches.grain
+    indices, forwards = notches.indices, notches.headings @ notches.grain
     starts, ends = np.flatnonzero(forwards > 0.4), np.flatnonzero(forwards < -0.4)
-    offsets = (places[ends] - places[starts, None]) * spacing
+    offsets = (indices[ends] - indices[starts, None]) * spacing
     length, aside = offsets @ notches.grain, offsets @ (notches.grain[::-1] * [1, -1])
     possible = np.abs(aside) < 1.5 + np.tan(ASKEW) * length
     costs = np.where(possible & (length > 0), aside**2 + length / 4, 1e6)
     wedges = (notches.openings < WEDGE) & (np.abs(forwards) > np.cos(ASKEW))
     for one, other in zip(*linear_sum_assignment(costs), strict=True):
-        path = _path(places[starts[one]], places[ends[other]], shape)
+        path = _path(indices[starts[one]], indices[ends[other]], shape)
         if costs[one, other] < 1e6 and shape[path].sum() >= 0.9 * len(path[0]) - 4:
             cut[path] = wedges[starts[one]] = wedges[ends[other]] = False
     for one in np.flatnonzero(wedges):
         heading = notches.grain * np.sign(forwards[one])
-        ys, xs = _path(places[one], places[one] + _unit(heading / spacing) * sum(cut.shape), cut)
+        ys, xs = _path(indices[one], indices[one] + _unit(heading / spacing) * sum(cut.shape), cut)
         end = 3 + np.argmin(np.append(cut[ys, xs][3:], False))
         cut[ys[:end], xs[:end]] = False
     return cut

@@ -15,7 +15,7 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.io.envi.reader import INTERLEAVES
 from napari_hsi.io.save import save_cube
-from napari_hsi.samples.canvas import Canvas
+from napari_hsi.samples.canvas import Cloth
 from napari_hsi.samples.optics import CLOTH, absorption, bell, drift, reflectance
 
 NOTICE = "Simulated by napari-hsi. These are not measurements."
@@ -58,7 +58,7 @@ class LineScanner:
         self,
         folder: Path,
         name: str,
-        scenes: Iterable[Canvas],
+        scenes: Iterable[Cloth],
         height: int,
         legend: Legend,
         *,
@@ -88,7 +88,7 @@ class LineScanner:
         progress(height, height, f"Simulating {name}")
         return SimulatedScan(path, white, dark, truth_path, legend)
 
-    def _scan(self, scene: Canvas) -> Iterator[Array]:
+    def _scan(self, scene: Cloth) -> Iterator[Array]:
         """Yield uint16 (y, band, x) strips. Most pixels are cloth, so that is drawn first."""
         cloth = self.gain * reflectance(CLOTH, self.absorbers)[:, None]
         spread = _noise_level(cloth * scene.shade.mean())
@@ -105,7 +105,7 @@ class LineScanner:
             self._draw_objects(strip, scene, top)
             yield strip
 
-    def _draw_objects(self, strip: Array, scene: Canvas, top: int) -> None:
+    def _draw_objects(self, strip: Array, scene: Cloth, top: int) -> None:
         gain, dark = self.gain.T.copy(), self.dark.T.copy()
         noise = sliding_window_view(self.noise, len(self.wavelengths))
         rows, cols = np.nonzero(scene.covered[top : top + len(strip)])

@@ -27,7 +27,7 @@ class Stroke:
         return 0.62 + 0.36 * np.sqrt(1 - self.across**2) + 0.12 * self.facing
 
 
-class Canvas:
+class Cloth:
     """Dark woven cloth on which things are laid."""
 
     def __init__(self, height: int, width: int, rng: np.random.Generator) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_hsi.core.typing import Floats
-from napari_hsi.samples.canvas import Canvas, wander
+from napari_hsi.samples.canvas import Cloth, wander
 from napari_hsi.samples.optics import material, tissue, varied
 
 CROPS = {
@@ -16,9 +16,9 @@ _GAINED = material(carotenoid=2.5, anthocyanin=0.25, brown=0.35)
 
 def seedling_scene(
     height: int, width: int, leaf: Floats, severity: float, rng: np.random.Generator
-) -> Canvas:
+) -> Cloth:
     """Return blades fanning out from the bottom. ``severity`` runs from 0 (healthy) to about 1."""
-    canvas = Canvas(height, width, rng)
+    canvas = Cloth(height, width, rng)
     for lean in rng.permutation(np.linspace(-1, 1, 9)):
         foot = complex(width * (0.5 + 0.22 * lean + rng.normal(0, 0.02)), 0.97 * height)
         heading = -np.pi / 2 + 0.3 * lean * min(width / height, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Floats
-from napari_hsi.samples.canvas import Canvas, wander
+from napari_hsi.samples.canvas import Cloth, wander
 from napari_hsi.samples.optics import material, tissue, varied
 
 SOUND, INFESTED = 1, 2
@@ -19,9 +19,9 @@ _GAINED = material(brown=0.55, dry_matter=0.16)
 
 def spear_scene(
     height: int, width: int, count: int, flesh: Floats, rng: np.random.Generator, *, touching: bool
-) -> Canvas:
+) -> Cloth:
     """Return spears that lie across the scan, each with its thick base to the left or right."""
-    canvas = Canvas(height, width, rng)
+    canvas = Cloth(height, width, rng)
     lane = height / count
     radius = min(0.27 * lane, 0.045 * width)
     classes = rng.permutation((np.arange(count) + rng.integers(2)) % 2 + SOUND)
@@ -39,9 +39,9 @@ def spear_scene(
     return canvas
 
 
-def _lay_spear(canvas: Canvas, path: Floats, radius: float, flesh: Floats, value: int) -> None:
-    place = np.linspace(0, 1, len(path))
-    outline = np.interp(place, [0, 0.5, 0.84, 0.91, 1], [1, 0.78, 0.5, 0.66, 0.18])
+def _lay_spear(canvas: Cloth, path: Floats, radius: float, flesh: Floats, value: int) -> None:
+    index = np.linspace(0, 1, len(path))
+    outline = np.interp(index, [0, 0.5, 0.84, 0.91, 1], [1, 0.78, 0.5, 0.66, 0.18])
     spear = canvas.stroke(path, radius * outline)
     along = spear.along[:, None]
     scales = np.maximum(np.sin(45 * along**1.6 + 3 * spear.facing[:, None]), 0) ** 8

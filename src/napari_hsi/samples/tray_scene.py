@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.samples.canvas import Canvas, wander
+from napari_hsi.samples.canvas import Cloth, wander
 from napari_hsi.samples.optics import GRIT, PANEL, PLASTIC, tissue, varied
 
 HOST = 1
@@ -39,14 +39,14 @@ def tray_scenes(
     panel: bool,
     foreign_object: bool,
     blemishes: bool,
-) -> Iterator[Canvas]:
+) -> Iterator[Cloth]:
     """Yield a tray from top to bottom, in sections so that a long one needs little memory."""
     tissues = {value: varied(base, 0.03, rng) for value, base in _TISSUES.items()}
     count = min(-(-height * width // _SECTION_PIXELS), height)
     panel_rows = max(round(PANEL_SHARE * height), 1) if panel else 0
     edges = np.linspace(0, height, count + 1).astype(int)
     for number in range(count):
-        canvas = Canvas(int(edges[number + 1] - edges[number]), width, rng)
+        canvas = Cloth(int(edges[number + 1] - edges[number]), width, rng)
         _grow(canvas, {value: tissues[value] for value in classes}, plant_share)
         if blemishes:
             _blemish(canvas, tissues[HOST])
@@ -56,20 +56,20 @@ def tray_scenes(
         yield canvas
 
 
-def _grow(canvas: Canvas, tissues: dict[int, Floats], share: float) -> None:
+def _grow(canvas: Cloth, tissues: dict[int, Floats], share: float) -> None:
     """Add a host and two strands of each dodder, again and again, until the share is covered."""
     rng, (height, width) = canvas.rng, canvas.shape
     size = min(0.9 * min(height, width), 1.75 * np.sqrt(share * height * width), 420)
     dodders = [value for value in tissues if value != HOST]
     turns = [HOST, *dodders, *dodders]
-    first_place = rng.uniform(0.4, 0.6)
+    first_index = rng.uniform(0.4, 0.6)
     for number, value in zip(range(_MOST_PLANTS), cycle(turns)):
         if number > len(dodders) and np.count_nonzero(canvas.labels) >= share * height * width:
             break
         if value == HOST:
             # Steps of the golden ratio, and of its like in two dimensions, spread plants evenly.
             shoot = number // len(turns)
-            x, y = (first_place + 0.618 * shoot) % 1, (0.5 + 0.755 * shoot) % 1
+            x, y = (first_index + 0.618 * shoot) % 1, (0.5 + 0.755 * shoot) % 1
             stem = wander(0, rng.uniform(0, 2 * np.pi), 0.85 * size, 0.2, rng)
             room = [max(side - 0.7 * size, 0.3 * side) for side in (width, height)]
             centre = complex(width / 2 + (x - 0.5) * room[0], height / 2 + (y - 0.5) * room[1])
@@ -82,16 +82,16 @@ def _grow(canvas: Canvas, tissues: dict[int, Floats], share: float) -> None:
                 _lay_dodder(canvas, stem, size, own, value)
 
 
-def _lay_host(canvas: Canvas, stem: Array, size: float, own: Floats) -> None:
+def _lay_host(canvas: Cloth, stem: Array, size: float, own: Floats) -> None:
     rng, along = canvas.rng, np.linspace(0, 1, len(stem))
     stroke = canvas.stroke(stem, size * (0.014 - 0.006 * along))
     canvas.lay(stroke, own, stroke.rounded, HOST)
     blade = np.clip((along - 0.14) / 0.86, 0, 1)
     outline = np.sin(np.pi * blade**0.72)
-    for number, place in enumerate([0.15, 0.3, 0.48, 0.64, 0.8, 0.98]):
-        at = int(place * (len(stem) - 2))
-        angle = np.angle(stem[at + 1] - stem[at]) + (-1) ** number * rng.normal(1.2 - place**3, 0.1)
-        length = size * rng.uniform(0.28, 0.35) * (1.1 - 0.4 * place)
+    for number, index in enumerate([0.15, 0.3, 0.48, 0.64, 0.8, 0.98]):
+        at = int(index * (len(stem) - 2))
+        angle = np.angle(stem[at + 1] - stem[at]) + (-1) ** number * rng.normal(1.2 - index**3, 0.1)
+        length = size * rng.uniform(0.28, 0.35) * (1.1 - 0.4 * index)
         midrib = wander(stem[at], angle, length, 0.15, rng)
         leaf = canvas.stroke(midrib, length * (0.012 + 0.2 * outline))
         ribs = np.cos(2 * np.pi * (7 * leaf.along - 1.1 * leaf.across))
@@ -101,7 +101,7 @@ def _lay_host(canvas: Canvas, stem: Array, size: float, own: Floats) -> None:
         canvas.lay(leaf, paler, shade, HOST)
 
 
-def _lay_dodder(canvas: Canvas, stem: Array, size: float, own: Floats, value: int) -> None:
+def _lay_dodder(canvas: Cloth, stem: Array, size: float, own: Floats, value: int) -> None:
     """Lay a strand that coils round a stretch of the stem and then reaches out."""
     rng = canvas.rng
     start = rng.integers(len(stem) - 24)
@@ -127,12 +127,12 @@ def _lay_dodder(canvas: Canvas, stem: Array, size: float, own: Floats, value: in
     canvas.glare[where] = 0.005 * np.exp(-(((stroke.facing - 0.35) / 0.25) ** 2))
 
 
-def _reflected(places: Floats, size: int) -> Floats:
+def _reflected(indices: Floats, size: int) -> Floats:
     last = max(size - 1, 1)
-    return last - np.abs(places % (2 * last) - last)
+    return last - np.abs(indices % (2 * last) - last)
 
 
-def _blemish(canvas: Canvas, leaf: Floats) -> None:
+def _blemish(canvas: Cloth, leaf: Floats) -> None:
     """Add glints to the plants, and grit and crumbs of leaf to the cloth."""
     chance = canvas.rng.random(canvas.shape, np.float32)
     canvas.glare[(chance < 0.002) & (canvas.labels > 0)] = 0.12
@@ -141,7 +141,7 @@ def _blemish(canvas: Canvas, leaf: Floats) -> None:
     canvas.put(np.nonzero((chance > 1 - rarity) & ~canvas.covered), leaf, 0.8)
 
 
-def _drop_tag(canvas: Canvas) -> None:
+def _drop_tag(canvas: Cloth) -> None:
     """Add a blue plastic tag, which belongs to no class."""
     height, width = canvas.shape
     size = min(height, width, 420)

@@ -102,10 +102,10 @@ def _apply(data: xr.DataArray, step: Step) -> xr.DataArray:
     attrs = data.attrs.copy() if kind else with_kind(data.attrs, None)
     if isinstance(step, BandPick) and not history.steps:
         # Nothing depends on the bands that go, so the result counts as unprocessed.
-        places = step.places(Axis.of(data))
+        indices = step.indices(Axis.of(data))
         if data.dims != DIMS or (source := source_of(data)) is None:
-            return data.isel(wavelength=places)
-        subset = Subset.of_bands(source, places)
+            return data.isel(wavelength=indices)
+        subset = Subset.of_bands(source, indices)
         return lazy_cube(subset, axis.coords() | other_coords(data), attrs, chunks_of(data))
     attrs |= History((*history.steps, step), history.original_axis).attrs()
     return transformed(data, chain, axis, attrs)

@@ -13,7 +13,7 @@ from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of, with_kind
 from napari_hsi.core.lazy import source_of
-from napari_hsi.core.sampling import grid_places, sample_grid, spread_bands, with_check
+from napari_hsi.core.sampling import grid_indices, sample_grid, spread_bands, with_check
 from napari_hsi.core.typing import Flags, Floats, Indices, PathLike
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.spectra.flat_field import FlatField, flat_fielded
@@ -194,8 +194,8 @@ def _with_unlit_bands_marked(
     cube: xr.DataArray, flat_field: FlatField, span: Floats, unusable: Flags
 ) -> xr.DataArray:
     good, dead = Axis.of(cube).good, dead_bands(unusable.reshape(len(cube), -1).T)
-    thinned = span[:, :: span.shape[1] // 4 + 1, :: span.shape[2] // 16 + 1]
-    light = np.nan_to_num(thinned).reshape(len(cube), -1).mean(axis=1)
+    strided = span[:, :: span.shape[1] // 4 + 1, :: span.shape[2] // 16 + 1]
+    light = np.nan_to_num(strided).reshape(len(cube), -1).mean(axis=1)
     usual = np.quantile(light, 0.9)
     faint = good & ~dead & (light < FAINT * usual)
     dim = np.flatnonzero(good & ~dead & (light < DIM * usual))
@@ -207,9 +207,9 @@ def _with_unlit_bands_marked(
 
 def _reflectance(values: Floats, cube: xr.DataArray, field: FlatField, bands: Indices) -> Floats:
     """Calibrate what ``sample_grid`` read."""
-    lines, columns = grid_places(cube.shape)
-    places = bands, lines.repeat(len(columns))[:, None], np.tile(columns, len(lines))[:, None]
-    dark, gain = (np.broadcast_to(level, cube.shape)[places] for level in (field.dark, field.gain))
+    lines, columns = grid_indices(cube.shape)
+    indices = bands, lines.repeat(len(columns))[:, None], np.tile(columns, len(lines))[:, None]
+    dark, gain = (np.broadcast_to(level, cube.shape)[indices] for level in (field.dark, field.gain))
     return (values - dark) * gain
 
 

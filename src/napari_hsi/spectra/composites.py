@@ -63,8 +63,8 @@ def composite(
         limits = _common_limits(cube, bands) if one_scale else contrast_limits(cube, bands)
     if step > 1:
         cube = cube[:, *(to_slice(range(0, size, step)) for size in cube.shape[1:])]
-    cube, places = _narrowed(cube, bands)
-    layers = map_blocks(_Painter(places, limits), cube, dtype=np.float32, layers=3)
+    cube, indices = _narrowed(cube, bands)
+    layers = map_blocks(_Painter(indices, limits), cube, dtype=np.float32, layers=3)
     picture = image_like(cube, layers, "composite", rgb=["red", "green", "blue"])
     return picture.transpose("y", "x", "rgb").assign_attrs(
         bands_used=axis.positions[bands].tolist()
@@ -72,7 +72,7 @@ def composite(
 
 
 def composite_bands(axis: Axis, which: Which = "natural") -> Indices:
-    """Return the places of the red, green and blue bands.
+    """Return the indices of the red, green and blue bands.
 
     A named composite always succeeds: data that lack its wavelengths get the SWIR composite, or
     else three bands spread over the good ones. Wavelengths that are given must be there.
@@ -102,13 +102,13 @@ def _narrowed(cube: xr.DataArray, bands: Indices) -> tuple[xr.DataArray, Indices
     """Where only dask can compute the cube, let it skip the chunks that hold none of the bands."""
     if source_of(cube) is not None:
         return cube, bands
-    distinct, places = np.unique(bands, return_inverse=True)
-    return cube[distinct], places
+    distinct, indices = np.unique(bands, return_inverse=True)
+    return cube[distinct], indices
 
 
 def _sample(cube: xr.DataArray, bands: Indices) -> Floats:
-    cube, places = _narrowed(cube, bands)
-    distinct, order = np.unique(places, return_inverse=True)
+    cube, indices = _narrowed(cube, bands)
+    distinct, order = np.unique(indices, return_inverse=True)
     return sample_spectra(cube, SAMPLE_SIZE, distinct)[:, order].astype(float)
 
 
@@ -141,9 +141,9 @@ class _Painter:
         picture = np.empty((3, *block.shape), np.float32)
         for part, rows in strips(block.rows, 3 * block.shape[1]):
             window = block.source.read(distinct, rows, block.cols)
-            for channel, place in enumerate(order):
+            for channel, index in enumerate(order):
                 values = picture[channel, part]
-                values[...] = window[place]
+                values[...] = window[index]
                 if self.limits is not None:
                     _stretch(values, *self.limits[channel].tolist())
         return picture

@@ -31,9 +31,9 @@ class FlatField:
     def fill(self, result: Floats, counts: Array, bands: Indices, rows: slice, cols: slice) -> None:
         """Calibrate a (band, y, x) window into ``result``."""
         dark, gain = self._pixel_major if is_pixel_major(result) else (self.dark, self.gain)
-        place = (slice(None), *self._within(rows, cols, slice(None)))
+        index = (slice(None), *self._within(rows, cols, slice(None)))
         dark, gain = (
-            np.broadcast_to(take_bands(level[place], bands), result.shape) for level in (dark, gain)
+            np.broadcast_to(take_bands(level[index], bands), result.shape) for level in (dark, gain)
         )
         for part, _ in strips(rows, result[:, 0].size):
             result[:, part] = counts[:, part]
@@ -41,8 +41,8 @@ class FlatField:
 
     def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Calibrate (pixel, band) rows in place."""
-        place, which = self._within(ys, xs, 0), as_slice(bands)
-        dark, gain = (level.transpose(1, 2, 0)[place][..., which] for level in self._pixel_major)
+        index, which = self._within(ys, xs, 0), as_slice(bands)
+        dark, gain = (level.transpose(1, 2, 0)[index][..., which] for level in self._pixel_major)
         return _correct(counts, dark, gain)
 
     def _within(self, rows: Any, cols: Any, everywhere: Any) -> tuple[Any, Any]:

@@ -128,7 +128,7 @@ _SUMMARIES: dict[str, Callable[..., Any]] = {
 class _Token:
     kind: str | None
     text: str
-    place: int
+    index: int
 
 
 class _Parser:
@@ -264,7 +264,7 @@ class _Parser:
         token = self.ahead[-1]
         found = "ends" if token.kind == "end" else f"has {_shown(token.text)}"
         return RecipeError(
-            f"The formula {_shown(self.text)} {found} at character {token.place + 1}, "
+            f"The formula {_shown(self.text)} {found} at character {token.index + 1}, "
             f"where it needs {wanted}."
         )
 

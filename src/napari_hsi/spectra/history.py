@@ -51,7 +51,7 @@ class History:
         unmatched, skipped, position = list(self.steps), [], 0
         for step in wanted:
             later = range(position, len(self.steps))
-            found = next((place for place in later if _same(step, self.steps[place])), None)
+            found = next((index for index in later if _same(step, self.steps[index])), None)
             if found is None:
                 skipped.append(step)
                 continue
@@ -67,7 +67,7 @@ class History:
     def _has_no_effect(self, step: Step) -> bool:
         axis = self.original_axis
         return (
-            isinstance(step, BandPick) and np.isin(axis.good_bands, step.places(axis)).all().item()
+            isinstance(step, BandPick) and np.isin(axis.good_bands, step.indices(axis)).all().item()
         )
 
     def _conflict(self, wanted: tuple[Step, ...]) -> RecipeError:

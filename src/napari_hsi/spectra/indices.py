@@ -61,14 +61,14 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
 
 
 def index_function(axis: Axis, name_or_formula: str) -> tuple[Indices, Callable[[Floats], Floats]]:
-    """Return the places of the bands to read, in order, and the index of (pixel, band) rows."""
+    """Return the indices of the bands to read, in order, and the index of (pixel, band) rows."""
     formula = check_formula(name_or_formula)
     purpose = _catalogue_name(name_or_formula) or "The formula"
-    places = {term: _places(term, axis, purpose) for term in formula.terms}
-    _refuse_shared_bands(places, axis, purpose)
-    bands = np.unique(np.concatenate(list(places.values())))
+    indices = {term: _indices(term, axis, purpose) for term in formula.terms}
+    _refuse_shared_bands(indices, axis, purpose)
+    bands = np.unique(np.concatenate(list(indices.values())))
     columns: dict[Term, Indices] = {
-        term: np.searchsorted(bands, found) for term, found in places.items()
+        term: np.searchsorted(bands, found) for term, found in indices.items()
     }
     return bands, _IndexOfRows(formula, columns)
 
@@ -92,15 +92,15 @@ def available_indices(axis: Axis | xr.DataArray) -> list[str]:
 
 
 def nearest_band(axis: Axis, wavelength: float, purpose: str) -> int:
-    """Return the place of the good band that stands for a wavelength.
+    """Return the index of the good band that stands for a wavelength.
 
     It may be 10 nm away or, on a coarse camera, half a band's spacing or width, up to 25 nm.
     """
     distance = np.abs(axis.require_wavelengths(purpose) - wavelength)
     if not axis.good.any():
         raise WavelengthError(f"{purpose} needs good bands, and all {len(axis)} are marked bad.")
-    place = np.where(axis.good, distance, np.inf).argmin()
-    width = np.fmax(axis.spacing()[place], 0 if axis.fwhm is None else axis.fwhm[place])
+    number = np.where(axis.good, distance, np.inf).argmin()
+    width = np.fmax(axis.spacing()[number], 0 if axis.fwhm is None else axis.fwhm[number])
     tolerance = float(np.clip(width / 2, TOLERANCE_NM, WIDEST_TOLERANCE_NM))
     return axis.nearest(wavelength, purpose, tolerance=tolerance)
 
@@ -152,11 +152,11 @@ def _catalogue_name(text: str) -> str | None:
     return next((name for name in INDICES if name.lower() == text.strip().lower()), None)
 
 
-def _places(term: Term, axis: Axis, purpose: str) -> Indices:
+def _indices(term: Term, axis: Axis, purpose: str) -> Indices:
     if isinstance(term, Band):
-        return np.array([_place(term, axis, purpose)])
+        return np.array([_index(term, axis, purpose)])
     for end in (term.first, term.last):
-        _place(end, axis, purpose)
+        _index(end, axis, purpose)
     positions = axis.band if term.first.is_number else axis.positions
     inside = axis.good & (positions >= term.first.value) & (positions <= term.last.value)
     if not inside.any():
@@ -167,7 +167,7 @@ def _places(term: Term, axis: Axis, purpose: str) -> Indices:
     return np.flatnonzero(inside)
 
 
-def _place(band: Band, axis: Axis, purpose: str) -> int:
+def _index(band: Band, axis: Axis, purpose: str) -> int:
     if not band.is_number:
         return nearest_band(axis, band.value, purpose)
     found = np.flatnonzero(axis.band == band.value)
@@ -181,14 +181,14 @@ def _place(band: Band, axis: Axis, purpose: str) -> int:
     return int(found[0])
 
 
-def _refuse_shared_bands(places: dict[Term, Indices], axis: Axis, purpose: str) -> None:
+def _refuse_shared_bands(indices: dict[Term, Indices], axis: Axis, purpose: str) -> None:
     first_user: dict[int, Band] = {}
-    for term, (place, *_) in places.items():
+    for term, (number, *_) in indices.items():
         if isinstance(term, Band) and not term.is_number:
-            other = first_user.setdefault(place, term)
+            other = first_user.setdefault(number, term)
             if other != term:
                 raise WavelengthError(
                     f"{purpose} needs separate bands at {other.value:g} and {term.value:g} nm, but "
-                    f"the nearest to both is at {axis.positions[place]:g} nm. "
+                    f"the nearest to both is at {axis.positions[number]:g} nm. "
                     "Use wavelengths that lie further apart."
                 )

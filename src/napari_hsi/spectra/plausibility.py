@@ -86,9 +86,9 @@ def looks_like_absorbance(spectrum: Floats, wavelengths: Floats | None) -> bool:
         return False
     votes = []
     for absorbed, clear, least in ((1930, 1850, 0.05), (1450, 1300, 0.1), (670, 800, 0.3)):
-        places = [np.abs(wavelengths - nm).argmin() for nm in (absorbed, clear)]
-        if np.allclose(wavelengths[places], (absorbed, clear), atol=20):
-            rise = np.subtract(*spectrum[places]) / (np.ptp(spectrum) or 1)
+        indices = [np.abs(wavelengths - nm).argmin() for nm in (absorbed, clear)]
+        if np.allclose(wavelengths[indices], (absorbed, clear), atol=20):
+            rise = np.subtract(*spectrum[indices]) / (np.ptp(spectrum) or 1)
             votes.append(np.sign(rise) * (abs(rise) > least))
     return sum(votes) > 0
 

@@ -231,31 +231,31 @@ def _refuse_other_settings(frames: Frames, title: str, scan: xr.DataArray) -> No
 def _on_bands(frames: Frames, title: str, scan: xr.DataArray) -> Frames:
     ours, theirs = Axis.of(scan), frames.axis
     if ours.wavelengths is not None and theirs.wavelengths is not None:
-        places = np.arange(len(theirs))
+        indices = np.arange(len(theirs))
         if len(theirs) > len(ours):
-            places = np.abs(theirs.wavelengths - ours.wavelengths[:, None]).argmin(axis=1)
+            indices = np.abs(theirs.wavelengths - ours.wavelengths[:, None]).argmin(axis=1)
         tolerance = np.maximum(ours.spacing() / 2, 1)
         if len(theirs) not in (len(ours), file_shape(scan)[0]):
-            tolerance = theirs.spacing()[places] / 10  # cropped in another program, not binned
+            tolerance = theirs.spacing()[indices] / 10  # cropped in another program, not binned
         if (
             len(theirs) < len(ours)
-            or (abs(theirs.wavelengths[places] - ours.wavelengths) > tolerance).any()
+            or (abs(theirs.wavelengths[indices] - ours.wavelengths) > tolerance).any()
         ):
             raise WavelengthError(
                 f"{title} has other wavelengths ({theirs}) than the scan ({ours})."
             )
     elif len(theirs) in (len(ours), file_shape(scan)[0]):
-        places = np.arange(len(theirs))
+        indices = np.arange(len(theirs))
         if np.isin(ours.band, theirs.band).all():
             order = np.argsort(theirs.band)
-            places = order[np.searchsorted(theirs.band[order], ours.band)]
+            indices = order[np.searchsorted(theirs.band[order], ours.band)]
     else:
         raise WavelengthError(
             f"{title} has {len(theirs)} bands, but {name_of(scan)} has {len(scan)}."
         )
-    if np.array_equal(places, np.arange(len(theirs))):
+    if np.array_equal(indices, np.arange(len(theirs))):
         return frames
-    return replace(frames, source=Subset.of_bands(frames.source, places), axis=theirs[places])
+    return replace(frames, source=Subset.of_bands(frames.source, indices), axis=theirs[indices])
 
 
 def _on_columns(frames: Frames, title: str, scan: xr.DataArray) -> Frames:
@@ -266,9 +266,9 @@ def _on_columns(frames: Frames, title: str, scan: xr.DataArray) -> Frames:
     columns = None
     if frames.columns is not None and transform_of(scan) is not None:
         step = frames.columns[1] - frames.columns[0]
-        places = (scan["x"].values - frames.columns[0]) / step
-        if np.allclose(places, round(places[0]) + np.arange(len(places)), 0, 0.01):
-            columns = range(round(places[0]), round(places[0]) + len(places))
+        indices = (scan["x"].values - frames.columns[0]) / step
+        if np.allclose(indices, round(indices[0]) + np.arange(len(indices)), 0, 0.01):
+            columns = range(round(indices[0]), round(indices[0]) + len(indices))
     elif start := scan.attrs.get("first_column", 0) - frames.attrs.get("first_column", 0):
         columns = range(int(start), int(start) + file_width)
     if columns is None or columns.start < 0 or columns.stop > width:

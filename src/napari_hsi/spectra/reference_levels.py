@@ -43,10 +43,10 @@ def _cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
     """Return the rows and columns of a level that a cut of the scan still has."""
     for dimension, name in [(1, "y"), (2, "x")]:
         size = level.shape[dimension]
-        places: Any = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
-        numbered = places.dtype.kind == "i" and places.max() < size
+        indices: Any = scan.coords.variables[name].values if name in scan.coords else np.empty(0)
+        numbered = indices.dtype.kind == "i" and indices.max() < size
         if numbered and 1 < size == file_shape(scan)[dimension]:
-            level = level[:, as_slice(places)] if name == "y" else level[:, :, as_slice(places)]
+            level = level[:, as_slice(indices)] if name == "y" else level[:, :, as_slice(indices)]
         elif size not in (1, scan.shape[dimension]):
             raise DataError(
                 f"The references have {size} pixels in {name}, but this cut of {name_of(scan)} "

@@ -12,7 +12,7 @@ from napari_hsi.core.axis import MAX_BANDS, Axis
 from napari_hsi.core.errors import RecipeError, WavelengthError
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.spectra.transform import Chain, Elementwise, Linear, Pick, Scatter, Transform, Whole
+from napari_hsi.spectra.transform import Chain, Elementwise, Expand, Linear, Pick, Transform, Whole
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,10 @@ class SavitzkyGolay(Step):
         """Return the (input, output) matrix of one run; its ends use the end windows' fits."""
         window = min(self.window, size)
         half, powers = (window - 1) / 2, np.arange(min(self.order, window - 1) + 1)
-        places = (np.arange(window)[:, None] - half) / max(half, 1)
+        indices = (np.arange(window)[:, None] - half) / max(half, 1)
         factors = np.array([math.perm(power, deriv) for power in powers.tolist()])
-        values = factors * places ** np.maximum(powers - deriv, 0) / max(half, 1) ** deriv
-        fits = values @ np.linalg.pinv(places**powers)
+        values = factors * indices ** np.maximum(powers - deriv, 0) / max(half, 1) ** deriv
+        fits = values @ np.linalg.pinv(indices**powers)
         outputs = np.arange(size)
         starts = np.clip(outputs - window // 2, 0, size - window)
         matrix = np.zeros((size, size))
@@ -207,14 +207,14 @@ class BandPick(Step):
     """A step that only leaves bands out."""
 
     @abstractmethod
-    def places(self, axis: Axis) -> Indices:
-        """Return the places of the bands to keep."""
+    def indices(self, axis: Axis) -> Indices:
+        """Return the indices of the bands to keep."""
 
     def bind(self, axis: Axis) -> tuple[Transform, Axis]:
-        places = self.places(axis)
-        if not axis.good[places].any():
+        indices = self.indices(axis)
+        if not axis.good[indices].any():
             raise WavelengthError(f"{self.describe():.80} keeps no good band of {axis}.")
-        return Pick(places), axis[places]
+        return Pick(indices), axis[indices]
 
 
 @dataclass(frozen=True)
@@ -225,7 +225,7 @@ class Crop(BandPick):
     start: float | None = option(None, "Lowest wavelength in nm")
     stop: float | None = option(None, "Highest wavelength in nm")
 
-    def places(self, axis: Axis) -> Indices:
+    def indices(self, axis: Axis) -> Indices:
         wavelengths = axis.require_wavelengths("Cropping by wavelength")
         low = -np.inf if self.start is None else self.start
         high = np.inf if self.stop is None else self.stop
@@ -239,7 +239,7 @@ class DropBadBands(BandPick):
     name: ClassVar[str] = "drop-bad-bands"
     ranges: tuple[tuple[float, float], ...] = option((), "Further (from, to) ranges in nm")
 
-    def places(self, axis: Axis) -> Indices:
+    def indices(self, axis: Axis) -> Indices:
         keep = axis.good.copy()
         for low, high in map(sorted, self.ranges):
             wavelengths = axis.require_wavelengths("Dropping a range")
@@ -254,20 +254,20 @@ class KeepBands(BandPick):
     name: ClassVar[str] = "keep-bands"
     wavelengths: tuple[float, ...] = option((), "In nm; band numbers where the data have none")
 
-    def places(self, axis: Axis) -> Indices:
+    def indices(self, axis: Axis) -> Indices:
         wanted = np.sort(self.wavelengths)
-        places = np.abs(axis.positions - wanted[:, None]).argmin(axis=1)
+        indices = np.abs(axis.positions - wanted[:, None]).argmin(axis=1)
         # A wavelength given twice means both bands of a pair that share it.
-        places = np.minimum(
-            places + np.append(False, np.diff(wanted) == 0)[: len(places)], len(axis) - 1
+        indices = np.minimum(
+            indices + np.append(False, np.diff(wanted) == 0)[: len(indices)], len(axis) - 1
         )
-        far = np.abs(axis.positions[places] - wanted) > axis.spacing()[places] / 2
+        far = np.abs(axis.positions[indices] - wanted) > axis.spacing()[indices] / 2
         if far.any():
             raise WavelengthError(
                 f"The recipe selects a band at {wanted[far][0]:g}; "
-                f"the nearest there is lies at {axis.positions[places][far][0]:g}."
+                f"the nearest there is lies at {axis.positions[indices][far][0]:g}."
             )
-        return np.unique(places)
+        return np.unique(indices)
 
 
 def bind_all(steps: tuple[Step, ...], axis: Axis) -> tuple[Chain, Axis]:
@@ -296,7 +296,7 @@ def _linear(matrix: Floats, axis: Axis) -> tuple[Transform, Axis]:
 
 
 def _on_good_bands(transform: Whole, axis: Axis) -> tuple[Transform, Axis]:
-    return Chain((transform, Scatter(axis.good_bands, len(axis)))), axis
+    return Chain((transform, Expand(axis.good_bands, len(axis)))), axis
 
 
 def _row_means(rows: Floats) -> Floats:

@@ -124,28 +124,28 @@ class Whole(Transform):
 
 
 @dataclass(frozen=True, eq=False)
-class Scatter(Transform):
-    """Put each input at its place among ``size`` outputs; the others are NaN."""
+class Expand(Transform):
+    """Put each input at its index among ``size`` outputs; the others are NaN."""
 
-    places: Indices
+    indices: Indices
     size: int
 
     def __call__(self, rows: Floats) -> Floats:
-        if len(self.places) == self.size and isinstance(as_slice(self.places), slice):
+        if len(self.indices) == self.size and isinstance(as_slice(self.indices), slice):
             return rows
         result = _empty_like(rows, self.size)
         result[...] = np.nan
-        result[:, self.places] = rows[:, : len(self.places)]
+        result[:, self.indices] = rows[:, : len(self.indices)]
         return result
 
     def restricted(self, outputs: Indices) -> tuple[Indices, Transform]:
         origin = np.full(self.size, -1)
-        origin[self.places] = np.arange(len(self.places))
+        origin[self.indices] = np.arange(len(self.indices))
         filled = origin[outputs] >= 0
         if filled.all():
             return origin[outputs], Chain(())
         inputs = origin[outputs][filled] if filled.any() else np.array([0])
-        return inputs, Scatter(np.flatnonzero(filled), len(outputs))
+        return inputs, Expand(np.flatnonzero(filled), len(outputs))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from napari_hsi_cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
     from napari_hsi.core.progress import Progress
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
     from napari_hsi.predict.model import Model
 
 NOTICE = "The trays are simulated, so the score says nothing about real plants."
@@ -49,9 +49,9 @@ def run(
     \b
     napari-hsi demo --view
     """
-    from napari_hsi.learn.extraction.extract import extract
+    from napari_hsi.extraction.extract import extract
+    from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.training import train
-    from napari_hsi.learn.validation.evaluate import evaluate
     from napari_hsi.recipes.recipe import Recipe
     from napari_hsi.samples.simulate import simulate_tray, simulate_trays
 

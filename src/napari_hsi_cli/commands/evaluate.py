@@ -24,8 +24,8 @@ from napari_hsi_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.designs import Transfer
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.designs import Transfer
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 
 def run(
@@ -80,9 +80,9 @@ def run(
     napari-hsi evaluate spears.csv --recipe asparagus --external later.csv
     napari-hsi evaluate new_trays/ --model model.hsi
     """
-    from napari_hsi.learn.validation.designs import Transfer, evaluate_pairwise, evaluate_transfer
-    from napari_hsi.learn.validation.evaluate import evaluate
-    from napari_hsi.learn.validation.external import evaluate_external, evaluate_model
+    from napari_hsi.learn.evaluation.designs import Transfer, evaluate_pairwise, evaluate_transfer
+    from napari_hsi.learn.evaluation.evaluate import evaluate
+    from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
     from napari_hsi.predict.model import load_model
 
     designs = {"external": external, "model": model, "pairwise": pairwise, "transfer": transfer}

@@ -38,8 +38,8 @@ def run(
     from napari_hsi.batch.record import came_with
     from napari_hsi.core.errors import FileError
     from napari_hsi.core.files import locked, refuse_overwriting
+    from napari_hsi.core.table import notes_of
     from napari_hsi.io.tables.files import SAVED_SUFFIXES
-    from napari_hsi.learn.samples import notes_of
 
     output = Output(out, "spectra.csv", lambda path: came_with(record_path(path), path))
     out = output.path

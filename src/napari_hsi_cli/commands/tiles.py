@@ -54,9 +54,9 @@ def run(
     from napari_hsi.core.files import locked
     from napari_hsi.core.ownership import check_output
     from napari_hsi.core.progress import held_at, tracked
+    from napari_hsi.extraction.jobs import labels_beside
     from napari_hsi.io.labels import open_labels
     from napari_hsi.io.save import save_cube
-    from napari_hsi.learn.extraction.jobs import labels_beside
     from napari_hsi.regions.tiles import cut_tiles, cut_trays
 
     if width is not None and size is None:
@@ -64,7 +64,7 @@ def run(
     cube = cubes.open(scan)
     labels = labels or labels_beside(Path(cube.attrs["source"]))
     image = None if labels is None else open_labels(labels, cube)
-    # Each piece carries its places in the scan, by which its labels are cut.
+    # Each piece carries its indices in the scan, by which its labels are cut.
     cube = cube.assign_coords({f"scan_{dim}": (dim, range(cube.sizes[dim])) for dim in "yx"})
     found = cut_trays(cube, mask, min_gap=min_gap) if trays else [cube]
     pieces: dict[str, xr.DataArray] = {}
@@ -90,7 +90,7 @@ def run(
             check_output(path, inputs_of(cube if image is None else image))
         for done, path in enumerate(tracked(list(files), progress, "Saving")):
             save_cube(files[path], path, progress=held_at(progress, done, len(files), "Saving"))
-    tiled = f"{len(pieces)} tiles of " * (size is not None)
+    tiled = f"{len(pieces)} tiles of " if size is not None else ""
     say(f"Wrote {tiled}{len(found)} {'tray' if len(found) == 1 else 'trays'} to {out}")
 
 

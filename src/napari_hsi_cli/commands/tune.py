@@ -56,9 +56,9 @@ def run(
     napari-hsi tune trays/ --recipe cuscuta --split 60/20/20 --out tuned.toml
     napari-hsi tune spectra.csv --label Type --classifier logistic --space C=0.01..100:log
     """
+    from napari_hsi.learn.evaluation.designs import split_table
     from napari_hsi.learn.tuning.spaces import as_space, parse_space
     from napari_hsi.learn.tuning.tune import tune
-    from napari_hsi.learn.validation.designs import split_table
 
     recipe, given = recipes.load(), parse_space(space) if space else None
     as_space(given, recipe.classifier, grid=method == "grid")  # before any cube is read

@@ -9,8 +9,8 @@ from napari_hsi.project.project import Project
 
 @pytest.fixture
 def trained(window, trays):
-    window.bench.edit_recipe(mask="index", classifier="lda")
-    window.bench.sources.add([trays[0].path.parent], labels=True)
+    window.state.edit_recipe(mask="index", classifier="lda")
+    window.state.sources.add([trays[0].path.parent], labels=True)
     window.settle()
     window.click(window.page("Train").main)
     return window
@@ -34,16 +34,16 @@ def gate(monkeypatch):
 
 def test_a_correction_marks_results_stale_and_retraining_shows_the_change(trained, trays):
     window, cube = trained, hsi.open_scan(trays[0].path)
-    page, before = window.page("Check"), window.bench.project.model.predict(cube)
+    page, before = window.page("Check"), window.state.project.model.predict(cube)
     window.click(page.main)
     window.unfold(page.correcting)
-    window.choose(page.label, window.bench.project.legend.names[2])
+    window.choose(page.label, window.state.project.legend.names[2])
     window.layer("paint").brush_size = 25
     window.stroke((15, 10), (15, 70), (45, 70), (45, 10))
     assert page.verdict.stale.isVisible()
     assert window.layer("check").name == "errors (out of date)"
     window.click(page.retrain)
-    changed = hsi.overlays.changed(before, window.bench.project.model.predict(cube)).values
+    changed = hsi.overlays.changed(before, window.state.project.model.predict(cube)).values
     assert changed.any()
     np.testing.assert_array_equal(window.pixels("check"), changed)
     assert window.layer("check").name == "changed"
@@ -54,7 +54,7 @@ def test_a_correction_marks_results_stale_and_retraining_shows_the_change(traine
         window.viewer.layers.remove(layer)
     window.click(page.next)
     window.choose(page.view, "The model's map")
-    np.testing.assert_array_equal(window.pixels("check"), window.bench.project.model.predict(cube))
+    np.testing.assert_array_equal(window.pixels("check"), window.state.project.model.predict(cube))
     window.menu(window.panel.header.project, "New")
     assert not page.verdict.isVisible()
     assert window.layer("check") is None
@@ -68,14 +68,14 @@ def test_misuse_while_scoring_and_searching(trained, gate):
     for _ in range(2):
         window.click(page.main, wait=False)
     window.click(window.panel.header.next, wait=False)
-    window.bench.edit_recipe(scaling="standard")
+    window.state.edit_recipe(scaling="standard")
     window.viewer.window.remove_dock_widget(window.dock)
     gate.set()
     window.open_dock()
     assert gate.count == 1
     assert page.verdict.stale.isVisible()
-    score = window.bench.checking.need_score()
-    errors = hsi.overlays.error_map(score, "tray_02", window.bench.opened.shape)
+    score = window.state.checking.need_score()
+    errors = hsi.overlays.error_map(score, "tray_02", window.state.opened.shape)
     np.testing.assert_array_equal(window.pixels("check"), errors)
 
     page = window.page("Bands")
@@ -83,7 +83,7 @@ def test_misuse_while_scoring_and_searching(trained, gate):
     window.click(page.main, wait=False)
     window.viewer.close()
     gate.set()
-    assert not window.bench.tasks.is_busy()
+    assert not window.state.tasks.is_busy()
 
 
 def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path):
@@ -97,15 +97,15 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
     window.answer("open_file", tmp_path / "lab.csv")
     window.click(window.page("Data").from_sheet)
     window.choose(window.page("Train").source, "column sugar")
-    window.bench.edit_recipe(unit="image", classifier={"name": "pls", "n_components": 2})
+    window.state.edit_recipe(unit="image", classifier={"name": "pls", "n_components": 2})
     window.click(window.page("Train").main)
-    page, recipe = window.page("Check"), window.bench.project.recipe
+    page, recipe = window.page("Check"), window.state.project.recipe
     window.click(page.main)
     score = hsi.evaluate(recipe, hsi.extract(paths, sugar, recipe), leak=True)
     assert page.verdict.sentence.text() == score.summary()
     sample = score.predictions.sort_values("true").iloc[-2]
     window.click_point(page.scatter, sample["true"], sample["predicted"])
-    assert window.bench.entry.name == sample["cube"]
+    assert window.state.entry.name == sample["cube"]
     window.choose(page.view, "Errors")
     error = sample["predicted"] - sample["true"]
     np.testing.assert_allclose(window.pixels("check"), error, atol=1e-4)
@@ -125,9 +125,9 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
 def test_auto_is_searched_once_in_each_fold(trained, monkeypatch):
     from napari_hsi.learn.auto import search
 
-    searches, lda = [], trained.bench.project.recipe
+    searches, lda = [], trained.state.project.recipe
     monkeypatch.setattr(search, "choose_recipe", lambda *a, **k: searches.append(a) or (lda, ""))
-    trained.bench.edit_recipe(classifier="auto")
+    trained.state.edit_recipe(classifier="auto")
     page = trained.page("Check")
     trained.click(page.main)
     assert len(searches) == 3
@@ -141,9 +141,9 @@ def test_auto_is_searched_once_in_each_fold(trained, monkeypatch):
 def test_regions_painted_without_a_mask_are_each_drawn_in_their_own_place(trained):
     window, labels = trained, np.zeros((60, 80), np.uint8)
     labels[5:15, 5:15], labels[40:50, 60:70] = 1, 2
-    for entry in window.bench.project.entries:
-        window.bench.paint(entry.id, labels)
-    window.bench.edit_recipe(mask=None, unit="object")
+    for entry in window.state.project.entries:
+        window.state.paint(entry.id, labels)
+    window.state.edit_recipe(mask=None, unit="object")
     window.click(window.page("Check").main)
     drawn = window.pixels("check")
     assert drawn[10, 10] > 0 < drawn[45, 65]
@@ -151,11 +151,11 @@ def test_regions_painted_without_a_mask_are_each_drawn_in_their_own_place(traine
 
 
 def test_a_cube_that_a_search_saw_gives_no_external_score_when_locked_later(trained):
-    window, bench = trained, trained.bench
-    bench.learning.take_up(bench.project.recipe.replace(scaling="min-max"), bench.project, "F1 1.")
+    window, state = trained, trained.state
+    state.learning.take_up(state.project.recipe.replace(scaling="min-max"), state.project, "F1 1.")
     window.settle()
-    bench.sources.cut([((0, 60), (0, 80))])
-    bench.open_project(bench.save_now())
+    state.sources.cut([((0, 60), (0, 80))])
+    state.open_project(state.save_now())
     window.settle()
     window.menu(window.page("Data").more, "Lock")
     page = window.page("Check")
@@ -168,7 +168,7 @@ def test_a_cube_that_a_search_saw_gives_no_external_score_when_locked_later(trai
 
 
 def test_only_the_first_search_on_the_labels_is_called_honest(trained):
-    window, bench = trained, trained.bench
+    window, state = trained, trained.state
     page = window.page("Check")
     window.unfold(page.comparing)
     designs = page.designs
@@ -178,11 +178,11 @@ def test_only_the_first_search_on_the_labels_is_called_honest(trained):
     assert designs.verdict.sentence.text().startswith("Honest score")
     window.click(designs.use)
     assert not designs.verdict.stale.isVisible()
-    assert bench.design.notice(bench.design.value.recipes) == ""
+    assert state.design.notice(state.design.value.recipes) == ""
 
     window.click(designs.start)
     assert designs.verdict.sentence.text().startswith("Optimistic")
-    assert bench.design.notice(bench.design.value.recipes).startswith("Optimistic")
+    assert state.design.notice(state.design.value.recipes).startswith("Optimistic")
     window.click(designs.use)
     window.click(page.main)
     assert "no honest score" in page.verdict.sentence.text()
@@ -198,19 +198,19 @@ def test_an_overlay_does_not_stay_behind_to_lie_on_another_cube(trained):
 
 
 def test_going_back_to_a_recipe_that_no_search_touched_ends_the_warning(trained):
-    bench = trained.bench
+    state = trained.state
 
     def search(**found):
-        bench.learning.take_up(bench.project.recipe.replace(**found), bench.project, "F1 1.")
+        state.learning.take_up(state.project.recipe.replace(**found), state.project, "F1 1.")
         trained.settle()
 
     search(scaling="min-max")
-    bench.learning.restore_recipe()
-    assert bench.project.pick_in_use is None
+    state.learning.restore_recipe()
+    assert state.project.pick_in_use is None
 
     search(scaling="min-max")
-    bench.edit_recipe(seed=1)
+    state.edit_recipe(seed=1)
     search(pixel_steps=["snv"])
-    bench.learning.restore_recipe()
-    assert bench.project.recipe.scaling is not None
-    assert bench.project.pick_in_use is not None
+    state.learning.restore_recipe()
+    assert state.project.recipe.scaling is not None
+    assert state.project.pick_in_use is not None

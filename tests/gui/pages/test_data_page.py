@@ -45,7 +45,7 @@ def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
     for button, path in [(page.white, scan.white), (page.dark, scan.dark)]:
         window.answer("open_file", path)
         window.click(button)
-    np.testing.assert_array_equal(window.bench.opened.cube, hsi.open_scan(scan.path))
+    np.testing.assert_array_equal(window.state.opened.cube, hsi.open_scan(scan.path))
 
     window.unfold(page.regions)
     window.click(page.as_white)
@@ -54,7 +54,7 @@ def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
     window.stroke((0.8, 9.8), (3, 30), (5.8, 49.8))
     window.click(page.as_white)
     expected = raw.hsi.calibrate(white_region=((1, 6), (10, 50)), dark=scan.dark)
-    np.testing.assert_array_equal(window.bench.opened.cube, expected)
+    np.testing.assert_array_equal(window.state.opened.cube, expected)
 
     window.click(page.draw)
     window.stroke((9.6, -4), (30, 30), (49.6, 70))
@@ -62,7 +62,7 @@ def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
     window.click(page.as_trays)
     window.click(window.panel.header.next)
     assert window.panel.header.count.text() == "2 / 2"
-    np.testing.assert_array_equal(window.bench.opened.cube, expected[:, 60:90, 5:55])
+    np.testing.assert_array_equal(window.state.opened.cube, expected[:, 60:90, 5:55])
 
 
 def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, trays):
@@ -78,7 +78,7 @@ def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, tr
     window.unfold(page.calibration)
     for name, text in {"wavelengths": "407-995", "scale": "10000", "pixel_size_mm": "3, 1"}.items():
         window.type(page.opening.widgets[name].native, text)
-    np.testing.assert_allclose(window.bench.opened.cube, values / 10_000, rtol=1e-6)
+    np.testing.assert_allclose(window.state.opened.cube, values / 10_000, rtol=1e-6)
     assert tuple(window.layer("image").scale) == (3, 1)
     assert page.views.kind.itemText(0) == "Natural colour"
     assert np.nanmax(window.pixels("image")) > 0.8
@@ -118,7 +118,7 @@ def test_files_dropped_on_the_dock_cells_typed_in_and_a_cube_that_has_moved(wind
     cell = table.rows.index(1, 1)
     table.edit(cell)
     window.type(table.indexWidget(cell), " rust ")
-    assert window.bench.project.entries[1].fields == {"class": "rust"}
+    assert window.state.project.entries[1].fields == {"class": "rust"}
 
     shutil.move(tmp_path / "scans", tmp_path / "elsewhere")
     window.click_row(table, 1)
@@ -137,14 +137,14 @@ def test_a_file_of_reflectance_is_not_called_uncalibrated(window, real_data):
 
 
 def test_tiles_keep_their_labels_and_are_held_out_together(window, trays):
-    window.bench.sources.add([tray.path for tray in trays[:2]], labels=True)
+    window.state.sources.add([tray.path for tray in trays[:2]], labels=True)
     window.settle()
     page, cube = window.page("Data"), hsi.open_scan(trays[0].path)
-    before = window.bench.project.table()
+    before = window.state.project.table()
     window.unfold(page.regions)
     window.answer("ask_number", 50)
     window.click(page.as_tiles)
-    project = hsi.open_project(window.bench.save_now())
+    project = hsi.open_project(window.state.save_now())
     for name, tile in zip(project.names[:-1], cube.hsi.tiles(50), strict=True):
         np.testing.assert_array_equal(project.cube(name), tile)
     groups = project.table()["group"].values

@@ -15,7 +15,7 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
     assert not page.main.isEnabled()
     window.drop(scan.path)
     window.click(page.main)
-    assert window.bench.project.recipe.mask.name == "auto"
+    assert window.state.project.recipe.mask.name == "auto"
     window.click(page.compare)
     names = [page.thumbnails.item(n).text() for n in range(page.thumbnails.count())]
     window.click_row(page.thumbnails, names.index("brightness, Otsu"))
@@ -23,7 +23,7 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
 
     drag_line(page.plot, page.threshold, 0.15)
     window.settle()
-    mask = window.bench.project.recipe.mask
+    mask = window.state.project.recipe.mask
     assert mask.threshold == pytest.approx(0.15, abs=0.01)
     window.unfold(page.cleaning)
     cleanup = page.cleanup.slots["cleanup"]
@@ -49,7 +49,7 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
     window.add_class("sound")
     window.click(window.page("Train").labelling.tools["object"])
     window.stroke(centre)
-    np.testing.assert_array_equal(window.bench.labels, numbers == 1)
+    np.testing.assert_array_equal(window.state.labels, numbers == 1)
 
     window.add_class("cloth")
     window.click(window.page("Train").labelling.tools["paint"])
@@ -59,7 +59,7 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
     for button in (page.lvq, page.angle):
         window.click(button)
         assert (window.pixels("mask") == (numbers > 0)).mean() > 0.9
-    assert window.bench.project.recipe.mask.name == "spectral-angle"
+    assert window.state.project.recipe.mask.name == "spectral-angle"
 
 
 def test_the_mask_is_pink_and_a_far_threshold_stays_in_reach(window, trays):
@@ -68,16 +68,16 @@ def test_the_mask_is_pink_and_a_far_threshold_stays_in_reach(window, trays):
     window.click(page.compare)
     window.click_row(page.thumbnails, 1)
     np.testing.assert_allclose(window.layer("mask").get_color(1) * 255, (255, 79, 216, 255), atol=1)
-    window.bench.masking.set_threshold(3)
+    window.state.masking.set_threshold(3)
     window.settle()
     low, high = page.plot.getViewBox().viewRange()[0]
     assert low < 0.5 < page.threshold.value() == 3 < high
 
 
 def test_missing_wavelengths_are_asked_for_in_the_words_of_the_window(window):
-    window.bench.sources.add_array(np.ones((9, 6, 7), np.float32), "bare", bands_last=False)
+    window.state.sources.add_array(np.ones((9, 6, 7), np.float32), "bare", bands_last=False)
     window.settle()
-    window.bench.edit_recipe(mask="index")
+    window.state.edit_recipe(mask="index")
     note = window.page("Objects").note.text()
     assert "on the Data page" in note
     assert "--wavelengths" not in note

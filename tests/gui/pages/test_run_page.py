@@ -23,12 +23,12 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     scans = tmp_path / "Jo's $new; scans"
     shutil.copytree(trays[0].path.parent, scans)
     hsi.samples.simulate_tray(scans, "tray_04", height=30, width=30, camera="swir")
-    window.bench.learning.use(model)
+    window.state.learning.use(model)
     page, out = window.page("Run"), tmp_path / "Jo's $new; scans_maps"
     window.answer("open_folder", scans)
     window.click(page.pick_folder)
     window.click(page.trial)
-    assert "Trial: Classified 2 of 3" in page.state.text()
+    assert "Trial: Classified 2 of 3" in page.headline.text()
 
     gate, classify = threading.Event(), CubeClassifier._classify
 
@@ -39,19 +39,19 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     monkeypatch.setattr(CubeClassifier, "_classify", held)
     for _ in range(2):
         window.click(page.main, wait=False)
-    wait_until(lambda: "1 of 4 cubes are done. About" in page.state.text())
+    wait_until(lambda: "1 of 4 cubes are done. About" in page.headline.text())
     window.click(page.stop, wait=False)
     gate.set()
     assert page.main.text() == "Resume"
     window.click(page.main)
-    assert "finished by an earlier run" in page.state.text()
+    assert "finished by an earlier run" in page.headline.text()
     listed = page.sheet.rows.cubes
     assert listed[0].name == "tray_04"
     assert listed[1].check.suspicion >= listed[2].check.suspicion >= listed[3].check.suspicion
     window.click_row(page.sheet, 0)
     assert "nm" in window.message
     window.click_row(page.sheet, 2)
-    assert window.bench.entry.name == listed[2].name
+    assert window.state.entry.name == listed[2].name
     expected = model.predict(hsi.open_scan(listed[2].source)).values
     np.testing.assert_array_equal(window.pixels("check"), expected)
     opened = []
@@ -69,32 +69,34 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     runpy.run_path(str(tmp_path / "job.py"))
     np.testing.assert_array_equal(hsi.open_map(listed[2].map_path), expected)
 
-    window.bench.learning.use(hsi.load_model(model.save(tmp_path / "again.hsi")))
-    assert page.state.text().startswith("Out of date")
+    window.state.learning.use(hsi.load_model(model.save(tmp_path / "again.hsi")))
+    assert page.headline.text().startswith("Out of date")
     assert window.layer("check").name == "saved map (out of date)"
 
 
 def test_results_of_another_folder_or_calibration_are_out_of_date(window, trays, tmp_path):
     from napari_hsi.spectra.opening import Opening
 
-    recipe, bench = hsi.Recipe(mask="index", classifier="lda"), window.bench
+    recipe, state = hsi.Recipe(mask="index", classifier="lda"), window.state
     window.drop(trays[0].path)
-    bench.learning.use(hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe)))
+    state.learning.use(hsi.train(recipe, hsi.extract(trays[0].path.parent, None, recipe)))
     page = window.page("Run")
-    bench.running.choose(out=tmp_path / "maps")
+    state.running.choose(out=tmp_path / "maps")
     window.click(page.main)
     for opening, is_stale in [
         (Opening(calibrate=False), True),
         (Opening(pixel_size_mm=(1, 1)), True),
         (Opening(), False),
     ]:
-        bench.sources.set_opening(opening)
+        state.sources.set_opening(opening)
         window.settle()
-        assert page.state.text().startswith("Out of date") == is_stale
+        assert page.headline.text().startswith("Out of date") == is_stale
         assert window.layer("check").name.endswith("(out of date)") == is_stale
     window.answer("open_folder", tmp_path)
     window.click(page.pick_folder)
-    assert f"Out of date: these are the results of {trays[0].path.parent.name}" in page.state.text()
+    assert (
+        f"Out of date: these are the results of {trays[0].path.parent.name}" in page.headline.text()
+    )
 
 
 def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
@@ -102,13 +104,13 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
 
     recipe = hsi.Recipe(mask="index", classifier="lda")
     window.drop(trays[0].path)
-    window.bench.learning.use(hsi.train(recipe, hsi.extract(trays[0].path, None, recipe)))
+    window.state.learning.use(hsi.train(recipe, hsi.extract(trays[0].path, None, recipe)))
     data = window.page("Data")
     window.unfold(data.calibration)
     window.type(data.opening.widgets["pixel_size_mm"].native, "2, 3")
     (tmp_path / "lab.csv").write_text("file,water\ntray_01,dry\ntray_02,wet\ntray_03,wet\n")
     page = window.page("Run")
-    window.bench.running.choose(out=tmp_path / "maps")
+    window.state.running.choose(out=tmp_path / "maps")
     window.unfold(page.more)
     window.answer("open_file", tmp_path / "lab.csv")
     window.click(page.pick_sheet)
@@ -130,7 +132,7 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         window.type(page.scheduler, address)
         window.click(page.main)
-    assert page.state.text().startswith(f"No scheduler answers at {address}.")
+    assert page.headline.text().startswith(f"No scheduler answers at {address}.")
     window.type(page.scheduler, "127.0.0.1:port")
     window.click(page.main)
-    assert "is not written as tcp://HOST:PORT" in page.state.text()
+    assert "is not written as tcp://HOST:PORT" in page.headline.text()

@@ -82,7 +82,7 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     window.menu(window.panel.header.project, "New")
     window.drop(trays[2].path)
     window.use_classifier("svm")
-    own = window.bench.project.recipe
+    own = window.state.project.recipe
     window.answer("open_file", tmp_path / "m.hsi")
     window.menu(page.files, "Load a model")
     cube = hsi.open_scan(trays[2].path)
@@ -92,14 +92,14 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     window.page("Train")
     assert [page.legend.item(n).text() for n in range(2)] == ["host", "dodder"]
     assert "Back to my own recipe" in window.message
-    assert hsi.open_project(window.bench.save_now()).earlier_recipe == own
+    assert hsi.open_project(window.state.save_now()).earlier_recipe == own
     window.drop(
         hsi.samples.simulate_tray(tmp_path / "swir", height=20, width=20, camera="swir").path
     )
     assert "nm" in page.note.text()
     assert not window.pixels("map").any()
     window.menu(page.files, "Back to my own recipe")
-    assert window.bench.project.recipe == own
+    assert window.state.project.recipe == own
 
 
 def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
@@ -131,7 +131,7 @@ def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
     window.choose(page.preset, "auto: predict")
     window.choose(window.use_classifier("pls").recipe.slots["unit"].kinds, "image")
     window.click(page.main)
-    recipe = window.bench.project.recipe
+    recipe = window.state.project.recipe
     table = hsi.extract(paths, sugar, recipe, pattern=pattern, group="set")
     assert type(window.layer("map")).__name__ == "Image"
     np.testing.assert_allclose(window.pixels("map"), hsi.train(recipe, table).predict(cube))
@@ -139,20 +139,20 @@ def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
 
 def test_a_preset_replaces_the_mask_of_another_preset_but_not_the_users(window, trays):
     window.drop(trays[0].path)
-    page, bench = window.page("Train"), window.bench
+    page, state = window.page("Train"), window.state
     for name in ("asparagus", "cuscuta"):
         window.choose(page.preset, name)
-        assert bench.project.recipe == hsi.Recipe.load(name)
+        assert state.project.recipe == hsi.Recipe.load(name)
     own = {"name": "index", "index": "NDVI", "threshold": 0.4}
-    bench.edit(recipe=hsi.Recipe(mask=own))
+    state.edit(recipe=hsi.Recipe(mask=own))
     window.choose(page.preset, "cuscuta")
-    assert bench.project.recipe == hsi.Recipe.load("cuscuta").replace(mask=own)
+    assert state.project.recipe == hsi.Recipe.load("cuscuta").replace(mask=own)
     assert "Your mask is kept" in window.message
 
 
 def test_labels_on_locked_cubes_alone_are_named_as_the_reason_not_to_train(window, trays):
     window.drop(trays[0].path)
-    window.bench.sources.add([trays[1].path], labels=True, locked=True)
+    window.state.sources.add([trays[1].path], labels=True, locked=True)
     page = window.page("Train")
     assert "Nothing is trained on locked cubes" in page.note.text()
     assert not page.main.isEnabled()

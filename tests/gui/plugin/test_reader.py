@@ -69,7 +69,7 @@ def test_a_dock_opened_later_adopts_the_scan_and_later_drops_join_it(viewer, tra
     window = Window(viewer, monkeypatch)
     assert window.layer("image") is picture
     window.drop(trays[0].path.parent)
-    assert window.bench.project.names == ["tray_02", "tray_01", "tray_03"]
+    assert window.state.project.names == ["tray_02", "tray_01", "tray_03"]
     assert list(viewer.layers) == [picture, truth]
     assert truth.visible
 
@@ -81,7 +81,7 @@ def test_the_samples_open_with_their_labels_with_or_without_the_dock(viewer, mon
     assert "simulated" in picture.name
     assert labels.data.max() == 5
     window = Window(viewer, monkeypatch)
-    assert len(window.bench.project.labelled()) == 4
+    assert len(window.state.project.labelled()) == 4
     window.menu(window.panel.header.project, "New")
     viewer.open_sample("napari-hsi", "indian_pines")
     window.settle()

@@ -45,7 +45,7 @@ def check(cube, values=VALUES):
 )
 def test_any_dimension_names_and_order(tmp_path, name, names, order):
     data = xr.DataArray(VALUES, {names[0]: WAVELENGTHS}, names, "scan")
-    data = data.transpose(*(names[place] for place in order)).expand_dims("time")
+    data = data.transpose(*(names[index] for index in order)).expand_dims("time")
     WRITERS[name](data.to_dataset(), tmp_path / name)
     check(cube := open_cube(tmp_path / name, chunks=4))
     assert cube.dtype == np.int16

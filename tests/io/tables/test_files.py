@@ -400,9 +400,9 @@ def test_no_output_replaces_its_input(opened, tmp_path):
 
 
 @given(st.integers(0, len(CLEAN)), st.integers(0, 9), st.text('015,.;"\n\te- ', max_size=6))
-def test_any_edit_gives_a_table_or_a_message(tmp_path_factory, place, length, text):
+def test_any_edit_gives_a_table_or_a_message(tmp_path_factory, number, length, text):
     path = tmp_path_factory.mktemp("edit") / "t.csv"
-    path.write_bytes((CLEAN[:place] + text + CLEAN[place + length :]).encode())
+    path.write_bytes((CLEAN[:number] + text + CLEAN[number + length :]).encode())
     with contextlib.suppress(HsiError):
         assert open_table(path).dims == ("sample", "wavelength")
 

@@ -13,8 +13,8 @@ from napari_hsi.learn.auto.candidates import Candidates, with_each
 from napari_hsi.learn.auto.folds import search_split
 from napari_hsi.learn.auto.search import choose_recipe
 from napari_hsi.learn.auto.trials import Trials
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
-from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.recipes.classifier import Auto
@@ -50,7 +50,7 @@ def rings(n):
 
 @pytest.mark.parametrize("regression", [False, True])
 def test_what_is_scored_is_what_the_recipe_fits(regression):
-    samples = Samples.of(measured_table() if regression else hard_table(), regression=regression)
+    samples = Dataset.of(measured_table() if regression else hard_table(), regression=regression)
     candidates = Candidates(hsi.Recipe(classifier=Auto(regression)), samples)
     trials = Trials(samples, search_split(samples, 3, 0), silent)
     preparation = candidates.preparations()[4]
@@ -90,7 +90,7 @@ def test_the_choice_is_seeded_explained_and_saved(tmp_path):
 
 
 def test_the_papers_recipes_are_candidates():
-    candidates = Candidates(hsi.Recipe(), Samples.of(hard_table()))
+    candidates = Candidates(hsi.Recipe(), Dataset.of(hard_table()))
     found = {
         (one.steps, one.scaling, one.features, one.classifier)
         for one in candidates.challengers(candidates.preparations()[0])
@@ -112,7 +112,7 @@ def test_the_papers_recipes_are_candidates():
 def test_filled_slots_are_kept(slots):
     recipe = hsi.Recipe(**slots)
     table = hard_table() + 0.05
-    chosen, _ = choose_recipe(recipe, Samples.of(table), committee=True)
+    chosen, _ = choose_recipe(recipe, Dataset.of(table), committee=True)
     assert not isinstance(chosen.classifier, Auto)
     assert chosen.steps == recipe.steps
     assert all(getattr(chosen, slot) == getattr(recipe, slot) for slot in slots)
@@ -121,7 +121,7 @@ def test_filled_slots_are_kept(slots):
 def test_steps_that_a_table_has_been_through_are_not_repeated():
     raw = hard_table() + 0.05
     table = raw.hsi.snv()
-    for preparation in Candidates(hsi.Recipe(), Samples.of(table)).preparations():
+    for preparation in Candidates(hsi.Recipe(), Dataset.of(table)).preparations():
         assert not {Snv(), Absorbance()} & set(preparation.steps)
     model = hsi.train(table)
     np.testing.assert_allclose(model.probabilities(raw), model.probabilities(table), atol=1e-3)
@@ -180,7 +180,7 @@ def test_regression():
 @pytest.mark.parametrize("stage", range(3))
 def test_it_can_be_cancelled_at_any_stage(stage):
     with pytest.raises(CancelledError):
-        choose_recipe(hsi.Recipe(), Samples.of(hard_table(30)), cancel_at(stage))
+        choose_recipe(hsi.Recipe(), Dataset.of(hard_table(30)), cancel_at(stage))
 
 
 def test_myrtle_rust(myrtle_rust):

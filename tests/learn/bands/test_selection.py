@@ -9,8 +9,8 @@ import napari_hsi as hsi
 from napari_hsi.core.progress import silent
 from napari_hsi.learn.bands.searches import run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import Trials
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.bands.trials import SubsetScores
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.splits import find_groups
 
 LDA = hsi.Recipe(classifier="lda")
@@ -88,7 +88,7 @@ def test_nested_validation_gives_frequencies_and_costs_on_the_folds_of_evaluate(
     table = planted_table(180)
     found = hsi.select_bands(LDA, table, method="elbow", count=3, validation="nested")
     assert found.all_bands.scores == hsi.evaluate(LDA, table).scores
-    np.testing.assert_array_equal(found.evaluation.places, found.all_bands.places)
+    np.testing.assert_array_equal(found.evaluation.indices, found.all_bands.indices)
     assert found.frequency[found.frequency > 0].to_dict() == dict.fromkeys(PLANTED_NM, 1)
     assert found.costs["camera_bands"].tolist() == [40, 3]
     assert found.costs["file_kb"].is_monotonic_decreasing
@@ -180,9 +180,9 @@ def test_a_quarter_of_the_bands_hold_the_score_on_myrtle_rust(myrtle_rust):
 
 @pytest.mark.parametrize("method", ["genetic", "elbow"])
 def test_a_fold_with_a_given_count_trains_nothing_to_pick_its_bands(method, monkeypatch):
-    samples, search = Samples.of(leaf_table()), BandSearch(method=method, count=4)
+    samples, search = Dataset.of(leaf_table()), BandSearch(method=method, count=4)
     first, second = (
-        Trials(hsi.Recipe(classifier="lda"), samples, find_groups(samples), search, silent)
+        SubsetScores(hsi.Recipe(classifier="lda"), samples, find_groups(samples), search, silent)
         for _ in range(2)
     )
     expected = run_search(first).subset

@@ -99,9 +99,9 @@ def test_screening_draws_a_new_share_for_each_repeat():
     table = leaf_table(n=900, groups=10)
     result = hsi.compare(["lda", "pls-da"], table, share=0.1, repeats=3)
     lda, pls = result.evaluations.values()
-    assert np.array_equal(lda.places, pls.places)
-    drawn = [set(lda.places[lda.fold // 5 == repeat]) for repeat in range(3)]
-    assert all(90 <= len(places) <= 93 for places in drawn)
+    assert np.array_equal(lda.indices, pls.indices)
+    drawn = [set(lda.indices[lda.fold // 5 == repeat]) for repeat in range(3)]
+    assert all(90 <= len(indices) <= 93 for indices in drawn)
     assert len(drawn[0] & drawn[1]) < 30
     for number, (train, test) in enumerate(folds_of(lda)):
         assert set(train) <= drawn[number // 5]

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from support.data import leaf_table, table_of
 
 import napari_hsi as hsi
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.splits import cross_validation
 from napari_hsi.learn.tuning import judge
 
@@ -24,7 +24,7 @@ def grid(recipe, table, space=None, **options):
 def test_the_svm_grid_equals_grid_search_cv(classes):
     table = leaf_table(n=151, classes=classes, effect=0.01)
     space = {"C": [0.1, 1, 10, 1000], "gamma": ["scale", 0.05], "kernel": ["rbf", "poly", "linear"]}
-    folds = [(fold.train, fold.test) for fold in cross_validation(Samples.of(table), folds=3)]
+    folds = [(fold.train, fold.test) for fold in cross_validation(Dataset.of(table), folds=3)]
     peer = GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {f"svc__{name}": values for name, values in space.items()},

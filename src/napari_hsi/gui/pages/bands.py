@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.banding import VALIDATIONS, Selected
-from napari_hsi.gui.state.curves import Curve
+from napari_hsi.gui.state.curves import PlotLine
 from napari_hsi.gui.state.holdout import as_earned
 from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.study import STALE
@@ -31,7 +31,7 @@ class BandsPage(Page):
     title = "Bands"
 
     def build(self) -> None:
-        banding, viewer = self.bench.banding, self.canvas.viewer
+        banding, viewer = self.state.banding, self.canvas.viewer
         self._drawn: Any = None
         self._explained: Any = None
         self.verdict, self.listed = Verdict(), label()
@@ -40,7 +40,7 @@ class BandsPage(Page):
         for plot in (self.means, self.curve):
             plot.fix(130)
         self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
-        self.save = save_menu(self.bench, self, "bands", "the bands", banding.savable)
+        self.save = save_menu(self.state, self, "bands", "the bands", banding.savable)
         self.found = column(
             self.verdict, self.means, self.listed, self.curve, row(self.use, self.save)
         )
@@ -51,7 +51,7 @@ class BandsPage(Page):
         self.watch(banding.selected.changed, banding.importances.changed)
 
     def refresh(self) -> None:
-        banding, found = self.bench.banding, self.bench.banding.selected
+        banding, found = self.state.banding, self.state.banding.selected
         self.found.setVisible(found.value is not None)
         note = "Looks for few bands that score as all do, with whole groups held out."
         if found.value is not None:
@@ -60,16 +60,16 @@ class BandsPage(Page):
             sentence = as_earned(selection.summary(), found.project)
             self.verdict.show_result(sentence, selection.notes, is_stale)
             self.use.setEnabled(not found.is_stale)
-            note = "The recipe now uses these bands." * in_use
+            note = "The recipe now uses these bands." if in_use else ""
             if found.value is not self._drawn:
                 self._draw(found.value)
         if self.relying.is_unfolded:
             self._show_importances()
-        tell(self.note, what_training_needs(self.bench.project) or note)
-        self.main.setEnabled(self.bench.learning.can_train and not found.is_busy)
+        tell(self.note, what_training_needs(self.state.project) or note)
+        self.main.setEnabled(self.state.learning.can_train and not found.is_busy)
 
     def _searching(self) -> QWidget:
-        banding = self.bench.banding
+        banding = self.state.banding
         self.search = SettingsForm(banding.search, self._set_search)
         self._set_search(banding.search)
         self.validation = Choice(VALIDATIONS, partial(setattr, banding, "validation"))
@@ -77,11 +77,11 @@ class BandsPage(Page):
         return column(form({"Score": self.validation}), self.search)
 
     def _set_search(self, search: Any) -> None:
-        self.bench.banding.search = search
-        self.search.hide_fields(self.bench.banding.idle_settings)
+        self.state.banding.search = search
+        self.search.hide_fields(self.state.banding.idle_settings)
 
     def _relying(self) -> QWidget:
-        self.explain = self.button("Explain the model", self.bench.banding.explain)
+        self.explain = self.button("Explain the model", self.state.banding.explain)
         self.bars, self.top_means = Plot(self.canvas.viewer), Plot(self.canvas.viewer)
         for plot in (self.bars, self.top_means):
             plot.fix(120)
@@ -107,7 +107,7 @@ class BandsPage(Page):
         self.searching.toggle.setChecked(False)
 
     def _show_importances(self) -> None:
-        study = self.bench.banding.importances
+        study = self.state.banding.importances
         self.explain.setEnabled(not study.is_busy)
         self.explanation.setVisible(study.value is not None)
         if study.value is None:
@@ -118,7 +118,7 @@ class BandsPage(Page):
             values.nlargest(TOP).index,
         )
         text = f"Most relied on ({unit}): {_listed(top)}. That does not show that they are needed."
-        self.top.setText(f"{STALE} " * study.is_stale + text)
+        self.top.setText((f"{STALE} " if study.is_stale else "") + text)
         if values is not self._explained:
             self._explained, positions = values, values.index.to_numpy(float)
             width = float(np.median(np.diff(positions))) if len(positions) > 1 else 1.0
@@ -134,7 +134,7 @@ class BandsPage(Page):
             )
 
 
-def _draw_means(plot: Plot, means: list[Curve], marked: Any, unit: str) -> None:
+def _draw_means(plot: Plot, means: list[PlotLine], marked: Any, unit: str) -> None:
     plot.clear()
     plot.name_axes(unit, "class means")
     for position in marked:
@@ -145,5 +145,5 @@ def _draw_means(plot: Plot, means: list[Curve], marked: Any, unit: str) -> None:
 
 
 def _listed(positions: Any) -> str:
-    more = f" and {len(positions) - MOST_LISTED} more" * (len(positions) > MOST_LISTED)
+    more = f" and {len(positions) - MOST_LISTED} more" if len(positions) > MOST_LISTED else ""
     return ", ".join(f"{position:.0f}" for position in positions[:MOST_LISTED]) + more

@@ -14,7 +14,7 @@ from napari_hsi.gui.widgets.confusion import Confusion
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.saving import save_menu
-from napari_hsi.gui.widgets.scatter import Scatter
+from napari_hsi.gui.widgets.scatter import ScatterPlot
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
 
@@ -43,16 +43,18 @@ class CheckPage(Page):
     roles = frozenset({"check"})
 
     def build(self) -> None:
-        bench, checking = self.bench, self.bench.checking
+        state, checking = self.state, self.state.checking
         self._plotted: Any = None
         self.verdict = Verdict(bold=True)
         self.matrix = Confusion(partial(self._point_at, checking.choose_cell))
-        self.scatter = Scatter(self.canvas.viewer, partial(self._point_at, checking.choose_point))
+        self.scatter = ScatterPlot(
+            self.canvas.viewer, partial(self._point_at, checking.choose_point)
+        )
         self.view = Choice({}, partial(self._point_at, checking.show))
         self.next = self.button("", checking.visit_next, "The worst come first")
         self.key, self.about = Key(), label()
         self.add(self.verdict, self.matrix, self.scatter)
-        self.save = save_menu(bench, self, "evaluation", "held-out predictions", checking.savable)
+        self.save = save_menu(state, self, "evaluation", "held-out predictions", checking.savable)
         self.save.setText("Save this score ▾")
         self.overlays = column(row(self.view, self.next, stretch=self.view), self.key, self.about)
         self.add(self.overlays, self.save)
@@ -60,28 +62,28 @@ class CheckPage(Page):
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
         self.set_main("", checking.evaluate)
-        self.watch(checking.score.changed, checking.finding.changed, bench.design.changed)
+        self.watch(checking.score.changed, checking.finding.changed, state.design.changed)
         checking.score.changed.connect(self._reveal_score)
-        bench.design.changed.connect(self._reveal_outcome)
+        state.design.changed.connect(self._reveal_outcome)
 
     def open(self) -> None:
-        self.bench.checking.watch(True)
+        self.state.checking.watch(True)
         super().open()
 
     def leave(self) -> None:
         super().leave()
-        self.bench.checking.watch(False)
+        self.state.checking.watch(False)
         self.canvas.marker.hide()
 
     def refresh(self) -> None:
-        bench, checking, project = self.bench, self.bench.checking, self.bench.project
+        state, checking, project = self.state, self.state.checking, self.state.project
         self._show_score()
         self._show_finding()
-        self.overlays.setVisible(bench.opened is not None)
+        self.overlays.setVisible(state.opened is not None)
         self.correcting.setVisible(project.label_column is None and bool(project.legend.values))
         if self.correcting.is_unfolded:
             self.label.offer(project.legend.name_of)
-            self.retrain.setEnabled(not bench.tasks.is_busy("model"))
+            self.retrain.setEnabled(not state.tasks.is_busy("model"))
         if self.comparing.is_unfolded:
             self.designs.refresh()
         if self.holding.is_unfolded:
@@ -95,7 +97,7 @@ class CheckPage(Page):
         self.main.setEnabled(not needs and not checking.score.is_busy)
 
     def _show_score(self) -> None:
-        checking, score = self.bench.checking, self.bench.checking.score.value
+        checking, score = self.state.checking, self.state.checking.score.value
         evaluation = None if score is None else score.evaluation
         values = evaluation is not None and evaluation.samples.is_regression
         self.verdict.setVisible(evaluation is not None)
@@ -114,9 +116,10 @@ class CheckPage(Page):
             self.scatter.show_values(evaluation.truth, evaluation.predicted)
 
     def _show_finding(self) -> None:
-        checking, finding = self.bench.checking, self.bench.checking.finding
-        left_out = ["doubt"] * self.bench.project.recipe.classifier.is_regression
-        left_out += ["chosen"] * (checking.chosen is None)
+        checking, finding = self.state.checking, self.state.checking.finding
+        left_out = ["doubt"] if self.state.project.recipe.classifier.is_regression else []
+        if checking.chosen is None:
+            left_out.append("chosen")
         self.view.offer({view: text for view, text in VIEWS.items() if view not in left_out})
         self.view.select(checking.view)
         self.next.setText(NEXT.get(checking.view, ""))
@@ -130,13 +133,13 @@ class CheckPage(Page):
         tell(self.about, about)
 
     def _holding(self) -> QWidget:
-        checking = self.bench.checking
+        checking = self.state.checking
         self.scheme = Choice(SCHEMES, partial(self._set, "scheme"))
         self.holdout = SettingsForm(checking.holdout, partial(self._set, "holdout"))
         return column(self.scheme, self.holdout)
 
     def _set(self, name: str, value: Any) -> None:
-        setattr(self.bench.checking, name, value)
+        setattr(self.state.checking, name, value)
         self.refresh()
 
     def _reveal_score(self) -> None:
@@ -147,19 +150,19 @@ class CheckPage(Page):
             self.reveal(self.designs.found)
 
     def _correcting(self) -> QWidget:
-        self.label = Choice({}, lambda _: attempt(self.bench, self._brush))
+        self.label = Choice({}, lambda _: attempt(self.state, self._brush))
         self.brush = self.button("Brush", self._brush, "Paint the right class")
         self.erase = self.button("Erase", partial(self._brush, "erase"), "Rub out a wrong label")
         self.retrain = self.button("Retrain", self._retrain, "Train, and see what changed")
         return column(form({"Class": self.label}), row(self.brush, self.erase, self.retrain))
 
     def _comparing(self) -> QWidget:
-        self.designs = Comparing(self.bench)
+        self.designs = Comparing(self.state)
         return self.designs
 
     def _point_at(self, action: Any, *what: Any) -> None:
         self._uncover()
-        attempt(self.bench, partial(action, *what))
+        attempt(self.state, partial(action, *what))
         self.refresh()
 
     def _uncover(self) -> None:
@@ -172,5 +175,5 @@ class CheckPage(Page):
         self.canvas.use_brush(self.label.value, mode)
 
     def _retrain(self) -> None:
-        self.bench.checking.retrain()
+        self.state.checking.retrain()
         self._uncover()

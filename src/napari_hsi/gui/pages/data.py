@@ -12,7 +12,7 @@ from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import attempt, column, label, menu_button, row
 from napari_hsi.gui.widgets.forms import SettingsForm
-from napari_hsi.gui.widgets.table import Table
+from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.gui.widgets.views import ViewChooser
 from napari_hsi.project import cubes
 from napari_hsi.project.autosave import autosaved
@@ -28,7 +28,7 @@ class DataPage(Page):
     title = "Data"
 
     def build(self) -> None:
-        self.facts, self.views = label(), ViewChooser(self.bench)
+        self.facts, self.views = label(), ViewChooser(self.state)
         self.reopen = self.button("Continue where I left off", self._reopen)
         self._can_reopen = bool(autosaved())
         self.sample = self.button("Try it on simulated trays", self._open_sample)
@@ -37,7 +37,7 @@ class DataPage(Page):
         self.regions = self.section("White panel and trays", self._regions)
         self.listing = self.section("Table of cubes", self._listing, unfolded=True)
         self.more = menu_button(
-            self.bench,
+            self.state,
             "More",
             {
                 "Use the selected layer as a cube (bands first)": partial(self._use_layer, False),
@@ -52,20 +52,20 @@ class DataPage(Page):
         self.add_locked = self.button("Add a locked set…", self._add_locked, tip)
         self.add(row(self.add_files, self.add_locked, self.more))
         self.set_main("Add a folder of scans…", self._add_folder)
-        self.watch(self.bench.picture.facts.changed)
+        self.watch(self.state.picture.facts.changed)
 
     def refresh(self) -> None:
-        bench, facts = self.bench, self.bench.picture.facts
-        entry, project = bench.entry, bench.project
+        state, facts = self.state, self.state.picture.facts
+        entry, project = state.entry, state.project
         if entry is None:
             self.facts.setText(
                 "Drop a scan or a folder here. White and dark references beside it are found."
             )
         else:
             self.facts.setText(
-                bench.problem or (facts.value.text if facts.value else facts.problem)
+                state.problem or (facts.value.text if facts.value else facts.problem)
             )
-        self.reopen.setVisible(entry is None and self._can_reopen and bench.folder is None)
+        self.reopen.setVisible(entry is None and self._can_reopen and state.folder is None)
         self.sample.setVisible(entry is None)
         for part in (self.views, self.calibration, self.regions, self.listing, self.add_locked):
             part.setVisible(entry is not None)
@@ -81,7 +81,7 @@ class DataPage(Page):
             self.table.select(project.names.index(entry.name))
 
     def _calibration(self) -> QWidget:
-        self.opening = SettingsForm(self._entry().opening, self.bench.sources.set_opening)
+        self.opening = SettingsForm(self._entry().opening, self.state.sources.set_opening)
         self.white = self.button("White…", partial(self._choose_reference, "white"))
         self.dark = self.button("Dark…", partial(self._choose_reference, "dark"))
         self.everywhere = self.button("Use for all cubes", self._use_everywhere)
@@ -96,40 +96,40 @@ class DataPage(Page):
         return column(hint, row(self.draw, self.as_white, self.as_trays, self.as_tiles))
 
     def _listing(self) -> QWidget:
-        self.table = Table(self._turn_to, self._edit_cell)
+        self.table = TableView(self._turn_to, self._edit_cell)
         self.from_names = self.button("Fill from file names…", self._read_names)
         self.from_sheet = self.button("Fill from a lab sheet…", self._read_sheet)
         return column(self.table, row(self.from_names, self.from_sheet))
 
     def _entry(self) -> Entry:
-        if (entry := self.bench.entry) is None:
+        if (entry := self.state.entry) is None:
             raise DataError("Add a cube first.")
         return entry
 
     def _add_folder(self) -> None:
         if folder := dialogs.open_folder(self, "Add every scan in a folder"):
-            self.bench.sources.add([folder])
+            self.state.sources.add([folder])
 
     def _add_locked(self) -> None:
         if folder := dialogs.open_folder(self, "Add every scan in a folder to the locked set"):
-            self.bench.sources.add([folder], locked=True)
+            self.state.sources.add([folder], locked=True)
 
     def _toggle_lock(self) -> None:
-        project, entry = self.bench.latest(), self._entry()
-        self.bench.update(cubes.set_locked(project, [entry], not entry.locked))
+        project, entry = self.state.latest(), self._entry()
+        self.state.update(cubes.set_locked(project, [entry], not entry.locked))
 
     def _add_files(self) -> None:
         if paths := dialogs.open_files(self, "Add scans"):
-            self.bench.sources.add(paths)
+            self.state.sources.add(paths)
 
     def _open_sample(self) -> None:
         from napari_hsi.gui.plugin.samples import simulated_folder
 
-        add = partial(self.bench.sources.add, labels=True)
-        self.bench.tasks.run("sample", lambda _: [simulated_folder()], add, title="Simulating")
+        add = partial(self.state.sources.add, labels=True)
+        self.state.tasks.run("sample", lambda _: [simulated_folder()], add, title="Simulating")
 
     def _reopen(self) -> None:
-        self.bench.open_project(next(iter(autosaved()), None))
+        self.state.open_project(next(iter(autosaved()), None))
 
     def _choose_reference(self, role: str) -> None:
         if path := dialogs.open_file(self, f"Choose the {role} reference"):
@@ -137,53 +137,53 @@ class DataPage(Page):
             if role == "white":
                 changes["white_region"] = None
             opening = replace(self._entry().opening, calibrate=True, **changes)
-            self.bench.sources.set_opening(opening)
+            self.state.sources.set_opening(opening)
 
     def _use_everywhere(self) -> None:
-        self.bench.sources.set_opening(self._entry().opening, everywhere=True)
-        self.bench.say(f"All {len(self.bench.project.entries):,} cubes are now opened this way.")
+        self.state.sources.set_opening(self._entry().opening, everywhere=True)
+        self.state.say(f"All {len(self.state.project.entries):,} cubes are now opened this way.")
 
     def _use_as_white(self) -> None:
-        self.bench.sources.use_as_white(self.canvas.take_rectangles()[-1])
+        self.state.sources.use_as_white(self.canvas.take_rectangles()[-1])
 
     def _cut(self) -> None:
-        self.bench.sources.cut(self.canvas.take_rectangles())
+        self.state.sources.cut(self.canvas.take_rectangles())
 
     def _tile(self) -> None:
         question = "The side of a tile, in pixels. Scores hold out all tiles of a cube together."
         if side := dialogs.ask_number(self, "Cut into tiles", question, 512, 8):
-            self.bench.sources.tile(side)
+            self.state.sources.tile(side)
 
-    def _turn_to(self, place: int) -> None:
-        self.bench.turn_to(self.bench.project.entries[place].id)
+    def _turn_to(self, index: int) -> None:
+        self.state.turn_to(self.state.project.entries[index].id)
 
-    def _edit_cell(self, place: int, name: str, text: str) -> None:
-        project = self.bench.latest()
-        edited = cubes.set_cell(project, project.entries[place], name, text)
-        attempt(self.bench, partial(self.bench.update, edited))
+    def _edit_cell(self, index: int, name: str, text: str) -> None:
+        project = self.state.latest()
+        edited = cubes.set_cell(project, project.entries[index], name, text)
+        attempt(self.state, partial(self.state.update, edited))
 
     def _read_names(self) -> None:
         question = "Name the parts of the file names. {crop}_{day}_{class} reads wheat_4_rust."
         if pattern := dialogs.ask_text(
             self, "Columns from file names", question, "{group}_{class}"
         ):
-            self.bench.sources.read_names(pattern)
+            self.state.sources.read_names(pattern)
 
     def _read_sheet(self) -> None:
         title = "A sheet with a row for each cube, or for each cube and object"
         if path := dialogs.open_file(self, title, dialogs.TABLES):
-            self.bench.sources.read_sheet(path)
+            self.state.sources.read_sheet(path)
 
     def _use_layer(self, bands_last: bool) -> None:
         layer = self.canvas.viewer.layers.selection.active
         if not hasattr(layer, "rgb") or self.canvas.layers.owns(layer):
             raise DataError("Select a 3-D image layer of your own in the layer list first.")
         data = layer.data[0] if layer.multiscale else layer.data
-        self.bench.sources.add_array(data, layer.name, bands_last=bands_last)
+        self.state.sources.add_array(data, layer.name, bands_last=bands_last)
         layer.visible = False
 
     def _remove(self) -> None:
-        entry, project = self._entry(), self.bench.latest()
+        entry, project = self._entry(), self.state.latest()
         question = f"Remove {entry.name} and the labels painted on it? Its file is not touched."
         if not project.is_painted(entry) or dialogs.confirm(self, question):
-            self.bench.update(cubes.remove_cubes(self.bench.latest(), [entry.id]))
+            self.state.update(cubes.remove_cubes(self.state.latest(), [entry.id]))

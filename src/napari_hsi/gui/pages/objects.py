@@ -18,7 +18,7 @@ from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
-from napari_hsi.gui.widgets.table import Table
+from napari_hsi.gui.widgets.table import TableView
 
 ACROSS = 3
 """So many pictures of masks lie side by side in the narrowest dock."""
@@ -31,7 +31,7 @@ class ObjectsPage(Page):
     roles = frozenset({"mask"})
 
     def build(self) -> None:
-        bench, masking = self.bench, self.bench.masking
+        state, masking = self.state, self.state.masking
         self._listed: Any = None
         self.thumbnails = QListWidget()
         self.thumbnails.setViewMode(QListWidget.ViewMode.IconMode)
@@ -40,22 +40,22 @@ class ObjectsPage(Page):
         self.thumbnails.setIconSize(QSize(92, 64))
         self.thumbnails.setGridSize(QSize(102, 88))
         self.thumbnails.setStyleSheet("font-size: 8pt")
-        self.thumbnails.itemClicked.connect(lambda: attempt(bench, self._use_thumbnail))
-        self.method = RecipeForm(["mask"], bench.edit_recipe)
+        self.thumbnails.itemClicked.connect(lambda: attempt(state, self._use_thumbnail))
+        self.method = RecipeForm(["mask"], state.edit_recipe)
         self.compare = self.button("Compare mask methods", masking.compare)
         self.add(self.method, self._histogram(), self.compare, self.thumbnails)
         self.cleaning = self.section("Clean-up", self._cleanup)
         self.examples = self.section("Learn the mask from painted examples", self._examples)
         self.listing = self.section("Table of objects", self._listing)
-        self.set_main("Find the sample", lambda: bench.edit_recipe(mask="auto"))
+        self.set_main("Find the sample", lambda: state.edit_recipe(mask="auto"))
         self.watch(masking.found.changed, masking.histogram.changed, masking.candidates.changed)
         self.watch(masking.selected_changed)
-        bench.clicked.connect(self._click)
+        state.clicked.connect(self._click)
 
     def refresh(self) -> None:
-        bench, masking, recipe = self.bench, self.bench.masking, self.bench.project.recipe
-        self.main.setEnabled(bench.opened is not None)
-        self.compare.setEnabled(bench.opened is not None)
+        state, masking, recipe = self.state, self.state.masking, self.state.project.recipe
+        self.main.setEnabled(state.opened is not None)
+        self.compare.setEnabled(state.opened is not None)
         self.note.setText(self._status())
         self.method.show_value(recipe)
         self._show_thumbnails()
@@ -63,7 +63,7 @@ class ObjectsPage(Page):
         if self.cleaning.is_unfolded:
             self.cleanup.show_value(recipe)
         if self.examples.is_unfolded:
-            self.background.offer({None: "not painted"} | bench.project.legend.name_of)
+            self.background.offer({None: "not painted"} | state.project.legend.name_of)
         if self.listing.is_unfolded:
             found = masking.found.value
             table = None if found is None else found.table
@@ -71,12 +71,12 @@ class ObjectsPage(Page):
             self.table.select(masking.selected - 1)
 
     def _status(self) -> str:
-        masking = self.bench.masking
-        if self.bench.opened is None:
+        masking = self.state.masking
+        if self.state.opened is None:
             return "Add a cube on the Data page first."
         if problem := masking.found.problem or masking.candidates.problem:
             return problem
-        if self.bench.project.recipe.mask is None:
+        if self.state.project.recipe.mask is None:
             if masking.candidates.value:
                 return "Click the picture in which the samples, and only they, are pink."
             return "A mask tells the sample from the background. Press Find the sample."
@@ -90,12 +90,12 @@ class ObjectsPage(Page):
         self.plot.setToolTip("Drag the line to set the threshold")
         self.bars = self.plot.plot(stepMode="center", fillLevel=0, brush=ACCENT, pen=None)
         self.threshold = pg.InfiniteLine(movable=True, pen=pg.mkPen(PINK, width=3))
-        self.threshold.sigDragged.connect(lambda at: self.bench.masking.set_threshold(at.value()))
+        self.threshold.sigDragged.connect(lambda at: self.state.masking.set_threshold(at.value()))
         self.plot.addItem(self.threshold, ignoreBounds=True)
         return self.plot
 
     def _cleanup(self) -> QWidget:
-        self.cleanup = RecipeForm(["cleanup"], self.bench.edit_recipe)
+        self.cleanup = RecipeForm(["cleanup"], self.state.edit_recipe)
         return self.cleanup
 
     def _examples(self) -> QWidget:
@@ -106,7 +106,7 @@ class ObjectsPage(Page):
         return column(hint, form({"Background": self.background}), row(self.lvq, self.angle))
 
     def _listing(self) -> QWidget:
-        self.table = Table(self._go_to)
+        self.table = TableView(self._go_to)
         self.apart = QCheckBox("A colour for each object")
         self.apart.toggled.connect(
             lambda on: self.canvas.layers.focus({"objects" if on else "mask"})
@@ -115,7 +115,7 @@ class ObjectsPage(Page):
         return column(self.table, row(self.apart, self.export))
 
     def _show_thumbnails(self) -> None:
-        candidates = self.bench.masking.candidates.value
+        candidates = self.state.masking.candidates.value
         self.thumbnails.setVisible(bool(candidates))
         if candidates is not self._listed:
             self._listed = candidates
@@ -126,7 +126,7 @@ class ObjectsPage(Page):
                 self.thumbnails.addItem(QListWidgetItem(_icon(candidate.picture), candidate.name))
 
     def _show_histogram(self) -> None:
-        histogram = self.bench.masking.histogram
+        histogram = self.state.masking.histogram
         self.plot.setVisible(histogram.value is not None)
         if histogram.value is not None and histogram.is_current and not self.threshold.moving:
             # The root keeps a small plant visible beside its large background.
@@ -137,25 +137,25 @@ class ObjectsPage(Page):
             self.plot.setXRange(min(span), max(span), padding=0.04)
 
     def _use_thumbnail(self) -> None:
-        self.bench.edit_recipe(mask=self._listed[self.thumbnails.currentRow()].mask)
+        self.state.edit_recipe(mask=self._listed[self.thumbnails.currentRow()].mask)
 
     def _learn(self, method: str) -> None:
-        self.bench.masking.learn(method, self.background.value)
+        self.state.masking.learn(method, self.background.value)
 
     def _click(self, y: int, x: int) -> None:
-        found = self.bench.masking.found.value
+        found = self.state.masking.found.value
         if self.is_open and found is not None and found.objects is not None:
-            self.bench.masking.select(int(found.objects.pixels[y, x]))
+            self.state.masking.select(int(found.objects.pixels[y, x]))
 
-    def _go_to(self, place: int) -> None:
-        chosen = self.table.rows.frame.iloc[place]
-        self.bench.masking.select(int(chosen["object"]))
-        self.bench.look_at.emit(float(chosen["y"]), float(chosen["x"]))
+    def _go_to(self, index: int) -> None:
+        chosen = self.table.rows.frame.iloc[index]
+        self.state.masking.select(int(chosen["object"]))
+        self.state.look_at.emit(float(chosen["y"]), float(chosen["x"]))
 
     def _export(self) -> None:
-        self.bench.masking.numbers()
+        self.state.masking.numbers()
         if path := dialogs.save_file(self, "Export spectra", "objects.csv", dialogs.TABLES):
-            self.bench.masking.export_spectra(path)
+            self.state.masking.export_spectra(path)
 
 
 def _icon(picture: Array) -> QIcon:

@@ -8,8 +8,8 @@ from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import QApplication, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.findings import Finding
-from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets.basics import Action, button, label, main_button
 
 LAYOUT_MS = 30
@@ -22,9 +22,9 @@ class Page(QWidget):
     roles: ClassVar[frozenset[str]] = frozenset()
     """The layers that are shown with it, besides the picture."""
 
-    def __init__(self, bench: Workbench, canvas: Canvas) -> None:
+    def __init__(self, state: DockState, canvas: Canvas) -> None:
         super().__init__()
-        self.bench, self.canvas, self.is_open = bench, canvas, False
+        self.state, self.canvas, self.is_open = state, canvas, False
         self._is_built = False
         self._finding: Any = None
         self.note = label()
@@ -55,7 +55,7 @@ class Page(QWidget):
         if not self._is_built:
             self._is_built = True
             self.build()
-            self.watch(self.bench.changed, self.bench.tasks.changed)
+            self.watch(self.state.changed, self.state.tasks.changed)
         self.is_open, self._finding = True, None
         self.canvas.layers.focus(set(self.roles))
         self.canvas.layers.select_top()
@@ -78,7 +78,7 @@ class Page(QWidget):
         """Copy text, and say so."""
         if (clipboard := QApplication.clipboard()) is not None:
             clipboard.setText(text)
-            self.bench.say(f"The {what} is on the clipboard.")
+            self.state.say(f"The {what} is on the clipboard.")
 
     def watch(self, *signals: Any) -> None:
         """Refresh on these signals, while the page is in view."""
@@ -92,18 +92,18 @@ class Page(QWidget):
 
     def button(self, text: str, action: Action, tip: str = "") -> QPushButton:
         """Return a button whose errors go to the status line."""
-        return button(self.bench, text, action, tip)
+        return button(self.state, text, action, tip)
 
     def set_main(self, text: str, action: Action) -> None:
         """Put the main button at the foot of the page."""
-        self.main = main_button(self.bench, text, action)
+        self.main = main_button(self.state, text, action)
         self._frame.addWidget(self.main)
 
     def section(
         self, title: str, make: Callable[[], QWidget], *, unfolded: bool = False
-    ) -> "Section":
+    ) -> "Foldout":
         """Add a part that folds away. Its widgets are made when it is first unfolded."""
-        section = Section(title, make, self._refresh_if_open)
+        section = Foldout(title, make, self._refresh_if_open)
         self.add(section)
         section.toggle.setChecked(unfolded)
         section.toggle.clicked.connect(lambda: self.reveal(section))
@@ -128,7 +128,7 @@ class Page(QWidget):
             self.refresh()
 
 
-class Section(QWidget):
+class Foldout(QWidget):
     """A heading that folds its content away."""
 
     def __init__(self, title: str, make: Callable[[], QWidget], unfolded: Action) -> None:

@@ -24,7 +24,7 @@ class RunPage(Page):
     roles = frozenset({"check"})
 
     def build(self) -> None:
-        bench, running = self.bench, self.bench.running
+        state, running = self.state, self.state.running
         self.folder, self.out = label(wrap=False), label(wrap=False)
         self.pick_folder = self.button("Choose…", partial(self._pick, "folder", "The scans"))
         self.pick_out = self.button("Choose…", partial(self._pick, "out", "Where the maps go"))
@@ -34,15 +34,15 @@ class RunPage(Page):
         self.trial = self.button("Try on three", partial(running.start, trial=True))
         self.report = self.button("Open the report", self._open_report)
         self.copy = menu_button(
-            bench,
+            state,
             "Copy",
             {"As a command": partial(self._copy, False), "As Python": partial(self._copy, True)},
         )
-        self.state, self.sheet, self.key = label(), Sheet(self._open_cube), Key()
-        self.state.setStyleSheet("font-weight: bold")
+        self.headline, self.sheet, self.key = label(), Sheet(self._open_cube), Key()
+        self.headline.setStyleSheet("font-weight: bold")
         self.stop = self.button("Stop", running.stop, "Finished maps are kept")
         self.add(row(self.trial, self.report, self.copy))
-        self.add(row(self.state, self.stop, stretch=self.state))
+        self.add(row(self.headline, self.stop, stretch=self.headline))
         self.add(self.sheet, stretch=100)
         self.add(self.key)
         self.set_main("", running.start)
@@ -52,7 +52,7 @@ class RunPage(Page):
         self._timer.start(POLL_MS)
 
     def refresh(self) -> None:
-        running, run = self.bench.running, self.bench.running.run
+        running, run = self.state.running, self.state.running.run
         self.folder.setText(_short(running.folder))
         self.out.setText(_short(running.out))
         if self.more.is_unfolded and not self.pattern.hasFocus():
@@ -60,15 +60,15 @@ class RunPage(Page):
         if self.more.is_unfolded:
             self.lab_sheet.setText("none" if running.sheet is None else running.sheet.name)
             self.drop_sheet.setVisible(running.sheet is not None)
-        ready = self.bench.project.model is not None and running.folder is not None
+        ready = self.state.project.model is not None and running.folder is not None
         for widget in (self.main, self.trial):
             widget.setEnabled(ready and not running.is_busy)
         self.copy.setEnabled(ready)
         self.main.setText("Resume" if running.can_resume else "Classify the folder")
         self.stop.setVisible(running.is_busy)
         self.report.setEnabled(run is not None and run.result is not None)
-        stale = f"Out of date: {running.why_stale}. " * running.is_stale
-        self.state.setText("" if run is None else stale + run.describe())
+        stale = f"Out of date: {running.why_stale}. " if running.is_stale else ""
+        self.headline.setText("" if run is None else stale + run.describe())
         self.sheet.show_cubes([] if run is None else run.ranked)
         self.sheet.setVisible(bool(self.sheet.rows.cubes))
         self.key.show_finding(running.finding.value)
@@ -76,15 +76,17 @@ class RunPage(Page):
         self.note.setText(self._hint())
 
     def _hint(self) -> str:
-        project, running = self.bench.project, self.bench.running
+        project, running = self.state.project, self.state.running
         if project.model is None:
             return "Train or load a model on the Train page first."
-        hints = ["The model is older than your labels or settings."] * project.model_is_stale
+        hints = (
+            ["The model is older than your labels or settings."] if project.model_is_stale else []
+        )
         by = batch_column(project.model.recipe)
         if by and f"{{{by}}}" not in running.pattern and running.sheet is None:
             hints.append(f"The model scales by {by}: give it in the file names or a lab sheet.")
         opening = running.opening
-        given = [*opening.reading, *opening.references] + ["raw"] * (not opening.calibrate)
+        given = [*opening.reading, *opening.references] + (["raw"] if not opening.calibrate else [])
         if given:
             settings = ", ".join(given).replace("_", " ")
             hints.append(f"Every scan gets these settings of the cube in view: {settings}.")
@@ -93,7 +95,7 @@ class RunPage(Page):
         return " ".join(hints) or "Writes a map of each scan, tables of areas, and a report."
 
     def _more(self) -> QWidget:
-        running = self.bench.running
+        running = self.state.running
         self.pattern, self.scheduler = QLineEdit(), QLineEdit(running.scheduler)
         self.pattern.setPlaceholderText("{crop}_{day}_{treatment}")
         self.pattern.textEdited.connect(lambda text: running.choose(pattern=text))
@@ -108,26 +110,26 @@ class RunPage(Page):
 
     def _pick_sheet(self) -> None:
         if path := dialogs.open_file(self, "A sheet with a row for each scan", dialogs.TABLES):
-            self.bench.running.use_sheet(path)
+            self.state.running.use_sheet(path)
 
     def _pick(self, role: str, title: str) -> None:
         if folder := dialogs.open_folder(self, title):
             chosen: dict[str, Any] = {role: folder}
-            self.bench.running.choose(**chosen)
+            self.state.running.choose(**chosen)
 
     def _open_cube(self, cube: Any) -> None:
         if cube.error is None:
-            attempt(self.bench, partial(self.bench.running.open, cube))
+            attempt(self.state, partial(self.state.running.open, cube))
         else:
-            self.bench.complain(f"{cube.name}: {cube.error}")
+            self.state.complain(f"{cube.name}: {cube.error}")
 
     def _open_report(self) -> None:
-        run = self.bench.running.run
+        run = self.state.running.run
         if run is not None and run.result is not None and not dialogs.show_file(run.result.report):
-            self.bench.complain(f"No browser opened. The report is {run.result.report}")
+            self.state.complain(f"No browser opened. The report is {run.result.report}")
 
     def _copy(self, python: bool) -> None:
-        self.to_clipboard(self.bench.running.copy(python=python), "script" if python else "command")
+        self.to_clipboard(self.state.running.copy(python=python), "script" if python else "command")
 
 
 def _short(path: Path | None) -> str:

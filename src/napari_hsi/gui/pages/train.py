@@ -44,12 +44,12 @@ class TrainPage(Page):
     """The model whose map the labels last gave way to."""
 
     def build(self) -> None:
-        bench, learning = self.bench, self.bench.learning
-        self.source = Choice({}, lambda name: bench.edit(label_column=name))
-        self.group = Choice({}, lambda name: bench.edit(group_column=name))
+        state, learning = self.state, self.state.learning
+        self.source = Choice({}, lambda name: state.edit(label_column=name))
+        self.group = Choice({}, lambda name: state.edit(group_column=name))
         self.group.setToolTip("Scores hold out all cubes of a group together")
         self.columns = form({"Labels from": self.source, "Hold out": self.group})
-        self.labelling, self.whole = Labelling(bench, self.canvas), label()
+        self.labelling, self.whole = Labelling(state, self.canvas), label()
         self.live = QCheckBox("Preview after each stroke")
         self.live.setChecked(learning.live)
         self.live.toggled.connect(learning.set_live)
@@ -58,9 +58,9 @@ class TrainPage(Page):
         self.labels.clicked.connect(self.canvas.show_labels)
         self.canvas.tool_changed.connect(self._tick_labels)
         self.painting = row(self.labels, self.live)
-        self.preset = Choice({}, lambda name: attempt(bench, lambda: self._use_preset(name)))
+        self.preset = Choice({}, lambda name: attempt(state, lambda: self._use_preset(name)))
         self.files = menu_button(
-            bench,
+            state,
             "Load / save",
             {
                 "Load a model and apply it…": self._load_model,
@@ -87,7 +87,7 @@ class TrainPage(Page):
         self.steps = self.section("Steps of the recipe", self._steps)
         self.add(row(self.files, self.copy))
         self.set_main("Train", self._train)
-        self.watch(learning.prediction.changed, bench.sources.label_files.changed)
+        self.watch(learning.prediction.changed, state.sources.label_files.changed)
         learning.warm_up()
 
     def open(self) -> None:
@@ -95,7 +95,7 @@ class TrainPage(Page):
         super().open()
 
     def refresh(self) -> None:
-        bench, project = self.bench, self.bench.project
+        state, project = self.state, self.state.project
         named = {name: f"column {name}" for name in project.columns}
         by_object = {name: f"column {name}, by object" for name in project.object_columns}
         self.source.offer({None: "painting"} | named | by_object)
@@ -106,23 +106,23 @@ class TrainPage(Page):
         self.labelling.refresh()
         self.labelling.setVisible(not project.recipe.classifier.is_regression)
         self.painting.setVisible(project.label_column is None and not self.labelling.isHidden())
-        whole = bench.entry and project.label_column is None and bench.entry.whole_class
+        whole = state.entry and project.label_column is None and state.entry.whole_class
         name = project.legend.name_of.get(whole or 0)
         tell(self.whole, f"Where it is not painted, this cube is {name}." if name else "")
         self._show_recipe(project.recipe)
         self._show_legend()
         self._uncover_new_map()
-        training = bench.tasks.is_busy("model")
-        self.note.setText("Working on the model…" if training else bench.learning.status)
-        self.main.setEnabled(not training and bench.learning.can_train)
+        training = state.tasks.is_busy("model")
+        self.note.setText("Working on the model…" if training else state.learning.status)
+        self.main.setEnabled(not training and state.learning.can_train)
 
     def _train(self) -> None:
-        self.bench.learning.train()
+        self.state.learning.train()
         self.canvas.put_down_brush()
 
     def _uncover_new_map(self) -> None:
         """Hide the labels once for each model, unless the user is at work on them."""
-        project = self.bench.project
+        project = self.state.project
         if project.model not in (None, self._uncovered) and not project.model_is_stale:
             self._uncovered = project.model
             if self.canvas.tool == "pan_zoom":
@@ -133,7 +133,7 @@ class TrainPage(Page):
         self.labels.setChecked("paint" in self.canvas.layers.roles)
 
     def _steps(self) -> QWidget:
-        self.recipe = RecipeForm(SLOTS, self.bench.edit_recipe)
+        self.recipe = RecipeForm(SLOTS, self.state.edit_recipe)
         return self.recipe
 
     def _show_recipe(self, recipe: Recipe) -> None:
@@ -146,7 +146,7 @@ class TrainPage(Page):
 
     def _show_legend(self) -> None:
         """List the map's classes, unless the list of classes above does so already."""
-        shown, project = self.bench.learning.prediction.value, self.bench.project
+        shown, project = self.state.learning.prediction.value, self.state.project
         legend = None if shown is None else shown.overlay.legend
         listed = set(zip(project.legend.names, project.legend.colors, strict=True))
         rows = [] if legend is None else list(zip(legend.names, legend.colors, strict=True))
@@ -166,60 +166,60 @@ class TrainPage(Page):
         if name is None:
             return
         preset = _preset(name)
-        self.bench.edit(recipe=_with_mask_of(preset, self.bench.project.recipe))
-        if preset.mask not in (None, self.bench.project.recipe.mask):
-            self.bench.say(
+        self.state.edit(recipe=_with_mask_of(preset, self.state.project.recipe))
+        if preset.mask not in (None, self.state.project.recipe.mask):
+            self.state.say(
                 "Your mask is kept. For the preset's own, set the mask to none on the Objects "
                 "page, and choose the preset again."
             )
 
     def _load_model(self) -> None:
         if path := dialogs.open_file(self, "Load a model", dialogs.MODELS):
-            self.bench.learning.load(path)
+            self.state.learning.load(path)
 
     def _save_model(self) -> None:
-        self.bench.learning.need_model()
+        self.state.learning.need_model()
         if path := dialogs.save_file(self, "Save the model", "model.hsi", dialogs.MODELS):
-            self.bench.learning.save_model(path)
+            self.state.learning.save_model(path)
 
     def _save_map(self) -> None:
         if path := dialogs.save_file(self, "Save the map", self._map_name("tif"), dialogs.MAPS):
-            self.bench.learning.save_map(path)
+            self.state.learning.save_map(path)
 
     def _save_figure(self) -> None:
         name = self._map_name("svg")
         if path := dialogs.save_file(self, "Save the figure", name, dialogs.FIGURES):
-            self.bench.learning.save_figure(path)
+            self.state.learning.save_figure(path)
 
     def _map_name(self, extension: str) -> str:
-        what, _ = self.bench.learning.shown_map()
-        return f"{self.bench.need_cube().entry.name}_{what}.{extension}".replace("/", "_")
+        what, _ = self.state.learning.shown_map()
+        return f"{self.state.need_cube().entry.name}_{what}.{extension}".replace("/", "_")
 
     def _save_spectra(self) -> None:
         if path := dialogs.save_file(self, "Save the spectra", "spectra.csv", dialogs.SPECTRA):
-            self.bench.save_file(path, partial(exports.write_spectra, self.bench.latest(), path))
+            self.state.save_file(path, partial(exports.write_spectra, self.state.latest(), path))
 
     def _save_extrema(self) -> None:
         if path := dialogs.save_file(self, "Save the figure", "extrema.svg", dialogs.FIGURES):
-            self.bench.save_file(path, partial(exports.write_extrema, self.bench.latest(), path))
+            self.state.save_file(path, partial(exports.write_extrema, self.state.latest(), path))
 
     def _load_recipe(self) -> None:
         if path := dialogs.open_file(self, "Load a recipe", dialogs.RECIPES):
-            self.bench.edit(recipe=Recipe.load(path))
+            self.state.edit(recipe=Recipe.load(path))
 
     def _save_recipe(self) -> None:
         if path := dialogs.save_file(self, "Save the recipe", "recipe.toml", dialogs.RECIPES):
-            self.bench.say(f"Saved {self.bench.project.recipe.save(path)}")
+            self.state.say(f"Saved {self.state.project.recipe.save(path)}")
 
     def _copy(self) -> None:
-        self.to_clipboard(self.bench.learning.script(), "script")
+        self.to_clipboard(self.state.learning.script(), "script")
 
 
 _preset = cache(Recipe.load)
 
 
 def _with_mask_of(preset: Recipe, recipe: Recipe) -> Recipe:
-    """A preset's mask takes the place of another preset's, but never of the user's own."""
+    """A preset's mask takes the index of another preset's, but never of the user's own."""
     if preset.mask and recipe.mask in (None, *(_preset(name).mask for name in PRESETS)):
         return preset
     return preset.replace(mask=recipe.mask, cleanup=recipe.cleanup or preset.cleanup)

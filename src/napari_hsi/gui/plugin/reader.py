@@ -72,8 +72,8 @@ def map_layers(image: xr.DataArray, name: str) -> list[LayerData]:
     parts = image[image.dims[0]].values
     return [
         layer
-        for place, part in enumerate(parts)
-        for layer in map_layers(image[place].drop_vars([image.dims[0]]), f"{name} {part}")
+        for index, part in enumerate(parts)
+        for layer in map_layers(image[index].drop_vars([image.dims[0]]), f"{name} {part}")
     ]
 
 

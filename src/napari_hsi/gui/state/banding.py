@@ -10,10 +10,10 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
-from napari_hsi.gui.state.bench import Bench
-from napari_hsi.gui.state.curves import MEAN_OF, Curve
+from napari_hsi.gui.state.curves import MEAN_OF, PlotLine
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.study import Study
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.predict.model import Model
@@ -21,7 +21,7 @@ from napari_hsi.project.project import Project
 
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
-    from napari_hsi.learn.samples import Samples
+    from napari_hsi.learn.dataset import Dataset
 
 VALIDATIONS = {
     "nested": "held out (six times as long)",
@@ -36,7 +36,7 @@ class Selected:
     """A selection, and the class means to draw it over."""
 
     selection: "BandSelection"
-    means: list[Curve]
+    means: list[PlotLine]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +44,17 @@ class Explained:
     """The importance of each band, and the class means to draw the top ones over."""
 
     importances: pd.Series
-    means: list[Curve]
+    means: list[PlotLine]
 
 
 class Banding:
     """What the Bands page does."""
 
-    def __init__(self, bench: Bench, learning: Learning) -> None:
-        self._bench, self._learning = bench, learning
+    def __init__(self, state: ProjectState, learning: Learning) -> None:
+        self._state, self._learning = state, learning
         self.search, self.validation = BandSearch(), "nested"
-        self.selected = Study[Selected](bench, "bands", "Searching for bands")
-        self.importances = Study[Explained](bench, "importances", "Explaining the model")
+        self.selected = Study[Selected](state, "bands", "Searching for bands")
+        self.importances = Study[Explained](state, "importances", "Explaining the model")
 
     @property
     def is_in_use(self) -> bool:
@@ -77,7 +77,7 @@ class Banding:
     def explain(self) -> None:
         """Work out the LIME importance of each band for the model."""
         model = self._learning.need_model()
-        if self._bench.latest().model_is_stale:
+        if self._state.latest().model_is_stale:
             raise DataError("The model is out of date. Train again first.")
         self.importances.start(partial(_explain, model))
 
@@ -117,14 +117,14 @@ def _select(search: BandSearch, validation: str, project: Project, progress: Pro
 
 def _explain(model: Model, project: Project, progress: Progress) -> Explained:
     from napari_hsi.learn.bands.importance import band_importance
-    from napari_hsi.learn.samples import Samples
+    from napari_hsi.learn.dataset import Dataset
 
     table = project.table(progress=progress)
-    means = _means(Samples.of(table, regression=model.is_regression))
+    means = _means(Dataset.of(table, regression=model.is_regression))
     return Explained(band_importance(model, table, progress=progress), means)
 
 
-def _means(samples: "Samples") -> list[Curve]:
+def _means(samples: "Dataset") -> list[PlotLine]:
     if samples.is_regression:
         codes = samples.targets > np.median(samples.targets)
         styles = [("low values", "#56b4e9"), ("high values", "#e69f00")]
@@ -133,6 +133,6 @@ def _means(samples: "Samples") -> list[Curve]:
         styles = list(zip(samples.legend.names, samples.legend.colors, strict=True))
     axis, curves = Axis.of(samples.table), []
     for code, (name, color) in enumerate(styles):
-        if len(rows := samples[codes == code].thinned(MEAN_OF, 0).rows):
-            curves.append(Curve(name, color, axis, samples.table.values[rows].mean(axis=0)))
+        if len(rows := samples[codes == code].subsample(MEAN_OF, 0).rows):
+            curves.append(PlotLine(name, color, axis, samples.table.values[rows].mean(axis=0)))
     return curves

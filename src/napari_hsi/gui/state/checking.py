@@ -10,20 +10,20 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.gui.state import findings
-from napari_hsi.gui.state.bench import Bench, Spot
-from napari_hsi.gui.state.curves import Curve, Curves
+from napari_hsi.gui.state.curves import Curves, PlotLine
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.holdout import Holdout, Score, score
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.overlays import PINK
+from napari_hsi.gui.state.project_state import ProjectState, Spot
 from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.gui.state.tasks import Work
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 VIEWS = {
     "errors": "Errors, when held out",
@@ -52,36 +52,36 @@ class Chosen:
 class Checking:
     """What the Check page shows and does."""
 
-    def __init__(self, bench: Bench, learning: Learning, curves: Curves) -> None:
-        self._bench, self._learning, self._curves = bench, learning, curves
-        self.score: Study[Score] = Study(bench, "score", "Scoring")
+    def __init__(self, state: ProjectState, learning: Learning, curves: Curves) -> None:
+        self._state, self._learning, self._curves = state, learning, curves
+        self.score: Study[Score] = Study(state, "score", "Scoring")
         self.scheme, self.holdout = "folds", Holdout()
-        self.finding = Derived[Finding](bench.tasks, "check", "Drawing")
+        self.finding = Derived[Finding](state.tasks, "check", "Drawing")
         self.view, self._is_watched = "map", False
         self.chosen: Chosen | None = None
         self._visited: tuple[Any, int] = (None, 0)
         self._objects = findings.ObjectCache()
-        bench.changed.connect(self._follow)
+        state.changed.connect(self._follow)
         self.score.changed.connect(self._take_score)
 
     @property
     def is_stale(self) -> bool:
         """Whether the overlay is of earlier labels or settings."""
         old = (
-            self.score.is_stale if self.view in OF_THE_SCORE else self._bench.project.model_is_stale
+            self.score.is_stale if self.view in OF_THE_SCORE else self._state.project.model_is_stale
         )
         return old or not self.finding.is_current
 
     @property
     def needs(self) -> str:
         """What the user must do before the view can be drawn."""
-        if self._bench.opened is None:
+        if self._state.opened is None:
             return "Add a cube on the Data page first."
         if self.view in OF_THE_SCORE and self.score.value is None:
             return "Press Score to see this."
         if self.view == "chosen" and self.chosen is None:
             return "Click in the chart above."
-        if self.view not in OF_THE_SCORE and self._bench.project.model is None:
+        if self.view not in OF_THE_SCORE and self._state.project.model is None:
             return "Train a model to see this."
         if self.view == "changed" and self._learning.previous is None:
             return "Correct the labels and retrain to see this."
@@ -105,7 +105,7 @@ class Checking:
     def savable(self) -> Savable:
         """Return the score with each held-out prediction."""
         evaluation, found = self.need_score(), self.score.value
-        notices = [STALE] * self.score.is_stale
+        notices = [STALE] if self.score.is_stale else []
         if found is not None and found.aside:
             notices += [found.headline, found.aside]
         rows = evaluation.predictions
@@ -121,7 +121,7 @@ class Checking:
 
     def retrain(self) -> None:
         """Train on the corrected labels, and then show what that changed."""
-        had_model = self._bench.project.model is not None
+        had_model = self._state.project.model is not None
         self._learning.train(lambda: self.show("changed" if had_model else "map"))
 
     def choose_cell(self, true: str, predicted: str) -> None:
@@ -133,22 +133,22 @@ class Checking:
         found = cell_spectra(evaluation, true, predicted, count=PLOTTED)
         axis, legend = Axis.of(evaluation.samples.table), evaluation.legend
         name = f"{true}, right" if true == predicted else f"{true} taken for {predicted}"
-        curves = [Curve(name, "#909090", axis, row, is_faint=True) for row in found.spectra]
+        curves = [PlotLine(name, "#909090", axis, row, is_faint=True) for row in found.spectra]
         for label, mean in {true: found.true_mean, predicted: found.predicted_mean}.items():
             if mean is not None:
                 color = legend.colors[legend.names.index(label)]
-                curves.append(Curve(f"mean {label}", color, axis, mean))
+                curves.append(PlotLine(f"mean {label}", color, axis, mean))
         self._choose(Chosen(name, samples, (true, predicted)), tuple(curves))
 
-    def choose_point(self, place: int) -> None:
+    def choose_point(self, index: int) -> None:
         """Go to one held-out sample of a regression, and plot it against the mean of all."""
         evaluation = self.need_score()
-        sample, table = evaluation.predictions.iloc[[place]], evaluation.samples.table
+        sample, table = evaluation.predictions.iloc[[index]], evaluation.samples.table
         name = f"{sample['true'].iloc[0]:.4g} predicted as {sample['predicted'].iloc[0]:.4g}"
-        axis, others = Axis.of(table), evaluation.samples.thinned(2000, 0).rows
+        axis, others = Axis.of(table), evaluation.samples.subsample(2000, 0).rows
         curves = (
-            Curve(name, PINK, axis, table.values[sample.index[0]]),
-            Curve("mean of all", "#56b4e9", axis, table.values[others].mean(axis=0)),
+            PlotLine(name, PINK, axis, table.values[sample.index[0]]),
+            PlotLine("mean of all", "#56b4e9", axis, table.values[others].mean(axis=0)),
         )
         self._choose(Chosen(name, sample), curves)
 
@@ -166,12 +166,12 @@ class Checking:
         else:
             spots, tour = found.spots, (found, None)
         if not spots:
-            self._bench.say("There is no such place here.")
+            self._state.say("There is no such place here.")
             return
-        place = (self._visited[1] + 1) % len(spots) if self._visited[0] == tour else 0
-        self._visited = tour, place
-        self._bench.go_to(spots[place])
-        self._bench.say(f"Place {place + 1} of {len(spots):,}: {spots[place].note}.")
+        index = (self._visited[1] + 1) % len(spots) if self._visited[0] == tour else 0
+        self._visited = tour, index
+        self._state.go_to(spots[index])
+        self._state.say(f"Place {index + 1} of {len(spots):,}: {spots[index].note}.")
 
     def need_score(self) -> "Evaluation":
         """Return the evaluation, or say that there is none."""
@@ -179,7 +179,7 @@ class Checking:
             raise DataError("There is no score yet. Press Score.")
         return self.score.value.evaluation
 
-    def _choose(self, chosen: Chosen | None, curves: tuple[Curve, ...] = ()) -> None:
+    def _choose(self, chosen: Chosen | None, curves: tuple[PlotLine, ...] = ()) -> None:
         self.chosen = chosen
         self._curves.set_extra(curves, self.need_score().samples.history.steps if chosen else ())
         if chosen is not None:
@@ -189,7 +189,7 @@ class Checking:
             self.view = "errors"
 
     def _spots_of(self, samples: pd.DataFrame) -> list[Spot]:
-        scored, kept = self.score.project, {entry.id for entry in self._bench.project.entries}
+        scored, kept = self.score.project, {entry.id for entry in self._state.project.entries}
         id_of = {entry.name: entry.id for entry in scored.entries if entry.id in kept}
         samples = samples[samples["cube"].isin(id_of)].reset_index(drop=True)
         if "object" in samples:
@@ -211,17 +211,17 @@ class Checking:
         if self.score.value is not None and self._is_watched:
             scored = set(self.need_score().predictions["cube"].unique())
             ids = [entry.id for entry in self.score.project.entries if entry.name in scored]
-            if self._bench.current not in ids and self._bench.project.entry(ids[0]) is not None:
-                self._bench.turn_to(ids[0])
+            if self._state.current not in ids and self._state.project.entry(ids[0]) is not None:
+                self._state.turn_to(ids[0])
 
     def _follow(self) -> None:
         if not self._is_watched or self.needs:
             self.finding.follow(None, None, None)
         else:
-            self.finding.follow(self._bench.opened, *self._work())
+            self.finding.follow(self._state.opened, *self._work())
 
     def _work(self) -> tuple[Any, Work]:
-        opened, view, learning = self._bench.opened, self.view, self._learning
+        opened, view, learning = self._state.opened, self.view, self._learning
         assert opened is not None
         if view in OF_THE_SCORE:
             evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)

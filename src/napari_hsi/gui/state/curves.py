@@ -16,11 +16,11 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.overlays import PINK
-from napari_hsi.gui.state.preview import sample_places
+from napari_hsi.gui.state.preview import sample_indices
+from napari_hsi.gui.state.project_state import Opened, ProjectState
 from napari_hsi.project.entries import Entry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.apply import apply_steps
@@ -34,7 +34,7 @@ MAX_PINS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class PlotLine:
     """One line of the plot."""
 
     name: str
@@ -47,36 +47,36 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Plot:
+class PlottedSpectra:
     """The cube at the chosen stage, and the curves that stay."""
 
     cube: xr.DataArray
     axis: Axis
     unit: str
-    curves: list[Curve]
+    curves: list[PlotLine]
 
 
 class Curves:
     """What the Spectra dock shows."""
 
     hovered = Signal(object)
-    """The ``Curve`` under the mouse, or None."""
+    """The ``PlotLine`` under the mouse, or None."""
 
-    def __init__(self, bench: Bench, masking: Masking) -> None:
-        self._bench, self._masking = bench, masking
+    def __init__(self, state: ProjectState, masking: Masking) -> None:
+        self._state, self._masking = state, masking
         self.stage = "calibrated"
         self.pins: tuple[tuple[Entry, int, int], ...] = ()
-        self.extra: tuple[Curve, ...] = ()
+        self.extra: tuple[PlotLine, ...] = ()
         self._extra_steps: tuple[Step, ...] = ()
         self._next: tuple[int, int] | None = None
-        self.plot = Derived[Plot](bench.tasks, "curves")
-        bench.changed.connect(self._follow)
+        self.plot = Derived[PlottedSpectra](state.tasks, "curves")
+        state.changed.connect(self._follow)
         masking.selected_changed.connect(self._follow)
 
     @property
     def recipe(self) -> Recipe:
         """The recipe whose steps give the model's input: the model's own while that holds."""
-        project = self._bench.project
+        project = self._state.project
         return (
             project.recipe if not project.model or project.model_is_stale else project.model.recipe
         )
@@ -93,14 +93,14 @@ class Curves:
         self.stage, self.extra = stage, ()
         self._follow()
 
-    def set_extra(self, curves: tuple[Curve, ...], steps: tuple[Step, ...] = ()) -> None:
+    def set_extra(self, curves: tuple[PlotLine, ...], steps: tuple[Step, ...] = ()) -> None:
         """Plot a page's own curves, which have had these steps, in place of the classes' means."""
         self.extra, self._extra_steps = curves, steps
         self._follow()
 
     def hover(self, y: int, x: int) -> None:
         """Plot the pixel under the mouse."""
-        plot, tasks = self.plot.value, self._bench.tasks
+        plot, tasks = self.plot.value, self._state.tasks
         if plot is None or not (0 <= y < plot.cube.shape[1] and 0 <= x < plot.cube.shape[2]):
             tasks.drop("hover")
             self.hovered.emit(None)
@@ -114,7 +114,7 @@ class Curves:
 
     def pin(self, y: int, x: int) -> None:
         """Keep a pixel's spectrum on the plot, also when another cube is shown."""
-        if (opened := self._bench.opened) is None:
+        if (opened := self._state.opened) is None:
             return
         self.pins = (*self.pins, (opened.entry, y, x))[-MAX_PINS:]
         self._follow()
@@ -126,7 +126,7 @@ class Curves:
 
     def export(self, path: Path) -> None:
         """Save the plotted spectra as a table, with a row for each SD."""
-        plot, bench = self.plot.value, self._bench
+        plot, state = self.plot.value, self._state
         if plot is None or not plot.curves or not self.plot.is_current:
             raise DataError("There is nothing to export. Shift-click a pixel, or paint a class.")
         if any(not np.array_equal(c.axis.positions, plot.axis.positions) for c in plot.curves):
@@ -143,21 +143,21 @@ class Curves:
 
             save_table(table, path)
 
-        bench.save_file(path, write)
+        state.save_file(path, write)
 
-    def _show(self, plot: Plot, curve: Curve) -> None:
-        self._bench.tasks.drop("hover")
+    def _show(self, plot: PlottedSpectra, curve: PlotLine) -> None:
+        self._state.tasks.drop("hover")
         self.hovered.emit(curve if plot is self.plot.value else None)
         if self._next is not None:
             self.hover(*self._next)
 
     def _follow(self) -> None:
-        bench, number, found = self._bench, self._masking.selected, self._masking.found.value
-        opened, project = bench.opened, bench.project
+        state, number, found = self._state, self._masking.selected, self._masking.found.value
+        opened, project = state.opened, state.project
         if opened is None:
             self.plot.follow(None, None, None)
             return
-        groups = [] if bench.labels is None or self.extra else [(bench.labels, project.legend)]
+        groups = [] if state.labels is None or self.extra else [(state.labels, project.legend)]
         objects = found.objects if number and found is not None else None
         entries = {entry.id: entry for entry in project.entries} if self.pins else {}
         pins = [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]
@@ -167,7 +167,7 @@ class Curves:
             recipe = Recipe(pixel_steps=self._extra_steps) if extra else self.recipe
         inputs = stage, recipe, pins, project.paint.get(opened.entry.id), project.legend
 
-        def work(progress: Progress) -> Plot:
+        def work(progress: Progress) -> PlottedSpectra:
             if objects is not None:
                 legend = Legend.make([1], {1: f"object {number}"}, {1: PINK})
                 groups.append(((objects.pixels == number).view(np.uint8), legend))
@@ -180,8 +180,8 @@ def _staged(cube: xr.DataArray, recipe: Recipe | None) -> xr.DataArray:
     return cube if recipe is None else apply_steps(cube, History.of(cube).remaining(recipe.steps))
 
 
-def _pixel(cube: xr.DataArray, axis: Axis, y: int, x: int, name: str, color: str) -> Curve:
-    return Curve(name, color, axis, read_pixels(cube, np.array([y]), np.array([x]))[0])
+def _pixel(cube: xr.DataArray, axis: Axis, y: int, x: int, name: str, color: str) -> PlotLine:
+    return PlotLine(name, color, axis, read_pixels(cube, np.array([y]), np.array([x]))[0])
 
 
 def _plot(
@@ -190,17 +190,17 @@ def _plot(
     recipe: Recipe | None,
     groups: list[tuple[Array, Legend]],
     pins: list[tuple[Entry, int, int]],
-    extra: tuple[Curve, ...],
-) -> Plot:
+    extra: tuple[PlotLine, ...],
+) -> PlottedSpectra:
     cube = _staged(opened.raw if stage == "raw" else opened.cube, recipe)
     axis, curves = Axis.of(cube), []
     for labels, legend in groups:
-        ys, xs, values = sample_places(labels, MEAN_OF)
+        ys, xs, values = sample_indices(labels, MEAN_OF)
         spectra = read_pixels(cube, ys, xs)
         complete = np.isfinite(spectra[:, axis.good]).all(axis=1)
         for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):
             if len(rows := spectra[complete & (values == value)]):
-                curves.append(Curve(name, color, axis, rows.mean(axis=0), rows.std(axis=0)))
+                curves.append(PlotLine(name, color, axis, rows.mean(axis=0), rows.std(axis=0)))
     cubes = {opened.entry.id: cube}
     for number, (entry, y, x) in enumerate(pins):
         if entry.id not in cubes:
@@ -209,4 +209,4 @@ def _plot(
         if y < own.shape[1] and x < own.shape[2]:
             curves.append(_pixel(own, Axis.of(own), y, x, f"{entry.name} ({y}, {x})", color))
     unit = "after the steps" if recipe and recipe.steps else kind_of(cube) or "value"
-    return Plot(cube, axis, unit, [*curves, *extra])
+    return PlottedSpectra(cube, axis, unit, [*curves, *extra])

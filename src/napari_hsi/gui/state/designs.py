@@ -57,8 +57,9 @@ class Effort(Settings):
 
 def idle_settings(design: str) -> list[str]:
     """Return the fields of ``Effort`` that have no effect on a design."""
-    tunes, compares = design in TUNINGS, design not in TUNINGS + BETWEEN_SETS
-    return ["percent_of_samples", "repeats"] * (not compares) + ["trials"] * (not tunes)
+    if design in TUNINGS:
+        return ["percent_of_samples", "repeats"]
+    return ["percent_of_samples", "repeats", "trials"] if design in BETWEEN_SETS else ["trials"]
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def usual_ranges(classifier: Classifier, design: str) -> str:
     lines = []
     for name, values in default_space(classifier, grid=design == "grid").items():
         if isinstance(values, tuple):
-            text = f"{values[0]}..{values[1]}" + ":log" * ("log" in values)
+            text = f"{values[0]}..{values[1]}" + (":log" if "log" in values else "")
         else:
             text = ", ".join(str(list(v) if isinstance(v, tuple) else v) for v in values)
         lines.append(f"{name} = {text}")
@@ -198,7 +199,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
 
 
 def _between_sets(request: Request, project: Project, progress: Progress) -> Outcome:
-    from napari_hsi.learn.validation.designs import evaluate_pairwise, evaluate_transfer
+    from napari_hsi.learn.evaluation.designs import evaluate_pairwise, evaluate_transfer
 
     if request.column is None:
         raise DataError("This needs a column, such as a crop. Fill one on the Data page.")

@@ -26,7 +26,7 @@ def to_text(value: Any) -> str:
     if isinstance(value, tuple) and value and isinstance(value[0], str):
         return "; ".join(value)
     text = json.dumps(value)
-    return text[1:-1] + "," * (len(value) == 1) if isinstance(value, tuple) else text
+    return text[1:-1] + ("," if len(value) == 1 else "") if isinstance(value, tuple) else text
 
 
 def from_text(text: str, annotation: Any) -> Any:

@@ -13,8 +13,8 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
-from napari_hsi.gui.state.bench import Opened, Spot
 from napari_hsi.gui.state.overlays import PINK, Overlay
+from napari_hsi.gui.state.project_state import Opened, Spot
 from napari_hsi.predict.model import Model
 from napari_hsi.qa import overlays
 from napari_hsi.qa.areas import class_areas
@@ -24,7 +24,7 @@ from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import units_of
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 Mapper = Callable[[Progress], xr.DataArray]
 
@@ -93,7 +93,7 @@ def of_score(
     if view == "held out":
         return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
     image = overlays.error_map(evaluation, name, cube, objects=objects)
-    note = "Predicted minus measured." * evaluation.samples.is_regression
+    note = "Predicted minus measured." if evaluation.samples.is_regression else ""
     return Finding.of(view, image, note, signed=evaluation.predicted - evaluation.truth)
 
 

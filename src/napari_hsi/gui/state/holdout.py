@@ -14,7 +14,7 @@ from napari_hsi.project.project import Project, batch_column
 from napari_hsi.recipes.classifier import Auto
 
 if TYPE_CHECKING:
-    from napari_hsi.learn.validation.result import Evaluation
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 SCHEMES = {
     "folds": "Every group in turn (folds)",
@@ -40,7 +40,7 @@ class Holdout(Settings):
 
     def parts(self, project: Project, table: xr.DataArray) -> tuple[xr.DataArray, ...]:
         """Return the training, validation and test parts of the project's table."""
-        from napari_hsi.learn.validation.designs import split_table
+        from napari_hsi.learn.evaluation.designs import split_table
 
         recipe = project.recipe
         return split_table(
@@ -52,7 +52,7 @@ def idle_settings(scheme: str, project: Project) -> list[str]:
     """Return the fields of ``Holdout`` that have no effect on this score."""
     own = {"folds": "folds", "split": "shares", "locked": "allow_overlap"}
     idle = [name for other, name in own.items() if other != scheme]
-    return idle + ["mixed_batch"] * (batch_column(project.recipe) is None)
+    return idle + (["mixed_batch"] if batch_column(project.recipe) is None else [])
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +104,8 @@ def _headline_instead(scheme: str, summary: str, project: Project) -> str | None
 
 
 def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> "Evaluation":
-    from napari_hsi.learn.validation.evaluate import evaluate
-    from napari_hsi.learn.validation.external import evaluate_external
+    from napari_hsi.learn.evaluation.evaluate import evaluate
+    from napari_hsi.learn.evaluation.external import evaluate_external
 
     recipe = project.recipe
     options: dict[str, Any] = {"mixed_batch": holdout.mixed_batch, "progress": progress}

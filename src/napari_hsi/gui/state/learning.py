@@ -15,15 +15,15 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.files import refuse_overwriting
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
-from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
-from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, thinned
+from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, strided
 from napari_hsi.gui.state.preview import Previewer, rehearse
+from napari_hsi.gui.state.project_state import Opened, ProjectState
 from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
-from napari_hsi.project.project import Pick, Project
+from napari_hsi.project.project import Project, SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
 from napari_hsi.qa.methods_phrases import classifier_phrase
@@ -47,14 +47,14 @@ class Prediction:
 class Learning:
     """What the Train page does, and the map that results."""
 
-    def __init__(self, bench: Bench, masking: Masking) -> None:
-        self._bench, self._masking, self._previewer = bench, masking, Previewer()
+    def __init__(self, state: ProjectState, masking: Masking) -> None:
+        self._state, self._masking, self._previewer = state, masking, Previewer()
         self.live = True
         self.previous: Model | None = None
         """The model before the latest training."""
-        bench.started.connect(self._forget)
-        self.prediction = Derived[Prediction](bench.tasks, "map", "Mapping")
-        bench.changed.connect(self._follow)
+        state.started.connect(self._forget)
+        self.prediction = Derived[Prediction](state.tasks, "map", "Mapping")
+        state.changed.connect(self._follow)
         masking.found.changed.connect(self._follow)
 
     @property
@@ -65,13 +65,13 @@ class Learning:
             return "map"
         if shown.is_preview:
             return "map (preview)"
-        stale = self._bench.project.model_is_stale or not self.prediction.is_current
+        stale = self._state.project.model_is_stale or not self.prediction.is_current
         return "map (out of date)" if stale else "map"
 
     @property
     def status(self) -> str:
         """In words, what the map is, or what training still needs."""
-        project, shown = self._bench.project, self.prediction.value
+        project, shown = self._state.project, self.prediction.value
         if self.prediction.problem:
             return self.prediction.problem
         if shown is not None and shown.is_preview:
@@ -88,7 +88,7 @@ class Learning:
     @property
     def can_train(self) -> bool:
         """Whether the project has what training needs."""
-        return what_training_needs(self._bench.project) is None
+        return what_training_needs(self._state.project) is None
 
     def set_live(self, live: bool) -> None:
         """Switch the live preview on or off."""
@@ -97,11 +97,11 @@ class Learning:
 
     def warm_up(self) -> None:
         """Load what the preview needs, so that the first stroke does not wait for it."""
-        self._bench.tasks.run("warm up", lambda _: rehearse())
+        self._state.tasks.run("warm up", lambda _: rehearse())
 
     def train(self, then: Callable[[], object] = lambda: None) -> None:
         """Fit the recipe. A second call while it runs does nothing."""
-        bench, project = self._bench, self._bench.latest()
+        state, project = self._state, self._state.latest()
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
 
@@ -111,22 +111,22 @@ class Learning:
             return train(project.recipe, project.table(progress=progress), progress=progress)
 
         def take(model: Model) -> None:
-            self.previous = bench.project.model
-            bench.edit(model=model, trained_on=project.stamp)
-            bench.say(" ".join(model.notes))
+            self.previous = state.project.model
+            state.edit(model=model, trained_on=project.stamp)
+            state.say(" ".join(model.notes))
             then()
 
-        if not bench.tasks.is_busy("model"):
-            bench.tasks.run("model", fit, take, title="Training")
+        if not state.tasks.is_busy("model"):
+            state.tasks.run("model", fit, take, title="Training")
 
     def load(self, path: Path) -> None:
         """Read a saved model and use it."""
-        self._bench.tasks.run("model", lambda _: load_model(path), self.use, title="Loading")
+        self._state.tasks.run("model", lambda _: load_model(path), self.use, title="Loading")
 
     def use(self, model: Model) -> None:
         """Apply a model that was trained elsewhere. Its recipe becomes the project's."""
         kept = self._replace_recipe(model.recipe, model=model, trained_on=None)
-        self._bench.say(f"The model's recipe is now in use. {KEPT}" * kept)
+        self._state.say(f"The model's recipe is now in use. {KEPT}" if kept else "")
 
     def take_up(self, recipe: Recipe, searched: Project, honest_score: str) -> None:
         """Make the winner of a search on a project the recipe, and train it."""
@@ -137,20 +137,20 @@ class Learning:
             seen.update(earlier.seen)
             honest_score = ""  # the earlier search saw what this one held out
         stamp = replace(searched, recipe=recipe).stamp
-        pick = Pick(recipe, honest_score, stamp, tuple(sorted(seen)), tuple(sorted(slots)))
+        pick = SearchWinner(recipe, honest_score, stamp, tuple(sorted(seen)), tuple(sorted(slots)))
         self._replace_recipe(recipe, pick=pick)
-        self._bench.tasks.drop("model")
-        self.train(lambda: self._bench.say(f"Trained. {KEPT}"))
+        self._state.tasks.drop("model")
+        self.train(lambda: self._state.say(f"Trained. {KEPT}"))
 
     def restore_recipe(self) -> None:
         """Go back to the recipe that a loaded model's or a search's replaced."""
-        if (earlier := self._bench.project.earlier_recipe) is None:
+        if (earlier := self._state.project.earlier_recipe) is None:
             raise DataError("No recipe of yours has been replaced.")
-        self._bench.edit(recipe=earlier, earlier_recipe=None)
+        self._state.edit(recipe=earlier, earlier_recipe=None)
 
     def mapper(self, model: Model) -> Callable[[Progress], xr.DataArray]:
         """Return work that gives a model's map of the cube in view: at once, if it is there."""
-        opened, shown, batch = self._bench.opened, self.prediction.value, self.batch(model)
+        opened, shown, batch = self._state.opened, self.prediction.value, self.batch(model)
         assert opened is not None
         if shown and shown.model is model and shown.is_complete and self.prediction.is_current:
             return lambda _: shown.overlay.source
@@ -158,11 +158,11 @@ class Learning:
 
     def _replace_recipe(self, recipe: Recipe, **changes: Any) -> bool:
         """Return whether a recipe of the user's own had to be put aside."""
-        project = self._bench.latest()
+        project = self._state.latest()
         loaded = project.model.recipe if project.model and project.trained_on is None else None
         is_own = project.recipe not in (recipe, project.pick and project.pick.recipe, loaded)
         earlier = project.recipe if is_own else project.earlier_recipe
-        self._bench.edit(recipe=recipe, earlier_recipe=earlier, **changes)
+        self._state.edit(recipe=recipe, earlier_recipe=earlier, **changes)
         return is_own and earlier != Recipe()
 
     def _forget(self) -> None:
@@ -170,15 +170,15 @@ class Learning:
 
     def save_model(self, path: Path) -> None:
         """Write the model to a file of its own."""
-        model, bench = self.need_model(), self._bench
-        refuse_overwriting(path, inputs_of(bench.opened.cube) if bench.opened else [])
-        bench.save_file(path, lambda _: model.save(path))
+        model, state = self.need_model(), self._state
+        refuse_overwriting(path, inputs_of(state.opened.cube) if state.opened else [])
+        state.save_file(path, lambda _: model.save(path))
 
     def shown_map(self) -> tuple[str, Callable[[Progress], xr.DataArray]]:
         """Return what the canvas shows, "map" or "preview", and work that gives it whole."""
-        self._bench.need_cube()
+        self._state.need_cube()
         if (shown := self.prediction.value) is None:
-            if self._wants_preview(self._bench.project):
+            if self._wants_preview(self._state.project):
                 raise DataError(self.prediction.problem or "The preview is still being made.")
             return "map", self.mapper(self.need_model())
         source = shown.overlay.source
@@ -191,11 +191,11 @@ class Learning:
     def save_map(self, path: Path) -> None:
         """Write the map that the canvas shows."""
         _, mapper = self.shown_map()
-        self._bench.save_file(path, lambda progress: save_cube(mapper(progress), path))
+        self._state.save_file(path, lambda progress: save_cube(mapper(progress), path))
 
     def save_figure(self, path: Path) -> None:
         """Draw the cube in view in false colour, beside the map that the canvas shows."""
-        cube, (what, mapper) = self._bench.need_cube().cube, self.shown_map()
+        cube, (what, mapper) = self._state.need_cube().cube, self.shown_map()
         refuse_overwriting(path, inputs_of(cube))
         title = {"title": "A quick preview from the strokes"} if what == "preview" else {}
 
@@ -204,27 +204,27 @@ class Learning:
 
             save_figure(map_beside_cube(cube, mapper(progress), **title), path)
 
-        self._bench.save_file(path, write)
+        self._state.save_file(path, write)
 
     def script(self) -> str:
         """Return Python that makes the model's map of the cube in view."""
-        bench = self._bench
-        if (entry := bench.entry) is None:
+        state = self._state
+        if (entry := state.entry) is None:
             raise DataError("Add cubes on the Data page first.")
-        folder = bench.save_now()
-        return as_python(bench.project, folder, entry)
+        folder = state.save_now()
+        return as_python(state.project, folder, entry)
 
     def need_model(self) -> Model:
         """Return the model, or say that there is none."""
-        if (model := self._bench.project.model) is None:
+        if (model := self._state.project.model) is None:
             raise DataError("There is no model yet. Press Train, or load one.")
         return model
 
     def batch(self, model: Model) -> str | None:
         """Return the day, or other batch, by which a model scales the cube in view."""
-        bench = self._bench
-        entry = bench.project.entry(bench.opened.entry.id) if bench.opened else None
-        return None if entry is None else bench.project.batch_of(entry, model.recipe)
+        state = self._state
+        entry = state.project.entry(state.opened.entry.id) if state.opened else None
+        return None if entry is None else state.project.batch_of(entry, model.recipe)
 
     def _wants_preview(self, project: Project) -> bool:
         unsettled = project.model is None or project.model_is_stale
@@ -234,12 +234,12 @@ class Learning:
         return self.live and unsettled and painting and len(classes) > 1
 
     def _follow(self) -> None:
-        opened, project, found = self._bench.opened, self._bench.project, self._masking.found.value
+        opened, project, found = self._state.opened, self._state.project, self._masking.found.value
         if opened is not None and self._wants_preview(project):
             mask = None if found is None else found.mask.pixels
             shown = self.prediction.value
             before = shown.overlay.pixels if shown is not None and shown.is_preview else None
-            work = partial(self._preview, project, opened, mask, self._bench.in_view, before)
+            work = partial(self._preview, project, opened, mask, self._state.in_view, before)
             paint = [
                 (e.source, project.paint[e.id]) for e in project.labelled() if e.id in project.paint
             ]
@@ -268,7 +268,7 @@ class Learning:
             size = pixels[region].shape
             step = step_for(size, FIRST_LOOK_PIXELS)
             kept = None if mask is None else mask[region][::step, ::step]
-            rough = model.predict(thinned(opened.cube, step, region), mask=kept)
+            rough = model.predict(strided(opened.cube, step, region), mask=kept)
             pixels[region] = enlarged(compute(rough, progress=progress), step, size)
             yield Prediction(Overlay.of("map", lazy, pixels), model, True, False)
             let_it_show(progress)
@@ -294,7 +294,7 @@ def _apply(
     if not recipe.per_pixel:
         maps.spectra(progress)  # here, where it shows progress and can be cancelled
     elif step > 2 and recipe.context is None and recipe.cleanup is None:
-        rough = compute(model.predict(thinned(opened.cube, step), batch=batch), progress=progress)
+        rough = compute(model.predict(strided(opened.cube, step), batch=batch), progress=progress)
         first = Overlay.of("map", lazy, enlarged(rough, step, opened.shape))
         yield Prediction(first, model, False, False)
     full = lazy.copy(data=compute(lazy, progress=progress, what="Mapping"))

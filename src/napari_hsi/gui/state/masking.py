@@ -17,9 +17,9 @@ from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import Array, Flags, Floats
-from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
-from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, thinned
+from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, strided
+from napari_hsi.gui.state.project_state import Opened, ProjectState
 from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
@@ -40,7 +40,7 @@ THUMBNAIL_PIXELS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Segmentation:
     """A mask. The first look at a large cube has no objects yet."""
 
     mask: Overlay
@@ -72,20 +72,20 @@ class Masking:
 
     selected_changed = Signal()
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self.found = Derived[Found](bench.tasks, "mask", "Masking")
-        self.histogram = Derived[Histogram](bench.tasks, "histogram")
-        self.candidates = Derived[list[Candidate]](bench.tasks, "candidates", "Comparing masks")
+    def __init__(self, state: ProjectState) -> None:
+        self._state = state
+        self.found = Derived[Segmentation](state.tasks, "mask", "Masking")
+        self.histogram = Derived[Histogram](state.tasks, "histogram")
+        self.candidates = Derived[list[Candidate]](state.tasks, "candidates", "Comparing masks")
         self.selected = 0
         """The number of the selected object; 0 for none."""
         self._compared: Opened | None = None
-        bench.changed.connect(self._follow)
+        state.changed.connect(self._follow)
         self.found.changed.connect(self._deselect)
 
     def numbers(self) -> Array:
         """Return the image of numbered objects, or say why there is none."""
-        if self._bench.project.recipe.mask is None:
+        if self._state.project.recipe.mask is None:
             raise DataError("Objects come from a mask. Choose one on the Objects page.")
         found = self.found.value
         if found is None or found.objects is None or not self.found.is_current:
@@ -100,34 +100,34 @@ class Masking:
 
     def compare(self) -> None:
         """Try the usual mask methods on a thumbnail of the cube."""
-        self._compared = self._bench.need_cube()
+        self._compared = self._state.need_cube()
         self.candidates.forget()
         self._follow()
 
     def set_threshold(self, level: float) -> None:
         """Fix the threshold of an index or brightness mask."""
-        mask = self._bench.project.recipe.mask
+        mask = self._state.project.recipe.mask
 
         def move() -> None:
-            if mask == self._bench.project.recipe.mask and isinstance(
+            if mask == self._state.project.recipe.mask and isinstance(
                 mask, IndexMask | BrightnessMask
             ):
-                self._bench.edit_recipe(mask=replace(mask, threshold=float(f"{level:.4g}")))
+                self._state.edit_recipe(mask=replace(mask, threshold=float(f"{level:.4g}")))
 
         self.found.when_current(move)
 
     def learn(self, method: str, background: int | None) -> None:
         """Make an "lvq" or "spectral-angle" mask from the paint. Every other class is plant."""
-        bench = self._bench
-        if (entry := bench.latest().entry(bench.current)) is not None and entry.locked:
+        state = self._state
+        if (entry := state.latest().entry(state.current)) is not None and entry.locked:
             raise DataError("Nothing is learned from a locked cube. Turn to another.")
-        work = partial(_learn, bench.need_cube(), bench.labels, method, background)
-        bench.tasks.run("learn mask", work, lambda m: bench.edit_recipe(mask=m), title="Learning")
+        work = partial(_learn, state.need_cube(), state.labels, method, background)
+        state.tasks.run("learn mask", work, lambda m: state.edit_recipe(mask=m), title="Learning")
 
     def export_spectra(self, path: Path) -> None:
         """Save the mean spectrum of each object as a table."""
-        bench, numbers = self._bench, self.numbers()
-        opened, recipe = bench.need_cube(), bench.project.recipe
+        state, numbers = self._state, self.numbers()
+        opened, recipe = state.need_cube(), state.project.recipe
         if not numbers.any():
             raise DataError("The mask keeps no object, so there are no spectra to export.")
 
@@ -137,13 +137,13 @@ class Masking:
             table = part_means(opened.cube, numbers, recipe, progress)
             save_table(table.assign_coords(cube=("sample", [opened.entry.name] * len(table))), path)
 
-        bench.save_file(path, write)
+        state.save_file(path, write)
 
     def _deselect(self) -> None:
         self.select(0)
 
     def _follow(self) -> None:
-        opened, recipe = self._bench.opened, self._bench.project.recipe
+        opened, recipe = self._state.opened, self._state.project.recipe
         find = measure = compare = None
         if opened is not None and recipe.mask is not None:
             find = partial(_find, opened, recipe)
@@ -163,22 +163,24 @@ def _lazy_mask(cube: xr.DataArray, recipe: Recipe) -> xr.DataArray:
     return mask
 
 
-def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Found]:
+def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Segmentation]:
     cube, step = opened.cube, step_for(opened.shape)
     if step > 1:
-        small = _lazy_mask(thinned(cube, step), recipe.replace(cleanup=None))
+        small = _lazy_mask(strided(cube, step), recipe.replace(cleanup=None))
         rough = enlarged(compute(small, progress=progress, what="Masking"), step, opened.shape)
-        yield Found(Overlay.of("mask", small, rough), "A first look; the full mask is on its way.")
+        yield Segmentation(
+            Overlay.of("mask", small, rough), "A first look; the full mask is on its way."
+        )
         let_it_show(progress)
     lazy = _lazy_mask(cube, recipe)
     kept = compute(lazy, progress=progress, what="Masking")
     numbers = units_of(cube, kept, recipe)
     numbers = numbers.astype(np.min_scalar_type(int(numbers.max())))
     table = _measure(numbers, pixel_size_mm(cube))
-    count = f"{len(table):,} object{'s' * (len(table) != 1)}"
+    count = f"{len(table):,} object{'s' if len(table) != 1 else ''}"
     note = f"The mask keeps {kept.mean():.1%} of the pixels: {count}. {lazy.attrs.get('note', '')}"
     objects = Overlay.of("objects", image_like(cube, numbers, "objects"))
-    yield Found(Overlay.of("mask", lazy.copy(data=kept)), note.strip(), objects, table)
+    yield Segmentation(Overlay.of("mask", lazy.copy(data=kept)), note.strip(), objects, table)
 
 
 def _measure(numbers: Array, size: tuple[float, float] | None) -> pd.DataFrame:
@@ -193,7 +195,7 @@ def _measure(numbers: Array, size: tuple[float, float] | None) -> pd.DataFrame:
 
 
 def _histogram(opened: Opened, recipe: Recipe, progress: Progress) -> Histogram:
-    cube, mask = thinned(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS)), recipe.mask
+    cube, mask = strided(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS)), recipe.mask
     assert isinstance(mask, IndexMask | BrightnessMask)
     if isinstance(mask, IndexMask):
         bands, score = index_function(opened.axis, mask.index)
@@ -212,7 +214,7 @@ def _histogram(opened: Opened, recipe: Recipe, progress: Progress) -> Histogram:
 
 
 def _compare(opened: Opened, progress: Progress) -> list[Candidate]:
-    cube = thinned(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS))
+    cube = strided(opened.cube, step_for(opened.shape, THUMBNAIL_PIXELS))
     picture, compared = (
         compute(as_bytes(composite(cube).data)),
         compare_masks(cube, progress=progress),

@@ -78,7 +78,7 @@ def step_for(shape: tuple[int, ...], pixels: int = FIRST_LOOK_PIXELS) -> int:
     return max(math.ceil(math.sqrt(shape[0] * shape[1] / pixels)), 1)
 
 
-def thinned(cube: xr.DataArray, step: int, region: Region = EVERYTHING) -> xr.DataArray:
+def strided(cube: xr.DataArray, step: int, region: Region = EVERYTHING) -> xr.DataArray:
     """Return every ``step``-th row and column of a region, in as few blocks as its size needs."""
     rows, cols = (slice(part.start, part.stop, step) for part in region)
     part, source = cube.isel(y=rows, x=cols), source_of(cube)
@@ -91,7 +91,7 @@ def thinned(cube: xr.DataArray, step: int, region: Region = EVERYTHING) -> xr.Da
 
 
 def enlarged(image: Array, step: int, shape: tuple[int, ...]) -> Array:
-    """Undo ``thinned`` by repeating pixels."""
+    """Undo ``strided`` by repeating pixels."""
     wide = np.ascontiguousarray(image.repeat(step, axis=1)[:, : shape[1]])
     return wide.repeat(step, axis=0)[: shape[0]]
 

@@ -16,7 +16,6 @@ from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Array, Indices
-from napari_hsi.gui.state.bench import Bench, Opened
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import (
     Overlay,
@@ -24,8 +23,9 @@ from napari_hsi.gui.state.overlays import (
     display_limits,
     enlarged,
     step_for,
-    thinned,
+    strided,
 )
+from napari_hsi.gui.state.project_state import Opened, ProjectState
 from napari_hsi.gui.state.tasks import let_it_show
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.regions.clusters import cluster_map, memberships
@@ -72,7 +72,7 @@ class View:
     member: int = 1
 
     def bands(self, axis: Axis) -> Indices:
-        """Return the places of the bands that are shown as they are: three, one or none."""
+        """Return the indices of the bands that are shown as they are: three, one or none."""
         if self.kind in ("natural", "infrared"):
             return composite_bands(axis, self.kind)
         if self.kind == "band":
@@ -91,14 +91,14 @@ class Facts:
     indices: list[str]
 
 
-class Picture:
+class CubePicture:
     """Keeps the picture in step with the cube and the chosen view."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self.view = bench, View()
-        self.overlay = Derived[Overlay](bench.tasks, "picture", "Drawing")
-        self.facts = Derived[Facts](bench.tasks, "facts")
-        bench.changed.connect(self._follow)
+    def __init__(self, state: ProjectState) -> None:
+        self._state, self.view = state, View()
+        self.overlay = Derived[Overlay](state.tasks, "picture", "Drawing")
+        self.facts = Derived[Facts](state.tasks, "facts")
+        state.changed.connect(self._follow)
 
     def choose(self, **changes: Any) -> None:
         """Change fields of the view."""
@@ -107,7 +107,7 @@ class Picture:
 
     def move_band(self, channel: int, position: float) -> None:
         """Move the one band, or the red, green or blue one."""
-        if (opened := self._bench.opened) is None:
+        if (opened := self._state.opened) is None:
             return
         positions = opened.axis.positions
         position = float(positions[np.abs(positions - position).argmin()])
@@ -120,7 +120,7 @@ class Picture:
         self.overlay.when_current(self._follow)
 
     def _follow(self) -> None:
-        opened = self._bench.opened
+        opened = self._state.opened
         if opened is not None and self.view.kind not in views_for(opened.axis):
             self.view = replace(self.view, kind=View.kind)
         self.overlay.follow(
@@ -133,7 +133,7 @@ def _draw(opened: Opened, view: View, progress: Progress) -> Iterator[Overlay]:
     cube, step = opened.cube, step_for(opened.shape)
     name = f"{opened.entry.name} {_caption(view, opened.axis)}".strip()
     if step > 1:
-        first = _overlay(name, thinned(cube, step), view, progress)
+        first = _overlay(name, strided(cube, step), view, progress)
         # A first look at anything but the cube's own bands is not something to save.
         source = cube if view.kind in _COMPOSITES else first.source
         yield replace(first, pixels=enlarged(first.pixels, step, opened.shape), source=source)

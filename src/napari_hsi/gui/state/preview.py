@@ -16,7 +16,7 @@ from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Indices
-from napari_hsi.gui.state.bench import Opened
+from napari_hsi.gui.state.project_state import Opened
 from napari_hsi.predict.model import Model
 from napari_hsi.project.project import Project
 from napari_hsi.recipes.recipe import Recipe
@@ -24,15 +24,15 @@ from napari_hsi.recipes.recipe import Recipe
 PIXELS_PER_CLASS = 1000
 
 
-def sample_places(labels: Array, per_class: int) -> tuple[Indices, Indices, Indices]:
+def sample_indices(labels: Array, per_class: int) -> tuple[Indices, Indices, Indices]:
     """Return the rows, columns and values of an even sample of each class of a label image."""
-    places = np.flatnonzero(labels != 0)
-    values, chosen = labels.ravel()[places], [np.zeros(0, np.intp)]
+    indices = np.flatnonzero(labels != 0)
+    values, chosen = labels.ravel()[indices], [np.zeros(0, np.intp)]
     for value in np.flatnonzero(np.bincount(values)):
-        own = places[values == value]
+        own = indices[values == value]
         chosen.append(own[np.linspace(0, len(own) - 1, min(len(own), per_class), dtype=int)])
-    places = np.sort(np.concatenate(chosen))
-    return *np.divmod(places, labels.shape[1]), labels.ravel()[places].astype(int)
+    indices = np.sort(np.concatenate(chosen))
+    return *np.divmod(indices, labels.shape[1]), labels.ravel()[indices].astype(int)
 
 
 class Previewer:
@@ -65,16 +65,18 @@ def rehearse() -> None:
 
 
 def _fit(tables: list[xr.DataArray], legend: Legend) -> Model:
-    from napari_hsi.learn.extraction.joining import join_tables
+    from napari_hsi.extraction.joining import join_tables
+    from napari_hsi.learn.dataset import Dataset
     from napari_hsi.learn.fitting import fit_model
-    from napari_hsi.learn.samples import Samples
 
-    samples = Samples.of(legend.attach(join_tables(tables))).capped(10 * PIXELS_PER_CLASS, seed=0)
+    samples = Dataset.of(legend.attach(join_tables(tables))).balanced_sample(
+        10 * PIXELS_PER_CLASS, seed=0
+    )
     return fit_model(Recipe().replace(classifier="lda"), samples)
 
 
 def _table(cube: xr.DataArray, labels: Array, name: str) -> xr.DataArray:
-    ys, xs, values = sample_places(labels, PIXELS_PER_CLASS)
+    ys, xs, values = sample_indices(labels, PIXELS_PER_CLASS)
     columns = {"label": values, "cube": np.full(len(ys), name, object)}
     attrs = {"kind": kind} if (kind := kind_of(cube)) else {}
     return make_table(read_pixels(cube, ys, xs), Axis.of(cube), columns, attrs)

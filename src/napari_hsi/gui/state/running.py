@@ -10,16 +10,16 @@ from psygnal import Signal
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
-from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.learning import Learning
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
 from napari_hsi.project.folder import MODEL_FILE
-from napari_hsi.project.job import Job
+from napari_hsi.project.job import BatchJob
 from napari_hsi.spectra.opening import Opening
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ KEY = "batch"
 class Run:
     """One press of the button. Its worker fills in ``total`` and ``cubes`` as it goes."""
 
-    job: Job
+    job: BatchJob
     model: Model
     is_trial: bool
     total: int = 0
@@ -50,7 +50,7 @@ class Run:
         """Say how far it is, or how it ended."""
         if self.result is not None:
             return " ".join(
-                ["Trial:"] * self.is_trial + [self.result.summary(), *self.result.notes]
+                (["Trial:"] if self.is_trial else []) + [self.result.summary(), *self.result.notes]
             )
         if not self.total:
             return self.problem or "Looking for cubes…"
@@ -67,9 +67,9 @@ class Running:
 
     changed = Signal()
 
-    def __init__(self, bench: Bench, learning: Learning, sources: Sources) -> None:
-        self._bench, self._learning, self._sources = bench, learning, sources
-        self.finding = Derived[Finding](bench.tasks, "saved map")
+    def __init__(self, state: ProjectState, learning: Learning, sources: Sources) -> None:
+        self._state, self._learning, self._sources = state, learning, sources
+        self.finding = Derived[Finding](state.tasks, "saved map")
         """The map that the run wrote of the cube in view."""
         self.scheduler = ""
         self.sheet: Path | None = None
@@ -77,14 +77,14 @@ class Running:
         self._folder: Path | None = None
         self._out: Path | None = None
         self._pattern: str | None = None
-        bench.started.connect(self._forget)
-        bench.changed.connect(self._follow)
+        state.started.connect(self._forget)
+        state.changed.connect(self._follow)
         self.changed.connect(self._follow)
 
     @property
     def folder(self) -> Path | None:
         """The folder of scans: the chosen one, else that of the project's first cube."""
-        return self._folder or next((e.path.parent for e in self._bench.project.entries), None)
+        return self._folder or next((e.path.parent for e in self._state.project.entries), None)
 
     @property
     def out(self) -> Path | None:
@@ -100,19 +100,19 @@ class Running:
     @property
     def opening(self) -> Opening:
         """How the scans are opened: as the cube in view is."""
-        return Opening() if (entry := self._bench.entry) is None else entry.opening
+        return Opening() if (entry := self._state.entry) is None else entry.opening
 
     @property
     def is_busy(self) -> bool:
         """Whether a batch is running."""
-        return self._bench.tasks.is_busy(KEY)
+        return self._state.tasks.is_busy(KEY)
 
     @property
     def why_stale(self) -> str:
         """How the results differ from those of the job as it stands; empty if they do not."""
         if (run := self.run) is None:
             return ""
-        if run.model is not self._bench.project.model:
+        if run.model is not self._state.project.model:
             return "made with an earlier model"
         if run.job.folder != self.folder:
             return f"these are the results of {run.job.folder.name}"
@@ -147,12 +147,14 @@ class Running:
         self.sheet = path and path.absolute()
         self.changed.emit()
 
-    def job(self) -> Job:
+    def job(self) -> BatchJob:
         """Return the job as it stands, or say what it lacks."""
         if self.folder is None or self.out is None:
             raise DataError("Choose a folder of scans first.")
         scheduler = self.scheduler.strip() or None
-        return Job(self.folder, self.out, self.opening, self.pattern or None, scheduler, self.sheet)
+        return BatchJob(
+            self.folder, self.out, self.opening, self.pattern or None, scheduler, self.sheet
+        )
 
     def start(self, *, trial: bool = False) -> None:
         """Classify the folder, or three cubes from across it. A second call does nothing."""
@@ -166,12 +168,12 @@ class Running:
             self.changed.emit()
 
         work, stop = partial(_classify, run), partial(end, None)
-        self._bench.tasks.run(KEY, work, end, title="The run", otherwise=stop)
+        self._state.tasks.run(KEY, work, end, title="The run", otherwise=stop)
         self.changed.emit()
 
     def stop(self) -> None:
         """Cancel the batch. What is finished stays, and is not done again."""
-        self._bench.tasks.cancel_key(KEY)
+        self._state.tasks.cancel_key(KEY)
 
     def open(self, cube: "CubeResult") -> None:
         """Show a cube of the run, adding it to the project if it is not there."""
@@ -181,14 +183,14 @@ class Running:
     def copy(self, *, python: bool) -> str:
         """Return the job as a script or a command, which uses the project's saved model."""
         self._learning.need_model()
-        job, model = self.job(), self._bench.save_now() / MODEL_FILE
+        job, model = self.job(), self._state.save_now() / MODEL_FILE
         return job.as_python(model) if python else job.as_command(model)
 
     def _forget(self) -> None:
         self.run = self._folder = self._out = self._pattern = self.sheet = None
 
     def _follow(self) -> None:
-        opened, run, path = self._bench.opened, self.run, None
+        opened, run, path = self._state.opened, self.run, None
         if opened is not None and run is not None and opened.entry.window is None:
             path = next((c.map_path for c in run.cubes[:] if c.source == opened.entry.path), None)
         self.finding.follow(opened, (run, path), partial(_read_map, path) if path else None)

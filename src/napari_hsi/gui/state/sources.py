@@ -14,8 +14,8 @@ from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
-from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
@@ -31,13 +31,13 @@ LabelFiles = list[tuple[Entry, PathLike]]
 class Sources:
     """What the Data page does to the project."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, state: ProjectState) -> None:
+        self._state = state
         self.pattern = ""
         """How file names were last read."""
-        self.label_files = Derived[LabelFiles](bench.tasks, "label files")
+        self.label_files = Derived[LabelFiles](state.tasks, "label files")
         """The label files that lie beside cubes with no paint."""
-        bench.changed.connect(self._follow)
+        state.changed.connect(self._follow)
 
     def add(
         self,
@@ -48,9 +48,9 @@ class Sources:
         locked: bool = False,
     ) -> None:
         """Add the cubes in these files and folders, or open the project that one of them is."""
-        bench = self._bench
+        state = self._state
         if (folder := next(filter(None, map(project_folder, paths)), None)) is not None:
-            bench.open_project(folder)
+            state.open_project(folder)
             return
 
         def find(progress: Progress) -> list[Path]:
@@ -59,18 +59,18 @@ class Sources:
             return [path.absolute() for path in found]
 
         def take(found: list[Path]) -> None:
-            project = cubes.add_cubes(bench.latest(), found, opening)
+            project = cubes.add_cubes(state.latest(), found, opening)
             wanted = set(found)
             added = [entry for entry in project.entries if entry.path in wanted]
             project = cubes.set_locked(project, added, True) if locked else project
-            bench.update(project, show=added[0].id)
+            state.update(project, show=added[0].id)
             if locked:
-                bench.say(f"Locked {counted(len(added), 'cube')}. Label them as you do the others.")
+                state.say(f"Locked {counted(len(added), 'cube')}. Label them as you do the others.")
             if labels:
                 self.import_labels(list(classes.label_files(added)))
 
         # Each drop has a key of its own, since a second one adds to the first.
-        bench.tasks.run(f"add {uuid.uuid4()}", find, take, title="Looking for cubes")
+        state.tasks.run(f"add {uuid.uuid4()}", find, take, title="Looking for cubes")
 
     def add_array(self, data: Any, name: str, *, bands_last: bool) -> None:
         """Add a 3-D array as a cube. A copy goes into the project, which can then be reopened."""
@@ -80,8 +80,8 @@ class Sources:
             values = data.data if isinstance(data, xr.DataArray) else data
             data = xr.DataArray(values, dims=("y", "x", "wavelength") if bands_last else DIMS)
         stem = "".join(c if c.isalnum() else "_" for c in name)[:80]
-        path = self._bench.need_folder() / OWN_CUBES / uuid.uuid4().hex[:8] / f"{stem}.hdr"
-        self._bench.tasks.run(
+        path = self._state.need_folder() / OWN_CUBES / uuid.uuid4().hex[:8] / f"{stem}.hdr"
+        self._state.tasks.run(
             f"copy {path}",
             lambda progress: save_cube(data, path, progress=progress),
             lambda written: self.add([path]),
@@ -90,14 +90,14 @@ class Sources:
 
     def set_opening(self, opening: Opening, *, everywhere: bool = False) -> None:
         """Change how the chosen cube, or every cube, is opened."""
-        self._bench.say("")
-        project = self._bench.latest()
-        chosen = [e for e in project.entries if everywhere or e.id == self._bench.current]
-        self._bench.update(project.with_entries(replace(e, opening=opening) for e in chosen))
+        self._state.say("")
+        project = self._state.latest()
+        chosen = [e for e in project.entries if everywhere or e.id == self._state.current]
+        self._state.update(project.with_entries(replace(e, opening=opening) for e in chosen))
 
     def use_as_white(self, window: Window) -> None:
         """Calibrate the chosen cube with a white panel that lies in it."""
-        entry = self._bench.need_cube().entry
+        entry = self._state.need_cube().entry
         (top, _), (left, _) = entry.window or ((0, 0), (0, 0))
         rows, cols = window
         region = rows[0] + top, rows[1] + top, cols[0] + left, cols[1] + left
@@ -109,19 +109,19 @@ class Sources:
 
     def tile(self, side: int) -> None:
         """Make square tiles of the chosen cube."""
-        self._cut(partial(cubes.cut_into_tiles, shape=self._bench.need_cube().shape, side=side))
+        self._cut(partial(cubes.cut_into_tiles, shape=self._state.need_cube().shape, side=side))
 
     def _cut(self, cut: Callable[[Project, Entry], Project]) -> None:
-        bench = self._bench
-        before, entry = bench.latest(), bench.project.entry(bench.need_cube().entry.id)
+        state = self._state
+        before, entry = state.latest(), state.project.entry(state.need_cube().entry.id)
         assert entry is not None
         project = cut(before, entry)
         first = next(e for e in project.entries if before.entry(e.id) is None)
-        bench.update(project, show=first.id)
+        state.update(project, show=first.id)
 
     def read_names(self, pattern: str) -> None:
         """Fill columns from the names of the files."""
-        self._describe(*cubes.fields_from_names(self._bench.latest(), pattern), "Names that misfit")
+        self._describe(*cubes.fields_from_names(self._state.latest(), pattern), "Names that misfit")
         self.pattern = pattern
 
     def read_sheet(self, path: Path) -> None:
@@ -133,45 +133,45 @@ class Sources:
             return read_sheet(path)
 
         def take(sheet: Any) -> None:
-            joined = cubes.fields_from_sheet(self._bench.latest(), sheet)
+            joined = cubes.fields_from_sheet(self._state.latest(), sheet)
             self._describe(*joined, "Not in the sheet")
 
-        self._bench.tasks.run("sheet", read, take, title="Reading the sheet")
+        self._state.tasks.run("sheet", read, take, title="Reading the sheet")
 
     def find_moved(self, folder: Path) -> None:
         """Look for the missing cubes in a folder."""
-        bench = self._bench
+        state = self._state
 
         def take(found: list[Path]) -> None:
-            project = cubes.find_again(bench.latest(), [path.absolute() for path in found])
+            project = cubes.find_again(state.latest(), [path.absolute() for path in found])
             missing = [entry.name for entry in project.entries if not entry.path.exists()]
             self._describe(project, missing, "Still missing")
 
-        bench.tasks.run("find", lambda _: find_cubes(folder), take, title="Looking for cubes")
+        state.tasks.run("find", lambda _: find_cubes(folder), take, title="Looking for cubes")
 
     def import_labels(self, files: LabelFiles) -> None:
         """Read label files into the project. Strokes that are there already stay on top."""
-        bench = self._bench
+        state = self._state
 
         def read(progress: Progress) -> Iterator[tuple[Entry, xr.DataArray]]:
             for entry, path in tracked(files, progress, "Importing labels"):
                 yield entry, classes.read_labels(entry, path)
 
         def take(found: tuple[Entry, xr.DataArray]) -> None:
-            if bench.latest().entry(found[0].id) is not None:
-                bench.update(classes.import_labels(bench.project, *found))
+            if state.latest().entry(found[0].id) is not None:
+                state.update(classes.import_labels(state.project, *found))
 
-        bench.tasks.run(f"import {uuid.uuid4()}", read, take, title="Importing labels")
+        state.tasks.run(f"import {uuid.uuid4()}", read, take, title="Importing labels")
 
     def _describe(self, project: Project, left_out: list[str], heading: str) -> None:
-        self._bench.update(project)
+        self._state.update(project)
         if left_out:
-            self._bench.complain(f"{heading}: {some_of(left_out)}.")
+            self._state.complain(f"{heading}: {some_of(left_out)}.")
         else:
-            self._bench.say(f"Done for all {len(project.entries):,} cubes.")
+            self._state.say(f"Done for all {len(project.entries):,} cubes.")
 
     def _follow(self) -> None:
-        project = self._bench.project
+        project = self._state.project
         bare = [entry for entry in project.entries if not project.is_painted(entry)]
         self.label_files.follow(None, [e.source for e in bare], partial(_beside, bare))
 

@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
-from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.project.project import Project
 from napari_hsi.project.training_set import what_training_needs
 from napari_hsi.recipes.recipe import Recipe
@@ -31,35 +31,35 @@ class Study(Generic[T]):
 
     changed = Signal()
 
-    def __init__(self, bench: Bench, key: str, title: str) -> None:
-        self._bench, self._key, self._title = bench, key, title
+    def __init__(self, state: ProjectState, key: str, title: str) -> None:
+        self._state, self._key, self._title = state, key, title
         self.value: T | None = None
         self.project = Project()
         """The project that ``value`` is of."""
         self._reads: Reads = _nothing
-        bench.started.connect(self._forget)
+        state.started.connect(self._forget)
 
     @property
     def is_busy(self) -> bool:
         """Whether a result is on its way."""
-        return self._bench.tasks.is_busy(self._key)
+        return self._state.tasks.is_busy(self._key)
 
     @property
     def is_stale(self) -> bool:
         """Whether anything that the result rests on has changed."""
-        return self.value is not None and not self._holds_for(self._bench.project)
+        return self.value is not None and not self._holds_for(self._state.project)
 
     def is_taken_up(self, found: Collection[Recipe | None]) -> bool:
         """Say whether the recipe is one that the study found, and nothing else has changed."""
-        project = self._bench.project
+        project = self._state.project
         as_then = replace(project, recipe=self.project.recipe)
         return project.recipe in found and self._holds_for(as_then)
 
     def notice(self, found: Collection[Recipe | None]) -> str:
         """Return what a report of the result must begin with."""
         flattered = "Optimistic: an earlier search picked the recipe on these same samples."
-        notices = [STALE] * (self.is_stale and not self.is_taken_up(found))
-        return " ".join(notices + [flattered] * (self.project.pick_in_use is not None))
+        notices = [STALE] if self.is_stale and not self.is_taken_up(found) else []
+        return " ".join(notices + ([flattered] if self.project.pick_in_use is not None else []))
 
     def _holds_for(self, project: Project) -> bool:
         then = self.project
@@ -67,7 +67,7 @@ class Study(Generic[T]):
 
     def start(self, work: Callable[[Project, Progress], T], reads: Reads = _nothing) -> None:
         """Begin, unless it is running."""
-        project = self._bench.latest()
+        project = self._state.latest()
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
 
@@ -76,7 +76,7 @@ class Study(Generic[T]):
             self.changed.emit()
 
         if not self.is_busy:
-            self._bench.tasks.run(self._key, partial(work, project), take, title=self._title)
+            self._state.tasks.run(self._key, partial(work, project), take, title=self._title)
 
     def _forget(self) -> None:
         self.value = None

@@ -18,19 +18,19 @@ from qtpy.QtWidgets import (
 )
 
 from napari_hsi.core.errors import HsiError
-from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.project_state import ProjectState
 
 Action = Callable[[], object]
 ACCENT = "#0072b2"
 
 
-def attempt(bench: Bench, action: Action) -> None:
+def attempt(state: ProjectState, action: Action) -> None:
     """Do what the user asked for, or say why it cannot be done."""
-    bench.say("")
+    state.say("")
     try:
         action()
     except HsiError as error:
-        bench.complain(str(error))
+        state.complain(str(error))
 
 
 def label(text: str = "", *, wrap: bool = True) -> QLabel:
@@ -58,17 +58,17 @@ def tell(shown: QLabel, text: str) -> None:
     shown.setVisible(bool(text))
 
 
-def button(bench: Bench, text: str, action: Action, tip: str = "") -> QPushButton:
+def button(state: ProjectState, text: str, action: Action, tip: str = "") -> QPushButton:
     """Return a button."""
     made = QPushButton(text)
     made.setToolTip(tip)
-    made.clicked.connect(lambda: attempt(bench, action))
+    made.clicked.connect(lambda: attempt(state, action))
     return made
 
 
-def main_button(bench: Bench, text: str, action: Action) -> QPushButton:
+def main_button(state: ProjectState, text: str, action: Action) -> QPushButton:
     """Return the one button of a page that stands out."""
-    made = button(bench, text, action)
+    made = button(state, text, action)
     made.setStyleSheet(
         f"QPushButton {{background: {ACCENT}; color: white; font-weight: bold; padding: 7px}}"
         "QPushButton:hover {background: #1a86c6}"
@@ -77,21 +77,21 @@ def main_button(bench: Bench, text: str, action: Action) -> QPushButton:
     return made
 
 
-def menu_button(bench: Bench, text: str, actions: Mapping[str, Action]) -> QPushButton:
+def menu_button(state: ProjectState, text: str, actions: Mapping[str, Action]) -> QPushButton:
     """Return a button that opens a menu."""
     made = QPushButton(f"{text} ▾")
     made.setStyleSheet("QPushButton::menu-indicator {width: 0}")
     menu = QMenu(made)
     for name, action in actions.items():
-        add_action(bench, menu, name, action)
+        add_action(state, menu, name, action)
     made.setMenu(menu)
     return made
 
 
-def add_action(bench: Bench, menu: QMenu, text: str, action: Action) -> None:
+def add_action(state: ProjectState, menu: QMenu, text: str, action: Action) -> None:
     """Add an entry to a menu."""
     entry: Any = menu.addAction(text.replace("&", "&&"))
-    entry.triggered.connect(lambda: attempt(bench, action))
+    entry.triggered.connect(lambda: attempt(state, action))
 
 
 def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
-from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack, swatch
 from napari_hsi.project import classes
@@ -20,9 +20,9 @@ MOST_LISTED = 255
 class ClassList(QWidget):
     """Classes with their colours and painted pixels. ``chosen`` is called when one is picked."""
 
-    def __init__(self, bench: Bench, chosen: Callable[[], object]) -> None:
+    def __init__(self, state: ProjectState, chosen: Callable[[], object]) -> None:
         super().__init__()
-        self.bench, self._chosen = bench, chosen
+        self.state, self._chosen = state, chosen
         self._legend, self._listed = Legend.make([]), list[tuple[str, str, str]]()
         self.list = QTreeWidget()
         self.list.setColumnCount(2)
@@ -32,18 +32,18 @@ class ClassList(QWidget):
         self.list.setFixedHeight(150)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
-        self.list.itemClicked.connect(lambda: attempt(bench, chosen))
+        self.list.itemClicked.connect(lambda: attempt(state, chosen))
         self.list.itemDoubleClicked.connect(lambda item: self.list.editItem(item, 0))
-        self.list.itemChanged.connect(lambda item: attempt(bench, lambda: self._renamed(item)))
-        self.add = button(bench, "Add class", self._add)
+        self.list.itemChanged.connect(lambda item: attempt(state, lambda: self._renamed(item)))
+        self.add = button(state, "Add class", self._add)
         self.more = menu_button(
-            bench,
+            state,
             "Edit",
             {
                 "Rename": self._rename,
                 "Colour…": self._recolor,
                 "Merge the selected classes…": self._merge,
-                "Undo all merges": lambda: bench.edit(merges={}),
+                "Undo all merges": lambda: state.edit(merges={}),
                 "Delete": self._delete,
             },
         )
@@ -51,16 +51,16 @@ class ClassList(QWidget):
 
     def value(self) -> int:
         """Return the value of the selected class, or say that there is none."""
-        place = self.list.currentIndex().row()
-        if self.bench.project.label_column is not None:
+        index = self.list.currentIndex().row()
+        if self.state.project.label_column is not None:
             raise DataError("These classes come from a column. Edit them on the Data page.")
-        if not 0 <= place < len(self._legend.values):
+        if not 0 <= index < len(self._legend.values):
             raise DataError("Add a class first.")
-        return self._legend.values[place]
+        return self._legend.values[index]
 
     def refresh(self) -> None:
         """List the project's classes."""
-        project = self.bench.project
+        project = self.state.project
         legend, painting = project.legend, project.label_column is None
         if not painting:
             names = dict(enumerate(classes_in_use(project)[:MOST_LISTED], start=1))
@@ -78,9 +78,9 @@ class ClassList(QWidget):
         self.list.blockSignals(True)
         while self.list.topLevelItemCount() > len(listed):
             self.list.takeTopLevelItem(len(listed))
-        for place, (name, color, note) in enumerate(listed):
-            item = self.list.topLevelItem(place) or QTreeWidgetItem(self.list)
-            if self._listed[place : place + 1] != [(name, color, note)] or item.text(0) != name:
+        for index, (name, color, note) in enumerate(listed):
+            item = self.list.topLevelItem(index) or QTreeWidgetItem(self.list)
+            if self._listed[index : index + 1] != [(name, color, note)] or item.text(0) != name:
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setText(0, name)
                 item.setIcon(0, swatch(color))
@@ -91,10 +91,10 @@ class ClassList(QWidget):
         self.list.blockSignals(False)
 
     def _add(self) -> None:
-        project, value = classes.add_class(self.bench.latest())
-        self.bench.update(project)
+        project, value = classes.add_class(self.state.latest())
+        self.state.update(project)
         self.list.setCurrentItem(self.list.topLevelItem(project.legend.values.index(value)))
-        if self.bench.opened is not None:
+        if self.state.opened is not None:
             self._chosen()
         self._rename()
 
@@ -106,14 +106,14 @@ class ClassList(QWidget):
         try:
             self.value()
             value = self._legend.values[self.list.indexOfTopLevelItem(item)]
-            self.bench.update(classes.rename_class(self.bench.latest(), value, item.text(0)))
+            self.state.update(classes.rename_class(self.state.latest(), value, item.text(0)))
         finally:
             self.refresh()
 
     def _recolor(self) -> None:
         value = self.value()
         if color := dialogs.ask_color(self, self._legend.color_of[value]):
-            self.bench.update(classes.recolor_class(self.bench.latest(), value, color))
+            self.state.update(classes.recolor_class(self.state.latest(), value, color))
 
     def _merge(self) -> None:
         parts = [item.text(0) for item in self.list.selectedItems()]
@@ -121,10 +121,10 @@ class ClassList(QWidget):
         if len(parts) > 1:
             name = dialogs.ask_text(self, "Merge", "Train them as one class, named:", parts[0])
         if name:
-            self.bench.update(classes.merge(self.bench.latest(), name, parts))
+            self.state.update(classes.merge(self.state.latest(), name, parts))
 
     def _delete(self) -> None:
         value = self.value()
-        name, count = self._legend.name_of[value], self.bench.latest().painted_pixels[value]
+        name, count = self._legend.name_of[value], self.state.latest().painted_pixels[value]
         if not count or dialogs.confirm(self, f"Delete {name} and its {count:,} painted pixels?"):
-            self.bench.update(classes.remove_class(self.bench.latest(), value))
+            self.state.update(classes.remove_class(self.state.latest(), value))

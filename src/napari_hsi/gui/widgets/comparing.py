@@ -8,13 +8,13 @@ from qtpy.QtWidgets import QHeaderView, QPlainTextEdit, QWidget
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.gui.state import designs
 from napari_hsi.gui.state.designs import BETWEEN_SETS, DESIGNS, TUNINGS, Effort, Outcome, Request
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.exports import Savable
-from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, column, form, label, row, stack
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.saving import save_menu
-from napari_hsi.gui.widgets.table import Table
+from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.learn.comparison.candidates import as_candidates
 
@@ -24,9 +24,9 @@ HOW_TO_TYPE = "What to try. Write values as 1, 10; a range as 5..50; by ratio as
 class Comparing(QWidget):
     """A design, its result as a sentence and a table, and a way to take up a row's recipe."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, state: DockState) -> None:
         super().__init__()
-        self.bench = bench
+        self.state = state
         self._shown: Outcome | None = None
         self._ranges_of: Any = None
         self.design = Choice(DESIGNS, lambda _: self.refresh())
@@ -38,24 +38,24 @@ class Comparing(QWidget):
         self.by = form({"sets from the column": self.sets})
         self.tuning = column(self.hint, self.ranges, form({"choose on": self.tune_on}))
         self.effort = SettingsForm(Effort(), lambda _: None)
-        self.start = button(bench, "Start", self._start)
-        self.verdict, self.table = Verdict(bold=True), Table(lambda _: None)
-        self.use = button(bench, "", self._use, "Make it the recipe, and train")
-        self.save = save_menu(bench, self, "comparison", "all scores", self._savable)
+        self.start = button(state, "Start", self._start)
+        self.verdict, self.table = Verdict(bold=True), TableView(lambda _: None)
+        self.use = button(state, "", self._use, "Make it the recipe, and train")
+        self.save = save_menu(state, self, "comparison", "all scores", self._savable)
         self.found = column(self.verdict, self.table, row(self.use, self.save))
         top = row(self.design, self.start, stretch=self.design)
         stack(self, top, self.by, self.tuning, self.effort, self.found)
 
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
-        study, design, columns = self.bench.design, self.design.value, self.bench.project.columns
+        study, design, columns = self.state.design, self.design.value, self.state.project.columns
         self.sets.offer({name: name for name in columns})
         self.by.setVisible(design in BETWEEN_SETS)
         self.tuning.setVisible(design in TUNINGS)
         if design in TUNINGS:
             self._show_tuning()
         self.effort.hide_fields(designs.idle_settings(design))
-        self.start.setEnabled(self.bench.learning.can_train and not study.is_busy)
+        self.start.setEnabled(self.state.learning.can_train and not study.is_busy)
         self.found.setVisible(study.value is not None)
         if (outcome := study.value) is not None:
             is_stale = study.is_stale and not study.is_taken_up(outcome.recipes)
@@ -64,7 +64,7 @@ class Comparing(QWidget):
                 self._show(outcome)
 
     def _show_tuning(self) -> None:
-        project, holdout = self.bench.project, self.bench.checking.holdout
+        project, holdout = self.state.project, self.state.checking.holdout
         split = "/".join(map(str, holdout.shares))
         # Each choice is a column of data sets, and whether to use the split.
         captions: dict[Any, str] = {(None, False): "folds", (None, True): f"a {split} split"}
@@ -105,18 +105,18 @@ class Comparing(QWidget):
                 return
             details["recipes"] = as_candidates(paths)
         effort: Any = self.effort.value()
-        request = Request(design, effort, self.bench.checking.holdout, **details)
-        self.bench.design.start(partial(designs.run_design, request), request.sets)
+        request = Request(design, effort, self.state.checking.holdout, **details)
+        self.state.design.start(partial(designs.run_design, request), request.sets)
 
     def _use(self) -> None:
         outcome = self._need_outcome()
         if (recipe := outcome.recipes[max(self.table.currentIndex().row(), 0)]) is None:
             raise DataError("Select a candidate that has a score; the baseline is not a model.")
-        self.bench.learning.take_up(recipe, self.bench.design.project, outcome.honest_score)
+        self.state.learning.take_up(recipe, self.state.design.project, outcome.honest_score)
 
     def _savable(self) -> Savable:
         outcome = self._need_outcome()
-        return Savable(outcome.reported, outcome.table, self.bench.design.notice(outcome.recipes))
+        return Savable(outcome.reported, outcome.table, self.state.design.notice(outcome.recipes))
 
     def _need_outcome(self) -> Outcome:
         if self._shown is None:

@@ -51,8 +51,8 @@ class Confusion(QWidget):
         painter.setPen(ink)
         painter.drawText(QRectF(0, HEAD - 16, NAMES, 14), _MIDDLE, "is…")
         painter.drawText(QRectF(NAMES, 0, self.width() - NAMES, 14), _MIDDLE, "…and was taken for")
-        for place, color in enumerate([*self._colors, "#999999"][: counts.shape[1]]):
-            box = self.cell(0, place).adjusted(1, 0, -1, 0)
+        for index, color in enumerate([*self._colors, "#999999"][: counts.shape[1]]):
+            box = self.cell(0, index).adjusted(1, 0, -1, 0)
             painter.fillRect(QRectF(box.left(), HEAD - 12, box.width(), 8), QColor(color))
         for row, name in enumerate(self.counts.index):
             middle = self.cell(row, 0).center().y()

@@ -190,10 +190,10 @@ class ListForm(_Form):
             row.show_value(value)
             row.kinds.setItemText(0, ADD if value is None else "remove this step")
 
-    def _setter(self, place: int) -> Changed:
+    def _setter(self, index: int) -> Changed:
         def put(value: Settings | None) -> None:
             new = () if value is None else (value,)
-            self._changed((*self._shown[:place], *new, *self._shown[place + 1 :]))
+            self._changed((*self._shown[:index], *new, *self._shown[index + 1 :]))
 
         return put
 

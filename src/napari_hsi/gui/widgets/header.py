@@ -7,7 +7,7 @@ from typing import Any
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, add_action, button, label, menu_button, row
 from napari_hsi.project.autosave import autosaved
@@ -15,20 +15,20 @@ from napari_hsi.project.autosave import autosaved
 RECENT = 15
 
 
-class Header(QWidget):
+class CubeBar(QWidget):
     """Turns from cube to cube, and says where the work is kept."""
 
-    def __init__(self, bench: Workbench, show_spectra: Callable[[], None]) -> None:
+    def __init__(self, state: DockState, show_spectra: Callable[[], None]) -> None:
         super().__init__()
-        self.bench, self.cubes, self.count = bench, Choice({}, bench.turn_to), QLabel()
+        self.state, self.cubes, self.count = state, Choice({}, state.turn_to), QLabel()
         self.count.setTextFormat(Qt.TextFormat.PlainText)
-        self.previous = button(bench, "◀", partial(bench.step, -1), "The previous cube")
-        self.next = button(bench, "▶", partial(bench.step, 1), "The next cube")
+        self.previous = button(state, "◀", partial(state.step, -1), "The previous cube")
+        self.next = button(state, "▶", partial(state.step, 1), "The next cube")
         self.project = menu_button(
-            bench,
+            state,
             "Project",
             {
-                "New": partial(bench.open_project, None),
+                "New": partial(state.open_project, None),
                 "Open…": self._open,
                 "Save as…": self._save_as,
                 "Find moved cubes…": self._find,
@@ -38,51 +38,51 @@ class Header(QWidget):
         menu: Any = self.project.menu()
         self.recent = menu.addMenu("Reopen autosaved")
         self.recent.aboutToShow.connect(self._list_recent)
-        self.place = label(wrap=False)
-        self.place.setStyleSheet("font-size: 8pt")
+        self.location = label(wrap=False)
+        self.location.setStyleSheet("font-size: 8pt")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(1)
         parts = self.cubes, self.previous, self.count, self.next, self.project
         layout.addWidget(row(*parts, stretch=self.cubes))
-        layout.addWidget(self.place)
-        bench.changed.connect(self._refresh)
-        bench.saved.connect(self._refresh)
+        layout.addWidget(self.location)
+        state.changed.connect(self._refresh)
+        state.saved.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        bench, entries = self.bench, self.bench.project.entries
+        state, entries = self.state, self.state.project.entries
         self.cubes.offer({entry.id: entry.caption for entry in entries} or {None: "No cube yet"})
-        self.cubes.select(bench.current)
+        self.cubes.select(state.current)
         self.count.setText(f"{self.cubes.currentIndex() + bool(entries)} / {len(entries)}")
         self.previous.setEnabled(len(entries) > 1)
         self.next.setEnabled(len(entries) > 1)
-        if bench.save_problem:
-            self.place.setText("NOT SAVED. Choose Project > Save as.")
-        elif bench.folder is None:
-            self.place.setText("Your work will be saved as you go.")
-        elif bench.is_autosaved:
-            self.place.setText("Autosaved. Project > Save as gives it a folder of your choice.")
+        if state.save_problem:
+            self.location.setText("NOT SAVED. Choose Project > Save as.")
+        elif state.folder is None:
+            self.location.setText("Your work will be saved as you go.")
+        elif state.is_autosaved:
+            self.location.setText("Autosaved. Project > Save as gives it a folder of your choice.")
         else:
-            self.place.setText(f"Saved as you go in {bench.folder.name}")
+            self.location.setText(f"Saved as you go in {state.folder.name}")
 
     def _list_recent(self) -> None:
         self.recent.clear()
         for folder in autosaved()[:RECENT]:
             add_action(
-                self.bench, self.recent, folder.name, partial(self.bench.open_project, folder)
+                self.state, self.recent, folder.name, partial(self.state.open_project, folder)
             )
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 
     def _open(self) -> None:
         if folder := dialogs.open_folder(self, "Open a project folder"):
-            self.bench.open_project(folder)
+            self.state.open_project(folder)
 
     def _save_as(self) -> None:
         if folder := dialogs.save_file(self, "Name a new folder for the project", "my project"):
-            self.bench.save_as(folder)
+            self.state.save_as(folder)
 
     def _find(self) -> None:
         if folder := dialogs.open_folder(self, "Where are the cubes now?"):
-            self.bench.sources.find_moved(folder)
+            self.state.sources.find_moved(folder)

@@ -41,8 +41,8 @@ class Key(QTreeWidget):
         for color, *cells in rows:
             item = QTreeWidgetItem(self, cells)
             item.setIcon(0, swatch(color))
-            for place in range(1, len(cells)):
-                item.setTextAlignment(place, Qt.AlignmentFlag.AlignRight)
+            for index in range(1, len(cells)):
+                item.setTextAlignment(index, Qt.AlignmentFlag.AlignRight)
         self.setFixedHeight(max(self.sizeHintForRow(0), 0) * min(len(rows), MOST_ROWS) + 8)
         self.setVisible(bool(rows))
 
@@ -58,7 +58,7 @@ def _rows(finding: Finding) -> list[list[str]]:
     colors, rows = overlay.legend.color_of if overlay.legend else {}, []
     for area in finding.areas[finding.areas["pixels"] > 0].head(MOST_LISTED).to_dict("records"):
         color = colors.get(area["value"]) or default_color(area["value"])
-        share = f" {area['share']:.1%}" * (len(finding.areas) > 1)
+        share = f" {area['share']:.1%}" if len(finding.areas) > 1 else ""
         rows.append([color, area["class"], f" {area['pixels']:,} px", share])
         if (size := area.get("area_mm2")) is not None:
             rows[-1].append(f" {size:,.1f} mm²" if size < 1e6 else f" {size / 1e6:,.1f} m²")

@@ -6,7 +6,7 @@ from functools import partial
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
-from napari_hsi.gui.state.workbench import Workbench
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack
 from napari_hsi.gui.widgets.classes import ClassList
@@ -21,16 +21,16 @@ TOOLS = {
 class Labelling(QWidget):
     """The class list above the tools that use it."""
 
-    def __init__(self, bench: Workbench, canvas: Canvas) -> None:
+    def __init__(self, state: DockState, canvas: Canvas) -> None:
         super().__init__()
-        self.bench, self.canvas, self.tool = bench, canvas, "paint"
-        self.classes = ClassList(bench, self._take_class)
+        self.state, self.canvas, self.tool = state, canvas, "paint"
+        self.classes = ClassList(state, self._take_class)
         self.tools = {
-            tool: button(bench, text, partial(self._take, tool), tip)
+            tool: button(state, text, partial(self._take, tool), tip)
             for tool, (text, tip) in TOOLS.items()
         }
         self.other = menu_button(
-            bench,
+            state,
             "Other",
             {
                 "Give this whole cube the selected class": lambda: self._whole(
@@ -40,31 +40,31 @@ class Labelling(QWidget):
                 "Import a label file for this cube…": self._import,
             },
         )
-        self.beside = button(bench, "", self._import_beside)
+        self.beside = button(state, "", self._import_beside)
         self.toolbar = row(*self.tools.values(), self.other)
         stack(self, self.classes, self.toolbar, self.beside)
         for made in self.tools.values():
             made.setCheckable(True)
-        bench.clicked.connect(self._click)
+        state.clicked.connect(self._click)
         canvas.tool_changed.connect(self._mark_tool)
 
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
-        bench, files = self.bench, self.bench.sources.label_files.value or []
-        painting = bench.project.label_column is None
+        state, files = self.state, self.state.sources.label_files.value or []
+        painting = state.project.label_column is None
         self.classes.refresh()
         self.toolbar.setVisible(painting)
         self.beside.setVisible(painting and bool(files))
         self.beside.setText(f"Import the labels found beside {len(files):,} of the cubes")
 
     def _take_class(self) -> None:
-        if self.bench.project.label_column is None and self.bench.opened is not None:
+        if self.state.project.label_column is None and self.state.opened is not None:
             self._take("object" if self.tool == "object" else "paint")
 
     def _take(self, tool: str) -> None:
         try:
             if tool == "object":
-                self.bench.masking.numbers()
+                self.state.masking.numbers()
             self.canvas.use_brush(self.classes.value(), "pan_zoom" if tool == "object" else tool)
             self.tool = tool
         finally:
@@ -78,22 +78,22 @@ class Labelling(QWidget):
 
     def _click(self, y: int, x: int) -> None:
         if self.tool == "object" and self.isVisible():
-            attempt(self.bench, partial(self._label_object, y, x))
+            attempt(self.state, partial(self._label_object, y, x))
 
     def _label_object(self, y: int, x: int) -> None:
-        numbers = self.bench.masking.numbers()
+        numbers = self.state.masking.numbers()
         if numbers[y, x]:
             self.canvas.fill(numbers == numbers[y, x], self.classes.value())
 
     def _whole(self, value: int | None) -> None:
-        project = self.bench.latest()
-        if (entry := project.entry(self.bench.need_cube().entry.id)) is not None:
-            self.bench.update(project.with_entries([replace(entry, whole_class=value)]))
+        project = self.state.latest()
+        if (entry := project.entry(self.state.need_cube().entry.id)) is not None:
+            self.state.update(project.with_entries([replace(entry, whole_class=value)]))
 
     def _import(self) -> None:
-        entry = self.bench.need_cube().entry
+        entry = self.state.need_cube().entry
         if path := dialogs.open_file(self, "A label image, a mask or GeoJSON polygons"):
-            self.bench.sources.import_labels([(entry, path)])
+            self.state.sources.import_labels([(entry, path)])
 
     def _import_beside(self) -> None:
-        self.bench.sources.import_labels(self.bench.sources.label_files.value or [])
+        self.state.sources.import_labels(self.state.sources.label_files.value or [])

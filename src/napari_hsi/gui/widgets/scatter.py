@@ -12,8 +12,8 @@ from napari_hsi.gui.widgets.plot import Plot
 MOST_POINTS = 2000
 
 
-class Scatter(Plot):
-    """``chosen`` gets the place of the point that is clicked."""
+class ScatterPlot(Plot):
+    """``chosen`` gets the index of the point that is clicked."""
 
     def __init__(self, viewer: Any, chosen: Callable[[int], object]) -> None:
         super().__init__(viewer)
@@ -26,5 +26,5 @@ class Scatter(Plot):
 
     def show_values(self, measured: Floats, predicted: Floats) -> None:
         """Draw the points, or an even sample of very many."""
-        places = np.linspace(0, len(measured) - 1, min(len(measured), MOST_POINTS)).astype(int)
-        self.points.setData(measured[places], predicted[places], data=places)
+        indices = np.linspace(0, len(measured) - 1, min(len(measured), MOST_POINTS)).astype(int)
+        self.points.setData(measured[indices], predicted[indices], data=indices)

@@ -71,12 +71,12 @@ def _icon(cube: "CubeResult") -> QIcon:
     both, icon = QPixmap(2 * SIDE.width() + 2, SIDE.height()), QIcon()
     both.fill(Qt.GlobalColor.transparent)
     painter = QPainter(both)
-    for place, path in enumerate(cube.pictures):
+    for number, path in enumerate(cube.pictures):
         if not (picture := QPixmap(str(path))).isNull():
             fit = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
             small = picture.scaled(SIDE, *fit)
             top = (SIDE.height() - small.height()) // 2
-            painter.drawPixmap(place * (SIDE.width() + 2), top, small)
+            painter.drawPixmap(number * (SIDE.width() + 2), top, small)
     painter.end()
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
         icon.addPixmap(both, mode)

@@ -5,7 +5,7 @@ import time
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from napari_hsi.gui.state.bench import Bench
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.tasks import Task
 from napari_hsi.gui.widgets.basics import button, label, row
 
@@ -17,11 +17,11 @@ LONGEST_MESSAGE = 400
 class Status(QWidget):
     """Shows the oldest running task, and what the state has to say."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, state: ProjectState) -> None:
         super().__init__()
-        self.bench, self.message, self.what = bench, label(), label(wrap=False)
+        self.state, self.message, self.what = state, label(), label(wrap=False)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.bar, self.cancel = QProgressBar(), button(bench, "Cancel", self._cancel)
+        self.bar, self.cancel = QProgressBar(), button(state, "Cancel", self._cancel)
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(110, 10)
         self.progress = row(self.what, self.bar, self.cancel, stretch=self.what)
@@ -39,18 +39,18 @@ class Status(QWidget):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._show_progress)
         self._timer.start(100)
-        bench.said.connect(self._show_message)
+        state.said.connect(self._show_message)
         self._show_message("", False)
         self._show_progress()
 
     def _show_message(self, text: str, is_problem: bool) -> None:
-        self.message.setText(text[:LONGEST_MESSAGE] + "…" * (len(text) > LONGEST_MESSAGE))
+        self.message.setText(text[:LONGEST_MESSAGE] + ("…" if len(text) > LONGEST_MESSAGE else ""))
         edge = "#d55e00" if is_problem else "#009e73"
         self.message.setStyleSheet(f"border-left: 4px solid {edge}; padding: 3px")
         self.message.setVisible(bool(text))
 
     def _show_progress(self) -> None:
-        if (task := self.bench.tasks.shown) is not self._task:
+        if (task := self.state.tasks.shown) is not self._task:
             self._task, self._since = task, time.monotonic()
         self.progress.setVisible(
             task is not None and time.monotonic() > self._since + QUIET_SECONDS
@@ -63,4 +63,4 @@ class Status(QWidget):
 
     def _cancel(self) -> None:
         if self._task is not None and not self._task.progress.cancelled:
-            self.bench.tasks.cancel(self._task)
+            self.state.tasks.cancel(self._task)

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QTableView
 Edit = Callable[[int, str, str], object]
 
 
-class Table(QTableView):
+class TableView(QTableView):
     """``chosen`` gets the row that the user picks; ``edited`` a row, a column and the new text."""
 
     def __init__(self, chosen: Callable[[int], object], edited: Edit | None = None) -> None:
@@ -42,17 +42,17 @@ class Table(QTableView):
             rows.frame = frame
             rows.endResetModel()
         if not same_size or is_renamed:
-            for place in range(frame.shape[1] - 1):
-                self.resizeColumnToContents(place)
+            for number in range(frame.shape[1] - 1):
+                self.resizeColumnToContents(number)
         rows.editable, self._quiet = editable, False
 
-    def select(self, place: int) -> None:
+    def select(self, number: int) -> None:
         """Mark a row, or with -1 none, without reporting it."""
         self._quiet = True
-        if place < 0:
+        if number < 0:
             self.clearSelection()
-        elif place != self.currentIndex().row() or not self.selectedIndexes():
-            self.selectRow(place)
+        elif number != self.currentIndex().row() or not self.selectedIndexes():
+            self.selectRow(number)
         self._quiet = False
 
     def selectionChanged(self, selected: Any, deselected: Any) -> None:

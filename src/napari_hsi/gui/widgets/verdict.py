@@ -18,7 +18,7 @@ class Verdict(QWidget):
         super().__init__()
         self.stale, self.sentence = problem_label(STALE), label()
         self.aside, self.notes = label(), label()
-        self.sentence.setStyleSheet("font-weight: bold" * bold)
+        self.sentence.setStyleSheet("font-weight: bold" if bold else "")
         self.notes.setStyleSheet("font-size: 8pt")
         parts = self.stale, self.sentence, self.aside, self.notes
         stack(self, *parts)
@@ -31,6 +31,6 @@ class Verdict(QWidget):
         """Show these words. The ``aside`` lies between the sentence and the notes."""
         self.stale.setVisible(is_stale)
         self.sentence.setText(sentence)
-        cut = (n[:LONGEST_NOTE] + "… (see the report)" * bool(n[LONGEST_NOTE:]) for n in notes)
+        cut = (n[:LONGEST_NOTE] + ("… (see the report)" if n[LONGEST_NOTE:] else "") for n in notes)
         tell(self.aside, aside)
         tell(self.notes, "\n".join(cut))

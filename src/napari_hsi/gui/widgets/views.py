@@ -3,8 +3,8 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSlider, QSpinBox, QWidget
 
+from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.picture import VIEWS, views_for
-from napari_hsi.gui.state.workbench import Workbench
 from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, stack, tell
 
 MOST_CLUSTERS = 30
@@ -13,9 +13,9 @@ MOST_CLUSTERS = 30
 class ViewChooser(QWidget):
     """A list of views, with the one control that the chosen view needs."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, state: DockState) -> None:
         super().__init__()
-        self.bench, picture = bench, bench.picture
+        self.state, picture = state, state.picture
         self.kind = Choice(VIEWS, lambda kind: picture.choose(kind=kind))
         self.band = QSlider(Qt.Orientation.Horizontal)
         self.band.valueChanged.connect(self._choose_band)
@@ -45,26 +45,26 @@ class ViewChooser(QWidget):
         box = QSpinBox()
         box.setRange(least, MOST_CLUSTERS)
         box.setKeyboardTracking(False)
-        box.setValue(getattr(self.bench.picture.view, name))
-        box.valueChanged.connect(lambda count: self.bench.picture.choose(**{name: count}))
+        box.setValue(getattr(self.state.picture.view, name))
+        box.valueChanged.connect(lambda count: self.state.picture.choose(**{name: count}))
         ignore_wheel(box)
         return box
 
-    def _choose_band(self, place: int) -> None:
-        if (opened := self.bench.opened) is not None:
-            self.bench.picture.move_band(0, float(opened.axis.positions[place]))
+    def _choose_band(self, number: int) -> None:
+        if (opened := self.state.opened) is not None:
+            self.state.picture.move_band(0, float(opened.axis.positions[number]))
 
     def _choose_index(self, *_: object) -> None:
-        self.bench.picture.choose(index=self.index.currentText().strip())
+        self.state.picture.choose(index=self.index.currentText().strip())
 
     def _list_indices(self) -> None:
-        facts = self.bench.picture.facts.value
+        facts = self.state.picture.facts.value
         self.index.clear()
         self.index.addItems([] if facts is None else facts.indices)
-        self.index.setEditText(self.bench.picture.view.index)
+        self.index.setEditText(self.state.picture.view.index)
 
     def _refresh(self) -> None:
-        picture, opened = self.bench.picture, self.bench.opened
+        picture, opened = self.state.picture, self.state.opened
         self.kind.offer(VIEWS if opened is None else views_for(opened.axis))
         self.kind.select(picture.view.kind)
         for widget, kinds in self._parts.items():

@@ -15,7 +15,7 @@ from napari_hsi.core.typing import Array
 def box_reader(dataset: Any) -> Callable[[tuple[slice, ...]], Array]:
     """Return a function from one explicit slice for each dimension to those values."""
     creation = dataset.id.get_create_plist()
-    filters = [creation.get_filter(place)[0] for place in range(creation.get_nfilters())]
+    filters = [creation.get_filter(index)[0] for index in range(creation.get_nfilters())]
     if filters in ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE]):
         return partial(_read, dataset, len(filters) == 2)
     return dataset.__getitem__

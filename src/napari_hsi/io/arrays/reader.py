@@ -70,11 +70,11 @@ def has_cube(path: Path) -> bool:
 
 
 def _sides(variable: Variable) -> list[int]:
-    """Return the places of the dimensions that count: past three, those of size 1 do not."""
-    places = list(range(len(variable.shape)))
-    for place in [p for p in places if variable.shape[p] == 1][: max(len(places) - 3, 0)]:
-        places.remove(place)
-    return places
+    """Return the indices of the dimensions that count: past three, those of size 1 do not."""
+    indices = list(range(len(variable.shape)))
+    for index in [p for p in indices if variable.shape[p] == 1][: max(len(indices) - 3, 0)]:
+        indices.remove(index)
+    return indices
 
 
 def _cubes(variables: dict[str, Variable]) -> list[str]:
@@ -164,13 +164,13 @@ def _with_bands_at(variable: Variable, *, first: bool) -> str:
 
 def _spread(variable: Variable, order: str) -> str:
     letters = dict(zip(_sides(variable), order, strict=True))
-    return "".join(letters.get(place, "-") for place in range(len(variable.shape)))
+    return "".join(letters.get(index, "-") for index in range(len(variable.shape)))
 
 
 def _axes(variable: Variable, wavelengths: Variable | None) -> tuple[str, bool]:
-    """Name each dimension b, y or x, and say whether the place of the bands is a guess."""
+    """Name each dimension b, y or x, and say whether the index of the bands is a guess."""
     sides = _sides(variable)
-    dims = [variable.dims[place] if variable.dims else "" for place in sides]
+    dims = [variable.dims[index] if variable.dims else "" for index in sides]
     order = list(range(len(sides)))[:: -1 if variable.reversed else 1]
     letters, guessed = {}, False
     if len(sides) == 3:
@@ -185,7 +185,7 @@ def _axes(variable: Variable, wavelengths: Variable | None) -> tuple[str, bool]:
     if _is(_X, dims[order[0]]) or _is(_Y, dims[order[1]]):
         order.reverse()
     letters |= dict(zip(order, "yx", strict=True))
-    return _spread(variable, "".join(letters[place] for place in range(len(sides)))), guessed
+    return _spread(variable, "".join(letters[index] for index in range(len(sides)))), guessed
 
 
 def _read_bands(stored: Stored, variables: dict[str, Variable], name: str, axes: str) -> None:

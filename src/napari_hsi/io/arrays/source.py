@@ -87,7 +87,7 @@ class WholeSource(ViewSource):
 
 
 def _band_first(values: Array, axes: str) -> Array:
-    values = values.squeeze(tuple(place for place, axis in enumerate(axes) if axis == "-"))
+    values = values.squeeze(tuple(index for index, axis in enumerate(axes) if axis == "-"))
     axes = axes.replace("-", "")
     if "b" not in axes:
         values, axes = values[None], "b" + axes

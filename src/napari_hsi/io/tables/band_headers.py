@@ -38,7 +38,7 @@ class BandColumns:
     """The columns whose headers are numbers written one way, such as R_550 and R_560."""
 
     prefix: str
-    places: list[int]
+    indices: list[int]
     numbers: Floats
     units: list[str | None]
 
@@ -74,7 +74,7 @@ class BandColumns:
 
     def axis(self, where: str) -> Axis:
         """Return the axis that the headers describe, unless they leave it in doubt."""
-        numbers, size = self.numbers, len(self.places)
+        numbers, size = self.numbers, len(self.indices)
         _check_repeats(self, where)
         if self.counts_bands:
             return Axis.make(size, band=numbers + (numbers.min() == 0))
@@ -96,16 +96,16 @@ class BandColumns:
 def band_families(header: list[str]) -> list[BandColumns]:
     """Return each set of columns that could be the bands, the likeliest first."""
     found = defaultdict(list)
-    for place, name in enumerate(header):
+    for index, name in enumerate(header):
         if match := _match(name):
             number = float(match[2].replace(",", ".").replace("_", "."))
-            found[match[1] or ""].append((place, number, match[3]))
+            found[match[1] or ""].append((index, number, match[3]))
     families = []
     for prefix, members in found.items():
-        places, numbers, units = zip(*members, strict=True)
+        indices, numbers, units = zip(*members, strict=True)
         if min(numbers) < 20 and max(numbers) >= SHORTEST_NM and len(set(units)) == 1:
-            numbers = _with_thousands(numbers, [header[place] for place in places])
-        family = BandColumns(prefix, list(places), np.array(numbers), list(units))
+            numbers = _with_thousands(numbers, [header[index] for index in indices])
+        family = BandColumns(prefix, list(indices), np.array(numbers), list(units))
         # rep1, rep2 and SPAD502 are measurements; an unusual prefix needs more to go on.
         fewest = 1 if prefix in _USUAL_PREFIXES else 10 if family.counts_bands else 3
         if len(members) >= fewest:
@@ -127,10 +127,10 @@ def find_bands(
     best = families[0]
     for other in families[1:]:
         alike = other.counts_bands == best.counts_bands
-        if alike and 2 * len(other.places) > len(best.places):
+        if alike and 2 * len(other.indices) > len(best.indices):
             raise DataError(
-                f"{where} has two sets of bands, starting at {header[best.places[0]]!r} and "
-                f"{header[other.places[0]]!r}. Keep one set in the file."
+                f"{where} has two sets of bands, starting at {header[best.indices[0]]!r} and "
+                f"{header[other.indices[0]]!r}. Keep one set in the file."
             )
     return best
 
@@ -179,7 +179,7 @@ def _check_repeats(bands: BandColumns, where: str) -> None:
         return
     steps = np.diff(bands.numbers)
     rounded = len(counts) > 1 and np.abs(steps).max() <= 1 and bands.numbers.min() >= SHORTEST_NM
-    if bands.counts_bands or (2 * len(counts) <= len(bands.places) and not rounded):
+    if bands.counts_bands or (2 * len(counts) <= len(bands.indices) and not rounded):
         raise DataError(
             f"{times} bands of {where} are headed {repeated:g}, as if it had several sets of "
             "bands. Keep one set in the file, under a header that names each band."
@@ -187,7 +187,7 @@ def _check_repeats(bands: BandColumns, where: str) -> None:
 
 
 def _weight(family: BandColumns) -> float:
-    return len(family.places) * (0.2 if family.counts_bands else 1)
+    return len(family.indices) * (0.2 if family.counts_bands else 1)
 
 
 def _stands_apart(numbers: Floats) -> bool:

@@ -107,7 +107,7 @@ def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = Fa
 
     Codes such as 007 stay text. So do the names 1.10 and 1 101, which are not 1.1 or 1101.
     """
-    distinct, places = _distinct(cells)
+    distinct, indices = _distinct(cells)
     words = [cell.strip() for cell in distinct]
     numbers = _numbers(words, commas_expected)
     if numbers is not None:
@@ -116,9 +116,9 @@ def to_column(cells: Sequence[str], *, commas_expected: bool, is_name: bool = Fa
             (whole | np.isnan(numbers)).all() and not any(" " in word for word in words)
         ):
             exact = whole.all() and np.abs(numbers).max() < 2**53
-            return numbers.astype(np.int64 if exact else float)[places]
+            return numbers.astype(np.int64 if exact else float)[indices]
     words = ["" if word in MISSING_WORDS else from_text_cell(word) for word in words]
-    return text_array([tidy_text(word) for word in words])[places]
+    return text_array([tidy_text(word) for word in words])[indices]
 
 
 def tidy_text(text: str) -> str:
@@ -127,9 +127,9 @@ def tidy_text(text: str) -> str:
 
 
 def _distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
-    """Return each text once, in order of appearance, and the place of each cell among them."""
-    place_of = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    return list(place_of), np.fromiter(map(place_of.__getitem__, cells), int, len(cells))
+    """Return each text once, in order of appearance, and the index of each cell among them."""
+    index_of = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+    return list(index_of), np.fromiter(map(index_of.__getitem__, cells), int, len(cells))
 
 
 def _numbers(cells: list[str], commas_expected: bool) -> Array | None:
@@ -155,11 +155,11 @@ def merge_spellings(values: Array) -> Array:
     """Give words that differ only by case or spaces their most common spelling."""
     if values.dtype.kind not in "OU":
         return values
-    words, places = _distinct(values.tolist())
+    words, indices = _distinct(values.tolist())
     usual: dict[str, str] = {}
-    for place in np.argsort(-np.bincount(places), kind="stable"):
-        usual.setdefault(class_key(words[place]), " ".join(str(words[place]).split()))
-    return text_array([usual[class_key(word)] for word in words])[places]
+    for index in np.argsort(-np.bincount(indices), kind="stable"):
+        usual.setdefault(class_key(words[index]), " ".join(str(words[index]).split()))
+    return text_array([usual[class_key(word)] for word in words])[indices]
 
 
 def calls_a_total(row: Iterable[str]) -> bool:

@@ -34,7 +34,7 @@ def typed_columns(
 ) -> dict[str, Array]:
     """Turn cells into columns, without a nameless row counter. Those in ``texts`` stay text."""
     columns: dict[str, Array] = {}
-    for place, (heading, column) in enumerate(headed_cells, 1):
+    for index, (heading, column) in enumerate(headed_cells, 1):
         name = " ".join(from_text_cell(heading).split())
         if name in texts:
             values = text_array([from_text_cell(cell) for cell in column])
@@ -44,7 +44,7 @@ def typed_columns(
         if re.fullmatch(r"(Unnamed: \d+)?", name):
             if (values.dtype.kind == "i" and counts_up(values)) or not "".join(column).strip():
                 continue
-            name = f"column_{place}"
+            name = f"column_{index}"
         columns[free_name(name, columns)] = values
     return columns
 

@@ -31,7 +31,7 @@ from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
 from napari_hsi.io.tables.header_checks import check_header
 from napari_hsi.io.tables.layouts import holds_spectra, one_sample_a_row
 from napari_hsi.io.tables.lettered_bands import with_numbered_bands
-from napari_hsi.io.tables.record import BY_NAME, KEPT_ATTRIBUTES, Record, is_record_column
+from napari_hsi.io.tables.record import BY_NAME, KEPT_ATTRIBUTES, TableRecord, is_record_column
 from napari_hsi.io.tables.rows import read_rows, worksheet_names
 from napari_hsi.io.tables.values import read_values
 from napari_hsi.io.tables.writers import Columns, write_delimited, write_workbook
@@ -169,10 +169,12 @@ def _read_cells(
     if wavelengths is not None:
         rows = with_numbered_bands(rows, wavelengths, roles)
     bands = find_bands(rows.header, rows.where, rows.families)
-    is_band = np.isin(np.arange(len(rows.header)), bands.places)
+    is_band = np.isin(np.arange(len(rows.header)), bands.indices)
     values, cells, decimal_commas = read_values(rows, is_band)
     others = list(zip(compress(rows.header, ~is_band), cells, strict=True))
-    record = Record.read([cells for name, cells in others if is_record_column(name)], rows.where)
+    record = TableRecord.read(
+        [cells for name, cells in others if is_record_column(name)], rows.where
+    )
     axis = _axis(bands, record, wavelengths, rows.where)
     if record.axis is None:
         check_header(rows, bands, values)
@@ -187,8 +189,8 @@ def _read_cells(
     return values[:kept], axis, columns, attrs
 
 
-def _axis(bands: BandColumns, record: Record, wavelengths: Any, where: str) -> Axis:
-    axis, size = record.axis_at(bands.numbers), len(bands.places)
+def _axis(bands: BandColumns, record: TableRecord, wavelengths: Any, where: str) -> Axis:
+    axis, size = record.axis_at(bands.numbers), len(bands.indices)
     if axis is None and record.axis is not None:
         raise DataError(
             f"The bands of {where} are not those that it was saved with ({record.axis}). "
@@ -204,7 +206,7 @@ def _table_columns(table: xr.DataArray) -> Columns:
     # The label and group go first, where a person looks for them.
     columns = {role: columns[role] for role in ("label", "group") if role in columns} | columns
     headers = band_headers(axis)
-    record = Record(
+    record = TableRecord(
         {key: str(table.attrs[key]) for key in KEPT_ATTRIBUTES if key in table.attrs},
         None if _headers_say_all(headers, axis) else axis,
         tuple(name for name, values in columns.items() if _would_be_misread(values)),

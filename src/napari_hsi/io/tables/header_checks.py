@@ -13,7 +13,7 @@ from napari_hsi.io.tables.rows import Rows
 
 def check_header(rows: Rows, bands: BandColumns, values: Floats) -> None:
     """Refuse a header that is a spectrum, or that leaves a band out."""
-    if len(bands.places) >= 4:
+    if len(bands.indices) >= 4:
         _check_first_row_is_a_header(bands, values, rows.where)
         _check_no_band_lost_its_header(rows, bands, values)
 
@@ -29,9 +29,9 @@ def _check_first_row_is_a_header(bands: BandColumns, values: Floats, where: str)
 
 def _check_no_band_lost_its_header(rows: Rows, bands: BandColumns, values: Floats) -> None:
     """Catch a column that continues the spectra under a blank or mistyped wavelength."""
-    reach, taken = 2.5 * np.median(np.abs(np.diff(bands.numbers))), set(bands.places)
-    for band, place in enumerate(bands.places):
-        for other in {place - 1, place + 1} - taken - {-1, len(rows.header)}:
+    reach, taken = 2.5 * np.median(np.abs(np.diff(bands.numbers))), set(bands.indices)
+    for band, index in enumerate(bands.indices):
+        for other in {index - 1, index + 1} - taken - {-1, len(rows.header)}:
             heading = rows.header[other]
             typed = re.search(r"\d{3,}", heading.replace("O", "0"))
             is_near = typed is not None and abs(float(typed[0]) - bands.numbers[band]) <= reach
@@ -40,6 +40,6 @@ def _check_no_band_lost_its_header(rows: Rows, bands: BandColumns, values: Float
             own = rough_numbers(rows.row(row)[other] for row in range(min(len(values), 20)))
             if np.allclose(own, values[: len(own), band], 0.25, 0) and not counts_up(own):
                 raise DataError(
-                    f"Beside {rows.header[place]}, {rows.where} seems to have a band that is "
+                    f"Beside {rows.header[index]}, {rows.where} seems to have a band that is "
                     f"headed {heading!r:.40}. Give it its wavelength, or a name if it is no band."
                 )

@@ -59,7 +59,7 @@ def _with_names_from_above(rows: Rows) -> Rows:
     """Take the columns' names from a row with one merged cell, "Reflectance", over the bands."""
     if len(rows.top) < 2 or rows.header[0] or not (families := rows.families):
         return rows
-    first = families[0].places[0]
+    first = families[0].indices[0]
     above = [cell.strip() for cell in rows.cells_of([*rows.top.values()][-2])]
     if len(above) <= first or not all(above[:first]) or (first < 2 and not above[first]):
         return rows
@@ -76,38 +76,40 @@ def _merged(rows: Rows, *, follows_another: bool) -> list[str] | None:
     if upper is None or upper.counts_bands:
         lower = next(iter(band_families(row)), None)
         if lower is not None and _holds_the_wavelengths(rows, row, lower):
-            return _joined(header, row, lower.places, row)
+            return _joined(header, row, lower.indices, row)
     if upper is None:
         return None
-    cells = [row[place] for place in upper.places]
-    beside = _beside(row, upper.places)
+    cells = [row[index] for index in upper.indices]
+    beside = _beside(row, upper.indices)
     if _is_a_named_sample(cells, beside, upper):
         return None
     if all(map(unit_in, set(cells))):
         pairs = zip(header, row, strict=True)
-        return _joined(header, row, upper.places, [with_unit([a], unit_in(b))[0] for a, b in pairs])
+        return _joined(
+            header, row, upper.indices, [with_unit([a], unit_in(b))[0] for a, b in pairs]
+        )
     if not any(cells):  # pandas gives the index's names a row of their own
-        is_heading = follows_another and not any(_beside(header, upper.places)[1:])
-        return _joined(row, header, upper.places, header) if is_heading else None
+        is_heading = follows_another and not any(_beside(header, upper.indices)[1:])
+        return _joined(row, header, upper.indices, header) if is_heading else None
     words = set(cells) - {""}
     if all(map(names_quantity, words)) or any(map(names_widths, beside)):
-        return _joined(header, row, upper.places, header)
+        return _joined(header, row, upper.indices, header)
     numbers = rough_numbers(cells)
     if np.isinf(numbers).all():
         again = band_families(cells)
-        if again and len(again[0].places) == len(cells):
+        if again and len(again[0].indices) == len(cells):
             numbers = again[0].numbers  # "Band 1", or "10000 cm-1"
         elif not any(beside) and beside:
-            return _joined(header, row, upper.places, header)
+            return _joined(header, row, upper.indices, header)
     if len(cells) > 1 and not upper.counts_bands and _same_bands(upper.numbers, numbers, beside):
         # Of two rows with the same bands, the one in nm is not rounded by a conversion.
         in_nm = numbers.min() >= SHORTEST_NM and numbers.max() <= LONGEST_PLAIN_NM
         is_better = in_nm and upper.numbers.max() > LONGEST_PLAIN_NM
-        return _joined(header, row, upper.places, row if is_better else header)
+        return _joined(header, row, upper.indices, row if is_better else header)
     is_unnamed = bool(beside) and all(not cell or names_band_numbers(cell) for cell in beside)
     has_words = np.isinf(rough_numbers(cells[:1])[0])
     if len(cells) > 2 and counts_up(numbers) and (is_unnamed or has_words):
-        return _joined(header, row, upper.places, header)
+        return _joined(header, row, upper.indices, header)
     return None
 
 
@@ -125,18 +127,18 @@ def _is_a_named_sample(cells: list[str], beside: list[str], bands: BandColumns) 
 
 def _holds_the_wavelengths(rows: Rows, row: list[str], bands: BandColumns) -> bool:
     """Say whether a row under band names is their wavelengths, and not a rising spectrum."""
-    if bands.counts_bands or not bands.could_be_bands or len(bands.places) < 2:
+    if bands.counts_bands or not bands.could_be_bands or len(bands.indices) < 2:
         return False
-    beside = _beside(row, bands.places)
+    beside = _beside(row, bands.indices)
     if any(bands.units) or bands.prefix:
         return True
     following = rough_numbers(rows.row(1))
-    if (np.abs(following[bands.places] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.8:
+    if (np.abs(following[bands.indices] - bands.numbers) < 0.25 * bands.numbers).mean() > 0.8:
         return False
     if any(map(names_wavelengths, beside)):
         return True
     # A sample would have a name, where a header has a gap in one of its rows.
-    pairs = zip(_beside(rows.header, bands.places), beside, strict=True)
+    pairs = zip(_beside(rows.header, bands.indices), beside, strict=True)
     if bands.numbers.min() < SHORTEST_NM or not all(not a or not b or a == b for a, b in pairs):
         return False
     words_over_numbers = np.isinf(rough_numbers(row)) & np.isfinite(following)
@@ -158,13 +160,13 @@ def _same_bands(upper: Floats, lower: Floats, beside: list[str]) -> bool:
 
 def _beside(cells: list[str], bands: list[int]) -> list[str]:
     taken = set(bands)
-    return [cell for place, cell in enumerate(cells) if place not in taken]
+    return [cell for index, cell in enumerate(cells) if index not in taken]
 
 
 def _joined(upper: list[str], lower: list[str], bands: list[int], chosen: list[str]) -> list[str]:
     """Head the bands as ``chosen`` does, and the other columns by the first name they have."""
     header = [one or other for one, other in zip(upper, lower, strict=True)]
     stated = next(filter(None, map(unit_in, _beside(chosen, bands))), None)
-    for place, name in zip(bands, with_unit([chosen[p] for p in bands], stated), strict=True):
-        header[place] = name
+    for index, name in zip(bands, with_unit([chosen[p] for p in bands], stated), strict=True):
+        header[index] = name
     return header

@@ -93,18 +93,18 @@ def join_sheet(
     names = own[_name_column(own) if on is None else find_column(on, own, "the table")]
     noted = _columns(frame)
     column = _matching_column(noted, set(loosest_keys(names)), column)
-    places, repeated = match_names(names, noted[column])
+    indices, repeated = match_names(names, noted[column])
     if repeated:
         raise RepeatedRowError(
             f"The sheet's column {column!r} has more than one row for "
             f"{some_of(_distinct(noted[column][repeated]))}. Keep one row for each sample."
         )
-    if (places < 0).all():
+    if (indices < 0).all():
         raise DataError(
             f"No name in the table ({some_of(_distinct(names))}) is in the sheet's column "
             f"{column!r} ({some_of(_distinct(noted[column]))}). Check on= and column=."
         )
-    added = {name: _take(values, places) for name, values in noted.items()}
+    added = {name: _take(values, indices) for name, values in noted.items()}
     columns = dict(own)
     for name, values in added.items():
         if name not in own or (name != column and not np.array_equal(values, own[name])):
@@ -117,8 +117,8 @@ def join_sheet(
     columns, attrs = with_roles(columns, attrs, roles)
     return Joined(
         make_table(table.data, Axis.of(table), columns, attrs),
-        _distinct(names[places < 0]),
-        _distinct(np.delete(noted[column], places[places >= 0])),
+        _distinct(names[indices < 0]),
+        _distinct(np.delete(noted[column], indices[indices >= 0])),
     )
 
 
@@ -181,10 +181,10 @@ def _matching_column(columns: dict[str, Array], keys: set[str], given: str | Non
     return max(score, key=lambda name: (score[name][1], len(set(found[name]))))
 
 
-def _take(values: Array, places: Array) -> Array:
-    if (places >= 0).all():
-        return values[places]
-    return np.where(places < 0, np.nan if values.dtype.kind in "iuf" else "", values[places])
+def _take(values: Array, indices: Array) -> Array:
+    if (indices >= 0).all():
+        return values[indices]
+    return np.where(indices < 0, np.nan if values.dtype.kind in "iuf" else "", values[indices])
 
 
 def _distinct(names: Array) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ def _wavelength_column(rows: Rows, may_be_lettered: bool) -> int | None:
     across = next(iter(rows.families), None)
     is_a_setting = "unit" in rows.header[0].lower()  # as in a preamble's "XUNITS, nm"
     reach = 1 if _are_wavelengths(across) or is_a_setting else _PROBE_COLUMNS
-    named = [place for place, name in enumerate(rows.header[:reach]) if names_wavelengths(name)]
+    named = [index for index, name in enumerate(rows.header[:reach]) if names_wavelengths(name)]
     column = named[0] if named else 0
     heading = rows.header[column]
     is_other_word = bool(heading) and column not in named and not band_families([heading])
@@ -45,9 +45,9 @@ def _wavelength_column(rows: Rows, may_be_lettered: bool) -> int | None:
         return None
     lines = [*rows.top.values(), *rows.lines[:_PROBE_ROWS]]
     cells, down = bands_down(rows, lines, column)
-    if down is None or 2 * len(down.places) < len(cells) - down.places[0]:
+    if down is None or 2 * len(down.indices) < len(cells) - down.indices[0]:
         return None
-    above = cells[len(rows.top) - 1 : down.places[0]]
+    above = cells[len(rows.top) - 1 : down.indices[0]]
     if down.counts_bands:
         is_numbered = names_band_numbers(heading) or column in named
         return (
@@ -63,7 +63,7 @@ def _wavelength_column(rows: Rows, may_be_lettered: bool) -> int | None:
     if across and across.prefix and across.is_usual:
         return None
     beside = slice(column + 1, column + _PROBE_COLUMNS)
-    downward, sideways = _roughness([rows.cells_of(lines[p])[beside] for p in down.places])
+    downward, sideways = _roughness([rows.cells_of(lines[p])[beside] for p in down.indices])
     if downward < min(_SMOOTH, sideways / 3):
         return column
     if is_named and not sideways < min(_SMOOTH, downward / 3):
@@ -76,7 +76,7 @@ def _wavelength_column(rows: Rows, may_be_lettered: bool) -> int | None:
 
 
 def _are_wavelengths(bands: BandColumns | None) -> bool:
-    if bands is None or len(bands.places) < 2:
+    if bands is None or len(bands.indices) < 2:
         return False
     return bands.is_usual and bands.could_be_bands and not bands.counts_bands
 

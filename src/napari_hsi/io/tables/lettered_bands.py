@@ -30,14 +30,14 @@ def with_numbered_bands(rows: Rows, wavelengths: Any, roles: Collection[str | No
     so it is only applied to a run of letters or to colours.
     """
     families = rows.families
-    if families and not (families[0].counts_bands and len(families[0].places) < 4):
+    if families and not (families[0].counts_bands and len(families[0].indices) < 4):
         return rows
     names = _numeric_columns(rows, {"label", "group", *map(spelling, filter(None, roles))})
-    colours = [place for place, name in names.items() if _COLOUR.fullmatch(name)]
-    if families and not set(families[0].places) < set(colours):
+    colours = [index for index, name in names.items() if _COLOUR.fullmatch(name)]
+    if families and not set(families[0].indices) < set(colours):
         return rows
     letters = {p: found[1] for p, name in names.items() if (found := _LETTERS.fullmatch(name))}
-    single = [place for place, letter in letters.items() if len(letter) == 1]
+    single = [index for index, letter in letters.items() if len(letter) == 1]
     run = _longest_run(letters)
     likely = max(run, colours, key=len)
     is_open = _fits(wavelengths, 2) and _fits(wavelengths, 3)
@@ -46,15 +46,15 @@ def with_numbered_bands(rows: Rows, wavelengths: Any, roles: Collection[str | No
         choices = [likely] if len(likely) > 1 and beside.isdisjoint(single) else []
     else:
         choices = [likely, single, list(letters), list(names)]
-    for places in choices:
-        if places and _fits(wavelengths, len(places)):
+    for indices in choices:
+        if indices and _fits(wavelengths, len(indices)):
             header = list(rows.header)
-            for number, place in enumerate(places, 1):
-                header[place] = f"band_{number}"
+            for number, index in enumerate(indices, 1):
+                header[index] = f"band_{number}"
             return replace(rows, header=header)
     raise DataError(
         f"It is not clear which columns of {rows.where} the wavelengths belong to: {len(names)} "
-        f"hold numbers ({some_of([rows.header[place] for place in names])}). Give one wavelength "
+        f"hold numbers ({some_of([rows.header[index] for index in names])}). Give one wavelength "
         "for each of them, or head the bands band_1, band_2 and so on."
     )
 
@@ -62,18 +62,18 @@ def with_numbered_bands(rows: Rows, wavelengths: Any, roles: Collection[str | No
 def _numeric_columns(rows: Rows, reserved: set[str]) -> dict[int, str]:
     columns = replace(rows, lines=rows.lines[:_SAMPLE]).columns()
     found = {}
-    for place, (name, cells) in enumerate(zip(map(spelling, rows.header), columns, strict=True)):
+    for index, (name, cells) in enumerate(zip(map(spelling, rows.header), columns, strict=True)):
         is_numeric = np.isinf(rough_numbers(cells)).mean() <= 0.5
         if is_numeric and name and name not in reserved and not NAME_COLUMN.fullmatch(name):
-            found[place] = name
+            found[index] = name
     return found
 
 
 def _longest_run(letters: dict[int, str]) -> list[int]:
     """Return the most neighbours that are lettered as a spreadsheet's columns: Y, Z, AA."""
 
-    def offset(place: int) -> int:
-        return place - sum(26**n * (ord(x) - 96) for n, x in enumerate(reversed(letters[place])))
+    def offset(index: int) -> int:
+        return index - sum(26**n * (ord(x) - 96) for n, x in enumerate(reversed(letters[index])))
 
     return max((list(run) for _, run in groupby(letters, offset)), key=len, default=[])
 

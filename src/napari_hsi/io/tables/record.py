@@ -35,7 +35,7 @@ _PIECE = "|"  # starts each further piece, so that none looks like a number or a
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRecord:
     """What a table knows beyond its cells."""
 
     attrs: dict[str, str] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Record:
         return columns
 
     @classmethod
-    def read(cls, columns: list[list[str]], where: str) -> "Record":
+    def read(cls, columns: list[list[str]], where: str) -> "TableRecord":
         """Rebuild the record from the cells of its columns."""
         rows = {
             "".join(piece.removeprefix(_PIECE) for piece in row).strip()
@@ -108,9 +108,9 @@ class Record:
         known = self.axis.positions
         if len(known) == len(positions) and np.allclose(known, positions, rtol=1e-9):
             return self.axis
-        places = np.array([np.abs(known - position).argmin() for position in positions])
+        indices = np.array([np.abs(known - position).argmin() for position in positions])
         # A spreadsheet may round the headers when it saves them.
-        return self.axis[places] if np.allclose(known[places], positions, 0, 0.051) else None
+        return self.axis[indices] if np.allclose(known[indices], positions, 0, 0.051) else None
 
 
 def is_record_column(name: str) -> bool:

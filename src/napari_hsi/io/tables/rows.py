@@ -82,25 +82,25 @@ class Rows:
         fits = line.count(self.separator) == len(self.header) - 1
         return fits and not self._hides_separators(line)
 
-    def row(self, place: int, *, needed: int = 0) -> list[str]:
+    def row(self, index: int, *, needed: int = 0) -> list[str]:
         """Return a cell for each header; only those after the first ``needed`` may be absent."""
-        cells, width = self.cells_of(self.lines[place]), len(self.header)
+        cells, width = self.cells_of(self.lines[index]), len(self.header)
         if "".join(cells[width:]).strip() or len(cells) < needed:
             raise FileError(
-                f"Row {self.numbers[place]} of {self.where} has {len(cells)} cells, but its header "
+                f"Row {self.numbers[index]} of {self.where} has {len(cells)} cells, but its header "
                 f"has {width}. Give each column a name and each row its cells, or delete it."
             )
         return cells[:width] + [""] * (width - len(cells))
 
-    def columns(self, places: Sequence[int] | None = None, *, needed: int = 0) -> list[list[str]]:
+    def columns(self, indices: Sequence[int] | None = None, *, needed: int = 0) -> list[list[str]]:
         """Return the cells of some columns, by default all."""
-        places = range(len(self.header)) if places is None else places
-        reach, cells = max(places, default=0) + 1, []
+        indices = range(len(self.header)) if indices is None else indices
+        reach, cells = max(indices, default=0) + 1, []
         for number, line in enumerate(self.lines):
             plain = self.is_plain(line)
             row = line.split(self.separator, reach) if plain else self.row(number, needed=needed)
-            cells += [row[place] for place in places]
-        return [cells[first :: len(places)] for first in range(len(places))]
+            cells += [row[index] for index in indices]
+        return [cells[first :: len(indices)] for first in range(len(indices))]
 
     def _hides_separators(self, line: str) -> bool:
         return self.separator != CELL and CELL in line
@@ -302,7 +302,7 @@ def _header_place(lines: list[str], separator: str) -> int:
     filled = [len(cells) - cells[1:].count("") for cells in rows]
     bottom = sorted(filled[len(filled) // 2 :])
     usual = bottom[len(bottom) * 3 // 4]
-    return next(place for place, count in enumerate(filled) if count >= 0.75 * usual)
+    return next(index for index, count in enumerate(filled) if count >= 0.75 * usual)
 
 
 def check_size(found: int, limit: int, what: str, where: str) -> None:

@@ -35,47 +35,47 @@ def transposed(rows: Rows, column: int, name: str) -> Rows:
     numbers = [*rows.top, *rows.numbers]
     headings, bands = bands_down(rows, lines, column)
     assert bands is not None
-    first, last = bands.places[0], bands.places[-1]
-    for place in sorted(set(range(first, last)) - set(bands.places)):
-        if sum(bool(cell.strip()) for cell in rows.cells_of(lines[place])) > 1:
+    first, last = bands.indices[0], bands.indices[-1]
+    for index in sorted(set(range(first, last)) - set(bands.indices)):
+        if sum(bool(cell.strip()) for cell in rows.cells_of(lines[index])) > 1:
             raise DataError(
-                f"Row {numbers[place]} of {rows.where} has {headings[place]!r:.40} where its "
+                f"Row {numbers[index]} of {rows.where} has {headings[index]!r:.40} where its "
                 "wavelength should be. Correct it or delete the row."
             )
-    band_rows = [numbers[place] for place in bands.places]
-    body = _body(rows, [lines[place] for place in bands.places], band_rows)
+    band_rows = [numbers[index] for index in bands.indices]
+    body = _body(rows, [lines[index] for index in bands.indices], band_rows)
     notes = {
-        numbers[place]: cells
-        for place in (*range(first), *range(last + 1, len(lines)))
-        if (cells := _aligned(rows, lines[place], numbers[place], body, column))
+        numbers[index]: cells
+        for index in (*range(first), *range(last + 1, len(lines)))
+        if (cells := _aligned(rows, lines[index], numbers[index], body, column))
     }
     stated = [cells[column] for cells in notes.values()]
     unit = next(filter(None, map(unit_in, stated)), None) or _unit_in_preamble(lines[:first])
     own = [cells for cells in notes.values() if names_wavelengths(cells[column])]
     titles = (own or [[cell.strip() for cell in rows.header] + [""] * body.shape[1]])[0]
-    places = _data_columns(body, column, titles, rows.where)
+    indices = _data_columns(body, column, titles, rows.where)
     band_header = with_unit(body[:, column].tolist(), unit)
-    if 2 * len(set(band_header)) <= len(band_header) and own and len(places) > 1:
-        long = replace(rows, header=[titles[p] for p in places], numbers=band_rows)
-        return _widened(long, body[:, places], band_header)
-    fixed = [p for p in places if _describes_the_file(body[:, p], is_before=p < column)]
-    places = [place for place in places if place not in fixed]
-    if not places:
+    if 2 * len(set(band_header)) <= len(band_header) and own and len(indices) > 1:
+        long = replace(rows, header=[titles[p] for p in indices], numbers=band_rows)
+        return _widened(long, body[:, indices], band_header)
+    fixed = [p for p in indices if _describes_the_file(body[:, p], is_before=p < column)]
+    indices = [index for index in indices if index not in fixed]
+    if not indices:
         raise DataError(f"{rows.where} has wavelengths down a column, but no spectra beside them.")
-    columns = _sample_columns(notes, column, places, rows.header_number)
-    columns += [(0, titles[place], [body[0, place]] * len(places)) for place in fixed]
+    columns = _sample_columns(notes, column, indices, rows.header_number)
+    columns += [(0, titles[index], [body[0, index]] * len(indices)) for index in fixed]
     if not any(NAME_COLUMN.fullmatch(spelling(title)) for _, title, _ in columns):
-        names = [name] if len(places) == 1 else [f"{name} {n + 1}" for n in range(len(places))]
+        names = [name] if len(indices) == 1 else [f"{name} {n + 1}" for n in range(len(indices))]
         columns.insert(0, (0, "name", names))
     spectra = [
-        rows.line_of([*(cells[row] for _, _, cells in columns), *body[:, place]])
-        for row, place in enumerate(places)
+        rows.line_of([*(cells[row] for _, _, cells in columns), *body[:, index]])
+        for row, index in enumerate(indices)
     ]
     return replace(
         rows,
         header=[title for _, title, _ in columns] + band_header,
         lines=spectra,
-        numbers=[place + 1 for place in places],
+        numbers=[index + 1 for index in indices],
         file_rows=[number for number, _, _ in columns] + band_rows,
     )
 
@@ -88,8 +88,8 @@ def bands_down(rows: Rows, lines: list[str], column: int) -> tuple[list[str], Ba
         cell = rows.cells_of(row[column])[0].strip() if len(row) > column else ""
         has_begun = has_begun or (len(row) > 1 and cell[:1].isdigit())
         cells.append(cell if has_begun or len(row) > 1 else "")  # a preamble has lone numbers
-    families = [one for one in band_families(cells) if one.is_usual and len(one.places) > 1]
-    return cells, max(families, key=lambda one: len(one.places), default=None)
+    families = [one for one in band_families(cells) if one.is_usual and len(one.indices) > 1]
+    return cells, max(families, key=lambda one: len(one.indices), default=None)
 
 
 def _body(rows: Rows, lines: list[str], numbers: list[int]) -> Array:
@@ -124,21 +124,21 @@ def _unit_in_preamble(lines: list[str]) -> str | None:
 
 def _data_columns(body: Array, column: int, titles: list[str], where: str) -> list[int]:
     """Leave out the empty columns, and those that describe the bands once more."""
-    places = []
-    for place, title in enumerate(titles[: body.shape[1]]):
-        cells = body[:, place]
-        if place == column or not any(map(str.strip, cells)) or names_widths(title):
+    indices = []
+    for index, title in enumerate(titles[: body.shape[1]]):
+        cells = body[:, index]
+        if index == column or not any(map(str.strip, cells)) or names_widths(title):
             continue
         if _are_wavelengths(title, cells) or (cells == body[:, column]).all():
             same = np.allclose(rough_numbers(cells), rough_numbers(body[:, column]), 0, 0.051)
             if not same and unit_in(title) == unit_in(titles[column]):
                 raise DataError(
-                    f"Columns {column + 1} and {place + 1} of {where} hold different wavelengths. "
+                    f"Columns {column + 1} and {index + 1} of {where} hold different wavelengths. "
                     "Save each set in a file of its own."
                 )
-        elif not _numbers_the_bands(title, cells, is_before=place < column):
-            places.append(place)
-    return places
+        elif not _numbers_the_bands(title, cells, is_before=index < column):
+            indices.append(index)
+    return indices
 
 
 def _are_wavelengths(title: str, cells: Array) -> bool:
@@ -164,15 +164,15 @@ def _describes_the_file(cells: Array, *, is_before: bool) -> bool:
 
 
 def _sample_columns(
-    notes: dict[int, list[str]], column: int, places: list[int], header_number: int
+    notes: dict[int, list[str]], column: int, indices: list[int], header_number: int
 ) -> list[tuple[int, str, list[str]]]:
     """Return the row number, name and cells of each row that tells something of the samples."""
     columns: list[tuple[int, str, list[str]]] = []
     could_name = []
     for number, row in notes.items():
-        title, cells = row[column], [row[place] for place in places]
+        title, cells = row[column], [row[index] for index in indices]
         # Where each spectrum has its own column of wavelengths, its name may stand over that.
-        if not any(cells) and all(pair := [row[place - 1] for place in places]) and len(pair) > 1:
+        if not any(cells) and all(pair := [row[index - 1] for index in indices]) and len(pair) > 1:
             title, cells = "", pair
         is_title = number < header_number and title and not all(cells)
         is_unit = not title or names_wavelengths(title) or names_band_numbers(title)
@@ -184,8 +184,8 @@ def _sample_columns(
             could_name.append(len(columns))
         columns.append((number, "" if is_unit else title, cells))
     if could_name:
-        place = max(could_name, key=lambda place: len(set(columns[place][2])))
-        columns[place] = (columns[place][0], "name", columns[place][2])
+        index = max(could_name, key=lambda index: len(set(columns[index][2])))
+        columns[index] = (columns[index][0], "name", columns[index][2])
     return columns
 
 

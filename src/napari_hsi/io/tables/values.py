@@ -33,11 +33,11 @@ def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bo
 
     Also return the cells of the other columns, and whether the file has decimal commas.
     """
-    places, n_rows = np.flatnonzero(is_band).tolist(), len(rows.lines)
+    indices, n_rows = np.flatnonzero(is_band).tolist(), len(rows.lines)
 
     def band_text(row: int) -> str:
-        cells = rows.row(row, needed=places[-1] + 1)
-        return CELL.join([cells[place] for place in places])
+        cells = rows.row(row, needed=indices[-1] + 1)
+        return CELL.join([cells[index] for index in indices])
 
     texts = {row: band_text(row) for row in range(min(n_rows, _SAMPLE))}
     sample, semicolons = CELL.join(texts.values()), rows.separator == ";"
@@ -54,19 +54,19 @@ def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bo
     for (row, text), plain in zip(texts.items(), pointed, strict=True):
         if plain != text.replace(mark, "."):
             values[row] = np.inf  # the mark may have been one of thousands
-        _read_the_rest(values[row], plain.split(CELL), rows, row, places)
+        _read_the_rest(values[row], plain.split(CELL), rows, row, indices)
     return values, others, semicolons or pointed != given
 
 
 def _read_the_rest(
-    spectrum: Floats, cells: list[str], rows: Rows, row: int, places: list[int]
+    spectrum: Floats, cells: list[str], rows: Rows, row: int, indices: list[int]
 ) -> None:
     bands = np.flatnonzero(np.isinf(spectrum)).tolist()
     numbers = [to_number(cells[band]) for band in bands]
     if None in numbers:
         band = bands[numbers.index(None)]
         raise DataError(
-            f"{rows.cell_name(row, places[band])} of {rows.where} holds {cells[band]!r:.40}, "
+            f"{rows.cell_name(row, indices[band])} of {rows.where} holds {cells[band]!r:.40}, "
             "which is not a number. Correct it or leave it empty."
         )
     with np.errstate(over="ignore"):
@@ -90,14 +90,14 @@ def _read_plain(rows: Rows, is_band: Flags, mark: str) -> tuple[Floats, list[lis
         return others
 
     cells = list(chain.from_iterable(in_parallel(read, range(0, len(values), step))))
-    return values, [cells[place::n_others] for place in range(n_others)]
+    return values, [cells[index::n_others] for index in range(n_others)]
 
 
 def _split(rows: Rows, is_band: Flags, part: range) -> tuple[list[str], list[str]]:
     """Return the band cells of each row as one text, and all the other cells in one list."""
-    places, separator = np.flatnonzero(is_band).tolist(), rows.separator
-    before, after = places[0], len(is_band) - 1 - places[-1]
-    together = before + len(places) + after == len(is_band)
+    indices, separator = np.flatnonzero(is_band).tolist(), rows.separator
+    before, after = indices[0], len(is_band) - 1 - indices[-1]
+    together = before + len(indices) + after == len(is_band)
     bands, not_bands = is_band.tolist(), (~is_band).tolist()
     texts, others = [], []
     for row in part:
@@ -107,7 +107,7 @@ def _split(rows: Rows, is_band: Flags, part: range) -> tuple[list[str], list[str
             text, *last = rest.rsplit(separator, after)
             others += first + last
         else:
-            cells = rows.row(row, needed=places[-1] + 1)
+            cells = rows.row(row, needed=indices[-1] + 1)
             text = rows.line_of(compress(cells, bands))
             others += compress(cells, not_bands)
         texts.append(text)

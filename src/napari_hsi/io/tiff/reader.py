@@ -165,7 +165,7 @@ def _alpha_bands(pages: list[TiffPage], items: _Metadata, noted: list[int]) -> l
     """Return the bands that hold opacity: one of a lone page, or the second of each grey page."""
     first, samples = pages[0], pages[0].samplesperpixel
     extras = enumerate(first.extrasamples, samples - len(first.extrasamples))
-    found = {place for place, kind in extras if kind}  # 0 is an unspecified sample
+    found = {index for index, kind in extras if kind}  # 0 is an unspecified sample
     found |= {band for band, text in items.per_band["colorinterp"].items() if text == "Alpha"}
     found = {band % samples for band in found | set(noted)}
     if len(found) != 1 or samples == 1 or (len(pages) > 1 and (samples, found) != (2, {1})):

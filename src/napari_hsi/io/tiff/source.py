@@ -86,8 +86,8 @@ def _walk(tiff: TiffFile, path: Path, most: int) -> list[TiffPage]:
         if images == most:
             return pages
     # tifffile stops quietly at a page that is not there, which would lose bands.
-    if len(tiff.pages) and (place := tiff.pages.next_page_offset):
-        tiff.filehandle.seek(place)
+    if len(tiff.pages) and (offset := tiff.pages.next_page_offset):
+        tiff.filehandle.seek(offset)
         if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
             raise FileError(f"{path} is cut short after {len(tiff.pages)} pages. Copy it again.")
     return pages
@@ -128,7 +128,7 @@ class TiffSource(TiledSource):
     def __init__(self, files: list[Path], pages: list[TiffPage], shape: tuple[int, ...]) -> None:
         self.files, self.fingerprints = files, [fingerprint(file) for file in files]
         self._pages: list[TiffPage] | None = pages
-        self._places = [page.index for page in pages]
+        self._indices = [page.index for page in pages]
         first = pages[0]
         unit = (first.shaped[-1], *_segment_shape(first))
         super().__init__(files[0], shape, first.dtype, unit)
@@ -153,11 +153,11 @@ class TiffSource(TiledSource):
         yield decode
 
     def _parsed_again(self) -> Iterator[TiffPage]:
-        each = len(self._places) // len(self.files)
+        each = len(self._indices) // len(self.files)
         for number, file in enumerate(self.files):
             with TiffFile(file) as tiff:
-                for place in self._places[number * each : (number + 1) * each]:
-                    yield tiff.pages[place].aspage()
+                for page in self._indices[number * each : (number + 1) * each]:
+                    yield tiff.pages[page].aspage()
 
 
 def _file_of_each(files: list[Path], pages: list[TiffPage]) -> list[Path]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import completed
-from napari_hsi.learn.samples import Samples
 from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.committee import Committee, Member
 from napari_hsi.recipes.dense_classifiers import Lda, Pls, PlsDa, Svm, Svr
@@ -53,7 +53,7 @@ WIDTHS_AND_RIDGES = ((0.1, 0.03), (0.1, 1e-3), (0.6, 0.2), (0.6, 0.01))
 class Candidates:
     """The recipes that fill the empty slots of one recipe, for one table."""
 
-    def __init__(self, recipe: Recipe, samples: Samples) -> None:
+    def __init__(self, recipe: Recipe, samples: Dataset) -> None:
         self.recipe, self.samples = recipe, samples
         self._done = completed(recipe, samples).steps
         self._axis = bind_all(self._done, samples.history.original_axis)[1]
@@ -115,9 +115,8 @@ class Candidates:
         others = [replace(kernel, gamma=gamma, alpha=kernel.alpha * min(factor, 1))]
         if not self.samples.is_regression:
             counts = np.unique(self.samples.targets, return_counts=True)[1]
-            others += [replace(kernel, class_weight="balanced")] * int(
-                counts.max() > 2 * counts.min()
-            )
+            if counts.max() > 2 * counts.min():
+                others.append(replace(kernel, class_weight="balanced"))
         return with_each(leader, others)
 
     def resized(self, leader: Recipe, factor: float) -> Recipe:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Indices
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.splits import (
     FOLDS,
     Groups,
@@ -21,16 +21,18 @@ VALUE_RUNS = 4 * FOLDS
 FEWEST_PER_CLASS = 20
 
 
-def search_sample(samples: Samples, count: int, seed: int) -> Samples:
+def search_sample(samples: Dataset, count: int, seed: int) -> Dataset:
     """Return about ``count`` samples in the classes' proportions, and enough of each rare one."""
     if len(samples) <= count or samples.is_regression:
-        return samples.thinned(count, seed)
+        return samples.subsample(count, seed)
     even = min(FEWEST_PER_CLASS * len(samples.classes), count // 4)
-    rows = np.union1d(samples.capped(even, seed).rows, samples.thinned(count - even, seed + 1).rows)
+    rows = np.union1d(
+        samples.balanced_sample(even, seed).rows, samples.subsample(count - even, seed + 1).rows
+    )
     return samples[np.isin(samples.rows, rows)]
 
 
-def search_split(samples: Samples, folds: int, seed: int) -> Split:
+def search_split(samples: Dataset, folds: int, seed: int) -> Split:
     """Hold out whole groups. A class that lies in one group is cut into runs of rows instead.
 
     Neighbouring rows are often repeats of one specimen, so runs flatter less than a shuffle does.
@@ -49,7 +51,7 @@ def search_split(samples: Samples, folds: int, seed: int) -> Split:
     return cross_validation(samples, folds=folds, groups=groups, seed=seed)
 
 
-def _runs(samples: Samples) -> Indices:
+def _runs(samples: Dataset) -> Indices:
     if samples.is_regression:
         return np.arange(len(samples)) * VALUE_RUNS // len(samples)
     codes = samples.targets

@@ -3,11 +3,11 @@
 import json
 from dataclasses import replace
 
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.predict.model import Model
 
 
-def with_sample_mask(model: Model, samples: Samples, *, wanted: bool) -> Model:
+def with_sample_mask(model: Model, samples: Dataset, *, wanted: bool) -> Model:
     """Give a model the mask auto, if it has none and all labels lay within that; or advise it."""
     mask = json.loads(samples.table.attrs.get("extraction", "{}")).get("fitting_mask")
     if mask is None or model.recipe.mask is not None or samples.history.steps:

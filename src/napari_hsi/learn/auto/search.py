@@ -10,8 +10,8 @@ from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.auto.candidates import Candidates, with_each
 from napari_hsi.learn.auto.folds import search_sample, search_split
 from napari_hsi.learn.auto.trials import Trial, Trials
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import prepare
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Pls
@@ -35,7 +35,7 @@ STAGES = ("steps", "classifiers", "challengers", "finalists")
 
 
 def choose_recipe(
-    recipe: Recipe, samples: Samples, progress: Progress = silent, *, committee: bool = False
+    recipe: Recipe, samples: Dataset, progress: Progress = silent, *, committee: bool = False
 ) -> tuple[Recipe, str]:
     """Return the recipe with its classifier and empty preprocessing slots filled, and a sentence.
 
@@ -73,7 +73,7 @@ def choose_recipe(
     )
 
 
-def _trials(plain: Recipe, samples: Samples, count: int, progress: Progress) -> Trials | None:
+def _trials(plain: Recipe, samples: Dataset, count: int, progress: Progress) -> Trials | None:
     """Return the folds of a sample that the user's own steps leave whole, if there are any."""
     sample = prepare(plain, search_sample(samples, count, plain.seed)).samples
     try:

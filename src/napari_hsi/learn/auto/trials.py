@@ -9,14 +9,14 @@ import numpy as np
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.scores import f1_macro
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
-from napari_hsi.learn.fit.scatter import Scatter
-from napari_hsi.learn.fitting import features_of, prepare, problem_of
+from napari_hsi.learn.fit.scatter import WithinClassScatter
+from napari_hsi.learn.fitting import features_of, prepare, training_data
 from napari_hsi.learn.probabilities import ABSENT
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold, Split
-from napari_hsi.learn.validation.scores import f1_macro
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.dense_classifiers import Lda
@@ -41,7 +41,7 @@ class Trial:
 class Trials:
     """Samples and their folds. A recipe that fails on any fold is not scored."""
 
-    def __init__(self, samples: Samples, split: Split, progress: Progress) -> None:
+    def __init__(self, samples: Dataset, split: Split, progress: Progress) -> None:
         self.samples, self.split, self.progress = samples, split, progress
         self.folds = [fold for fold in map(self._scorable, split) if len(fold.test)]
         self.scored: Flags = np.zeros(len(samples), bool)
@@ -87,7 +87,7 @@ class Trials:
             raise DataError("The steps leave some samples without values.")
         known = np.unique(0 if self.samples.is_regression else prepared.samples.targets)
         classifiers = [recipe.classifier for recipe in recipes]
-        predictors = _fit_all(classifiers, problem_of(prepared, self.progress))
+        predictors = _fit_all(classifiers, training_data(prepared, self.progress))
         for found, predictor in zip(scores, predictors, strict=True):
             own = predictor.scores(rows)
             if not self.samples.is_regression:
@@ -136,16 +136,16 @@ def _weights(truth: Indices, stands_for: Floats | None) -> Floats:
     return weights / weights.sum()
 
 
-def _fit_all(classifiers: list[Classifier], problem: Problem) -> Iterator[Predictor]:
+def _fit_all(classifiers: list[Classifier], data: TrainingData) -> Iterator[Predictor]:
     shared = any(isinstance(one, Lda | MetricKernel) for one in classifiers)
-    scatter = Scatter.of(problem) if shared else None
+    scatter = WithinClassScatter.of(data) if shared else None
     for kind, alike in groupby(classifiers, type):
         if scatter and kind is MetricKernel:
             kernels = [one for one in alike if isinstance(one, MetricKernel)]
-            yield from fit_metric_kernels(kernels, problem, scatter)
+            yield from fit_metric_kernels(kernels, data, scatter)
             continue
         for one in alike:
             if scatter and isinstance(one, Lda) and not isinstance(one.shrinkage, str):
                 yield scatter.discriminant(one.shrinkage)
             else:
-                yield fit_predictor(one, problem)
+                yield fit_predictor(one, data)

@@ -11,8 +11,8 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import MissingDependencyError
 from napari_hsi.core.progress import Progress, held_at, tracked
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
-from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.model import Model
 from napari_hsi.recipes.recipe import Recipe
 
@@ -22,7 +22,7 @@ WHAT = "Timing the models"
 
 
 def model_costs(
-    recipes: Mapping[str, Recipe], samples: Samples, progress: Progress
+    recipes: Mapping[str, Recipe], samples: Dataset, progress: Progress
 ) -> pd.DataFrame:
     """Train each recipe, and return its bands, its file's size and its time for 1,000 spectra."""
     rows = {}
@@ -40,7 +40,7 @@ def model_costs(
     return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
 
 
-def _milliseconds(model: Model, samples: Samples, progress: Progress) -> list[float]:
+def _milliseconds(model: Model, samples: Dataset, progress: Progress) -> list[float]:
     stage = len(samples.history.steps)
     scorer = model.scorer(Axis.of(samples.table), stage, model.preparation.scale)
     rows = samples.table.values[np.resize(samples.rows, TIMED_ROWS)][:, scorer.bands]

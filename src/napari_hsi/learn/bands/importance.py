@@ -13,9 +13,9 @@ from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.table import as_table
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.validation.known_classes import samples_for
-from napari_hsi.learn.validation.scores import f1_macro, value_scores
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.known_classes import samples_for
+from napari_hsi.learn.evaluation.scores import f1_macro, value_scores
 from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.on_tables import batches_of
@@ -54,7 +54,7 @@ def band_importance(
     if not isinstance(model, Fitted):
         raise DataError(f"Band importance needs a trained model, not a {type(model).__name__}.")
     samples = samples_for(model, as_input(model, as_table(table)))
-    samples = samples.capped(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
+    samples = samples.balanced_sample(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
     samples, rows = _scaled_bands(model, samples)
     features = model.preparation.features(None)[0]
     scorer = Scorer(model, np.arange(rows.shape[1]), features)
@@ -80,29 +80,29 @@ def per_band(values: Array, axis: Axis, name: str) -> pd.Series:
     return pd.Series(values, index, name=name)
 
 
-def _balanced(samples: Samples, seed: int) -> Samples:
+def _balanced(samples: Dataset, seed: int) -> Dataset:
     if samples.is_regression:
-        return samples.capped(EXPLAINED_ROWS, seed)
+        return samples.balanced_sample(EXPLAINED_ROWS, seed)
     counts = np.unique(samples.targets, return_counts=True)[1]
     each = min(counts.min(), max(EXPLAINED_ROWS // len(counts), 1))
-    return samples.capped(int(each) * len(counts), seed)
+    return samples.balanced_sample(int(each) * len(counts), seed)
 
 
-def _scaled_bands(model: Fitted, samples: Samples) -> tuple[Samples, Floats]:
+def _scaled_bands(model: Fitted, samples: Dataset) -> tuple[Dataset, Floats]:
     """Return the samples that have values after the model's steps and scaling, and the values."""
     table, stage = samples.table, model.stage_of(samples.history)
     inputs, steps = model.spectra(Axis.of(table), stage)
     rows = transform_rows(steps, table.values, inputs, samples.rows)
-    for name, places in batches_of(table, model.recipe.scaling, samples.rows).items():
+    for name, indices in batches_of(table, model.recipe.scaling, samples.rows).items():
         if (scale := model.preparation.scale_of(name)) is not None:
-            rows[places] = (rows[places] - scale[0]) / scale[1]
+            rows[indices] = (rows[indices] - scale[0]) / scale[1]
     complete = np.flatnonzero(np.isfinite(rows).all(axis=1))
     if not len(complete):
         raise DataError("No spectrum has values left after the model's steps.")
     return samples[complete], rows[complete].astype(np.float32)
 
 
-def _truth(model: Fitted, samples: Samples) -> Array:
+def _truth(model: Fitted, samples: Dataset) -> Array:
     if model.is_regression:
         return samples.targets
     count = len(model.classes)

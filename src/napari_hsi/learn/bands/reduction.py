@@ -3,8 +3,8 @@
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import completed
-from napari_hsi.learn.samples import Samples
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import IndexMask
@@ -39,7 +39,7 @@ def without_neighbours(recipe: Recipe) -> Recipe:
     )
 
 
-def require_unprocessed(samples: Samples) -> None:
+def require_unprocessed(samples: Dataset) -> None:
     """Refuse a table whose bands are no longer the camera's."""
     if steps := samples.history.steps:
         raise DataError(
@@ -56,13 +56,13 @@ def fewest_bands(recipe: Recipe, *, before_steps: bool) -> int:
     return 2 if isinstance(recipe.features, Differences) else 1
 
 
-def needed_wavelengths(recipe: Recipe, samples: Samples) -> Floats:
+def needed_wavelengths(recipe: Recipe, samples: Dataset) -> Floats:
     """Return what ``Model.needed_wavelengths`` will be, without training."""
     axis = samples.history.original_axis
     return axis.positions[Preparation(completed(recipe, samples), axis).spectra(0)[0]]
 
 
-def mask_note(recipe: Recipe, samples: Samples) -> list[str]:
+def mask_note(recipe: Recipe, samples: Dataset) -> list[str]:
     """Say which bands the recipe's mask reads on a cube, if it has a mask."""
     recipe, axis = completed(recipe, samples), samples.history.original_axis
     if recipe.mask is None:
@@ -76,7 +76,7 @@ def mask_note(recipe: Recipe, samples: Samples) -> list[str]:
         bands = index_function(axis, recipe.mask.index)[0]
     except DataError as error:
         return [f"The recipe's mask cannot be made from these bands. {error}"]
-    neighbours = " and, for smoothing, their neighbours" * bool(recipe.smoothing)
+    neighbours = " and, for smoothing, their neighbours" if recipe.smoothing else ""
     return [f"On a cube, the mask also needs {listed(axis[bands].positions, axis)}{neighbours}."]
 
 

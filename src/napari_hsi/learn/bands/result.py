@@ -8,8 +8,8 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.bands.reduction import listed
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.recipes.recipe import Recipe
 
 
@@ -29,7 +29,7 @@ class BandSelection:
     candidates: Axis
     """The bands that were chosen from."""
     search: BandSearch
-    samples: Samples
+    samples: Dataset
     """The rows that the search used."""
     notes: tuple[str, ...]
     evaluation: Evaluation | None = None

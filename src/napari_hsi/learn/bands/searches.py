@@ -11,7 +11,7 @@ import pandas as pd
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.bands.importance import band_importance, per_band
-from napari_hsi.learn.bands.trials import Trials
+from napari_hsi.learn.bands.trials import SubsetScores
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
 
@@ -31,7 +31,7 @@ Picker = Callable[[int], Subset]
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class SearchResult:
     """The chosen subset, and the score of each count that was tried."""
 
     subset: Subset
@@ -39,7 +39,7 @@ class Found:
     importances: pd.Series | None = None
 
 
-def run_search(trials: Trials, *, scored: bool = True) -> Found:
+def run_search(trials: SubsetScores, *, scored: bool = True) -> SearchResult:
     """Run the search that the settings name. Unless ``scored``, train only what decides it."""
     if trials.search.method == "lobo-rfe":
         tried = _lobo_rfe(trials)
@@ -50,21 +50,21 @@ def run_search(trials: Trials, *, scored: bool = True) -> Found:
         if scored or count is None:
             count, scores = _smallest_count(trials, [_picker(part)[0] for part in trials.parts])
         pick, importances = _picker(trials)
-        return Found(pick(count), scores, importances)
-    shown = [trials.everything, *tried] * scored
-    return Found(tried[-1], {len(subset): trials.score(subset) for subset in shown})
+        return SearchResult(pick(count), scores, importances)
+    shown = [trials.everything, *tried] if scored else []
+    return SearchResult(tried[-1], {len(subset): trials.score(subset) for subset in shown})
 
 
-def contributions(trials: Trials, subset: Subset) -> pd.Series:
+def contributions(trials: SubsetScores, subset: Subset) -> pd.Series:
     """Return what the screen loses without each band of the subset; 0 for all other bands."""
     values, whole = np.zeros(len(trials.axis)), trials.screen(subset)
     with one_blas_thread():
-        for place, band in enumerate(subset):
-            values[band] = max(whole - trials.screen(subset[:place] + subset[place + 1 :]), 0)
+        for index, band in enumerate(subset):
+            values[band] = max(whole - trials.screen(subset[:index] + subset[index + 1 :]), 0)
     return per_band(values, trials.axis, "contribution")
 
 
-def _smallest_count(trials: Trials, pickers: list[Picker]) -> tuple[int, dict[int, float]]:
+def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, dict[int, float]]:
     """Double the count until it holds the all-band score, and then bisect.
 
     Each fold is scored on bands that were picked without it. Bands picked on all samples would
@@ -92,7 +92,7 @@ def _smallest_count(trials: Trials, pickers: list[Picker]) -> tuple[int, dict[in
     return enough, scores
 
 
-def _generations(trials: Trials, size: int, starts: list[Subset]) -> Iterator[Subset]:
+def _generations(trials: SubsetScores, size: int, starts: list[Subset]) -> Iterator[Subset]:
     search, total, seed = trials.search, len(trials.axis), trials.plain.seed
     fitness = trials.screen if search.screen else trials.score
     bred = evolve(fitness, total, size, population=search.population, starts=starts, seed=seed)
@@ -101,7 +101,7 @@ def _generations(trials: Trials, size: int, starts: list[Subset]) -> Iterator[Su
         yield best
 
 
-def _first_that_holds(trials: Trials) -> Subset:
+def _first_that_holds(trials: SubsetScores) -> Subset:
     size = trials.search.count or max(len(trials.axis) // 2, trials.fewest)
     for best in _generations(trials, size, []):
         if trials.score(best) >= trials.target - trials.search.tolerance:
@@ -109,7 +109,7 @@ def _first_that_holds(trials: Trials) -> Subset:
     return best
 
 
-def _fittest(trials: Trials) -> Picker:
+def _fittest(trials: SubsetScores) -> Picker:
     orders = trials.screen.forward_order(), trials.screen.backward_order()
 
     def pick(size: int) -> Subset:
@@ -125,7 +125,7 @@ def _fittest(trials: Trials) -> Picker:
     return pick
 
 
-def _picker(trials: Trials) -> tuple[Picker, pd.Series | None]:
+def _picker(trials: SubsetScores) -> tuple[Picker, pd.Series | None]:
     """Return the picker of the best bands, and a model's importances if they decide."""
     if trials.search.method == "genetic":
         return _fittest(trials), None
@@ -140,7 +140,7 @@ def _picker(trials: Trials) -> tuple[Picker, pd.Series | None]:
     return lambda count: as_subset(order[:count]), importances
 
 
-def _importances(trials: Trials) -> pd.Series:
+def _importances(trials: SubsetScores) -> pd.Series:
     method, training, shown = trials.search.order, trials.samples, trials.samples
     if method == "permutation":
         fold = trials.split.folds[0]
@@ -152,7 +152,7 @@ def _importances(trials: Trials) -> pd.Series:
     return band_importance(model, table, method=method, seed=seed, progress=trials.progress)
 
 
-def _lobo_rfe(trials: Trials) -> list[Subset]:
+def _lobo_rfe(trials: SubsetScores) -> list[Subset]:
     """Return the bands of the blocks that are missed most, and those left after elimination."""
     total = len(trials.axis)
     count = trials.search.count or max(round(BANDS_KEPT * total), trials.fewest)
@@ -175,13 +175,13 @@ def _lobo_rfe(trials: Trials) -> list[Subset]:
     return [kept, _eliminate(trials, kept, count)]
 
 
-def _eliminate(trials: Trials, subset: Subset, count: int) -> Subset:
+def _eliminate(trials: SubsetScores, subset: Subset, count: int) -> Subset:
     """Refit a linear model again and again, each time dropping the bands of least weight."""
     from sklearn.linear_model import Ridge
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import LinearSVC
 
-    samples = trials.samples.capped(ELIMINATION_ROWS, trials.plain.seed)
+    samples = trials.samples.balanced_sample(ELIMINATION_ROWS, trials.plain.seed)
     rows = trials.rows[np.isin(trials.samples.rows, samples.rows)].astype(float)
     rows, bands = StandardScaler().fit_transform(rows), np.array(subset)
     estimator = Ridge() if samples.is_regression else LinearSVC(dual=False, tol=1e-3)

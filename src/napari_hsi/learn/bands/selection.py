@@ -14,11 +14,11 @@ from napari_hsi.learn.bands.reduction import mask_note, needed_wavelengths, requ
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.bands.searches import contributions, run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import WHAT, Trials
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.bands.trials import WHAT, SubsetScores
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.evaluate import evaluate_split
 from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, groups_or_samples
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.validation.evaluate import evaluate_split
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe
 
@@ -67,18 +67,18 @@ def select_bands(
     recipe, samples = recipe_and_samples(recipe, table, group)
     if search.before_steps:
         require_unprocessed(samples)
-    scored = samples.thinned(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)
+    scored = samples.subsample(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)
     # Made first, so that too few groups are refused before any long work.
     split = cross_validation(
         scored, folds=folds, groups=find_groups(scored, group), seed=recipe.seed
     )
-    searched = samples.capped(search.max_samples, recipe.seed)
+    searched = samples.balanced_sample(search.max_samples, recipe.seed)
     full, notes = _resolved(recipe, searched, progress)
     if len(searched) < len(samples):
         notes.append(f"The search used {len(searched):,} of the {len(samples):,} rows.")
     if recipe.context is not None:
         notes.append("The scores are of single pixels, without the recipe's spatial context.")
-    trials = Trials(full, searched, find_groups(searched, group), search, progress)
+    trials = SubsetScores(full, searched, find_groups(searched, group), search, progress)
     selection = _selection(trials, full, notes)
     progress(1, 1, WHAT)
     if validation == "none":
@@ -94,7 +94,7 @@ def select_bands(
     return replace(selection, costs=costs, notes=tuple(dict.fromkeys(notes)))
 
 
-def _resolved(recipe: Recipe, samples: Samples, progress: Progress) -> tuple[Recipe, list[str]]:
+def _resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> tuple[Recipe, list[str]]:
     if not isinstance(recipe.classifier, Auto):
         return recipe, []
     from napari_hsi.learn.auto.search import choose_recipe
@@ -103,7 +103,7 @@ def _resolved(recipe: Recipe, samples: Samples, progress: Progress) -> tuple[Rec
     return chosen, [explanation]
 
 
-def _selection(trials: Trials, full: Recipe, notes: list[str]) -> BandSelection:
+def _selection(trials: SubsetScores, full: Recipe, notes: list[str]) -> BandSelection:
     found, samples = run_search(trials), trials.samples
     recipe = trials.recipe(found.subset)
     notes = [*trials.all_bands.notes, *notes, *mask_note(recipe, samples)]
@@ -129,7 +129,7 @@ def _selection(trials: Trials, full: Recipe, notes: list[str]) -> BandSelection:
 
 
 def _once(
-    selection: BandSelection, full: Recipe, samples: Samples, split: Split, progress: Progress
+    selection: BandSelection, full: Recipe, samples: Dataset, split: Split, progress: Progress
 ) -> BandSelection:
     reduced, whole = (
         evaluate_split(recipe.replace(context=None), samples, split, progress=progress)
@@ -142,7 +142,7 @@ def _once(
 def _nested(
     selection: BandSelection,
     recipe: Recipe,
-    samples: Samples,
+    samples: Dataset,
     split: Split,
     group: str | None,
     progress: Progress,
@@ -151,11 +151,11 @@ def _nested(
     search, candidates = selection.search, selection.candidates
     recipe, fulls, chosen = recipe.replace(context=None), [], []
 
-    def choose(recipe: Recipe, training: Samples, progress: Progress) -> Recipe:
-        training = training.capped(search.max_samples, recipe.seed)
+    def choose(recipe: Recipe, training: Dataset, progress: Progress) -> Recipe:
+        training = training.balanced_sample(search.max_samples, recipe.seed)
         fulls.append(_resolved(recipe, training, progress)[0])
         groups = groups_or_samples(training, find_groups(training, group))
-        trials = Trials(fulls[-1], training, groups, search, progress)
+        trials = SubsetScores(fulls[-1], training, groups, search, progress)
         subset = run_search(trials, scored=False).subset
         # With auto, a fold's steps may leave other bands than the final recipe's.
         distances = np.abs(candidates.positions - trials.axis.positions[list(subset), None])

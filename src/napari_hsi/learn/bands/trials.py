@@ -12,16 +12,16 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.learn.bands.reduction import fewest_bands, with_bands, without_neighbours
 from napari_hsi.learn.bands.screen import Screen
 from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.evaluate import evaluate_split
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.fitting import prepare
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
     FOLDS,
     Groups,
     cross_validation,
     groups_or_samples,
 )
-from napari_hsi.learn.validation.evaluate import evaluate_split
-from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 
@@ -31,13 +31,13 @@ USUAL_TRIALS = 12
 WHAT = "Selecting bands"
 
 
-class Trials:
-    """The samples, folds and scores of one search. A subset holds places among ``axis``."""
+class SubsetScores:
+    """The samples, folds and scores of one search. A subset holds indices among ``axis``."""
 
     def __init__(
         self,
         recipe: Recipe,
-        samples: Samples,
+        samples: Dataset,
         groups: Groups,
         search: BandSearch,
         progress: Progress,
@@ -66,14 +66,14 @@ class Trials:
         return self.all_bands.scores[self.all_bands.main_score]
 
     @cached_property
-    def parts(self) -> list["Trials"]:
+    def parts(self) -> list["SubsetScores"]:
         """For each fold, the same search on its training samples alone."""
         parts = []
         for fold in self.split:
             training, groups = self.samples[fold.train], self.split.groups
             codes = np.unique(groups.codes[fold.train], return_inverse=True)[1]
             groups = groups_or_samples(training, Groups(codes, groups.what, buffer=groups.buffer))
-            parts.append(Trials(self.plain, training, groups, self.search, self.progress))
+            parts.append(SubsetScores(self.plain, training, groups, self.search, self.progress))
         return parts
 
     @cached_property

@@ -117,6 +117,6 @@ def _listed(given: Any) -> list[Any]:
 
 def _distinct(named: list[tuple[str, Recipe]]) -> Candidates:
     candidates: Candidates = {}
-    for place, (name, recipe) in enumerate(named, start=1):
-        candidates[f"{name} ({place})" if name in candidates else name] = recipe
+    for index, (name, recipe) in enumerate(named, start=1):
+        candidates[f"{name} ({index})" if name in candidates else name] = recipe
     return candidates

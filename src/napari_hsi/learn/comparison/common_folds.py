@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.typing import Flags
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.splits import Fold, Groups, Split, cross_validation, find_groups, held_out
 
 MAX_REPEATS = 100
@@ -18,7 +18,7 @@ MAX_REPEATS = 100
 class CommonFolds:
     """Folds that are dealt once for each repeat on ``reference``, and carried over by group."""
 
-    reference: Samples
+    reference: Dataset
     folds: int
     group: str | None
     buffer: int
@@ -32,21 +32,24 @@ class CommonFolds:
         if not 1 <= self.repeats <= MAX_REPEATS:
             raise RecipeError(f"repeats must be 1 to {MAX_REPEATS}, not {self.repeats}.")
 
-    def split(self, samples: Samples) -> Split:
+    def split(self, samples: Dataset) -> Split:
         """Return the folds of every repeat as one split of ``samples``."""
         rounds = self._rounds
         if not _same_rows(samples, self.reference):
             rounds = [self._carried_over(split, samples) for split in rounds]
         folds = []
         for repeat, split in enumerate(rounds):
-            prefix = f"{repeat + 1}." * (self.repeats > 1)
+            prefix = f"{repeat + 1}." if self.repeats > 1 else ""
             count = round(self.share * len(samples))
-            chosen = np.isin(samples.rows, samples.thinned(count, self.seed + repeat).rows)
+            chosen = np.isin(samples.rows, samples.subsample(count, self.seed + repeat).rows)
             folds += [replace(fold, name=prefix + fold.name) for fold in within(split, chosen)]
         if not folds:
             raise DataError(f"A share of {self.share:g} leaves too few samples. Raise it.")
-        method = rounds[0].method + f", on {100 * self.share:g}% of the samples" * (self.share < 1)
-        method += f", {self.repeats} repeats" * (self.repeats > 1)
+        method = rounds[0].method + (
+            f", on {100 * self.share:g}% of the samples" if self.share < 1 else ""
+        )
+        if self.repeats > 1:
+            method += f", {self.repeats} repeats"
         return Split(tuple(folds), method, rounds[0].groups)
 
     @cached_property
@@ -59,7 +62,7 @@ class CommonFolds:
             for seed in range(self.seed, self.seed + self.repeats)
         ]
 
-    def _carried_over(self, split: Split, samples: Samples) -> Split:
+    def _carried_over(self, split: Split, samples: Dataset) -> Split:
         ours, theirs = find_groups(samples, self.group), split.groups
         if ours.names is None or theirs.names is None or not _are_named_alike(ours, theirs):
             raise DataError(
@@ -88,7 +91,7 @@ def _are_named_alike(ours: Groups, theirs: Groups) -> bool:
     return pair <= {"groups", "cubes"} or (len(pair) == 1 and ours.what.startswith("groups by"))
 
 
-def _same_rows(one: Samples, other: Samples) -> bool:
+def _same_rows(one: Dataset, other: Dataset) -> bool:
     return one is other or (
         np.array_equal(one.targets, other.targets)
         and all(

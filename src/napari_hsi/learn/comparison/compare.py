@@ -19,13 +19,13 @@ from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.table import regrouped
 from napari_hsi.learn.comparison.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.comparison.common_folds import CommonFolds
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.answers import Cubes
+from napari_hsi.learn.evaluation.evaluate import evaluate_split
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import completed
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import FOLDS, buffer_for, find_groups
-from napari_hsi.learn.validation.answers import Cubes
-from napari_hsi.learn.validation.evaluate import evaluate_split
-from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.recipe import Recipe
 
 Extract = Callable[[Recipe], xr.DataArray]
@@ -81,10 +81,10 @@ class Comparison(ShownInNotebooks):
         for name, result in (self.evaluations | {self.baseline_name: self.baseline}).items():
             folds = result.fold_scores[main]
             rows[name] = result.scores | {"mean": folds.mean(), "sd": folds.std()}
-            rows[name]["samples"] = len(np.unique(result.places[result.scored]))
+            rows[name]["samples"] = len(np.unique(result.indices[result.scored]))
             if result is not self.baseline:
                 rows[name]["seconds"] = self.seconds[name]
-                rows[name]["predict_us"] = 1e6 * result.predict_seconds / len(result.places)
+                rows[name]["predict_us"] = 1e6 * result.predict_seconds / len(result.indices)
         columns = [main, "mean", "sd", *others, "samples", "seconds", "predict_us"]
         frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="candidate"), columns)
         problems = [self.failures.get(name, "") for name in rows]
@@ -120,7 +120,7 @@ class Comparison(ShownInNotebooks):
             f"The {self.baseline_name[1:-1]} scores {title} "
             f"{self.baseline.scores[self.main_score]:.{'3g' if title == 'RMSE' else '2f'}}."
         )
-        return text + f" Failed: {', '.join(self.failures)}." * bool(self.failures)
+        return text + (f" Failed: {', '.join(self.failures)}." if self.failures else "")
 
     def __repr__(self) -> str:
         table = self.table.drop(columns="problem").to_string(float_format="{:.3f}".format)
@@ -155,7 +155,7 @@ def compare(
         A table; or, to compare masks, units or the pixel steps of objects, a function that
         extracts a recipe's table from cubes. The same groups are then held out of each table.
     share, repeats
-        Screen on a random share of the samples, drawn and dealt anew for each repeat.
+        Screen on a random share of the samples, drawn and split anew for each repeat.
 
     The other options are those of ``evaluate``. The folds follow the first recipe's seed.
     """
@@ -212,24 +212,24 @@ def _extraction(recipe: Recipe) -> tuple[Any, ...]:
 
 def _extracted(
     candidates: Candidates, extract: Extract, group: str | None, errors: dict[str, HsiError]
-) -> dict[str, Samples]:
-    made: dict[tuple[Any, ...], Samples] = {}
+) -> dict[str, Dataset]:
+    made: dict[tuple[Any, ...], Dataset] = {}
     samples_of = {}
     for name, recipe in candidates.items():
         with noting_failure(name, errors):
             if (key := _extraction(recipe)) not in made:
                 table = regrouped(extract(recipe), group)
-                made[key] = Samples.of(table, regression=recipe.classifier.is_regression)
+                made[key] = Dataset.of(table, regression=recipe.classifier.is_regression)
             samples_of[name] = made[key]
     return samples_of
 
 
 def _from_one_table(
     candidates: Candidates, table: xr.DataArray, errors: dict[str, HsiError]
-) -> tuple[dict[str, Samples], list[str]]:
+) -> tuple[dict[str, Dataset], list[str]]:
     """Refuse the candidates that differ from another only in what the table has settled."""
     regression = next(iter(candidates.values())).classifier.is_regression
-    samples, effects = Samples.of(table, regression=regression), {}
+    samples, effects = Dataset.of(table, regression=regression), {}
     for recipe in candidates.values():
         with suppress(HsiError):  # fitting will say why
             steps = completed(recipe, samples).steps
@@ -245,10 +245,10 @@ def _from_one_table(
             )
     differ = len({_extraction(recipe) for recipe in candidates.values()}) > 1
     note = "On a table, masks and units are not applied, and pixel steps act on its rows."
-    return {name: samples for name in candidates if name not in errors}, [note] * differ
+    return {name: samples for name in candidates if name not in errors}, [note] if differ else []
 
 
-def _could_have_made(recipe: Recipe, samples: Samples) -> bool:
+def _could_have_made(recipe: Recipe, samples: Dataset) -> bool:
     record, stored = json.loads(samples.table.attrs.get("extraction", "{}")), recipe.to_dict()
     done = samples.history.steps
     return recipe.steps[: len(done)] == done and all(
@@ -256,7 +256,7 @@ def _could_have_made(recipe: Recipe, samples: Samples) -> bool:
     )
 
 
-def _named_group_count(samples: Samples, group: str | None) -> int:
+def _named_group_count(samples: Dataset, group: str | None) -> int:
     groups = find_groups(samples, group)
     return groups.count if groups.what.startswith(("groups", "cubes")) else 0
 

@@ -6,22 +6,22 @@ import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import held_at, tracked
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.dense import target_columns
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.predict.committee import CommitteePredictor, Voter, bound
 from napari_hsi.recipes.committee import Committee
 from napari_hsi.spectra.scaling import Standard
 
 
 @fit_predictor.register
-def fit_committee(classifier: Committee, problem: Problem) -> CommitteePredictor:
+def fit_committee(classifier: Committee, data: TrainingData) -> CommitteePredictor:
     """Fit the members, whose steps take the features as spectra."""
-    members, positions, voters = classifier.parsed(), problem.positions, []
+    members, positions, voters = classifier.parsed(), data.positions, []
     if positions is None:
         raise RecipeError("A committee works on spectra. Leave the recipe's features empty.")
-    for done, member in enumerate(tracked(members, problem.progress, "Fitting")):
+    for done, member in enumerate(tracked(members, data.progress, "Fitting")):
         transform, width = bound(member.steps, positions)
-        rows = transform(problem.features)
+        rows = transform(data.features)
         if not np.isfinite(rows).all():
             raise DataError(
                 f"The committee's member {member.describe()} leaves some training samples without "
@@ -29,8 +29,8 @@ def fit_committee(classifier: Committee, problem: Problem) -> CommitteePredictor
             )
         unscaled = np.array([np.zeros(width), np.ones(width)])
         scale = (Standard().statistics(rows) if member.scaled else unscaled).astype(np.float32)
-        progress = held_at(problem.progress, done, len(members), "Fitting")
-        own = replace(problem, features=(rows - scale[0]) / scale[1], progress=progress)
+        progress = held_at(data.progress, done, len(members), "Fitting")
+        own = replace(data, features=(rows - scale[0]) / scale[1], progress=progress)
         voters.append(Voter(member.steps, scale, fit_predictor(member.classifier, own)))
     weights = np.array(classifier.weights or [1.0] * len(members))
-    return CommitteePredictor(positions, voters, weights, target_columns(problem).mean(axis=0))
+    return CommitteePredictor(positions, voters, weights, target_columns(data).mean(axis=0))

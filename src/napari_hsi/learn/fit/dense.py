@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.learn.fit.problem import Problem
+from napari_hsi.learn.fit.data import TrainingData
 
 SCORE_PER_ONE_HOT = 5.0
 """Turns regressed one-hot classes into scores: 0.8 against 0.2 is then 95% sure."""
@@ -17,19 +17,19 @@ SCORE_PER_ONE_HOT = 5.0
 CHUNK_VALUES = 2**17
 
 
-def chunks(features: Floats, places: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
+def chunks(features: Floats, indices: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
     """Yield float64 ``features[places]`` in pieces, so that no whole copy is made."""
     step = max(CHUNK_VALUES // features.shape[1], 512)
-    for start in range(0, len(features if places is None else places), step):
+    for start in range(0, len(features if indices is None else indices), step):
         run = slice(start, start + step)
-        yield run, features[run if places is None else places[run]].astype(np.float64)
+        yield run, features[run if indices is None else indices[run]].astype(np.float64)
 
 
 def centred_chunks(
-    features: Floats, centre: Floats, places: Indices | None = None
+    features: Floats, centre: Floats, indices: Indices | None = None
 ) -> Iterator[tuple[slice, Floats]]:
     """Yield the chunks less ``centre``."""
-    for run, chunk in chunks(features, places):
+    for run, chunk in chunks(features, indices):
         yield run, np.subtract(chunk, centre, out=chunk)
 
 
@@ -38,11 +38,11 @@ def mean_row(features: Floats) -> Floats:
     return features.mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
-def covariance(features: Floats, centre: Floats, places: Indices | None = None) -> Floats:
+def covariance(features: Floats, centre: Floats, indices: Indices | None = None) -> Floats:
     """Return the float64 mean product of ``features[places] - centre`` with itself."""
-    products = (chunk.T @ chunk for _, chunk in centred_chunks(features, centre, places))
+    products = (chunk.T @ chunk for _, chunk in centred_chunks(features, centre, indices))
     total = reduce(operator.iadd, products)
-    total /= len(features if places is None else places)
+    total /= len(features if indices is None else indices)
     return total
 
 
@@ -51,39 +51,39 @@ def deviations(variances: Floats) -> Floats:
     return np.sqrt(np.where(variances > 0, variances, 1))
 
 
-def target_columns(problem: Problem) -> Floats:
+def target_columns(data: TrainingData) -> Floats:
     """Return float64 one-hot classes, or the measured values as one column."""
-    if problem.n_classes:
-        return np.eye(problem.n_classes)[problem.targets]
-    return problem.targets.astype(np.float64)[:, None]
+    if data.n_classes:
+        return np.eye(data.n_classes)[data.targets]
+    return data.targets.astype(np.float64)[:, None]
 
 
-def class_weights(problem: Problem, class_weight: str | None = None) -> Floats:
+def class_weights(data: TrainingData, class_weight: str | None = None) -> Floats:
     """Return how much a sample of each class counts."""
-    counts = np.bincount(problem.targets)
+    counts = np.bincount(data.targets)
     if class_weight:
         return counts.mean() / counts
-    return np.ones(len(counts)) if problem.class_weights is None else problem.class_weights
+    return np.ones(len(counts)) if data.class_weights is None else data.class_weights
 
 
-def weight_by_class(problem: Problem, class_weight: str | None = None) -> dict[int, float] | None:
+def weight_by_class(data: TrainingData, class_weight: str | None = None) -> dict[int, float] | None:
     """Return those weights as scikit-learn takes them; None if all samples count the same."""
-    if not class_weight and problem.class_weights is None:
+    if not class_weight and data.class_weights is None:
         return None
-    return dict(enumerate(class_weights(problem, class_weight).tolist()))
+    return dict(enumerate(class_weights(data, class_weight).tolist()))
 
 
-def prior_shift(problem: Problem, class_weight: str | None) -> Floats:
+def prior_shift(data: TrainingData, class_weight: str | None) -> Floats:
     """Return what to add to the log probabilities of a fit that knew nothing of the weights.
 
     A flexible model learns its samples by heart whatever their weights, so this serves it better.
     """
-    return np.zeros(problem.n_classes) if class_weight else np.log(class_weights(problem))
+    return np.zeros(data.n_classes) if class_weight else np.log(class_weights(data))
 
 
-def class_priors(problem: Problem) -> Floats:
+def class_priors(data: TrainingData) -> Floats:
     """Return each class's share of all that the samples stand for."""
-    totals = np.bincount(problem.targets) * class_weights(problem)
+    totals = np.bincount(data.targets) * class_weights(data)
     return totals / totals.sum()
 
 

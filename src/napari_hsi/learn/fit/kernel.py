@@ -7,6 +7,7 @@ import numpy as np
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
     class_weights,
@@ -16,7 +17,6 @@ from napari_hsi.learn.fit.dense import (
     target_columns,
     weight_by_class,
 )
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.predict import votes
 from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.kernel import Kernel, KernelPredictor
@@ -37,58 +37,58 @@ FLOAT32_TOLERANCE = 2e-3
 
 
 @fit_predictor.register
-def fit_svm(classifier: Svm, problem: Problem) -> Predictor:
+def fit_svm(classifier: Svm, data: TrainingData) -> Predictor:
     """Fit scikit-learn's ``SVC``. A linear one is kept as weights."""
     from sklearn.svm import SVC
 
-    model = SVC(class_weight=weight_by_class(problem, classifier.class_weight))
-    kernel = _solve(model, classifier, problem, problem.targets)
+    model = SVC(class_weight=weight_by_class(data, classifier.class_weight))
+    kernel = _solve(model, classifier, data, data.targets)
     # For two classes scikit-learn turns libsvm's signs round.
-    sign = -1 if problem.n_classes == 2 else 1
+    sign = -1 if data.n_classes == 2 else 1
     fitted = model.support_, sign * model.dual_coef_, sign * model.intercept_, model.n_support_
     if classifier.kernel == "linear":
-        return _as_weights(problem.features, *fitted)
-    return _in_least_precision(kernel, problem.features, *fitted)
+        return _as_weights(data.features, *fitted)
+    return _in_least_precision(kernel, data.features, *fitted)
 
 
 @fit_predictor.register
-def fit_svr(classifier: Svr, problem: Problem) -> Predictor:
+def fit_svr(classifier: Svr, data: TrainingData) -> Predictor:
     """Fit scikit-learn's ``SVR`` to the standardised values."""
     from sklearn.svm import SVR
 
-    values = target_columns(problem)
+    values = target_columns(data)
     mean, unit = values.mean(axis=0), float(deviations(values.var(axis=0))[0])
     model = SVR(epsilon=classifier.epsilon)
-    kernel = _solve(model, classifier, problem, (values - mean)[:, 0] / unit)
+    kernel = _solve(model, classifier, data, (values - mean)[:, 0] / unit)
     counts = np.array([len(model.support_)])
     fitted = model.support_, unit * model.dual_coef_, unit * model.intercept_ + mean, counts
     if classifier.kernel == "linear" or not len(model.support_):
-        return _as_weights(problem.features, *fitted)
-    return _in_least_precision(kernel, problem.features, *fitted, unit=unit)
+        return _as_weights(data.features, *fitted)
+    return _in_least_precision(kernel, data.features, *fitted, unit=unit)
 
 
 @fit_predictor.register
-def fit_kernel_ridge(classifier: KernelRidge, problem: Problem) -> Predictor:
+def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
     """Fit the model of scikit-learn's ``KernelRidge`` to one-hot classes."""
     from scipy.linalg import cho_factor, cho_solve
 
-    features, count = problem.features, len(problem.features)
+    features, count = data.features, len(data.features)
     if count > MOST_RIDGE_SAMPLES:
         raise DataError(
             f"kernel-ridge holds at most {MOST_RIDGE_SAMPLES:,} training samples, not {count:,}. "
             "Use fewer samples, or svm or neural-network."
         )
     kernel = Kernel("rbf", gamma_of(classifier.gamma, features))
-    system = _kernel_matrix(kernel, problem)
-    system.flat[:: count + 1] += classifier.alpha / class_weights(problem)[problem.targets]
+    system = _kernel_matrix(kernel, data)
+    system.flat[:: count + 1] += classifier.alpha / class_weights(data)[data.targets]
     try:
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError as error:
         raise RecipeError(
             f"kernel-ridge: alpha {classifier.alpha:g} is too small for samples so alike. Raise it."
         ) from error
-    coefficients = cho_solve(factor, target_columns(problem), check_finite=False).T
-    bias, counts = np.zeros(problem.n_classes), np.array([count])
+    coefficients = cho_solve(factor, target_columns(data), check_finite=False).T
+    bias, counts = np.zeros(data.n_classes), np.array([count])
     return _in_least_precision(
         kernel, features, np.arange(count), SCORE_PER_ONE_HOT * coefficients, bias, counts
     )
@@ -102,14 +102,14 @@ def gamma_of(gamma: float | str, features: Floats) -> float:
     return 1 / (features.shape[1] * variance) if variance else 1.0
 
 
-def _kernel_matrix(kernel: Kernel, problem: Problem, origin: Floats | float = 0.0) -> Floats:
-    features = np.subtract(problem.features, origin, dtype=np.float64)
+def _kernel_matrix(kernel: Kernel, data: TrainingData, origin: Floats | float = 0.0) -> Floats:
+    features = np.subtract(data.features, origin, dtype=np.float64)
     centre, count = features.mean(axis=0), len(features)
     left, matrix = kernel.left(features, centre), np.empty((count, count))
 
     def fill(tile: slice) -> None:
         # The matrix is symmetric, so each strip is worked out from the diagonal on and mirrored.
-        problem.progress(0, 1, "Fitting")
+        data.progress(0, 1, "Fitting")
         below = slice(tile.start, count)
         strip = np.empty((count - tile.start, len(features[tile])))
         kernel.values(left[below], kernel.right(features[tile], centre), strip)
@@ -119,11 +119,11 @@ def _kernel_matrix(kernel: Kernel, problem: Problem, origin: Floats | float = 0.
     return matrix
 
 
-def _solve(model: Any, settings: SupportVectors, problem: Problem, targets: Array) -> Kernel:
+def _solve(model: Any, settings: SupportVectors, data: TrainingData, targets: Array) -> Kernel:
     """Fit a libsvm model in place. A linear one is fitted about the mean, to keep its digits."""
     from sklearn import config_context
 
-    features, origin = problem.features, np.zeros(1, np.float32)
+    features, origin = data.features, np.zeros(1, np.float32)
     gamma = gamma_of(settings.gamma, features)
     kernel = Kernel(settings.kernel, gamma, settings.degree, settings.coef0)
     if settings.kernel == "linear":
@@ -131,12 +131,12 @@ def _solve(model: Any, settings: SupportVectors, problem: Problem, targets: Arra
     model.set_params(C=settings.C, max_iter=settings.max_iter)
     if len(features) <= MOST_PRECOMPUTED_SAMPLES:
         model.set_params(kernel="precomputed")
-        inputs = _kernel_matrix(kernel, problem, origin)
+        inputs = _kernel_matrix(kernel, data, origin)
     else:
         shape = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
         model.set_params(kernel=kernel.name, **shape)
         inputs = np.subtract(features, origin, dtype=np.float64)
-    problem.progress(0, 1, "Fitting")
+    data.progress(0, 1, "Fitting")
     try:
         with stopping_quietly(), config_context(assume_finite=kernel.name != "poly"):
             model.fit(inputs, targets)

@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
     centred_chunks,
     class_weights,
@@ -17,7 +18,6 @@ from napari_hsi.learn.fit.dense import (
     stopping_quietly,
     weight_by_class,
 )
-from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.recipes.dense_classifiers import Logistic
 
 MOST_KEPT_VALUES = 2**25
@@ -39,7 +39,9 @@ def penalty(c: float) -> dict[str, float]:
     return {"alpha": 1 / c} if "alpha" in LogisticRegression().get_params() else {"C": c}
 
 
-def by_scikit_learn(settings: Logistic, problem: Problem, centre: Floats) -> tuple[Floats, Floats]:
+def by_scikit_learn(
+    settings: Logistic, data: TrainingData, centre: Floats
+) -> tuple[Floats, Floats]:
     """Use the solver that the settings name."""
     from sklearn.linear_model import LogisticRegression
 
@@ -48,25 +50,25 @@ def by_scikit_learn(settings: Logistic, problem: Problem, centre: Floats) -> tup
         l1_ratio=settings.l1_ratio,
         max_iter=settings.max_iter,
         solver=settings.solver,
-        class_weight=weight_by_class(problem, settings.class_weight),
-        random_state=problem.seed,
+        class_weight=weight_by_class(data, settings.class_weight),
+        random_state=data.seed,
     )
     with stopping_quietly():
-        model.fit(np.subtract(problem.features, centre, dtype=np.float64), problem.targets)
+        model.fit(np.subtract(data.features, centre, dtype=np.float64), data.targets)
     return model.coef_.T, model.intercept_
 
 
-def by_lbfgs(settings: Logistic, problem: Problem, centre: Floats) -> tuple[Floats, Floats]:
+def by_lbfgs(settings: Logistic, data: TrainingData, centre: Floats) -> tuple[Floats, Floats]:
     """Use L-BFGS in coordinates that undo the units and, without L1, the correlation of bands.
 
     Under L1 each weight is a positive part less a negative part, which makes the penalty smooth.
     """
     from scipy.optimize import Bounds, minimize
 
-    loss = _CrossEntropy(problem, centre, settings.class_weight)
-    strength = 1 / (settings.C * len(problem.targets))
+    loss = _CrossEntropy(data, centre, settings.class_weight)
+    strength = 1 / (settings.C * len(data.targets))
     l1, l2 = strength * settings.l1_ratio, strength * (1 - settings.l1_ratio)
-    curvature = TYPICAL_CURVATURE * covariance(problem.features, centre)
+    curvature = TYPICAL_CURVATURE * covariance(data.features, centre)
     if l1:
         gains = (curvature.diagonal() + strength) ** -0.5
         basis = np.hstack([np.diag(gains), -np.diag(gains)])
@@ -94,7 +96,7 @@ def by_lbfgs(settings: Logistic, problem: Problem, centre: Floats) -> tuple[Floa
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(lowest.ravel(), np.inf) if l1 else None,
-            callback=lambda _: problem.progress(next(steps), settings.max_iter, "Fitting"),
+            callback=lambda _: data.progress(next(steps), settings.max_iter, "Fitting"),
             options={"maxiter": settings.max_iter, "maxfun": np.inf, "gtol": 3e-4, "ftol": 1e-12},
         )
     point = result.x.reshape(shape)
@@ -104,18 +106,18 @@ def by_lbfgs(settings: Logistic, problem: Problem, centre: Floats) -> tuple[Floa
 class _CrossEntropy:
     """The mean weighted loss, with its slopes along the weights and the bias."""
 
-    def __init__(self, problem: Problem, centre: Floats, class_weight: str | None) -> None:
-        self.problem, self.centre, self.spread = problem, centre, class_spread(problem.n_classes)
-        self.shares = class_weights(problem, class_weight)[problem.targets] / len(problem.targets)
-        self.kept = list(self._chunks()) if problem.features.size <= MOST_KEPT_VALUES else None
+    def __init__(self, data: TrainingData, centre: Floats, class_weight: str | None) -> None:
+        self.data, self.centre, self.spread = data, centre, class_spread(data.n_classes)
+        self.shares = class_weights(data, class_weight)[data.targets] / len(data.targets)
+        self.kept = list(self._chunks()) if data.features.size <= MOST_KEPT_VALUES else None
 
     def _chunks(self) -> Iterable[tuple[slice, Floats]]:
-        return centred_chunks(self.problem.features, self.centre)
+        return centred_chunks(self.data.features, self.centre)
 
     def __call__(self, weights: Floats, bias: Floats) -> tuple[float, Floats, Floats]:
         value, slope, bias_slope = 0.0, np.zeros(weights.shape), np.zeros(bias.shape)
         for run, chunk in self.kept or self._chunks():
-            own, shares = (self.problem.targets[run], np.arange(len(chunk))), self.shares[run]
+            own, shares = (self.data.targets[run], np.arange(len(chunk))), self.shares[run]
             scores = self.spread.T @ (chunk @ weights + bias).T
             scores -= scores.max(axis=0)
             errors = np.exp(scores.clip(-100, 0))

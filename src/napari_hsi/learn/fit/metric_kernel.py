@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.dense import (
     SCORE_PER_ONE_HOT,
     class_priors,
@@ -16,9 +17,8 @@ from napari_hsi.learn.fit.dense import (
     target_columns,
 )
 from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.sampling import spread_sample
-from napari_hsi.learn.fit.scatter import Scatter
+from napari_hsi.learn.fit.scatter import WithinClassScatter
 from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
@@ -35,36 +35,36 @@ DROPPED_VARIANCE = 2e-3
 
 
 @fit_predictor.register
-def fit_metric_kernel(classifier: MetricKernel, problem: Problem) -> MetricKernelPredictor:
+def fit_metric_kernel(classifier: MetricKernel, data: TrainingData) -> MetricKernelPredictor:
     """Fit one-hot classes or a measured value."""
-    if len(problem.targets) > MOST_SAMPLES:
-        kept = spread_sample(problem, MOST_SAMPLES, least=EVEN_SAMPLES)
-        problem = replace(problem, features=problem.features[kept], targets=problem.targets[kept])
-    return next(fit_metric_kernels([classifier], problem, Scatter.of(problem)))
+    if len(data.targets) > MOST_SAMPLES:
+        kept = spread_sample(data, MOST_SAMPLES, least=EVEN_SAMPLES)
+        data = replace(data, features=data.features[kept], targets=data.targets[kept])
+    return next(fit_metric_kernels([classifier], data, WithinClassScatter.of(data)))
 
 
 def fit_metric_kernels(
-    classifiers: Sequence[MetricKernel], problem: Problem, scatter: Scatter
+    classifiers: Sequence[MetricKernel], data: TrainingData, scatter: WithinClassScatter
 ) -> Iterator[MetricKernelPredictor]:
     """Fit several in turn. Neighbours in the list share their distances where they can."""
-    targets = target_columns(problem)
-    bias = class_priors(problem) if problem.n_classes else targets.mean(axis=0)
-    unit = 1.0 if problem.n_classes else float(deviations(targets.var(axis=0))[0])
-    gain = SCORE_PER_ONE_HOT if problem.n_classes else 1.0
+    targets = target_columns(data)
+    bias = class_priors(data) if data.n_classes else targets.mean(axis=0)
+    unit = 1.0 if data.n_classes else float(deviations(targets.var(axis=0))[0])
+    gain = SCORE_PER_ONE_HOT if data.n_classes else 1.0
     for (*metric, most), alike in groupby(classifiers, _geometry):
         projection = _projection(scatter, *metric).astype(np.float32)
-        points = (problem.features - scatter.centre) @ projection
-        centres = points[spread_sample(problem, most, least=most // 2)]
+        points = (data.features - scatter.centre) @ projection
+        centres = points[spread_sample(data, most, least=most // 2)]
         distances = _squared_distances(centres, centres)
         for gamma, same_kernel in groupby(alike, lambda one: one.gamma):
             matrix = _rbf(distances.copy(), gamma)
             for one in same_kernel:
-                problem.progress(0, 1, "Fitting")
-                weights = _sample_weights(one, problem)
+                data.progress(0, 1, "Fitting")
+                weights = _sample_weights(one, data)
                 if len(centres) == len(points):
                     solution = _solve(matrix.copy(), one.alpha / weights, targets - bias)
                 else:
-                    xx, xy = _moments(points, centres, gamma, targets - bias, weights, problem)
+                    xx, xy = _moments(points, centres, gamma, targets - bias, weights, data)
                     # The small ridge keeps the coefficients of near-twin centres within float32.
                     solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy)
                 rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
@@ -80,7 +80,9 @@ def _geometry(one: MetricKernel) -> tuple[float, float, float, int]:
     return one.shrinkage, one.focus, one.focus_shrinkage, one.n_components
 
 
-def _projection(scatter: Scatter, shrinkage: float, focus: float, focus_shrinkage: float) -> Floats:
+def _projection(
+    scatter: WithinClassScatter, shrinkage: float, focus: float, focus_shrinkage: float
+) -> Floats:
     """Return the (feature, dimension) matrix under which the samples have total variance 1."""
     gains = scatter.shrunk(shrinkage) ** -0.5
     variances = scatter.total * gains**2
@@ -98,10 +100,10 @@ def _projection(scatter: Scatter, shrinkage: float, focus: float, focus_shrinkag
     return np.hstack([np.sqrt(focus) * narrow, np.sqrt(1 - focus) * broad])
 
 
-def _sample_weights(classifier: MetricKernel, problem: Problem) -> Floats:
-    if not problem.n_classes:
-        return np.ones(len(problem.targets))
-    return class_weights(problem, classifier.class_weight)[problem.targets]
+def _sample_weights(classifier: MetricKernel, data: TrainingData) -> Floats:
+    if not data.n_classes:
+        return np.ones(len(data.targets))
+    return class_weights(data, classifier.class_weight)[data.targets]
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:
@@ -124,11 +126,11 @@ def _moments(
     gamma: float,
     targets: Floats,
     weights: Floats,
-    problem: Problem,
+    data: TrainingData,
 ) -> tuple[Floats, Floats]:
     """Return the weighted products of the kernel values with themselves and with the targets."""
     xx, xy = np.zeros((len(centres),) * 2), np.zeros((len(centres), targets.shape[1]))
-    for tile in tracked(list(tiles(len(points), 2048)), problem.progress, "Fitting"):
+    for tile in tracked(list(tiles(len(points), 2048)), data.progress, "Fitting"):
         roots = np.sqrt(weights[tile])[:, None]
         values = _rbf(_squared_distances(points[tile], centres), gamma)
         values *= roots

@@ -9,8 +9,8 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.dense import class_weights, covariance, deviations, mean_row, prior_shift
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.stopping_split import held_out_for_stopping
 from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.recipes.dense_classifiers import NeuralNetwork
@@ -33,26 +33,26 @@ WHITENING_FLOOR = 1.0
 
 
 @fit_predictor.register
-def fit_network(classifier: NeuralNetwork, problem: Problem) -> NetworkPredictor:
+def fit_network(classifier: NeuralNetwork, data: TrainingData) -> NetworkPredictor:
     """Train the network, and keep the weights that did best on the checked samples.
 
     Where whole groups took over twice the share that was to be held out, the network is then
     trained afresh on every sample, for as many updates as those weights had.
     """
-    shift = prior_shift(problem, classifier.class_weight)
-    problem = replace(problem, class_weights=None)
-    rng, count = np.random.default_rng(problem.seed), len(problem.targets)
+    shift = prior_shift(data, classifier.class_weight)
+    data = replace(data, class_weights=None)
+    rng, count = np.random.default_rng(data.seed), len(data.targets)
     fraction, held = classifier.validation_fraction, np.zeros(count, bool)
     if classifier.early_stopping and fraction * count >= FEWEST_HELD_OUT:
-        held = held_out_for_stopping(problem.targets, problem.groups, fraction, rng)
+        held = held_out_for_stopping(data.targets, data.groups, fraction, rng)
     training = np.flatnonzero(~held)
     checked = _at_most(np.flatnonzero(held) if held.any() else training, MOST_CHECKED_SAMPLES, rng)
     # Products this small gain little from threads, and lose much when the cores are busy.
     with one_blas_thread(), np.errstate(all="ignore"):
-        best, updates = _Training(classifier, problem, training, rng).until_level(checked)
+        best, updates = _Training(classifier, data, training, rng).until_level(checked)
         if held.mean() > 2 * fraction:
-            best = _Training(classifier, problem, np.arange(count), rng).advance(updates)
-    problem.progress(1, 1, TRAINING)
+            best = _Training(classifier, data, np.arange(count), rng).advance(updates)
+    data.progress(1, 1, TRAINING)
     best.layers[-1][-1] += shift
     return best
 
@@ -61,30 +61,34 @@ class _Training:
     """A network that is fed whitened batches straight from the features, which are not copied."""
 
     def __init__(
-        self, settings: NeuralNetwork, problem: Problem, places: Indices, rng: np.random.Generator
+        self,
+        settings: NeuralNetwork,
+        data: TrainingData,
+        indices: Indices,
+        rng: np.random.Generator,
     ) -> None:
         from napari_hsi.algorithms.dropout_network import DropoutNetwork
 
-        self.settings, self.problem = settings, problem
-        sample = problem.features[_at_most(places, MOST_WHITENING_SAMPLES, rng)]
+        self.settings, self.data = settings, data
+        sample = data.features[_at_most(indices, MOST_WHITENING_SAMPLES, rng)]
         self.centre = mean_row(sample)
         self.whitening = _whitening(covariance(sample, self.centre)).astype(np.float32)
-        self.class_weights = class_weights(problem, settings.class_weight).astype(np.float32)
+        self.class_weights = class_weights(data, settings.class_weight).astype(np.float32)
         self.network = DropoutNetwork(
-            (len(self.centre), *settings.hidden_layer_sizes, problem.n_classes),
+            (len(self.centre), *settings.hidden_layer_sizes, data.n_classes),
             settings.dropout_rates,
-            batch_size=min(settings.batch_size, len(places)),
+            batch_size=min(settings.batch_size, len(indices)),
             learning_rate=settings.learning_rate_init,
             alpha=settings.alpha,
             rng=rng,
         )
-        self.epoch = max(len(places) // self.network.batch_size, FEWEST_UPDATES_PER_EPOCH)
+        self.epoch = max(len(indices) // self.network.batch_size, FEWEST_UPDATES_PER_EPOCH)
         self.most_updates = settings.max_iter * self.epoch
-        self.batches = _batches(places, self.network.batch_size, rng)
+        self.batches = _batches(indices, self.network.batch_size, rng)
 
     def until_level(self, checked: Indices) -> tuple[NetworkPredictor, int]:
         """Train until the checked samples' score levels off. Return the best, and its updates."""
-        rows, targets = self.problem.features[checked], self.problem.targets[checked]
+        rows, targets = self.data.features[checked], self.data.targets[checked]
         best, lowest, to_beat, waited = (self._predictor(), 0), np.inf, np.inf, 0
         while self.network.updates < self.most_updates and waited < self.settings.n_iter_no_change:
             # Gains come ever more slowly, so checks within a long epoch grow further apart.
@@ -100,12 +104,12 @@ class _Training:
         """Make that many more updates, as far as ``max_iter`` allows, and return the result."""
         for batch in islice(self.batches, min(updates, self.most_updates - self.network.updates)):
             if self.network.updates % UPDATES_PER_REPORT == 0:
-                self.problem.progress(self.network.updates, self.most_updates, TRAINING)
+                self.data.progress(self.network.updates, self.most_updates, TRAINING)
             self._learn(batch)
         return self._predictor()
 
     def _learn(self, batch: Indices) -> None:
-        rows, targets = self.problem.features[batch], self.problem.targets[batch]
+        rows, targets = self.data.features[batch], self.data.targets[batch]
         rows -= self.centre
         np.matmul(self.whitening.T, rows.T, out=self.network.inputs)
         self.network.forward()
@@ -131,9 +135,9 @@ class _Training:
         return float(np.average((errors**2).sum(axis=0), weights=self.class_weights[targets]))
 
 
-def _batches(places: Indices, size: int, rng: np.random.Generator) -> Iterator[Indices]:
+def _batches(indices: Indices, size: int, rng: np.random.Generator) -> Iterator[Indices]:
     while True:
-        yield from rng.permutation(places)[: len(places) // size * size].reshape(-1, size)
+        yield from rng.permutation(indices)[: len(indices) // size * size].reshape(-1, size)
 
 
 def _whitening(covariances: Floats) -> Floats:
@@ -149,5 +153,5 @@ def _whitening(covariances: Floats) -> Floats:
     return (directions * gains) @ directions.T / scale[:, None]
 
 
-def _at_most(places: Indices, count: int, rng: np.random.Generator) -> Indices:
-    return places if len(places) <= count else np.sort(rng.choice(places, count, replace=False))
+def _at_most(indices: Indices, count: int, rng: np.random.Generator) -> Indices:
+    return indices if len(indices) <= count else np.sort(rng.choice(indices, count, replace=False))

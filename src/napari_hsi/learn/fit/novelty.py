@@ -7,8 +7,8 @@ import numpy as np
 
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import mean_row
-from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.predict.novelty import Novelty
 
@@ -26,14 +26,14 @@ ODD, MOST_ODD, FEWEST_TO_TRIM = 2.5, 0.05, 10
 """A row is odd at this many times the distance that all but this share of the rows are within."""
 
 
-def fit_novelty(problem: Problem) -> Novelty:
+def fit_novelty(data: TrainingData) -> Novelty:
     """Fit the measure to a seeded sample of the training rows."""
-    chosen = spread_sample(problem, SAMPLE, least=SAMPLE // 2)
-    rows, random = problem.features[chosen], np.random.default_rng(problem.seed)
+    chosen = spread_sample(data, SAMPLE, least=SAMPLE // 2)
+    rows, random = data.features[chosen], np.random.default_rng(data.seed)
     # The spread within classes needs some classes with several samples.
-    by_class = 0 < problem.n_classes <= len(rows) - FOLDS
-    codes = problem.targets[chosen] if by_class else np.zeros(len(rows), int)
-    fold_of = _folds(codes, None if problem.groups is None else problem.groups[chosen], random)
+    by_class = 0 < data.n_classes <= len(rows) - FOLDS
+    codes = data.targets[chosen] if by_class else np.zeros(len(rows), int)
+    fold_of = _folds(codes, None if data.groups is None else data.groups[chosen], random)
     with one_blas_thread():
         held_out = _held_out_distances(rows, codes, fold_of, random)
         if (odd := _odd_ones(held_out)).any():
@@ -80,11 +80,11 @@ def _quantile(distances: Floats, left_out: int = 0) -> float:
 
 
 def _folds(codes: Indices, groups: Indices | None, random: np.random.Generator) -> Indices:
-    """Deal out whole groups. A class that would lie in one fold is cut into runs of rows."""
+    """Assign whole groups to folds. A class that would lie in one fold is cut into runs of rows."""
     fold_of = np.zeros(len(codes), int)
     if groups is not None:
-        found, places = np.unique(groups, return_inverse=True)
-        fold_of = random.permutation(len(found))[places] % FOLDS
+        found, indices = np.unique(groups, return_inverse=True)
+        fold_of = random.permutation(len(found))[indices] % FOLDS
     for code in np.unique(codes):
         at = np.flatnonzero(codes == code)
         if np.ptp(fold_of[at]) == 0:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import class_priors, mean_row, target_columns
-from napari_hsi.learn.fit.problem import Problem
 from napari_hsi.predict.linear import LinearPredictor
 
 
 @dataclass(frozen=True, eq=False)
-class Scatter:
+class WithinClassScatter:
     """The principal axes of the spread within classes; for a measured value, of all spread."""
 
     centre: Floats
@@ -25,17 +25,17 @@ class Scatter:
     priors: Floats
 
     @classmethod
-    def of(cls, problem: Problem) -> "Scatter":
+    def of(cls, data: TrainingData) -> "WithinClassScatter":
         """Decompose a problem that is small enough to copy."""
-        centre, targets = mean_row(problem.features), target_columns(problem)
-        rows, basis = np.subtract(problem.features, centre, dtype=np.float64), None
+        centre, targets = mean_row(data.features), target_columns(data)
+        rows, basis = np.subtract(data.features, centre, dtype=np.float64), None
         if len(rows) < len(centre):
             basis, triangle = np.linalg.qr(rows.T)
             rows = triangle.T
-        if problem.n_classes:
-            priors = class_priors(problem)
+        if data.n_classes:
+            priors = class_priors(data)
             effects = targets.T @ rows / targets.sum(axis=0)[:, None]
-            rows -= effects[problem.targets]
+            rows -= effects[data.targets]
         else:
             priors, effects = np.zeros(1), (targets - targets.mean()).T @ rows / len(rows)
         within, axes = np.linalg.eigh(rows.T @ rows / len(rows))

@@ -18,9 +18,9 @@ def held_out_for_stopping(
         return held
     held = np.zeros(len(targets), bool)
     for code in range(targets.max() + 1):
-        places = np.flatnonzero(targets == code)
-        count = min(max(round(fraction * len(places)), 1), len(places) // 2)
-        held[rng.choice(places, count, replace=False)] = True
+        indices = np.flatnonzero(targets == code)
+        count = min(max(round(fraction * len(indices)), 1), len(indices) // 2)
+        held[rng.choice(indices, count, replace=False)] = True
     return held
 
 

@@ -124,10 +124,10 @@ def _ensemble(trees: list[_Tree], n_features: int, offset: Floats, *, averaged: 
 def _shared_rows(shares: Floats) -> tuple[Floats, Indices]:
     """Return the distinct rows, starting with one per pure class, and each leaf's place there."""
     n_classes = shares.shape[1]
-    places, mixed = shares.argmax(axis=1), np.count_nonzero(shares, axis=1) > 1
+    rows, mixed = shares.argmax(axis=1), np.count_nonzero(shares, axis=1) > 1
     distinct, inverse = np.unique(shares[mixed], axis=0, return_inverse=True)
-    places[mixed] = n_classes + inverse
-    return np.vstack([np.eye(n_classes, dtype=np.float32), distinct]), places
+    rows[mixed] = n_classes + inverse
+    return np.vstack([np.eye(n_classes, dtype=np.float32), distinct]), rows
 
 
 def _narrowed(indices: Indices) -> Indices:

@@ -10,8 +10,8 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
 from napari_hsi.core.typing import Floats
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
 from napari_hsi.learn.fit.dense import class_weights, prior_shift, weight_by_class
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
 from napari_hsi.learn.fit.sampling import in_true_shares
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
 from napari_hsi.predict.ensemble import Ensemble
@@ -31,111 +31,111 @@ SMALL_TABLE = 200_000
 
 
 @fit_predictor.register
-def _fit_tree(classifier: DecisionTree, problem: Problem) -> TreePredictor:
+def _fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
     from sklearn.tree import DecisionTreeClassifier
 
-    tree = DecisionTreeClassifier(**asdict(classifier), random_state=problem.seed)
-    kept = slice(None) if classifier.class_weight else in_true_shares(problem, problem.seed)
-    problem.progress(0, 1, GROWING)
-    tree.fit(problem.features[kept], problem.targets[kept])
-    problem.progress(1, 1, GROWING)
+    tree = DecisionTreeClassifier(**asdict(classifier), random_state=data.seed)
+    kept = slice(None) if classifier.class_weight else in_true_shares(data, data.seed)
+    data.progress(0, 1, GROWING)
+    tree.fit(data.features[kept], data.targets[kept])
+    data.progress(1, 1, GROWING)
     return TreePredictor(from_scikit_learn([tree]))
 
 
 @fit_predictor.register
-def _fit_forest(classifier: RandomForest, problem: Problem) -> TreePredictor:
+def _fit_forest(classifier: RandomForest, data: TrainingData) -> TreePredictor:
     from sklearn.ensemble import RandomForestClassifier
 
     options = asdict(classifier)
     if classifier.class_weight:  # scikit-learn warns of "balanced" when a forest grows in batches
-        options["class_weight"] = weight_by_class(problem, "balanced")
-        problem = replace(problem, class_weights=None)
+        options["class_weight"] = weight_by_class(data, "balanced")
+        data = replace(data, class_weights=None)
     forest = RandomForestClassifier(
-        **options, warm_start=True, n_jobs=CPU_COUNT, random_state=problem.seed
+        **options, warm_start=True, n_jobs=CPU_COUNT, random_state=data.seed
     )
     total = classifier.n_estimators
-    batch = CPU_COUNT * max(SAMPLES_PER_REPORT // (len(problem.targets) * CPU_COUNT), 2)
-    if problem.class_weights is not None:
+    batch = CPU_COUNT * max(SAMPLES_PER_REPORT // (len(data.targets) * CPU_COUNT), 2)
+    if data.class_weights is not None:
         batch = 2 * CPU_COUNT  # each batch sees other samples of the rare classes
-    features = np.asfortranarray(problem.features)  # a split reads one feature of many samples
+    features = np.asfortranarray(data.features)  # a split reads one feature of many samples
     for done in range(0, total, batch):
-        problem.progress(done, total, GROWING)
-        kept = in_true_shares(problem, problem.seed + done)
+        data.progress(done, total, GROWING)
+        kept = in_true_shares(data, data.seed + done)
         forest.set_params(n_estimators=min(done + batch, total))
         if classifier.max_samples:  # it also warns of a share that leaves few samples
-            forest.max_samples = max(int(classifier.max_samples * len(problem.targets[kept])), 1)
-        forest.fit(features[kept], problem.targets[kept])
-    problem.progress(total, total, GROWING)
+            forest.max_samples = max(int(classifier.max_samples * len(data.targets[kept])), 1)
+        forest.fit(features[kept], data.targets[kept])
+    data.progress(total, total, GROWING)
     return TreePredictor(from_scikit_learn(forest.estimators_))
 
 
 @fit_predictor.register
-def _fit_lightgbm(classifier: LightGbm, problem: Problem) -> TreePredictor:
+def _fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
     with _needing_openmp("LightGBM"):
         import lightgbm
 
-    many = {"objective": "multiclass", "num_class": problem.n_classes}
-    options = _boosting_options(classifier, problem) | {
-        **(many if problem.n_classes > 2 else {"objective": "binary"}),
+    many = {"objective": "multiclass", "num_class": data.n_classes}
+    options = _boosting_options(classifier, data) | {
+        **(many if data.n_classes > 2 else {"objective": "binary"}),
         "subsample_freq": 1,  # without it, subsample is ignored
         # With LightGBM's own 20, a small table could not be split at all.
         "min_child_samples": classifier.min_child_samples
-        or int(np.clip(len(problem.targets) // 5, 1, 20)),
+        or int(np.clip(len(data.targets) // 5, 1, 20)),
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
     }
-    if classifier.subsample * len(problem.targets) < 1:
+    if classifier.subsample * len(data.targets) < 1:
         raise RecipeError(
             f"lightgbm: a subsample of {classifier.subsample:g} leaves none of the "
-            f"{len(problem.targets)} samples. Raise subsample."
+            f"{len(data.targets)} samples. Raise subsample."
         )
-    weights = _sample_weights(classifier, problem)
-    data = lightgbm.Dataset(problem.features, problem.targets, weight=weights, params=options)
-    problem.progress(0, classifier.n_estimators, GROWING)
+    weights = _sample_weights(classifier, data)
+    matrix = lightgbm.Dataset(data.features, data.targets, weight=weights, params=options)
+    data.progress(0, classifier.n_estimators, GROWING)
     try:
         booster = lightgbm.train(
             options,
-            data,
+            matrix,
             classifier.n_estimators,
             keep_training_booster=True,  # or it is written out and read back
             callbacks=[
-                lambda state: problem.progress(state.iteration + 1, state.end_iteration, GROWING)
+                lambda state: data.progress(state.iteration + 1, state.end_iteration, GROWING)
             ],
         )
     except lightgbm.basic.LightGBMError as error:
         raise _refusal(classifier) from error
-    return _with_priors(from_lightgbm(booster), classifier, problem)
+    return _with_priors(from_lightgbm(booster), classifier, data)
 
 
 @fit_predictor.register
-def _fit_xgboost(classifier: XgBoost, problem: Problem) -> TreePredictor:
+def _fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
     with _needing_openmp("XGBoost"):
         xgboost = require("xgboost", extra="xgboost")
 
-    many = {"objective": "multi:softprob", "num_class": problem.n_classes}
-    options = _boosting_options(classifier, problem) | {
-        **(many if problem.n_classes > 2 else {"objective": "binary:logistic"}),
+    many = {"objective": "multi:softprob", "num_class": data.n_classes}
+    options = _boosting_options(classifier, data) | {
+        **(many if data.n_classes > 2 else {"objective": "binary:logistic"}),
         "verbosity": 0,
     }
-    weights = _sample_weights(classifier, problem)
-    problem.progress(0, classifier.n_estimators, GROWING)
+    weights = _sample_weights(classifier, data)
+    data.progress(0, classifier.n_estimators, GROWING)
     try:
         with xgboost.config_context(verbosity=0):
-            data = xgboost.QuantileDMatrix(
-                problem.features,
-                problem.targets,
+            matrix = xgboost.QuantileDMatrix(
+                data.features,
+                data.targets,
                 weight=weights,
                 max_bin=classifier.max_bin,
-                nthread=_threads(problem),
+                nthread=_threads(data),
             )
-            booster = xgboost.Booster(options, [data])
+            booster = xgboost.Booster(options, [matrix])
             for done in range(classifier.n_estimators):
-                booster.update(data, done)
-                problem.progress(done + 1, classifier.n_estimators, GROWING)
+                booster.update(matrix, done)
+                data.progress(done + 1, classifier.n_estimators, GROWING)
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
-    return _with_priors(from_xgboost(booster), classifier, problem)
+    return _with_priors(from_xgboost(booster), classifier, data)
 
 
 @contextmanager
@@ -152,24 +152,24 @@ def _needing_openmp(library: str) -> Iterator[None]:
         ) from error
 
 
-def _threads(problem: Problem) -> int:
+def _threads(data: TrainingData) -> int:
     """Boosting's threads wait for each other at every split, which costs a small table dearly."""
-    return CPU_COUNT if problem.features.size > SMALL_TABLE else 1
+    return CPU_COUNT if data.features.size > SMALL_TABLE else 1
 
 
-def _boosting_options(classifier: Boosting, problem: Problem) -> dict[str, Any]:
+def _boosting_options(classifier: Boosting, data: TrainingData) -> dict[str, Any]:
     """Both libraries know the settings by their scikit-learn names."""
-    options = classifier.to_dict() | {"n_jobs": _threads(problem), "seed": problem.seed}
+    options = classifier.to_dict() | {"n_jobs": _threads(data), "seed": data.seed}
     handled_here = "name", "n_estimators", "class_weight"
     return {key: value for key, value in options.items() if key not in handled_here}
 
 
-def _sample_weights(classifier: Boosting, problem: Problem) -> Floats | None:
-    return class_weights(problem, "balanced")[problem.targets] if classifier.class_weight else None
+def _sample_weights(classifier: Boosting, data: TrainingData) -> Floats | None:
+    return class_weights(data, "balanced")[data.targets] if classifier.class_weight else None
 
 
-def _with_priors(ensemble: Ensemble, classifier: Boosting, problem: Problem) -> TreePredictor:
-    offset = ensemble.offset + prior_shift(problem, classifier.class_weight)
+def _with_priors(ensemble: Ensemble, classifier: Boosting, data: TrainingData) -> TreePredictor:
+    offset = ensemble.offset + prior_shift(data, classifier.class_weight)
     return TreePredictor(replace(ensemble, offset=offset.astype(np.float32)))
 
 

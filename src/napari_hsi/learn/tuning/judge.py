@@ -10,13 +10,13 @@ from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.progress import Progress, held_at
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.scores import f1_macro, value_scores
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fit.dense import stopping_quietly
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import Fold
 from napari_hsi.learn.tuning.prepared_folds import PreparedFold
 from napari_hsi.learn.tuning.svm_path import MOST_VALUES, Products, kernel_of
-from napari_hsi.learn.validation.scores import f1_macro, value_scores
 from napari_hsi.recipes.classifier import Classifier, Estimator
 from napari_hsi.recipes.dense_classifiers import Svm
 from napari_hsi.recipes.recipe import Recipe
@@ -30,7 +30,7 @@ class Judge:
     """Scores classifiers on folds whose features are prepared once."""
 
     def __init__(
-        self, recipe: Recipe, samples: Samples, folds: Sequence[Fold], *, mixed_batch: bool = False
+        self, recipe: Recipe, samples: Dataset, folds: Sequence[Fold], *, mixed_batch: bool = False
     ) -> None:
         self.score_name = "rmse" if samples.is_regression else "f1_macro"
         self._n_classes = len(samples.classes)
@@ -51,9 +51,9 @@ class Judge:
     ) -> list[dict[str, Any] | HsiError]:
         """Return each one's pooled score with its mean and SD over the folds, or its error."""
         runs: dict[Any, list[int]] = {}
-        for place, classifier in enumerate(classifiers):
+        for index, classifier in enumerate(classifiers):
             shares = isinstance(classifier, Svm) and self._products
-            runs.setdefault(kernel_of(classifier) if shares else place, []).append(place)  # type: ignore[arg-type]
+            runs.setdefault(kernel_of(classifier) if shares else index, []).append(index)  # type: ignore[arg-type]
         results: dict[int, dict[str, Any] | HsiError] = {}
         waiting = list(runs.values())
         # Forests and boosters use every core themselves.
@@ -68,14 +68,14 @@ class Judge:
             # Warning filters are global, so the threads must find them set already.
             with stopping_quietly():
                 answers = list(map(work, jobs)) if alone else in_parallel(work, jobs)
-            for place in (place for run in batch for place in run):
-                results[place] = self._summary([own[place] for own in answers if place in own])
+            for index in (index for run in batch for index in run):
+                results[index] = self._summary([own[index] for own in answers if index in own])
         progress(len(results), len(classifiers), TUNING)
-        return [results[place] for place in range(len(classifiers))]
+        return [results[index] for index in range(len(classifiers))]
 
     @cached_property
     def _products(self) -> list[Products]:
-        sizes = [(len(fold.problem.targets), len(fold.features)) for fold in self._folds]
+        sizes = [(len(fold.data.targets), len(fold.features)) for fold in self._folds]
         fits = sum(train * (train + test) for train, test in sizes) <= MOST_VALUES
         return in_parallel(Products.of, self._folds) if fits else []
 
@@ -88,7 +88,7 @@ class Judge:
             if not (isinstance(first, Svm) and self._products):
                 return {run[0]: self._folds[number].predict(first, progress)}
             found = self._products[number].predict([classifiers[n] for n in run], progress)
-            return {place: found[classifiers[place]] for place in run}
+            return {index: found[classifiers[index]] for index in run}
         return dict.fromkeys(run, errors[number])
 
     def _summary(self, answers: list[Any]) -> dict[str, Any] | HsiError:

@@ -6,9 +6,9 @@ import numpy as np
 
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.learn.fit.problem import Problem, fit_predictor
-from napari_hsi.learn.fitting import features_of, prepare, problem_of
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fitting import features_of, prepare, training_data
 from napari_hsi.learn.splits import Fold
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.classifier import Classifier
@@ -19,9 +19,9 @@ from napari_hsi.recipes.recipe import Recipe
 class PreparedFold:
     """A problem to fit, and the held-out samples as its scaling leaves them."""
 
-    problem: Problem
+    data: TrainingData
     classes: Indices
-    """The place in the legend of each of the problem's classes."""
+    """The index in the legend of each of the problem's classes."""
     features: Floats
     """Of the held-out samples that have values."""
     complete: Flags
@@ -30,7 +30,7 @@ class PreparedFold:
 
     @classmethod
     def of(
-        cls, recipe: Recipe, samples: Samples, fold: Fold, *, mixed_batch: bool = False
+        cls, recipe: Recipe, samples: Dataset, fold: Fold, *, mixed_batch: bool = False
     ) -> "PreparedFold":
         """Fit the scaling to the fold's training samples. Classes that they lack are not scored."""
         prepared, test = prepare(recipe, samples[fold.train]), samples[fold.test]
@@ -43,12 +43,12 @@ class PreparedFold:
         kept = features[scored & complete]
         weights = np.ones(len(test)) if test.weights is None else test.weights
         truth = test.targets[scored], weights[scored]
-        return cls(problem_of(prepared), classes, kept, complete[scored], *truth)
+        return cls(training_data(prepared), classes, kept, complete[scored], *truth)
 
     def predict(self, classifier: Classifier, progress: Progress) -> Array:
         """Fit the classifier, and return the held-out classes or values."""
-        predictor = fit_predictor(classifier, replace(self.problem, progress=progress))
-        if self.problem.n_classes:
+        predictor = fit_predictor(classifier, replace(self.data, progress=progress))
+        if self.data.n_classes:
             return self.widened(predictor.decide(self.features))
         return self.widened(predictor.scores(self.features)[:, 0])
 

@@ -93,9 +93,9 @@ def _tried(
     recipe: Recipe, points: list[dict[str, Any]], judge: Judge, progress: Progress
 ) -> list[Trial]:
     classifiers, errors = {}, dict[int, HsiError]()
-    for place, point in enumerate(points):
-        with noting_failure(place, errors):
-            classifiers[place] = with_parameters(recipe.classifier, point)
+    for index, point in enumerate(points):
+        with noting_failure(index, errors):
+            classifiers[index] = with_parameters(recipe.classifier, point)
     scores = judge.scores(list(classifiers.values()), progress) if classifiers else []
     outcomes = errors | dict(zip(classifiers, scores, strict=True))
     return [Trial(point, classifiers.get(n), outcomes[n]) for n, point in enumerate(points)]

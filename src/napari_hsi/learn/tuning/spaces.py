@@ -140,7 +140,7 @@ def parse_space(texts: Sequence[str]) -> dict[str, Any]:
             raise _twice(name)
         ends, _, scale = values.partition(":")
         if ".." in ends:
-            space[name] = (*map(typed_value, ends.split("..")), *[scale.strip()] * bool(scale))
+            space[name] = (*map(typed_value, ends.split("..")), *([scale.strip()] if scale else []))
         else:
             items = re.findall(r"\[[^\]]*\]|[^,\s][^,]*", values)
             space[name] = [typed_value(item) for item in items]

@@ -38,8 +38,8 @@ class Products:
     @classmethod
     def of(cls, fold: PreparedFold) -> "Products":
         """Multiply out the fold's features."""
-        count = len(fold.problem.features)
-        rows = np.concatenate([fold.problem.features, fold.features], dtype=np.float64)
+        count = len(fold.data.features)
+        rows = np.concatenate([fold.data.features, fold.features], dtype=np.float64)
         mean = rows[:count].mean(axis=0)
         rows -= mean
         dots = np.empty((len(rows), count))
@@ -52,9 +52,9 @@ class Products:
         from sklearn import config_context
         from sklearn.svm import SVC
 
-        first, problem = classifiers[0], self.fold.problem
-        train, test = np.split(self._kernel(first), [len(problem.targets)])
-        weights = weight_by_class(problem, first.class_weight)
+        first, data = classifiers[0], self.fold.data
+        train, test = np.split(self._kernel(first), [len(data.targets)])
+        weights = weight_by_class(data, first.class_weight)
         model = SVC(kernel="precomputed", max_iter=first.max_iter, class_weight=weights)
         found, settled = {}, False
         with config_context(assume_finite=True, skip_parameter_validation=True):
@@ -63,7 +63,7 @@ class Products:
                     progress(0, 1, "Fitting")
                     model.C = classifier.C
                     try:
-                        model.fit(train, problem.targets)
+                        model.fit(train, data.targets)
                     except ValueError as error:
                         raise _overflow(first) from error
                     codes = self.fold.widened(_vote(model, test))
@@ -76,7 +76,7 @@ class Products:
     def _kernel(self, svm: Svm) -> Floats:
         if svm.kernel == "linear":
             return self.dots
-        gamma, count = gamma_of(svm.gamma, self.fold.problem.features), self.dots.shape[1]
+        gamma, count = gamma_of(svm.gamma, self.fold.data.features), self.dots.shape[1]
         if svm.kernel == "rbf":
             values = self.dots * (2 * gamma)
             values -= gamma * self.squares[:, None]

@@ -11,9 +11,14 @@ import xarray as xr
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
+from napari_hsi.extraction.joining import join_tables
 from napari_hsi.learn.comparison.common_folds import within
-from napari_hsi.learn.extraction.joining import join_tables
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.answers import Cubes
+from napari_hsi.learn.evaluation.designs import pairwise_split, spanning_notes
+from napari_hsi.learn.evaluation.evaluate import evaluate_split
+from napari_hsi.learn.evaluation.external import evaluate_external, refuse_overlap
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.splits import (
     FOLDS,
     Fold,
@@ -35,11 +40,6 @@ from napari_hsi.learn.tuning.searches import (
     trial_table,
 )
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
-from napari_hsi.learn.validation.answers import Cubes
-from napari_hsi.learn.validation.designs import pairwise_split, spanning_notes
-from napari_hsi.learn.validation.evaluate import evaluate_split
-from napari_hsi.learn.validation.external import evaluate_external, refuse_overlap
-from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.recipe import Recipe
 
 TRIALS = 30
@@ -175,7 +175,7 @@ class _Search:
     max_samples: int | None
     mixed_batch: bool
 
-    def split(self, recipe: Recipe, samples: Samples, groups: Groups | None = None) -> Split:
+    def split(self, recipe: Recipe, samples: Dataset, groups: Groups | None = None) -> Split:
         if self.pairwise is not None and groups is None:
             return pairwise_split(samples, self.pairwise)
         return cross_validation(
@@ -187,14 +187,14 @@ class _Search:
         )
 
     def run(
-        self, recipe: Recipe, samples: Samples, split: Split, progress: Progress
+        self, recipe: Recipe, samples: Dataset, split: Split, progress: Progress
     ) -> list[Trial]:
-        kept = samples.thinned(self.max_samples or len(samples), recipe.seed)
+        kept = samples.subsample(self.max_samples or len(samples), recipe.seed)
         folds = within(split, np.isin(samples.rows, kept.rows))
         judge = Judge(recipe, samples, folds, mixed_batch=self.mixed_batch)
         return SEARCHES[self.method](recipe, self.space, self.trials, judge, progress)
 
-    def choose(self, recipe: Recipe, samples: Samples, progress: Progress) -> Recipe:
+    def choose(self, recipe: Recipe, samples: Dataset, progress: Progress) -> Recipe:
         """Search one outer fold's training samples, which may have too few groups left."""
         groups = find_groups(samples, self.pairwise or self.group)
         usable = groups_or_samples(samples, groups)
@@ -203,7 +203,7 @@ class _Search:
         return recipe.replace(classifier=best.classifier)
 
     def outer_loop(
-        self, recipe: Recipe, samples: Samples, cubes: Cubes | None, progress: Progress
+        self, recipe: Recipe, samples: Dataset, cubes: Cubes | None, progress: Progress
     ) -> Evaluation:
         split = self.split(recipe, samples, find_groups(samples, self.pairwise or self.group))
         result = evaluate_split(
@@ -219,7 +219,7 @@ class _Search:
         return replace(result, split=replace(split, method=method))
 
     def notes(
-        self, recipe: Recipe, samples: Samples, split: Split, tried: list[Trial]
+        self, recipe: Recipe, samples: Dataset, split: Split, tried: list[Trial]
     ) -> list[str]:
         notes = [] if self.pairwise is None else spanning_notes(samples, self.pairwise)
         if self.max_samples is not None and len(samples) > self.max_samples:
@@ -247,7 +247,7 @@ def _check(method: str, trials: int, max_samples: int | None) -> None:
 
 def _with_validation(
     recipe: Recipe, table: xr.DataArray, validation: xr.DataArray
-) -> tuple[Samples, Split]:
+) -> tuple[Dataset, Split]:
     samples = recipe_and_samples(recipe, join_tables([table, validation]))[1]
     held = samples.rows >= table.sizes["sample"]
     if not held.any():

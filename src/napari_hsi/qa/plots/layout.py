@@ -48,9 +48,9 @@ def new_panels(
     panels = list(figure.subplots(rows, cols, squeeze=False, **shared).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
-    for place in range(count, len(panels)):
-        panels[place].remove()
-        panels[place - cols].tick_params(labelbottom=True)
+    for index in range(count, len(panels)):
+        panels[index].remove()
+        panels[index - cols].tick_params(labelbottom=True)
     return figure, panels[:count]
 
 

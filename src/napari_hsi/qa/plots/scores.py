@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Flags, Floats
-from napari_hsi.learn.fitting import class_place
-from napari_hsi.learn.validation.result import Evaluation
-from napari_hsi.learn.validation.scores import roc_auc
+from napari_hsi.learn.evaluation.result import Evaluation
+from napari_hsi.learn.evaluation.scores import roc_auc
+from napari_hsi.learn.fitting import class_index
 from napari_hsi.qa.formatting import title_of
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
 
@@ -27,7 +27,7 @@ def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
     """
     probabilities, known = _probabilities(evaluation, "ROC curves")
     truth, fold, legend = evaluation.truth[known], evaluation.fold[known], evaluation.legend
-    chosen = class_place(
+    chosen = class_index(
         legend, evaluation.recipe.decision.positive if positive is None else str(positive)
     )
     present = np.unique(truth).tolist()
@@ -89,14 +89,14 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
     figure, axes = new_figure(max(4 + 0.075 * longest, 5.2), max(1 + 0.42 * len(series), 2.6))
     axes.use_sticky_edges = False
     # Drawn here because Axes.boxplot imports pyplot and picks a backend.
-    for place, values in enumerate(series.values(), 1):
+    for index, values in enumerate(series.values(), 1):
         if not len(values):
             continue
         low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
-        axes.hlines(place, low, high, color=BLUE, lw=1, zorder=0.9)
-        axes.barh(place, third - first, 0.55, first, color="#d5e9f5", edgecolor=BLUE)
-        axes.vlines(median, place - 0.275, place + 0.275, color=BLUE, lw=2)
-        heights = place + np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
+        axes.hlines(index, low, high, color=BLUE, lw=1, zorder=0.9)
+        axes.barh(index, third - first, 0.55, first, color="#d5e9f5", edgecolor=BLUE)
+        axes.vlines(median, index - 0.275, index + 0.275, color=BLUE, lw=2)
+        heights = index + np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
         axes.plot(values, heights, "o", color="black", ms=3)
     axes.set_yticks(range(1, len(series) + 1), labels)
     axes.set_ylim(len(series) + 0.5, 0.5)
@@ -109,7 +109,7 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     """Draw a regression's held-out predictions against the measured values."""
     if not evaluation.samples.is_regression:
         raise DataError("This evaluation is of classes, not values. Draw its confusion matrix.")
-    step = max(len(evaluation.places) // MOST_POINTS, 1)
+    step = max(len(evaluation.indices) // MOST_POINTS, 1)
     measured, predicted = evaluation.truth[::step], evaluation.predicted[::step]
     figure, axes = new_figure(4.6, 4.3)
     many = len(measured) > 1000
@@ -117,7 +117,7 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     axes.scatter(measured, predicted, color=BLUE, linewidths=0, rasterized=many, **look)
     low, high = np.min(both := [axes.get_xlim(), axes.get_ylim()]), np.max(both)
     axes.plot([low, high], [low, high], color=GREY, lw=1)
-    scores, suffix = evaluation.scores, f" ({unit})" * bool(unit)
+    scores, suffix = evaluation.scores, f" ({unit})" if unit else ""
     text = f"R² {scores['r2']:.2f}\nRMSE {scores['rmse']:.3g} {unit}\nRPD {scores['rpd']:.1f}"
     axes.text(0.04, 0.97, text, va="top", transform=axes.transAxes)
     axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.validation.result import Evaluation
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa import overlays
 from napari_hsi.qa.formatting import counted
 from napari_hsi.qa.plots.layout import (
@@ -35,7 +35,7 @@ _STYLES = ("-", "--", ":", "-.")
 
 
 def class_means(
-    table: xr.DataArray | Samples, *, bands: Any = None, importances: Any = None, top: int = 10
+    table: xr.DataArray | Dataset, *, bands: Any = None, importances: Any = None, top: int = 10
 ) -> Figure:
     """Draw each class's mean spectrum, of at most 10,000 of its rows, and mark some bands.
 
@@ -85,7 +85,7 @@ def cell_spectra(evaluation: Evaluation, true: Any, predicted: Any) -> Figure:
     return finished(figure)
 
 
-def extrema_histograms(table: xr.DataArray | Samples) -> Figure:
+def extrema_histograms(table: xr.DataArray | Dataset) -> Figure:
     """Draw the share of each class's spectra that have a local maximum, or minimum, at each band.
 
     Smooth the table first, or the extrema are those of the noise.
@@ -122,8 +122,8 @@ def by_wavelength(values: Any) -> pd.Series:
     return series
 
 
-def _samples(table: xr.DataArray | Samples) -> Samples:
-    samples = table if isinstance(table, Samples) else Samples.of(table)
+def _samples(table: xr.DataArray | Dataset) -> Dataset:
+    samples = table if isinstance(table, Dataset) else Dataset.of(table)
     if not 0 < len(samples.classes) <= MOST_CLASSES:
         raise DataError(
             f"This figure shows 2 to {MOST_CLASSES} classes, and the table has "
@@ -132,7 +132,7 @@ def _samples(table: xr.DataArray | Samples) -> Samples:
     return samples
 
 
-def _by_class(samples: Samples) -> Iterator[tuple[str, dict[str, Any], Floats]]:
+def _by_class(samples: Dataset) -> Iterator[tuple[str, dict[str, Any], Floats]]:
     """Yield each class's name, line and spectra. Past the seven safest colours, dashes vary too."""
     legend = samples.legend
     for code, (name, color) in enumerate(zip(legend.names, legend.colors, strict=True)):
@@ -168,7 +168,7 @@ def _mark_bands(axes: Axes, bands: Floats, axis: Axis) -> None:
     gap = 0.026 * np.ptp(axis.positions) * np.arange(len(bands))
     lowest = np.maximum.accumulate(bands - gap)
     highest = np.minimum.accumulate((bands - gap)[::-1])[::-1]
-    for band, place in zip(bands, (lowest + highest) / 2 + gap, strict=True):
+    for band, index in zip(bands, (lowest + highest) / 2 + gap, strict=True):
         line = {
             "arrowstyle": "-",
             "color": GREY,
@@ -178,6 +178,6 @@ def _mark_bands(axes: Axes, bands: Floats, axis: Axis) -> None:
             "relpos": (0.5, 0),
         }
         axes.annotate(
-            f"{band:.0f}", (band, 1), (place, 1.05), across, across, line,
+            f"{band:.0f}", (band, 1), (index, 1.05), across, across, line,
             rotation=90, ha="center", va="bottom", fontsize=8,
         )  # fmt: skip

@@ -11,13 +11,15 @@ import pandas as pd
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.answers import Cubes, answers_of, context_cubes, scaling_notes
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.probabilities import (
     ABSENT,
     calibrated,
     fit_temperature,
     scores_for_all_classes,
 )
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
     FOLDS,
     Groups,
@@ -30,13 +32,11 @@ from napari_hsi.learn.splits import (
     single_samples,
 )
 from napari_hsi.learn.training import recipe_and_samples, search_and_fit
-from napari_hsi.learn.validation.answers import Cubes, answers_of, context_cubes, scaling_notes
-from napari_hsi.learn.validation.result import Evaluation
-from napari_hsi.predict.rule import NO_CLASS, Rule
+from napari_hsi.predict.rule import NO_CLASS, DecisionRule
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe
 
-Choose = Callable[[Recipe, Samples, Progress], Recipe]
+Choose = Callable[[Recipe, Dataset, Progress], Recipe]
 """A search, such as tuning or band selection, that is run anew on each fold's training samples."""
 
 
@@ -95,7 +95,7 @@ def evaluate(
 
 def evaluate_split(
     recipe: Recipe,
-    samples: Samples,
+    samples: Dataset,
     split: Split,
     *,
     cubes: Cubes | None = None,
@@ -126,18 +126,18 @@ def evaluate_split(
             codes = np.append(np.searchsorted(samples.classes, model.classes), NO_CLASS)
             predicted.append(codes[answers.predicted])
             scores.append(scores_for_all_classes(model, answers.scores, samples.classes))
-    places = np.concatenate([fold.test for fold in split])
+    indices = np.concatenate([fold.test for fold in split])
     fold_of = np.repeat(np.arange(len(split)), [len(fold.test) for fold in split])
-    truth = samples.targets[places]
+    truth = samples.targets[indices]
     notes += _method_notes(recipe, split, recipes) + scaling_notes(recipe, samples, mixed_batch)
     return Evaluation(
         recipe,
         samples,
         split,
-        places,
+        indices,
         fold_of,
         np.concatenate(predicted),
-        _probabilities(np.concatenate(scores), samples[places], fold_of, recipes)
+        _probabilities(np.concatenate(scores), samples[indices], fold_of, recipes)
         if scores
         else None,
         ~np.isin(truth, unscored),
@@ -148,7 +148,7 @@ def evaluate_split(
 
 
 def _probabilities(
-    scores: Floats, samples: Samples, fold_of: Array, recipes: list[Recipe]
+    scores: Floats, samples: Dataset, fold_of: Array, recipes: list[Recipe]
 ) -> Floats:
     """Each fold's temperature comes from the other folds, which costs no further fit."""
     truth, weights = samples.targets, samples.weights
@@ -160,12 +160,12 @@ def _probabilities(
         others = usable & ~own & (families == families[number])[fold_of]
         settled = recipe.decision.has_threshold or not recipe.decision.calibrate or not others.any()
         known = scores[others], truth[others], None if weights is None else weights[others]
-        rule = Rule() if settled else Rule(fit_temperature(*known))
+        rule = DecisionRule() if settled else DecisionRule(fit_temperature(*known))
         probabilities.append(rule.probabilities(scores[own]))
     return np.concatenate(probabilities)
 
 
-def _unvalidated(samples: Samples, split: Split) -> tuple[Array, list[str]]:
+def _unvalidated(samples: Dataset, split: Split) -> tuple[Array, list[str]]:
     """Return the classes that no fold both trains on and scores, and the note on them."""
     if samples.is_regression:
         return np.array([]), []
@@ -201,7 +201,7 @@ def _method_notes(recipe: Recipe, split: Split, fitted: list[Recipe]) -> list[st
     return notes
 
 
-def _given_split(samples: Samples, test: Array, buffer: int) -> Split:
+def _given_split(samples: Dataset, test: Array, buffer: int) -> Split:
     if (
         test.shape != (len(samples.table),)
         or test[samples.rows].all()
@@ -216,5 +216,6 @@ def _given_split(samples: Samples, test: Array, buffer: int) -> Split:
     method = "a given test set held out"
     if (groups := samples.column("group")) is not None:
         shared = set(pd.unique(groups[fold.train])) & set(pd.unique(groups[fold.test]))
-        method += f", which shares {len(shared)} of the groups with training" * bool(shared)
+        if shared:
+            method += f", which shares {len(shared)} of the groups with training"
     return Split((fold,), method, Groups(test.astype(int), "parts"))

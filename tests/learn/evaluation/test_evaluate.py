@@ -64,9 +64,9 @@ def test_one_cube_is_held_out_by_region_or_else_by_buffered_block():
     table = hsi.extract(cube, labels)
     result = hsi.evaluate(LDA, table)
     assert "blocks held out with a buffer of 2" in result.method
-    places = np.column_stack([table.y, table.x])
+    indices = np.column_stack([table.y, table.x])
     for fold in result.split:
-        assert np.abs(places[fold.train, None] - places[fold.test]).max(axis=2).min() > 2
+        assert np.abs(indices[fold.train, None] - indices[fold.test]).max(axis=2).min() > 2
 
 
 def test_a_class_in_one_group_is_named_and_not_scored():

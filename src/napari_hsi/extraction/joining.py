@@ -14,10 +14,9 @@ from napari_hsi.core.cube import inputs_of, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of
 from napari_hsi.core.legend import Legend, class_key
-from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, make_table
+from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, make_table, notes_of
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.learn.extraction.naming import with_folders
-from napari_hsi.learn.samples import notes_of
+from napari_hsi.extraction.naming import with_folders
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.plausibility import LEVEL_FACTOR, SCALE_REMEDY, Expected, doubt_about

@@ -14,11 +14,11 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, make_table
+from napari_hsi.extraction.naming import cube_names
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.tables.lab_sheets import join_sheet
-from napari_hsi.learn.extraction.naming import cube_names
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".geojson", ".json", ".hdr")
 
@@ -148,7 +148,8 @@ def cube_fields(
     if sheet is not None:
         joined = join_sheet(make_table(np.zeros((len(cubes), 1)), Axis.make(1), columns), sheet)
         columns = {name: values.tolist() for name, values in columns_of(joined.table).items()}
-        notes += [str(joined)] * bool(joined.only_in_table or joined.only_in_sheet)
+        if joined.only_in_table or joined.only_in_sheet:
+            notes.append(str(joined))
     return [{name: values[n] for name, values in columns.items()} for n in range(len(cubes))], notes
 
 

@@ -15,15 +15,15 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.learn.copies import BEYOND_CHANCE
-from napari_hsi.learn.samples import Samples
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.answers import Cubes, answers_of, context_cubes, scaling_notes
+from napari_hsi.learn.evaluation.known_classes import samples_for
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.splits import Fold, Groups, Split
 from napari_hsi.learn.training import train
-from napari_hsi.learn.validation.answers import Cubes, answers_of, context_cubes, scaling_notes
-from napari_hsi.learn.validation.known_classes import samples_for
-from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.preparation import batch_name
-from napari_hsi.predict.rule import Rule
+from napari_hsi.predict.rule import DecisionRule
 
 _ALLOW = (
     "Remove them or, if they only look the same, allow overlap (allow_overlap, --allow-overlap)."
@@ -94,7 +94,7 @@ def _overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> list[str]:
             if (whole, tray) in known or (whole, None) in known or (not tray and whole in wholes)
         ]
         if shared:
-            listed = ", ".join(shared[:5]) + " and others" * (len(shared) > 5)
+            listed = ", ".join(shared[:5]) + (" and others" if len(shared) > 5 else "")
             notes.append(f"The {what} set shares {column}s with the training set: {listed}.")
     if count := _count_identical(table.values, other.values):
         notes.append(f"{count:,} spectra of the {what} set are identical to training spectra.")
@@ -157,16 +157,16 @@ def _score(
     answers, probabilities = answers_of(model, samples, cubes=named, mixed_batch=mixed_batch), None
     if not model.is_regression:
         unknown = len(samples.classes) - len(model.classes)
-        probabilities = np.pad(Rule().probabilities(answers.scores), [(0, 0), (0, unknown)])
+        probabilities = np.pad(DecisionRule().probabilities(answers.scores), [(0, 0), (0, unknown)])
     notes += scaling_notes(model.recipe, samples, mixed_batch)
-    places, zeros = np.arange(len(samples)), np.zeros(len(samples), int)
-    fold = Fold("external", places[:0], places)
+    indices, zeros = np.arange(len(samples)), np.zeros(len(samples), int)
+    fold = Fold("external", indices[:0], indices)
     method = f"{len(samples):,} separate samples, scored once"
     return Evaluation(
         model.recipe,
         samples,
         Split((fold,), method, Groups(zeros, "sets")),
-        places,
+        indices,
         zeros,
         answers.predicted,
         probabilities,
@@ -177,13 +177,17 @@ def _score(
     )
 
 
-def _class_notes(model: Model, samples: Samples) -> list[str]:
+def _class_notes(model: Model, samples: Dataset) -> list[str]:
     count, known = len(model.classes), ", ".join(model.legend.names)
     unknown = ", ".join(samples.legend.names[count:])
     if (samples.targets >= count).all():
         raise DataError(f"The model's classes are {known}, but the labels are {unknown:.200}.")
     absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
-    notes = [f"The model does not know these classes, so they are not scored: {unknown}."]
-    return notes * bool(unknown) + [
-        f"The samples lack these classes, so they are not scored: {', '.join(absent)}."
-    ] * bool(absent)
+    notes = []
+    if unknown:
+        notes.append(f"The model does not know these classes, so they are not scored: {unknown}.")
+    if absent:
+        notes.append(
+            f"The samples lack these classes, so they are not scored: {', '.join(absent)}."
+        )
+    return notes

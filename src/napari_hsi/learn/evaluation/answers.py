@@ -10,8 +10,8 @@ import xarray as xr
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.learn.extraction.naming import cube_names
-from napari_hsi.learn.samples import Samples
+from napari_hsi.extraction.naming import cube_names
+from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.splits import BLOCK_BUFFER, surroundings
 from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.model import Model
@@ -29,7 +29,7 @@ class Answers:
     """A model's answers, in terms of its own classes."""
 
     predicted: Array
-    """Places among the model's classes (or NO_CLASS), or values."""
+    """Indices among the model's classes (or NO_CLASS), or values."""
     scores: Floats
     """Log probabilities up to a constant, as far as the model is calibrated."""
     seconds: float
@@ -37,11 +37,11 @@ class Answers:
 
 def answers_of(
     model: Model,
-    test: Samples,
+    test: Dataset,
     *,
     cubes: Mapping[str, xr.DataArray],
     mixed_batch: bool,
-    seen: Samples | None = None,
+    seen: Dataset | None = None,
 ) -> Answers:
     """Predict samples by the rule that maps follow. ``cubes`` are those of ``context_cubes``."""
 
@@ -64,7 +64,7 @@ def answers_of(
     return Answers(predicted, np.log(np.maximum(probabilities, 1e-12)), time.perf_counter() - start)
 
 
-def scaling_notes(recipe: Recipe, samples: Samples, mixed_batch: bool) -> list[str]:
+def scaling_notes(recipe: Recipe, samples: Dataset, mixed_batch: bool) -> list[str]:
     """Say how held-out batches were scaled, if the table names any."""
     scaling = recipe.scaling
     if not isinstance(scaling, Channel) or "" in batches_of(samples.table, scaling, samples.rows):
@@ -73,7 +73,7 @@ def scaling_notes(recipe: Recipe, samples: Samples, mixed_batch: bool) -> list[s
     return [f"Each held-out {scaling.by} was scaled with {which}."]
 
 
-def context_cubes(recipe: Recipe, samples: Samples, cubes: Cubes | None) -> dict[str, xr.DataArray]:
+def context_cubes(recipe: Recipe, samples: Dataset, cubes: Cubes | None) -> dict[str, xr.DataArray]:
     """Return the cubes that spatial context needs, by the names in the ``cube`` column."""
     if recipe.context is None:
         return {}
@@ -94,7 +94,7 @@ def context_cubes(recipe: Recipe, samples: Samples, cubes: Cubes | None) -> dict
 
 
 def _in_context(
-    model: Model, test: Samples, cubes: Mapping[str, xr.DataArray], seen: Samples | None
+    model: Model, test: Dataset, cubes: Mapping[str, xr.DataArray], seen: Dataset | None
 ) -> Floats:
     """Return the probabilities of pixels, smoothed within their whole scenes.
 
@@ -103,9 +103,9 @@ def _in_context(
     """
     names, ys, xs = (test.table[name].values[test.rows] for name in ("cube", "y", "x"))
     probabilities = np.empty((len(test), len(model.classes)), np.float32)
-    for batch, places in batches_of(test.table, model.recipe.scaling, test.rows).items():
-        for name in np.unique(names[places]):
-            at, maps = places[names[places] == name], CubeMaps(model, cubes[name], batch=batch)
+    for batch, indices in batches_of(test.table, model.recipe.scaling, test.rows).items():
+        for name in np.unique(names[indices]):
+            at, maps = indices[names[indices] == name], CubeMaps(model, cubes[name], batch=batch)
             if seen is not None and (trained := seen[seen.column("cube") == name]):
                 keep = ~surroundings(trained, maps.cube.shape[1:], BLOCK_BUFFER)
                 keep[ys[at], xs[at]] = True

@@ -12,7 +12,7 @@ import xarray as xr
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
-from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing
+from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, notes_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.learn.specimens import with_specimens_as_groups
 from napari_hsi.spectra.history import History
@@ -22,19 +22,19 @@ MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class Dataset:
     """Rows of a table. Taking a subset copies no spectra."""
 
     table: xr.DataArray
     rows: Indices
     targets: Array
-    """For each row, its place in ``classes``, or its measured value."""
+    """For each row, its index in ``classes``, or its measured value."""
     classes: Array
     legend: Legend
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, table: xr.DataArray, *, regression: bool = False) -> "Samples":
+    def of(cls, table: xr.DataArray, *, regression: bool = False) -> "Dataset":
         """Keep the rows that have a label and a usable spectrum; ``notes`` names the others."""
         table = as_table(table)
         table = table.compute() if table.chunks else table
@@ -62,7 +62,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: Indices | Flags) -> "Samples":
+    def __getitem__(self, which: Indices | Flags) -> "Dataset":
         """Return some of the samples. The list of classes stays whole."""
         return replace(self, rows=self.rows[which], targets=self.targets[which])
 
@@ -95,7 +95,7 @@ class Samples:
         """Return a copy of these rows as a table."""
         return self.table.isel(sample=self.rows)
 
-    def capped(self, count: int, seed: int) -> "Samples":
+    def balanced_sample(self, count: int, seed: int) -> "Dataset":
         """Return about ``count`` seeded random samples, spread evenly over the classes.
 
         The classes then count alike, so the samples have no weights.
@@ -109,18 +109,13 @@ class Samples:
         chosen = self[np.sort(order[:count])]
         return replace(chosen, table=chosen.table.drop_vars(WEIGHT, errors="ignore"))
 
-    def thinned(self, count: int, seed: int) -> "Samples":
+    def subsample(self, count: int, seed: int) -> "Dataset":
         """Return about ``count`` seeded random samples, with the classes in their proportions."""
         if len(self) <= count:
             return self
         chosen = np.random.default_rng(seed).choice(len(self), count, replace=False)
         firsts: Any = [] if self.is_regression else np.unique(self.targets, return_index=True)[1]
         return self[np.union1d(chosen, firsts).astype(int)]
-
-
-def notes_of(table: xr.DataArray) -> list[str]:
-    """Return what extraction had to say about a table."""
-    return json.loads(table.attrs.get("notes", "[]"))
 
 
 def _spectrum_problems(table: xr.DataArray) -> tuple[xr.DataArray, dict[str, Flags]]:
@@ -150,14 +145,14 @@ def _span(rows: Floats) -> Floats:
 
 
 def _left_out(table: xr.DataArray, rows: Flags, why: str) -> str:
-    places, columns = np.flatnonzero(rows), columns_of(table)
+    indices, columns = np.flatnonzero(rows), columns_of(table)
 
     def name(row: int) -> str:
         known = [str(columns[key][row]) for key in ("cube", "problem") if key in columns]
         return f"row {row + 1}" + (f" ({': '.join(filter(None, known))})" if any(known) else "")
 
-    more = f" and {len(places) - 10:,} more" if len(places) > 10 else ""
-    return f"Left out for {why}: {', '.join(map(name, places[:10]))}{more}."
+    more = f" and {len(indices) - 10:,} more" if len(indices) > 10 else ""
+    return f"Left out for {why}: {', '.join(map(name, indices[:10]))}{more}."
 
 
 def _values(labels: Array) -> Floats:

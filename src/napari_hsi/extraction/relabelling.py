@@ -22,7 +22,7 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
     numbered = labels.dtype.kind in "iu" and labels.min() > 0
     given = Legend.of(table)
     names = [given.name_of.get(label, str(label)) if given else str(label) for label in labels]
-    place_of = {class_key(key): n for keys in (labels, names) for n, key in enumerate(keys)}
+    index_of = {class_key(key): n for keys in (labels, names) for n, key in enumerate(keys)}
     merged = np.array(
         labels
         if numbered
@@ -30,15 +30,15 @@ def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> x
         object,
     )
     name_of = dict(zip(labels, names, strict=True))
-    listed = {new: _places(olds, place_of, names) for new, olds in merges.items()}
-    taken = [place for places in listed.values() for place in places]
-    if twice := [names[place] for place in taken if taken.count(place) > 1]:
+    listed = {new: _indices(olds, index_of, names) for new, olds in merges.items()}
+    taken = [index for indices in listed.values() for index in indices]
+    if twice := [names[index] for index in taken if taken.count(index) > 1]:
         raise DataError(f"The class {twice[0]} is in two merges. Give it to one.")
-    for new, places in listed.items():
-        if (own := place_of.get(class_key(new))) is not None and own not in taken:
-            places.append(own)
-        merged[places] = min(labels[places]) if numbered else new
-        name_of[merged[places[0]]] = new
+    for new, indices in listed.items():
+        if (own := index_of.get(class_key(new))) is not None and own not in taken:
+            indices.append(own)
+        merged[indices] = min(labels[indices]) if numbered else new
+        name_of[merged[indices[0]]] = new
     if not numbered:
         attrs = {key: value for key, value in table.attrs.items() if key != "legend"}
         return (
@@ -59,12 +59,12 @@ def parse_merges(texts: Sequence[str]) -> dict[str, list[str]]:
     return {new.strip(): olds.split(",") for new, _, olds in parts}
 
 
-def _places(olds: Any, place_of: dict[str, int], names: list[str]) -> list[int]:
+def _indices(olds: Any, index_of: dict[str, int], names: list[str]) -> list[int]:
     olds = list(olds) if isinstance(olds, Iterable) and not isinstance(olds, str) else [olds]
     if not olds:
         raise DataError(f"A merge lists no class. Choose from: {', '.join(names)}.")
-    if unknown := [old for old in olds if class_key(old) not in place_of]:
+    if unknown := [old for old in olds if class_key(old) not in index_of]:
         raise DataError(
             f"There is no class {unknown[0]!r} to merge. {choices(str(unknown[0]), names)}"
         )
-    return list(dict.fromkeys(place_of[class_key(old)] for old in olds))
+    return list(dict.fromkeys(index_of[class_key(old)] for old in olds))

@@ -12,16 +12,16 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.learn.fitting import class_place
-from napari_hsi.learn.samples import Samples
-from napari_hsi.learn.splits import Split
-from napari_hsi.learn.validation.scores import (
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.scores import (
     class_scores,
     confusion_counts,
     macro_roc_auc,
     per_class_scores,
     value_scores,
 )
+from napari_hsi.learn.fitting import class_index
+from napari_hsi.learn.splits import Split
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.recipes.recipe import Recipe
 
@@ -34,13 +34,13 @@ class Evaluation(ShownInNotebooks):
     """Held-out predictions. The arrays have an entry for each time that a sample was held out."""
 
     recipe: Recipe
-    samples: Samples
+    samples: Dataset
     split: Split
-    places: Indices
-    """Each entry's place among ``samples``."""
+    indices: Indices
+    """Each entry's index among ``samples``."""
     fold: Indices
     predicted: Array
-    """Places in the legend (-1 for no class), or values."""
+    """Indices in the legend (-1 for no class), or values."""
     probabilities: Floats | None
     scored: Flags
     """False for the classes that cannot be validated."""
@@ -58,8 +58,8 @@ class Evaluation(ShownInNotebooks):
 
     @property
     def truth(self) -> Array:
-        """The true class place, or value, of each entry."""
-        return self.samples.targets[self.places]
+        """The true class index, or value, of each entry."""
+        return self.samples.targets[self.indices]
 
     @property
     def method(self) -> str:
@@ -107,7 +107,7 @@ class Evaluation(ShownInNotebooks):
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """The table's columns beside each held-out prediction, indexed by the table's row."""
-        rows = self.samples.rows[self.places]
+        rows = self.samples.rows[self.indices]
         columns = {name: values[rows] for name, values in columns_of(self.samples.table).items()}
         frame = pd.DataFrame(columns, pd.Index(rows, name="row"))
         frame["fold"] = np.array([fold.name for fold in self.split])[self.fold]
@@ -150,7 +150,7 @@ class Evaluation(ShownInNotebooks):
 
     def _weights(self, which: Flags) -> Floats | None:
         weights = self.samples.weights
-        return None if weights is None else weights[self.places[which]]
+        return None if weights is None else weights[self.indices[which]]
 
     def _caveats(self) -> list[str]:
         """What the score leaves out."""
@@ -176,7 +176,7 @@ class Evaluation(ShownInNotebooks):
         scores["roc_auc"] = macro_roc_auc(
             self.truth[which], self.probabilities[which], self._weights(which)
         )
-        if (positive := class_place(self.legend, self.recipe.decision.positive)) is not None:
+        if (positive := class_index(self.legend, self.recipe.decision.positive)) is not None:
             each = per_class_scores(counts)
             scores |= {name: float(each[name][positive]) for name in ("precision", "recall", "f1")}
             others = np.delete(counts, positive, axis=0)

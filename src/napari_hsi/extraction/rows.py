@@ -15,7 +15,7 @@ from napari_hsi.core.progress import Progress
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.table import WEIGHT, make_table
 from napari_hsi.core.typing import Array, Flags, Floats
-from napari_hsi.learn.extraction.mask_fit import EmptyMaskError
+from napari_hsi.extraction.mask_fit import EmptyMaskError
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import part_means, units_of
 from napari_hsi.regions.objects import WholeImage
@@ -50,7 +50,7 @@ def pixel_rows(
 ) -> xr.DataArray:
     """Return the labelled pixels in the mask, unprocessed, so that any recipe can use them.
 
-    Each has a random ``lot``; the lowest ``cap`` of each class are kept, here and across cubes.
+    The ``cap`` of each class with the lowest ``random_key`` are kept, here and across cubes.
     Its ``sample_weight`` says how many pixels it stands for.
     """
     whole = labels is None
@@ -64,14 +64,19 @@ def pixel_rows(
         )
     regions = _regions(keep if whole else labels)
     ys, xs = np.nonzero(keep)
-    lot = random.random(len(ys))
-    weights = draw(labels[ys, xs], lot, np.ones(len(ys)), cap)
+    random_key = random.random(len(ys))
+    weights = draw(labels[ys, xs], random_key, np.ones(len(ys)), cap)
     columns = {}
     if not (drawn := weights > 0).all():
         keep = keep.copy()
         keep[ys[~drawn], xs[~drawn]] = False
-        ys, xs, lot, columns[WEIGHT] = ys[drawn], xs[drawn], lot[drawn], weights[drawn]
-    columns |= {"y": ys, "x": xs, "region": regions[ys, xs], "lot": lot}
+        ys, xs, random_key, columns[WEIGHT] = (
+            ys[drawn],
+            xs[drawn],
+            random_key[drawn],
+            weights[drawn],
+        )
+    columns |= {"y": ys, "x": xs, "region": regions[ys, xs], "random_key": random_key}
     columns |= {} if whole else {"label": labels[ys, xs].astype(int)}
     attrs = History.of(cube).attrs()
     if (kind := kind_of(cube)) is not None:
@@ -115,14 +120,14 @@ def object_rows(
     return table
 
 
-def draw(classes: Array, lot: Floats, weights: Floats, cap: int | None) -> Floats:
-    """Return the weights with the ``cap`` lowest lots of each class standing for all of it."""
+def draw(classes: Array, random_key: Floats, weights: Floats, cap: int | None) -> Floats:
+    """Return the weights with the ``cap`` lowest keys of each class standing for all of it."""
     weights = weights.copy()
-    if cap is not None and len(lot) >= cap:
+    if cap is not None and len(random_key) >= cap:
         for value in np.unique(classes):
             if len(members := np.flatnonzero(classes == value)) >= cap:
                 total, weights[members] = weights[members].sum(), 0
-                weights[members[np.argpartition(lot[members], cap - 1)[:cap]]] = total / cap
+                weights[members[np.argpartition(random_key[members], cap - 1)[:cap]]] = total / cap
     return weights
 
 
@@ -144,14 +149,14 @@ def mask_where(
     return result
 
 
-def _read(cube: xr.DataArray, keep: Flags, flat_places: Array, progress: Progress) -> Floats:
-    bands, spectra = np.arange(len(cube)), np.empty((len(flat_places), len(cube)), np.float32)
+def _read(cube: xr.DataArray, keep: Flags, flat_indices: Array, progress: Progress) -> Floats:
+    bands, spectra = np.arange(len(cube)), np.empty((len(flat_indices), len(cube)), np.float32)
 
     def read_block(block: Block, piece: Flags) -> None:
-        for places, tile in block.spectra(bands, piece):
-            ys, xs = np.divmod(np.r_[places], piece.shape[1])
+        for indices, tile in block.spectra(bands, piece):
+            ys, xs = np.divmod(np.r_[indices], piece.shape[1])
             in_cube = (ys + block.origin[0]) * keep.shape[1] + xs + block.origin[1]
-            spectra[as_slice(np.searchsorted(flat_places, in_cube))] = tile
+            spectra[as_slice(np.searchsorted(flat_indices, in_cube))] = tile
 
     def wanted(rows: slice, cols: slice) -> bool:
         return bool(keep[rows, cols].any())

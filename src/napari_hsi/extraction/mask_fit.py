@@ -14,7 +14,7 @@ from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import AutoMask, Mask
-from napari_hsi.regions.sample_finder import Finding
+from napari_hsi.regions.sample_finder import Foreground
 
 SAMPLE = 256
 MENDED, REFUSED = 0.2, 0.5
@@ -71,49 +71,49 @@ def measure_fit(
     name: Callable[[int], str],
 ) -> Fits:
     """Measure the recipe's mask, which ``kept`` these pixels, or without one try the mask auto."""
-    places = np.flatnonzero(labels)
-    values = labels.ravel()[places]
+    indices = np.flatnonzero(labels)
+    values = labels.ravel()[indices]
     totals = np.bincount(values)
-    lost = None if kept is None else np.bincount(values[~kept.ravel()[places]], None, len(totals))
+    lost = None if kept is None else np.bincount(values[~kept.ravel()[indices]], None, len(totals))
     classes = np.flatnonzero(totals).tolist()
     fits = {v: ClassFit(int(totals[v]), 0 if lost is None else int(lost[v])) for v in classes}
     if lost is None or (lost > MENDED * totals).any():
         auto = recipe.mask if isinstance(recipe.mask, AutoMask) else AutoMask()
         with np.errstate(all="ignore"):
-            finding = auto.find(cube, recipe.seed) if "steps" not in cube.attrs else None
+            foreground = auto.find(cube, recipe.seed) if "steps" not in cube.attrs else None
         for value, fit in fits.items():
-            if finding is None:
+            if foreground is None:
                 fit.lost = fit.labelled if lost is None else fit.lost
                 continue
-            own = places[values == value]
+            own = indices[values == value]
             own = own[np.linspace(0, len(own) - 1, min(len(own), SAMPLE), dtype=int)]
-            _look_closer(fit, cube, own, kept, finding, recipe.seed)
+            _look_closer(fit, cube, own, kept, foreground, recipe.seed)
     return {name(value): fit for value, fit in fits.items()}
 
 
 def _look_closer(
     fit: ClassFit,
     cube: xr.DataArray,
-    places: Array,
+    indices: Array,
     kept: Flags | None,
-    finding: Finding,
+    foreground: Foreground,
     seed: int,
 ) -> None:
-    spectra = read_pixels(cube, *np.divmod(places, cube.shape[2]))
-    usable = np.isfinite(spectra[:, finding.scene.bands]).all(axis=1)
+    spectra = read_pixels(cube, *np.divmod(indices, cube.shape[2]))
+    usable = np.isfinite(spectra[:, foreground.scene.bands]).all(axis=1)
     if not usable.any():
         return
-    spectra, rule = spectra[usable], finding.rule()
+    spectra, rule = spectra[usable], foreground.rule()
     in_sample = rule(spectra[:, rule.bands])
-    lost = ~in_sample if kept is None else ~kept.ravel()[places[usable]]
+    lost = ~in_sample if kept is None else ~kept.ravel()[indices[usable]]
     if kept is None:
         fit.lost = fit.labelled * float(lost.mean())
-    material = finding.scene.materials_of(spectra[:, finding.scene.bands])
-    on_ground = lost & ~in_sample & finding.equipment[material]
+    material = foreground.scene.materials_of(spectra[:, foreground.scene.bands])
+    on_ground = lost & ~in_sample & foreground.equipment[material]
     each = fit.lost / max(lost.sum(), 1)
     fit.on_ground = float(each * on_ground.sum())
-    fit.on_natural_ground = float(each * (on_ground & finding.natural[material]).sum())
-    fit.by_chance = float(fit.labelled * finding.kept.mean())
+    fit.on_natural_ground = float(each * (on_ground & foreground.natural[material]).sum())
+    fit.by_chance = float(fit.labelled * foreground.kept.mean())
     typical = spectra if fit.is_ground else spectra[~on_ground]
     if len(typical):
         fit.examples = kmeans(np.nan_to_num(typical), 2, seed=seed, starts=1).tolist()

@@ -17,14 +17,13 @@ from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import WEIGHT, make_table
+from napari_hsi.core.table import WEIGHT, make_table, notes_of
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
-from napari_hsi.io.labels import Names, sorted_names
-from napari_hsi.learn.extraction.extractor import Extractor, Outcome, with_fields
-from napari_hsi.learn.extraction.jobs import Job, plan_jobs
-from napari_hsi.learn.extraction.joining import check_alike, join_alike
-from napari_hsi.learn.extraction.mask_fit import (
+from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
+from napari_hsi.extraction.jobs import Job, plan_jobs
+from napari_hsi.extraction.joining import check_alike, join_alike
+from napari_hsi.extraction.mask_fit import (
     EmptyMaskError,
     Fits,
     add_fits,
@@ -32,8 +31,8 @@ from napari_hsi.learn.extraction.mask_fit import (
     from_json,
     mended,
 )
-from napari_hsi.learn.extraction.rows import draw
-from napari_hsi.learn.samples import notes_of
+from napari_hsi.extraction.rows import draw
+from napari_hsi.io.labels import Names, sorted_names
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 from napari_hsi.regions.masks import Mask
 from napari_hsi.spectra.apply import apply_steps
@@ -124,7 +123,7 @@ def extract(
         found.mended(better)
         notes.append(
             f"The mask {recipe.mask.describe()} removed much of what was labelled, so the mask "
-            "auto took its place, with examples of the labelled classes."
+            "auto took its index, with examples of the labelled classes."
         )
         record["replaced_mask"], recipe = recipe.mask.to_dict(), recipe.replace(mask=better)
     if isinstance(table := found.table, HsiError):
@@ -147,7 +146,7 @@ def extract(
         table.attrs["grouped_by"] = "group"
     elif per_pixel and len(jobs) > 1 and "group" not in table.coords:
         table = table.assign_coords(group=table["cube"].variable)
-    return table.drop_vars("lot", errors="ignore").assign_attrs(
+    return table.drop_vars("random_key", errors="ignore").assign_attrs(
         notes=json.dumps(notes + notes_of(table)),
         failures=json.dumps(found.failures),
         extraction=json.dumps(_record(recipe, table, per_pixel) | record),
@@ -251,7 +250,7 @@ def _object_table(outcomes: Outcomes) -> xr.DataArray:
 
 def _drawn(table: xr.DataArray, cap: int | None) -> xr.DataArray:
     before = table[WEIGHT].values if WEIGHT in table.coords else np.ones(len(table))
-    weights = draw(pd.factorize(table["label"].values)[0], table["lot"].values, before, cap)
+    weights = draw(pd.factorize(table["label"].values)[0], table["random_key"].values, before, cap)
     if (weights == 1).all():
         return table
     return table.assign_coords({WEIGHT: ("sample", weights)}).isel(sample=weights > 0)

@@ -1,25 +1,25 @@
 """All the state of one viewer. A page gets this and nothing else."""
 
 from napari_hsi.gui.state.banding import Banding
-from napari_hsi.gui.state.bench import Bench
 from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
 from napari_hsi.gui.state.designs import Outcome
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
-from napari_hsi.gui.state.picture import Picture
+from napari_hsi.gui.state.picture import CubePicture
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.running import Running
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.study import Study
 
 
-class Workbench(Bench):
-    """The bench, with a part for each job."""
+class DockState(ProjectState):
+    """The project's state, with a part for each job."""
 
     def __init__(self) -> None:
         super().__init__()
         self.sources = Sources(self)
-        self.picture = Picture(self)
+        self.picture = CubePicture(self)
         self.masking = Masking(self)
         self.learning = Learning(self, self.masking)
         self.curves = Curves(self, self.masking)

@@ -11,7 +11,7 @@ from napari_hsi.recipes.classifier import Classifier
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingData:
     """Finite float32 (sample, feature) rows and their targets. A fit never writes to them."""
 
     features: Floats
@@ -30,6 +30,6 @@ class Problem:
 
 
 @singledispatch
-def fit_predictor(classifier: Classifier, problem: Problem) -> Predictor:
+def fit_predictor(classifier: Classifier, data: TrainingData) -> Predictor:
     """Fit the classifier. Each module of this package registers its own kinds."""
     raise RecipeError(f"{classifier.name} cannot be fitted directly.")

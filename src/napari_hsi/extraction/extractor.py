@@ -17,14 +17,13 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import is_missing
+from napari_hsi.core.table import is_missing, notes_of
 from napari_hsi.core.typing import Array
+from napari_hsi.extraction.jobs import Job
+from napari_hsi.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
+from napari_hsi.extraction.resuming import keep_rows, opening_token, read_rows
+from napari_hsi.extraction.rows import label_image, mask_where, object_rows, pixel_rows
 from napari_hsi.io.labels import open_labels
-from napari_hsi.learn.extraction.jobs import Job
-from napari_hsi.learn.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
-from napari_hsi.learn.extraction.resuming import keep_rows, opening_token, read_rows
-from napari_hsi.learn.extraction.rows import label_image, mask_where, object_rows, pixel_rows
-from napari_hsi.learn.samples import notes_of
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 
@@ -69,12 +68,12 @@ class Extractor:
             return error
 
     def _settings(self, job: Job) -> str:
-        # Pixels are drawn by lots that depend on the cube's place in the list.
-        lots = job.number if self.recipe.per_pixel else None
+        # The random sample of pixels depends on the cube's position in the list.
+        position = job.number if self.recipe.per_pixel else None
         given = (
             self.recipe.to_dict(),
             self.max_per_class,
-            lots,
+            position,
             job.labels,
             job.fields,
             self.names,

@@ -14,25 +14,25 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Indices
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.answers import Cubes
+from napari_hsi.learn.evaluation.evaluate import evaluate_split
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.failures import noting_failure
-from napari_hsi.learn.samples import Samples
 from napari_hsi.learn.splits import (
     FOLDS,
     Fold,
     Groups,
     Split,
+    assign_folds,
     buffer_for,
     cross_validation,
-    deal,
     find_groups,
     held_out,
     lone_classes,
     with_copies_together,
 )
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.validation.answers import Cubes
-from napari_hsi.learn.validation.evaluate import evaluate_split
-from napari_hsi.learn.validation.result import Evaluation
 from napari_hsi.recipes.recipe import Recipe
 
 SHARES = (0.6, 0.2, 0.2)
@@ -56,36 +56,36 @@ def split_table(
     """
     if len(shares) not in PARTS or not all(0 < share < np.inf for share in shares):
         raise RecipeError(f"Give two or three shares above 0, such as 60, 20, 20; not {shares}.")
-    samples = Samples.of(table, regression=regression)
+    samples = Dataset.of(table, regression=regression)
     groups, names = find_groups(samples, group), PARTS[len(shares)]
-    dealt = with_copies_together(samples, groups)[0]
-    if dealt.count < len(shares):
-        copies = "" if dealt is groups else " that are not copies of each other"
+    merged_groups = with_copies_together(samples, groups)[0]
+    if merged_groups.count < len(shares):
+        copies = "" if merged_groups is groups else " that are not copies of each other"
         raise DataError(
             f"{len(shares)} parts need at least {len(shares)} {groups.what}, but there are only "
-            f"{dealt.count}{copies}. Add some, or name a column with smaller groups."
+            f"{merged_groups.count}{copies}. Add some, or name a column with smaller groups."
         )
-    part_of = deal(samples, dealt, [share / sum(shares) for share in shares], seed)
+    part_of = assign_folds(samples, merged_groups, [share / sum(shares) for share in shares], seed)
     kept = np.ones(len(samples), bool)
     for later in range(1, len(shares) if groups.buffer else 0):
         clear = held_out(samples, part_of == later, "", groups.buffer).train
         kept &= (part_of >= later) | np.isin(np.arange(len(samples)), clear)
-    places = [np.flatnonzero(kept & (part_of == number)) for number in range(len(shares))]
+    indices = [np.flatnonzero(kept & (part_of == number)) for number in range(len(shares))]
     notes = json.dumps(
-        [*samples.notes, *_part_notes(samples, groups, dict(zip(names, places, strict=True)))]
+        [*samples.notes, *_part_notes(samples, groups, dict(zip(names, indices, strict=True)))]
     )
-    parts = [samples[own].to_table().assign_attrs(notes=notes) for own in places]
+    parts = [samples[own].to_table().assign_attrs(notes=notes) for own in indices]
     if groups.are_samples:
         return tuple(parts)
     # The parts keep what they were split by, so that they are known not to overlap.
     values = groups.codes if groups.names is None else groups.names[groups.codes]
     return tuple(
         part.assign_coords(group=("sample", values[own]))
-        for part, own in zip(parts, places, strict=True)
+        for part, own in zip(parts, indices, strict=True)
     )
 
 
-def pairwise_split(samples: Samples, column: str) -> Split:
+def pairwise_split(samples: Dataset, column: str) -> Split:
     """Return a fold for each ordered pair of a column's values: train on one, score the other."""
     sets, members = _sets(samples, column)
     folds = tuple(
@@ -212,7 +212,7 @@ def evaluate_transfer(
     return Transfer(column, tuple(members), evaluations, failures, tuple(dict.fromkeys(notes)))
 
 
-def spanning_notes(samples: Samples, column: str) -> list[str]:
+def spanning_notes(samples: Dataset, column: str) -> list[str]:
     """Say so if a group, such as a plant that was scanned on several days, is in two sets."""
     if (values := samples.column("group")) is None:
         values = samples.column("cube")
@@ -227,7 +227,7 @@ def spanning_notes(samples: Samples, column: str) -> list[str]:
     ]
 
 
-def _sets(samples: Samples, column: str) -> tuple[Groups, dict[str, Indices]]:
+def _sets(samples: Dataset, column: str) -> tuple[Groups, dict[str, Indices]]:
     sets = find_groups(samples, column)
     if sets.names is None or not 2 <= sets.count <= MAX_SETS:
         raise DataError(
@@ -237,7 +237,7 @@ def _sets(samples: Samples, column: str) -> tuple[Groups, dict[str, Indices]]:
     return sets, {str(name): np.flatnonzero(sets.codes == n) for n, name in enumerate(sets.names)}
 
 
-def _split_within(recipe: Recipe, samples: Samples, folds: int) -> tuple[Samples, Split]:
+def _split_within(recipe: Recipe, samples: Dataset, folds: int) -> tuple[Dataset, Split]:
     groups = find_groups(samples)
     if groups.count == 1:  # the set is itself the group, so smaller ones must do
         groups = find_groups(
@@ -249,17 +249,22 @@ def _split_within(recipe: Recipe, samples: Samples, folds: int) -> tuple[Samples
     )
 
 
-def _part_notes(samples: Samples, groups: Groups, parts: dict[str, Indices]) -> list[str]:
-    if empty := [name for name, places in parts.items() if not len(places)]:
+def _part_notes(samples: Dataset, groups: Groups, parts: dict[str, Indices]) -> list[str]:
+    if empty := [name for name, indices in parts.items() if not len(indices)]:
         raise DataError(f"Too few samples are left for the {empty[0]} part. Label more.")
-    notes = [
-        "The table has no groups, so rows were dealt singly. If several come from one plant, "
-        "image or batch, name that column as the group, or the scores are too high."
-    ] * groups.are_samples
+    notes = (
+        [
+            "The table has no groups, so rows were assigned one by one. If several come from "
+            "one plant, image or batch, name that column as the group, or the scores are too "
+            "high."
+        ]
+        if groups.are_samples
+        else []
+    )
     if samples.is_regression:
         return notes
     present, lone, gaps = np.unique(samples.targets), lone_classes(samples, groups), []
-    found = {name: np.unique(samples.targets[places]) for name, places in parts.items()}
+    found = {name: np.unique(samples.targets[indices]) for name, indices in parts.items()}
     for code in present:
         if lacking := [name for name, codes in found.items() if code not in codes]:
             cause = "one group only" if code in lone else f"too few {groups.what}"

@@ -64,7 +64,7 @@ class Spot:
     note: str
 
 
-class Bench:
+class ProjectState:
     """Holds the project, saves each edit, and opens the cube that the user turns to."""
 
     about_to_change = Signal()
