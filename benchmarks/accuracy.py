@@ -70,7 +70,9 @@ def real_tables() -> dict[str, xr.DataArray]:
 
 def recipe_of(name: str) -> hsi.Recipe:
     """Return a preset without its mask and unit, which were made for other scenes."""
-    return hsi.Recipe.load(name).replace(mask=None, unit=None)
+    recipe = hsi.Recipe.load(name).replace(mask=None, unit=None)
+    # No set has the paper's days, so each is scaled as one batch.
+    return recipe.replace(scaling={"name": "channel", "by": ""}) if name == "stem-rust" else recipe
 
 
 def tables() -> Iterator[Row]:

@@ -26,6 +26,7 @@ class HsiAccessor:
     def __init__(self, data: xr.DataArray) -> None:
         self._data = data
 
+    apply = _Forward("spectra.apply", "apply_steps")
     calibrate = _Forward("spectra.calibration", "calibrate")
     index = _Forward("spectra.indices", "index")
     composite = _Forward("spectra.composites", "composite")
@@ -51,6 +52,14 @@ class HsiAccessor:
     def msc(self, reference: Any = None) -> xr.DataArray:
         """Multiplicative scatter correction, by default towards the mean spectrum."""
         return self._step("msc", reference=reference)
+
+    def emsc(self, order: int | None = None, reference: Any = None) -> xr.DataArray:
+        """Extended multiplicative signal correction, by default with a quadratic baseline."""
+        return self._step("emsc", order=order, reference=reference)
+
+    def detrend(self, order: int | None = None) -> xr.DataArray:
+        """Each spectrum less the polynomial, by default quadratic, that fits it best."""
+        return self._step("detrend", order=order)
 
     def difference(self) -> xr.DataArray:
         """Each band subtracted from the next."""

@@ -93,7 +93,7 @@ def test_a_mask_for_each_band_and_one_of_another_file(tmp_path):
 
 
 @pytest.mark.parametrize("storage", STORAGE)
-@pytest.mark.parametrize("place", [1, 6])
+@pytest.mark.parametrize("index", [1, 6])
 def test_an_alpha_band_is_a_mask_and_no_band(tmp_path, index, storage):
     values = np.insert(VALUES, index, INSIDE * VALUES[0], axis=0)
     with create(path := tmp_path / "field.tif", values, **STORAGE[storage]) as out:

@@ -9,11 +9,11 @@ def write(folder, *stems, data="{}.raw"):
     return [Envi(names=("{}.hdr", data)).write(folder, stem)[0] for stem in stems]
 
 
-@pytest.mark.parametrize("place", ["capture", "results"])
+@pytest.mark.parametrize("folder_name", ["capture", "results"])
 @pytest.mark.parametrize("references", [[], ["WHITEREF_7"], ["WHITEREF_7", "DARKREF_7"]])
-def test_a_specim_capture_is_one_scan(tmp_path, index, references):
+def test_a_specim_capture_is_one_scan(tmp_path, folder_name, references):
     raw, *_ = write(tmp_path / "7" / "capture", "7", *references)
-    (result,) = write(tmp_path / "7" / index, "REFLECTANCE_7", data="{}.dat")
+    (result,) = write(tmp_path / "7" / folder_name, "REFLECTANCE_7", data="{}.dat")
     chosen = raw if len(references) == 2 else result
     assert find_cubes(tmp_path) == [tmp_path / "7"]
     assert scan_of(tmp_path / "7") == chosen

@@ -12,6 +12,7 @@ from napari_hsi.spectra.steps import Step
 VALUES = np.abs(leaf_spectra(np.arange(12 * 14) % 4).T.reshape(61, 12, 14)) + np.float32(0.01)
 PARAMETERS = {
     "msc": {"reference": VALUES[:, 4, 4].tolist()},
+    "emsc": {"reference": VALUES[:, 4, 4].tolist()},
     "resample": {"wavelengths": [450, 555, 800]},
     "crop": {"start": 500, "stop": 900},
     "drop-bad-bands": {"ranges": [[600, 650]]},

@@ -3,7 +3,12 @@
 import numpy as np
 import pytest
 import spectral
-from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVariate
+from chemotools.baseline import PolynomialCorrection
+from chemotools.scatter import (
+    ExtendedMultiplicativeScatterCorrection,
+    MultiplicativeScatterCorrection,
+    StandardNormalVariate,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import savgol_filter
@@ -51,6 +56,14 @@ def test_snv_and_msc_equal_chemotools():
     np.testing.assert_allclose(
         TABLE.hsi.msc(), MultiplicativeScatterCorrection().fit_transform(ROWS)
     )
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 4])
+def test_emsc_and_detrending_equal_chemotools(order):
+    expected = ExtendedMultiplicativeScatterCorrection(order=order).fit_transform(ROWS)
+    np.testing.assert_allclose(TABLE.hsi.emsc(order), expected, atol=1e-9)
+    expected = PolynomialCorrection(order=order).fit_transform(ROWS)
+    np.testing.assert_allclose(TABLE.hsi.detrend(order), expected, atol=1e-9)
 
 
 def test_a_flat_spectrum_has_no_snv():

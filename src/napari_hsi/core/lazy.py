@@ -8,18 +8,16 @@ import math
 import uuid
 import weakref
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from itertools import accumulate, pairwise, product
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
-from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 
-from napari_hsi.core.source import ArraySource, Source, Subset, to_slice
+from napari_hsi.core.source import TILE_BYTES, ArraySource, Source, Subset, to_slice
 from napari_hsi.core.threads import in_parallel, one_blas_thread
 from napari_hsi.core.typing import Array
 
@@ -66,12 +64,10 @@ _known = weakref.WeakValueDictionary[str, _Indexable]()
 
 def lazy_array(source: Source, chunks: Chunks, *, flat: bool = False) -> da.Array:
     """Wrap a source as a (band, y, x) dask array, or its one band as a ``flat`` (y, x) one."""
+    _keep_freed_memory()
     indexable = _Indexable(source, chunks, flat)
     _known[indexable.name] = indexable
-    array = indexable.to_dask()
-    # ``.values`` calls this. A subclass would be plainer, but xarray refuses to mix array types.
-    vars(array)["__array__"] = partial(_to_numpy, weakref.ref(array))
-    return array
+    return indexable.to_dask()
 
 
 def lazy_cube(
@@ -155,14 +151,13 @@ def _indexable_in(array: da.Array, name: str) -> _Indexable | None:
     return _known.get(name) if graph.dependencies.get(name) else None
 
 
-def _to_numpy(reference: Callable[[], Any], dtype: Any = None, copy: bool | None = None) -> Array:
-    """Stand in for ``Array.__array__``, unless the array was altered or the user set dask up."""
-    array = reference()
-    set_up = any(dask.config.get(key, None) for key in ("scheduler", "num_workers", "pool"))
-    if set_up or Callback.active or (indexable := _known.get(array.name)) is None:
-        return da.Array.__array__(array, dtype, copy)
-    values = compute_source(indexable.source, indexable.chunks)
-    return np.asarray(values.reshape(array.shape), dtype)
+@cache
+def _keep_freed_memory() -> None:
+    """Until it has seen a large array freed, glibc hands each tile's memory back to the system.
+
+    Fetching it again takes a quarter of a new process's time.
+    """
+    np.empty(15 * TILE_BYTES, np.uint8)
 
 
 def _even_parts(total: int, count: int) -> tuple[int, ...]:

@@ -26,10 +26,6 @@ from napari_hsi.core.typing import Array, Floats, Indices
 TILE_BYTES = 2**21
 """How much is worked on at a time, so that it stays in the processor's cache."""
 
-# Until it has seen a large array freed, glibc hands each tile's memory back to the system, and
-# fetching it again takes a quarter of a new process's time.
-np.empty(15 * TILE_BYTES, np.uint8)
-
 
 class Source(ABC):
     """Values of shape (band, y, x). Sources are thread-safe and pickle without their data."""

@@ -38,7 +38,6 @@ from napari_hsi.regions.masks import Mask
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.history import History
-from napari_hsi.spectra.steps import Msc
 
 MAX_PER_CLASS = 100_000
 
@@ -112,8 +111,8 @@ def extract(
     by_value, by_color = sorted_names(names or {})
     colors = {f"#{color:06x}": name for color, name in by_color.items()}
     extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors)
-    if not per_pixel and Msc() in recipe.pixel_steps:
-        # Every cube must be corrected towards the same reference.
+    if not per_pixel and any(step.needs_fitting for step in recipe.pixel_steps):
+        # Every cube must get the same correction.
         steps = History.of(apply_steps(extractor.open(jobs[0]), recipe.pixel_steps)).steps
         extractor = replace(extractor, recipe=recipe.replace(pixel_steps=steps))
     run = partial(_Run, jobs=jobs, per_pixel=per_pixel, scheduler=scheduler, progress=progress)

@@ -9,7 +9,7 @@ import xarray as xr
 from napari_hsi.core.cube import as_cube, inputs_of
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError
-from napari_hsi.core.files import atomic_path
+from napari_hsi.core.files import atomic_path, locked
 from napari_hsi.core.grid import with_current_transform
 from napari_hsi.core.ownership import has_contents, refuse_overwriting
 from napari_hsi.core.progress import Progress, silent
@@ -37,9 +37,11 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     if suffix in ENVI_SUFFIXES:
         remove_drafts([target.parent])  # a killed run may have left the old pair aside
         forget_listing(target.parent)
-    _refuse_folder(target)
     data = _in_file_order(data)
-    _refuse_measurements(target, data)
+    if target.exists():
+        with locked(target):  # or another run could replace it while it is being looked at
+            _refuse_folder(target)
+            _refuse_measurements(target, data)
     record = Record.of(data)
     data = with_current_transform(data)
     if suffix in ENVI_SUFFIXES:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend, class_key
@@ -30,11 +31,10 @@ from napari_hsi.predict.on_tables import batches_of, own_statistics
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.spectra.apply import apply_steps
-from napari_hsi.spectra.history import History
+from napari_hsi.spectra.apply import FITTING_SAMPLE
 from napari_hsi.spectra.plausibility import level_range
 from napari_hsi.spectra.scaling import Channel, Scaling, Standard
-from napari_hsi.spectra.steps import Absorbance, Msc
+from napari_hsi.spectra.steps import Absorbance, fit_steps
 from napari_hsi.spectra.transform import transform_rows
 
 EXAMPLES = 8
@@ -164,11 +164,11 @@ def completed(recipe: Recipe, samples: Dataset) -> Recipe:
     todo = history.remaining(recipe.steps)
     if Absorbance() in todo and kind_of(samples.table) == "absorbance":
         raise RecipeError("The table holds absorbance already. Leave out the absorbance step.")
-    if Msc() in todo:
-        sample = samples.subsample(20_000, recipe.seed).to_table()
-        first, done = len(history.steps), History.of(apply_steps(sample, todo)).steps
-        filled = iter(step for step in done[first:] if isinstance(step, Msc))
-        todo = tuple(next(filled) if isinstance(step, Msc) else step for step in todo)
+    if any(step.needs_fitting for step in todo):
+        sample = samples.subsample(FITTING_SAMPLE, recipe.seed)
+        todo = fit_steps(
+            todo, sample.table.values[sample.rows], Axis.of(sample.table), sample.targets
+        )
     steps = history.steps + todo
     split = len(steps) - len(recipe.spectrum_steps) if averaged_after is None else averaged_after
     return recipe.replace(

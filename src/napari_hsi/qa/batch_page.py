@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_hsi.core.legend import Legend
-from napari_hsi.qa.formatting import counted, listed
+from napari_hsi.core.wording import counted, listed
 from napari_hsi.qa.health import LIMITS, CubeCheck
 from napari_hsi.qa.page import Section, Table
 from napari_hsi.qa.pictures import VALUE_COLORS

@@ -1,6 +1,5 @@
 """Numbers, lists and the names of scores, as a reader expects them."""
 
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -58,15 +57,3 @@ def number(value: Any, decimals: int) -> str:
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
     return f"{float(value):z,.{decimals}f}".replace("-", "−")
-
-
-def listed(items: Iterable[Any]) -> str:
-    """Return "a, b and c"."""
-    words = [f"{item:g}" if isinstance(item, float) else str(item) for item in items]
-    *others, last = words or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 cube" or "2,000 cubes"."""
-    return f"{count:,} {noun if count == 1 else noun + 's'}"

@@ -11,9 +11,10 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.table import columns_of
+from napari_hsi.core.wording import bands_phrase, counted, listed
 from napari_hsi.predict.fitted import Fitted
 from napari_hsi.qa import methods_phrases as phrases
-from napari_hsi.qa.formatting import counted, in_sentence, listed
+from napari_hsi.qa.formatting import in_sentence
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
@@ -167,7 +168,7 @@ def _recipe(recipe: Recipe, model: Fitted | None, samples: "Dataset | None") -> 
     if recipe.bands is not None:
         axis = model.preparation.axis if model else None if table is None else Axis.of(table)
         unit = " in the file’s numbering" if axis and axis.wavelengths is None else " nm"
-        yield f"The model used {phrases.bands_phrase(recipe.bands.wavelengths, unit)}."
+        yield f"The model used {bands_phrase(recipe.bands.wavelengths, unit)}."
     if recipe.scaling is not None:
         scaling = recipe.scaling
         columns = None if table is None else {name.casefold() for name in columns_of(table)}
@@ -218,7 +219,7 @@ def _version(package: str) -> str:
 
 def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
     if steps:
-        *others, last = map(phrases.step_phrase, steps)
+        *others, last = (step.phrase() for step in steps)
         yield f"{subject} were {', '.join(others)}{' and then ' if others else ''}{last}."
 
 

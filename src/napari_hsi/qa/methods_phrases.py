@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from napari_hsi.core.settings import Settings
-from napari_hsi.qa.formatting import counted, listed
+from napari_hsi.core.wording import counted, listed
 from napari_hsi.recipes import dense_classifiers as dense
 from napari_hsi.recipes import tree_classifiers as trees
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
@@ -12,11 +12,9 @@ from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.regions import masks
 from napari_hsi.regions.cleanup import Cleanup
 from napari_hsi.regions.objects import Objects, Unit, WholeImage
-from napari_hsi.spectra import features, scaling, steps
+from napari_hsi.spectra import features, scaling
 from napari_hsi.spectra.index_catalogue import INDICES
 
-_ORDINALS = ("", "first", "second", "third", "fourth")
-_MOST_LISTED = 12
 _CLUSTERS = {
     "auto": "the clusters that held the sample, as judged from the scene’s layout",
     "brighter": "the brighter clusters",
@@ -82,56 +80,6 @@ def cleanup_phrases(cleanup: Cleanup) -> list[str]:
         cleanup.glare is not None and f"excluding glare (a mean value above {cleanup.glare:g})",
     ]
     return [phrase for phrase in phrases if isinstance(phrase, str)]
-
-
-def step_phrase(step: steps.Step) -> str:
-    """Complete "Spectra were ..."."""
-    match step:
-        case steps.SavitzkyGolay():
-            verb = f"converted to their {_ORDINALS[step.deriv]} derivative"
-            return (
-                f"{verb if step.deriv else 'smoothed'} with a Savitzky–Golay filter "
-                f"(window of {step.window} bands, polynomial order {step.order})"
-            )
-        case steps.Snv():
-            return "normalised by the standard normal variate (SNV) transformation"
-        case steps.Msc():
-            return "adjusted by multiplicative scatter correction"
-        case steps.Difference():
-            return "converted to differences between adjacent bands"
-        case steps.Absorbance():
-            return "converted to apparent absorbance, log₁₀(1/R)"
-        case steps.ContinuumRemoval():
-            return "divided by their upper convex hull (continuum removal)"
-        case steps.Bin():
-            return f"averaged in bins of {counted(step.size, 'adjacent band')}"
-        case steps.Resample() if step.fwhm is None:
-            return f"interpolated linearly to {bands_phrase(step.wavelengths)}"
-        case steps.Resample():
-            response = f"Gaussian responses of {step.fwhm:g} nm full width at half maximum"
-            return f"resampled to {bands_phrase(step.wavelengths)} with {response}"
-        case steps.Crop(start=float(), stop=float()):
-            return f"cropped to {step.start:g}–{step.stop:g} nm"
-        case steps.Crop(start=float()):
-            return f"cropped to wavelengths from {step.start:g} nm upwards"
-        case steps.Crop(stop=float()):
-            return f"cropped to wavelengths up to {step.stop:g} nm"
-        case steps.Crop():
-            return "kept over their full range"
-        case steps.DropBadBands():
-            ranges = listed(f"{min(span):g}–{max(span):g}" for span in step.ranges)
-            return "cleared of bad bands" + (f" and of those at {ranges} nm" if ranges else "")
-        case steps.KeepBands():
-            return f"reduced to {bands_phrase(step.wavelengths)}"
-    return f"processed by {step.describe()}"
-
-
-def bands_phrase(wavelengths: tuple[float, ...], unit: str = " nm") -> str:
-    """Count bands, and list them if they are few."""
-    count, ordered = counted(len(wavelengths), "band"), sorted(round(w, 1) for w in wavelengths)
-    if len(ordered) > _MOST_LISTED:
-        return f"{count} between {ordered[0]:g} and {ordered[-1]:g}{unit}"
-    return f"{count} ({listed(ordered)}{unit})"
 
 
 def unit_sentence(unit: Unit) -> str:

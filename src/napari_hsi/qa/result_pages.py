@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.wording import listed
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.designs import Transfer
 from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.qa.formatting import in_sentence, listed, number, title_of
+from napari_hsi.qa.formatting import in_sentence, number, title_of
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
 from napari_hsi.qa.page import Picture, Report, Section, Table, methods

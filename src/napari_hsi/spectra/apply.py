@@ -15,14 +15,14 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import kind_of, with_kind
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
-from napari_hsi.core.sampling import complete_rows, sample_spectra
+from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.spectra.history import History
-from napari_hsi.spectra.steps import Absorbance, BandPick, Msc, Step, bind_all
-from napari_hsi.spectra.transform import Chain, Transform, transform_rows
+from napari_hsi.spectra.steps import Absorbance, BandPick, Step, bind_all, fit_steps
+from napari_hsi.spectra.transform import Chain, Expand, Transform, transform_rows
 
-REFERENCE_SAMPLE = 20_000
+FITTING_SAMPLE = 20_000
 
 
 @dataclass(eq=False)
@@ -57,7 +57,7 @@ class StepSource(ComputedSource):
 def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
     """Apply steps to a cube (lazily), a table or a spectrum, and record them.
 
-    MSC without a reference takes the mean of the data; of a cube it reads a seeded sample now.
+    A step that learns, such as MSC, is fitted to these data; of a cube, to a seeded sample, now.
     """
     if not isinstance(data, xr.DataArray) or "wavelength" not in data.dims:
         raise DataError("Steps work on a DataArray that has a 'wavelength' dimension.")
@@ -68,7 +68,7 @@ def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
         if steps and (data.chunks is None or not local):
             data = with_empty_bands_marked(data)
     for step in steps:
-        data = _apply(data, Msc(tuple(_mean_spectrum(data))) if step == Msc() else step)
+        data = _apply(data, _fitted(step, data) if step.needs_fitting else step)
     return data
 
 
@@ -143,13 +143,11 @@ def _on_last_axis(transform: Transform, inputs: Indices, values: Array) -> Float
     return result.reshape(*values.shape[:-1], result.shape[1])
 
 
-def _mean_spectrum(data: xr.DataArray) -> Floats:
+def _fitted(step: Step, data: xr.DataArray) -> Step:
+    axis = Axis.of(data)
     if data.dims == DIMS:
-        rows = sample_spectra(data, REFERENCE_SAMPLE)
+        good = sample_spectra(data, FITTING_SAMPLE)
+        rows = Expand(axis.good_bands, len(axis))(good)
     else:
-        rows = data.transpose(..., "wavelength").values.reshape(-1, data.sizes["wavelength"])
-        rows = rows[:, Axis.of(data).good]
-        rows = complete_rows(rows)
-    if not len(rows):
-        raise DataError("msc found no complete spectrum to take its reference from.")
-    return rows.mean(axis=0, dtype=float)
+        rows = data.transpose(..., "wavelength").values.reshape(-1, len(axis))
+    return fit_steps((step,), rows, axis)[0]

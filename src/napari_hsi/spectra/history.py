@@ -10,7 +10,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.spectra.steps import BandPick, KeepBands, Msc, Step, bind_all
+from napari_hsi.spectra.steps import BandPick, KeepBands, Step, bind_all
 
 
 @dataclass(frozen=True)
@@ -91,4 +91,4 @@ def _parsed(steps: str, axis: str) -> tuple[tuple[Step, ...], Axis]:
 
 
 def _same(wanted: Step, done: Step) -> bool:
-    return wanted == done or (wanted == Msc() and isinstance(done, Msc))
+    return wanted in (done, done.unfitted())

@@ -14,6 +14,7 @@ from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
+from napari_hsi.core.wording import counted
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.io.finding import find_cubes
@@ -22,7 +23,6 @@ from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Window
 from napari_hsi.project.folder import OWN_CUBES, project_folder
 from napari_hsi.project.project import Project
-from napari_hsi.qa.formatting import counted
 from napari_hsi.spectra.opening import Opening
 
 LabelFiles = list[tuple[Entry, PathLike]]

@@ -11,7 +11,7 @@ from napari_hsi.regions.masks import IndexMask
 from napari_hsi.spectra.features import Differences, Extrema
 from napari_hsi.spectra.history import describe
 from napari_hsi.spectra.indices import index_function
-from napari_hsi.spectra.steps import Absorbance, BandPick, KeepBands, Msc, Snv, Step
+from napari_hsi.spectra.steps import BandPick, KeepBands, Step
 
 
 def with_bands(recipe: Recipe, wavelengths: Floats, *, before_steps: bool) -> Recipe:
@@ -31,8 +31,7 @@ def without_neighbours(recipe: Recipe) -> Recipe:
     """Return the recipe less the steps that mean nothing on scattered bands, such as smoothing."""
 
     def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        usable = (s for s in steps if isinstance(s, BandPick | Absorbance | Snv | Msc))
-        return tuple(Msc() if isinstance(step, Msc) else step for step in usable)
+        return tuple(step.unfitted() for step in steps if step.fewest_scattered_bands)
 
     return recipe.replace(
         pixel_steps=kept(recipe.pixel_steps), spectrum_steps=kept(recipe.spectrum_steps)
@@ -50,10 +49,10 @@ def require_unprocessed(samples: Dataset) -> None:
 
 def fewest_bands(recipe: Recipe, *, before_steps: bool) -> int:
     """Return the fewest bands on which the recipe still means something."""
-    normalises = before_steps and any(isinstance(step, Snv | Msc) for step in recipe.steps)
-    if normalises or isinstance(recipe.features, Extrema):
-        return 3
-    return 2 if isinstance(recipe.features, Differences) else 1
+    needs = [step.fewest_scattered_bands or 1 for step in recipe.steps if before_steps]
+    if isinstance(recipe.features, Extrema | Differences):
+        needs.append(3 if isinstance(recipe.features, Extrema) else 2)
+    return max(needs, default=1)
 
 
 def needed_wavelengths(recipe: Recipe, samples: Dataset) -> Floats:

@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
+from napari_hsi.core.wording import counted
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa import overlays
-from napari_hsi.qa.formatting import counted
 from napari_hsi.qa.plots.layout import (
     GREY,
     band_label,

@@ -1,0 +1,26 @@
+"""Steps: what is done to each spectrum, as ``hsi.steps``."""
+
+from napari_hsi.spectra.steps.bands import BandPick, Bin, Crop, DropBadBands, KeepBands, Resample
+from napari_hsi.spectra.steps.corrections import Detrend, Emsc, Msc, Snv
+from napari_hsi.spectra.steps.filters import Absorbance, ContinuumRemoval, Difference, SavitzkyGolay
+from napari_hsi.spectra.steps.step import Step, bind_all, fit_steps
+
+__all__ = [
+    "Absorbance",
+    "BandPick",
+    "Bin",
+    "ContinuumRemoval",
+    "Crop",
+    "Detrend",
+    "Difference",
+    "DropBadBands",
+    "Emsc",
+    "KeepBands",
+    "Msc",
+    "Resample",
+    "SavitzkyGolay",
+    "Snv",
+    "Step",
+    "bind_all",
+    "fit_steps",
+]
