@@ -18,9 +18,9 @@ from harness import QUICK
 from scipy.ndimage import maximum_filter
 
 import napari_hsi as hsi
+from napari_hsi.algorithms.scores import roc_auc
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.table import make_table
-from napari_hsi.learn.evaluation.scores import roc_auc
 from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.samples.public import indian_pines
 

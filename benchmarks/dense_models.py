@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import skl2onnx
-from harness import QUICK, figure, race
+from harness import QUICK, figure, race, training_data
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
@@ -21,9 +21,9 @@ from trees import N_BANDS, agreement, noisy_pixels, with_onnx
 
 from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.threads import in_parallel
-from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.learn.fit.kernel import fit_svm
-from napari_hsi.learn.fit.linear import fit_lda, fit_logistic, fit_pls
+from napari_hsi.learn.fit.linear import fit_lda, fit_logistic
 from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, NeuralNetwork, PlsDa, Svm
 
@@ -72,7 +72,7 @@ def network_map(spectra, classes, pixels):
 
 def svm_map(spectra, classes, pixels):
     n_classes = int(classes.max()) + 1
-    predictor = fit_svm(Svm(C=10), TrainingData(spectra, classes, n_classes))
+    predictor = fit_svm(Svm(C=10), training_data(spectra, classes, n_classes))
     model = SVC(C=10).fit(spectra, classes)
     peers = {
         "scikit-learn": model.predict,
@@ -84,7 +84,7 @@ def svm_map(spectra, classes, pixels):
 
 
 def linear_map(spectra, classes, pixels):
-    predictor = fit_lda(Lda(), TrainingData(spectra, classes, 5))
+    predictor = fit_lda(Lda(), training_data(spectra, classes, 5))
     model = LinearDiscriminantAnalysis("lsqr", "auto").fit(spectra, classes)
     race_map("Linear map, 5 classes", predictor, {"scikit-learn": model.predict}, pixels)
     race(
@@ -103,12 +103,12 @@ def fits(spectra, classes, pixels):
         )
 
     def race_fit(job, fit, settings, peer, count, targets=classes):
-        ours = partial(fit, settings, TrainingData(spectra[:count], classes[:count], 5))
+        ours = partial(fit, settings, training_data(spectra[:count], classes[:count], 5))
         theirs = {"scikit-learn": partial(peer.fit, spectra[:count], targets[:count])}
         race(f"Fit {job}, {count:,} spectra", ours, theirs, agree=same_classes)
 
     race_fit("LDA", fit_lda, Lda(), LinearDiscriminantAnalysis("lsqr", "auto"), N_TRAINING)
-    race_fit("PLS-DA", fit_pls, PlsDa(), PLSRegression(10), N_TRAINING, np.eye(5)[classes])
+    race_fit("PLS-DA", fit_predictor, PlsDa(), PLSRegression(10), N_TRAINING, np.eye(5)[classes])
     plain = LogisticRegression(max_iter=1000)
     race_fit("logistic regression", fit_logistic, Logistic(), plain, N_TRAINING)
     elastic = LogisticRegression(l1_ratio=0.5, solver="saga", max_iter=1000, random_state=0)

@@ -26,7 +26,7 @@ def through_the_api(folder):
     return {
         "Objects": lambda: hsi.compare_masks(hsi.open_scan(first)),
         "Train": lambda: hsi.train(RECIPE, table()).predict(hsi.open_scan(first)).values,
-        "Check": lambda: hsi.evaluate(RECIPE, rows, leak=True),
+        "Check": lambda: hsi.evaluate(RECIPE, rows),
         "Bands": lambda: hsi.select_bands(RECIPE, rows, validation="nested"),
         "Run": lambda: hsi.classify(model, folder, folder.parent / f"maps{next(outputs)}"),
     }

@@ -81,3 +81,13 @@ def scratch() -> Iterator[Path]:
     """Yield a folder for inputs, removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="napari-hsi-") as folder:
         yield Path(folder)
+
+
+def training_data(rows: Any, codes: Any, n_classes: int, *more: Any, **options: Any) -> Any:
+    """Return what a classifier is fitted to."""
+    import numpy as np
+
+    from napari_hsi.learn.fit.data import TrainingData
+    from napari_hsi.predict.target import Classes
+
+    return TrainingData(rows, codes, Classes.encode(np.arange(n_classes))[0], *more, **options)

@@ -11,13 +11,12 @@ import warnings
 from functools import partial
 
 import numpy as np
-from harness import QUICK, figure, race
+from harness import QUICK, figure, race, training_data
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import f1_score
 from sklearn.neural_network import MLPClassifier
 from tensorly.datasets import load_indian_pines
 
-from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.network import fit_network
 from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 
@@ -38,7 +37,7 @@ def split_scene():
     both = np.intersect1d(labels[held], labels[~held])
     training, testing = (np.isin(labels, both) & part for part in (~held, held))
     codes = np.searchsorted(both, labels)
-    problem = TrainingData(spectra[training], codes[training], len(both), blocks[training])
+    problem = training_data(spectra[training], codes[training], len(both), blocks[training])
     return problem, spectra[testing], codes[testing]
 
 
@@ -78,7 +77,7 @@ def large_table(problem):
     features = problem.features[indices]
     for part in np.array_split(features, 200):
         part += 0.05 * rng.standard_normal(part.shape, np.float32)
-    large = TrainingData(
+    large = training_data(
         features, problem.targets[indices], problem.n_classes, problem.groups[indices]
     )
     start = time.perf_counter()

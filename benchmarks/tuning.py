@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 import napari_hsi as hsi
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.splits import cross_validation
+from napari_hsi.learn.splits import make_folds
 from napari_hsi.learn.tuning.spaces import default_space
 
 RECIPE = hsi.Recipe(scaling="standard", classifier="svm")
@@ -33,7 +33,7 @@ def ours(table):
 
 
 def grid_search_cv(table, jobs):
-    folds = [(fold.train, fold.test) for fold in cross_validation(Dataset.of(table))]
+    folds = [(fold.train, fold.test) for fold in make_folds(Dataset.of(table))]
     grid = {f"svc__{name}": values for name, values in GRID.items()}
     pipeline = make_pipeline(StandardScaler(), SVC())
     search = GridSearchCV(pipeline, grid, scoring="f1_macro", cv=folds, n_jobs=jobs, refit=False)

@@ -1,7 +1,13 @@
 from . import samples as samples
 from .batch.classify import classify as classify
+from .batch.results import BatchResult as BatchResult
 from .core.errors import CancelledError as CancelledError
+from .core.errors import DataError as DataError
+from .core.errors import FileError as FileError
 from .core.errors import HsiError as HsiError
+from .core.errors import MissingDependencyError as MissingDependencyError
+from .core.errors import RecipeError as RecipeError
+from .core.errors import WavelengthError as WavelengthError
 from .core.legend import Legend as Legend
 from .extraction.extract import extract as extract
 from .extraction.joining import join_tables as join_tables
@@ -16,9 +22,12 @@ from .io.tables.files import save_table as save_table
 from .io.tables.lab_sheets import join_sheet as join_sheet
 from .io.tables.lab_sheets import read_sheet as read_sheet
 from .learn.bands.importance import band_importance as band_importance
+from .learn.bands.result import BandSelection as BandSelection
 from .learn.bands.selection import select_bands as select_bands
 from .learn.comparison import candidates as candidates
+from .learn.comparison.compare import Comparison as Comparison
 from .learn.comparison.compare import compare as compare
+from .learn.evaluation.designs import Transfer as Transfer
 from .learn.evaluation.designs import evaluate_pairwise as evaluate_pairwise
 from .learn.evaluation.designs import evaluate_transfer as evaluate_transfer
 from .learn.evaluation.designs import split_table as split_table
@@ -27,6 +36,7 @@ from .learn.evaluation.external import evaluate_external as evaluate_external
 from .learn.evaluation.external import evaluate_model as evaluate_model
 from .learn.evaluation.result import Evaluation as Evaluation
 from .learn.training import train as train
+from .learn.tuning.tune import Tuning as Tuning
 from .learn.tuning.tune import tune as tune
 from .predict.model import Model as Model
 from .predict.model import load_model as load_model
@@ -36,12 +46,19 @@ from .qa import overlays as overlays
 from .qa.areas import class_areas as class_areas
 from .qa.methods import methods_paragraph as methods_paragraph
 from .qa.report import save_report as save_report
+from .recipes import classifiers as classifiers
+from .recipes.decision import Decision as Decision
 from .recipes.recipe import Recipe as Recipe
+from .regions import masks as masks
+from .regions.cleanup import Cleanup as Cleanup
+from .regions.comparison import MaskComparison as MaskComparison
 from .regions.comparison import compare_masks as compare_masks
+from .regions.context import Context as Context
 from .regions.masks import mask_from_examples as mask_from_examples
 from .regions.objects import find_objects as find_objects
 from .regions.objects import object_means as object_means
 from .regions.objects import object_parts as object_parts
+from .spectra import steps as steps
 from .spectra.calibration import open_scan as open_scan
 from .spectra.indices import available_indices as available_indices
 

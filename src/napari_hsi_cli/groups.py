@@ -3,9 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from typer import Option
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,10 +39,33 @@ def _spread(group: Any) -> Iterator[tuple[inspect.Parameter, str]]:
         if is_dataclass(field.type):
             yield from _spread(field.type)
         else:
+            annotation = _flag(field) if "help" in field.metadata else field.type
             option = inspect.Parameter(
-                field.name, kind, default=field.default, annotation=field.type
+                field.name, kind, default=field.default, annotation=annotation
             )
             yield option, group.__doc__.rstrip(".")
+
+
+def _flag(field: Field[Any]) -> Any:
+    """Return the flag of a shared option. The API checks its value, as it does for the dock."""
+    about, name = field.metadata, f"--{field.name.replace('_', '-')}"
+    is_union = get_origin(field.type) in (Union, UnionType)
+    kind: Any
+    kind, names, metavar = (
+        get_args(field.type)[0] if is_union else field.type,
+        [name],
+        about["metavar"],
+    )
+    text = f"{about['help']}."
+    if about["opposite"] and field.default:
+        names, text = [f" /{about['opposite']}"], f"Do not {text[0].lower()}{text[1:]}"
+    elif about["opposite"]:
+        names = [f"{name}/{about['opposite']}"]
+    elif get_origin(kind) is Literal:
+        kind, metavar, text = str, "NAME", f"{about['help']}: {', '.join(get_args(kind))}."
+    elif float in get_args(kind):  # typed as one word, such as 0.5x0.2
+        kind = str
+    return Annotated[kind | None if is_union else kind, Option(*names, metavar=metavar, help=text)]
 
 
 def _gathered(name: str, annotation: Any, given: dict[str, Any]) -> Any:

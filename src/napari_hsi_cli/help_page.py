@@ -26,13 +26,15 @@ class GroupedHelp(TyperCommand):
 
 
 def _is_argument(parameter: Any) -> bool:
-    return not parameter.opts[0].startswith("-")
+    return parameter.param_type_name == "argument"
 
 
 def _name(parameter: Any) -> str:
     if _is_argument(parameter):
         return str(parameter.metavar or parameter.name.upper())
-    flags = " / ".join([", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
+    flags = " / ".join(
+        filter(None, [", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
+    )
     return flags if parameter.is_flag else f"{flags} {parameter.metavar or 'N'}"
 
 
@@ -42,6 +44,6 @@ def _meaning(parameter: Any) -> str:
         return text
     if parameter.required:
         return f"{text} Required."
-    if default is False or not isinstance(default, str | int | float | Path):
+    if default is False or not parameter.opts or not isinstance(default, str | int | float | Path):
         return text
     return f"{text} Default: {'on' if default is True else default}."

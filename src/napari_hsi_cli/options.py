@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from napari_hsi_options import OpeningOptions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,7 +25,6 @@ Inputs = Annotated[
         metavar="TABLE_OR_CUBES...", help="Tables of spectra, or cubes, folders and patterns."
     ),
 ]
-Folds = Annotated[int, Option(min=2, help="How many folds of whole groups.")]
 Pattern = Annotated[
     str | None,
     Option(
@@ -40,56 +41,9 @@ Scheduler = Annotated[
 
 
 @dataclass(frozen=True)
-class CubeOptions:
+class CubeOptions(OpeningOptions):
     """How cubes and tables are opened."""
 
-    white: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", help="White reference. By default it is looked for beside each scan."
-        ),
-    ] = None
-    dark: Annotated[Path | None, Option(metavar="FILE", help="Dark reference.")] = None
-    white_region: Annotated[
-        tuple[int, int, int, int] | None,
-        Option(metavar="TOP BOTTOM LEFT RIGHT", help="A white panel in the scene, in pixels."),
-    ] = None
-    white_reflectance: Annotated[
-        str | None,
-        Option(
-            metavar="NUMBER_OR_FILE",
-            help="The white panel's reflectance, such as 0.5, or the file of its certificate.",
-        ),
-    ] = None
-    kind: Annotated[
-        str | None,
-        Option(
-            "--kind",
-            metavar="KIND",
-            help="What the values are: counts, radiance, reflectance or absorbance.",
-        ),
-    ] = None
-    raw: Annotated[
-        bool, Option("--raw", help="Do not calibrate, even if references are found.")
-    ] = False
-    wavelengths: Annotated[
-        str | None,
-        Option(
-            metavar="NM", help="For files without them: a range such as 450-870, a list or a file."
-        ),
-    ] = None
-    scale: Annotated[
-        float | None, Option(help="The stored number that means 100% reflectance, such as 10000.")
-    ] = None
-    variable: Annotated[
-        str | None, Option(metavar="NAME", help="Which array, in a file that holds several.")
-    ] = None
-    pixel_size_mm: Annotated[
-        str | None,
-        Option(
-            metavar="MM", help="For areas: a pixel's side, as 0.2, or height by width, as 0.5x0.2."
-        ),
-    ] = None
     worksheet: Annotated[
         str | None, Option(metavar="NAME", help="Which sheet, in a workbook of several tables.")
     ] = None
@@ -106,20 +60,12 @@ class CubeOptions:
         from napari_hsi.io.cubes import pixel_sides
         from napari_hsi.spectra.opening import Opening
 
-        files = (self.white, self.dark, self.white_reflectance, self.wavelengths)
-        white, dark, panel, wavelengths = map(_absolute_if_a_file, files)
-        return Opening(
-            calibrate=not self.raw,
-            kind=cast(Any, self.kind),
-            white=white,
-            dark=dark,
-            white_region=self.white_region,
-            white_reflectance=panel,
-            wavelengths=wavelengths,
-            scale=self.scale,
-            pixel_size_mm=pixel_sides(self.pixel_size_mm) if self.pixel_size_mm else None,
-            variable=self.variable,
-        )
+        given = {spec.name: getattr(self, spec.name) for spec in fields(OpeningOptions)}
+        for name in ("white", "dark", "white_reflectance", "wavelengths"):
+            given[name] = _absolute_if_a_file(given[name])
+        if isinstance(size := given["pixel_size_mm"], str):
+            given["pixel_size_mm"] = pixel_sides(size)
+        return Opening(**given)
 
     @property
     def open(self) -> "Callable[[Path], xr.DataArray]":
@@ -147,13 +93,17 @@ class RecipeOptions:
             metavar="NAME", help="Use this classifier, such as lda or svm, instead of the recipe's."
         ),
     ] = None
+    mask: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Use this mask, such as auto, instead of the recipe's."),
+    ] = None
     seed: Annotated[int | None, Option(help="Use this seed instead of the recipe's.")] = None
 
     def load(self) -> "Recipe":
         """Return the recipe with the changes that were asked for."""
         from napari_hsi.recipes.recipe import Recipe
 
-        changes = {"classifier": self.classifier, "seed": self.seed}
+        changes = {"classifier": self.classifier, "mask": self.mask, "seed": self.seed}
         return Recipe.load(self.recipe).replace(
             **{k: v for k, v in changes.items() if v is not None}
         )
@@ -260,8 +210,8 @@ class SampleOptions:
 def _absolute_if_a_file(given: Path | str | None) -> str | None:
     if given is None:
         return None
-    exists = os.path.exists(given)  # noqa: PTH110 (never raises)
-    return str(Path(given).resolve() if exists else given)
+    path = os.path.expanduser(given)  # noqa: PTH111 (these never raise)
+    return str(Path(path).resolve() if os.path.exists(path) else given)  # noqa: PTH110
 
 
 def is_table_file(path: Path) -> bool:

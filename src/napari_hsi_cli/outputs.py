@@ -22,14 +22,6 @@ FRAME_SUFFIXES = (".csv", ".tsv", ".xlsx")
 Positive = Annotated[
     str | None, Option(metavar="CLASS", help="Also give this class's precision, recall and F1.")
 ]
-MixedBatch = Annotated[
-    bool,
-    Option(
-        "--mixed-batch",
-        help="For recipes that scale by day: scale each new day by its own spectra, "
-        "which must be a mix of classes.",
-    ),
-]
 
 
 class Output:
@@ -141,10 +133,6 @@ def protect(
 
 def with_positive(recipe: "Recipe", positive: str | None) -> "Recipe":
     """Return the recipe with the positive class named, if one was given."""
-    from napari_hsi.core.errors import RecipeError
-
     if positive is None:
         return recipe
-    if recipe.classifier.is_regression:
-        raise RecipeError("--positive names a class, but this recipe predicts a measured value.")
     return recipe.replace(decision=replace(recipe.decision, positive=positive))

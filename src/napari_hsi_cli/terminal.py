@@ -45,11 +45,8 @@ def show(frame: "pd.DataFrame", *, index: bool = True) -> None:
 def show_evaluation(evaluation: "Evaluation") -> None:
     """Print the headline, the scores of each class, the confusion matrix and the notes."""
     say(evaluation.summary() + "\n")
-    if evaluation.samples.is_regression:
-        show(evaluation.fold_scores)
-    else:
-        show(evaluation.per_class)
-        show(evaluation.confusion)
+    for frame in evaluation.tables().values():
+        show(frame)
     say(", ".join(f"{name} {value:.3f}" for name, value in evaluation.scores.items()))
     note(*evaluation.notes)
 

@@ -98,6 +98,8 @@ def test_real_salami_is_mapped_without_its_plate(real_data, capsys):
         "#0000ff=meat",
     ]
     given += ["--max-per-class", 1200]
+    assert not run("train", *given, "--classifier", "lda", "--out", "lda.hsi")
+    assert hsi.load_model("lda.hsi").recipe.mask.name == "auto"
     assert not run("train", *given)
     assert not run("classify", "model.hsi", folder, "--wavelengths", nm, "--out", "maps")
     for day in SALAMI_DAYS:

@@ -65,6 +65,8 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     np.testing.assert_array_equal(window.pixels("check"), model.predict(cube))
     areas = hsi.class_areas(model.predict(cube))
     assert page.key.topLevelItem(0).text(1).strip() == f"{areas['pixels'][0]:,} px"
+    window.unfold(page.holding)
+    window.click(page.holdout.widgets["leak"].native)
     window.click(page.main)
     assert page.verdict.sentence.text() == score.summary()
     assert "shuffled" in score.summary()
@@ -262,7 +264,7 @@ def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
     window.click(train.labelling.beside)
     window.choose(train.preset, "asparagus")
     table = hsi.extract(tmp_path / "s", None, "asparagus")
-    score = hsi.evaluate("asparagus", table, leak=True)
+    score = hsi.evaluate("asparagus", table)
     page = window.page("Check")
     window.click(page.main)
     assert page.verdict.sentence.text() == score.summary()

@@ -17,7 +17,6 @@ import napari_hsi as hsi
 from napari_hsi.batch.classify import classify
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.qa.health import check_cube
-from napari_hsi.qa.notebook import html_of
 from napari_hsi.qa.pictures import thumbnails
 from napari_hsi.qa.report import BatchEntry, save_batch_report
 
@@ -53,7 +52,7 @@ def parsed(path):
 def entry(name, cube, model=None):
     maps = CubeMaps(model or results.model(), cube.assign_attrs(pixel_size_mm=(0.5, 0.5)))
     image = maps.prediction().compute()
-    areas = None if maps.fitted.is_regression else hsi.class_areas(image)
+    areas = None if maps.model.is_regression else hsi.class_areas(image)
     return BatchEntry(name, check_cube(maps, image.values), thumbnails(cube, image), areas)
 
 
@@ -70,7 +69,7 @@ def entries():
     ("make", "pictures", "expected"),
     [
         (results.evaluation, 6, lambda r: f"claimed macro F1 {r.shuffled.scores['f1_macro']:.2f}"),
-        (results.regression, 2, lambda r: f"R² {r.scores['r2']:.2f} RMSE {r.scores['rmse']:.3g}"),
+        (results.regression, 2, lambda r: f"RMSE {r.scores['rmse']:.3g} R² {r.scores['r2']:.2f}"),
         (results.comparison, 4, lambda r: "candidates is <i>curve</i> / lda"),
         (results.selection, 6, lambda r: "Bands kept 4 of 61"),
         (results.transfer, 1, lambda r: r.summary()),
@@ -81,7 +80,7 @@ def test_each_result_has_a_report_and_a_notebook_view(tmp_path, make, pictures, 
     assert sum(tag == "img" for tag, _ in page.elements) == pictures
     assert {MARKUP, hsi.methods_paragraph(make())} <= set(page.texts)
     assert expected(make()) in page.text
-    assert expected(make()) in Parsed(html_of(make())).check_inert().text
+    assert make().summary() in Parsed(make()._repr_html_()).check_inert().text
 
 
 def test_a_batch_shows_failures_areas_and_the_most_suspicious_first(tmp_path, entries):
@@ -105,9 +104,9 @@ def test_batches_of_values_of_nothing_and_of_undecodable_names(tmp_path):
 
 
 def test_models_and_batches_in_a_notebook(tmp_path):
-    assert set(results.NAMES) <= set(Parsed(html_of(results.model())).check_inert().texts)
+    assert ", ".join(results.NAMES) in Parsed(results.model()._repr_html_()).check_inert().text
     write_envi(tmp_path / "in" / "bare.hdr", np.full((61, 9, 9), 0.05, "f4"))
-    shown = Parsed(html_of(classify(results.model(), tmp_path / "in", tmp_path / "out")))
+    shown = Parsed(classify(results.model(), tmp_path / "in", tmp_path / "out")._repr_html_())
     assert "bare Nothing was classified" in shown.text
 
 

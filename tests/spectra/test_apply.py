@@ -6,21 +6,22 @@ from support.data import cube_of, leaf_spectra, table_of, write_envi
 from support.recording import record_bands_of_files
 
 import napari_hsi as hsi
+from napari_hsi.core.axis import Axis
 from napari_hsi.spectra.apply import apply_steps
-from napari_hsi.spectra.steps import Step
+from napari_hsi.spectra.steps import Step, fit_steps
 
 VALUES = np.abs(leaf_spectra(np.arange(12 * 14) % 4).T.reshape(61, 12, 14)) + np.float32(0.01)
 PARAMETERS = {
-    "msc": {"reference": VALUES[:, 4, 4].tolist()},
-    "emsc": {"reference": VALUES[:, 4, 4].tolist()},
     "resample": {"wavelengths": [450, 555, 800]},
     "crop": {"start": 500, "stop": 900},
     "drop-bad-bands": {"ranges": [[600, 650]]},
     "keep-bands": {"wavelengths": [450, 560, 800]},
 }
+STEPS = [Step.from_dict({"name": name} | PARAMETERS.get(name, {})) for name in Step.kinds()]
+ROWS = table_of(VALUES.reshape(61, -1).T)
 every_step = pytest.mark.parametrize(
     "step",
-    [Step.from_dict({"name": name} | PARAMETERS.get(name, {})) for name in Step.kinds()],
+    [fit_steps((step,), ROWS.values, Axis.of(ROWS), ROWS.values[:, 0])[0] for step in STEPS],
     ids=lambda step: step.name,
 )
 

@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from napari_hsi.learn.fit import kernel, linear, network  # noqa: F401  (they register their fits)
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.learn.fit.families import fit_predictor
+from napari_hsi.predict.target import Classes, Values
 
 
 def simulated_classes(count, n_classes, n_features=12, *, seed=0, gap=0.7):
@@ -17,12 +18,18 @@ def simulated_classes(count, n_classes, n_features=12, *, seed=0, gap=0.7):
     return rows.astype(np.float32), codes
 
 
+def training_data(rows, targets, n_classes, *more, **options):
+    """Return what a classifier is fitted to; with no classes, the targets are measured values."""
+    target = Classes.encode(np.arange(n_classes))[0] if n_classes else Values()
+    return TrainingData(rows, targets, target, *more, **options)
+
+
 def fit(classifier, rows, targets, **options):
     """Fit to read-only rows, and return the predictor as it comes back from its arrays."""
     rows = np.array(rows, np.float32)
     rows.flags.writeable = False
     n_classes = 0 if classifier.is_regression else int(targets.max()) + 1
-    predictor = fit_predictor(classifier, TrainingData(rows, targets, n_classes, **options))
+    predictor = fit_predictor(classifier, training_data(rows, targets, n_classes, **options))
     return type(predictor).from_arrays(predictor.arrays())
 
 

@@ -22,7 +22,7 @@ from napari_hsi.core.ownership import check_output, chosen_names, is_ours, seal
 from napari_hsi.core.progress import Progress
 from napari_hsi.extraction.resuming import opening_token
 from napari_hsi.io.save import save_cube
-from napari_hsi.predict.fitted import Fitted
+from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.verdicts import cube_verdicts
 from napari_hsi.qa.areas import class_areas
@@ -43,7 +43,7 @@ class CubeTask:
 class CubeClassifier:
     """What is done to each task."""
 
-    model: Fitted
+    model: Model
     model_checksum: str
     out: Path
     checkpoints: Checkpoints
@@ -158,6 +158,6 @@ class CubeClassifier:
         return chosen_names(state=self.checkpoints.folder, also_ours=noted)
 
 
-def has_objects(model: Fitted) -> bool:
+def has_objects(model: Model) -> bool:
     """Say whether a model's batch has a table of objects."""
     return model.recipe.mask is not None or not model.recipe.per_pixel

@@ -77,6 +77,10 @@ class BatchResult(ShownInNotebooks):
             f" ({details})." if details else "."
         )
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        rows = [*self.failures.items(), *((cube.name, cube.warning) for cube in self.suspicious)]
+        return {"To look at": pd.DataFrame(rows, columns=["cube", "problem"])} if rows else {}
+
     def __repr__(self) -> str:
         failed = [f"{name}: {cause}" for name, cause in self.failures.items()]
         return "\n".join([self.summary(), *failed, *self.notes])

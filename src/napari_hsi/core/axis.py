@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import NoWavelengthsError, WavelengthError
 from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi_options import MAX_BANDS as MAX_BANDS
 
-MAX_BANDS = 20_000
 GAP = 1.75
 """A step this many times the usual one is a gap; one dropped band doubles the step."""
 

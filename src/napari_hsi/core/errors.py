@@ -37,6 +37,10 @@ class RecipeError(HsiError, ValueError):
     """A recipe, a formula or a parameter is not valid."""
 
 
+class SettingError(RecipeError):
+    """One setting has a value of the wrong type, or outside its limits."""
+
+
 class MissingDependencyError(HsiError, ImportError):
     """An optional package is not installed."""
 

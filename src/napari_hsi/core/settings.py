@@ -3,30 +3,15 @@
 import math
 import types
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from napari_hsi.core.errors import RecipeError, choices
-
-
-def option(
-    default: Any,
-    help: str,
-    *,
-    min: float | None = None,
-    max: float | None = None,
-    learned: bool = False,
-) -> Any:
-    """Declare a field with its help text and the inclusive limits of its numbers.
-
-    A ``learned`` field is filled in from data, so no form shows it.
-    """
-    about = {"help": help, "min": min, "max": max, "learned": learned}
-    return field(default=default, metadata=about)
+from napari_hsi.core.errors import RecipeError, SettingError, choices
+from napari_hsi_options import option as option
 
 
 @dataclass(frozen=True)
@@ -121,7 +106,7 @@ def _plain(value: Any) -> Any:
 def _convert(value: Any, annotation: Any, where: str) -> Any:
     converted = _attempt(value, annotation, where)
     if converted is MISSING:
-        raise RecipeError(f"{where} must be {_in_words(annotation)}, not {value!r:.80}.")
+        raise SettingError(f"{where} must be {_in_words(annotation)}, not {value!r:.80}.")
     return converted
 
 
@@ -181,6 +166,6 @@ def _check_limits(value: Any, limits: Mapping[str, Any], where: str) -> None:
         if not isinstance(number, int | float):
             continue
         if low is not None and number < low:
-            raise RecipeError(f"{where} must be at least {low:g}, not {number:g}.")
+            raise SettingError(f"{where} must be at least {low:g}, not {number:g}.")
         if high is not None and number > high:
-            raise RecipeError(f"{where} must be at most {high:g}, not {number:g}.")
+            raise SettingError(f"{where} must be at most {high:g}, not {number:g}.")

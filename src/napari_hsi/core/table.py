@@ -67,7 +67,7 @@ def is_missing(values: Array) -> Flags:
     return missing | (values == "") if values.dtype.kind in "OUT" else missing
 
 
-def regrouped(table: xr.DataArray, group: Any) -> xr.DataArray:
+def regrouped(table: Any, group: Any) -> xr.DataArray:
     """Make a column, or these values, the group, so that fits inside folds keep it whole too."""
     table = as_table(table)
     if group is None:
@@ -75,4 +75,5 @@ def regrouped(table: xr.DataArray, group: Any) -> xr.DataArray:
     values = column(table, group) if isinstance(group, str) else np.asarray(group)
     if values.shape != (len(table),):
         raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
-    return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by="group")
+    name = group if isinstance(group, str) else "group"
+    return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by=name)

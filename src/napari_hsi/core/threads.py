@@ -5,7 +5,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -18,11 +18,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class _SharedLimit:
-    """BLAS's limit is global: the first thread in sets it and the last one out restores it."""
+class SharedContext:
+    """A global setting: the first thread in makes it, and the last one out restores the old one."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, make: Callable[[], AbstractContextManager[object]]) -> None:
+        self._make, self._lock = make, threading.Lock()
         self._users = 0
         self._restore = ExitStack()
 
@@ -30,7 +30,7 @@ class _SharedLimit:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._restore.enter_context(_controller().limit(limits=1, user_api="blas"))
+                self._restore.enter_context(self._make())
             self._users += 1
         try:
             yield
@@ -46,7 +46,7 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-one_blas_thread = _SharedLimit()
+one_blas_thread = SharedContext(lambda: _controller().limit(limits=1, user_api="blas"))
 _alone = ContextVar("alone", default=False)
 _pool = ThreadPoolExecutor(CPU_COUNT, "napari-hsi")
 

@@ -1,9 +1,49 @@
-"""Lists and counts in a sentence."""
+"""Lists, counts and the names of scores, as a reader expects them."""
 
 from collections.abc import Iterable
 from typing import Any
 
 _MOST_LISTED = 12
+_TITLES = {
+    "f1_macro": "Macro F1",
+    "f1_weighted": "Weighted F1",
+    "f1": "F1",
+    "precision_macro": "Macro precision",
+    "recall_macro": "Macro recall",
+    "roc_auc": "ROC AUC",
+    "kappa": "Cohen’s kappa",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "rpd": "RPD",
+    "mae": "Mean absolute error",
+    "area_mm2": "Area (mm²)",
+    "seconds": "Time (s)",
+    "predict_us": "µs a prediction",
+    "predict_ms": "Prediction (ms for 1,000)",
+    "predict_ms_sd": "SD (ms)",
+    "file_kb": "File (kB)",
+    "y": "y",
+    "x": "x",
+}
+
+
+def title_of(name: Any) -> str:
+    """Return the heading for one of our own score or column names."""
+    text = str(name).replace("_", " ")
+    return _TITLES.get(name, text[:1].upper() + text[1:])
+
+
+def in_sentence(name: str) -> str:
+    """Return the same for the middle of a sentence."""
+    title = title_of(name)
+    return title[0].lower() + title[1:] if title[1:2].islower() and name != "kappa" else title
+
+
+def score_text(name: str, value: float) -> str:
+    """Return a score as a headline gives it. An error in a value's unit keeps three digits."""
+    if name in ("rmse", "mae"):
+        return f"{value:.3g}"
+    return f"{value:z.{1 if name == 'rpd' else 2}f}"
 
 
 def listed(items: Iterable[Any]) -> str:

@@ -31,10 +31,12 @@ from napari_hsi.extraction.mask_fit import (
     from_json,
     mended,
 )
+from napari_hsi.extraction.record import Extraction
 from napari_hsi.extraction.rows import draw
 from napari_hsi.io.labels import Names, sorted_names
 from napari_hsi.recipes.recipe import Recipe, as_recipe
 from napari_hsi.regions.masks import Mask
+from napari_hsi.regions.objects import Objects
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.history import History
@@ -124,14 +126,14 @@ def extract(
             f"The mask {recipe.mask.describe()} removed much of what was labelled, so the mask "
             "auto took its index, with examples of the labelled classes."
         )
-        record["replaced_mask"], recipe = recipe.mask.to_dict(), recipe.replace(mask=better)
+        record["replaced_mask"], recipe = recipe.mask, recipe.replace(mask=better)
     if isinstance(table := found.table, HsiError):
         raise table
     if recipe.mask is not None:
         losses = {name: [fit.labelled, fit.lost] for name, fit in found.fits.items()}
         table.attrs["mask_loss"] = json.dumps(losses)
     elif (fitting := fitting_auto_mask(found.fits, Axis.of(table))) is not None:
-        record["fitting_mask"] = fitting.to_dict()
+        record["fitting_mask"] = fitting
     notes += [f"{name}: {problem}" for name, problem in found.failures.items()]
     if WEIGHT in table.coords:
         notes.append(
@@ -142,13 +144,13 @@ def extract(
         known = Legend.of(table) or Legend.make([])
         table = Legend.make(sorted({*by_value, *known.values}), by_value, like=known).attach(table)
     if group is not None:
-        table.attrs["grouped_by"] = "group"
+        table.attrs["grouped_by"] = group if isinstance(group, str) else "group"
     elif per_pixel and len(jobs) > 1 and "group" not in table.coords:
         table = table.assign_coords(group=table["cube"].variable)
     return table.drop_vars("random_key", errors="ignore").assign_attrs(
         notes=json.dumps(notes + notes_of(table)),
         failures=json.dumps(found.failures),
-        extraction=json.dumps(_record(recipe, table, per_pixel) | record),
+        **replace(_record(recipe, table, per_pixel), **record).attrs(),
     )
 
 
@@ -264,13 +266,8 @@ def _empty_row(job: Job, error: HsiError, like: xr.DataArray) -> xr.DataArray:
     return with_fields(row, job.fields)
 
 
-def _record(recipe: Recipe, table: xr.DataArray, per_pixel: bool) -> dict[str, Any]:
-    """Return the slots that made the table, for a model that is trained with another recipe."""
-    stored = recipe.to_dict()
-    record: dict[str, Any] = {
-        slot: stored[slot] for slot in ("mask", "cleanup", "unit") if slot in stored
-    }
-    if not per_pixel:
-        record["averaged_after"] = len(History.of(table).steps)
-        record["unit"] = {"name": "object"} if recipe.per_pixel else record["unit"]
-    return record
+def _record(recipe: Recipe, table: xr.DataArray, per_pixel: bool) -> Extraction:
+    if per_pixel:
+        return Extraction(recipe.mask, recipe.cleanup, recipe.unit)
+    unit = Objects() if recipe.per_pixel else recipe.unit
+    return Extraction(recipe.mask, recipe.cleanup, unit, len(History.of(table).steps))

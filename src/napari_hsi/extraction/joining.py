@@ -17,6 +17,7 @@ from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, make_table, notes_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.extraction.naming import with_folders
+from napari_hsi.extraction.record import Extraction
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.plausibility import LEVEL_FACTOR, SCALE_REMEDY, Expected, doubt_about
@@ -94,10 +95,9 @@ def _joined_records(tables: Sequence[xr.DataArray]) -> dict[str, str]:
         for name, counts in json.loads(table.attrs.get("mask_loss", "{}")).items():
             losses[name] = np.add(losses.get(name, 0), counts).tolist()
     attrs = {key: json.dumps(v) for key, v in [("failures", failures), ("mask_loss", losses)] if v}
-    records = [json.loads(t.attrs["extraction"]) for t in tables if "extraction" in t.attrs]
-    if not all("fitting_mask" in record for record in records):
-        records[0].pop("fitting_mask", None)
-        attrs["extraction"] = json.dumps(records[0])
+    records = [record for record in map(Extraction.of, tables) if record is not None]
+    if any(record.fitting_mask is None for record in records):
+        attrs |= replace(records[0], fitting_mask=None).attrs()
     return attrs
 
 

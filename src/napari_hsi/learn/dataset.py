@@ -1,9 +1,8 @@
-"""The rows of a table that can be learned from, with their labels as class codes."""
+"""The rows of a table that can be learned from, with their labels encoded."""
 
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,14 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
+from napari_hsi.core.legend import Legend
 from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, notes_of
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.extraction.record import Extraction
 from napari_hsi.learn.specimens import with_specimens_as_groups
+from napari_hsi.predict.target import Classes, Target, Values
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.transform import transform_rows
-
-MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,36 +27,25 @@ class Dataset:
     table: xr.DataArray
     rows: Indices
     targets: Array
-    """For each row, its index in ``classes``, or its measured value."""
-    classes: Array
-    legend: Legend
+    """For each row, its class's index or its measured value."""
+    target: Target
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: xr.DataArray, *, regression: bool = False) -> "Dataset":
-        """Keep the rows that have a label and a usable spectrum; ``notes`` names the others."""
-        table = as_table(table)
-        table = table.compute() if table.chunks else table
-        if "label" not in columns_of(table):
+        """Return the samples to train on. ``notes`` names the rows that cannot be used."""
+        table, rows, notes = usable_rows(table)
+        labels = table["label"].values[rows]
+        target, y = (
+            Values.encode(labels) if regression else Classes.encode(labels, Legend.of(table))
+        )
+        if (y == y[0]).all():
             raise DataError(
-                "The table has no labels. Name their column (label= or --label); "
-                f"its columns are: {', '.join(columns_of(table)) or 'none'}."
+                f"Every label is {y[0]:g}, so there is nothing to predict."
+                if regression
+                else f"There is only one class ({labels[0]}); training needs at least two classes."
             )
-        table = with_specimens_as_groups(table)
-        labels = table["label"].values
-        table, problems = _spectrum_problems(table)
-        problems["no label"] = is_missing(labels) & ~np.any(list(problems.values()), axis=0)
-        notes = [*notes_of(table)]
-        notes += [_left_out(table, rows, why) for why, rows in problems.items() if rows.any()]
-        rows = np.flatnonzero(~np.any(list(problems.values()), axis=0))
-        if not len(rows):
-            raise DataError(f"No row of the table can be used. {' '.join(notes)}")
-        if regression:
-            return cls(
-                table, rows, _values(labels[rows]), np.array([]), Legend.make([]), tuple(notes)
-            )
-        classes, codes = _classes(labels[rows])
-        return cls(table, rows, codes, classes, _legend(classes, Legend.of(table)), tuple(notes))
+        return cls(table, rows, y, target, notes)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -67,9 +55,19 @@ class Dataset:
         return replace(self, rows=self.rows[which], targets=self.targets[which])
 
     @property
-    def is_regression(self) -> bool:
-        """Whether the targets are measured values."""
-        return not len(self.classes)
+    def legend(self) -> Legend:
+        """The classes, if there are any."""
+        return self.target.legend
+
+    @property
+    def class_indices(self) -> Indices:
+        """Each sample's class. Measured values all count as one."""
+        return self.target.class_indices(self.targets)
+
+    @property
+    def extraction(self) -> Extraction:
+        """How the rows were taken from cubes. The record is empty if they were not."""
+        return Extraction.of(self.table) or Extraction()
 
     @cached_property
     def history(self) -> History:
@@ -103,9 +101,8 @@ class Dataset:
         if len(self) <= count:
             return self
         order = np.random.default_rng(seed).permutation(len(self))
-        if not self.is_regression:
-            rank = pd.Series(order).groupby(self.targets[order]).cumcount().to_numpy()
-            order = order[np.argsort(rank, kind="stable")]
+        rank = pd.Series(order).groupby(self.class_indices[order]).cumcount().to_numpy()
+        order = order[np.argsort(rank, kind="stable")]
         chosen = self[np.sort(order[:count])]
         return replace(chosen, table=chosen.table.drop_vars(WEIGHT, errors="ignore"))
 
@@ -114,8 +111,40 @@ class Dataset:
         if len(self) <= count:
             return self
         chosen = np.random.default_rng(seed).choice(len(self), count, replace=False)
-        firsts: Any = [] if self.is_regression else np.unique(self.targets, return_index=True)[1]
-        return self[np.union1d(chosen, firsts).astype(int)]
+        firsts = np.unique(self.class_indices, return_index=True)[1]
+        return self[np.union1d(chosen, firsts)]
+
+
+def usable_rows(table: xr.DataArray) -> tuple[xr.DataArray, Indices, tuple[str, ...]]:
+    """Return the table in memory, its rows with a label and a spectrum, and notes on the others."""
+    table = as_table(table)
+    table = table.compute() if table.chunks else table
+    if "label" not in columns_of(table):
+        raise DataError(
+            "The table has no labels. Name their column (label= or --label); "
+            f"its columns are: {', '.join(columns_of(table)) or 'none'}."
+        )
+    table, problems = _spectrum_problems(with_specimens_as_groups(table))
+    unlabelled = is_missing(table["label"].values)
+    problems["no label"] = unlabelled & ~np.any(list(problems.values()), axis=0)
+    notes = [*notes_of(table)]
+    notes += [_left_out(table, rows, why) for why, rows in problems.items() if rows.any()]
+    rows = np.flatnonzero(~np.any(list(problems.values()), axis=0))
+    if not len(rows):
+        raise DataError(f"No row of the table can be used. {' '.join(notes)}")
+    return table, rows, tuple(notes)
+
+
+def sample_name(columns: dict[str, Array], row: int) -> str:
+    """Name a row as its user knows it: by cube and object or pixel, or else by its number."""
+    known = {key: values[row] for key, values in columns.items() if not is_missing(values[[row]])}
+    if "cube" not in known:
+        return f"row {row + 1}"
+    if "name" in known or known.get("object"):
+        return f"{known['cube']}, " + str(known.get("name", f"object {known.get('object')}"))
+    if "object" not in known and {"y", "x"} <= known.keys():
+        return f"{known['cube']} at y {known['y']}, x {known['x']}"
+    return str(known["cube"])
 
 
 def _spectrum_problems(table: xr.DataArray) -> tuple[xr.DataArray, dict[str, Flags]]:
@@ -148,44 +177,8 @@ def _left_out(table: xr.DataArray, rows: Flags, why: str) -> str:
     indices, columns = np.flatnonzero(rows), columns_of(table)
 
     def name(row: int) -> str:
-        known = [str(columns[key][row]) for key in ("cube", "problem") if key in columns]
-        return f"row {row + 1}" + (f" ({': '.join(filter(None, known))})" if any(known) else "")
+        problem = columns["problem"][row] if "problem" in columns else ""
+        return sample_name(columns, row) + (f" ({problem})" if problem else "")
 
     more = f" and {len(indices) - 10:,} more" if len(indices) > 10 else ""
-    return f"Left out for {why}: {', '.join(map(name, indices[:10]))}{more}."
-
-
-def _values(labels: Array) -> Floats:
-    values = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(float)
-    if not np.isfinite(values).all():
-        wrong = labels[~np.isfinite(values)][0]
-        raise DataError(f"Regression needs numbers as labels, but one is {str(wrong)!r}.")
-    if values.min() == values.max():
-        raise DataError(f"Every label is {values[0]:g}, so there is nothing to predict.")
-    return values
-
-
-def _classes(labels: Array) -> tuple[Array, Indices]:
-    if labels.dtype.kind in "OT":
-        labels = np.array(labels.tolist())
-    if labels.dtype.kind == "f" and (labels == labels.round()).all():
-        labels = labels.astype(int)
-    codes, classes = pd.factorize(labels, sort=True)
-    classes = np.array(classes.tolist())
-    if len(classes) > MAX_CLASSES or (labels.dtype.kind == "f" and len(classes) > 20):
-        raise DataError(
-            f"The labels have {len(classes):,} different values. For a measured value, "
-            "use the preset auto-regression, or the pls or svr classifier."
-        )
-    if len(classes) < 2:
-        raise DataError(
-            f"There is only one class ({classes[0]}); training needs at least two classes."
-        )
-    return classes, codes
-
-
-def _legend(classes: Array, given: Legend | None) -> Legend:
-    """Positive integer labels keep their values in a map; any others are numbered from 1."""
-    if classes.dtype.kind == "i" and classes.min() > 0 and classes.max() <= MAX_CLASS_VALUE:
-        return Legend.make(classes, like=given)
-    return Legend.make(range(1, len(classes) + 1), dict(enumerate(map(str, classes), start=1)))
+    return f"Left out for {why}: {'; '.join(map(name, indices[:10]))}{more}."

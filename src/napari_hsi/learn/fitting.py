@@ -1,6 +1,5 @@
 """Fitting one fully specified recipe to some samples."""
 
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,27 +8,19 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.kinds import kind_of
-from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import OWN_COLUMNS, columns_of
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.fit import (  # noqa: F401 (they register with fit_predictor)
-    committee,
-    estimator,
-    kernel,
-    linear,
-    metric_kernel,
-    network,
-    trees,
-)
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
-from napari_hsi.learn.fit.novelty import all_familiar, fit_novelty
+from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.learn.fit.families import fit_predictor
+from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.learn.specimens import TIME_COLUMN
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import batches_of, own_statistics
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import DecisionRule
+from napari_hsi.predict.target import Target, class_index
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.apply import FITTING_SAMPLE
 from napari_hsi.spectra.plausibility import level_range
@@ -49,33 +40,20 @@ class Prepared:
     features: Floats
 
 
-def fit_model(
-    recipe: Recipe, samples: Dataset, progress: Progress = silent, *, only_scored: bool = False
-) -> Model:
-    """Fit the recipe as it stands, with no search and no calibration of probabilities.
-
-    A model that is ``only_scored`` learns what is unfamiliar only if that can change a class.
-    """
+def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> Model:
+    """Fit the recipe as it stands, with no search and no calibration of probabilities."""
     prepared = prepare(recipe, samples)
     lost, samples = len(samples) - len(prepared.samples), prepared.samples
-    problem = training_data(prepared, progress)
-    present = [] if samples.is_regression else np.unique(samples.targets).tolist()
-    legend = Legend(*(tuple(row[n] for n in present) for row in vars(samples.legend).values()))
+    data = training_data(prepared, progress)
     stage, values = len(samples.history.steps), samples.table.values
     spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
-    notes = [f"Left out for having no value after the steps: {lost:,} samples."] if lost > 0 else []
-    decision = recipe.decision
-    positive = class_index(samples.legend, decision.positive)
-    needs_novelty = decision.leave_unfamiliar or not only_scored
+    notes = [f"Left out for having no value after the steps: {lost:,} samples."] if lost else []
     return Model(
         prepared.preparation,
-        fit_predictor(recipe.classifier, problem),
-        fit_novelty(problem) if needs_novelty else all_familiar(problem.features.shape[1]),
-        DecisionRule(
-            1.0, present.index(positive) if positive in present else None, decision.threshold
-        ),
-        samples.classes[present],
-        legend,
+        fit_predictor(recipe.classifier, data),
+        fit_novelty(data),
+        plain_rule(recipe, samples, data.target),
+        data.target,
         kind_of(samples.table),
         None if stage else level_range(values[spread][:, prepared.preparation.spectra(0)[0]]),
         values[spread[:: max(len(spread) // EXAMPLES, 1)][:EXAMPLES]].astype(np.float32),
@@ -84,9 +62,17 @@ def fit_model(
     )
 
 
+def plain_rule(recipe: Recipe, samples: Dataset, trained: Target) -> DecisionRule:
+    """Return the recipe's rule before calibration, for a model that may lack some classes."""
+    index, known = class_index(samples.legend, recipe.decision.positive), trained.legend.values
+    value = None if index is None else samples.legend.values[index]
+    positive = known.index(value) if value in known else None
+    return DecisionRule(1.0, positive, recipe.decision.threshold)
+
+
 def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     """Run the samples through the steps that they still need, and fit the scaling to them."""
-    preparation = Preparation(completed(recipe, samples), samples.history.original_axis)
+    preparation = Preparation(complete_recipe(recipe, samples), samples.history.original_axis)
     rows = _after_steps(preparation, samples)
     complete = np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
     if not complete.all():
@@ -111,55 +97,45 @@ def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     return Prepared(preparation, samples, features)
 
 
-def features_of(preparation: Preparation, samples: Dataset, *, mixed_batch: bool = False) -> Floats:
-    """Return the features of other samples, scaled as the prepared ones or as ``mixed_batch``."""
+def features_of(preparation: Preparation, samples: Dataset, *, own_scaling: bool = False) -> Floats:
+    """Return the features of other samples, whose batches may have their ``own_scaling``."""
     rows, scaling = _after_steps(preparation, samples), preparation.recipe.scaling
     batches = batches_of(samples.table, scaling, samples.rows)
-    if mixed_batch and isinstance(scaling, Channel):
+    if own_scaling and isinstance(scaling, Channel):
         own = {name: own_statistics(scaling, rows[at], name) for name, at in batches.items()}
         preparation = replace(preparation, batch_scales=own)
     return _features(preparation, rows, batches)
 
 
 def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingData:
-    """Return the problem for ``fit_predictor``, with the classes that occur numbered from 0."""
-    samples, n_classes = prepared.samples, 0
-    targets = samples.targets
-    if not samples.is_regression:
-        present, targets = np.unique(targets, return_inverse=True)
-        n_classes = len(present)
-        if n_classes < 2:
-            only = samples.legend.names[present[0]]
-            raise DataError(f"Only one class ({only}) is left to train on; two classes are needed.")
+    """Return what a classifier is fitted to, with the classes that occur numbered from 0."""
+    samples = prepared.samples
+    target, targets, _ = samples.target.present_in(samples.targets)
+    if len(names := target.legend.names) == 1:
+        raise DataError(f"Only one class ({names[0]}) is left to train on; two classes are needed.")
     columns = (samples.column(name) for name in ("group", "cube", "region"))
     coded = (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None)
     groups = next((codes for codes in coded if codes.any()), None)
     recipe, bands = prepared.preparation.recipe, prepared.preparation.bands
     positions = bands.positions if recipe.features is None else None
-    weights = samples.weights if n_classes else None
-    if weights is not None:
-        weights = np.bincount(targets, weights) / np.bincount(targets)
+    if (weights := samples.weights) is not None:
+        classes = target.class_indices(targets)
+        weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
     return TrainingData(
-        prepared.features, targets, n_classes, groups, recipe.seed, progress, positions, weights
+        prepared.features, targets, target, groups, recipe.seed, progress, positions, weights
     )
 
 
-def completed(recipe: Recipe, samples: Dataset) -> Recipe:
+def complete_recipe(recipe: Recipe, samples: Dataset) -> Recipe:
     """Return the recipe that makes these samples from a cube, and goes on as ``recipe`` does.
 
     Empty slots for mask and unit are filled from the extraction. Steps that the table has been
-    through come first. MSC gets its reference.
+    through come first. Steps that learn are fitted.
     """
-    extraction = json.loads(samples.table.attrs.get("extraction", "{}"))
-    averaged_after = extraction.pop("averaged_after", None)
-    extraction.pop("fitting_mask", None)
-    replaced = extraction.pop("replaced_mask", None)
-    if replaced is not None and recipe.mask is not None and recipe.mask.to_dict() == replaced:
-        recipe = recipe.replace(mask=extraction["mask"])
-    if recipe.mask is not None:
-        extraction.pop("cleanup", None)
-    empty = {slot: value for slot, value in extraction.items() if getattr(recipe, slot) is None}
+    record = samples.extraction
+    if recipe.mask in (None, record.replaced_mask):
+        recipe = recipe.replace(mask=record.mask, cleanup=recipe.cleanup or record.cleanup)
     history = samples.history
     todo = history.remaining(recipe.steps)
     if Absorbance() in todo and kind_of(samples.table) == "absorbance":
@@ -170,21 +146,16 @@ def completed(recipe: Recipe, samples: Dataset) -> Recipe:
             todo, sample.table.values[sample.rows], Axis.of(sample.table), sample.targets
         )
     steps = history.steps + todo
-    split = len(steps) - len(recipe.spectrum_steps) if averaged_after is None else averaged_after
-    return recipe.replace(
-        pixel_steps=steps[: max(split, 0)], spectrum_steps=steps[max(split, 0) :], **empty
+    split = (
+        len(steps) - len(recipe.spectrum_steps)
+        if record.averaged_after is None
+        else record.averaged_after
     )
-
-
-def class_index(legend: Legend, name: str | None) -> int | None:
-    """Return the index of a class that a user named, by its name or its value."""
-    if name is None:
-        return None
-    for spellings in (legend.names, map(str, legend.values)):
-        known = [class_key(spelling) for spelling in spellings]
-        if class_key(name) in known:
-            return known.index(class_key(name))
-    raise RecipeError(f"There is no class {name!r}. {choices(name, legend.names)}")
+    return recipe.replace(
+        pixel_steps=steps[: max(split, 0)],
+        spectrum_steps=steps[max(split, 0) :],
+        unit=recipe.unit or record.unit,
+    )
 
 
 def _after_steps(preparation: Preparation, samples: Dataset) -> Floats:
@@ -238,7 +209,7 @@ def _refuse_missing_batches(scaling: Scaling, samples: Dataset) -> None:
 def _refuse_one_class_batches(
     recipe: Recipe, samples: Dataset, batches: dict[str, Indices]
 ) -> None:
-    if not isinstance(recipe.scaling, Channel) or samples.is_regression or len(batches) < 2:
+    if not isinstance(recipe.scaling, Channel) or not samples.legend.names or len(batches) < 2:
         return
     for name, indices in batches.items():
         if len(found := np.unique(samples.targets[indices])) == 1:

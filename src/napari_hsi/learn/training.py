@@ -1,22 +1,29 @@
 """Training a model."""
 
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
 import xarray as xr
 
+from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
 from napari_hsi.learn.auto.sample_mask import with_sample_mask
+from napari_hsi.learn.crossval import calibrated_rule
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
-from napari_hsi.learn.probabilities import calibrated
+from napari_hsi.learn.validation import GroupLike
 from napari_hsi.predict.model import Model
 from napari_hsi.recipes.classifier import Auto
-from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 
 
-def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent) -> Model:
+def train(
+    recipe: RecipeLike | xr.DataArray = None,
+    table: xr.DataArray | None = None,
+    *,
+    progress: Progress = silent,
+) -> Model:
     """Fit a recipe to a table of labelled spectra.
 
     ``recipe`` is a ``Recipe``, a preset's or classifier's name, a TOML path or a scikit-learn
@@ -24,26 +31,36 @@ def train(recipe: Any = None, table: Any = None, *, progress: Progress = silent)
     chosen, and name rows that were left out.
     """
     recipe, samples = recipe_and_samples(recipe, table)
-    model = calibrated(search_and_fit(recipe, samples, progress), samples, progress)
+    chosen, notes = resolved(recipe, samples, progress)
+    model = fit_model(chosen, samples, progress)
+    trained = samples[np.isin(samples.class_indices, _known(model, samples))]
+    rule, on_rule = calibrated_rule(model.recipe, trained, model.rule, progress)
+    model = replace(model, rule=rule, notes=(*model.notes, *notes, *on_rule))
     return with_sample_mask(model, samples, wanted=isinstance(recipe.classifier, Auto))
 
 
-def search_and_fit(
-    recipe: Recipe, samples: Dataset, progress: Progress, *, only_scored: bool = False
-) -> Model:
-    """Fit a recipe, first choosing on these samples whatever it leaves to ``auto``."""
+def resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> tuple[Recipe, list[str]]:
+    """Return the recipe with whatever it leaves open chosen on these samples, and notes on that."""
     if not isinstance(recipe.classifier, Auto):
-        return fit_model(recipe, samples, progress, only_scored=only_scored)
+        return recipe, []
     from napari_hsi.learn.auto.search import choose_recipe
 
     chosen, explanation = choose_recipe(recipe, samples, progress, committee=True)
-    model = fit_model(chosen, samples, progress, only_scored=only_scored)
-    return replace(model, notes=(*model.notes, explanation))
+    return chosen, [explanation]
 
 
-def recipe_and_samples(recipe: Any, table: Any, group: Any = None) -> tuple[Recipe, Dataset]:
+def recipe_and_samples(
+    recipe: RecipeLike | xr.DataArray, table: xr.DataArray | None, group: GroupLike = None
+) -> tuple[Recipe, Dataset]:
     """Check the first two arguments of ``train``, ``evaluate`` and their kin."""
-    if table is None and isinstance(recipe, xr.DataArray):
+    if isinstance(recipe, xr.DataArray):
+        if table is not None:
+            raise RecipeError("Give the recipe first and the table second.")
         recipe, table = None, recipe
-    recipe, table = as_recipe(recipe), regrouped(table, group)
-    return recipe, Dataset.of(table, regression=recipe.classifier.is_regression)
+    recipe = as_recipe(recipe)
+    return recipe, Dataset.of(regrouped(table, group), regression=recipe.classifier.is_regression)
+
+
+def _known(model: Model, samples: Dataset) -> list[int]:
+    """Return the classes that the steps have left samples of."""
+    return [samples.legend.values.index(value) for value in model.legend.values] or [0]

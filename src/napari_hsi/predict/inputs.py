@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -15,7 +16,6 @@ from napari_hsi.core.kinds import Kind, kind_of, with_kind
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import sample_grid, with_check
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.predict.fitted import Fitted
 from napari_hsi.predict.matching import LONGEST_BRIDGE, band_indices, match_bands
 from napari_hsi.spectra.apply import transformed
 from napari_hsi.spectra.history import History
@@ -23,27 +23,30 @@ from napari_hsi.spectra.plausibility import Expected, ImplausibleError, doubt_ab
 from napari_hsi.spectra.steps import Absorbance, Resample, bind_all
 from napari_hsi.spectra.transform import Chain, Elementwise
 
+if TYPE_CHECKING:
+    from napari_hsi.predict.model import Model
+
 TABLE_SAMPLE = 128
 _CALIBRATE = "Calibrate it first (.hsi.calibrate() or --white), or give the scale of its values."
 
 
 def as_input(
-    fitted: Fitted, data: xr.DataArray, *, rows: Indices | None = None, masked: bool = False
+    model: "Model", data: xr.DataArray, *, rows: Indices | None = None, masked: bool = False
 ) -> xr.DataArray:
     """Return the data in the model's kind of values, with the bands that it cannot use marked bad.
 
     A sample is checked against what the model was trained on: of a table, a sample of ``rows``.
     A ``masked`` cube may show nothing but background.
     """
-    data = _of_kind(fitted.kind, _without_own_steps(fitted, data))
-    stage, axis = fitted.stage_of(History.of(data)), Axis.of(data)
-    training = _training_at(fitted, stage)
+    data = _of_kind(model.kind, _without_own_steps(model, data))
+    stage, axis = model.stage_of(History.of(data)), Axis.of(data)
+    training = _training_at(model, stage)
     bands = band_indices(training.axis, training.needed, axis)
     # A band that is barely lit is still the best there is for a model that was trained on it.
     if "weak_bands" in data.attrs:
         good = axis.good | (weak_bands(data) & np.isin(np.arange(len(axis)), bands))
         data, axis = data.assign_coords(good_band=("wavelength", good)), replace(axis, good=good)
-    known = None not in (kind_of(data), fitted.kind)
+    known = None not in (kind_of(data), model.kind)
     may_be_dark = not is_table(data) and (known or masked)
     check = _Check(training, axis, bands, name_of(data, "the data"), may_be_dark)
     if is_table(data):
@@ -71,19 +74,19 @@ class _TrainingSpectra:
 
 
 @lru_cache(maxsize=8)
-def _training_at(fitted: Fitted, stage: int) -> _TrainingSpectra:
-    preparation, steps = fitted.preparation, fitted.recipe.steps
-    compared = max(stage, fitted.example_stage)
+def _training_at(model: "Model", stage: int) -> _TrainingSpectra:
+    preparation, steps = model.preparation, model.recipe.steps
+    compared = max(stage, model.example_stage)
 
     def from_stage(start: int) -> tuple[Indices, Chain]:
         chain, _ = bind_all(steps[start:compared], preparation.axis_at(start))
         return chain.restricted(preparation.spectra(compared)[0])
 
-    inputs, chain = from_stage(fitted.example_stage)
-    examples = chain(fitted.examples[:, inputs])
+    inputs, chain = from_stage(model.example_stage)
+    examples = chain(model.examples[:, inputs])
     expected = Expected.like(examples, as_measured=all(s.keeps_kind for s in steps[:compared]))
-    if expected is not None and expected.as_measured and fitted.level is not None:
-        expected = replace(expected, level=fitted.level)
+    if expected is not None and expected.as_measured and model.level is not None:
+        expected = replace(expected, level=model.level)
     needed, to_compared = from_stage(stage)
     same_stage = examples if compared == stage else None
     return _TrainingSpectra(preparation.axis_at(stage), needed, same_stage, to_compared, expected)
@@ -148,14 +151,14 @@ def _bridged(bands: Indices, bridge: Callable[[Floats], Floats], block: Array) -
     return result
 
 
-def _without_own_steps(fitted: Fitted, data: xr.DataArray) -> xr.DataArray:
+def _without_own_steps(model: "Model", data: xr.DataArray) -> xr.DataArray:
     """Data that were resampled, or turned into absorbance, for the model count as unprocessed."""
     history = History.of(data)
     first = history.steps[:1]
-    if not first or first == fitted.recipe.steps[:1]:
+    if not first or first == model.recipe.steps[:1]:
         return data
     attrs = data.attrs
-    if isinstance(first[0], Absorbance) and first[0] not in fitted.recipe.steps:
+    if isinstance(first[0], Absorbance) and first[0] not in model.recipe.steps:
         if kind_of(data) not in (None, "reflectance"):
             return data
         attrs = with_kind(attrs, "absorbance")
@@ -163,7 +166,7 @@ def _without_own_steps(fitted: Fitted, data: xr.DataArray) -> xr.DataArray:
         return data
     later = History(history.steps[1:], first[0].bind(history.original_axis)[1])
     return _without_own_steps(
-        fitted, data.drop_attrs(deep=False).assign_attrs(later.replacing(attrs))
+        model, data.drop_attrs(deep=False).assign_attrs(later.replacing(attrs))
     )
 
 

@@ -1,29 +1,47 @@
 """The trained model, as users hold it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import is_table
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import Kind
+from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table
-from napari_hsi.core.typing import Array, Floats, PathLike
-from napari_hsi.predict.fitted import Fitted, Scorer
+from napari_hsi.core.typing import Array, Floats, Indices, PathLike
+from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.model_file import read_model, write_model
+from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.on_cubes import CubeMaps
-from napari_hsi.predict.on_tables import labels_of, on_table
+from napari_hsi.predict.on_tables import on_table
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.predict.preparation import Preparation
+from napari_hsi.predict.rule import DecisionRule
+from napari_hsi.predict.scorer import Scorer
+from napari_hsi.predict.target import Classes, Target
 from napari_hsi.predict.verdicts import cube_verdicts, table_verdicts
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.scaling import Channel
+from napari_hsi.spectra.steps import BandPick
+from napari_hsi.spectra.transform import Chain
+
+KEPT_SCORERS = 16
+"""Merging the matrices takes milliseconds, which a batch of small cubes would feel."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Fitted, ShownInNotebooks):
+class Model(ShownInNotebooks):
     """A fitted recipe. Its methods take a cube, and are then lazy, or a table.
 
     They share these options:
@@ -37,6 +55,40 @@ class Model(Fitted, ShownInNotebooks):
         With channel scaling, scale a table's days by their own statistics. This is right only
         when each day holds the classes in about the proportions of training.
     """
+
+    preparation: Preparation
+    predictor: Predictor
+    novelty: Novelty
+    rule: DecisionRule
+    target: Target
+    kind: Kind | None
+    level: tuple[float, float] | None
+    """The range of brightness of the unprocessed training spectra, if training saw them."""
+    examples: Floats
+    """A few training spectra, whose scores a model file checks on loading."""
+    example_stage: int
+    notes: tuple[str, ...] = ()
+    """What training chose or left out."""
+
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe as it was fitted, with nothing left to search."""
+        return self.preparation.recipe
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the model predicts measured values rather than a class."""
+        return self.target.is_regression
+
+    @property
+    def legend(self) -> Legend:
+        """The value, name and colour of each class in a map."""
+        return self.target.legend
+
+    @property
+    def classes(self) -> Array:
+        """The labels as they were given in training; empty for regression."""
+        return self.target.classes if isinstance(self.target, Classes) else np.array([])
 
     @property
     def wavelengths(self) -> Floats | None:
@@ -58,10 +110,9 @@ class Model(Fitted, ShownInNotebooks):
         self._check_options(data, mask, batch, mixed_batch)
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).prediction()
-        method = Scorer.values if self.is_regression else Scorer.codes
-        found = on_table(self, method, as_table(data), batch=batch, mixed_batch=mixed_batch)
-        labels = found if self.is_regression else labels_of(self.classes, found)
-        return _per_sample(data, labels, "prediction")
+        table = as_table(data)
+        found = on_table(self, Scorer.answers, table, batch=batch, mixed_batch=mixed_batch)
+        return _per_sample(data, self.target.labels(found), "prediction")
 
     def probabilities(
         self, data: xr.DataArray, *, mask: Any = None, batch: Any = None, mixed_batch: bool = False
@@ -112,6 +163,50 @@ class Model(Fitted, ShownInNotebooks):
         """Write the model as a zip of JSON and plain arrays."""
         return write_model(self, path)
 
+    def stage_of(self, history: History) -> int:
+        """Return how many of the model's steps the data have been through, or refuse them."""
+        steps, axis = self.recipe.steps, self.preparation.axis
+        if not history.steps:
+            return 0
+        stage = len(history.steps)
+        if history.steps != steps[:stage]:
+            # Cropping that was the first thing done to the data is not in their record.
+            leading = next((n for n, s in enumerate(steps) if not isinstance(s, BandPick)), 0)
+            axis, stage = self.preparation.axis_at(leading), stage + leading
+            if history.steps != steps[leading:stage]:
+                raise DataError(
+                    f"The data have been through {describe(history.steps)}, but the model's steps "
+                    f"are {describe(steps)}. Give it unprocessed data; it applies the steps itself."
+                )
+        if history.original_axis.good.sum() != axis.good.sum():
+            raise DataError(
+                f"The data's steps ran on {history.original_axis.good.sum()} good bands and the "
+                f"model's on {axis.good.sum()}. Give it unprocessed data."
+            )
+        return stage
+
+    def spectra(self, axis: Axis, stage: int) -> tuple[Indices, Chain]:
+        """Return the bands of ``axis`` to read, and the transform to the bands that are scaled."""
+        needed, steps = self.preparation.spectra(stage)
+        matching = match_bands(self.preparation.axis_at(stage), needed, axis)
+        return Chain((matching, steps)).restricted(np.arange(len(self.preparation.bands)))
+
+    def scorer(self, axis: Axis, stage: int, scale: Floats | None) -> "Scorer":
+        """Bind the model to data on ``axis``."""
+        key = (axis, stage, None if scale is None else scale.tobytes())
+        if (scorer := self._scorers.get(key)) is None:
+            inputs, spectra = self.spectra(axis, stage)
+            features, width = self.preparation.features(scale)
+            used, chain = Chain((spectra, features)).restricted(np.arange(width))
+            scorer = Scorer(self, inputs[used], chain)
+            if len(self._scorers) < KEPT_SCORERS:
+                self._scorers[key] = scorer
+        return scorer
+
+    @cached_property
+    def _scorers(self) -> dict[Hashable, "Scorer"]:
+        return {}
+
     def _check_options(
         self, data: xr.DataArray, mask: Any, batch: Any, mixed_batch: bool = False
     ) -> None:
@@ -123,14 +218,13 @@ class Model(Fitted, ShownInNotebooks):
         if mixed_batch and not is_table(data):
             raise DataError("mixed_batch needs a table of the whole batch, not one cube.")
 
-    def __repr__(self) -> str:
-        target = "a measured value" if self.is_regression else ", ".join(self.legend.names)
-        lines = [
-            f"Model of {target}",
-            f"Input: {self.preparation.axis}, {self.kind or 'values of unknown kind'}",
-            f"Recipe: {self.recipe.describe()}",
-        ]
-        return "\n".join([*lines, *self.notes])
+    def summary(self) -> str:
+        """Return what the model predicts, from what and how."""
+        return (
+            f"Model of {self.target.describe()}\n"
+            f"Input: {self.preparation.axis}, {self.kind or 'values of unknown kind'}\n"
+            f"Recipe: {self.recipe.describe()}"
+        )
 
 
 def load_model(path: PathLike, *, trusted: Sequence[str] = ()) -> Model:
@@ -138,8 +232,16 @@ def load_model(path: PathLike, *, trusted: Sequence[str] = ()) -> Model:
 
     ``trusted`` names the types that you trust in a model of your own scikit-learn estimator.
     """
-    fitted = read_model(path, trusted)
-    return Model(**{spec.name: getattr(fitted, spec.name) for spec in fields(fitted)})
+    return read_model(path, trusted, Model)
+
+
+def require_model(given: object) -> None:
+    """Refuse what is not a trained model."""
+    if not isinstance(given, Model):
+        raise DataError(
+            f"This needs a trained model, not a {type(given).__name__}. "
+            "Get one from hsi.train or hsi.load_model."
+        )
 
 
 def _per_sample(table: xr.DataArray, values: Array, name: str, **last: Any) -> xr.DataArray:

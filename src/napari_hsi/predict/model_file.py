@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.predict.committee import CommitteePredictor
 from napari_hsi.predict.estimator import EstimatorPredictor
-from napari_hsi.predict.fitted import Fitted
 from napari_hsi.predict.kernel import KernelPredictor
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
@@ -31,8 +30,12 @@ from napari_hsi.predict.novelty import Novelty
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import DecisionRule
+from napari_hsi.predict.target import Classes, Values
 from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.recipe import Recipe
+
+if TYPE_CHECKING:
+    from napari_hsi.predict.model import Model
 
 FORMAT = "napari-hsi model"
 VERSION = 1
@@ -54,46 +57,46 @@ _DAMAGE = (
 )
 
 
-def write_model(fitted: Fitted, path: PathLike) -> Path:
+def write_model(model: "Model", path: PathLike) -> Path:
     """Write a model atomically."""
     if Path(path).exists() and FILE_EXTENSIONS.search(str(path)):
         raise FileError(f"A model would replace the data file {path}. End its name in .hsi.")
     with atomic_path(path) as draft:
-        _write(fitted, draft)
+        _write(model, draft)
     return Path(path).expanduser()
 
 
-def checksum(fitted: Fitted) -> str:
+def checksum(model: "Model") -> str:
     """Return the SHA-256 of the model's file. The same model always gives the same bytes."""
-    _write(fitted, content := io.BytesIO())
+    _write(model, content := io.BytesIO())
     return hashlib.sha256(content.getbuffer()).hexdigest()
 
 
-def _write(fitted: Fitted, file: Path | io.BytesIO) -> None:
-    preparation = fitted.preparation
+def _write(model: "Model", file: Path | io.BytesIO) -> None:
+    preparation = model.preparation
     description = {
         "format": FORMAT,
         "version": VERSION,
-        "recipe": fitted.recipe.to_dict(),
+        "recipe": model.recipe.to_dict(),
         "axis": preparation.axis.to_dict(),
         "batches": list(preparation.batch_scales),
-        "family": fitted.predictor.family,
-        "rule": asdict(fitted.rule),
-        "classes": fitted.classes.tolist(),
-        "legend": fitted.legend.to_json(),
-        "kind": fitted.kind,
-        "level": fitted.level,
-        "example_stage": fitted.example_stage,
-        "notes": fitted.notes,
+        "family": model.predictor.family,
+        "rule": asdict(model.rule),
+        "classes": model.classes.tolist(),
+        "legend": model.legend.to_json(),
+        "kind": model.kind,
+        "level": model.level,
+        "example_stage": model.example_stage,
+        "notes": model.notes,
     }
     arrays = {
         "scale": preparation.scale,
         "feature_scale": preparation.feature_scale,
         "batch_scales": np.array(list(preparation.batch_scales.values())),
-        "examples": fitted.examples,
-        "example_scores": _example_scores(fitted),
-        **{f"predictor/{name}": array for name, array in fitted.predictor.arrays().items()},
-        **{f"novelty/{name}": array for name, array in fitted.novelty.arrays().items()},
+        "examples": model.examples,
+        "example_scores": _example_scores(model),
+        **{f"predictor/{name}": array for name, array in model.predictor.arrays().items()},
+        **{f"novelty/{name}": array for name, array in model.novelty.arrays().items()},
     }
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(description, indent=1))
@@ -103,7 +106,7 @@ def _write(fitted: Fitted, file: Path | io.BytesIO) -> None:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def read_model(path: PathLike, trusted: Sequence[str]) -> Fitted:
+def read_model(path: PathLike, trusted: Sequence[str], kind: type["Model"]) -> "Model":
     """Read and check a model file."""
     path = Path(path).expanduser()
     if not path.is_file():
@@ -114,14 +117,14 @@ def read_model(path: PathLike, trusted: Sequence[str]) -> Fitted:
             description = _description(archive, path)
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {name.removesuffix(".npy"): _array(archive, name) for name in names}
-        fitted = _assemble(description, arrays, trusted)
-        _check(fitted, arrays["example_scores"])
+        model = _assemble(kind, description, arrays, trusted)
+        _check(model, arrays["example_scores"])
     except (FileError, MissingDependencyError):
         raise
     except (HsiError, *_DAMAGE) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise FileError(f"{path.name} is damaged or is not a model file: {cause:.200}") from error
-    return fitted
+    return model
 
 
 def _check_sizes(archive: zipfile.ZipFile, path: Path) -> None:
@@ -158,7 +161,9 @@ def _array(archive: zipfile.ZipFile, name: str) -> Array:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def _assemble(stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequence[str]) -> Fitted:
+def _assemble(
+    kind: type["Model"], stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequence[str]
+) -> "Model":
     def within(folder: str) -> dict[str, Array]:
         return {n.removeprefix(folder): a for n, a in arrays.items() if n.startswith(folder)}
 
@@ -170,13 +175,13 @@ def _assemble(stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequenc
         arrays.get("feature_scale"),
     )
     level = stored["level"]
-    return Fitted(
+    classes = np.array(stored["classes"])
+    return kind(
         preparation,
         _predictor(stored["family"], within("predictor/"), trusted),
         Novelty.from_arrays(within("novelty/")),
         DecisionRule(**stored["rule"]),
-        np.array(stored["classes"]),
-        Legend.from_json(stored["legend"]),
+        Classes(classes, Legend.from_json(stored["legend"])) if len(classes) else Values(),
         stored["kind"],
         None if level is None else (float(level[0]), float(level[1])),
         arrays["examples"],
@@ -191,8 +196,8 @@ def _predictor(family: str, arrays: dict[str, Array], trusted: Sequence[str]) ->
     return _FAMILIES[family].from_arrays(arrays)
 
 
-def _check(fitted: Fitted, expected: Floats) -> None:
-    preparation, classes, rule = fitted.preparation, fitted.classes, fitted.rule
+def _check(model: "Model", expected: Floats) -> None:
+    preparation, classes, rule = model.preparation, model.classes, model.rule
     width = preparation.features(None)[1]
     scales = [
         (s, len(preparation.bands)) for s in (preparation.scale, *preparation.batch_scales.values())
@@ -201,27 +206,26 @@ def _check(fitted: Fitted, expected: Floats) -> None:
         if scale is not None and not (scale.shape == (2, size) and np.isfinite(scale).all()):
             raise ValueError("its scaling does not fit its bands")
     fits = {
-        "features": fitted.predictor.n_features == fitted.novelty.n_features == width,
-        "classes": classes.ndim == 1
-        and len(classes) == len(fitted.legend.values)
-        and fitted.predictor.n_outputs == max(len(classes), 1),
+        "features": model.predictor.n_features == model.novelty.n_features == width,
+        "classes": classes.shape == (len(model.legend.values),)
+        and model.predictor.n_outputs == model.target.n_outputs,
         "decision rule": 0 < rule.temperature < math.inf
         and (rule.threshold is None or 0 <= rule.threshold <= 1)
         and (rule.positive is None or rule.positive in range(len(classes))),
-        "kind of values": fitted.kind in (None, *KINDS),
+        "kind of values": model.kind in (None, *KINDS),
     }
     if misfits := [part for part, fine in fits.items() if not fine]:
         raise ValueError(f"its {misfits[0]} do not fit the rest")
     with np.errstate(all="ignore"):
-        scores = _example_scores(fitted)
-        fitted.novelty(np.zeros((1, width), np.float32))
+        scores = _example_scores(model)
+        model.novelty(np.zeros((1, width), np.float32))
     # Processors round differently, which can tip a tree at a threshold in one example or two.
     same = np.isclose(scores, expected, rtol=0.01, atol=0.01 * np.abs(expected).max()).all(axis=1)
     if scores.shape != expected.shape or not same.mean() > 0.5:
         raise ValueError("it no longer gives the results that were saved with it")
 
 
-def _example_scores(fitted: Fitted) -> Floats:
-    stage = fitted.example_stage
-    scorer = fitted.scorer(fitted.preparation.axis_at(stage), stage, fitted.preparation.scale)
-    return scorer.scores(fitted.examples[:, scorer.bands])
+def _example_scores(model: "Model") -> Floats:
+    stage = model.example_stage
+    scorer = model.scorer(model.preparation.axis_at(stage), stage, model.preparation.scale)
+    return scorer.scores(model.examples[:, scorer.bands])

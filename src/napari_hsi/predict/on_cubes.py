@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dask
 import dask.array as da
@@ -15,11 +15,11 @@ from napari_hsi.core.cube import as_cube, as_image, image_like
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.units import part_means, units_of
 from napari_hsi.regions.context import smooth_probabilities
@@ -28,26 +28,29 @@ from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import bind_all
 from napari_hsi.spectra.transform import Chain, Expand
 
+if TYPE_CHECKING:
+    from napari_hsi.predict.model import Model
+
 
 class CubeMaps:
     """The maps of one model on one cube. They share a mask, and all are lazy."""
 
     def __init__(
-        self, fitted: Fitted, cube: xr.DataArray, *, mask: Any = None, batch: Any = None
+        self, model: "Model", cube: xr.DataArray, *, mask: Any = None, batch: Any = None
     ) -> None:
-        masked = mask is not None or fitted.recipe.mask is not None
-        cube = as_input(fitted, as_cube(cube), masked=masked)
-        stage = fitted.stage_of(History.of(cube))
+        masked = mask is not None or model.recipe.mask is not None
+        cube = as_input(model, as_cube(cube), masked=masked)
+        stage = model.stage_of(History.of(cube))
         if (original := unprocessed(cube)) is not None:
             cube, stage = original, 0
-        self.fitted, self.cube, self.batch, self._stage = fitted, cube, batch, stage
-        scale = fitted.preparation.scale_of(batch)
-        self.scorer = fitted.scorer(Axis.of(cube), stage, scale)
+        self.model, self.cube, self.batch, self._stage = model, cube, batch, stage
+        scale = model.preparation.scale_of(batch)
+        self.scorer = model.scorer(Axis.of(cube), stage, scale)
         self._objects: Array | None = None
         self._spectra: xr.DataArray | None = None
         self.mask: xr.DataArray | None
         if mask is None:
-            self.mask = recipe_mask(cube, fitted.recipe)
+            self.mask = recipe_mask(cube, model.recipe)
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
 
@@ -58,30 +61,28 @@ class CubeMaps:
 
     def prediction(self) -> xr.DataArray:
         """Return the class map, or a regression model's map of values."""
-        fitted = self.fitted
-        if fitted.is_regression:
-            return image_like(self.cube, self._map(Scorer.values), "value")
-        values = _ClassValues(fitted)
-        if fitted.recipe.context is None:
-            classes = self._map(values.of_rows, dtype=fitted.legend.dtype, fill=0)
+        model = self.model
+        if model.is_regression:
+            return image_like(self.cube, self._map(Scorer.answers), "value")
+        values = _ClassValues(model)
+        if model.recipe.context is None:
+            classes = self._map(values.of_rows, dtype=model.legend.dtype, fill=0)
         else:
             layers = self.probabilities().data.rechunk({0: -1})
-            meta = np.empty((0, 0), fitted.legend.dtype)
+            meta = np.empty((0, 0), model.legend.dtype)
             classes = layers.map_blocks(values.of_layers, drop_axis=0, meta=meta)
-            if fitted.recipe.decision.leave_unfamiliar:
+            if model.recipe.decision.leave_unfamiliar:
                 classes = classes * ~(self.unfamiliarity().data > 1)
-        return fitted.legend.attach(image_like(self.cube, classes, "classes"))
+        return model.legend.attach(image_like(self.cube, classes, "classes"))
 
     def probabilities(self) -> xr.DataArray:
         """Return (class, y, x) probabilities, NaN outside the mask."""
-        fitted = self.fitted
-        values = self._map(Scorer.probabilities, layers=len(fitted.classes))
-        layers = image_like(
-            self.cube, values, "probability", **{"class": list(fitted.legend.names)}
-        )
-        if fitted.recipe.context is None:
+        model = self.model
+        values = self._map(Scorer.probabilities, layers=len(model.classes))
+        layers = image_like(self.cube, values, "probability", **{"class": list(model.legend.names)})
+        if model.recipe.context is None:
             return layers
-        return smooth_probabilities(layers, self.cube, fitted.recipe.context)
+        return smooth_probabilities(layers, self.cube, model.recipe.context)
 
     def unfamiliarity(self) -> xr.DataArray:
         """Return how unlike the training material each pixel is; above 1 is unfamiliar."""
@@ -92,7 +93,7 @@ class CubeMaps:
         if self._objects is None:
             self.hold_mask(progress)
             found = None if self.mask is None else self.mask.values
-            self._objects = units_of(self.cube, found, self.fitted.recipe)
+            self._objects = units_of(self.cube, found, self.model.recipe)
         return self._objects
 
     def spectra(self, progress: Progress = silent) -> xr.DataArray | None:
@@ -103,7 +104,7 @@ class CubeMaps:
 
     def _object_means(self, progress: Progress) -> xr.DataArray:
         """Average only the bands that the model needs, after its pixel steps on its own axis."""
-        preparation, recipe, start = self.fitted.preparation, self.fitted.recipe, self._stage
+        preparation, recipe, start = self.model.preparation, self.model.recipe, self._stage
         stage = max(len(recipe.pixel_steps), start)
         axis, needed = preparation.axis_at(stage), preparation.spectra(stage)[0]
         steps, _ = bind_all(recipe.steps[start:stage], preparation.axis_at(start))
@@ -122,7 +123,7 @@ class CubeMaps:
         layers: int | None = None,
         fill: float = np.nan,
     ) -> da.Array:
-        if self.fitted.recipe.per_pixel:
+        if self.model.recipe.per_pixel:
             function = partial(method, self.scorer)
             options = {"dtype": dtype, "layers": layers, "fill": fill, "mask": self.mask}
             return map_spectra(function, self.cube, self.scorer.bands, **options)
@@ -134,7 +135,7 @@ class CubeMaps:
         numbers, table = self.objects(), self.spectra()
         lookup = np.full((*lead, numbers.max() + 1), fill, dtype)
         if table is not None:
-            results = on_table(self.fitted, method, table, batch=self.batch)
+            results = on_table(self.model, method, table, batch=self.batch)
             lookup[..., table["object"].values] = results.T
         return lookup[..., numbers]
 
@@ -143,17 +144,17 @@ class CubeMaps:
 class _ClassValues:
     """From the indices of classes to their values in a map."""
 
-    fitted: Fitted
+    model: "Model"
 
     def of_rows(self, scorer: Scorer, rows: Floats) -> Array:
-        return self._lookup[scorer.codes(rows)]
+        return self._lookup[scorer.answers(rows)]
 
     def of_layers(self, probabilities: Floats) -> Array:
-        codes = self.fitted.rule.decide(probabilities.reshape(len(probabilities), -1).T)
+        codes = self.model.rule.decide(probabilities.reshape(len(probabilities), -1).T)
         return self._lookup[codes].reshape(probabilities.shape[1:])
 
     @cached_property
     def _lookup(self) -> Array:
-        lookup = np.array([*self.fitted.legend.values, 0], self.fitted.legend.dtype)
+        lookup = np.array([*self.model.legend.values, 0], self.model.legend.dtype)
         assert lookup[NO_CLASS] == 0
         return lookup

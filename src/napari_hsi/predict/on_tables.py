@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -12,20 +12,22 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.sampling import complete_rows
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.preparation import batch_name
-from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.transform import transform_rows
+
+if TYPE_CHECKING:
+    from napari_hsi.predict.model import Model
 
 Method = Callable[[Scorer, Floats], Array]
 SMALLEST_MIXED_BATCH = 4
 
 
 def on_table(
-    fitted: Fitted,
+    model: "Model",
     method: Method,
     table: xr.DataArray,
     *,
@@ -34,18 +36,18 @@ def on_table(
     mixed_batch: bool = False,
 ) -> Array:
     """Apply a method of ``Scorer`` to a table, or to some of its rows, batch by batch."""
-    table = as_input(fitted, table, rows=rows)
-    stage, axis, values = fitted.stage_of(History.of(table)), Axis.of(table), table.values
+    table = as_input(model, table, rows=rows)
+    stage, axis, values = model.stage_of(History.of(table)), Axis.of(table), table.values
     rows = np.arange(len(values)) if rows is None else rows
-    scaling, results = fitted.recipe.scaling, []
+    scaling, results = model.recipe.scaling, []
     batches = batches_of(table, scaling, rows, batch)
     for name, indices in batches.items():
-        scale = fitted.preparation.scale_of(name)
+        scale = model.preparation.scale_of(name)
         if mixed_batch and isinstance(scaling, Channel):
-            inputs, transform = fitted.spectra(axis, stage)
+            inputs, transform = model.spectra(axis, stage)
             spectra = transform_rows(transform, values, inputs, rows[indices])
             scale = own_statistics(scaling, spectra, name)
-        scorer = fitted.scorer(axis, stage, scale)
+        scorer = model.scorer(axis, stage, scale)
         results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[indices]))
     if len(results) == 1:
         return results[0]
@@ -63,18 +65,6 @@ def batches_of(
         return {"": np.arange(len(rows))}
     names = np.array([batch_name(value) for value in columns[scaling.by.casefold()][rows]])
     return {str(name): np.flatnonzero(names == name) for name in np.unique(names)}
-
-
-def labels_of(classes: Array, codes: Indices) -> Array:
-    """Return the labels as given in training; a sample with no class gets "", 0 or NaN."""
-    labels = classes[codes]
-    if (none := codes == NO_CLASS).any():
-        if classes.dtype.kind in "OU":
-            return np.where(none, "", labels)
-        return np.where(
-            none, 0 if classes.dtype.kind == "i" and 0 not in classes else np.nan, labels
-        )
-    return labels
 
 
 def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:

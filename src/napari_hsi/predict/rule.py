@@ -30,7 +30,7 @@ class DecisionRule:
     def decide(self, probabilities: Floats) -> Indices:
         """Return the index of each row's class, or NO_CLASS where the row is NaN."""
         if self.threshold is None or self.positive is None:
-            codes = probabilities.argmax(axis=1)
+            codes = probabilities.argmax(axis=1)  # scores will do as well
         else:
             others = np.where(np.arange(probabilities.shape[1]) == self.positive, -1, probabilities)
             alarm = probabilities[:, self.positive] >= self.threshold

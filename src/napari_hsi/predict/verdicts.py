@@ -1,6 +1,6 @@
 """A row for each object: its class or value, and how sure that is."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,26 @@ from napari_hsi.core.blocks import compute
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.regions.objects import object_columns
 
+if TYPE_CHECKING:
+    from napari_hsi.predict.model import Model
 
-def table_verdicts(fitted: Fitted, table: xr.DataArray, **batch: Any) -> pd.DataFrame:
+
+def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.DataFrame:
     """Return the table's columns beside each sample's verdict, probabilities and unfamiliarity."""
     frame = pd.DataFrame(columns_of(table), pd.RangeIndex(len(table)))
-    unfamiliarity = on_table(fitted, Scorer.unfamiliarity, table, **batch)
-    if fitted.is_regression:
-        frame["verdict"] = on_table(fitted, Scorer.values, table, **batch)
+    unfamiliarity = on_table(model, Scorer.unfamiliarity, table, **batch)
+    answers = on_table(model, Scorer.answers, table, **batch)
+    if model.is_regression:
+        frame["verdict"] = answers
     else:
-        codes = on_table(fitted, Scorer.codes, table, **batch)
-        probabilities = on_table(fitted, Scorer.probabilities, table, **batch)
-        frame = frame.assign(**_class_columns(fitted, codes, probabilities, "probability", "p"))
+        probabilities = on_table(model, Scorer.probabilities, table, **batch)
+        frame = frame.assign(**_class_columns(model, answers, probabilities, "probability", "p"))
     frame["unfamiliarity"] = unfamiliarity
     problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
     unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
@@ -41,9 +44,9 @@ def cube_verdicts(
 
     ``prediction`` saves computing a pixel model's map again.
     """
-    fitted = maps.fitted
-    if not fitted.recipe.per_pixel and (table := maps.spectra(progress)) is not None:
-        return table_verdicts(fitted, table, batch=maps.batch)
+    model = maps.model
+    if not model.recipe.per_pixel and (table := maps.spectra(progress)) is not None:
+        return table_verdicts(model, table, batch=maps.batch)
     numbers = maps.objects(progress)
     ys, xs = np.nonzero(numbers)
     owner, count = numbers[ys, xs] - 1, int(numbers.max())
@@ -51,26 +54,26 @@ def cube_verdicts(
     if prediction is None:
         prediction = compute(maps.prediction(), progress=progress, what="Classifying")
     values = prediction[ys, xs]
-    if fitted.is_regression:
+    if model.is_regression:
         frame["verdict"] = pd.Series(values).groupby(owner).mean()
         known = frame["verdict"].notna().to_numpy()
     else:
         votes = np.transpose(
-            [np.bincount(owner[values == v], None, count) for v in fitted.legend.values]
+            [np.bincount(owner[values == v], None, count) for v in model.legend.values]
         )
         known = votes.any(axis=1)
         shares = votes / np.where(known, votes.sum(axis=1), np.nan)[:, None]
         codes = np.where(known, votes.argmax(axis=1), NO_CLASS)
-        frame = frame.assign(**_class_columns(fitted, codes, shares, "share", "share"))
+        frame = frame.assign(**_class_columns(model, codes, shares, "share", "share"))
     frame["problem"] = np.where(known, "", "none of its pixels could be classified")
     return frame
 
 
 def _class_columns(
-    fitted: Fitted, codes: Indices, weights: Floats, chosen: str, each: str
+    model: "Model", codes: Indices, weights: Floats, chosen: str, each: str
 ) -> dict[str, Array]:
     """Return the verdict, its weight as the column ``chosen``, and ``each(class)`` for all."""
-    names = fitted.legend.names
+    names = model.legend.names
     return {
         "verdict": np.array([*names, ""])[codes],
         chosen: np.where(codes == NO_CLASS, np.nan, weights[np.arange(len(codes)), codes]),

@@ -17,7 +17,7 @@ from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.designs import Transfer
-from napari_hsi.learn.evaluation.result import Evaluation
+from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
@@ -98,7 +98,7 @@ def _of_evaluation(result: Evaluation) -> Captioned:
     yield from _of_predictions(result)
     if len(result.fold_scores) > 1:
         yield "fold-scores", "Each dot is one held-out fold.", fold_scores(result)
-    if result.samples.is_regression:
+    if not isinstance(result, ClassEvaluation):
         return
     caption = "Whether the probabilities can be believed: below the diagonal, they are too sure."
     yield "reliability", caption, reliability(result)
@@ -110,12 +110,12 @@ def _of_evaluation(result: Evaluation) -> Captioned:
 
 def _means_caption(samples: Dataset) -> str:
     return "The mean spectrum of each class" + (
-        " (shaded: ± 1 SD)" if len(samples.classes) <= MOST_SHADED else ""
+        " (shaded: ± 1 SD)" if len(samples.legend.names) <= MOST_SHADED else ""
     )
 
 
 def _of_predictions(result: Evaluation, of: str = "") -> Captioned:
-    if result.samples.is_regression:
+    if not isinstance(result, ClassEvaluation):
         caption = f"Held-out predictions{of}. On the line they equal the measured value."
         yield "predicted-against-measured", caption, predicted_against_measured(result)
         return
@@ -142,7 +142,7 @@ def _of_selection(result: BandSelection) -> Captioned:
     if result.frequency is not None:
         caption = "The search was repeated in each fold. Neighbouring bands often trade places."
         yield "band-frequency", caption, band_frequency(result)
-    if 0 < len(result.samples.classes) <= MOST_CLASSES:
+    if 0 < len(result.samples.legend.names) <= MOST_CLASSES:
         means = class_means(result.samples, bands=result.wavelengths)
         yield "class-means", f"{_means_caption(result.samples)}, and the selected bands.", means
     if result.evaluation is not None and not result.optimistic:

@@ -13,9 +13,9 @@ from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import chunks_of, source_of
 from napari_hsi.core.sampling import grid_indices, read_pixels, sample_source, spread_bands
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.spectra.flat_field import CalibratedSource
@@ -72,16 +72,16 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
         return CubeCheck(0.0, 0.0, None, masked, EMPTY, (f"Nothing was classified: {cause}",))
     drawn = np.random.default_rng(0).choice(len(indices), min(SAMPLE_SIZE, len(indices)), False)
     ys, xs = np.divmod(indices[np.sort(drawn)], prediction.shape[1])
-    fitted, table = maps.fitted, None if maps.fitted.recipe.per_pixel else maps.spectra()
+    model, table = maps.model, None if maps.model.recipe.per_pixel else maps.spectra()
     rows = read_pixels(maps.cube, ys, xs, maps.scorer.bands) if table is None else np.empty(0)
 
     def run(method: Method) -> Floats:
         if table is None:
             return method(maps.scorer, rows)
-        return on_table(fitted, method, table, batch=maps.batch)
+        return on_table(model, method, table, batch=maps.batch)
 
     shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1), "doubtful": 0.0}
-    if not fitted.is_regression:
+    if not model.is_regression:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
     if (saturated := _saturated(maps.cube, examined, ys, xs)) is not None:
         shares["saturated"] = saturated
@@ -98,15 +98,15 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
         masked,
         max(excess.values()),
         tuple(reasons),
-        value_limits(prediction) if fitted.is_regression else None,
+        value_limits(prediction) if model.is_regression else None,
     )
 
 
 def _examined(maps: CubeMaps, prediction: Array) -> Flags:
     """Mark what the model looked at, including what it left unclassified as unfamiliar."""
-    recipe = maps.fitted.recipe
+    recipe = maps.model.recipe
     if not recipe.decision.leave_unfamiliar:
-        return np.isfinite(prediction) if maps.fitted.is_regression else prediction != 0
+        return np.isfinite(prediction) if maps.model.is_regression else prediction != 0
     if not recipe.per_pixel:
         return maps.objects() != 0
     return np.ones(prediction.shape, bool) if maps.mask is None else compute(maps.mask)

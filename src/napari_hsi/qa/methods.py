@@ -11,10 +11,10 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.table import columns_of
-from napari_hsi.core.wording import bands_phrase, counted, listed
-from napari_hsi.predict.fitted import Fitted
+from napari_hsi.core.wording import bands_phrase, counted, in_sentence, listed
+from napari_hsi.extraction.record import Extraction
+from napari_hsi.predict.model import Model
 from napari_hsi.qa import methods_phrases as phrases
-from napari_hsi.qa.formatting import in_sentence
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
@@ -55,7 +55,7 @@ def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> st
     A result is anything that ``save_report`` takes. A model may come with the ``evaluation`` of
     its recipe. The camera and the samples are for you to add. Versions are those installed now.
     """
-    model = source if isinstance(source, Fitted) else None
+    model = source if isinstance(source, Model) else None
     samples = None if evaluation is None else evaluation.samples
     before, after = list[str](), list[str]()
     # Told apart by their fields: a batch's report must not import the training code.
@@ -77,7 +77,7 @@ def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> st
     return " ".join([*sentences, _software(recipe)])
 
 
-def _data(model: Fitted | None, samples: "Dataset | None") -> Iterator[str]:
+def _data(model: Model | None, samples: "Dataset | None") -> Iterator[str]:
     if samples is not None:
         axis, legend, cubes = Axis.of(samples.table), samples.legend, samples.column("cube")
         origin = "" if cubes is None else f" from {counted(len(set(cubes.tolist())), 'image')}"
@@ -107,7 +107,8 @@ def _comparing(result: "Comparison") -> str:
     which = f" ({listed(names)})" if len(names) <= _MOST_NAMED else ""
     return (
         f"We compared {counted(len(names), 'candidate')}{which} and the "
-        f"{result.baseline_name[1:-1]} on identical folds by {in_sentence(result.main_score)}; "
+        f"{result.baseline.target.baseline_name} on identical folds by "
+        f"{in_sentence(result.main_score)}; "
         f"the best, {result.best}, is described here."
     )
 
@@ -146,15 +147,15 @@ def _selecting(result: "BandSelection") -> list[str]:
     return [f"The bands were selected{when} from {len(result.candidates)} by {how}.", honesty]
 
 
-def _recipe(recipe: Recipe, model: Fitted | None, samples: "Dataset | None") -> Iterator[str]:
+def _recipe(recipe: Recipe, model: Model | None, samples: "Dataset | None") -> Iterator[str]:
     """Describe each filled slot, in the order in which they act."""
     table = None if samples is None else samples.table
-    from_images = table is None or "extraction" in table.attrs
+    from_images = table is None or Extraction.of(table) is not None
     if samples is not None and model is None:
-        from napari_hsi.learn.fitting import completed
+        from napari_hsi.learn.fitting import complete_recipe
 
         # The mask and unit that count are those that made the table, if any did.
-        recipe = completed(recipe.replace(mask=None, cleanup=None, unit=None), samples)
+        recipe = complete_recipe(recipe.replace(mask=None, cleanup=None, unit=None), samples)
     if recipe.mask is not None and from_images:
         yield f"The sample was separated from the background {phrases.mask_phrase(recipe.mask)}."
         if recipe.cleanup is not None and (done := phrases.cleanup_phrases(recipe.cleanup)):
@@ -194,10 +195,8 @@ def _validation(evaluation: "Evaluation") -> Iterator[str]:
     yield f"Performance was estimated on held-out data ({evaluation.method})."
     if isinstance(evaluation.recipe.classifier, Auto):
         yield "The automatic choice of model was repeated on the training samples of each fold."
-    score = "R² and the root mean square error were"
-    if not evaluation.samples.is_regression:
-        score = "The macro-averaged F1 score was"
-    yield f"{score} calculated from all {held:,} held-out predictions together."
+    scores = listed(map(in_sentence, evaluation.target.headline_scores))
+    yield f"The scores ({scores}) were calculated from all {held:,} held-out predictions together."
 
 
 def _software(recipe: Recipe) -> str:
@@ -223,7 +222,7 @@ def _steps_sentence(subject: str, steps: tuple[Step, ...]) -> Iterator[str]:
         yield f"{subject} were {', '.join(others)}{' and then ' if others else ''}{last}."
 
 
-def _decision_sentences(recipe: Recipe, model: Fitted | None) -> Iterator[str]:
+def _decision_sentences(recipe: Recipe, model: Model | None) -> Iterator[str]:
     decision = recipe.decision
     if not recipe.classifier.is_regression:
         if decision.calibrate and (model is None or model.rule.temperature != 1):

@@ -136,6 +136,11 @@ def features_sentence(space: features.Features) -> str:
     return f"The features were {what}{', each standardised' if space.standardize else ''}."
 
 
+def classifier_name(model: Classifier) -> str:
+    """Name a classifier without its parameters."""
+    return _classifier(model)[0]
+
+
 def classifier_phrase(model: Classifier) -> str:
     """Name a classifier with its main parameters, and any others that are not at their default."""
     if isinstance(model, Estimator):
@@ -158,7 +163,7 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             detail = "Ledoit–Wolf shrinkage" if auto else f"shrinkage {model.shrinkage:g}"
             return "linear discriminant analysis", [detail], "shrinkage"
         case dense.PartialLeastSquares():
-            task = "regression" if model.is_regression else "discriminant analysis"
+            task = "regression" if isinstance(model, dense.Pls) else "discriminant analysis"
             count = f"up to {counted(model.n_components, 'latent variable')}"
             details = [count, "autoscaled" if model.scale else "mean-centred"]
             return f"partial least squares {task}", details, "n_components scale"
@@ -168,7 +173,9 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             return "logistic regression", [penalty, f"C = {model.C:g}"], "C l1_ratio"
         case dense.SupportVectors():
             name = (
-                "support vector regression" if model.is_regression else "a support vector machine"
+                "support vector regression"
+                if isinstance(model, dense.Svr)
+                else "a support vector machine"
             )
             details = [f"C = {model.C:g}"]
             if model.kernel != "linear":
@@ -182,7 +189,7 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             name = "kernel ridge classification with a radial basis function kernel"
             return name, [f"alpha = {model.alpha:g}", _gamma(model.gamma)], "alpha gamma"
         case MetricKernel():
-            task = "regression" if model.is_regression else "classification"
+            task = "regression" if model.regression else "classification"
             name = f"kernel ridge {task} with a radial basis function of Mahalanobis distances"
             details = [
                 f"shrinkage {model.shrinkage:g}",

@@ -44,7 +44,7 @@ def held_out_map(
     objects
         For a table of objects, the image of their numbers. Without it each is a dot at its centre.
     """
-    if evaluation.samples.is_regression:
+    if evaluation.target.is_regression:
         return drawn(evaluation, evaluation.predicted, cube_name, shape, objects, "held out")
     legend = evaluation.legend
     values = np.array([*legend.values, 0], legend.dtype)[evaluation.predicted]
@@ -58,7 +58,7 @@ def error_map(
 
     For regression the map holds the predicted minus the measured value.
     """
-    if evaluation.samples.is_regression:
+    if evaluation.target.is_regression:
         errors = evaluation.predicted - evaluation.truth
         return drawn(evaluation, errors, cube_name, shape, objects, "errors")
     outcome = np.where(evaluation.scored, 1 + (evaluation.predicted != evaluation.truth), 3)
@@ -78,12 +78,7 @@ def cell_samples(evaluation: "Evaluation", true: Any, predicted: Any) -> pd.Data
 
 def worst_samples(evaluation: "Evaluation", count: int = 20) -> pd.DataFrame:
     """Return the most confident mistakes, or for regression the largest errors."""
-    frame = evaluation.predictions
-    if evaluation.samples.is_regression:
-        frame = frame.assign(error=evaluation.predicted - evaluation.truth)
-        return frame.sort_values("error", key=np.abs, ascending=False, kind="stable").head(count)
-    wrong = frame[evaluation.scored & (evaluation.predicted != evaluation.truth)]
-    return wrong.sort_values("probability", ascending=False, kind="stable").head(count)
+    return evaluation.mistakes().head(count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +216,7 @@ def _legend(class_map: Any) -> Legend:
 
 
 def _index(evaluation: "Evaluation", name: Any) -> int:
-    if evaluation.samples.is_regression:
+    if evaluation.target.is_regression:
         raise DataError("A regression has no confusion matrix. Use worst_samples instead.")
     names = evaluation.legend.names
     if str(name) not in names:

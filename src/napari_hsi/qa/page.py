@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from napari_hsi.qa.formatting import decimals_for, number, title_of
+from napari_hsi.core.wording import title_of
+from napari_hsi.qa.formatting import decimals_for, number
 from napari_hsi.recipes.recipe import Recipe
 
 MAX_ROWS = 5000

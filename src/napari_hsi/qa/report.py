@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.typing import PathLike
-from napari_hsi.predict.fitted import Fitted
+from napari_hsi.predict.model import Model
 from napari_hsi.qa import batch_page
 from napari_hsi.qa.batch_page import BatchEntry
 from napari_hsi.qa.methods import methods_paragraph
@@ -40,7 +40,7 @@ def save_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
 def save_batch_report(
     path: PathLike,
     *,
-    model: Fitted,
+    model: Model,
     entries: Iterable[BatchEntry],
     evaluation: "Evaluation | None" = None,
     notes: Iterable[str] = (),
@@ -70,7 +70,7 @@ def save_batch_report(
         *details,
         methods(methods_paragraph(model, evaluation), model.recipe),
     ]
-    title = "Maps of predicted values" if model.is_regression else "Class maps"
+    title = "Class maps" if model.legend.names else "Maps of predicted values"
     return _write(Report(title, sections), target, notice)
 
 

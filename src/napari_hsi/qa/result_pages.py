@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.wording import listed
+from napari_hsi.core.wording import in_sentence, listed, score_text, title_of
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.designs import Transfer
-from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.qa.formatting import in_sentence, number, title_of
+from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation, ranked
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
 from napari_hsi.qa.page import Picture, Report, Section, Table, methods
@@ -45,17 +44,17 @@ def page_of(result: Any) -> Report:
 def headline(evaluation: Evaluation) -> Section:
     """Give the main scores, how they were held out, and what a shuffled split would claim."""
     scores, main = evaluation.scores, evaluation.main_score
-    names = ["r2", "rmse", "rpd"] if main == "r2" else [main, "accuracy", "miss_rate"]
-    tiles = {title_of(name): _score(name, scores[name]) for name in names if name in scores}
+    names = [*evaluation.target.headline_scores, "miss_rate"]
+    tiles = {title_of(name): score_text(name, scores[name]) for name in names if name in scores}
     text = f"From {evaluation.scored.sum():,} held-out predictions: {evaluation.method}."
     if len(folds := evaluation.fold_scores[main].dropna()) > 1:
         text += (
-            f" Between folds, {in_sentence(main)} ran from {folds.min():.2f} to {folds.max():.2f}"
-            f" (SD {folds.std():.2f})."
+            f" Between folds, {in_sentence(main)} ran from {score_text(main, folds.min())} to "
+            f"{score_text(main, folds.max())} (SD {score_text(main, folds.std())})."
         )
     texts = [text]
     if evaluation.shuffled is not None:
-        claimed = f"{evaluation.shuffled.scores[main]:.2f}"
+        claimed = score_text(main, evaluation.shuffled.scores[main])
         tiles["A shuffled split would claim"] = claimed
         texts.append(
             f"A shuffled split would have claimed {in_sentence(main)} {claimed}. It trains and "
@@ -67,17 +66,8 @@ def headline(evaluation: Evaluation) -> Section:
 
 def class_table(evaluation: Evaluation) -> Table:
     """Give the scores of each class, or for regression of each fold."""
-    if evaluation.samples.is_regression:
-        return Table.of(evaluation.fold_scores, "Each fold")
-    return Table.of(evaluation.per_class, "Each class", colors=evaluation.legend.colors)
-
-
-def confusion_table(evaluation: Evaluation) -> list[Table]:
-    """Give the confusion matrix, if there are classes."""
-    if evaluation.samples.is_regression:
-        return []
-    caption = "Confusion matrix: true classes down, predicted across"
-    return [Table.of(evaluation.confusion, caption, titles=False, folded=True)]
+    caption, frame = next(iter(evaluation.tables().items()))
+    return Table.of(frame, caption, colors=evaluation.legend.colors)
 
 
 def details(evaluation: Evaluation) -> list[Section]:
@@ -88,11 +78,12 @@ def details(evaluation: Evaluation) -> list[Section]:
     worst = worst_samples(evaluation)
     worst = worst[[name for name in _WHERE if name in worst]].set_axis(worst.index + 1)
     worst = worst.astype({name: str for name in ("cube", "group") if name in worst})
-    tables = [Table.of(scores, "All scores"), *confusion_table(evaluation)]
-    if not evaluation.samples.is_regression:
-        tables.insert(0, class_table(evaluation))
+    tables, what = [Table.of(scores, "All scores")], "largest errors"
+    if isinstance(evaluation, ClassEvaluation):
+        caption = "Confusion matrix: true classes down, predicted across"
+        matrix = Table.of(evaluation.confusion, caption, titles=False, folded=True)
+        tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
     if len(worst):
-        what = "largest errors" if evaluation.samples.is_regression else "most confident mistakes"
         tables.append(Table.of(worst, f"The {what}", folded=True))
     return [Section("Scores", tables=tables), _figures(evaluation)]
 
@@ -101,12 +92,10 @@ def comparison_summary(result: Comparison) -> Section:
     """Name the best candidate, beside the baseline and a table of all."""
     best, main = result.evaluations[result.best], result.main_score
     section = headline(best)
-    baseline = _score(main, result.baseline.scores[main])
-    tiles = {**section.tiles, f"{title_of(main)} of the {result.baseline_name[1:-1]}": baseline}
+    baseline = score_text(main, result.baseline.scores[main])
+    tiles = {**section.tiles, f"{title_of(main)} of the {best.target.baseline_name}": baseline}
     text = [f"The best of {len(result.evaluations)} candidates is {result.best}.", *section.text]
-    frame = result.table.drop(columns="problem").sort_values(
-        main, ascending=main == "rmse", kind="stable"
-    )
+    frame = ranked(result.table.drop(columns="problem"), main)
     frame = frame.rename(columns={"mean": "mean of folds", "sd": "SD of folds"})
     tables = [Table.of(frame, "All candidates, the best first")]
     return replace(section, text=text, tiles=tiles, notes=result.notes, tables=tables)
@@ -118,8 +107,8 @@ def selection_summary(result: BandSelection) -> Section:
     tiles["Camera bands needed"] = str(len(result.needed_wavelengths))
     if result.evaluation is not None and result.all_bands is not None:
         main, kind = result.evaluation.main_score, "Optimistic" if result.optimistic else "Held-out"
-        tiles[f"{kind} {result.score_name}"] = _score(main, result.evaluation.scores[main])
-        tiles["With all bands"] = _score(main, result.all_bands.scores[main])
+        tiles[f"{kind} {result.score_name}"] = score_text(main, result.evaluation.scores[main])
+        tiles["With all bands"] = score_text(main, result.all_bands.scores[main])
     bands = listed(result.wavelengths.round(1).tolist())
     bands = f"bands {bands}" if result.candidates.wavelengths is None else f"{bands} nm"
     section = Section("Selected bands", [result.summary()], tiles, result.notes)
@@ -167,7 +156,3 @@ def _figures(result: Any) -> Section:
         for _, caption, figure in captioned_figures(result)
     ]
     return Section("Figures", pictures=sorted(pictures, key=lambda picture: picture.wide))
-
-
-def _score(name: str, value: float) -> str:
-    return f"{value:.3g}" if name == "rmse" else number(value, 2)

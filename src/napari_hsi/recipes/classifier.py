@@ -15,7 +15,7 @@ class Classifier(Settings):
     @property
     def is_regression(self) -> bool:
         """Whether it predicts a measured value rather than a class."""
-        return False
+        return getattr(self, "regression", False)
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,6 @@ class Auto(Classifier):
 
     name: ClassVar[str] = "auto"
     regression: bool = option(False, "Predict a measured value, such as sugar, instead of a class")
-
-    @property
-    def is_regression(self) -> bool:
-        return self.regression
 
 
 @dataclass(frozen=True)
@@ -45,10 +41,6 @@ class Estimator(Classifier):
         from sklearn.base import is_regressor
 
         return cls(" ".join(repr(estimator).split()), is_regressor(estimator), estimator)
-
-    @property
-    def is_regression(self) -> bool:
-        return self.regression
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "description": self.description, "regression": self.regression}

@@ -43,10 +43,7 @@ class Pls(PartialLeastSquares):
     """Partial least squares regression of a measured value."""
 
     name: ClassVar[str] = "pls"
-
-    @property
-    def is_regression(self) -> bool:
-        return True
+    regression: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
@@ -103,14 +100,11 @@ class Svr(SupportVectors):
     """Support vector regression. The values are standardised inside, so any unit will do."""
 
     name: ClassVar[str] = "svr"
+    regression: ClassVar[bool] = True
     C: float = option(10.0, C_HELP, min=1e-12, max=1e12)
     epsilon: float = option(
         0.1, "Errors smaller than this many deviations of the value cost nothing.", min=0, max=10
     )
-
-    @property
-    def is_regression(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)

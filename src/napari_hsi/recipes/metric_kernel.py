@@ -33,7 +33,3 @@ class MetricKernel(Classifier):
     def check(self) -> None:
         if self.regression and self.class_weight:
             raise RecipeError(f"{self.name}: class_weight is for classes, not for regression.")
-
-    @property
-    def is_regression(self) -> bool:
-        return self.regression

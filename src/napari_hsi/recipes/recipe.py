@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from importlib import resources
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeAlias
 
 import tomli_w
 
@@ -15,13 +15,7 @@ from napari_hsi.core.files import write_text
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
-from napari_hsi.recipes import (  # noqa: F401 (they join the family of classifiers)
-    committee,
-    dense_classifiers,
-    metric_kernel,
-    tree_classifiers,
-)
-from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.classifiers import Auto, Classifier, Estimator
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.regions.cleanup import Cleanup
 from napari_hsi.regions.context import Context
@@ -157,7 +151,18 @@ class Recipe(Settings):
         return " > ".join(words + (["spatial context"] if self.context is not None else []))
 
 
-def as_recipe(given: Any) -> Recipe:
+class Fittable(Protocol):
+    """A scikit-learn estimator."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        """Learn from rows and their targets."""
+
+
+RecipeLike: TypeAlias = Recipe | Classifier | Mapping[str, Any] | Fittable | PathLike | None
+"""A recipe, the name of a preset or classifier, a TOML file, a classifier or an estimator."""
+
+
+def as_recipe(given: RecipeLike) -> Recipe:
     """Accept a recipe, a path, a preset, a classifier, an estimator, or None for ``auto``."""
     if isinstance(given, Recipe):
         return given

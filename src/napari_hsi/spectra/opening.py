@@ -9,30 +9,15 @@ from typing import Any
 import xarray as xr
 
 from napari_hsi.core.errors import RecipeError
-from napari_hsi.core.kinds import Kind
-from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.settings import Settings
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.spectra.calibration import open_scan
+from napari_hsi_options import OpeningOptions
 
 
 @dataclass(frozen=True)
-class Opening(Settings):
+class Opening(OpeningOptions, Settings):
     """How a file becomes a cube. Calibration is one of these settings, so it happens once."""
-
-    calibrate: bool = option(True, "Turn counts into reflectance, where there is a white reference")
-    kind: Kind | None = option(None, "What the values are, where the file does not say")
-    white: str | None = option(None, "Empty: found beside the scan")
-    dark: str | None = option(None, "Empty: found beside the scan")
-    white_region: tuple[int, int, int, int] | None = option(
-        None, "top, bottom, left, right of a white panel, in pixels", min=0
-    )
-    white_reflectance: str | None = option(None, "The panel's, as 0.5, or its certificate's file")
-    wavelengths: str | None = option(None, "450-870, a list or a file, in nm")
-    scale: float | None = option(None, "What means 100%, as 10000", min=0)
-    pixel_size_mm: tuple[float, float] | None = option(
-        None, "height, width: 0.49, 0.16", min=1e-6, max=1e7
-    )
-    variable: str | None = option(None, "Which array, in a file that holds several")
 
     def check(self) -> None:
         if self.white is not None and self.white_region is not None:

@@ -5,7 +5,6 @@ import typer
 from typer import Argument, Option
 
 from napari_hsi_cli.options import CubeOptions, Pattern, Scheduler, Sheet, is_table_file
-from napari_hsi_cli.outputs import MixedBatch
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 
@@ -25,7 +24,12 @@ def run(
     resample: Annotated[
         bool, Option("--resample", help="Resample cubes from another camera to the model's bands.")
     ] = False,
-    mixed_batch: MixedBatch = False,
+    mixed_batch: Annotated[
+        bool,
+        Option(
+            "--mixed-batch", help="Tables: scale each new day by its own spectra, a mix of classes."
+        ),
+    ] = False,
     workers: Annotated[int | None, Option(min=1, help="Cores to use; by default all.")] = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -1,11 +1,11 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from napari_hsi_cli.options import Folds, Inputs, SampleOptions, is_table_file
+from napari_hsi_cli.options import Inputs, SampleOptions, is_table_file
 from napari_hsi_cli.outputs import (
-    MixedBatch,
     Positive,
     ReportOptions,
     check_frame_name,
@@ -14,6 +14,7 @@ from napari_hsi_cli.outputs import (
     write_frame,
 )
 from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say, show
+from napari_hsi_options import ValidationOptions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 def run(
     inputs: Inputs,
     samples: SampleOptions,
+    validation: ValidationOptions,
     reports: ReportOptions,
     recipe: Annotated[
         list[str] | None,
@@ -43,12 +45,10 @@ def run(
     feature_grid: Annotated[
         bool, Option("--feature-grid", help="Try each of the four feature spaces.")
     ] = False,
-    folds: Folds = 5,
     share: Annotated[float, Option(help="Screen on this share of the samples, such as 0.1.")] = 1.0,
     repeats: Annotated[int, Option(help="Draw the share and the folds this many times.")] = 1,
     seed: Annotated[int | None, Option(help="Use this seed instead of the recipes'.")] = None,
     positive: Positive = None,
-    mixed_batch: MixedBatch = False,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="CSV", help="Write the table of scores.")
     ] = None,
@@ -85,12 +85,11 @@ def run(
         result = compare(
             candidates,
             table_for(first) if all(map(is_table_file, inputs)) else table_for,
-            folds=folds,
             share=share,
             repeats=repeats,
             cubes=(samples.open_cubes(inputs) or None) if in_context else None,
-            mixed_batch=mixed_batch,
             progress=progress,
+            **asdict(validation),
         )
     for table in made:  # one candidate's refusal does not stop the others
         protect([out, best, reports.report], table, samples)

@@ -16,7 +16,7 @@ def run(
         ),
     ],
     cubes: CubeOptions,
-    calibrate: Annotated[
+    reflectance: Annotated[
         bool, Option("--calibrate", help="Write reflectance, using the references beside the scan.")
     ] = False,
     index: Annotated[
@@ -49,23 +49,23 @@ def run(
     if is_table_file(source):
         from napari_hsi.io.tables.files import open_table, save_table
 
-        if calibrate or index:
+        if reflectance or index:
             raise DataError(f"--calibrate and --index are for cubes, but {source.name} is a table.")
         say(f"Wrote {save_table(open_table(source, label=label, **cubes.for_tables), target)}")
         return
-    if source.is_file() and not is_cube_file(source) and not (calibrate or index):
+    if source.is_file() and not is_cube_file(source) and not (reflectance or index):
         data = open_map(source)
     else:
         wanted = (
-            calibrate
+            reflectance
             or index
             or cubes.white
             or cubes.dark
             or cubes.white_region
             or cubes.white_reflectance
         )
-        data = replace(cubes, raw=cubes.raw or not wanted).open(source)
-        if calibrate and "references" not in data.attrs:
+        data = replace(cubes, calibrate=cubes.calibrate and bool(wanted)).open(source)
+        if reflectance and "references" not in data.attrs:
             data = data.hsi.calibrate()
         if index is not None:
             data = data.hsi.index(index)

@@ -1,12 +1,11 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions, is_table_file
+from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions, is_table_file
 from napari_hsi_cli.outputs import (
-    MixedBatch,
     Positive,
     ReportOptions,
     check_frame_name,
@@ -22,6 +21,7 @@ from napari_hsi_cli.terminal import (
     show,
     show_evaluation,
 )
+from napari_hsi_options import ScoringOptions
 
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation.designs import Transfer
@@ -33,10 +33,7 @@ def run(
     recipes: RecipeOptions,
     samples: SampleOptions,
     reports: ReportOptions,
-    folds: Folds = 5,
-    leak: Annotated[
-        bool, Option(help="Also show what a shuffled split would have claimed.")
-    ] = True,
+    scoring: ScoringOptions,
     positive: Positive = None,
     external: Annotated[
         list[Path] | None,
@@ -49,10 +46,6 @@ def run(
         Path | None,
         Option(metavar="FILE", help="Score this saved model on the inputs, with no training."),
     ] = None,
-    allow_overlap: Annotated[
-        bool,
-        Option("--allow-overlap", help="Score even if some test samples were trained on."),
-    ] = False,
     pairwise: Annotated[
         str | None,
         Option(
@@ -67,7 +60,6 @@ def run(
             help="Train on each crop or batch and score on each, as a grid of scores.",
         ),
     ] = None,
-    mixed_batch: MixedBatch = False,
     predictions: Annotated[
         Path | None, Option(metavar="CSV", help="Write each held-out prediction.")
     ] = None,
@@ -96,7 +88,8 @@ def run(
         tables = [table := samples.table(inputs, recipe, progress)]
         protect(outputs, table, samples, recipes.recipe, model)
         cubes = None if recipe.context is None else samples.open_cubes(external or inputs) or None
-        options: dict[str, Any] = {"cubes": cubes, "mixed_batch": mixed_batch}
+        options: dict[str, Any] = asdict(scoring) | {"cubes": cubes}
+        leak, allow_overlap = options.pop("leak"), options.pop("allow_overlap")
         result: Evaluation | Transfer
         if saved is not None:
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
@@ -110,11 +103,9 @@ def run(
         elif pairwise is not None:
             result = evaluate_pairwise(recipe, table, pairwise, progress=progress, **options)
         elif transfer is not None:
-            result = evaluate_transfer(
-                recipe, table, transfer, folds=folds, progress=progress, **options
-            )
+            result = evaluate_transfer(recipe, table, transfer, progress=progress, **options)
         else:
-            result = evaluate(recipe, table, folds=folds, leak=leak, progress=progress, **options)
+            result = evaluate(recipe, table, leak=leak, progress=progress, **options)
     if isinstance(result, Transfer):
         _show_transfer(result)
     else:
@@ -147,7 +138,7 @@ def _refuse_conflicts(
 
 def _show(evaluation: "Evaluation", *, rounds: bool) -> None:
     show_evaluation(evaluation)
-    if evaluation.samples.is_regression:
+    if not evaluation.legend.names:
         return
     say("\nShares of each true class:")
     show(evaluation.confusion_shares)

@@ -73,7 +73,7 @@ def _cube_facts(path: Path, options: CubeOptions) -> dict[str, object]:
     from napari_hsi.core.errors import HsiError
     from napari_hsi.core.kinds import kind_of
 
-    cube = replace(options, raw=True).open(path)
+    cube = replace(options, calibrate=False).open(path)
     try:
         references = options.open(path).attrs.get("references")
     except HsiError as error:

@@ -25,12 +25,16 @@ def run(
     napari-hsi train trays/ --recipe cuscuta --out model.hsi
     napari-hsi train spectra.csv --label Type --group tray
     """
+    from napari_hsi.extraction.record import Extraction
     from napari_hsi.learn.training import train
 
     recipe, output = recipes.load(), Output(out, "model.hsi", is_model)
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
         protect([output.path], table, samples, recipes.recipe)
+        if recipes.classifier and recipes.recipe in ("auto", "auto-regression") and not recipe.mask:
+            # Only the classifier was replaced, so the preset still takes its mask.
+            recipe = recipe.replace(mask=(Extraction.of(table) or Extraction()).fitting_mask)
         model = train(recipe, table, progress=progress)
     with output.naming():
         out = model.save(output.path)

@@ -1,20 +1,21 @@
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from napari_hsi_cli.options import Folds, Inputs, RecipeOptions, SampleOptions
-from napari_hsi_cli.outputs import MixedBatch, Output, check_frame_name, protect, write_frame
+from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.outputs import Output, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say
-
-SHOWN_TRIALS = 10
+from napari_hsi_options import ValidationOptions
 
 
 def run(
     inputs: Inputs,
     recipes: RecipeOptions,
     samples: SampleOptions,
+    validation: ValidationOptions,
     out: Annotated[
         Path | None,
         Option(
@@ -31,7 +32,6 @@ def run(
         ),
     ] = None,
     trials: Annotated[int | None, Option(help="How many points to try, by default 30.")] = None,
-    folds: Folds = 5,
     pairwise: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Choose by training on one data set and scoring another."),
@@ -46,7 +46,6 @@ def run(
     max_samples: Annotated[
         int | None, Option(min=0, help="Rows that the search uses, by default 20,000; 0 uses all.")
     ] = None,
-    mixed_batch: MixedBatch = False,
     trials_out: Annotated[Path | None, Option(metavar="CSV", help="Write every trial.")] = None,
 ) -> None:
     """Find a classifier's best parameters, and write them as a recipe.
@@ -65,7 +64,7 @@ def run(
     check_frame_name(trials_out)
     output = Output(out, "tuned.toml")
     shares = None if split is None else _shares(split)
-    options: dict[str, Any] = {} if trials is None else {"trials": trials}
+    options: dict[str, Any] = asdict(validation) | ({} if trials is None else {"trials": trials})
     options |= {} if max_samples is None else {"max_samples": max_samples or None}
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
@@ -79,17 +78,13 @@ def run(
             table,
             method=method,
             space=given,
-            folds=folds,
             pairwise=pairwise,
             outer=outer,
-            mixed_batch=mixed_batch,
             cubes=None if recipe.context is None else samples.open_cubes(inputs) or None,
             progress=progress,
             **options,
         )
-    name = result.score_name
-    ranked = result.trials.sort_values(name, ascending=name == "rmse", kind="stable")
-    top = ranked.drop(columns="problem").head(SHOWN_TRIALS)
+    (top,) = result.tables().values()
     say(top.to_string(na_rep="-", float_format="{:.4g}".format) + "\n")
     say(result.summary())
     note(*result.notes)

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.usefixtures("beside_the_sample_table")
 
 
 def test_evaluate_gives_the_librarys_score_and_the_leak(capsys):
-    assert run("evaluate", *TABLE, *LDA, "--positive", "host", "--predictions", "p.csv") == 0
+    assert (
+        run("evaluate", *TABLE, *LDA, "--positive", "host", "--leak", "--predictions", "p.csv") == 0
+    )
     printed = capsys.readouterr().out
     assert f"f1_macro {library_score(hsi.Recipe(classifier='lda')):.3f}" in printed
     assert "A shuffled split would have claimed" in printed

@@ -101,7 +101,7 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
     window.click(window.page("Train").main)
     page, recipe = window.page("Check"), window.state.project.recipe
     window.click(page.main)
-    score = hsi.evaluate(recipe, hsi.extract(paths, sugar, recipe), leak=True)
+    score = hsi.evaluate(recipe, hsi.extract(paths, sugar, recipe))
     assert page.verdict.sentence.text() == score.summary()
     sample = score.predictions.sort_values("true").iloc[-2]
     window.click_point(page.scatter, sample["true"], sample["predicted"])

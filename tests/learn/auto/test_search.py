@@ -11,12 +11,12 @@ from napari_hsi.core.progress import silent
 from napari_hsi.learn.auto import search
 from napari_hsi.learn.auto.candidates import Candidates, with_each
 from napari_hsi.learn.auto.folds import search_split
+from napari_hsi.learn.auto.leaderboard import Leaderboard
 from napari_hsi.learn.auto.search import choose_recipe
-from napari_hsi.learn.auto.trials import Trials
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import fit_model
-from napari_hsi.predict.fitted import Scorer
 from napari_hsi.predict.on_tables import on_table
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.spectra.steps import Absorbance, Snv
 
@@ -52,18 +52,20 @@ def rings(n):
 def test_what_is_scored_is_what_the_recipe_fits(regression):
     samples = Dataset.of(measured_table() if regression else hard_table(), regression=regression)
     candidates = Candidates(hsi.Recipe(classifier=Auto(regression)), samples)
-    trials = Trials(samples, search_split(samples, 3, 0), silent)
+    board = Leaderboard(samples, search_split(samples, 3, 0), silent)
     preparation = candidates.preparations()[4]
     recipes = with_each(preparation, candidates.linear() + candidates.kernels())
     recipes += candidates.unscaled(preparation) + candidates.challengers(preparation)
-    fold, results = trials.folds[0], trials.run(recipes)
+    fold, results = board.loop.split.folds[0], board.run(recipes)
     assert len(results) == len(recipes)
     for trial in results:
         model = fit_model(trial.recipe, samples[fold.train])
         expected = on_table(model, Scorer.scores, samples.table, rows=samples.rows[fold.test])
-        expected -= 0 if regression else expected.max(axis=1, keepdims=True)
+        found = trial.answers.scores[board.loop.fold == 0]
+        if not regression:
+            found, expected = (s - s.max(axis=1, keepdims=True) for s in (found, expected))
         tolerance = 2e-3 * np.abs(expected).max()
-        np.testing.assert_allclose(trial.scores[fold.test], expected, atol=tolerance)
+        np.testing.assert_allclose(found, expected, atol=tolerance)
 
 
 def test_shuffled_labels_score_at_chance():

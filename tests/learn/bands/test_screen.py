@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 from napari_hsi.learn.bands.screen import Screen
 from napari_hsi.learn.splits import Fold
+from napari_hsi.predict.target import Classes, Values
 
 N = 8000
 FOLD = Fold("1", np.arange(N // 2), np.arange(N // 2, N))
@@ -18,20 +19,22 @@ def test_it_gives_the_held_out_error_of_a_retrained_discriminant(subset):
     picked = rows[:, list(subset)]
     model = LinearDiscriminantAnalysis().fit(picked[FOLD.train], labels[FOLD.train])
     error = 1 - model.score(picked[FOLD.test], labels[FOLD.test])
-    assert -Screen(rows, labels, 2, (FOLD,))(subset) == pytest.approx(error, abs=0.015)
+    assert -Screen(rows, labels, Classes.encode(labels)[0], (FOLD,))(subset) == pytest.approx(
+        error, abs=0.015
+    )
 
 
 def test_it_gives_the_held_out_r2_of_a_retrained_regression():
     values, picked = NOISE @ [3, 0, 2, 0, 1, 1], NOISE[:, [0, 4]]
     model = LinearRegression().fit(picked[FOLD.train], values[FOLD.train])
     r2 = model.score(picked[FOLD.test], values[FOLD.test])
-    assert Screen(NOISE, values, 0, (FOLD,))((0, 4)) == pytest.approx(r2, abs=0.02)
+    assert Screen(NOISE, values, Values(), (FOLD,))((0, 4)) == pytest.approx(r2, abs=0.02)
 
 
 @pytest.mark.parametrize("order", [Screen.forward_order, Screen.backward_order])
 def test_a_copy_of_a_band_falls_behind_weaker_bands(order):
     rows = np.column_stack([NOISE, NOISE[:, 0]])
-    found = order(Screen(rows, NOISE @ [5, 0, 2, 0, 1, 0], 0, (FOLD,)))
+    found = order(Screen(rows, NOISE @ [5, 0, 2, 0, 1, 0], Values(), (FOLD,)))
     assert found[0] in (0, 6)
     assert found[1:3].tolist() == [2, 4]
     assert sorted(found) == list(range(7))

@@ -9,9 +9,10 @@ import napari_hsi as hsi
 from napari_hsi.core.progress import silent
 from napari_hsi.learn.bands.searches import run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import SubsetScores
+from napari_hsi.learn.bands.subsets import SubsetScores
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.splits import find_groups
+from napari_hsi.learn.groups import find_groups
+from napari_hsi.learn.validation import Validation
 
 LDA = hsi.Recipe(classifier="lda")
 SMOOTHED = LDA.replace(pixel_steps=[{"name": "savgol", "window": 5, "order": 2}, "snv"])
@@ -46,7 +47,7 @@ def test_exactly_the_planted_bands_are_found(settings):
 def test_bands_for_a_measured_value(method):
     found = hsi.select_bands(hsi.Recipe(classifier="pls"), planted_values(), method=method, count=3)
     assert found.wavelengths.tolist() == PLANTED_NM
-    assert "R²" in found.summary()
+    assert "RMSE" in found.summary()
 
 
 def test_more_bands_than_samples():
@@ -182,9 +183,16 @@ def test_a_quarter_of_the_bands_hold_the_score_on_myrtle_rust(myrtle_rust):
 def test_a_fold_with_a_given_count_trains_nothing_to_pick_its_bands(method, monkeypatch):
     samples, search = Dataset.of(leaf_table()), BandSearch(method=method, count=4)
     first, second = (
-        SubsetScores(hsi.Recipe(classifier="lda"), samples, find_groups(samples), search, silent)
+        SubsetScores(
+            hsi.Recipe(classifier="lda"),
+            samples,
+            find_groups(samples),
+            search,
+            Validation(),
+            silent,
+        )
         for _ in range(2)
     )
     expected = run_search(first).subset
-    monkeypatch.delattr("napari_hsi.learn.bands.trials.evaluate_split")
+    monkeypatch.delattr("napari_hsi.learn.crossval.CrossValidation.predict_each")
     assert run_search(second, scored=False).subset == expected

@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 import xarray as xr
 from sklearn import metrics
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    PredefinedSplit,
+    cross_val_predict,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -36,6 +43,59 @@ def test_scores_equal_scikit_learn():
     assert {name: result.scores[name] for name in expected} == pytest.approx(expected)
     np.testing.assert_array_equal(result.confusion, metrics.confusion_matrix(truth, predicted))
     assert "4 folds, whole groups held out" in result.summary()
+
+
+@pytest.mark.parametrize("splitter", [GroupKFold(3), KFold(4, shuffle=True, random_state=0)])
+def test_a_splitter_gives_the_folds_of_scikit_learn(splitter):
+    table = leaf_table(effect=0.01)
+    result = hsi.evaluate(SVM, table, folds=splitter)
+    folds = (
+        list(GroupKFold(3).split(table, groups=table.group))
+        if isinstance(splitter, GroupKFold)
+        else splitter
+    )
+    pipeline = make_pipeline(StandardScaler(), SVC(C=10))
+    expected = cross_val_predict(pipeline, table.values, table.label.values, cv=folds)
+    assert result.predictions.sort_index()["predicted"].astype(int).tolist() == expected.tolist()
+    assert ("too high" in result.method) == isinstance(splitter, KFold)
+
+
+def test_a_splitter_counts_the_rows_that_are_left_out():
+    table = leaf_table()
+    table[3] = np.nan
+    result = hsi.evaluate(LDA, table, folds=PredefinedSplit(np.arange(120) // 60 - 1))
+    assert result.predictions.index.tolist() == list(range(60, 120))
+
+
+@pytest.mark.parametrize("cv", [GroupKFold(2), 2])
+def test_groups_reach_a_nested_search(cv):
+    search = GridSearchCV(SVC(), {"C": [1, 10]}, cv=cv)
+    table = leaf_table(effect=0.01)
+    found = hsi.train(make_pipeline(StandardScaler(), search), table).predictor.estimator[-1]
+    assert "Group" in type(found.cv).__name__
+    assert found.n_splits_ == 2
+
+
+@pytest.mark.parametrize("classifier", ["lda", "svm", "pls-da", "metric-kernel"])
+@pytest.mark.parametrize("decision", [{}, {"positive": 2, "threshold": 0.2}])
+def test_every_loop_gives_one_recipe_one_score(classifier, decision):
+    table = leaf_table(effect=0.006)
+    table = table[(table.label < 3) | (table.group < 2)]
+    recipe = hsi.Recipe(pixel_steps=["emsc"], classifier=classifier, decision=decision)
+    name, value = next(iter(vars(recipe.classifier).items()))
+    tuned = hsi.tune(recipe, table, method="grid", space={name: [value] * 2}, outer=False, folds=2)
+    expected = hsi.evaluate(recipe, table, folds=2).scores["f1_macro"]
+    assert expected < 1
+    assert tuned.optimistic_score == expected
+    assert hsi.compare([recipe], table, folds=2).table["f1_macro"].iloc[0] == expected
+
+
+def test_a_step_is_fitted_inside_each_fold():
+    table = leaf_table(groups=3)
+    result = hsi.evaluate(LDA.replace(pixel_steps=["snv", "emsc"]), table)
+    for fold, recipe in zip(result.split, result.fold_recipes, strict=True):
+        expected = table[fold.train].hsi.snv().mean("sample")
+        np.testing.assert_allclose(recipe.steps[1].reference, expected, atol=1e-5)
 
 
 def test_the_leak_is_shown():

@@ -9,8 +9,8 @@ from support.dense import fit, indian_pines, simulated_classes
 
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.learn.fit import kernel as kernel_fits
-from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT
 from napari_hsi.predict.linear import LinearPredictor
+from napari_hsi.predict.target import Classes
 from napari_hsi.recipes.dense_classifiers import KernelRidge, Svm, Svr
 
 KERNELS = ["linear", "rbf", "poly", "sigmoid"]
@@ -114,7 +114,7 @@ def test_kernel_ridge_equals_scikit_learn():
     peer = kernel_ridge.KernelRidge(alpha=0.1, kernel="rbf", gamma=0.02)
     expected = peer.fit(rows.astype(float), np.eye(3)[codes]).predict(rows.astype(float))
     scores = fit(KernelRidge(alpha=0.1, gamma=0.02), rows, codes).scores(rows)
-    np.testing.assert_allclose(scores / SCORE_PER_ONE_HOT, expected, atol=1e-3)
+    np.testing.assert_allclose(scores / Classes.score_gain, expected, atol=1e-3)
 
 
 def test_kernel_ridge_refuses_what_it_cannot_hold():

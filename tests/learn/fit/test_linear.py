@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from support.dense import fit, indian_pines, simulated_classes
 
 from napari_hsi.learn.fit import logistic_solvers
-from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT
+from napari_hsi.predict.target import Classes
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, Pls, PlsDa
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -59,7 +59,7 @@ def test_pls_equals_scikit_learn(scale):
     peer = PLSRegression(8, scale=scale, tol=1e-14, max_iter=10_000)
     expected = peer.fit(rows.astype(float), np.eye(5)[codes]).predict(rows.astype(float))
     scores = fit(PlsDa(8, scale), rows, codes).scores(rows)
-    np.testing.assert_allclose(scores / SCORE_PER_ONE_HOT, expected, atol=1e-3)
+    np.testing.assert_allclose(scores / Classes.score_gain, expected, atol=1e-3)
     values = 1e-6 * (codes + 3.0)
     expected = peer.fit(rows.astype(float), values).predict(rows.astype(float))
     np.testing.assert_allclose(fit(Pls(8, scale), rows, values).scores(rows)[:, 0], expected, 1e-4)

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
+from support.dense import training_data
 
 from napari_hsi.learn.fit import metric_kernel
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
-from napari_hsi.learn.fit.dense import SCORE_PER_ONE_HOT
+from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.learn.fit.scatter import WithinClassScatter
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
+from napari_hsi.predict.target import Classes
 from napari_hsi.recipes.metric_kernel import MetricKernel
 
 
@@ -21,7 +22,7 @@ def blobs(n, width=6, seed=0):
 @pytest.mark.parametrize("shrinkage", [0.5, 1e-3])
 def test_one_decomposition_gives_scikit_learns_discriminants(width, shrinkage):
     (rows, codes), (new, _) = blobs(50, width), blobs(20, width, seed=1)
-    ours = WithinClassScatter.of(TrainingData(rows, codes, 3)).discriminant(shrinkage).scores(new)
+    ours = WithinClassScatter.of(training_data(rows, codes, 3)).discriminant(shrinkage).scores(new)
     theirs = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(rows.astype(float), codes)
     expected = theirs.decision_function(new)
     np.testing.assert_allclose(np.diff(ours), np.diff(expected), atol=1e-3 * np.ptp(ours))
@@ -38,7 +39,7 @@ def test_it_is_kernel_ridge_on_whitened_features(class_weight):
     theirs = KernelRidge(0.1, kernel="rbf", gamma=0.7)
     theirs.fit(rows @ whitening, targets - targets.mean(axis=0), weights)
     settings = MetricKernel(0.2, gamma=0.7, alpha=0.1, class_weight=class_weight)
-    ours = fit_predictor(settings, TrainingData(rows, codes, 3)).scores(new) / SCORE_PER_ONE_HOT
+    ours = fit_predictor(settings, training_data(rows, codes, 3)).scores(new) / Classes.score_gain
     np.testing.assert_allclose(ours, theirs.predict(new @ whitening) + counts / 100, atol=1e-3)
 
 
@@ -49,14 +50,14 @@ def test_full_focus_is_kernel_ridge_on_the_discriminants():
     theirs = KernelRidge(0.1, kernel="rbf", gamma=gamma)
     theirs.fit(lda.transform(rows), targets - targets.mean(axis=0))
     settings = MetricKernel(focus=1, focus_shrinkage=1e-9, alpha=0.1)
-    ours = fit_predictor(settings, TrainingData(rows, codes, 3)).scores(new) / SCORE_PER_ONE_HOT
+    ours = fit_predictor(settings, training_data(rows, codes, 3)).scores(new) / Classes.score_gain
     expected = theirs.predict(lda.transform(new)) + targets.mean(axis=0)
     np.testing.assert_allclose(ours, expected, atol=1e-3)
 
 
 def test_centres_come_close_to_the_exact_model_of_a_value(monkeypatch):
     rows, new = blobs(900, 3)[0], blobs(100, 3, seed=1)[0]
-    problem = TrainingData(rows, 1000 + np.sin(rows[:, 0]) * 50, 0)
+    problem = training_data(rows, 1000 + np.sin(rows[:, 0]) * 50, 0)
     exact = fit_predictor(MetricKernel(regression=True), problem).scores(new)
     monkeypatch.setattr(metric_kernel, "MOST_SAMPLES", 850)
     small = fit_predictor(MetricKernel(n_components=200, regression=True), problem)
@@ -66,13 +67,13 @@ def test_centres_come_close_to_the_exact_model_of_a_value(monkeypatch):
 
 
 def test_rows_that_are_all_alike_give_the_commonest_class():
-    problem = TrainingData(np.ones((10, 4), "f4"), blobs(10)[1], 3)
+    problem = training_data(np.ones((10, 4), "f4"), blobs(10)[1], 3)
     assert (fit_predictor(MetricKernel(focus=0.5), problem).decide(problem.features) == 2).all()
 
 
 def test_saved_arrays_are_checked():
     rows, codes = blobs(40)
-    predictor = fit_predictor(MetricKernel(focus=0.5), TrainingData(rows, codes, 3))
+    predictor = fit_predictor(MetricKernel(focus=0.5), training_data(rows, codes, 3))
     arrays = predictor.arrays()
     loaded = MetricKernelPredictor.from_arrays(arrays)
     np.testing.assert_allclose(

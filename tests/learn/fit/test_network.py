@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 from sklearn.neural_network import MLPClassifier
-from support.dense import fit, indian_pines, simulated_classes
+from support.dense import fit, indian_pines, simulated_classes, training_data
 from support.progress import cancel_at
 
 from napari_hsi.core.errors import CancelledError
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 
 SMALL = NeuralNetwork((32, 16), learning_rate_init=2e-3)
@@ -90,7 +90,7 @@ def test_the_features_are_not_copied():
     rows, codes = simulated_classes(1000, 2, 100)
     settings = NeuralNetwork((8,), max_iter=1, batch_size=512)
     fit(settings, rows, codes)  # compiles
-    problem = TrainingData(np.tile(rows, (200, 1)), np.tile(codes, 200), 2)
+    problem = training_data(np.tile(rows, (200, 1)), np.tile(codes, 200), 2)
     tracemalloc.start()
     fit_predictor(settings, problem)
     peak = tracemalloc.get_traced_memory()[1]

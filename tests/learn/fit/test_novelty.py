@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from support.dense import training_data
 
 import napari_hsi as hsi
-from napari_hsi.learn.evaluation.scores import roc_auc
-from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.algorithms.scores import roc_auc
 from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.predict.novelty import Novelty
 from napari_hsi.samples.public import indian_pines
@@ -27,7 +27,7 @@ def test_with_few_features_it_is_the_mahalanobis_distance():
     rows, codes = material(600, 6, seed=0)
     means = np.array([rows[codes == code].mean(axis=0, dtype=float) for code in range(3)])
     precision = np.linalg.inv(np.cov((rows - means[codes]).T, ddof=3))
-    novelty = fit_novelty(TrainingData(rows, codes, 3))
+    novelty = fit_novelty(training_data(rows, codes, 3))
     expected = cdist(means, rows, "mahalanobis", VI=precision)
     for layout in (rows, np.asfortranarray(rows)):
         np.testing.assert_allclose(novelty.distances(layout), expected, rtol=5e-3)
@@ -37,7 +37,7 @@ def test_with_few_features_it_is_the_mahalanobis_distance():
     ("n", "width", "most"), [(15, 500, 0.1), (60, 2000, 0.05), (4000, 50, 0.04)]
 )
 def test_new_familiar_samples_pass(n, width, most):
-    novelty = fit_novelty(TrainingData(*material(n, width, seed=0), 3))
+    novelty = fit_novelty(training_data(*material(n, width, seed=0), 3))
     rows, codes = material(800, width, seed=1, classes=4)
     assert (novelty(rows[codes < 3]) > 1).mean() < most
     if n > 15:
@@ -49,9 +49,9 @@ def test_the_limit_holds_on_new_groups():
     groups = np.arange(600) // 100
     rows, codes = material(600, 100, seed=0, groups=groups)
     new, _ = material(600, 100, seed=1, groups=np.arange(600) // 10)
-    assert (fit_novelty(TrainingData(rows, codes, 3, groups))(new) > 1).mean() < 0.1
+    assert (fit_novelty(training_data(rows, codes, 3, groups))(new) > 1).mean() < 0.1
     shuffled = np.random.default_rng(0).permutation(600)
-    assert (fit_novelty(TrainingData(rows[shuffled], codes[shuffled], 3))(new) > 1).mean() > 0.9
+    assert (fit_novelty(training_data(rows[shuffled], codes[shuffled], 3))(new) > 1).mean() > 0.9
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
@@ -60,7 +60,7 @@ def test_the_limit_holds_on_new_groups():
 def test_tiny_and_constant_tables(n, width, n_classes, spread):
     rows, codes = material(n, width, seed=0, classes=2)
     novelty = Novelty.from_arrays(
-        fit_novelty(TrainingData(rows * spread, codes, n_classes)).arrays()
+        fit_novelty(training_data(rows * spread, codes, n_classes)).arrays()
     )
     assert (novelty(rows * spread) <= 1.0001).all()
     assert (novelty(np.full((1, width), 1e36, "f4")) > 1).all()
@@ -69,7 +69,7 @@ def test_tiny_and_constant_tables(n, width, n_classes, spread):
 
 @pytest.mark.parametrize("name", ["centre", "axes", "deviations", "means", "limits"])
 def test_saved_arrays_are_checked(name):
-    arrays = fit_novelty(TrainingData(*material(60, 20, seed=0), 3)).arrays()
+    arrays = fit_novelty(training_data(*material(60, 20, seed=0), 3)).arrays()
     damage = [arrays[name][1:], arrays[name] * np.nan, arrays[name].astype(int)]
     for array in damage + [arrays[name] * 0] * (name in ("deviations", "limits")):
         with pytest.raises(ValueError, match="array|limits"):  # noqa: RUF043

@@ -9,12 +9,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 from support.data import leaf_table
+from support.dense import training_data
 from support.trees import noisy_problem
 
 import napari_hsi as hsi
 from napari_hsi.core.errors import CancelledError, MissingDependencyError, RecipeError
 from napari_hsi.learn.fit import trees
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.tree_classifiers import DecisionTree, LightGbm, RandomForest, XgBoost
 
@@ -68,7 +69,7 @@ SAMPLING = {"subsample": 0.7, "colsample_bytree": 0.6, "max_bin": 20, "class_wei
 def test_settings_mean_what_they_do_in_the_library(classifier, n_classes, capfd):
     rows, codes = noisy_problem(0, n_classes)
     rows.flags.writeable = False
-    predictor = fit_predictor(classifier, TrainingData(rows, codes, n_classes, seed=3))
+    predictor = fit_predictor(classifier, training_data(rows, codes, n_classes, seed=3))
     assert capfd.readouterr() == ("", "")
     assert (predictor.n_features, predictor.n_outputs) == (6, n_classes)
     others, _ = noisy_problem(1, n_classes)
@@ -80,9 +81,9 @@ def test_settings_mean_what_they_do_in_the_library(classifier, n_classes, capfd)
 @each_kind
 def test_the_number_of_cores_does_not_change_the_model(classifier, monkeypatch):
     rows, codes = noisy_problem(0, 2)
-    alone = fit_predictor(classifier, TrainingData(rows, codes, 2))
+    alone = fit_predictor(classifier, training_data(rows, codes, 2))
     monkeypatch.setattr(trees, "CPU_COUNT", 2)
-    together = fit_predictor(classifier, TrainingData(rows, codes, 2))
+    together = fit_predictor(classifier, training_data(rows, codes, 2))
     np.testing.assert_allclose(together.scores(rows), alone.scores(rows), atol=1e-5)
 
 
@@ -90,7 +91,9 @@ def test_the_number_of_cores_does_not_change_the_model(classifier, monkeypatch):
 def test_progress_runs_to_the_end_and_can_cancel(classifier):
     rows, codes = noisy_problem(0, 3)
     reports = []
-    fit_predictor(classifier, TrainingData(rows, codes, 3, progress=lambda *at: reports.append(at)))
+    fit_predictor(
+        classifier, training_data(rows, codes, 3, progress=lambda *at: reports.append(at))
+    )
     counts = [done for done, _, _ in reports]
     assert counts == sorted(set(counts))
     assert (counts[0], counts[-1]) == (0, reports[0][1])
@@ -101,7 +104,7 @@ def test_progress_runs_to_the_end_and_can_cancel(classifier):
             raise CancelledError
 
     with pytest.raises(CancelledError):
-        fit_predictor(classifier, TrainingData(rows, codes, 3, progress=cancel))
+        fit_predictor(classifier, training_data(rows, codes, 3, progress=cancel))
 
 
 @each_kind
@@ -109,14 +112,16 @@ def test_progress_runs_to_the_end_and_can_cancel(classifier):
 def test_features_that_say_nothing_give_the_commonest_class(classifier, n_classes):
     codes = np.append(np.arange(n_classes), [1] * 5)
     rows = np.ones((len(codes), 1), np.float32)
-    assert (fit_predictor(classifier, TrainingData(rows, codes, n_classes)).decide(rows) == 1).all()
+    assert (
+        fit_predictor(classifier, training_data(rows, codes, n_classes)).decide(rows) == 1
+    ).all()
 
 
 def test_a_count_of_features_above_those_there_are_means_all():
     rows, codes = noisy_problem(0, 2)
     many, every = (
         fit_predictor(
-            RandomForest(n_estimators=2, max_features=count), TrainingData(rows, codes, 2)
+            RandomForest(n_estimators=2, max_features=count), training_data(rows, codes, 2)
         )
         for count in (50, 1.0)
     )
@@ -138,18 +143,18 @@ def test_a_count_of_features_above_those_there_are_means_all():
 def test_impossible_settings_are_recipe_errors(settings, message):
     with pytest.raises(RecipeError, match=message):
         fit_predictor(
-            Classifier.from_dict(settings), TrainingData(*noisy_problem(0, 2, n_samples=40), 2)
+            Classifier.from_dict(settings), training_data(*noisy_problem(0, 2, n_samples=40), 2)
         )
 
 
 def test_without_xgboost_the_install_line_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
     with pytest.raises(MissingDependencyError, match=r"\[xgboost\]"):
-        fit_predictor(XgBoost(), TrainingData(*noisy_problem(0, 2), 2))
+        fit_predictor(XgBoost(), training_data(*noisy_problem(0, 2), 2))
 
 
 def test_a_forest_takes_under_ten_bytes_a_split():
-    problem = TrainingData(*noisy_problem(0, 5, n_features=186), 5)
+    problem = training_data(*noisy_problem(0, 5, n_features=186), 5)
     arrays = fit_predictor(RandomForest(n_estimators=9), problem).arrays()
     assert sum(array.nbytes for array in arrays.values()) < 10 * len(arrays["thresholds"])
 
@@ -160,7 +165,7 @@ def test_a_failure_inside_lightgbm_names_the_settings(monkeypatch):
 
     monkeypatch.setattr(lightgbm, "train", fail)
     with pytest.raises(RecipeError, match=r"lightgbm\(min_child_weight=0"):
-        fit_predictor(LightGbm(min_child_weight=0), TrainingData(*noisy_problem(0, 2), 2))
+        fit_predictor(LightGbm(min_child_weight=0), training_data(*noisy_problem(0, 2), 2))
 
 
 def test_lightgbm_learns_from_a_small_table():

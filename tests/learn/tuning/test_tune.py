@@ -9,8 +9,8 @@ from support.data import leaf_table, table_of
 
 import napari_hsi as hsi
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.splits import cross_validation
-from napari_hsi.learn.tuning import judge
+from napari_hsi.learn.fit import svm_grid
+from napari_hsi.learn.splits import make_folds
 
 SVM = hsi.Recipe(scaling="standard", classifier="svm")
 LDA = hsi.Recipe(classifier="lda")
@@ -24,7 +24,7 @@ def grid(recipe, table, space=None, **options):
 def test_the_svm_grid_equals_grid_search_cv(classes):
     table = leaf_table(n=151, classes=classes, effect=0.01)
     space = {"C": [0.1, 1, 10, 1000], "gamma": ["scale", 0.05], "kernel": ["rbf", "poly", "linear"]}
-    folds = [(fold.train, fold.test) for fold in cross_validation(Dataset.of(table), folds=3)]
+    folds = [(fold.train, fold.test) for fold in make_folds(Dataset.of(table), folds=3)]
     peer = GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {f"svc__{name}": values for name, values in space.items()},
@@ -39,7 +39,7 @@ def test_shared_kernels_give_what_separate_fits_give(monkeypatch):
     table = leaf_table(n=100, effect=0.01)
     space = {"C": [1, 30, 1e4], "kernel": ["rbf", "sigmoid"], "class_weight": [None, "balanced"]}
     shared = grid(SVM, table, space).trials
-    monkeypatch.setattr(judge, "MOST_VALUES", 0)
+    monkeypatch.setattr(svm_grid, "MOST_SAMPLES", 0)
     np.testing.assert_allclose(shared["f1_macro"], grid(SVM, table, space).trials["f1_macro"])
 
 

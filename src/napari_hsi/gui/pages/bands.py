@@ -11,7 +11,6 @@ from qtpy.QtWidgets import QWidget
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.banding import VALIDATIONS, Selected
 from napari_hsi.gui.state.curves import PlotLine
-from napari_hsi.gui.state.holdout import as_earned
 from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.study import STALE
 from napari_hsi.gui.widgets.basics import Choice, column, form, label, row, tell
@@ -19,6 +18,7 @@ from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.plot import Plot
 from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.verdict import Verdict
+from napari_hsi.project.scoring import as_earned
 from napari_hsi.project.training_set import what_training_needs
 
 LINE = "#2e96d7"

@@ -7,7 +7,6 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.checking import VIEWS
-from napari_hsi.gui.state.holdout import SCHEMES, idle_settings
 from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row, tell
 from napari_hsi.gui.widgets.comparing import Comparing
 from napari_hsi.gui.widgets.confusion import Confusion
@@ -16,6 +15,7 @@ from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.scatter import ScatterPlot
 from napari_hsi.gui.widgets.verdict import Verdict
+from napari_hsi.project.scoring import SCHEMES, idle_settings
 from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
 
 NEXT = {
@@ -99,7 +99,7 @@ class CheckPage(Page):
     def _show_score(self) -> None:
         checking, score = self.state.checking, self.state.checking.score.value
         evaluation = None if score is None else score.evaluation
-        values = evaluation is not None and evaluation.samples.is_regression
+        values = evaluation is not None and evaluation.samples.target.is_regression
         self.verdict.setVisible(evaluation is not None)
         self.save.setVisible(evaluation is not None)
         self.matrix.setVisible(evaluation is not None and not values)

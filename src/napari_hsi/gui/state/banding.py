@@ -1,6 +1,6 @@
 """The search for fewer bands, and how much the model relies on each."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,11 @@ VALIDATIONS = {
     "once": "cross-validated (optimistic)",
     "none": "the search's own (optimistic)",
 }
-_HEADS = {"genetic": "Genetic:", "elbow": "Elbow:", "lobo-rfe": "LOBO:"}
+_OWN_SETTINGS = {
+    "genetic": ("stop", "generations", "population", "screen"),
+    "elbow": ("order",),
+    "lobo-rfe": ("block_size",),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +68,9 @@ class Banding:
 
     @property
     def idle_settings(self) -> list[str]:
-        """The settings of the other methods, which their help names."""
-        others = tuple(word for method, word in _HEADS.items() if method != self.search.method)
-        return [
-            spec.name for spec in fields(BandSearch) if spec.metadata["help"].startswith(others)
-        ]
+        """The settings of the other methods."""
+        others = (own for method, own in _OWN_SETTINGS.items() if method != self.search.method)
+        return [name for own in others for name in own]
 
     def find(self) -> None:
         """Search for few bands that score as all do."""
@@ -125,7 +127,7 @@ def _explain(model: Model, project: Project, progress: Progress) -> Explained:
 
 
 def _means(samples: "Dataset") -> list[PlotLine]:
-    if samples.is_regression:
+    if samples.target.is_regression:
         codes = samples.targets > np.median(samples.targets)
         styles = [("low values", "#56b4e9"), ("high values", "#e69f00")]
     else:

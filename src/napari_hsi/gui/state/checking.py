@@ -14,12 +14,12 @@ from napari_hsi.gui.state.curves import Curves, PlotLine
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.findings import Finding
-from napari_hsi.gui.state.holdout import Holdout, Score, score
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.project_state import ProjectState, Spot
 from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.gui.state.tasks import Work
+from napari_hsi.project.scoring import Holdout, Score, score
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
 
 if TYPE_CHECKING:

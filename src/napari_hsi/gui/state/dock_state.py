@@ -3,7 +3,6 @@
 from napari_hsi.gui.state.banding import Banding
 from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
-from napari_hsi.gui.state.designs import Outcome
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.picture import CubePicture
@@ -11,6 +10,7 @@ from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.running import Running
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.study import Study
+from napari_hsi.project.studies import Outcome
 
 
 class DockState(ProjectState):

@@ -93,7 +93,7 @@ def of_score(
     if view == "held out":
         return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
     image = overlays.error_map(evaluation, name, cube, objects=objects)
-    note = "Predicted minus measured." if evaluation.samples.is_regression else ""
+    note = "" if evaluation.legend.names else "Predicted minus measured."
     return Finding.of(view, image, note, signed=evaluation.predicted - evaluation.truth)
 
 

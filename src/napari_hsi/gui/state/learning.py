@@ -26,7 +26,7 @@ from napari_hsi.predict.model import Model, load_model
 from napari_hsi.project.project import Project, SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
-from napari_hsi.qa.methods_phrases import classifier_phrase
+from napari_hsi.qa.methods_phrases import classifier_name
 from napari_hsi.recipes.recipe import Recipe
 
 KEPT = "To get your earlier recipe back, choose Load / save > Back to my own recipe, on Train."
@@ -279,8 +279,8 @@ class Learning:
 def _in_words(model: Model) -> str:
     recipe = model.recipe
     unit = "pixel" if recipe.per_pixel or recipe.unit is None else recipe.unit.name
-    answer = "a value" if model.is_regression else f"one of {len(model.classes)} classes"
-    method = classifier_phrase(recipe.classifier).partition(" (")[0]
+    answer = f"one of {len(model.classes)} classes" if model.legend.names else "a value"
+    method = classifier_name(recipe.classifier)
     return f"The model gives each {unit} {answer}, by {method}."
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
-import xarray as xr
 from psygnal import Signal
 
 from napari_hsi.core.errors import DataError
@@ -81,10 +80,3 @@ class Study(Generic[T]):
     def _forget(self) -> None:
         self.value = None
         self.changed.emit()
-
-
-def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:
-    """Return the labelled cubes if the recipe has spatial context, which is scored on them."""
-    if project.recipe.context is None and not needed:
-        return None
-    return {entry.name: entry.open() for entry in project.labelled()}

@@ -6,8 +6,6 @@ from typing import Any
 from qtpy.QtWidgets import QHeaderView, QPlainTextEdit, QWidget
 
 from napari_hsi.core.errors import DataError, HsiError
-from napari_hsi.gui.state import designs
-from napari_hsi.gui.state.designs import BETWEEN_SETS, DESIGNS, TUNINGS, Effort, Outcome, Request
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.widgets import dialogs
@@ -17,6 +15,8 @@ from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.learn.comparison.candidates import as_candidates
+from napari_hsi.project import studies
+from napari_hsi.project.studies import BETWEEN_SETS, DESIGNS, TUNINGS, Effort, Outcome, Request
 
 HOW_TO_TYPE = "What to try. Write values as 1, 10; a range as 5..50; by ratio as 0.1..100:log."
 
@@ -54,7 +54,7 @@ class Comparing(QWidget):
         self.tuning.setVisible(design in TUNINGS)
         if design in TUNINGS:
             self._show_tuning()
-        self.effort.hide_fields(designs.idle_settings(design))
+        self.effort.hide_fields(studies.idle_settings(design))
         self.start.setEnabled(self.state.learning.can_train and not study.is_busy)
         self.found.setVisible(study.value is not None)
         if (outcome := study.value) is not None:
@@ -75,7 +75,7 @@ class Comparing(QWidget):
         if self._ranges_of != (self.design.value, classifier.name):
             self._ranges_of = self.design.value, classifier.name
             try:
-                self.ranges.setPlainText(designs.usual_ranges(classifier, self.design.value))
+                self.ranges.setPlainText(studies.usual_ranges(classifier, self.design.value))
                 self.hint.setText(HOW_TO_TYPE)
             except HsiError as error:
                 self.ranges.clear()
@@ -106,7 +106,7 @@ class Comparing(QWidget):
             details["recipes"] = as_candidates(paths)
         effort: Any = self.effort.value()
         request = Request(design, effort, self.state.checking.holdout, **details)
-        self.state.design.start(partial(designs.run_design, request), request.sets)
+        self.state.design.start(partial(studies.run_design, request), request.sets)
 
     def _use(self) -> None:
         outcome = self._need_outcome()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import Field, fields, replace
 from typing import Any, get_args, get_origin
 
 from magicgui import widgets
@@ -21,11 +21,6 @@ NONE = "none"
 ADD = "add a step…"
 EMPTY = {"unit": "each pixel (default)", "bands": "all good bands", "features": "the spectrum"}
 """What an empty slot amounts to."""
-CAPTIONS = {
-    "pixel_size_mm": "pixel size, mm",
-    "shares": "shares, %",
-    "mixed_batch": "scale by own day",
-}
 
 
 class _Form(QWidget):
@@ -34,6 +29,7 @@ class _Form(QWidget):
     def __init__(self, changed: Changed) -> None:
         super().__init__()
         self._changed, self.problem = changed, problem_label()
+        self._captions: dict[str, str] = {}
         self.problem.hide()
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(0, 0, 0, 0)
@@ -53,7 +49,7 @@ class _Form(QWidget):
         try:
             self._changed(make())
         except HsiError as error:
-            self.problem.setText(_in_captions(str(error)))
+            self.problem.setText(_in_captions(str(error), self._captions))
             self.problem.show()
             return False
         self.problem.hide()
@@ -67,12 +63,13 @@ class SettingsForm(_Form):
         super().__init__(changed)
         self.kind: Any = type(settings)
         self._shown, self._loading = settings, False
+        captions = self._captions = {spec.name: _caption(spec) for spec in fields(settings)}
         self.widgets = {
             spec.name: self._widget(spec)
             for spec in fields(settings)
             if not spec.metadata.get("learned")
         }
-        self._rows = form({caption(name): w.native for name, w in self.widgets.items()})
+        self._rows = form({captions[name]: w.native for name, w in self.widgets.items()})
         self._append(self._rows)
         self._load(settings)
 
@@ -220,18 +217,18 @@ class RecipeForm(QWidget):
             widget.show_value(getattr(recipe, slot))
 
 
-def caption(name: str) -> str:
-    """Return a field's name in words."""
-    return CAPTIONS.get(name, name.replace("_", " "))
+def _caption(spec: Field[Any]) -> str:
+    return spec.metadata.get("caption") or spec.name.replace("_", " ")
 
 
-def _in_captions(message: str) -> str:
+def _in_captions(message: str, captions: Mapping[str, str]) -> str:
     """Return a message about settings with their names as the form has them. Quotes stay."""
-    return re.sub(r"'[^']*'|\b[a-z]+(?:_[a-z]+)+\b", _caption_unless_quoted, message)
 
+    def spelled(match: re.Match[str]) -> str:
+        name = match[0]
+        return name if name[0] == "'" else f'"{captions.get(name, name.replace("_", " "))}"'
 
-def _caption_unless_quoted(match: re.Match[str]) -> str:
-    return match[0] if match[0].startswith("'") else f'"{caption(match[0])}"'
+    return re.sub(r"'[^']*'|\b[a-z]+(?:_[a-z]+)+\b", spelled, message)
 
 
 def _slot_form(slot: str, changed: Callable[..., object]) -> SlotForm | ListForm:

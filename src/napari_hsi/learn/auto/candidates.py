@@ -10,7 +10,7 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.fitting import completed
+from napari_hsi.learn.fitting import complete_recipe
 from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.committee import Committee, Member
 from napari_hsi.recipes.dense_classifiers import Lda, Pls, PlsDa, Svm, Svr
@@ -55,7 +55,7 @@ class Candidates:
 
     def __init__(self, recipe: Recipe, samples: Dataset) -> None:
         self.recipe, self.samples = recipe, samples
-        self._done = completed(recipe, samples).steps
+        self._done = complete_recipe(recipe, samples).steps
         self._axis = bind_all(self._done, samples.history.original_axis)[1]
         # Steps would make a model of a few chosen bands need all the others again.
         self._may_add_steps = (
@@ -90,18 +90,21 @@ class Candidates:
     def screening(self) -> list[Classifier]:
         """Return the few classifiers by which preparations are compared."""
         linear = self.linear()
-        return [*(linear[2::2] if self.samples.is_regression else linear), *self.kernels()[:4]]
+        return [
+            *(linear[2::2] if self.samples.target.is_regression else linear),
+            *self.kernels()[:4],
+        ]
 
     def linear(self) -> list[Classifier]:
         """Return discriminants, or PLS for a measured value."""
-        if self.samples.is_regression:
+        if self.samples.target.is_regression:
             return [Pls(count, scale=False) for count in COMPONENTS]
         return [Lda(shrinkage) for shrinkage in SHRINKAGES]
 
     def kernels(self) -> list[Classifier]:
         """Return kernel ridge in each metric."""
         return [
-            replace(metric, gamma=gamma, alpha=alpha, regression=self.samples.is_regression)
+            replace(metric, gamma=gamma, alpha=alpha, regression=self.samples.target.is_regression)
             for metric, (gamma, alpha) in product(METRICS, WIDTHS_AND_RIDGES)
         ]
 
@@ -113,7 +116,7 @@ class Candidates:
         factor = 2.5 if kernel.gamma > MetricKernel.gamma else 0.25
         gamma = float(f"{kernel.gamma * factor:.2g}")
         others = [replace(kernel, gamma=gamma, alpha=kernel.alpha * min(factor, 1))]
-        if not self.samples.is_regression:
+        if not self.samples.target.is_regression:
             counts = np.unique(self.samples.targets, return_counts=True)[1]
             if counts.max() > 2 * counts.min():
                 others.append(replace(kernel, class_weight="balanced"))
@@ -128,13 +131,17 @@ class Candidates:
 
     def challengers(self, leader: Recipe) -> list[Recipe]:
         """Return the slower recipes: PLS-DA and SVMs on the leader's steps, and the papers'."""
-        if self.samples.is_regression:
+        if self.samples.target.is_regression:
             machines = [Svr(C=10), Svr(C=100, epsilon=0.03)]
             return with_each(leader, machines) if len(self.samples) <= MOST_SVM_SAMPLES else []
         others = with_each(leader, [PlsDa(5), PlsDa(12), Svm(C=10), Svm(C=100)])
         others += [self._paper(Recipe.load(name)) for name in PAPERS]
         count = len(self.samples)
-        if FEWEST_SVM_SAMPLES_PER_CLASS * len(self.samples.classes) <= count <= MOST_SVM_SAMPLES:
+        if (
+            FEWEST_SVM_SAMPLES_PER_CLASS * self.samples.target.n_outputs
+            <= count
+            <= MOST_SVM_SAMPLES
+        ):
             return others
         return [recipe for recipe in others if not isinstance(recipe.classifier, Svm)]
 

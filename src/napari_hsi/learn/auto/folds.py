@@ -1,19 +1,23 @@
 """The folds of the search, which must exist even where honest validation does not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Indices
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.splits import (
-    FOLDS,
+from napari_hsi.learn.groups import (
     Groups,
-    Split,
-    cross_validation,
     find_groups,
     lone_classes,
     single_samples,
+)
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Split,
+    make_folds,
 )
 
 VALUE_RUNS = 4 * FOLDS
@@ -23,9 +27,9 @@ FEWEST_PER_CLASS = 20
 
 def search_sample(samples: Dataset, count: int, seed: int) -> Dataset:
     """Return about ``count`` samples in the classes' proportions, and enough of each rare one."""
-    if len(samples) <= count or samples.is_regression:
-        return samples.subsample(count, seed)
-    even = min(FEWEST_PER_CLASS * len(samples.classes), count // 4)
+    if len(samples) <= count:
+        return samples
+    even = min(FEWEST_PER_CLASS * len(samples.legend.names), count // 4)
     rows = np.union1d(
         samples.balanced_sample(even, seed).rows, samples.subsample(count - even, seed + 1).rows
     )
@@ -43,16 +47,21 @@ def search_split(samples: Dataset, folds: int, seed: int) -> Split:
         # Rows without a group cannot be validated, but they can be trained on.
         groups = single_samples(samples)
     ungrouped = groups.are_samples or groups.count < 2
-    cut = ungrouped | np.isin(samples.targets, lone_classes(samples, groups))
+    cut = ungrouped | np.isin(samples.class_indices, lone_classes(samples, groups))
     if cut.any():
         codes = np.where(cut, groups.count + _runs(samples), groups.codes)
         what = "runs of rows" if cut.all() else f"{groups.what} or runs of rows"
         groups = Groups(pd.factorize(codes)[0], what, buffer=0 if cut.all() else groups.buffer)
-    return cross_validation(samples, folds=folds, groups=groups, seed=seed)
+    split, classes = (
+        make_folds(samples, folds=folds, groups=groups, seed=seed),
+        samples.class_indices,
+    )
+    trainable = (f for f in split if np.ptp(classes[f.train]) or not np.ptp(classes))
+    return replace(split, folds=tuple(trainable))
 
 
 def _runs(samples: Dataset) -> Indices:
-    if samples.is_regression:
+    if not samples.legend.names:
         return np.arange(len(samples)) * VALUE_RUNS // len(samples)
     codes = samples.targets
     rank = pd.Series(codes).groupby(codes).cumcount().to_numpy()

@@ -1,6 +1,5 @@
 """A mask for a model that has seen only the sample, and would give the background a class too."""
 
-import json
 from dataclasses import replace
 
 from napari_hsi.learn.dataset import Dataset
@@ -9,7 +8,7 @@ from napari_hsi.predict.model import Model
 
 def with_sample_mask(model: Model, samples: Dataset, *, wanted: bool) -> Model:
     """Give a model the mask auto, if it has none and all labels lay within that; or advise it."""
-    mask = json.loads(samples.table.attrs.get("extraction", "{}")).get("fitting_mask")
+    mask = samples.extraction.fitting_mask
     if mask is None or model.recipe.mask is not None or samples.history.steps:
         return model
     if not wanted:

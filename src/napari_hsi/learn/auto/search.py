@@ -9,7 +9,7 @@ from napari_hsi.core.progress import Progress, held_at, silent
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.auto.candidates import Candidates, with_each
 from napari_hsi.learn.auto.folds import search_sample, search_split
-from napari_hsi.learn.auto.trials import Trial, Trials
+from napari_hsi.learn.auto.leaderboard import Entry, Leaderboard
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.splits import FOLDS
@@ -47,88 +47,93 @@ def choose_recipe(
     stages = [held_at(progress, n, len(STAGES), "Searching") for n in range(len(STAGES))]
     # The products are small, so threads gain little, and lose much when the cores are busy.
     with one_blas_thread():
-        trials = _trials(preparations[0], samples, SEARCH_SAMPLES, stages[0])
-        shortlist = _shortlist(trials, candidates, preparations) if trials else []
-        if not trials or not shortlist:
-            classifier = Pls(2, scale=False) if samples.is_regression else Lda(0.5)
+        board = _leaderboard(preparations[0], samples, SEARCH_SAMPLES, stages[0])
+        shortlist = _shortlist(board, candidates, preparations) if board else []
+        if not board or not shortlist:
+            classifier = Pls(2, scale=False) if samples.target.is_regression else Lda(0.5)
             chosen = preparations[0].replace(classifier=classifier)
             return chosen, f"auto could hold nothing out to compare on, and took {_words(chosen)}."
-        trials.progress = stages[1]
+        board.progress = stages[1]
         for preparation in shortlist:
-            trials.run(with_each(preparation, candidates.linear() + candidates.kernels()))
-            trials.run(candidates.unscaled(preparation))
-        trials.run(candidates.neighbours(_best(trials).recipe))
-        trials.progress = stages[2]
-        _challenge(trials, candidates)
-        count = len(trials.results)
+            board.run(with_each(preparation, candidates.linear() + candidates.kernels()))
+            board.run(candidates.unscaled(preparation))
+        board.run(candidates.neighbours(_best(board).recipe))
+        board.progress = stages[2]
+        _challenge(board, candidates)
+        count = len(board.results)
         if len(samples) > 2 * SEARCH_SAMPLES:
-            trials = _final(trials, candidates, stages[3])
+            board = _final(board, candidates, stages[3])
     progress(len(STAGES), len(STAGES), "Searching")
-    chosen, small = _best(trials).recipe, len(samples) <= 2 * SEARCH_SAMPLES
-    if committee and small and candidates.may_vote and len(members := _members(trials)) > 1:
+    chosen, small = _best(board).recipe, len(samples) <= 2 * SEARCH_SAMPLES
+    if committee and small and candidates.may_vote and len(members := _members(board)) > 1:
         chosen = candidates.committee([m.recipe for m in members], [m.weight for m in members])
     return chosen, (
         f"auto chose {_words(chosen)} from {count} candidates, scored on "
-        f"{len(trials.samples):,} samples in {trials.split.method}."
+        f"{len(board.loop.samples):,} samples in {board.loop.split.method}."
     )
 
 
-def _trials(plain: Recipe, samples: Dataset, count: int, progress: Progress) -> Trials | None:
+def _leaderboard(
+    plain: Recipe, samples: Dataset, count: int, progress: Progress
+) -> Leaderboard | None:
     """Return the folds of a sample that the user's own steps leave whole, if there are any."""
     sample = prepare(plain, search_sample(samples, count, plain.seed)).samples
     try:
-        trials = Trials(sample, search_split(sample, FOLDS, plain.seed), progress)
+        split = search_split(sample, FOLDS, plain.seed)
     except DataError:
         return None
-    return trials if trials.folds else None
+    board = Leaderboard(sample, split, progress) if split.folds else None
+    return board if board is not None and board.loop.scored.any() else None
 
 
-def _shortlist(trials: Trials, candidates: Candidates, preparations: list[Recipe]) -> list[Recipe]:
+def _shortlist(
+    board: Leaderboard, candidates: Candidates, preparations: list[Recipe]
+) -> list[Recipe]:
     """Return the preparations under which the best few of some quick classifiers do best."""
     merit = {}
     for preparation in preparations:
-        if results := trials.run(with_each(preparation, candidates.screening())):
-            merit[preparation] = np.mean(sorted(trial.loss for trial in results)[:2])
+        if results := board.run(with_each(preparation, candidates.screening())):
+            merit[preparation] = np.mean(sorted(entry.loss for entry in results)[:2])
     return sorted(merit, key=merit.__getitem__)[:SHORTLIST]
 
 
-def _challenge(trials: Trials, candidates: Candidates) -> None:
-    leader = _best(trials)
+def _challenge(board: Leaderboard, candidates: Candidates) -> None:
+    leader = _best(board)
     if leader.loss <= _smallest_gain(leader):
         return
     for recipe in candidates.challengers(leader.recipe):
         if isinstance(recipe.classifier, NeuralNetwork):
             # One fold of it costs as much as the whole search, so kernels try its steps first.
-            aside = Trials(trials.samples, trials.split, trials.progress)
+            aside = Leaderboard(board.loop.samples, board.loop.split, board.progress)
             stand_ins = aside.run(with_each(recipe, candidates.kernels()[:4]))
-            if all(trial.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for trial in stand_ins):
+            if all(entry.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for entry in stand_ins):
                 continue
-        trials.race(recipe, leader)
+        board.run([recipe], leader)
 
 
-def _final(trials: Trials, candidates: Candidates, progress: Progress) -> Trials:
+def _final(board: Leaderboard, candidates: Candidates, progress: Progress) -> Leaderboard:
     """Compare the best of each kind on more samples, from which flexible models gain most."""
-    ranked = [trial.recipe for trial in sorted(trials.results.values(), key=_handicapped)]
-    leader, samples = _best(trials), candidates.samples
+    ranked = [entry.recipe for entry in sorted(board.results.values(), key=_handicapped)]
+    leader, samples = _best(board), candidates.samples
     if leader.loss <= _smallest_gain(leader):
-        return trials
+        return board
     # The order of the preparations changes with the number of samples, so several go on.
     kernels = [recipe for recipe in ranked if isinstance(recipe.classifier, MetricKernel)]
     kernels = _first_of_each(kernels, lambda recipe: recipe.replace(classifier=Auto()))[:SHORTLIST]
-    final = _trials(leader.recipe, samples, FINAL_SAMPLES, progress)
+    final = _leaderboard(leader.recipe, samples, FINAL_SAMPLES, progress)
     if not final or not final.run(kernels):
-        return trials
+        return board
     final.run(candidates.neighbours(_best(final).recipe))
     kernel = _best(final).recipe
     if _best(final).loss < EASY:
         final.run([candidates.resized(kernel, 0.25)])
     elif larger := final.run([candidates.resized(kernel, 2)]):
         # More centres only come nearer to the exact model, by more than smaller folds can show.
-        final.results = {trial.recipe: trial for trial in larger}
+        final.results = {entry.recipe: entry for entry in larger}
     others = [recipe for recipe in ranked if not isinstance(recipe.classifier, MetricKernel)]
     final.run(_first_of_each(others, lambda recipe: recipe.classifier.name))
-    if not samples.is_regression and _best(final).loss >= EASY:
-        final.race(kernel.replace(classifier=NeuralNetwork()), _best(final))
+    if not samples.target.is_regression and _best(final).loss >= EASY:
+        final.run([kernel.replace(classifier=NeuralNetwork())], _best(final))
     return final
 
 
@@ -139,38 +144,38 @@ def _first_of_each(recipes: list[Recipe], kind: Callable[[Recipe], Hashable]) ->
     return list(firsts.values())
 
 
-def _members(trials: Trials) -> list[Trial]:
+def _members(board: Leaderboard) -> list[Entry]:
     """Return the candidates that the folds cannot tell from the best; their mean is steadier."""
-    ranked = sorted(trials.results.values(), key=_handicapped)
+    ranked = sorted(board.results.values(), key=_handicapped)
     able = [
-        trial
-        for trial in ranked
-        if isinstance(trial.recipe.classifier, Lda | Pls | MetricKernel)
-        and trial.recipe.scaling in (None, Standard())
+        entry
+        for entry in ranked
+        if isinstance(entry.recipe.classifier, Lda | Pls | MetricKernel)
+        and entry.recipe.scaling in (None, Standard())
     ]
     if able[0] is not ranked[0] or able[0].loss <= _smallest_gain(able[0]):
         return []
     limit = (1 + MEMBERS_MARGIN) * able[0].loss + 5 * _smallest_gain(able[0])
-    return [trial for trial in able[:MEMBERS] if trial.loss <= limit]
+    return [entry for entry in able[:MEMBERS] if entry.loss <= limit]
 
 
-def _smallest_gain(trial: Trial) -> float:
+def _smallest_gain(entry: Entry) -> float:
     # A measured value can be predicted far more finely than a class, so only shares count there.
-    return 0 if trial.recipe.classifier.is_regression else SMALLEST_GAIN
+    return 0 if entry.recipe.classifier.is_regression else SMALLEST_GAIN
 
 
-def _best(trials: Trials) -> Trial:
-    return min(trials.results.values(), key=_handicapped)
+def _best(board: Leaderboard) -> Entry:
+    return min(board.results.values(), key=_handicapped)
 
 
-def _handicapped(trial: Trial) -> float:
-    classifier, gain = trial.recipe.classifier, _smallest_gain(trial)
+def _handicapped(entry: Entry) -> float:
+    classifier, gain = entry.recipe.classifier, _smallest_gain(entry)
     if isinstance(classifier, Lda | Pls):
-        return trial.loss
+        return entry.loss
     if isinstance(classifier, MetricKernel):
-        return trial.loss + gain * classifier.n_components / MetricKernel.n_components
+        return entry.loss + gain * classifier.n_components / MetricKernel.n_components
     slower = not isinstance(classifier, PartialLeastSquares)
-    return trial.loss * (1 + CHALLENGERS_MARGIN) + slower * gain
+    return entry.loss * (1 + CHALLENGERS_MARGIN) + slower * gain
 
 
 def _words(recipe: Recipe) -> str:

@@ -44,7 +44,7 @@ def _milliseconds(model: Model, samples: Dataset, progress: Progress) -> list[fl
     stage = len(samples.history.steps)
     scorer = model.scorer(Axis.of(samples.table), stage, model.preparation.scale)
     rows = samples.table.values[np.resize(samples.rows, TIMED_ROWS)][:, scorer.bands]
-    predict = scorer.values if model.is_regression else scorer.codes
+    predict = scorer.answers
     predict(rows)  # The first call may compile.
     times = []
     for _ in tracked(range(REPEATS), progress, WHAT):

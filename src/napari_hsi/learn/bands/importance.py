@@ -15,10 +15,10 @@ from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.known_classes import samples_for
-from napari_hsi.learn.evaluation.scores import f1_macro, value_scores
-from napari_hsi.predict.fitted import Fitted, Scorer
 from napari_hsi.predict.inputs import as_input
+from napari_hsi.predict.model import Model, require_model
 from napari_hsi.predict.on_tables import batches_of
+from napari_hsi.predict.scorer import Scorer
 from napari_hsi.spectra.transform import transform_rows
 
 METHODS = ("lime", "permutation")
@@ -30,7 +30,7 @@ REPEATS = 5
 
 
 def band_importance(
-    model: Fitted,
+    model: Model,
     table: xr.DataArray,
     *,
     method: str = "lime",
@@ -51,8 +51,7 @@ def band_importance(
     """
     if method not in METHODS:
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), METHODS)}")
-    if not isinstance(model, Fitted):
-        raise DataError(f"Band importance needs a trained model, not a {type(model).__name__}.")
+    require_model(model)
     samples = samples_for(model, as_input(model, as_table(table)))
     samples = samples.balanced_sample(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
     samples, rows = _scaled_bands(model, samples)
@@ -81,14 +80,12 @@ def per_band(values: Array, axis: Axis, name: str) -> pd.Series:
 
 
 def _balanced(samples: Dataset, seed: int) -> Dataset:
-    if samples.is_regression:
-        return samples.balanced_sample(EXPLAINED_ROWS, seed)
-    counts = np.unique(samples.targets, return_counts=True)[1]
+    counts = np.unique(samples.class_indices, return_counts=True)[1]
     each = min(counts.min(), max(EXPLAINED_ROWS // len(counts), 1))
     return samples.balanced_sample(int(each) * len(counts), seed)
 
 
-def _scaled_bands(model: Fitted, samples: Dataset) -> tuple[Dataset, Floats]:
+def _scaled_bands(model: Model, samples: Dataset) -> tuple[Dataset, Floats]:
     """Return the samples that have values after the model's steps and scaling, and the values."""
     table, stage = samples.table, model.stage_of(samples.history)
     inputs, steps = model.spectra(Axis.of(table), stage)
@@ -102,11 +99,8 @@ def _scaled_bands(model: Fitted, samples: Dataset) -> tuple[Dataset, Floats]:
     return samples[complete], rows[complete].astype(np.float32)
 
 
-def _truth(model: Fitted, samples: Dataset) -> Array:
-    if model.is_regression:
-        return samples.targets
-    count = len(model.classes)
-    if (samples.targets >= count).any():
+def _truth(model: Model, samples: Dataset) -> Array:
+    if (samples.class_indices >= model.target.n_outputs).any():
         raise DataError(
             f"The table has the class {samples.legend.names[samples.targets.max()]}, but the model "
             f"knows only {', '.join(model.legend.names)}. Use a table with the model's classes."
@@ -118,9 +112,7 @@ def _permutation_losses(
     scorer: Scorer, rows: Floats, truth: Array, seed: int, progress: Progress
 ) -> Floats:
     def score(rows: Floats) -> float:
-        if scorer.fitted.is_regression:
-            return value_scores(truth, scorer.scores(rows)[:, 0])["r2"]
-        return f1_macro(truth, scorer.codes(rows), len(scorer.fitted.classes))
+        return 1 - scorer.model.target.loss(truth, scorer.answers(rows), None)
 
     def shuffled_score(band: int, order: Indices) -> float:
         shuffled = rows.copy()

@@ -4,7 +4,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.fitting import completed
+from napari_hsi.learn.fitting import complete_recipe
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import IndexMask
@@ -58,12 +58,12 @@ def fewest_bands(recipe: Recipe, *, before_steps: bool) -> int:
 def needed_wavelengths(recipe: Recipe, samples: Dataset) -> Floats:
     """Return what ``Model.needed_wavelengths`` will be, without training."""
     axis = samples.history.original_axis
-    return axis.positions[Preparation(completed(recipe, samples), axis).spectra(0)[0]]
+    return axis.positions[Preparation(complete_recipe(recipe, samples), axis).spectra(0)[0]]
 
 
 def mask_note(recipe: Recipe, samples: Dataset) -> list[str]:
     """Say which bands the recipe's mask reads on a cube, if it has a mask."""
-    recipe, axis = completed(recipe, samples), samples.history.original_axis
+    recipe, axis = complete_recipe(recipe, samples), samples.history.original_axis
     if recipe.mask is None:
         return []
     if not isinstance(recipe.mask, IndexMask):

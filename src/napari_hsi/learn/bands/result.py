@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.typing import Floats
+from napari_hsi.core.wording import in_sentence
 from napari_hsi.learn.bands.reduction import listed
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.learn.dataset import Dataset
@@ -14,7 +16,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BandSelection:
+class BandSelection(ShownInNotebooks):
     """Selected bands. Data without wavelengths give band numbers in their place."""
 
     wavelengths: Floats
@@ -49,7 +51,7 @@ class BandSelection:
     @property
     def score_name(self) -> str:
         """What the scores measure."""
-        return "R²" if self.samples.is_regression else "macro F1"
+        return in_sentence(self.samples.target.main_score)
 
     @property
     def optimistic(self) -> bool:
@@ -60,6 +62,9 @@ class BandSelection:
         """Return how many bands were kept, what they score and what a camera must deliver."""
         kept = f"Kept {len(self.wavelengths)} of {len(self.candidates)} bands ({self.method})."
         return " ".join([kept, self._scores(), self._camera()])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"The selected bands": self.importances.loc[self.wavelengths].to_frame()}
 
     def __repr__(self) -> str:
         bands = f"Selected: {listed(self.wavelengths, self.candidates)}"

@@ -12,6 +12,7 @@ from scipy.special import log_ndtr, logsumexp
 from napari_hsi.algorithms.genetic import Subset
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.splits import Fold
+from napari_hsi.predict.target import Target
 
 RIDGES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 """The one of these that suits all bands best is added to each standardised band's variance."""
@@ -51,7 +52,8 @@ class Moments:
 class Screen:
     """Ranks subsets of the columns of ``rows`` on held-out folds."""
 
-    def __init__(self, rows: Floats, targets: Array, n_classes: int, folds: tuple[Fold, ...]):
+    def __init__(self, rows: Floats, targets: Array, target: Target, folds: tuple[Fold, ...]):
+        n_classes = len(target.legend.names)
         rows, self._n_classes = _standardised(rows), n_classes
         targets = targets if n_classes else _standardised(targets)
         self._whole = Moments.of(rows, targets, n_classes)

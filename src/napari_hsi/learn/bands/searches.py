@@ -11,7 +11,7 @@ import pandas as pd
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.bands.importance import band_importance, per_band
-from napari_hsi.learn.bands.trials import SubsetScores
+from napari_hsi.learn.bands.subsets import SubsetScores
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
 
@@ -145,9 +145,8 @@ def _importances(trials: SubsetScores) -> pd.Series:
     if method == "permutation":
         fold = trials.split.folds[0]
         training, shown = training[fold.train], shown[fold.test]
-        if not shown.is_regression:
-            shown = shown[np.isin(shown.targets, training.targets)]
-    model = fit_model(trials.plain, training, trials.progress, only_scored=True)
+        shown = shown[np.isin(shown.class_indices, training.class_indices)]
+    model = fit_model(trials.plain, training, trials.progress)
     seed, table = trials.plain.seed, shown.to_table()
     return band_importance(model, table, method=method, seed=seed, progress=trials.progress)
 
@@ -184,7 +183,7 @@ def _eliminate(trials: SubsetScores, subset: Subset, count: int) -> Subset:
     samples = trials.samples.balanced_sample(ELIMINATION_ROWS, trials.plain.seed)
     rows = trials.rows[np.isin(trials.samples.rows, samples.rows)].astype(float)
     rows, bands = StandardScaler().fit_transform(rows), np.array(subset)
-    estimator = Ridge() if samples.is_regression else LinearSVC(dual=False, tol=1e-3)
+    estimator = LinearSVC(dual=False, tol=1e-3) if samples.legend.names else Ridge()
     while len(bands) > count:
         trials.progress()
         with stopping_quietly():

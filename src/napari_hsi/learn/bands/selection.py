@@ -1,10 +1,11 @@
 """Selecting bands, and finding out honestly what that costs."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from napari_hsi.core.errors import RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
@@ -14,13 +15,22 @@ from napari_hsi.learn.bands.reduction import mask_note, needed_wavelengths, requ
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.bands.searches import contributions, run_search
 from napari_hsi.learn.bands.settings import BandSearch
-from napari_hsi.learn.bands.trials import WHAT, SubsetScores
+from napari_hsi.learn.bands.subsets import WHAT, SubsetScores
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
-from napari_hsi.learn.splits import FOLDS, Split, cross_validation, find_groups, groups_or_samples
+from napari_hsi.learn.groups import (
+    find_groups,
+    groups_or_samples,
+)
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Fold,
+    Split,
+)
 from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.validation import Folds, GroupLike, Validation
 from napari_hsi.recipes.classifier import Auto
-from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 VALIDATIONS = ("none", "nested", "once")
 VALIDATED_PER_SEARCHED = 5
@@ -28,12 +38,12 @@ VALIDATED_PER_SEARCHED = 5
 
 
 def select_bands(
-    recipe: Any = None,
-    table: Any = None,
+    recipe: RecipeLike | xr.DataArray = None,
+    table: xr.DataArray | None = None,
     *,
     validation: str = "none",
-    folds: int = FOLDS,
-    group: str | None = None,
+    folds: Folds = FOLDS,
+    group: GroupLike = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> BandSelection:
@@ -57,9 +67,13 @@ def select_bands(
     group
         The column to hold out by, as in ``evaluate``.
     **settings
-        ``method``, ``count``, ``before_steps`` and the other fields of ``BandSearch``.
+        ``method``, ``count``, ``before_steps`` and the other fields of ``BandSearch``; and
+        further options of ``evaluate``.
     """
-    search = BandSearch.from_dict(settings)
+    further = {
+        spec.name: settings.pop(spec.name) for spec in fields(Validation) if spec.name in settings
+    }
+    search, options = BandSearch.from_dict(settings), Validation.of(folds, group, **further)
     if validation not in VALIDATIONS:
         raise RecipeError(
             f"Unknown validation {validation!r}. {choices(str(validation), VALIDATIONS)}"
@@ -69,24 +83,24 @@ def select_bands(
         require_unprocessed(samples)
     scored = samples.subsample(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)
     # Made first, so that too few groups are refused before any long work.
-    split = cross_validation(
-        scored, folds=folds, groups=find_groups(scored, group), seed=recipe.seed
-    )
+    split = options.split(scored, recipe.seed)
     searched = samples.balanced_sample(search.max_samples, recipe.seed)
     full, notes = _resolved(recipe, searched, progress)
     if len(searched) < len(samples):
         notes.append(f"The search used {len(searched):,} of the {len(samples):,} rows.")
     if recipe.context is not None:
         notes.append("The scores are of single pixels, without the recipe's spatial context.")
-    trials = SubsetScores(full, searched, find_groups(searched, group), search, progress)
+    trials = SubsetScores(
+        full, searched, find_groups(searched, options.group), search, options, progress
+    )
     selection = _selection(trials, full, notes)
     progress(1, 1, WHAT)
     if validation == "none":
         return selection
     if validation == "nested":
-        selection = _nested(selection, recipe, scored, split, group, progress)
+        selection = _nested(selection, recipe, scored, split, options, progress)
     else:
-        selection = _once(selection, full, scored, split, progress)
+        selection = _once(selection, full, scored, split, options, progress)
     notes = [*selection.notes]
     if len(scored) < len(samples):
         notes.append(f"Scores and costs are of models trained within {len(scored):,} rows.")
@@ -106,7 +120,7 @@ def _resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> tuple[Rec
 def _selection(trials: SubsetScores, full: Recipe, notes: list[str]) -> BandSelection:
     found, samples = run_search(trials), trials.samples
     recipe = trials.recipe(found.subset)
-    notes = [*trials.all_bands.notes, *notes, *mask_note(recipe, samples)]
+    notes = [*trials.notes, *notes, *mask_note(recipe, samples)]
     if dropped := {s.name for s in full.steps} - {s.name for s in trials.plain.steps}:
         notes.append(
             f"Steps that need neighbouring bands are left out: {', '.join(sorted(dropped))}."
@@ -118,7 +132,13 @@ def _selection(trials: SubsetScores, full: Recipe, notes: list[str]) -> BandSele
     return BandSelection(
         trials.axis.positions[list(found.subset)],
         recipe,
-        pd.DataFrame(sorted(found.scores.items()), columns=["bands", "score"]),
+        pd.DataFrame(
+            [
+                (count, samples.target.score_at(1 - score, samples.targets))
+                for count, score in sorted(found.scores.items())
+            ],
+            columns=["bands", "score"],
+        ),
         contributions(trials, found.subset) if found.importances is None else found.importances,
         needed_wavelengths(recipe, samples),
         trials.axis,
@@ -129,10 +149,15 @@ def _selection(trials: SubsetScores, full: Recipe, notes: list[str]) -> BandSele
 
 
 def _once(
-    selection: BandSelection, full: Recipe, samples: Dataset, split: Split, progress: Progress
+    selection: BandSelection,
+    full: Recipe,
+    samples: Dataset,
+    split: Split,
+    options: Validation,
+    progress: Progress,
 ) -> BandSelection:
     reduced, whole = (
-        evaluate_split(recipe.replace(context=None), samples, split, progress=progress)
+        evaluate_split(recipe.replace(context=None), samples, split, options, progress)
         for recipe in (selection.recipe, full)
     )
     notes = (*selection.notes, *whole.notes)
@@ -144,27 +169,27 @@ def _nested(
     recipe: Recipe,
     samples: Dataset,
     split: Split,
-    group: str | None,
+    options: Validation,
     progress: Progress,
 ) -> BandSelection:
     """Repeat every choice, ``auto``'s too, on each fold's training samples alone."""
     search, candidates = selection.search, selection.candidates
-    recipe, fulls, chosen = recipe.replace(context=None), [], []
+    recipe, fulls, chosen = recipe.replace(context=None), {}, []
 
-    def choose(recipe: Recipe, training: Dataset, progress: Progress) -> Recipe:
-        training = training.balanced_sample(search.max_samples, recipe.seed)
-        fulls.append(_resolved(recipe, training, progress)[0])
-        groups = groups_or_samples(training, find_groups(training, group))
-        trials = SubsetScores(fulls[-1], training, groups, search, progress)
+    def choose(recipe: Recipe, fold: Fold, progress: Progress) -> Recipe:
+        training = samples[fold.train].balanced_sample(search.max_samples, recipe.seed)
+        fulls[fold] = _resolved(recipe, training, progress)[0]
+        groups = groups_or_samples(training, find_groups(training, options.group))
+        trials = SubsetScores(fulls[fold], training, groups, search, options, progress)
         subset = run_search(trials, scored=False).subset
         # With auto, a fold's steps may leave other bands than the final recipe's.
         distances = np.abs(candidates.positions - trials.axis.positions[list(subset), None])
         chosen.append(np.isin(np.arange(len(candidates)), distances.argmin(axis=1)))
         return trials.recipe(subset)
 
-    reduced = evaluate_split(recipe, samples, split, choose=choose, progress=progress)
+    reduced = evaluate_split(recipe, samples, split, options, progress, choose=choose)
     whole = evaluate_split(
-        recipe, samples, split, choose=lambda *_: fulls.pop(0), progress=progress
+        recipe, samples, split, options, progress, choose=lambda _, fold, __: fulls[fold]
     )
     return replace(
         selection,

@@ -6,7 +6,7 @@ from typing import Any
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.recipes.classifier import Estimator
-from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 
 __all__ = ["ablation", "feature_grid", "with_classifiers"]
 
@@ -19,10 +19,17 @@ USUAL_REGRESSORS = ("pls", "svr")
 FEATURE_SPACES = ("curve", "differences", "signs", "extrema")
 GRID_CLASSIFIERS = ("svm", "logistic", "lightgbm")
 
+ASPARAGUS_CLASSIFIERS = {
+    "SVM": {"name": "svm", "kernel": "rbf", "C": 10},
+    "MLP": {"name": "neural-network", "hidden_layer_sizes": [100], "dropout": 0},
+    "elastic net": {"name": "logistic", "l1_ratio": 0.5},
+    "XGBoost": {"name": "xgboost"},
+}
+
 Candidates = dict[str, Recipe]
 
 
-def with_classifiers(recipe: Any, classifiers: Sequence[Any] | None = None) -> Candidates:
+def with_classifiers(recipe: RecipeLike, classifiers: Sequence[Any] | None = None) -> Candidates:
     """Return the recipe with each classifier in turn; by default the usual quick ones.
 
     A name that is the recipe's own classifier keeps the recipe's parameters.
@@ -43,7 +50,7 @@ def with_classifiers(recipe: Any, classifiers: Sequence[Any] | None = None) -> C
 
 
 def feature_grid(
-    recipe: Any,
+    recipe: RecipeLike,
     features: Sequence[Any] = FEATURE_SPACES,
     classifiers: Sequence[Any] | None = None,
 ) -> Candidates:
@@ -57,7 +64,7 @@ def feature_grid(
     return _by_features(with_classifiers(recipe, classifiers), features)
 
 
-def ablation(recipe: Any, features: Sequence[Any] | None = None) -> Candidates:
+def ablation(recipe: RecipeLike, features: Sequence[Any] | None = None) -> Candidates:
     """Return the recipe with no preprocessing, then with its steps and scaling added one by one.
 
     With ``features``, this is done in each of those feature spaces, for ``Comparison.grid``.

@@ -1,26 +1,31 @@
 """Folds that several candidates share, even when each has a table of its own."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.typing import Flags
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.splits import Fold, Groups, Split, cross_validation, find_groups, held_out
+from napari_hsi.learn.groups import (
+    Groups,
+    find_groups,
+)
+from napari_hsi.learn.splits import (
+    Split,
+    held_out,
+)
+from napari_hsi.learn.validation import Validation
 
 MAX_REPEATS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class CommonFolds:
-    """Folds that are dealt once for each repeat on ``reference``, and carried over by group."""
+    """Folds that are made once for each repeat on ``reference``, and carried over by group."""
 
     reference: Dataset
-    folds: int
-    group: str | None
+    validation: Validation
     buffer: int
     share: float
     repeats: int
@@ -42,7 +47,7 @@ class CommonFolds:
             prefix = f"{repeat + 1}." if self.repeats > 1 else ""
             count = round(self.share * len(samples))
             chosen = np.isin(samples.rows, samples.subsample(count, self.seed + repeat).rows)
-            folds += [replace(fold, name=prefix + fold.name) for fold in within(split, chosen)]
+            folds += [replace(fold, name=prefix + fold.name) for fold in split.within(chosen)]
         if not folds:
             raise DataError(f"A share of {self.share:g} leaves too few samples. Raise it.")
         method = rounds[0].method + (
@@ -54,16 +59,11 @@ class CommonFolds:
 
     @cached_property
     def _rounds(self) -> list[Split]:
-        groups = find_groups(self.reference, self.group)
-        return [
-            cross_validation(
-                self.reference, folds=self.folds, groups=groups, buffer=self.buffer, seed=seed
-            )
-            for seed in range(self.seed, self.seed + self.repeats)
-        ]
+        seeds = range(self.seed, self.seed + self.repeats)
+        return [self.validation.split(self.reference, seed, buffer=self.buffer) for seed in seeds]
 
     def _carried_over(self, split: Split, samples: Dataset) -> Split:
-        ours, theirs = find_groups(samples, self.group), split.groups
+        ours, theirs = find_groups(samples, self.validation.group), split.groups
         if ours.names is None or theirs.names is None or not _are_named_alike(ours, theirs):
             raise DataError(
                 "Its mask or unit gives other samples than the other candidates have, and only "
@@ -79,16 +79,9 @@ class CommonFolds:
         return Split(tuple(folds), split.method, ours)
 
 
-def within(folds: Split | Sequence[Fold], chosen: Flags) -> list[Fold]:
-    """Return the folds with only the chosen samples, less those left with an empty side."""
-    cut = (Fold(f.name, f.train[chosen[f.train]], f.test[chosen[f.test]]) for f in folds)
-    return [fold for fold in cut if len(fold.train) and len(fold.test)]
-
-
 def _are_named_alike(ours: Groups, theirs: Groups) -> bool:
     """Groups and cubes keep their names under another mask; regions are numbered anew."""
-    pair = {ours.what, theirs.what}
-    return pair <= {"groups", "cubes"} or (len(pair) == 1 and ours.what.startswith("groups by"))
+    return None not in (ours.column, theirs.column)
 
 
 def _same_rows(one: Dataset, other: Dataset) -> bool:

@@ -1,11 +1,10 @@
 """Recipes and classifiers side by side, on identical folds."""
 
-import json
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,15 +18,23 @@ from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.table import regrouped
 from napari_hsi.learn.comparison.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.comparison.common_folds import CommonFolds
+from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.answers import Cubes
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
-from napari_hsi.learn.evaluation.result import Evaluation
+from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of, ranked
 from napari_hsi.learn.failures import noting_failure
-from napari_hsi.learn.fitting import completed
-from napari_hsi.learn.splits import FOLDS, buffer_for, find_groups
-from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.learn.fitting import complete_recipe
+from napari_hsi.learn.groups import (
+    find_groups,
+)
+from napari_hsi.learn.splits import (
+    FOLDS,
+    buffer_for,
+)
+from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
+from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
+_FURTHER_SCORES = ("f1_weighted", "roc_auc", "precision", "recall", "f1")
 Extract = Callable[[Recipe], xr.DataArray]
 
 
@@ -49,12 +56,12 @@ class Comparison(ShownInNotebooks):
     @property
     def main_score(self) -> str:
         """The score that ranks the candidates: ``f1_macro``, or ``rmse``, where lower is better."""
-        return "rmse" if self.baseline.samples.is_regression else "f1_macro"
+        return self.baseline.main_score
 
     @property
     def baseline_name(self) -> str:
         """The baseline's row in ``table``."""
-        return "(mean value)" if self.baseline.samples.is_regression else "(majority class)"
+        return f"({self.baseline.target.baseline_name})"
 
     @property
     def method(self) -> str:
@@ -64,8 +71,7 @@ class Comparison(ShownInNotebooks):
     @property
     def best(self) -> str:
         """The name of the best candidate; of equals, the first."""
-        scores = self.table.loc[list(self.evaluations), self.main_score]
-        return str(scores.idxmin() if self.main_score == "rmse" else scores.idxmax())
+        return str(ranked(self.table.loc[list(self.evaluations)], self.main_score).index[0])
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -74,9 +80,8 @@ class Comparison(ShownInNotebooks):
         Scores are of all held-out predictions together; ``mean`` and ``sd`` are the main score's
         over the folds. ``predict_us`` is microseconds for each sample.
         """
-        main = self.main_score
-        others = ["r2", "rpd"] if main == "rmse" else ["accuracy", "f1_weighted", "roc_auc"]
-        others += [name for name in ("precision", "recall", "f1") if name in self.baseline.scores]
+        main, *others = self.baseline.target.headline_scores
+        others += [name for name in _FURTHER_SCORES if name in self.baseline.scores]
         rows: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for name, result in (self.evaluations | {self.baseline_name: self.baseline}).items():
             folds = result.fold_scores[main]
@@ -113,14 +118,20 @@ class Comparison(ShownInNotebooks):
 
     def summary(self) -> str:
         """Return the headline: the best candidate, the baseline and what failed."""
-        title = "RMSE" if self.main_score == "rmse" else "macro F1"
         text = (
             f"Best of {len(self.evaluations)}: {self.best}. "
             f"{self.evaluations[self.best].summary()} "
-            f"The {self.baseline_name[1:-1]} scores {title} "
-            f"{self.baseline.scores[self.main_score]:.{'3g' if title == 'RMSE' else '2f'}}."
+            f"The {self.baseline.target.baseline_name} scores "
+            f"{self.baseline.in_words(self.main_score)}."
         )
         return text + (f" Failed: {', '.join(self.failures)}." if self.failures else "")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "All candidates, the best first": ranked(
+                self.table.drop(columns="problem"), self.main_score
+            )
+        }
 
     def __repr__(self) -> str:
         table = self.table.drop(columns="problem").to_string(float_format="{:.3f}".format)
@@ -133,16 +144,16 @@ class Comparison(ShownInNotebooks):
 
 
 def compare(
-    recipes: Any,
+    recipes: RecipeLike | Sequence[RecipeLike] | Mapping[str, RecipeLike],
     table: xr.DataArray | Extract,
     *,
-    folds: int = FOLDS,
-    group: str | None = None,
+    folds: Folds = FOLDS,
+    group: GroupLike = None,
     share: float = 1.0,
     repeats: int = 1,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Comparison:
     """Score several recipes on identical folds. One that fails is named and stops nothing.
 
@@ -160,19 +171,30 @@ def compare(
     The other options are those of ``evaluate``. The folds follow the first recipe's seed.
     """
     candidates, errors = as_candidates(recipes), dict[str, HsiError]()
-    if len({recipe.classifier.is_regression for recipe in candidates.values()}) > 1:
+    validation = Validation.of(folds, group, cubes=cubes, **options)
+    regression, *other = {recipe.classifier.is_regression for recipe in candidates.values()}
+    if other:
         raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
     if callable(table):
-        samples_of, notes = _extracted(candidates, table, group, errors), list[str]()
+        samples_of, notes = (
+            _extracted(
+                candidates,
+                lambda recipe: Dataset.of(regrouped(table(recipe), group), regression=regression),
+                errors,
+            ),
+            list[str](),
+        )
     else:
-        samples_of, notes = _from_one_table(candidates, regrouped(table, group), errors)
+        samples_of, notes = _from_one_table(
+            candidates, Dataset.of(regrouped(table, group), regression=regression), errors
+        )
     if not samples_of:
         raise next(iter(errors.values()))
     tables = list(dict.fromkeys(samples_of.values()))
-    reference = max(tables, key=lambda samples: _named_group_count(samples, group))
+    reference = max(tables, key=lambda samples: _named_group_count(samples, validation.group))
     buffer = max(map(buffer_for, candidates.values()))
     seed = next(iter(candidates.values())).seed
-    common = CommonFolds(reference, folds, group, buffer, share, repeats, seed)
+    common = CommonFolds(reference, validation, buffer, share, repeats, seed)
     splits, evaluations, seconds = {reference: common.split(reference)}, {}, {}
     for done, name in enumerate(tracked(list(samples_of), progress, "Comparing")):
         samples, start = samples_of[name], time.perf_counter()
@@ -183,9 +205,8 @@ def compare(
                 candidates[name],
                 samples,
                 splits[samples],
-                cubes=cubes,
-                mixed_batch=mixed_batch,
-                progress=held_at(progress, done, len(samples_of), "Comparing"),
+                validation,
+                held_at(progress, done, len(samples_of), "Comparing"),
             )
             evaluations[name].scores  # noqa: B018 (a wrong positive class shows here)
             seconds[name] = time.perf_counter() - start
@@ -211,28 +232,26 @@ def _extraction(recipe: Recipe) -> tuple[Any, ...]:
 
 
 def _extracted(
-    candidates: Candidates, extract: Extract, group: str | None, errors: dict[str, HsiError]
+    candidates: Candidates, extract: Callable[[Recipe], Dataset], errors: dict[str, HsiError]
 ) -> dict[str, Dataset]:
     made: dict[tuple[Any, ...], Dataset] = {}
     samples_of = {}
     for name, recipe in candidates.items():
         with noting_failure(name, errors):
             if (key := _extraction(recipe)) not in made:
-                table = regrouped(extract(recipe), group)
-                made[key] = Dataset.of(table, regression=recipe.classifier.is_regression)
+                made[key] = extract(recipe)
             samples_of[name] = made[key]
     return samples_of
 
 
 def _from_one_table(
-    candidates: Candidates, table: xr.DataArray, errors: dict[str, HsiError]
+    candidates: Candidates, samples: Dataset, errors: dict[str, HsiError]
 ) -> tuple[dict[str, Dataset], list[str]]:
     """Refuse the candidates that differ from another only in what the table has settled."""
-    regression = next(iter(candidates.values())).classifier.is_regression
-    samples, effects = Dataset.of(table, regression=regression), {}
+    effects = {}
     for recipe in candidates.values():
         with suppress(HsiError):  # fitting will say why
-            steps = completed(recipe, samples).steps
+            steps = complete_recipe(recipe, samples).steps
             effects[recipe] = recipe.replace(
                 mask=None, cleanup=None, unit=None, pixel_steps=steps, spectrum_steps=()
             )
@@ -249,30 +268,20 @@ def _from_one_table(
 
 
 def _could_have_made(recipe: Recipe, samples: Dataset) -> bool:
-    record, stored = json.loads(samples.table.attrs.get("extraction", "{}")), recipe.to_dict()
-    done = samples.history.steps
+    record, done = samples.extraction, samples.history.steps
     return recipe.steps[: len(done)] == done and all(
-        stored.get(slot) == record.get(slot) for slot in ("mask", "cleanup", "unit")
+        getattr(recipe, slot) == getattr(record, slot) for slot in ("mask", "cleanup", "unit")
     )
 
 
 def _named_group_count(samples: Dataset, group: str | None) -> int:
     groups = find_groups(samples, group)
-    return groups.count if groups.what.startswith(("groups", "cubes")) else 0
+    return groups.count if groups.column is not None else 0
 
 
 def _baseline(like: Evaluation) -> Evaluation:
-    trained = [like.samples.targets[fold.train] for fold in like.split]
-    if like.probabilities is None:
-        predicted, probabilities = np.array([values.mean() for values in trained]), None
-    else:
-        predicted = np.array([np.bincount(codes).argmax() for codes in trained])
-        probabilities = np.full_like(like.probabilities, 1 / like.probabilities.shape[1])
-    return replace(
-        like,
-        predicted=predicted[like.fold],
-        probabilities=probabilities,
-        fold_recipes=(),
-        predict_seconds=0.0,
-        notes=(),
-    )
+    target, loop = like.target, CrossValidation(like.samples, like.split)
+    answers = np.array([target.baseline(like.samples.targets[fold.train]) for fold in like.split])
+    recipes = (like.recipe.replace(decision={"calibrate": False}),) * len(like.split)
+    even = np.zeros((len(like.fold), target.n_outputs), np.float32)
+    return evaluation_of(like.recipe, loop, HeldOut(answers[like.fold], even, recipes, 0.0), ())

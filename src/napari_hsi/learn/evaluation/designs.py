@@ -14,26 +14,28 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Indices
+from napari_hsi.core.wording import in_sentence, title_of
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.answers import Cubes
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.failures import noting_failure
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
+from napari_hsi.learn.groups import (
     Groups,
-    Split,
-    assign_folds,
-    buffer_for,
-    cross_validation,
     find_groups,
-    held_out,
     lone_classes,
     with_copies_together,
 )
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Fold,
+    Split,
+    assign_folds,
+    buffer_for,
+    held_out,
+)
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.learn.validation import Cubes, Validation
+from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 SHARES = (0.6, 0.2, 0.2)
 PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
@@ -97,13 +99,13 @@ def pairwise_split(samples: Dataset, column: str) -> Split:
 
 
 def evaluate_pairwise(
-    recipe: Any,
+    recipe: RecipeLike,
     table: xr.DataArray,
     column: str,
     *,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Evaluation:
     """Train on each data set and score on each other one: three sets make six rounds.
 
@@ -111,9 +113,7 @@ def evaluate_pairwise(
     """
     recipe, samples = recipe_and_samples(recipe, table)
     split = pairwise_split(samples, column)
-    result = evaluate_split(
-        recipe, samples, split, cubes=cubes, mixed_batch=mixed_batch, progress=progress
-    )
+    result = evaluate_split(recipe, samples, split, Validation.of(cubes=cubes, **options), progress)
     return replace(result, notes=(*result.notes, *spanning_notes(samples, column)))
 
 
@@ -131,8 +131,7 @@ class Transfer(ShownInNotebooks):
     @property
     def main_score(self) -> str:
         """The score that ``grid`` shows by default."""
-        regression = next(iter(self.evaluations.values())).samples.is_regression
-        return "rmse" if regression else "f1_macro"
+        return next(iter(self.evaluations.values())).main_score
 
     def grid(self, score: str | None = None) -> pd.DataFrame:
         """Return a score by training set (rows) and test set; NaN where there is none."""
@@ -158,10 +157,12 @@ class Transfer(ShownInNotebooks):
         """Return the headline: the mean score within sets, and between them."""
         scores = self.table[self.main_score]
         same = np.array([one == other for one, other in scores.index])
-        title = "RMSE" if self.main_score == "rmse" else "macro F1"
         cases = {f"within a {self.column}": same, f"from one {self.column} to another": ~same}
         means = [f"{scores[at].mean():.3g} {words}" for words, at in cases.items() if at.any()]
-        return f"Mean {title} {', and '.join(means)}."
+        return f"Mean {in_sentence(self.main_score)} {', and '.join(means)}."
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {title_of(self.main_score): self.grid()}
 
     def __repr__(self) -> str:
         grid = self.grid().to_string(float_format="{:.3f}".format, na_rep="-")
@@ -169,14 +170,14 @@ class Transfer(ShownInNotebooks):
 
 
 def evaluate_transfer(
-    recipe: Any,
+    recipe: RecipeLike,
     table: xr.DataArray,
     column: str,
     *,
     folds: int = FOLDS,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Transfer:
     """Train on each crop or batch of ``column``, and test on each.
 
@@ -185,12 +186,13 @@ def evaluate_transfer(
     """
     recipe, samples = recipe_and_samples(recipe, table)
     sets, members = _sets(samples, column)
+    validation = Validation.of(folds, cubes=cubes, **options)
     pairs, what = list(itertools.product(members, repeat=2)), "Testing transfer"
     evaluations, errors = {}, dict[tuple[str, str], HsiError]()
     for done, (one, other) in enumerate(tracked(pairs, progress, what)):
         with noting_failure((one, other), errors):
             if one == other:
-                part, split = _split_within(recipe, samples[members[one]], folds)
+                part, split = _split_within(recipe, samples[members[one]], validation)
             else:
                 part = samples[np.concatenate([members[one], members[other]])]
                 tested = np.arange(len(part)) >= len(members[one])
@@ -198,9 +200,7 @@ def evaluate_transfer(
                 fold = held_out(part, tested, other)
                 split = Split((fold,), method, Groups(tested.astype(int), sets.what))
             inner = held_at(progress, done, len(pairs), what)
-            evaluations[one, other] = evaluate_split(
-                recipe, part, split, cubes=cubes, mixed_batch=mixed_batch, progress=inner
-            )
+            evaluations[one, other] = evaluate_split(recipe, part, split, validation, inner)
     if not evaluations:
         raise next(iter(errors.values()))
     notes = [f"Trained on {a} and tested on {b}: {error}" for (a, b), error in errors.items()]
@@ -237,31 +237,27 @@ def _sets(samples: Dataset, column: str) -> tuple[Groups, dict[str, Indices]]:
     return sets, {str(name): np.flatnonzero(sets.codes == n) for n, name in enumerate(sets.names)}
 
 
-def _split_within(recipe: Recipe, samples: Dataset, folds: int) -> tuple[Dataset, Split]:
+def _split_within(
+    recipe: Recipe, samples: Dataset, validation: Validation
+) -> tuple[Dataset, Split]:
     groups = find_groups(samples)
     if groups.count == 1:  # the set is itself the group, so smaller ones must do
         groups = find_groups(
             replace(samples, table=samples.table.drop_vars("group", errors="ignore"))
         )
-    buffer = buffer_for(recipe)
-    return samples, cross_validation(
-        samples, folds=folds, groups=groups, buffer=buffer, seed=recipe.seed
-    )
+    return samples, validation.split(samples, recipe.seed, buffer=buffer_for(recipe), groups=groups)
 
 
 def _part_notes(samples: Dataset, groups: Groups, parts: dict[str, Indices]) -> list[str]:
     if empty := [name for name, indices in parts.items() if not len(indices)]:
         raise DataError(f"Too few samples are left for the {empty[0]} part. Label more.")
-    notes = (
-        [
-            "The table has no groups, so rows were assigned one by one. If several come from "
-            "one plant, image or batch, name that column as the group, or the scores are too "
-            "high."
-        ]
-        if groups.are_samples
-        else []
-    )
-    if samples.is_regression:
+    notes = []
+    if groups.are_samples:
+        notes.append(
+            "The table has no groups, so rows were assigned one by one. If several come from one "
+            "plant, image or batch, name that column as the group, or the scores are too high."
+        )
+    if not samples.legend.names:
         return notes
     present, lone, gaps = np.unique(samples.targets), lone_classes(samples, groups), []
     found = {name: np.unique(samples.targets[indices]) for name, indices in parts.items()}

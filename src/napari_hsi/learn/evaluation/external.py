@@ -1,7 +1,9 @@
 """Scoring a finished model once, on a locked set that took no part in making it."""
 
-import re
+import time
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +11,32 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.learn.context import scores_in_context
 from napari_hsi.learn.copies import BEYOND_CHANCE
+from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.answers import Cubes, answers_of, context_cubes, scaling_notes
 from napari_hsi.learn.evaluation.known_classes import samples_for
-from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.learn.splits import Fold, Groups, Split
+from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of
+from napari_hsi.learn.groups import (
+    Groups,
+)
+from napari_hsi.learn.probabilities import ABSENT
+from napari_hsi.learn.splits import (
+    Fold,
+    Split,
+)
 from napari_hsi.learn.training import train
-from napari_hsi.predict.model import Model
+from napari_hsi.learn.validation import Cubes, Validation
+from napari_hsi.predict.model import Model, require_model
+from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.preparation import batch_name
-from napari_hsi.predict.rule import DecisionRule
+from napari_hsi.predict.scorer import Scorer
+from napari_hsi.recipes.recipe import RecipeLike
+from napari_hsi_options import ScoringOptions
 
 _ALLOW = (
     "Remove them or, if they only look the same, allow overlap (allow_overlap, --allow-overlap)."
@@ -31,47 +44,49 @@ _ALLOW = (
 
 
 def evaluate_external(
-    recipe: Any,
+    recipe: RecipeLike,
     table: xr.DataArray,
     external: xr.DataArray,
     *,
-    allow_overlap: bool = False,
+    allow_overlap: bool = ScoringOptions.allow_overlap,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Evaluation:
     """Train on all of ``table``, and score once on ``external``.
 
     Groups or identical spectra that are in both are refused; with ``allow_overlap`` they are
     named in the notes instead. The other options are those of ``evaluate``.
     """
+    validation = Validation.of(cubes=cubes, **options)
     notes = _overlap(table, external, "external")
     if notes and not allow_overlap:
         raise DataError(f"{' '.join(notes)} {_ALLOW}")
     model = train(recipe, table, progress=progress)
-    return _score(model, external, cubes, mixed_batch, [*notes, *model.notes])
+    return _score(model, external, validation, [*notes, *model.notes])
 
 
 def evaluate_model(
     model: Model,
     table: xr.DataArray,
     *,
-    allow_overlap: bool = False,
+    allow_overlap: bool = ScoringOptions.allow_overlap,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
+    **options: Any,
 ) -> Evaluation:
     """Score a trained model on a labelled table that it has not seen. Classes match by name.
 
     A model keeps only a few of its training spectra. A table that holds one of those is refused
     (or, with ``allow_overlap``, noted); ``evaluate_external`` can check everything.
     """
+    require_model(model)
     note = "A model does not record its training groups. This score holds only if the samples "
     note += "come from other plants and images."
     if _count_identical(model.examples, as_table(table).values):
         note = "The table holds spectra that the model was trained on, so its score is too high."
         if not allow_overlap:
             raise DataError(f"{note} Score it on other samples, or evaluate its recipe instead.")
-    return _score(model, table, cubes, mixed_batch, [note])
+    return _score(model, table, Validation.of(cubes=cubes, **options), [note])
 
 
 def refuse_overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> None:
@@ -113,13 +128,22 @@ def _group_names(columns: dict[str, Array], column: str, by_file: bool) -> dict[
     if not by_file:
         names = map(str, pd.unique(columns[column][known]))
         return {(batch_name(name), None): name for name in names}
-    found = {}
-    for file, name in dict.fromkeys(
-        zip(columns["file"][known], columns[column][known], strict=True)
-    ):
-        tray = re.search(r" tray \d+", str(name).rpartition(stem_of(file))[2]) if file else None
-        found[Path(file).resolve() if file else name, tray and tray[0]] = str(name)
-    return found
+    # A tray that was cut out of a scan is known by its corner.
+    corners = [
+        columns.get(f"scan_{d}", np.nan) - columns.get(d, np.zeros(len(known))) for d in "yx"
+    ]
+    rows = pd.DataFrame(
+        {
+            "file": columns["file"],
+            "name": columns[column],
+            "top": np.round(corners[0]),
+            "left": np.round(corners[1]),
+        }
+    )
+    return {
+        (Path(file).resolve() if file else name, None if np.isnan(top) else (top, left)): str(name)
+        for file, name, top, left in rows[known].drop_duplicates().itertuples(index=False)
+    }
 
 
 def _count_identical(known: Floats, spectra: Floats) -> int:
@@ -146,41 +170,36 @@ def _varied(spectra: Floats) -> Floats:
 
 
 def _score(
-    model: Model, table: xr.DataArray, cubes: Cubes | None, mixed_batch: bool, notes: list[str]
+    model: Model, table: xr.DataArray, validation: Validation, notes: list[str]
 ) -> Evaluation:
     samples = samples_for(model, table)
-    scored = np.full(len(samples), True)
-    if not model.is_regression:
-        scored = samples.targets < len(model.classes)
-        notes += _class_notes(model, samples)
-    named = context_cubes(model.recipe, samples, cubes)
-    answers, probabilities = answers_of(model, samples, cubes=named, mixed_batch=mixed_batch), None
-    if not model.is_regression:
-        unknown = len(samples.classes) - len(model.classes)
-        probabilities = np.pad(DecisionRule().probabilities(answers.scores), [(0, 0), (0, unknown)])
-    notes += scaling_notes(model.recipe, samples, mixed_batch)
-    indices, zeros = np.arange(len(samples)), np.zeros(len(samples), int)
-    fold = Fold("external", indices[:0], indices)
-    method = f"{len(samples):,} separate samples, scored once"
-    return Evaluation(
-        model.recipe,
-        samples,
-        Split((fold,), method, Groups(zeros, "sets")),
-        indices,
-        zeros,
-        answers.predicted,
-        probabilities,
-        scored,
-        (model.recipe,),
-        answers.seconds,
-        tuple(dict.fromkeys([*samples.notes, *notes])),
+    notes += _class_notes(model, samples) + validation.notes(model.recipe, samples)
+    run = partial(
+        on_table, model, table=samples.table, rows=samples.rows, mixed_batch=validation.mixed_batch
     )
+    start = time.perf_counter()
+    scores: Floats = run(Scorer.scores) / model.rule.temperature
+    if model.recipe.context is not None:
+        scores = scores_in_context(model, samples, validation)
+    rule = replace(model.rule, temperature=1.0)
+    predicted = model.target.decide(scores, rule).copy()
+    if model.recipe.decision.leave_unfamiliar:
+        predicted[run(Scorer.unfamiliarity) > 1] = model.target.missing
+    unknown = samples.target.n_outputs - model.target.n_outputs
+    scores = np.pad(scores, [(0, 0), (0, unknown)], constant_values=ABSENT)
+    everything = np.arange(len(samples))
+    known = everything[samples.class_indices < model.target.n_outputs]
+    method = f"{len(samples):,} separate samples, scored once"
+    # The fold's training side only says which classes the model knows.
+    split = Split((Fold("external", known, everything),), method, Groups(0 * everything, "sets"))
+    answers = HeldOut(predicted, scores, (model.recipe,), time.perf_counter() - start)
+    return evaluation_of(model.recipe, CrossValidation(samples, split), answers, notes)
 
 
 def _class_notes(model: Model, samples: Dataset) -> list[str]:
     count, known = len(model.classes), ", ".join(model.legend.names)
     unknown = ", ".join(samples.legend.names[count:])
-    if (samples.targets >= count).all():
+    if unknown and (samples.targets >= count).all():
         raise DataError(f"The model's classes are {known}, but the labels are {unknown:.200}.")
     absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
     notes = []

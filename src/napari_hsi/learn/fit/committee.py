@@ -1,20 +1,25 @@
 """Fit each member of a committee to the same samples."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import held_at, tracked
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
-from napari_hsi.learn.fit.dense import target_columns
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.predict.committee import CommitteePredictor, Voter, bound
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.committee import Committee
 from napari_hsi.spectra.scaling import Standard
 
 
-@fit_predictor.register
-def fit_committee(classifier: Committee, data: TrainingData) -> CommitteePredictor:
+def fit_committee(
+    classifier: Committee,
+    data: TrainingData,
+    fit_predictor: Callable[[Classifier, TrainingData], Predictor],
+) -> CommitteePredictor:
     """Fit the members, whose steps take the features as spectra."""
     members, positions, voters = classifier.parsed(), data.positions, []
     if positions is None:
@@ -33,4 +38,6 @@ def fit_committee(classifier: Committee, data: TrainingData) -> CommitteePredict
         own = replace(data, features=(rows - scale[0]) / scale[1], progress=progress)
         voters.append(Voter(member.steps, scale, fit_predictor(member.classifier, own)))
     weights = np.array(classifier.weights or [1.0] * len(members))
-    return CommitteePredictor(positions, voters, weights, target_columns(data).mean(axis=0))
+    return CommitteePredictor(
+        positions, voters, weights, data.target.columns(data.targets).mean(axis=0)
+    )

@@ -1,24 +1,25 @@
-"""What a classifier is fitted to, and the one function that fits any of them."""
+"""What a classifier is fitted to."""
 
-from dataclasses import dataclass
-from functools import singledispatch
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
-from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.predict.predictor import Predictor
-from napari_hsi.recipes.classifier import Classifier
+from napari_hsi.predict.target import Target
+
+ScoreFunction = Callable[[Floats], Floats]
+"""Gives the (sample, output) scores of feature rows, as ``Predictor.scores`` does."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TrainingData:
     """Finite float32 (sample, feature) rows and their targets. A fit never writes to them."""
 
     features: Floats
     targets: Array
-    """Class codes, in which each of 0..n_classes-1 occurs, or measured values."""
-    n_classes: int
-    """0 for regression."""
+    """Class indices, of which every one occurs, or measured values."""
+    target: Target
     groups: Indices | None = None
     """Codes of the groups that early stopping should keep whole."""
     seed: int = 0
@@ -27,9 +28,15 @@ class TrainingData:
     """Where the features are bands, their wavelengths or numbers."""
     class_weights: Floats | None = None
     """Where only a sample of some classes was kept, how many each of their rows stands for."""
+    shared: dict[str, Any] = field(default_factory=dict, init=False)
+    """Work that several fits to these data have in common."""
 
+    @property
+    def n_classes(self) -> int:
+        """How many classes there are. Measured values all count as one."""
+        return len(self.target.legend.values) or 1
 
-@singledispatch
-def fit_predictor(classifier: Classifier, data: TrainingData) -> Predictor:
-    """Fit the classifier. Each module of this package registers its own kinds."""
-    raise RecipeError(f"{classifier.name} cannot be fitted directly.")
+    @property
+    def class_indices(self) -> Indices:
+        """Each row's class."""
+        return self.target.class_indices(self.targets)

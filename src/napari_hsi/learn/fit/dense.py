@@ -8,11 +8,9 @@ from functools import reduce
 
 import numpy as np
 
+from napari_hsi.core.threads import SharedContext
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit.data import TrainingData
-
-SCORE_PER_ONE_HOT = 5.0
-"""Turns regressed one-hot classes into scores: 0.8 against 0.2 is then 95% sure."""
 
 CHUNK_VALUES = 2**17
 
@@ -51,19 +49,17 @@ def deviations(variances: Floats) -> Floats:
     return np.sqrt(np.where(variances > 0, variances, 1))
 
 
-def target_columns(data: TrainingData) -> Floats:
-    """Return float64 one-hot classes, or the measured values as one column."""
-    if data.n_classes:
-        return np.eye(data.n_classes)[data.targets]
-    return data.targets.astype(np.float64)[:, None]
-
-
 def class_weights(data: TrainingData, class_weight: str | None = None) -> Floats:
     """Return how much a sample of each class counts."""
-    counts = np.bincount(data.targets)
+    counts = np.bincount(data.class_indices)
     if class_weight:
         return counts.mean() / counts
     return np.ones(len(counts)) if data.class_weights is None else data.class_weights
+
+
+def sample_weights(data: TrainingData, class_weight: str | None = None) -> Floats:
+    """Return how much each sample counts."""
+    return class_weights(data, class_weight)[data.class_indices]
 
 
 def weight_by_class(data: TrainingData, class_weight: str | None = None) -> dict[int, float] | None:
@@ -83,10 +79,11 @@ def prior_shift(data: TrainingData, class_weight: str | None) -> Floats:
 
 def class_priors(data: TrainingData) -> Floats:
     """Return each class's share of all that the samples stand for."""
-    totals = np.bincount(data.targets) * class_weights(data)
+    totals = np.bincount(data.class_indices) * class_weights(data)
     return totals / totals.sum()
 
 
+@SharedContext
 @contextmanager
 def stopping_quietly() -> Iterator[None]:
     """Let a scikit-learn solver reach ``max_iter``, which searches do on purpose, in silence."""

@@ -7,14 +7,12 @@ import numpy as np
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
-    SCORE_PER_ONE_HOT,
-    class_weights,
     deviations,
     mean_row,
+    sample_weights,
     stopping_quietly,
-    target_columns,
     weight_by_class,
 )
 from napari_hsi.predict import votes
@@ -36,7 +34,6 @@ FLOAT32_TOLERANCE = 2e-3
 """The error, in margins or in deviations of the target, past which a model works in float64."""
 
 
-@fit_predictor.register
 def fit_svm(classifier: Svm, data: TrainingData) -> Predictor:
     """Fit scikit-learn's ``SVC``. A linear one is kept as weights."""
     from sklearn.svm import SVC
@@ -51,12 +48,11 @@ def fit_svm(classifier: Svm, data: TrainingData) -> Predictor:
     return _in_least_precision(kernel, data.features, *fitted)
 
 
-@fit_predictor.register
 def fit_svr(classifier: Svr, data: TrainingData) -> Predictor:
     """Fit scikit-learn's ``SVR`` to the standardised values."""
     from sklearn.svm import SVR
 
-    values = target_columns(data)
+    values = data.target.columns(data.targets)
     mean, unit = values.mean(axis=0), float(deviations(values.var(axis=0))[0])
     model = SVR(epsilon=classifier.epsilon)
     kernel = _solve(model, classifier, data, (values - mean)[:, 0] / unit)
@@ -67,7 +63,6 @@ def fit_svr(classifier: Svr, data: TrainingData) -> Predictor:
     return _in_least_precision(kernel, data.features, *fitted, unit=unit)
 
 
-@fit_predictor.register
 def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
     """Fit the model of scikit-learn's ``KernelRidge`` to one-hot classes."""
     from scipy.linalg import cho_factor, cho_solve
@@ -80,17 +75,17 @@ def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
         )
     kernel = Kernel("rbf", gamma_of(classifier.gamma, features))
     system = _kernel_matrix(kernel, data)
-    system.flat[:: count + 1] += classifier.alpha / class_weights(data)[data.targets]
+    system.flat[:: count + 1] += classifier.alpha / sample_weights(data)
     try:
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError as error:
         raise RecipeError(
             f"kernel-ridge: alpha {classifier.alpha:g} is too small for samples so alike. Raise it."
         ) from error
-    coefficients = cho_solve(factor, target_columns(data), check_finite=False).T
+    coefficients = cho_solve(factor, data.target.columns(data.targets), check_finite=False).T
     bias, counts = np.zeros(data.n_classes), np.array([count])
     return _in_least_precision(
-        kernel, features, np.arange(count), SCORE_PER_ONE_HOT * coefficients, bias, counts
+        kernel, features, np.arange(count), data.target.score_gain * coefficients, bias, counts
     )
 
 
@@ -141,13 +136,16 @@ def _solve(model: Any, settings: SupportVectors, data: TrainingData, targets: Ar
         with stopping_quietly(), config_context(assume_finite=kernel.name != "poly"):
             model.fit(inputs, targets)
     except ValueError as error:
-        if "finite" not in str(error) and "infinity" not in str(error):
-            raise
-        raise RecipeError(
-            f"{settings.name}: the {settings.kernel} kernel overflows on these values. "
-            "Scale the features, or lower gamma or degree."
-        ) from error
+        raise overflow(settings) from error
     return kernel
+
+
+def overflow(settings: SupportVectors) -> RecipeError:
+    """Return the error for a kernel whose values are too large for libsvm."""
+    return RecipeError(
+        f"{settings.name}: the {settings.kernel} kernel overflows on these values. "
+        "Scale the features, or lower gamma or degree."
+    )
 
 
 def _as_weights(

@@ -1,22 +1,24 @@
 """Fit linear discriminants, PLS and logistic regression."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 import numpy as np
 
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
-    SCORE_PER_ONE_HOT,
     centred_chunks,
     chunks,
     class_priors,
-    class_weights,
     covariance,
     deviations,
     mean_row,
-    target_columns,
+    sample_weights,
 )
 from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
+from napari_hsi.learn.fit.scatter import scatter_of
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares
 
@@ -24,7 +26,6 @@ NEGLIGIBLE_VARIANCE = 1e-11
 """A share of variance that is little more than the rounding of float32 features."""
 
 
-@fit_predictor.register
 def fit_lda(classifier: Lda, data: TrainingData) -> LinearPredictor:
     """Fit the discriminant of scikit-learn's "lsqr" solver from class means and covariances."""
     features = data.features
@@ -66,52 +67,64 @@ def _shrunk(features: Floats, mean: Floats, indices: Indices, shrinkage: float |
     return plain
 
 
-@fit_predictor.register
-def fit_pls(classifier: PartialLeastSquares, data: TrainingData) -> LinearPredictor:
-    """Fit the model of scikit-learn's ``PLSRegression`` to one-hot classes or to a value."""
-    features, targets = data.features, target_columns(data)
-    if data.class_weights is None:
-        centre, bias = features.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
-        xx, shares = covariance(features, centre), np.full((len(features), 1), 1 / len(features))
-    else:
-        weights = class_weights(data)[data.targets]
-        shares, bias = (weights / weights.sum())[:, None], class_priors(data)
-        centre = np.sum([shares[run, 0] @ x for run, x in chunks(features)], axis=0)
-        members = (np.flatnonzero(data.targets == code) for code in range(data.n_classes))
-        xx = np.tensordot(bias, [covariance(features, centre, at) for at in members], 1)
+def fit_ldas(classifiers: Sequence[Lda], data: TrainingData) -> Iterator[LinearPredictor]:
+    """Fit several. One decomposition serves every shrinkage that is a number."""
+    shares = len(classifiers) > 1 and data.class_weights is None
+    for one in classifiers:
+        if shares and not isinstance(one.shrinkage, str) and one.shrinkage > 0:
+            yield scatter_of(data).discriminant(one.shrinkage)
+        else:
+            yield fit_lda(one, data)
+
+
+def fit_pls(
+    classifiers: Sequence[PartialLeastSquares], data: TrainingData
+) -> Iterator[LinearPredictor]:
+    """Fit the models of scikit-learn's ``PLSRegression`` to one-hot classes or to a value.
+
+    Each size is a step on the way to the largest, so all of them cost what that one does.
+    """
+    features, targets = data.features, data.target.columns(data.targets)
+    shares = sample_weights(data)
+    shares /= shares.sum()
+    centre = np.sum([shares[run] @ x for run, x in chunks(features)], axis=0)
+    bias, gain = shares @ targets, data.target.score_gain
     targets -= bias
-    xy = sum(x.T @ (shares[run] * targets[run]) for run, x in centred_chunks(features, centre))
-    x_scale = deviations(xx.diagonal()) if classifier.scale else np.ones(len(centre))
-    y_scale = deviations(shares[:, 0] @ targets**2) if classifier.scale else np.ones(len(bias))
-    weights = _pls_weights(
-        xx / np.outer(x_scale, x_scale),
-        xy / np.outer(x_scale, y_scale),
-        min(classifier.n_components, len(features) - 1, len(centre)),
-    )
-    gain = SCORE_PER_ONE_HOT if data.n_classes else 1
-    return LinearPredictor(centre, gain * weights * y_scale / x_scale[:, None], gain * bias)
+    xx, xy = np.zeros((len(centre),) * 2), np.zeros((len(centre), len(bias)))
+    for run, x in centred_chunks(features, centre):
+        x *= (roots := np.sqrt(shares[run])[:, None])
+        xx += x.T @ x
+        xy += x.T @ (roots * targets[run])
+    most = min(max(one.n_components for one in classifiers), len(features) - 1, len(centre))
+    for scaled, alike in groupby(classifiers, lambda one: one.scale):
+        x_scale = deviations(xx.diagonal()) if scaled else np.ones(len(centre))
+        y_scale = deviations(shares @ targets**2) if scaled else np.ones(len(bias))
+        rotations, effects = _pls_components(
+            xx / np.outer(x_scale, x_scale), xy / np.outer(x_scale, y_scale), most
+        )
+        for one in alike:
+            weights = rotations[: one.n_components].T @ effects[: one.n_components]
+            yield LinearPredictor(centre, gain * weights * y_scale / x_scale[:, None], gain * bias)
 
 
-def _pls_weights(xx: Floats, xy: Floats, n_components: int) -> Floats:
-    """Return PLS coefficients from covariances alone (Dayal and MacGregor, 1997)."""
-    weights = np.zeros(xy.shape)
-    rotations, loadings = np.zeros((2, n_components, len(xx)))
+def _pls_components(xx: Floats, xy: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return each component's rotation and effect, from covariances (Dayal and MacGregor, 1997)."""
+    effects = np.zeros((count, xy.shape[1]))
+    rotations, loadings = np.zeros((2, count, len(xx)))
     exhausted = NEGLIGIBLE_VARIANCE * np.linalg.norm(xy)
-    for component in range(n_components):
+    for component in range(count):
         directions, strengths, _ = np.linalg.svd(xy, full_matrices=False)
         rotation = directions[:, 0] - (loadings @ directions[:, 0]) @ rotations
         spread = xx @ rotation
         variance = rotation @ spread
         if strengths[0] <= exhausted or variance <= NEGLIGIBLE_VARIANCE * xx.diagonal().mean():
             break
-        effect = rotation @ xy / variance
         rotations[component], loadings[component] = rotation, spread / variance
-        weights += np.outer(rotation, effect)
-        xy = xy - np.outer(spread, effect)
-    return weights
+        effects[component] = rotation @ xy / variance
+        xy = xy - np.outer(spread, effects[component])
+    return rotations, effects
 
 
-@fit_predictor.register
 def fit_logistic(classifier: Logistic, data: TrainingData) -> LinearPredictor:
     """Fit logistic regression. Centring leaves the optimum where it is, but brings it nearer."""
     centre = mean_row(data.features)

@@ -8,17 +8,14 @@ import numpy as np
 
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
-    SCORE_PER_ONE_HOT,
-    class_priors,
-    class_weights,
     deviations,
-    target_columns,
+    sample_weights,
 )
 from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
 from napari_hsi.learn.fit.sampling import spread_sample
-from napari_hsi.learn.fit.scatter import WithinClassScatter
+from napari_hsi.learn.fit.scatter import WithinClassScatter, scatter_of
 from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
@@ -34,23 +31,16 @@ DROPPED_VARIANCE = 2e-3
 """The weakest axes, which hold this share of the distance together, are not worth their time."""
 
 
-@fit_predictor.register
-def fit_metric_kernel(classifier: MetricKernel, data: TrainingData) -> MetricKernelPredictor:
-    """Fit one-hot classes or a measured value."""
+def fit_metric_kernels(
+    classifiers: Sequence[MetricKernel], data: TrainingData
+) -> Iterator[MetricKernelPredictor]:
+    """Fit several in turn. Neighbours in the list share their distances where they can."""
     if len(data.targets) > MOST_SAMPLES:
         kept = spread_sample(data, MOST_SAMPLES, least=EVEN_SAMPLES)
         data = replace(data, features=data.features[kept], targets=data.targets[kept])
-    return next(fit_metric_kernels([classifier], data, WithinClassScatter.of(data)))
-
-
-def fit_metric_kernels(
-    classifiers: Sequence[MetricKernel], data: TrainingData, scatter: WithinClassScatter
-) -> Iterator[MetricKernelPredictor]:
-    """Fit several in turn. Neighbours in the list share their distances where they can."""
-    targets = target_columns(data)
-    bias = class_priors(data) if data.n_classes else targets.mean(axis=0)
-    unit = 1.0 if data.n_classes else float(deviations(targets.var(axis=0))[0])
-    gain = SCORE_PER_ONE_HOT if data.n_classes else 1.0
+    targets, scatter = data.target.columns(data.targets), scatter_of(data)
+    bias, gain = np.average(targets, 0, sample_weights(data)), data.target.score_gain
+    unit = np.ptp(targets) if data.n_classes > 1 else float(deviations(targets.var(axis=0))[0])
     for (*metric, most), alike in groupby(classifiers, _geometry):
         projection = _projection(scatter, *metric).astype(np.float32)
         points = (data.features - scatter.centre) @ projection
@@ -60,7 +50,7 @@ def fit_metric_kernels(
             matrix = _rbf(distances.copy(), gamma)
             for one in same_kernel:
                 data.progress(0, 1, "Fitting")
-                weights = _sample_weights(one, data)
+                weights = sample_weights(data, one.class_weight)
                 if len(centres) == len(points):
                     solution = _solve(matrix.copy(), one.alpha / weights, targets - bias)
                 else:
@@ -98,12 +88,6 @@ def _projection(
     variance = (directions**2 @ scatter.within + between).sum()
     narrow = scatter.axes @ directions.T / deviations(variance)
     return np.hstack([np.sqrt(focus) * narrow, np.sqrt(1 - focus) * broad])
-
-
-def _sample_weights(classifier: MetricKernel, data: TrainingData) -> Floats:
-    if not data.n_classes:
-        return np.ones(len(data.targets))
-    return class_weights(data, classifier.class_weight)[data.targets]
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:

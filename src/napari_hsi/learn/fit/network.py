@@ -9,7 +9,7 @@ import numpy as np
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import Floats, Indices
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
+from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import class_weights, covariance, deviations, mean_row, prior_shift
 from napari_hsi.learn.fit.stopping_split import held_out_for_stopping
 from napari_hsi.predict.network import NetworkPredictor
@@ -32,7 +32,6 @@ WHITENING_FLOOR = 1.0
 """Directions with less variance than this, in standardised features, are not raised to the rest."""
 
 
-@fit_predictor.register
 def fit_network(classifier: NeuralNetwork, data: TrainingData) -> NetworkPredictor:
     """Train the network, and keep the weights that did best on the checked samples.
 

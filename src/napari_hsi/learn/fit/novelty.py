@@ -31,8 +31,8 @@ def fit_novelty(data: TrainingData) -> Novelty:
     chosen = spread_sample(data, SAMPLE, least=SAMPLE // 2)
     rows, random = data.features[chosen], np.random.default_rng(data.seed)
     # The spread within classes needs some classes with several samples.
-    by_class = 0 < data.n_classes <= len(rows) - FOLDS
-    codes = data.targets[chosen] if by_class else np.zeros(len(rows), int)
+    by_class = data.n_classes <= len(rows) - FOLDS
+    codes = data.class_indices[chosen] if by_class else np.zeros(len(rows), int)
     fold_of = _folds(codes, None if data.groups is None else data.groups[chosen], random)
     with one_blas_thread():
         held_out = _held_out_distances(rows, codes, fold_of, random)
@@ -44,12 +44,6 @@ def fit_novelty(data: TrainingData) -> Novelty:
     held_out = held_out[np.isfinite(held_out)]
     limit = max(own, _quantile(held_out, odd.sum())) if len(held_out) else LIMIT_WITHOUT_FOLDS * own
     return replace(novelty, limits=novelty.limits * np.float32(max(limit, 1)))
-
-
-def all_familiar(n_features: int) -> Novelty:
-    """Return a measure that flags nothing, for a model that is never asked."""
-    centre, axes = np.zeros(n_features, np.float32), np.zeros((n_features, 0), np.float32)
-    return Novelty(centre, axes, np.ones(1), np.zeros((1, 0)), np.full(1, np.inf))
 
 
 def _held_out_distances(

@@ -1,4 +1,4 @@
-"""Taking some of a problem's samples without losing a rare class."""
+"""Taking some of the training samples without losing a rare class."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ FEWEST_KEPT = 30
 def spread_sample(data: TrainingData, count: int, *, least: int) -> Indices:
     """Return up to ``count`` indices: ``least`` even over the classes, the rest at random."""
     order = np.random.default_rng(data.seed).permutation(len(data.targets))
-    if data.n_classes and len(order) > count:
-        codes, share = data.targets[order], max(least // data.n_classes, 1)
+    if len(order) > count:
+        codes, share = data.class_indices[order], max(least // data.n_classes, 1)
         first = np.zeros(len(order), bool)
         for code in range(data.n_classes):
             first[np.flatnonzero(codes == code)[:share]] = True

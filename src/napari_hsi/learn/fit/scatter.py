@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import class_priors, mean_row, target_columns
+from napari_hsi.learn.fit.dense import class_priors, mean_row
 from napari_hsi.predict.linear import LinearPredictor
 
 
@@ -26,13 +26,13 @@ class WithinClassScatter:
 
     @classmethod
     def of(cls, data: TrainingData) -> "WithinClassScatter":
-        """Decompose a problem that is small enough to copy."""
-        centre, targets = mean_row(data.features), target_columns(data)
+        """Decompose training data that are small enough to copy."""
+        centre, targets = mean_row(data.features), data.target.columns(data.targets)
         rows, basis = np.subtract(data.features, centre, dtype=np.float64), None
         if len(rows) < len(centre):
             basis, triangle = np.linalg.qr(rows.T)
             rows = triangle.T
-        if data.n_classes:
+        if not data.target.is_regression:
             priors = class_priors(data)
             effects = targets.T @ rows / targets.sum(axis=0)[:, None]
             rows -= effects[data.targets]
@@ -53,3 +53,10 @@ class WithinClassScatter:
         weights = self.effects / self.shrunk(shrinkage)
         bias = np.log(self.priors) - 0.5 * (weights * self.effects).sum(axis=1)
         return LinearPredictor(self.centre, self.axes @ weights.T, bias)
+
+
+def scatter_of(data: TrainingData) -> WithinClassScatter:
+    """Return the decomposition, which is worked out once for all fits to these data."""
+    if (scatter := data.shared.get("scatter")) is None:
+        scatter = data.shared["scatter"] = WithinClassScatter.of(data)
+    return scatter

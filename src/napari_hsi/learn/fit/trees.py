@@ -10,8 +10,8 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
 from napari_hsi.core.typing import Floats
-from napari_hsi.learn.fit.data import TrainingData, fit_predictor
-from napari_hsi.learn.fit.dense import class_weights, prior_shift, weight_by_class
+from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.learn.fit.dense import prior_shift, sample_weights, weight_by_class
 from napari_hsi.learn.fit.sampling import in_true_shares
 from napari_hsi.learn.fit.tree_export import from_lightgbm, from_scikit_learn, from_xgboost
 from napari_hsi.predict.ensemble import Ensemble
@@ -30,8 +30,8 @@ SAMPLES_PER_REPORT = 100_000
 SMALL_TABLE = 200_000
 
 
-@fit_predictor.register
-def _fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
+def fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
+    """Grow one tree with scikit-learn."""
     from sklearn.tree import DecisionTreeClassifier
 
     tree = DecisionTreeClassifier(**asdict(classifier), random_state=data.seed)
@@ -42,8 +42,8 @@ def _fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
     return TreePredictor(from_scikit_learn([tree]))
 
 
-@fit_predictor.register
-def _fit_forest(classifier: RandomForest, data: TrainingData) -> TreePredictor:
+def fit_forest(classifier: RandomForest, data: TrainingData) -> TreePredictor:
+    """Grow scikit-learn's forest, in batches so that it can be cancelled."""
     from sklearn.ensemble import RandomForestClassifier
 
     options = asdict(classifier)
@@ -69,8 +69,8 @@ def _fit_forest(classifier: RandomForest, data: TrainingData) -> TreePredictor:
     return TreePredictor(from_scikit_learn(forest.estimators_))
 
 
-@fit_predictor.register
-def _fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
+def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
+    """Boost with LightGBM."""
     with _needing_openmp("LightGBM"):
         import lightgbm
 
@@ -108,8 +108,8 @@ def _fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
     return _with_priors(from_lightgbm(booster), classifier, data)
 
 
-@fit_predictor.register
-def _fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
+def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
+    """Boost with XGBoost."""
     with _needing_openmp("XGBoost"):
         xgboost = require("xgboost", extra="xgboost")
 
@@ -165,7 +165,7 @@ def _boosting_options(classifier: Boosting, data: TrainingData) -> dict[str, Any
 
 
 def _sample_weights(classifier: Boosting, data: TrainingData) -> Floats | None:
-    return class_weights(data, "balanced")[data.targets] if classifier.class_weight else None
+    return sample_weights(data, "balanced") if classifier.class_weight else None
 
 
 def _with_priors(ensemble: Ensemble, classifier: Boosting, data: TrainingData) -> TreePredictor:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_hsi.core.errors import RecipeError, choices
+from napari_hsi.core.errors import RecipeError, SettingError, choices
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
 
 MAX_TRIALS = 10_000
@@ -235,9 +235,10 @@ def _check_value(classifier: Classifier, name: str, value: Any) -> None:
         return
     try:
         with_parameters(classifier, {name: value})
-    except RecipeError as error:
-        if f"{name.partition('.')[0]} must be" in str(error):
-            raise
+    except SettingError:
+        raise
+    except RecipeError:
+        return
 
 
 def typed_value(text: str) -> Any:

@@ -9,29 +9,30 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError, RecipeError, choices
+from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
+from napari_hsi.core.wording import in_sentence, score_text
 from napari_hsi.extraction.joining import join_tables
-from napari_hsi.learn.comparison.common_folds import within
+from napari_hsi.learn.crossval import CrossValidation
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.answers import Cubes
 from napari_hsi.learn.evaluation.designs import pairwise_split, spanning_notes
-from napari_hsi.learn.evaluation.evaluate import evaluate_split
+from napari_hsi.learn.evaluation.evaluate import evaluate_split, unvalidated_notes
 from napari_hsi.learn.evaluation.external import evaluate_external, refuse_overlap
-from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
+from napari_hsi.learn.evaluation.result import Evaluation, ranked
+from napari_hsi.learn.groups import (
     Groups,
-    Split,
-    buffer_for,
-    cross_validation,
     find_groups,
     groups_or_samples,
     lone_classes,
 )
+from napari_hsi.learn.splits import (
+    FOLDS,
+    Fold,
+    Split,
+    buffer_for,
+)
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.tuning.judge import Judge
 from napari_hsi.learn.tuning.searches import (
     Trial,
     bayesian_search,
@@ -40,15 +41,16 @@ from napari_hsi.learn.tuning.searches import (
     trial_table,
 )
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
-from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.learn.validation import Cubes, Folds, Validation
+from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
-TRIALS = 30
+TRIALS, SHOWN_TRIALS = 30, 10
 MAX_SAMPLES = 20_000
 SEARCHES = {"bayesian": bayesian_search, "grid": grid_search}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(ShownInNotebooks):
     """The result of a search."""
 
     recipe: Recipe
@@ -67,8 +69,8 @@ class Tuning:
 
     def summary(self) -> str:
         """Return the headline: the parameters, the score that chose them, and the honest one."""
-        score = self.optimistic_score
-        claimed = f"RMSE {score:.3g}" if self.score_name == "rmse" else f"macro F1 {score:.2f}"
+        name = self.score_name
+        claimed = f"{in_sentence(name)} {score_text(name, self.optimistic_score)}"
         honest = "It has not been scored on samples outside the search."
         if self.evaluation is not None:
             honest = f"Honest score: {self.evaluation.summary()}"
@@ -77,18 +79,19 @@ class Tuning:
             f"It was chosen for {claimed} ({self.method}), which is optimistic. {honest}"
         )
 
-    def __repr__(self) -> str:
-        return "\n".join([self.summary(), *self.notes])
+    def tables(self) -> dict[str, pd.DataFrame]:
+        best = ranked(self.trials.drop(columns="problem"), self.score_name)
+        return {"The best trials": best.head(SHOWN_TRIALS)}
 
 
 def tune(
-    recipe: Any,
+    recipe: RecipeLike,
     table: xr.DataArray,
     *,
     method: str = "bayesian",
     space: Mapping[str, Any] | None = None,
     trials: int = TRIALS,
-    folds: int = FOLDS,
+    folds: Folds = FOLDS,
     group: str | None = None,
     pairwise: str | None = None,
     validation: xr.DataArray | None = None,
@@ -96,8 +99,8 @@ def tune(
     outer: bool = True,
     max_samples: int | None = MAX_SAMPLES,
     cubes: Cubes | None = None,
-    mixed_batch: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Tuning:
     """Search for the classifier's parameters with the best held-out macro F1, or RMSE.
 
@@ -110,7 +113,7 @@ def tune(
         ``(low, high, "log")``. By default, the usual space of the classifier.
     trials
         How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
-    folds, group, cubes, mixed_batch
+    folds, group, cubes, **options
         As for ``evaluate``.
     pairwise
         A column of data sets: the search trains on each and scores on each other one.
@@ -131,7 +134,8 @@ def tune(
     if pairwise is not None and validation is not None:
         raise RecipeError("Choose parameters either pairwise or on a validation table, not both.")
     points = as_space(space, recipe.classifier, grid=method == "grid")
-    search = _Search(method, points, trials, folds, group, pairwise, max_samples, mixed_batch)
+    shared = Validation.of(folds, group, cubes=cubes, **options)
+    search = _Search(method, points, trials, shared, pairwise, max_samples)
     if validation is None:
         searched, split = samples, search.split(recipe, samples)
     else:
@@ -145,11 +149,11 @@ def tune(
     notes = [*searched.notes, *search.notes(recipe, searched, split, tried)]
     if test is not None:
         evaluation = evaluate_external(
-            tuned, table, test, cubes=cubes, mixed_batch=mixed_batch, progress=progress
+            tuned, table, test, cubes=cubes, progress=progress, **options
         )
     elif outer and validation is None:
-        evaluation = search.outer_loop(recipe, samples, cubes, progress)
-    name = "rmse" if samples.is_regression else "f1_macro"
+        evaluation = search.outer_loop(recipe, samples, progress)
+    name = samples.target.main_score
     frame = trial_table(tried, name)
     notes += [] if evaluation is None else evaluation.notes
     return Tuning(
@@ -157,7 +161,7 @@ def tune(
         best.parameters,
         frame,
         name,
-        float(frame[name].iloc[tried.index(best)]),
+        best.scores[name],
         split.method,
         evaluation,
         tuple(dict.fromkeys(notes)),
@@ -169,54 +173,40 @@ class _Search:
     method: str
     space: Space
     trials: int
-    folds: int
-    group: str | None
+    validation: Validation
     pairwise: str | None
     max_samples: int | None
-    mixed_batch: bool
 
     def split(self, recipe: Recipe, samples: Dataset, groups: Groups | None = None) -> Split:
         if self.pairwise is not None and groups is None:
             return pairwise_split(samples, self.pairwise)
-        return cross_validation(
-            samples,
-            folds=self.folds,
-            groups=groups or find_groups(samples, self.group),
-            buffer=buffer_for(recipe),
-            seed=recipe.seed,
-        )
+        return self.validation.split(samples, recipe.seed, buffer=buffer_for(recipe), groups=groups)
 
     def run(
         self, recipe: Recipe, samples: Dataset, split: Split, progress: Progress
     ) -> list[Trial]:
         kept = samples.subsample(self.max_samples or len(samples), recipe.seed)
-        folds = within(split, np.isin(samples.rows, kept.rows))
-        judge = Judge(recipe, samples, folds, mixed_batch=self.mixed_batch)
-        return SEARCHES[self.method](recipe, self.space, self.trials, judge, progress)
+        split = split.within(np.isin(samples.rows, kept.rows))
+        loop = CrossValidation(samples, split, self.validation, searching=True)
+        unvalidated_notes(loop)  # refuses too few classes
+        plain = recipe.replace(context=None)
+        return SEARCHES[self.method](plain, self.space, self.trials, loop, progress)
 
-    def choose(self, recipe: Recipe, samples: Dataset, progress: Progress) -> Recipe:
-        """Search one outer fold's training samples, which may have too few groups left."""
-        groups = find_groups(samples, self.pairwise or self.group)
-        usable = groups_or_samples(samples, groups)
-        split = self.split(recipe, samples, None if usable is groups else usable)
-        best = best_of(self.run(recipe, samples, split, progress))
-        return recipe.replace(classifier=best.classifier)
+    def outer_loop(self, recipe: Recipe, samples: Dataset, progress: Progress) -> Evaluation:
+        column = self.pairwise or self.validation.group
+        # A splitter may have been made for the whole table's rows.
+        inner = replace(self, validation=replace(self.validation, splitter=None))
 
-    def outer_loop(
-        self, recipe: Recipe, samples: Dataset, cubes: Cubes | None, progress: Progress
-    ) -> Evaluation:
-        split = self.split(recipe, samples, find_groups(samples, self.pairwise or self.group))
-        result = evaluate_split(
-            recipe,
-            samples,
-            split,
-            cubes=cubes,
-            mixed_batch=self.mixed_batch,
-            choose=self.choose,
-            progress=progress,
-        )
-        method = f"{split.method}, with the search repeated inside each"
-        return replace(result, split=replace(split, method=method))
+        def choose(recipe: Recipe, fold: Fold, progress: Progress) -> Recipe:
+            training = samples[fold.train]
+            usable = groups_or_samples(training, groups := find_groups(training, column))
+            split = inner.split(recipe, training, None if usable is groups else usable)
+            best = best_of(inner.run(recipe, training, split, progress))
+            return recipe.replace(classifier=best.classifier)
+
+        split = self.split(recipe, samples, find_groups(samples, column))
+        split = replace(split, method=f"{split.method}, with the search repeated inside each")
+        return evaluate_split(recipe, samples, split, self.validation, progress, choose=choose)
 
     def notes(
         self, recipe: Recipe, samples: Dataset, split: Split, tried: list[Trial]
@@ -226,10 +216,10 @@ class _Search:
             notes.append(
                 f"The search used a random {self.max_samples:,} of the {len(samples):,} samples."
             )
-        if failed := [trial.outcome for trial in tried if isinstance(trial.outcome, Exception)]:
+        if failed := [trial.error for trial in tried if trial.error is not None]:
             notes.append(f"{len(failed)} of {len(tried)} trials failed, such as: {failed[0]}")
-        if recipe.decision.has_threshold or recipe.context is not None:
-            notes.append("The search scored the likeliest class, with no threshold or context.")
+        if recipe.context is not None:
+            notes.append("The search scored single pixels, without spatial context.")
         if len(lone := lone_classes(samples, split.groups)):
             names = ", ".join(samples.legend.names[code] for code in lone)
             notes.append(f"The search could not score these classes, each in one group: {names}.")

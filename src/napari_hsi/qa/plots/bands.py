@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.wording import counted
-from napari_hsi.qa.formatting import title_of
+from napari_hsi.core.wording import counted, title_of
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, new_figure
 from napari_hsi.qa.plots.spectra import by_wavelength
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
+from napari_hsi.core.wording import title_of
 from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.qa.formatting import title_of
 from napari_hsi.qa.plots.layout import finished, label, new_figure
 from napari_hsi.qa.plots.scores import require_classes
 

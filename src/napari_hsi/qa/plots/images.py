@@ -15,8 +15,8 @@ from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.wording import title_of
 from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
-from napari_hsi.qa.formatting import title_of
 from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
 from napari_hsi.qa.plots.layout import finished, label, new_panels, side_legend, swatches
 from napari_hsi.regions.comparison import MaskComparison

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from napari_hsi.algorithms.scores import roc_auc
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.core.wording import title_of
 from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.learn.evaluation.scores import roc_auc
-from napari_hsi.learn.fitting import class_index
-from napari_hsi.qa.formatting import title_of
+from napari_hsi.predict.target import class_index
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
 
 MOST_PANELS = 24
@@ -71,8 +71,8 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
     middle half of the folds, and its whiskers all of them.
     """
     if isinstance(result, Evaluation):
-        usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc"]
-        names = [score] if score else ["rmse", "mae"] if result.samples.is_regression else usual
+        usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc", "rmse", "mae"]
+        names = [score] if score else [name for name in usual if name in result.scores]
         series = {title_of(name): _of_folds(result, name) for name in names}
         title = "Score of each fold"
     else:
@@ -107,7 +107,7 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
 
 def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Figure:
     """Draw a regression's held-out predictions against the measured values."""
-    if not evaluation.samples.is_regression:
+    if not evaluation.target.is_regression:
         raise DataError("This evaluation is of classes, not values. Draw its confusion matrix.")
     step = max(len(evaluation.indices) // MOST_POINTS, 1)
     measured, predicted = evaluation.truth[::step], evaluation.predicted[::step]
@@ -157,7 +157,7 @@ def reliability(evaluation: Evaluation) -> Figure:
 
 def require_classes(evaluation: Evaluation, what: str) -> None:
     """Refuse a regression."""
-    if evaluation.samples.is_regression:
+    if evaluation.target.is_regression:
         raise DataError(f"Only classes have {what}. Draw predicted_against_measured instead.")
 
 

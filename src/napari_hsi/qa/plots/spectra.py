@@ -50,7 +50,7 @@ def class_means(
         x, (mean, spread) = _broken(axis, rows.mean(axis=0), rows.std(axis=0))
         handles += axes.plot(x, mean, lw=1.5, **look)
         names.append(name)
-        if len(samples.classes) <= MOST_SHADED:
+        if len(samples.legend.names) <= MOST_SHADED:
             axes.fill_between(
                 x, mean - spread, mean + spread, color=look["color"], alpha=0.12, lw=0
             )
@@ -103,7 +103,7 @@ def extrema_histograms(table: xr.DataArray | Dataset) -> Figure:
         for axes, found in zip((lower, upper), turning_points(rows, joined), strict=True):
             shares = found.mean(axis=0)
             axes.stairs(shares, edges, lw=1.2, **look)
-            if len(samples.classes) <= MOST_SHADED:
+            if len(samples.legend.names) <= MOST_SHADED:
                 axes.stairs(shares, edges, fill=True, color=look["color"], alpha=0.25)
         handles.append(Line2D([], [], **look))
         names.append(name)
@@ -124,10 +124,10 @@ def by_wavelength(values: Any) -> pd.Series:
 
 def _samples(table: xr.DataArray | Dataset) -> Dataset:
     samples = table if isinstance(table, Dataset) else Dataset.of(table)
-    if not 0 < len(samples.classes) <= MOST_CLASSES:
+    if not 0 < len(samples.legend.names) <= MOST_CLASSES:
         raise DataError(
             f"This figure shows 2 to {MOST_CLASSES} classes, and the table has "
-            f"{len(samples.classes)}. Select the rows of some."
+            f"{len(samples.legend.names)}. Select the rows of some."
         )
     return samples
 

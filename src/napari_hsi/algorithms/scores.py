@@ -4,6 +4,8 @@ import numpy as np
 
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
+LOWER_IS_BETTER = frozenset({"rmse", "mae", "miss_rate", "false_alarm_rate"})
+
 
 def confusion_counts(
     truth: Indices, predicted: Indices, n_classes: int, weights: Floats | None = None
@@ -40,14 +42,6 @@ def class_scores(counts: Array) -> dict[str, float]:
         "kappa": (accuracy - chance) / (1 - chance) if chance < 1 else np.nan,
     }
     return {name: float(value) for name, value in scores.items()}
-
-
-def f1_macro(
-    truth: Indices, predicted: Indices, n_classes: int, weights: Floats | None = None
-) -> float:
-    """Return the macro F1 of class codes."""
-    each = per_class_scores(confusion_counts(truth, predicted, n_classes, weights))
-    return float(each["f1"][each["samples"] > 0].mean())
 
 
 def roc_auc(positive: Flags, evidence: Floats, weights: Floats | None = None) -> float:

@@ -1,6 +1,6 @@
-"""What the Check page's score holds out: folds, the test part of a split, or the locked set."""
+"""What a project's score holds out: folds, the test part of a split, or the locked set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
@@ -8,10 +8,8 @@ import xarray as xr
 from napari_hsi.core.errors import some_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
-from napari_hsi.gui.state.study import scenes
-from napari_hsi.learn.splits import FOLDS
 from napari_hsi.project.project import Project, batch_column
-from napari_hsi.recipes.classifier import Auto
+from napari_hsi_options import ScoringOptions, ValidationOptions
 
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation.result import Evaluation
@@ -26,17 +24,21 @@ _PARTS = {"folds": "", "split": "Test part: ", "locked": "Locked set: "}
 
 
 @dataclass(frozen=True)
-class Holdout(Settings):
+class Holdout(ScoringOptions, Settings):
     """The details of the ``SCHEMES``. Comparisons and tuning use them too."""
 
-    folds: int = option(FOLDS, "With fewer groups, each is held out in turn", min=2, max=100)
     shares: tuple[int, int, int] = option(
-        (60, 20, 20), "Training, validation and test, in percent", min=1, max=100
+        (60, 20, 20),
+        "Training, validation and test, in percent",
+        min=1,
+        max=100,
+        caption="shares, %",
     )
-    allow_overlap: bool = option(False, "Locked groups only happen to be named as training groups")
-    mixed_batch: bool = option(
-        False, "Scale each held-out day by its own samples. It must hold every class"
-    )
+
+    @property
+    def validation(self) -> dict[str, Any]:
+        """The options that every kind of validation takes."""
+        return {spec.name: getattr(self, spec.name) for spec in fields(ValidationOptions)}
 
     def parts(self, project: Project, table: xr.DataArray) -> tuple[xr.DataArray, ...]:
         """Return the training, validation and test parts of the project's table."""
@@ -52,6 +54,8 @@ def idle_settings(scheme: str, project: Project) -> list[str]:
     """Return the fields of ``Holdout`` that have no effect on this score."""
     own = {"folds": "folds", "split": "shares", "locked": "allow_overlap"}
     idle = [name for other, name in own.items() if other != scheme]
+    if scheme != "folds":
+        idle.append("leak")
     return idle + (["mixed_batch"] if batch_column(project.recipe) is None else [])
 
 
@@ -70,7 +74,7 @@ def score(scheme: str, holdout: Holdout, project: Project, progress: Progress) -
     """Score the project's recipe by one of the ``SCHEMES``."""
     made = _evaluate(scheme, holdout, project, progress)
     # These are kept once worked out, which is too slow for the window's thread.
-    summary, *_ = made.summary(), made.predictions, made.samples.is_regression or made.confusion
+    summary, *_ = made.summary(), made.predictions, made.tables()
     instead = _headline_instead(scheme, summary, project)
     if instead is None:
         return Score(made, _PARTS[scheme] + summary)
@@ -108,7 +112,7 @@ def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progres
     from napari_hsi.learn.evaluation.external import evaluate_external
 
     recipe = project.recipe
-    options: dict[str, Any] = {"mixed_batch": holdout.mixed_batch, "progress": progress}
+    options: dict[str, Any] = holdout.validation | {"progress": progress}
     if scheme == "locked":
         locked = project.locked_table(progress=progress)
         options |= {"cubes": scenes(project.locked_set), "allow_overlap": holdout.allow_overlap}
@@ -117,6 +121,11 @@ def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progres
     if scheme == "split":
         training, _, test = holdout.parts(project, table)
         return evaluate_external(recipe, training, test, **options)
-    # The shuffled split is only for comparison. It would double a search, and break up the days.
-    leak = not (isinstance(recipe.classifier, Auto) or holdout.mixed_batch)
-    return evaluate(recipe, table, folds=holdout.folds, leak=leak, **options)
+    return evaluate(recipe, table, leak=holdout.leak, **options)
+
+
+def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:
+    """Return the labelled cubes if the recipe has spatial context, which is scored on them."""
+    if project.recipe.context is None and not needed:
+        return None
+    return {entry.name: entry.open() for entry in project.labelled()}

@@ -10,13 +10,13 @@ import xarray as xr
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
-from napari_hsi.gui.state.holdout import Holdout, as_earned
-from napari_hsi.gui.state.study import scenes
 from napari_hsi.learn.comparison import candidates
 from napari_hsi.learn.comparison.common_folds import MAX_REPEATS
+from napari_hsi.learn.evaluation.result import ranked
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, as_space, default_space, parse_space
 from napari_hsi.learn.tuning.tune import TRIALS, tune
 from napari_hsi.project.project import Project
+from napari_hsi.project.scoring import Holdout, as_earned, scenes
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.recipe import Recipe
 
@@ -35,12 +35,6 @@ DESIGNS = {
 TUNINGS = ("grid", "bayesian")
 BETWEEN_SETS = ("pairwise", "transfer")
 
-_ASPARAGUS = {
-    "SVM": {"name": "svm", "kernel": "rbf", "C": 10},
-    "MLP": {"name": "neural-network", "hidden_layer_sizes": [100], "dropout": 0},
-    "elastic net": {"name": "logistic", "l1_ratio": 0.5},
-    "XGBoost": {"name": "xgboost"},
-}
 _HEADINGS = {"f1_macro": "macro F1", "f1": "F1", "rmse": "RMSE", "r2": "R²", "sd": "SD"}
 
 
@@ -130,7 +124,10 @@ def run_design(request: Request, project: Project, progress: Progress) -> Outcom
 def _candidates(request: Request, recipe: Recipe) -> dict[str, Recipe]:
     match request.design:
         case "asparagus":
-            return {name: recipe.replace(classifier=own) for name, own in _ASPARAGUS.items()}
+            return {
+                name: recipe.replace(classifier=own)
+                for name, own in candidates.ASPARAGUS_CLASSIFIERS.items()
+            }
         case "files":
             return {"(your recipe)": recipe} | request.recipes
         case "features":
@@ -149,18 +146,17 @@ def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
     result = compare(
         recipes,
         lambda recipe: replace(project, recipe=recipe).table(progress=progress),
-        folds=request.holdout.folds,
         share=request.effort.percent_of_samples / 100,
         repeats=request.effort.repeats,
         cubes=scenes(project, needed=any(recipe.context for recipe in recipes.values())),
-        mixed_batch=request.holdout.mixed_batch,
         progress=progress,
+        **request.holdout.validation,
     )
     main = result.main_score
-    ranked = result.table[[main, "sd"]].sort_values(main, ascending=main == "rmse", kind="stable")
-    usable = [recipes[name] if name in result.evaluations else None for name in ranked.index]
+    scores = ranked(result.table[[main, "sd"]], main)
+    usable = [recipes[name] if name in result.evaluations else None for name in scores.index]
     headline = f"Best of {len(result.evaluations)}: {result.best}; {result.method}."
-    return Outcome(result, headline, _as_text(ranked), result.table, result, usable)
+    return Outcome(result, headline, _as_text(scores), result.table, result, usable)
 
 
 def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
@@ -177,11 +173,10 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
         method=request.design,
         space=space,
         trials=request.effort.trials,
-        folds=request.holdout.folds,
         pairwise=column,
         cubes=scenes(project),
-        mixed_batch=request.holdout.mixed_batch,
         progress=progress,
+        **request.holdout.validation,
         **parts,
     )
     assert tuned.evaluation is not None
@@ -205,9 +200,9 @@ def _between_sets(request: Request, project: Project, progress: Progress) -> Out
         raise DataError("This needs a column, such as a crop. Fill one on the Data page.")
     table, column = _with_sets(request, project, progress)
     given, holdout = (project.recipe, table, str(column)), request.holdout
-    options: dict[str, Any] = {"cubes": scenes(project), "mixed_batch": holdout.mixed_batch}
+    options: dict[str, Any] = holdout.validation | {"cubes": scenes(project)}
     if request.design == "transfer":
-        transfer = evaluate_transfer(*given, folds=holdout.folds, progress=progress, **options)
+        transfer = evaluate_transfer(*given, progress=progress, **options)
         shown = _as_text(transfer.grid().add_prefix("on "))
         headline = as_earned(transfer.summary(), project)
         return Outcome(transfer, headline, shown, transfer.table, transfer)

@@ -1,6 +1,7 @@
 """Scoring subsets of bands with the recipe's own model, on validation folds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,16 +13,19 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.learn.bands.reduction import fewest_bands, with_bands, without_neighbours
 from napari_hsi.learn.bands.screen import Screen
 from napari_hsi.learn.bands.settings import BandSearch
+from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.evaluate import evaluate_split
-from napari_hsi.learn.evaluation.result import Evaluation
+from napari_hsi.learn.evaluation.evaluate import unvalidated_notes
 from napari_hsi.learn.fitting import prepare
-from napari_hsi.learn.splits import (
-    FOLDS,
+from napari_hsi.learn.groups import (
     Groups,
-    cross_validation,
     groups_or_samples,
 )
+from napari_hsi.learn.splits import (
+    FOLDS,
+    make_folds,
+)
+from napari_hsi.learn.validation import Validation
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 
@@ -40,9 +44,11 @@ class SubsetScores:
         samples: Dataset,
         groups: Groups,
         search: BandSearch,
+        validation: Validation,
         progress: Progress,
     ):
         self.search, self.samples, self._progress = search, samples, progress
+        self.validation = validation
         self._recipe = without_neighbours(recipe) if search.before_steps else recipe
         self.plain = self._recipe.replace(context=None, decision=Decision(calibrate=False))
         """The all-band recipe, less what costs time and does not depend on the bands."""
@@ -52,18 +58,20 @@ class SubsetScores:
         self.fewest = fewest_bands(self.plain, before_steps=search.before_steps)
         self._check_counts()
         folds = FOLDS_OF_MANY_ROWS if len(samples) > MANY_ROWS else FOLDS
-        self.split = cross_validation(samples, folds=folds, groups=groups, seed=recipe.seed)
+        self.split = make_folds(samples, folds=folds, groups=groups, seed=recipe.seed)
+        self._loop = CrossValidation(samples, self.split, validation)
+        self.notes = [*samples.notes, *unvalidated_notes(self._loop)]
         self._scores: dict[tuple[Subset, ...], float] = {}
 
     @cached_property
-    def all_bands(self) -> Evaluation:
-        """The evaluation with every band."""
-        return evaluate_split(self.plain, self.samples, self.split, progress=self.progress)
+    def all_bands(self) -> HeldOut:
+        """The held-out answers with every band."""
+        return self._loop.predict(self.plain, self.progress)
 
-    @property
+    @cached_property
     def target(self) -> float:
         """The score with every band."""
-        return self.all_bands.scores[self.all_bands.main_score]
+        return 1 - self.samples.target.loss(*self._loop.selected(self.all_bands))
 
     @cached_property
     def parts(self) -> list["SubsetScores"]:
@@ -72,8 +80,12 @@ class SubsetScores:
         for fold in self.split:
             training, groups = self.samples[fold.train], self.split.groups
             codes = np.unique(groups.codes[fold.train], return_inverse=True)[1]
-            groups = groups_or_samples(training, Groups(codes, groups.what, buffer=groups.buffer))
-            parts.append(SubsetScores(self.plain, training, groups, self.search, self.progress))
+            groups = groups_or_samples(training, replace(groups, codes=codes, names=None))
+            parts.append(
+                SubsetScores(
+                    self.plain, training, groups, self.search, self.validation, self.progress
+                )
+            )
         return parts
 
     @cached_property
@@ -87,7 +99,7 @@ class SubsetScores:
     @cached_property
     def screen(self) -> Screen:
         """The quick stand-in for ``score``."""
-        return Screen(self.rows, self.samples.targets, len(self.samples.classes), self.split.folds)
+        return Screen(self.rows, self.samples.targets, self.samples.target, self.split.folds)
 
     def progress(self, *_inner: object) -> None:
         """Report the trials so far, on behalf of an inner job, so that the caller can cancel."""
@@ -107,15 +119,13 @@ class SubsetScores:
         if set(subsets) == {self.everything}:
             return self.target
         if (key := tuple(subsets)) not in self._scores:
-            recipes = (self._reduced(self.plain, subset) for subset in subsets)
-            result = evaluate_split(
+            subset_of = dict(zip(self.split, subsets, strict=True))
+            answers = self._loop.predict(
                 self.plain,
-                self.samples,
-                self.split,
-                choose=lambda *_: next(recipes),
-                progress=self.progress,
+                self.progress,
+                choose=lambda recipe, fold, _: self._reduced(recipe, subset_of[fold]),
             )
-            self._scores[key] = result.scores[result.main_score]
+            self._scores[key] = 1 - self._loop.loss(answers)
         return self._scores[key]
 
     def _reduced(self, recipe: Recipe, subset: Subset) -> Recipe:

@@ -1,0 +1,60 @@
+"""Which function fits which classifier, alone or together with others of its family."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.learn.fit import kernel, linear, svm_grid, trees
+from napari_hsi.learn.fit.committee import fit_committee
+from napari_hsi.learn.fit.data import ScoreFunction, TrainingData
+from napari_hsi.learn.fit.estimator import fit_estimator
+from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
+from napari_hsi.learn.fit.network import fit_network
+from napari_hsi.predict.predictor import Predictor
+from napari_hsi.recipes import classifiers as kinds
+from napari_hsi.recipes.classifier import Classifier
+
+_ALONE: dict[type, Any] = {
+    kinds.Logistic: linear.fit_logistic,
+    kinds.Svm: kernel.fit_svm,
+    kinds.Svr: kernel.fit_svr,
+    kinds.KernelRidge: kernel.fit_kernel_ridge,
+    kinds.NeuralNetwork: fit_network,
+    kinds.DecisionTree: trees.fit_tree,
+    kinds.RandomForest: trees.fit_forest,
+    kinds.LightGbm: trees.fit_lightgbm,
+    kinds.XgBoost: trees.fit_xgboost,
+    kinds.Estimator: fit_estimator,
+    kinds.Committee: lambda committee, data: fit_committee(committee, data, fit_predictor),
+}
+_TOGETHER: dict[type, Any] = {
+    kinds.Lda: linear.fit_ldas,
+    kinds.Pls: linear.fit_pls,
+    kinds.PlsDa: linear.fit_pls,
+    kinds.MetricKernel: fit_metric_kernels,
+}
+USE_EVERY_CORE = (kinds.RandomForest, kinds.LightGbm, kinds.XgBoost, kinds.Estimator)
+
+
+def fit_predictor(classifier: Classifier, data: TrainingData) -> Predictor:
+    """Fit one classifier."""
+    if type(classifier) in _TOGETHER:
+        return next(_TOGETHER[type(classifier)]([classifier], data))
+    if type(classifier) not in _ALONE:
+        raise RecipeError(f"{classifier.name} cannot be fitted directly.")
+    return _ALONE[type(classifier)](classifier, data)
+
+
+def fit_many(
+    classifiers: Sequence[Any], data: TrainingData, *, searching: bool = False
+) -> Iterator[ScoreFunction]:
+    """Fit classifiers of one family, sharing what work they can, and yield what scores rows.
+
+    While ``searching``, more of the family will follow, so even one prepares the shared work.
+    """
+    family = type(classifiers[0])
+    if family is kinds.Svm and searching and len(data.targets) <= svm_grid.MOST_SAMPLES:
+        return svm_grid.fit_svms(classifiers, data)
+    if family in _TOGETHER:
+        return (predictor.scores for predictor in _TOGETHER[family](classifiers, data))
+    return (fit_predictor(classifier, data).scores for classifier in classifiers)
