@@ -131,7 +131,7 @@ def test_auto_is_searched_once_in_each_fold(trained, monkeypatch):
     page = trained.page("Check")
     trained.click(page.main)
     assert len(searches) == 3
-    assert "3 folds, whole groups held out" in page.verdict.sentence.text()
+    assert "3 folds, whole cubes held out" in page.verdict.sentence.text()
     trained.unfold(page.comparing)
     trained.choose(page.designs.design, "Tune the classifier: grid")
     trained.click(page.designs.start)
