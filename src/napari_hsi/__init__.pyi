@@ -14,6 +14,8 @@ from .extraction.joining import join_tables as join_tables
 from .extraction.relabelling import merge_classes as merge_classes
 from .io.cubes import open_cube as open_cube
 from .io.finding import find_cubes as find_cubes
+from .io.in_memory.cubes import as_cube as as_cube
+from .io.in_memory.tables import as_table as as_table
 from .io.labels import open_labels as open_labels
 from .io.maps import open_map as open_map
 from .io.save import save_cube as save_cube
@@ -60,6 +62,8 @@ from .regions.objects import object_means as object_means
 from .regions.objects import object_parts as object_parts
 from .spectra import steps as steps
 from .spectra.calibration import open_scan as open_scan
+from .spectra.components import Components as Components
+from .spectra.components import fit_pca as fit_pca
 from .spectra.indices import available_indices as available_indices
 
 __version__: str

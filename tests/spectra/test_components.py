@@ -6,8 +6,9 @@ from sklearn.decomposition import PCA
 from support.shapes import scene
 from tensorly.datasets import load_indian_pines
 
+import napari_hsi as hsi
 from napari_hsi.core.errors import RecipeError
-from napari_hsi.spectra.components import mnf, pca
+from napari_hsi.spectra.components import fit_pca, mnf, pca
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,46 @@ def test_mask_no_data_bad_bands_and_chunks(transform):
 @pytest.mark.parametrize("transform", [pca, mnf])
 def test_a_flat_cube_gives_zeros(transform):
     assert not transform(scene(np.ones((9, 9)), noise=0), 2).values.any()
+
+
+def test_pca_of_a_table_equals_scikit_learn(grape_berries):
+    model = PCA(3, svd_solver="full").fit(grape_berries.values.astype(float))
+    fitted, scores = fit_pca(grape_berries, 3), grape_berries.hsi.pca(3)
+    np.testing.assert_allclose(fitted.loadings, model.components_, atol=1e-5)
+    np.testing.assert_allclose(
+        fitted.explained_variance_ratio, model.explained_variance_ratio_, 1e-5
+    )
+    expected = model.transform(grape_berries.values)
+    np.testing.assert_allclose(scores, expected, atol=1e-6 * np.abs(expected).max())
+    np.testing.assert_array_equal(scores["label"], grape_berries["label"])
+    np.testing.assert_array_equal(fitted.loadings["wavelength"], grape_berries["wavelength"])
+
+
+def test_one_fit_to_cubes_and_a_table_projects_each_alike(pines):
+    left, right = pines[:, :40], pines[:, 40:]
+    rows = hsi.as_table(pines.values[0])
+    inside = np.indices((70, 40))[0] < 30
+    fitted = fit_pca([left, right, rows], 2, mask=[None, inside, None])
+    pooled = np.concatenate([left.values.reshape(-1, 50), right.values[inside], rows])
+    model = PCA(2).fit(pooled)
+    np.testing.assert_allclose(fitted.loadings, model.components_, atol=1e-5)
+    np.testing.assert_allclose(fitted.transform(pines)[:, 0].T, fitted.transform(rows), atol=0.01)
+
+
+def test_an_empty_cell_costs_its_row_and_an_empty_band_costs_none(pines):
+    values = pines.values[0].astype(float)
+    values[3, 7], values[:, 20] = np.nan, np.nan
+    fitted = fit_pca(table := hsi.as_table(values), 2)
+    assert fitted.loadings.sizes["wavelength"] == 49
+    assert np.flatnonzero(fitted.transform(table).isnull().any("component")).tolist() == [3]
+
+
+def test_other_steps_kinds_and_bands_are_refused(grape_berries):
+    fitted = fit_pca(hsi.as_table(grape_berries, kind="absorbance"))
+    for other, cause in [
+        (grape_berries.hsi.snv(), "snv"),
+        (hsi.as_table(grape_berries, kind="counts"), "counts"),
+        (grape_berries[:, 5:], "lack 5"),
+    ]:
+        with pytest.raises(hsi.DataError, match=cause):
+            fitted.transform(other)

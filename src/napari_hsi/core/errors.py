@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
@@ -71,3 +72,17 @@ def choices(given: str, known: Iterable[str]) -> str:
 def some_of(names: Sequence[str], most: int = 6) -> str:
     """Return the first few names, for a message."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def described(value: object) -> str:
+    """Say what a value is, for a message that refuses it."""
+    if value is None or isinstance(value, bool | int | float):
+        return str(value)[:40]
+    if isinstance(value, str | os.PathLike):
+        return f"the {'text' if isinstance(value, str) else 'path'} {str(value)!r:.80}"
+    name = type(value).__name__
+    if name == "DataArray":
+        return f"a DataArray with dimensions {getattr(value, 'dims', ())}"
+    if name == "ndarray":
+        return f"a NumPy array of shape {getattr(value, 'shape', ())}"
+    return f"{'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"

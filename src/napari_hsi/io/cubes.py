@@ -17,7 +17,7 @@ from napari_hsi.core.cube import make_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
-from napari_hsi.core.source import MappedSource
+from napari_hsi.core.source import ArraySource, MappedSource
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.captures import scan_of
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
@@ -64,6 +64,17 @@ def open_cube(
         Rows per block, or sizes such as ``{"y": 64, "x": 256}``. Blocks hold whole spectra.
     """
     stored, axis, attrs = read_cube(path, wavelengths, kind, scale, variable)
+    return lazy_cube_of(stored, axis, attrs, pixel_size_mm, chunks)
+
+
+def lazy_cube_of(
+    stored: Stored,
+    axis: Axis,
+    attrs: dict[str, Any],
+    pixel_size_mm: float | tuple[float, float] | None = None,
+    chunks: ChunkSizes = None,
+) -> xr.DataArray:
+    """Build the cube of stored values, with NaN for no data and its empty bands marked."""
     if pixel_size_mm is not None:
         attrs["pixel_size_mm"] = pixel_sides(pixel_size_mm)
     blocks = choose_chunks(stored.source, chunks)
@@ -72,7 +83,7 @@ def open_cube(
         values = without_blanks(values)
     cube = make_cube(values, axis, grid=stored.grid, attrs=attrs, chunks=blocks)
     # A large compressed file is looked at only when it is used, since that means decoding it.
-    if isinstance(stored.source, MappedSource) or math.prod(cube.shape) <= SMALL_CUBE:
+    if isinstance(stored.source, MappedSource | ArraySource) or math.prod(cube.shape) <= SMALL_CUBE:
         return with_empty_bands_marked(cube)
     return cube
 

@@ -11,13 +11,13 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.errors import DataError, FileError, some_of
-from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.wording import counted
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.io.finding import find_cubes
+from napari_hsi.io.in_memory.cubes import as_cube
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Window
@@ -76,14 +76,13 @@ class Sources:
         """Add a 3-D array as a cube. A copy goes into the project, which can then be reopened."""
         if np.ndim(data) != 3:
             raise DataError(f"A cube has 3 dimensions, but {name!r} has {np.ndim(data)}.")
-        if not (isinstance(data, xr.DataArray) and set(data.dims) == set(DIMS)):
-            values = data.data if isinstance(data, xr.DataArray) else data
-            data = xr.DataArray(values, dims=("y", "x", "wavelength") if bands_last else DIMS)
         stem = "".join(c if c.isalnum() else "_" for c in name)[:80]
         path = self._state.need_folder() / OWN_CUBES / uuid.uuid4().hex[:8] / f"{stem}.hdr"
         self._state.tasks.run(
             f"copy {path}",
-            lambda progress: save_cube(data, path, progress=progress),
+            lambda progress: save_cube(
+                as_cube(data, bands_first=not bands_last), path, progress=progress
+            ),
             lambda written: self.add([path]),
             title="Copying the layer",
         )

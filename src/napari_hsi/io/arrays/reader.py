@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from posixpath import commonpath
 from typing import Any
@@ -11,6 +13,7 @@ from affine import Affine
 
 from napari_hsi.core.errors import FileError, choices, some_of
 from napari_hsi.core.grid import grid_coords
+from napari_hsi.core.source import Source
 from napari_hsi.core.typing import Floats
 from napari_hsi.io.arrays.containers import Variable, variables_in
 from napari_hsi.io.arrays.encoding import meant_type, read_encoding
@@ -36,22 +39,30 @@ def read_arrays(path: Path, name: str | None, *, as_map: bool) -> Stored:
     """Describe the cube or map in a file of named arrays."""
     with variables_in(path) as variables:
         name = _choose(path, variables, name, as_map)
-        variable = variables[name]
-        attrs = _attrs(variable)
-        record = Record.from_text(attrs.get(KEY))
-        variable.dtype = meant_type(variable.dtype, attrs)
-        axes, guessed = _axes(variable, _spectral_list(variables, name, "wavelengths"))
-        source = source_of_variable(path, name, variable, axes)
-        stored = Stored(source, [path], record=record, grid=_grid(variables, name, axes))
-        if stored.grid is None:
-            stored.grid = _envi_grid(path, variables, name, source.shape[1:])
-        if guessed:
-            turned = _with_bands_at(
-                variable, first=(axes.strip("-")[0] == "b") == variable.reversed
-            )
-            stored.turned = lambda: source_of_variable(path, name, variable, turned)
-        if "b" in axes:
-            _read_bands(stored, variables, name, axes)
+        return describe_array(path, variables, name, partial(source_of_variable, path, name))
+
+
+def describe_array(
+    path: Path,
+    variables: dict[str, Variable],
+    name: str,
+    source_of: Callable[[Variable, str], Source],
+) -> Stored:
+    """Describe one of the arrays. ``source_of`` gives its values, given its dimensions' letters."""
+    variable = variables[name]
+    attrs = _attrs(variable)
+    record = Record.from_text(attrs.get(KEY))
+    variable.dtype = meant_type(variable.dtype, attrs)
+    axes, guessed = _axes(variable, _spectral_list(variables, name, "wavelengths"))
+    source = source_of(variable, axes)
+    stored = Stored(source, [path], record=record, grid=_grid(variables, name, axes))
+    if stored.grid is None:
+        stored.grid = _envi_grid(path, variables, name, source.shape[1:])
+    if guessed:
+        turned = _with_bands_at(variable, first=(axes.strip("-")[0] == "b") == variable.reversed)
+        stored.turned = lambda: source_of(variable, turned)
+    if "b" in axes:
+        _read_bands(stored, variables, name, axes)
     read_encoding(stored, attrs, variable)
     if "inputs" in attrs:
         # One of our cubes, saved by xarray itself. Its "counts" may have outlived arithmetic.
@@ -175,7 +186,8 @@ def _axes(variable: Variable, wavelengths: Variable | None) -> tuple[str, bool]:
     letters, guessed = {}, False
     if len(sides) == 3:
         free = [p for p in order if not _is(f"{_Y}|{_X}", dims[p])] or order
-        named = [p for p in free if _is(_BAND, dims[p])]
+        listed = [p for p in free if dims[p] and wavelengths and wavelengths.dims == (dims[p],)]
+        named = listed or [p for p in free if _is(_BAND, dims[p])]
         count = wavelengths and math.prod(wavelengths.shape)
         sized = [p for p in free if variable.shape[sides[p]] == count]
         band = (named or sized or free)[-1]

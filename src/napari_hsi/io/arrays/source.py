@@ -60,7 +60,7 @@ class ChunkedSource(TiledSource):
 
             def decode(box: Box) -> Array:
                 key = tuple(dict(zip("byx", box, strict=True)).get(a, _SPARE) for a in self.axes)
-                return _band_first(variables[self.name].read(key), self.axes)
+                return band_first(variables[self.name].read(key), self.axes)
 
             yield decode
 
@@ -77,7 +77,7 @@ class WholeSource(ViewSource):
 
     def view(self) -> Array:
         refuse_changed(self.path, self.fingerprint)
-        return _band_first(
+        return band_first(
             cache.get((self.path, self.fingerprint, self.name), self._load), self.axes
         )
 
@@ -86,7 +86,8 @@ class WholeSource(ViewSource):
             return variables[self.name].read(...)
 
 
-def _band_first(values: Array, axes: str) -> Array:
+def band_first(values: Array, axes: str) -> Array:
+    """Return a (band, y, x) view of values whose dimensions ``axes`` names."""
     values = values.squeeze(tuple(index for index, axis in enumerate(axes) if axis == "-"))
     axes = axes.replace("-", "")
     if "b" not in axes:

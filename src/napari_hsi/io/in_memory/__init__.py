@@ -1,0 +1,1 @@
+"""Cubes and tables from arrays and DataFrames that a program already holds."""
