@@ -38,7 +38,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import DataError, described
 from napari_hsi.core.lazy import DIMS, Chunks, lazy_cube
 from napari_hsi.core.source import Source, Subset
 from napari_hsi.core.typing import PathLike
@@ -96,8 +96,12 @@ def as_cube(data: Any) -> xr.DataArray:
 def conforming(data: Any, what: str, dims: tuple[str, ...]) -> xr.DataArray:
     """Check the dimensions of a cube or table, and put them and the wavelengths in order."""
     if not isinstance(data, xr.DataArray) or set(data.dims) != set(dims):
-        found = f"has {data.dims}" if hasattr(data, "dims") else f"is a {type(data).__name__}"
-        raise DataError(f"A {what} is a DataArray with dimensions {dims}, but this {found}.")
+        is_cube = isinstance(data, xr.DataArray) and set(data.dims) == set(DIMS)
+        remedy = "Take its spectra with hsi.extract, or get" if is_cube else "Get"
+        raise DataError(
+            f"A {what} is a DataArray with dimensions {dims}, but this is {described(data)}. "
+            f"{remedy} one from hsi.open_{what} or hsi.as_{what}."
+        )
     if 0 in data.shape:
         raise DataError(f"The {what} is empty: its sizes are {dict(data.sizes)}.")
     return in_ascending_order(data if data.dims == dims else data.transpose(*dims))

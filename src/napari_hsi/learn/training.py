@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
@@ -18,6 +19,7 @@ from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 
 
+@checked
 def train(
     recipe: RecipeLike | xr.DataArray = None,
     table: xr.DataArray | None = None,
@@ -26,9 +28,28 @@ def train(
 ) -> Model:
     """Fit a recipe to a table of labelled spectra.
 
-    ``recipe`` is a ``Recipe``, a preset's or classifier's name, a TOML path or a scikit-learn
-    estimator. ``train(table)`` uses the ``auto`` preset. The model's ``notes`` say what was
-    chosen, and name rows that were left out.
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+        ``train(table)`` uses the preset ``auto``.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    Model
+        Its ``notes`` say what was chosen, and name any rows that were left out.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> model = hsi.train("lda", table)
+    >>> model.classes.tolist()
+    ['dodder A', 'dodder B', 'dodder C', 'dodder D', 'host']
     """
     recipe, samples = recipe_and_samples(recipe, table)
     chosen, notes = resolved(recipe, samples, progress)

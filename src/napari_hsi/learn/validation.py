@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from napari_hsi.core.settings import Settings
+from napari_hsi.core.typing import AnyArray
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.groups import Groups, find_groups
 from napari_hsi.learn.splits import Split, Splitter, folds_of_splitter, make_folds
@@ -18,7 +18,7 @@ from napari_hsi_options import ValidationOptions
 
 Cubes: TypeAlias = xr.DataArray | Sequence[xr.DataArray] | Mapping[str, xr.DataArray]
 Folds: TypeAlias = int | Splitter
-GroupLike: TypeAlias = str | ArrayLike | None
+GroupLike: TypeAlias = str | AnyArray | None
 """A column's name, or a value for each row."""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import is_table
 from napari_hsi.core.errors import DataError
@@ -18,7 +20,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table
-from napari_hsi.core.typing import Array, Floats, Indices, PathLike
+from napari_hsi.core.typing import AnyArray, Array, Floats, Indices, PathLike
 from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.model_file import read_model, write_model
 from napari_hsi.predict.novelty import Novelty
@@ -36,24 +38,18 @@ from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.steps import BandPick
 from napari_hsi.spectra.transform import Chain
 
+Batch = str | float | date | np.datetime64
+"""The name of a day, or of whatever else channel scaling goes by."""
 KEPT_SCORERS = 16
 """Merging the matrices takes milliseconds, which a batch of small cubes would feel."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(ShownInNotebooks):
-    """A fitted recipe. Its methods take a cube, and are then lazy, or a table.
+    """A fitted recipe, as `train` and `load_model` return it.
 
-    They share these options:
-
-    mask
-        A (y, x) mask to use on a cube instead of the recipe's.
-    batch
-        With channel scaling, the day whose stored statistics apply. By default a table's own
-        column says; a day that training did not see gets the pooled statistics.
-    mixed_batch
-        With channel scaling, scale a table's days by their own statistics. This is right only
-        when each day holds the classes in about the proportions of training.
+    Its methods take a cube, and are then lazy, or a table. They apply the recipe's steps
+    themselves, so give them unprocessed spectra.
     """
 
     preparation: Preparation
@@ -100,12 +96,44 @@ class Model(ShownInNotebooks):
         """The bands that the classifier's input depends on. The mask may need others."""
         return self.preparation.axis.positions[self.preparation.spectra(0)[0]]
 
+    @checked
     def predict(
-        self, data: xr.DataArray, *, mask: Any = None, batch: Any = None, mixed_batch: bool = False
+        self,
+        data: xr.DataArray,
+        *,
+        mask: AnyArray | None = None,
+        batch: Batch | None = None,
+        mixed_batch: bool = False,
     ) -> xr.DataArray:
-        """Return a class map (0 is background or no data), or a label for each sample.
+        """Predict the class, or the value, of each pixel or sample.
 
-        A regression model gives values, and NaN where a class map has 0.
+        Parameters
+        ----------
+        data
+            A cube or a table.
+        mask
+            A (y, x) mask to use on a cube instead of the recipe's.
+        batch
+            With channel scaling, the day whose stored statistics apply. By default a table's own
+            column says; a day that training did not see gets the pooled statistics.
+        mixed_batch
+            With channel scaling, scale a table's days by their own statistics. This is right only
+            when each day holds the classes in about the proportions of training.
+
+        Returns
+        -------
+        xarray.DataArray
+            Of a table, a label for each sample. Of a cube, a class map in which 0 is background or
+            no data. A regression model gives values, and NaN where a class map has 0.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train("lda", table)
+        >>> model.predict(cube).dims
+        ('y', 'x')
         """
         self._check_options(data, mask, batch, mixed_batch)
         if not is_table(data):
@@ -114,10 +142,35 @@ class Model(ShownInNotebooks):
         found = on_table(self, Scorer.answers, table, batch=batch, mixed_batch=mixed_batch)
         return _per_sample(data, self.target.labels(found), "prediction")
 
+    @checked
     def probabilities(
-        self, data: xr.DataArray, *, mask: Any = None, batch: Any = None, mixed_batch: bool = False
+        self,
+        data: xr.DataArray,
+        *,
+        mask: AnyArray | None = None,
+        batch: Batch | None = None,
+        mixed_batch: bool = False,
     ) -> xr.DataArray:
-        """Return probabilities as (class, y, x) or (sample, class); NaN where there is no class."""
+        """Return the probability of each class.
+
+        Parameters
+        ----------
+        data, mask, batch, mixed_batch
+            As for `predict`.
+
+        Returns
+        -------
+        xarray.DataArray
+            (class, y, x) or (sample, class), with NaN where there is no class.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train("lda", table)
+        >>> model.probabilities(table).shape
+        (160, 5)
+        """
         if self.is_regression:
             raise DataError("This model predicts a measured value, so it has no probabilities.")
         self._check_options(data, mask, batch, mixed_batch)
@@ -127,40 +180,121 @@ class Model(ShownInNotebooks):
         found = on_table(self, Scorer.probabilities, table, batch=batch, mixed_batch=mixed_batch)
         return _per_sample(data, found, "probability", **{"class": list(self.legend.names)})
 
+    @checked
     def unfamiliarity(
-        self, data: xr.DataArray, *, mask: Any = None, batch: Any = None
+        self, data: xr.DataArray, *, mask: AnyArray | None = None, batch: Batch | None = None
     ) -> xr.DataArray:
-        """Return how unlike the training material each spectrum is; above 1 is unfamiliar."""
+        """Return how unlike the training material each spectrum is.
+
+        Parameters
+        ----------
+        data, mask, batch
+            As for `predict`.
+
+        Returns
+        -------
+        xarray.DataArray
+            A distance for each pixel or sample. Above 1 is unfamiliar.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train("lda", table)
+        >>> float(model.unfamiliarity(table).median()) < 1
+        True
+        """
         self._check_options(data, mask, batch)
         if not is_table(data):
             return CubeMaps(self, data, mask=mask, batch=batch).unfamiliarity()
         found = on_table(self, Scorer.unfamiliarity, as_table(data), batch=batch)
         return _per_sample(data, found, "unfamiliarity")
 
+    @checked
     def mask(self, cube: xr.DataArray) -> xr.DataArray | None:
-        """Return the recipe's lazy mask on a cube, or None if it has none."""
+        """Apply the recipe's mask to a cube.
+
+        Parameters
+        ----------
+        cube
+            An unprocessed cube.
+
+        Returns
+        -------
+        xarray.DataArray or None
+            The lazy (y, x) mask, or None if the recipe has none.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train(hsi.Recipe(mask="index", classifier="lda"), table)
+        >>> model.mask(cube).dtype
+        dtype('bool')
+        """
         return CubeMaps(self, cube).mask
 
+    @checked
     def verdicts(
         self,
         data: xr.DataArray,
         *,
-        mask: Any = None,
-        batch: Any = None,
+        mask: AnyArray | None = None,
+        batch: Batch | None = None,
         mixed_batch: bool = False,
         progress: Progress = silent,
     ) -> pd.DataFrame:
-        """Compute a row for each object of a cube, or each sample of a table.
+        """Compute a row of results for each object of a cube, or each sample of a table.
 
-        It holds the class's name and the probabilities; of a pixel model, the shares of pixels.
+        Parameters
+        ----------
+        data, mask, batch, mixed_batch
+            As for `predict`.
+        progress
+            Called with (done, total, what) as the job goes on.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The class's name and the probabilities or, of a pixel model on a cube, the share of each
+            object's pixels in each class.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train("lda", table)
+        >>> len(model.verdicts(table))
+        160
         """
         self._check_options(data, mask, batch, mixed_batch)
         if is_table(data):
             return table_verdicts(self, as_table(data), batch=batch, mixed_batch=mixed_batch)
         return cube_verdicts(CubeMaps(self, data, mask=mask, batch=batch), progress=progress)
 
+    @checked
     def save(self, path: PathLike) -> Path:
-        """Write the model as a zip of JSON and plain arrays."""
+        """Write the model as a zip of JSON and plain arrays.
+
+        Parameters
+        ----------
+        path
+            The file to write, usually ending in .hsi.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> model = hsi.train("lda", table)
+        >>> model.save("model.hsi").name
+        'model.hsi'
+        """
         return write_model(self, path)
 
     def stage_of(self, history: History) -> int:
@@ -227,21 +361,32 @@ class Model(ShownInNotebooks):
         )
 
 
+@checked
 def load_model(path: PathLike, *, trusted: Sequence[str] = ()) -> Model:
     """Open a saved model, and check that it still gives the results that it was saved with.
 
-    ``trusted`` names the types that you trust in a model of your own scikit-learn estimator.
+    Parameters
+    ----------
+    path
+        A file that `Model.save` wrote.
+    trusted
+        The types that you trust, in a model of your own scikit-learn estimator.
+
+    Returns
+    -------
+    Model
+        The model, ready to predict.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> model = hsi.train("lda", table)
+    >>> path = model.save("model.hsi")
+    >>> hsi.load_model(path).recipe == model.recipe
+    True
     """
     return read_model(path, trusted, Model)
-
-
-def require_model(given: object) -> None:
-    """Refuse what is not a trained model."""
-    if not isinstance(given, Model):
-        raise DataError(
-            f"This needs a trained model, not a {type(given).__name__}. "
-            "Get one from hsi.train or hsi.load_model."
-        )
 
 
 def _per_sample(table: xr.DataArray, values: Array, name: str, **last: Any) -> xr.DataArray:

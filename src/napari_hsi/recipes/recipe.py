@@ -10,6 +10,7 @@ from typing import Any, Protocol, Self, TypeAlias
 
 import tomli_w
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError, choices
 from napari_hsi.core.files import write_text
 from napari_hsi.core.settings import Settings, option
@@ -33,9 +34,15 @@ MAX_STEPS = 50
 
 @dataclass(frozen=True)
 class Recipe(Settings):
-    """An analysis. Every slot is optional, and takes settings, a dict or a name.
+    """Every choice of an analysis, in the order in which they act.
 
-    >>> Recipe(pixel_steps=["snv"], classifier={"name": "svm", "C": 10}).classifier.C
+    Each slot is optional, and takes a settings object, a dict or a name.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> recipe = hsi.Recipe(pixel_steps=["snv"], classifier={"name": "svm", "C": 10})
+    >>> recipe.classifier.C
     10.0
     """
 
@@ -83,16 +90,52 @@ class Recipe(Settings):
         leading = takewhile(lambda s: s.only_smooths or isinstance(s, BandPick), self.pixel_steps)
         return tuple(step for step in leading if step.only_smooths)
 
+    @checked
     def replace(self, **slots: Any) -> Self:
-        """Return a copy with other slots, as in ``recipe.replace(classifier="lda", mask=None)``."""
+        """Return a copy with some slots changed.
+
+        Parameters
+        ----------
+        **slots
+            The new value of each slot to change. None empties it.
+
+        Returns
+        -------
+        Recipe
+            The copy.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> hsi.Recipe(pixel_steps=["snv"]).replace(classifier="lda").describe()
+        'snv > lda'
+        """
         known = [spec.name for spec in fields(self)]
         for name in slots.keys() - known:
             raise RecipeError(f"A recipe has no slot {name!r}. {choices(name, known)}")
         return replace(self, **slots)
 
     @classmethod
+    @checked
     def load(cls, preset_or_path: PathLike) -> "Recipe":
-        """Load a preset by name, or a TOML file. A classifier's name gives a recipe of it alone."""
+        """Load a preset or a saved recipe.
+
+        Parameters
+        ----------
+        preset_or_path
+            A preset's name, a TOML file, or a classifier's name for a recipe of it alone.
+
+        Returns
+        -------
+        Recipe
+            The recipe.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> hsi.Recipe.load("cuscuta").mask.name
+        'index'
+        """
         name = str(preset_or_path).strip().lower().replace("_", "-")
         if isinstance(preset_or_path, str) and name in PRESETS:
             return cls.from_toml((resources.files(__package__) / f"{name}.toml").read_text("utf-8"))
@@ -108,8 +151,26 @@ class Recipe(Settings):
             raise RecipeError(f"{path.name}: {error}") from error
 
     @classmethod
+    @checked
     def from_toml(cls, text: str) -> "Recipe":
-        """Read a recipe from TOML text. Unknown keys are errors."""
+        """Read a recipe from TOML text. Unknown keys are errors.
+
+        Parameters
+        ----------
+        text
+            TOML that starts with ``version = 1``.
+
+        Returns
+        -------
+        Recipe
+            The recipe.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> hsi.Recipe.from_toml("version = 1").describe()
+        'auto'
+        """
         try:
             stored = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
@@ -135,8 +196,26 @@ class Recipe(Settings):
         """Return the recipe as TOML, with every parameter spelled out."""
         return tomli_w.dumps(self.to_dict())
 
+    @checked
     def save(self, path: PathLike) -> Path:
-        """Write the recipe as a TOML file."""
+        """Write the recipe as a TOML file.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> hsi.Recipe.load("cuscuta").save("recipe.toml").name
+        'recipe.toml'
+        """
         return write_text(path, self.to_toml())
 
     def describe(self) -> str:

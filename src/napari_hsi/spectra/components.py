@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.blocks import computed_mask, map_spectra
 from napari_hsi.core.cube import as_cube, image_like, is_table, name_of, other_coords
@@ -16,7 +16,7 @@ from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
 from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.sampling import complete_rows, sample_pairs, sample_spectra
 from napari_hsi.core.table import as_table
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
 from napari_hsi.core.wording import counted
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.steps import Step
@@ -73,7 +73,8 @@ class Components:
         """Each component's share of the total variance."""
         return self.explained_variance / (self._projection.variances.sum() or 1.0)
 
-    def transform(self, data: xr.DataArray, *, mask: ArrayLike | None = None) -> xr.DataArray:
+    @checked
+    def transform(self, data: xr.DataArray, *, mask: AnyArray | None = None) -> xr.DataArray:
         """Project a cube or a table on the components.
 
         Parameters
@@ -91,6 +92,9 @@ class Components:
 
         Examples
         --------
+        >>> import napari_hsi as hsi
+        >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
         >>> hsi.fit_pca(table, 2).transform(cube).dims
         ('component', 'y', 'x')
         """
@@ -125,11 +129,12 @@ class Components:
         }
 
 
+@checked
 def fit_pca(
     data: xr.DataArray | Sequence[xr.DataArray],
     n: int = 3,
     *,
-    mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
+    mask: AnyArray | Sequence[AnyArray | None] | None = None,
     seed: int = 0,
 ) -> Components:
     """Fit principal components once, for their loadings or to project other data on them.
@@ -155,6 +160,8 @@ def fit_pca(
 
     Examples
     --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
     >>> components = hsi.fit_pca(table, 2)
     >>> components.loadings.dims
     ('component', 'wavelength')
@@ -194,8 +201,9 @@ def fit_pca(
     return Components(_project(sample, np.eye(len(axis)), n), axis, steps, kind)
 
 
+@checked
 def pca(
-    data: xr.DataArray, n: int = 3, *, mask: ArrayLike | None = None, seed: int = 0
+    data: xr.DataArray, n: int = 3, *, mask: AnyArray | None = None, seed: int = 0
 ) -> xr.DataArray:
     """Return the scores of the first principal components of a cube or a table.
 
@@ -218,6 +226,9 @@ def pca(
 
     Examples
     --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
     >>> table.hsi.pca(2).dims
     ('sample', 'component')
     >>> bool(cube.hsi.pca(3)["explained_variance_ratio"].sum() > 0.9)
@@ -227,8 +238,9 @@ def pca(
     return fit_pca(data, n, mask=keep, seed=seed).transform(data, mask=keep)
 
 
+@checked
 def mnf(
-    cube: xr.DataArray, n: int = 3, *, mask: ArrayLike | None = None, seed: int = 0
+    cube: xr.DataArray, n: int = 3, *, mask: AnyArray | None = None, seed: int = 0
 ) -> xr.DataArray:
     """Return the components of a cube with the most signal for their noise.
 
@@ -258,6 +270,8 @@ def mnf(
 
     Examples
     --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
     >>> cube.hsi.mnf(3).dims
     ('component', 'y', 'x')
     """

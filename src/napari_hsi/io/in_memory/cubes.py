@@ -10,8 +10,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.cube import in_ascending_order, other_coords
@@ -20,7 +20,7 @@ from napari_hsi.core.errors import DataError, FileError, WavelengthError, descri
 from napari_hsi.core.kinds import Kind
 from napari_hsi.core.lazy import DIMS, source_of
 from napari_hsi.core.source import ArraySource, Source
-from napari_hsi.core.typing import Array, Floats, Wavelengths
+from napari_hsi.core.typing import AnyArray, Array, Floats, Wavelengths
 from napari_hsi.io.arrays.containers import Variable
 from napari_hsi.io.arrays.reader import describe_array
 from napari_hsi.io.arrays.source import band_first
@@ -34,8 +34,9 @@ _THE_ARRAY = Path("The array")
 """Stands where messages name a file."""
 
 
+@checked
 def as_cube(
-    data: ArrayLike,
+    data: AnyArray,
     *,
     wavelengths: Wavelengths | None = None,
     kind: Kind | None = None,
@@ -50,14 +51,14 @@ def as_cube(
     ----------
     data
         A NumPy, dask, Zarr or HDF5 array of shape (y, x, band), or any DataArray, such as
-        rioxarray's (band, y, x). A DataArray's wavelengths, their unit, its fill value, scale
-        and georeferencing are taken from its coordinates and attributes.
+        rioxarray's (band, y, x). A DataArray's wavelengths, their unit, its fill value, scale and
+        georeferencing are taken from its coordinates and attributes.
     wavelengths
-        In the array's band order: numbers in nm or micrometres, a range such as "450-850", or
-        a text file. They replace the array's own.
+        In the array's band order: numbers in nm or micrometres, a range such as "450-850", or a
+        text file. They replace the array's own.
     kind
-        What the values are: "counts", "radiance", "reflectance" or "absorbance". By default,
-        whole numbers are counts.
+        What the values are: "counts", "radiance", "reflectance" or "absorbance". By default, whole
+        numbers are counts.
     scale
         The stored number that means 100% reflectance, such as 10000.
     nodata
@@ -65,8 +66,8 @@ def as_cube(
     pixel_size_mm
         The side of a pixel, or its (height, width), for areas in mm².
     bands_first
-        Whether the shape is (band, y, x), where no name or coordinate tells. By default the
-        bands are last, unless only the first dimension has the length of ``wavelengths``.
+        Whether the shape is (band, y, x), where no name or coordinate tells. By default the bands
+        are last, unless only the first dimension has the length of ``wavelengths``.
 
     Returns
     -------
@@ -75,6 +76,8 @@ def as_cube(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import napari_hsi as hsi
     >>> array = np.full((40, 60, 5), 2500)
     >>> cube = hsi.as_cube(array, wavelengths=[450, 550, 650, 750, 850], scale=10000)
     >>> dict(cube.sizes)

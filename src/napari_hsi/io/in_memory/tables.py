@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, described
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.table import DIMS, columns_of, make_table
-from napari_hsi.core.typing import Array, Wavelengths
+from napari_hsi.core.typing import AnyArray, Array, Wavelengths
 from napari_hsi.io.tables.band_headers import band_families, find_bands
 from napari_hsi.io.tables.columns import free_name, role_columns, with_roles
 from napari_hsi.io.wavelength_lists import parse_wavelengths
@@ -20,11 +20,12 @@ from napari_hsi.io.wavelength_lists import parse_wavelengths
 _Parts = tuple[Any, Axis | None, dict[str, Array], dict[str, Any]]
 
 
+@checked
 def as_table(
-    data: ArrayLike | pd.DataFrame,
+    data: AnyArray | pd.DataFrame,
     *,
-    label: str | ArrayLike | None = None,
-    group: str | ArrayLike | None = None,
+    label: str | AnyArray | None = None,
+    group: str | AnyArray | None = None,
     wavelengths: Wavelengths | None = None,
     kind: Kind | None = None,
     scale: float | None = None,
@@ -54,6 +55,7 @@ def as_table(
 
     Examples
     --------
+    >>> import napari_hsi as hsi
     >>> spectra = [[0.1, 0.2, 0.6], [0.2, 0.3, 0.4]]
     >>> table = hsi.as_table(spectra, wavelengths=[550, 670, 800], label=["leaf", "soil"])
     >>> table["label"].values.tolist()
@@ -117,8 +119,10 @@ def _from_frame(frame: pd.DataFrame, roles: dict[str, Any], has_wavelengths: boo
 
 def _labelled(array: xr.DataArray) -> pd.DataFrame:
     """Return anyone's (sample, band) DataArray, either way round, with its bands as headers."""
-    named = [name for name in array.coords if str(name).lower().startswith("wave")]
-    named += [name for name in array.dims if str(name).lower().startswith(("wave", "band"))]
+    if set(array.dims) == {"y", "x"}:
+        raise DataError("This is an image, not spectra. Take those from a cube with hsi.extract.")
+    lists = [*(name for name, coord in array.coords.items() if coord.ndim == 1), *array.dims]
+    named = [n for start in ("wave", "band") for n in lists if str(n).lower().startswith(start)]
     bands = array[named[0] if named else array.dims[1]]
     array = array.transpose(..., *bands.dims)
     unit = bands.attrs.get("units", "")

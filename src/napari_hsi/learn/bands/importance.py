@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.algorithms.lime import lime_weights
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent, tracked
@@ -16,7 +17,7 @@ from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.known_classes import samples_for
 from napari_hsi.predict.inputs import as_input
-from napari_hsi.predict.model import Model, require_model
+from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import batches_of
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.spectra.transform import transform_rows
@@ -29,6 +30,7 @@ PERTURBATIONS = 5000
 REPEATS = 5
 
 
+@checked
 def band_importance(
     model: Model,
     table: xr.DataArray,
@@ -37,21 +39,45 @@ def band_importance(
     seed: int = 0,
     progress: Progress = silent,
 ) -> pd.Series:
-    """Return how much the model relies on each wavelength; ``.nlargest(10)`` gives the top ten.
+    """Return how much a model relies on each wavelength.
 
     The bands are those that the classifier sees: after the recipe's steps.
 
     Parameters
     ----------
+    model
+        A trained model.
     table
         Labelled spectra. For ``"permutation"``, use some that the model was not trained on.
     method
-        ``"lime"`` is the mean absolute local weight over a class-balanced sample.
-        ``"permutation"`` is the macro F1, or R², that is lost when one band is shuffled.
+        ``"lime"`` is the mean absolute local weight over a class-balanced sample. ``"permutation"``
+        is the macro F1, or R², that is lost when one band is shuffled.
+    seed
+        The seed of everything random.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    pandas.Series
+        The importance by wavelength; ``.nlargest(10)`` gives the top ten.
+
+    References
+    ----------
+    Ribeiro, Singh and Guestrin (2016). "Why should I trust you?" Explaining the predictions of any
+    classifier. Proceedings of the 22nd ACM SIGKDD conference, 1135-1144.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> model = hsi.train("lda", table)
+    >>> importance = hsi.band_importance(model, table, method="permutation")
+    >>> importance.index.name, len(importance)
+    ('wavelength', 93)
     """
     if method not in METHODS:
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), METHODS)}")
-    require_model(model)
     samples = samples_for(model, as_input(model, as_table(table)))
     samples = samples.balanced_sample(BACKGROUND_ROWS if method == "lime" else PERMUTED_ROWS, seed)
     samples, rows = _scaled_bands(model, samples)

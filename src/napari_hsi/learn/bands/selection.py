@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.learn.bands.costs import model_costs
@@ -37,6 +38,7 @@ VALIDATED_PER_SEARCHED = 5
 """Validation uses at most this many times the rows of a search."""
 
 
+@checked
 def select_bands(
     recipe: RecipeLike | xr.DataArray = None,
     table: xr.DataArray | None = None,
@@ -47,28 +49,42 @@ def select_bands(
     progress: Progress = silent,
     **settings: Any,
 ) -> BandSelection:
-    """Find few bands that score as all do, with whole groups held out.
+    """Find a few bands that score as well as all, with whole groups held out.
 
-    The result has the ``wavelengths``, a ``recipe`` that uses them and the ``curve`` of score
-    against band count. The recipe's seed makes the search repeatable.
+    The recipe's seed makes the search repeatable.
 
     Parameters
     ----------
-    method
-        ``"genetic"`` (the default), ``"elbow"`` or ``"lobo-rfe"``.
-    count
-        Keep exactly this many bands.
-    before_steps
-        Select camera bands and leave out smoothing, so that the model needs no other bands.
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
     validation
         The search's own scores are optimistic. ``"nested"`` repeats the search inside each of
-        ``folds`` folds, which gives a held-out score. ``"once"`` cross-validates the one
-        selection, which is optimistic too.
-    group
-        The column to hold out by, as in ``evaluate``.
+        ``folds`` folds, which gives a held-out score. ``"once"`` cross-validates the one selection,
+        which is optimistic too.
+    folds, group
+        How samples are held out, as in `evaluate`.
+    progress
+        Called with (done, total, what) as the job goes on.
     **settings
-        ``method``, ``count``, ``before_steps`` and the other fields of ``BandSearch``; and
-        further options of ``evaluate``.
+        ``method`` is "genetic" (the default), "elbow" or "lobo-rfe". ``count`` keeps exactly that
+        many bands. ``before_steps=True`` selects camera bands and leaves out smoothing, so that the
+        model needs no others. The other options of the command ``select-bands`` are taken too.
+
+    Returns
+    -------
+    BandSelection
+        The ``wavelengths``, a ``recipe`` that uses them, and the ``curve`` of score against the
+        number of bands.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> selection = hsi.select_bands("lda", table, method="elbow", count=6)
+    >>> len(selection.wavelengths)
+    6
     """
     further = {
         spec.name: settings.pop(spec.name) for spec in fields(Validation) if spec.name in settings

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError
-from napari_hsi.recipes.classifier import Estimator
-from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
+from napari_hsi.recipes.classifier import Classifier, Estimator
+from napari_hsi.recipes.recipe import Fittable, Recipe, RecipeLike, as_recipe
+from napari_hsi.spectra.features import Features
 
 __all__ = ["ablation", "feature_grid", "with_classifiers"]
 
@@ -27,12 +29,34 @@ ASPARAGUS_CLASSIFIERS = {
 }
 
 Candidates = dict[str, Recipe]
+ClassifierLike = str | Classifier | Mapping[str, Any] | Fittable
+FeaturesLike = str | Features | Mapping[str, Any] | None
 
 
-def with_classifiers(recipe: RecipeLike, classifiers: Sequence[Any] | None = None) -> Candidates:
-    """Return the recipe with each classifier in turn; by default the usual quick ones.
+@checked
+def with_classifiers(
+    recipe: RecipeLike, classifiers: Sequence[ClassifierLike] | ClassifierLike | None = None
+) -> Candidates:
+    """Return the recipe with each classifier in turn.
 
-    A name that is the recipe's own classifier keeps the recipe's parameters.
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    classifiers
+        Names, settings or scikit-learn estimators; by default the usual quick ones. The name of the
+        recipe's own classifier keeps the recipe's parameters.
+
+    Returns
+    -------
+    dict
+        Recipes by name, for `compare`.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> list(hsi.candidates.with_classifiers("cuscuta", ["lda", "svm"]))
+    ['lda', 'svm']
     """
     recipe = as_recipe(recipe)
     if classifiers is None:
@@ -49,14 +73,35 @@ def with_classifiers(recipe: RecipeLike, classifiers: Sequence[Any] | None = Non
     return _distinct(named)
 
 
+@checked
 def feature_grid(
     recipe: RecipeLike,
-    features: Sequence[Any] = FEATURE_SPACES,
-    classifiers: Sequence[Any] | None = None,
+    features: Sequence[FeaturesLike] | FeaturesLike = FEATURE_SPACES,
+    classifiers: Sequence[ClassifierLike] | ClassifierLike | None = None,
 ) -> Candidates:
     """Return every feature space with every classifier, for ``Comparison.grid``.
 
     The defaults are the stem-rust paper's: four spaces by SVM, logistic regression and LightGBM.
+
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    features
+        Feature spaces, as names or settings.
+    classifiers
+        As for `with_classifiers`.
+
+    Returns
+    -------
+    dict
+        Recipes by name, for `compare`.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> list(hsi.candidates.feature_grid("stem-rust", ["curve", "signs"], ["lda"]))
+    ['curve / lda', 'signs / lda']
     """
     recipe = as_recipe(recipe)
     if classifiers is None and not recipe.classifier.is_regression:
@@ -64,11 +109,31 @@ def feature_grid(
     return _by_features(with_classifiers(recipe, classifiers), features)
 
 
-def ablation(recipe: RecipeLike, features: Sequence[Any] | None = None) -> Candidates:
+@checked
+def ablation(
+    recipe: RecipeLike, features: Sequence[FeaturesLike] | FeaturesLike = None
+) -> Candidates:
     """Return the recipe with no preprocessing, then with its steps and scaling added one by one.
 
-    With ``features``, this is done in each of those feature spaces, for ``Comparison.grid``.
     Steps on the pixels of an object act before its mean is taken, so comparing them needs cubes.
+
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    features
+        Feature spaces to repeat this in, for ``Comparison.grid``.
+
+    Returns
+    -------
+    dict
+        Recipes by name, for `compare`.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> list(hsi.candidates.ablation(hsi.Recipe(pixel_steps=["snv"])))
+    ['no preprocessing', 'with pixel snv']
     """
     recipe = as_recipe(recipe)
     stage = recipe.replace(pixel_steps=(), spectrum_steps=(), scaling=None)
@@ -104,7 +169,7 @@ def _named(given: Any) -> tuple[str, Recipe]:
     return Path(given).stem if isinstance(given, str | Path) else recipe.describe(), recipe
 
 
-def _by_features(candidates: Candidates, features: Sequence[Any]) -> Candidates:
+def _by_features(candidates: Candidates, features: Any) -> Candidates:
     named = []
     for space in _listed(features):
         for name, recipe in candidates.items():

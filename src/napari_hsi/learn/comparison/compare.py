@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
@@ -143,6 +144,7 @@ class Comparison(ShownInNotebooks):
         return score or self.main_score
 
 
+@checked
 def compare(
     recipes: RecipeLike | Sequence[RecipeLike] | Mapping[str, RecipeLike],
     table: xr.DataArray | Extract,
@@ -155,7 +157,10 @@ def compare(
     progress: Progress = silent,
     **options: Any,
 ) -> Comparison:
-    """Score several recipes on identical folds. One that fails is named and stops nothing.
+    """Cross-validate several recipes on identical folds.
+
+    A candidate that fails is named in the result, and the others go on. The folds follow the first
+    recipe's seed.
 
     Parameters
     ----------
@@ -163,12 +168,32 @@ def compare(
         A list of recipes, presets, paths, classifiers or scikit-learn estimators, or a dict that
         names them, as ``with_classifiers``, ``ablation`` and ``feature_grid`` return.
     table
-        A table; or, to compare masks, units or the pixel steps of objects, a function that
-        extracts a recipe's table from cubes. The same groups are then held out of each table.
+        A table; or, to compare masks, units or the pixel steps of objects, a function that extracts
+        a recipe's table from cubes. The same groups are then held out of each table.
+    folds, group
+        How samples are held out, as in `evaluate`.
     share, repeats
         Screen on a random share of the samples, drawn and split anew for each repeat.
+    cubes
+        The cubes that the table came from. Only a recipe with spatial context needs them.
+    progress
+        Called with (done, total, what) as the job goes on.
+    **options
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
 
-    The other options are those of ``evaluate``. The folds follow the first recipe's seed.
+    Returns
+    -------
+    Comparison
+        A ``table`` of scores with a row for each candidate, and each one's evaluation.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> comparison = hsi.compare(["lda", "pls-da"], table)
+    >>> list(comparison.evaluations)
+    ['lda', 'pls-da']
     """
     candidates, errors = as_candidates(recipes), dict[str, HsiError]()
     validation = Validation.of(folds, group, cubes=cubes, **options)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
@@ -42,6 +43,7 @@ PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
 MAX_SETS = 30
 
 
+@checked
 def split_table(
     table: xr.DataArray,
     shares: Sequence[float] = SHARES,
@@ -50,11 +52,35 @@ def split_table(
     regression: bool = False,
     seed: int = 0,
 ) -> tuple[xr.DataArray, ...]:
-    """Return training, validation and test tables (or, for two shares, training and test).
+    """Split a table into training, validation and test parts that share no group.
 
-    No group is in two parts, so an image stays whole, as do the tiles of one tray and the copies of
-    one scan; the shares are met as nearly as that allows. Groups are found as by ``evaluate``. A
-    class that some part lacks is named in the notes of every model and score from the parts.
+    An image stays whole, as do the tiles of one tray and the copies of one scan. A class that some
+    part lacks is named in the notes of every model and score from the parts.
+
+    Parameters
+    ----------
+    table
+        Labelled spectra, as from `extract` or `open_table`.
+    shares
+        The sizes of two or three parts, in any unit. They are met as nearly as whole groups allow.
+    group
+        The column whose groups stay whole. By default they are found as by `evaluate`.
+    regression
+        Whether the labels are measured values rather than classes.
+    seed
+        The seed of everything random.
+
+    Returns
+    -------
+    tuple of xarray.DataArray
+        The training, validation and test tables or, for two shares, training and test.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> [len(part) for part in hsi.split_table(table, (50, 25, 25))]
+    [80, 40, 40]
     """
     if len(shares) not in PARTS or not all(0 < share < np.inf for share in shares):
         raise RecipeError(f"Give two or three shares above 0, such as 60, 20, 20; not {shares}.")
@@ -98,6 +124,7 @@ def pairwise_split(samples: Dataset, column: str) -> Split:
     return Split(folds, method, sets)
 
 
+@checked
 def evaluate_pairwise(
     recipe: RecipeLike,
     table: xr.DataArray,
@@ -109,7 +136,33 @@ def evaluate_pairwise(
 ) -> Evaluation:
     """Train on each data set and score on each other one: three sets make six rounds.
 
-    ``column`` names each sample's set. ``fold_scores`` has a row for each round.
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
+    column
+        The column that names each sample's data set.
+    cubes
+        The cubes that the table came from. Only a recipe with spatial context needs them.
+    progress
+        Called with (done, total, what) as the job goes on.
+    **options
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
+
+    Returns
+    -------
+    Evaluation
+        Its ``fold_scores`` has a row for each round.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> len(hsi.evaluate_pairwise("lda", table, "tray").fold_scores)
+    12
     """
     recipe, samples = recipe_and_samples(recipe, table)
     split = pairwise_split(samples, column)
@@ -169,6 +222,7 @@ class Transfer(ShownInNotebooks):
         return "\n".join([grid, self.summary(), *self.notes])
 
 
+@checked
 def evaluate_transfer(
     recipe: RecipeLike,
     table: xr.DataArray,
@@ -179,10 +233,38 @@ def evaluate_transfer(
     progress: Progress = silent,
     **options: Any,
 ) -> Transfer:
-    """Train on each crop or batch of ``column``, and test on each.
+    """Train on each crop or batch and test on each, to see how well a recipe transfers.
 
-    Where the two are the same, that set's own groups are held out in ``folds`` folds.
-    A pair that cannot be scored is named in the notes and stops nothing.
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
+    column
+        The column that names each sample's crop or batch.
+    folds
+        Where a set is tested on itself, its own groups are held out in this many folds.
+    cubes
+        The cubes that the table came from. Only a recipe with spatial context needs them.
+    progress
+        Called with (done, total, what) as the job goes on.
+    **options
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
+
+    Returns
+    -------
+    Transfer
+        A score for each pair. A pair that cannot be scored is named in the notes.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> table["season"] = ("sample", [2025] * 80 + [2026] * 80)
+    >>> hsi.evaluate_transfer("lda", table, "season").grid().shape
+    (2, 2)
     """
     recipe, samples = recipe_and_samples(recipe, table)
     sets, members = _sets(samples, column)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.typing import Array
+from napari_hsi.core.typing import AnyArray, Array
 from napari_hsi.learn.crossval import Choose, CrossValidation
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of
@@ -34,22 +34,29 @@ from napari_hsi.recipes.recipe import Recipe, RecipeLike
 from napari_hsi_options import ScoringOptions
 
 
+@checked
 def evaluate(
     recipe: RecipeLike | xr.DataArray = None,
     table: xr.DataArray | None = None,
     *,
     folds: Folds = FOLDS,
     group: GroupLike = None,
-    test: ArrayLike | None = None,
+    test: AnyArray | None = None,
     cubes: Cubes | None = None,
     leak: bool = ScoringOptions.leak,
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Score a recipe with whole groups held out. Nothing that is fitted sees what scores it.
+    """Cross-validate a recipe, with whole groups held out.
+
+    Everything that learns, including steps, scaling and any search, is fitted inside each fold.
 
     Parameters
     ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
     folds
         How many folds; with fewer groups than this, each is held out in turn. Or one of
         scikit-learn's splitters.
@@ -62,8 +69,26 @@ def evaluate(
         The cubes that the table came from. Only a recipe with spatial context needs them.
     leak
         Also score a shuffled split, to show what it would have claimed.
+    progress
+        Called with (done, total, what) as the job goes on.
     **options
-        The further options of ``Validation``.
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
+
+    Returns
+    -------
+    Evaluation
+        The held-out predictions, their scores and, for classes, the confusion matrix.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> len(result.fold_scores)  # each of the four trays is held out
+    4
+    >>> result.scores["f1_macro"] > 0.8
+    True
     """
     validation = Validation.of(folds, group, cubes=cubes, **options)
     recipe, samples = recipe_and_samples(recipe, table, group)

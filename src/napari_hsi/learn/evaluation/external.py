@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
@@ -31,7 +32,7 @@ from napari_hsi.learn.splits import (
 )
 from napari_hsi.learn.training import train
 from napari_hsi.learn.validation import Cubes, Validation
-from napari_hsi.predict.model import Model, require_model
+from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.preparation import batch_name
 from napari_hsi.predict.scorer import Scorer
@@ -43,6 +44,7 @@ _ALLOW = (
 )
 
 
+@checked
 def evaluate_external(
     recipe: RecipeLike,
     table: xr.DataArray,
@@ -53,10 +55,39 @@ def evaluate_external(
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
-    """Train on all of ``table``, and score once on ``external``.
+    """Train on one table, and score once on an external test set.
 
-    Groups or identical spectra that are in both are refused; with ``allow_overlap`` they are
-    named in the notes instead. The other options are those of ``evaluate``.
+    Parameters
+    ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        The labelled spectra to train on.
+    external
+        Labelled spectra of other plants or images, to score on.
+    allow_overlap
+        Groups or identical spectra that are in both tables are refused. With this, they are named
+        in the notes instead.
+    cubes
+        The cubes that the table came from. Only a recipe with spatial context needs them.
+    progress
+        Called with (done, total, what) as the job goes on.
+    **options
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
+
+    Returns
+    -------
+    Evaluation
+        The predictions and scores on ``external``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> training, test = hsi.split_table(table, (75, 25))
+    >>> hsi.evaluate_external("lda", training, test).method
+    '40 separate samples, scored once'
     """
     validation = Validation.of(cubes=cubes, **options)
     notes = _overlap(table, external, "external")
@@ -66,6 +97,7 @@ def evaluate_external(
     return _score(model, external, validation, [*notes, *model.notes])
 
 
+@checked
 def evaluate_model(
     model: Model,
     table: xr.DataArray,
@@ -74,12 +106,39 @@ def evaluate_model(
     cubes: Cubes | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Score a trained model on a labelled table that it has not seen. Classes match by name.
+    """Score a trained model on a test set. Classes are matched by name.
 
-    A model keeps only a few of its training spectra. A table that holds one of those is refused
-    (or, with ``allow_overlap``, noted); ``evaluate_external`` can check everything.
+    A model keeps only a few of its training spectra, so it can miss an overlap that
+    `evaluate_external` would find.
+
+    Parameters
+    ----------
+    model
+        A trained model.
+    table
+        Labelled spectra that the model was not trained on.
+    allow_overlap
+        Score a table that holds training spectra, with a note, instead of refusing it.
+    cubes
+        The cubes that the table came from. Only a recipe with spatial context needs them.
+    **options
+        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
+        by day.
+
+    Returns
+    -------
+    Evaluation
+        The predictions and scores on ``table``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> training, test = hsi.split_table(table, (75, 25))
+    >>> model = hsi.train("lda", training)
+    >>> hsi.evaluate_model(model, test).confusion.shape
+    (5, 5)
     """
-    require_model(model)
     note = "A model does not record its training groups. This score holds only if the samples "
     note += "come from other plants and images."
     if _count_identical(model.examples, as_table(table).values):

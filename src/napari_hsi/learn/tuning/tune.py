@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
@@ -84,6 +85,7 @@ class Tuning(ShownInNotebooks):
         return {"The best trials": best.head(SHOWN_TRIALS)}
 
 
+@checked
 def tune(
     recipe: RecipeLike,
     table: xr.DataArray,
@@ -106,26 +108,52 @@ def tune(
 
     Parameters
     ----------
+    recipe
+        A `Recipe`, the name of a preset or classifier, a TOML file or a scikit-learn estimator.
+    table
+        Labelled spectra, as from `extract` or `open_table`.
     method
         "bayesian" (optuna's TPE; the recipe as it stands is the first trial) or "grid".
     space
-        For each parameter a list of values, or a range as ``(low, high)`` or
-        ``(low, high, "log")``. By default, the usual space of the classifier.
+        For each parameter a list of values, or a range as ``(low, high)`` or ``(low, high,
+        "log")``. By default, the usual space of the classifier.
     trials
         How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
     folds, group, cubes, **options
-        As for ``evaluate``.
+        As for `evaluate`.
     pairwise
         A column of data sets: the search trains on each and scores on each other one.
     validation
         A table to choose on instead of folds, such as the second part of ``split_table``.
     test
-        A table that gives the honest score, instead of an outer loop.
+        A table that gives the held-out score, instead of an outer loop.
     outer
-        Repeat the whole search inside each fold, for an honest score. This takes ``folds`` times
-        as long again. It is not done when ``validation`` or ``test`` is given.
+        Nested cross-validation: repeat the whole search inside each fold, for an unbiased score.
+        This takes ``folds`` times as long again. It is not done when ``validation`` or ``test`` is
+        given.
     max_samples
         The search uses a random sample of at most this many rows; None uses all.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    Tuning
+        The ``recipe`` with the best parameters, every trial, and the held-out ``evaluation``.
+
+    References
+    ----------
+    Bergstra, Bardenet, Bengio and Kégl (2011). Algorithms for hyper-parameter optimization.
+    Advances in Neural Information Processing Systems 24.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> space = {"C": [1, 100]}
+    >>> tuning = hsi.tune("svm", table, method="grid", space=space, outer=False)
+    >>> tuning.parameters
+    {'C': 100}
     """
     table = regrouped(table, group)
     validation, test = (t if t is None else regrouped(t, group) for t in (validation, test))
