@@ -81,7 +81,7 @@ def objects(cube, mask):
         "Find objects",
         lambda: hsi.find_objects(mask),
         {"scikit-image + SciPy": numbered},
-        agree=np.array_equal,
+        agree=lambda a, b: np.array_equal(a > 0, b > 0) and a.max() == b.max(),
     )
 
 

@@ -8,7 +8,9 @@ from affine import Affine
 from PIL import Image
 from rasterio.warp import transform_geom
 from spectral.io import envi
+from support import small_scans
 
+import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import make_cube
 from napari_hsi.core.errors import DataError, HsiError
@@ -185,3 +187,45 @@ def test_damaged_geojson_is_named(tmp_path, text):
     (tmp_path / "a.geojson").write_text(text)
     with pytest.raises(HsiError, match=r"a\.geojson"):
         open_labels(tmp_path / "a.geojson", cube_on(), label="leaf")
+
+
+def write_boxes(path, field, boxes):
+    """Write GeoJSON of (value, top, bottom, left, right) in pixels."""
+    features = [
+        {
+            "properties": {field: value},
+            "geometry": {"type": "Polygon", "coordinates": [[[c, a], [d, a], [d, b], [c, b]]]},
+        }
+        for value, a, b, c, d in boxes
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+def test_class_0_is_a_class_of_its_own_in_every_file(tmp_path):
+    files = [
+        write_boxes(tmp_path / f"{a}.geojson", "class", [(a, 0, 4, 0, 16), (a + 1, 4, 8, 0, 16)])
+        for a in (0, 1)
+    ]
+    cubes = [small_scans.cube(small_scans.LEAF * level) for level in (1, 1.1)]
+    labels = open_labels(files[0], cubes[0])
+    assert (labels > 0).sum() == 128
+    assert Legend.of(labels).name_of == {1: "1", 2: "0"}
+    for names, zero in [(None, "0"), ({0: "soil", 2: "2"}, "soil")]:
+        table = hsi.extract(cubes, files, "lda", names=names)
+        found = [Legend.of(table).name_of[value] for value in table["label"].values[::64]]
+        assert found == [zero, "1", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    "names", [["P9", "P10", "P11"], [100103, 100102, 100101], [70000, 3, 2**60], ["007", "7", "0"]]
+)
+def test_plots_keep_their_names_and_one_outside_keeps_its_row(tmp_path, names):
+    scene = small_scans.cube(small_scans.LEAF * np.repeat([1, 2], 8))
+    boxes = [(name, 0, 9, left, left + 8) for name, left in zip(names, [0, 8, 40], strict=True)]
+    plots = open_labels(write_boxes(tmp_path / "a.geojson", "plot", boxes), scene, field="plot")
+    for table in (hsi.object_means(scene, plots), hsi.extract(scene, regions=plots)):
+        table = table.set_xindex("name").sel(name=list(map(str, names)))
+        np.testing.assert_allclose(table[:, -1] / small_scans.GREEN[-1], [1, 2, np.nan], 1e-5)
+        assert table["area"].values.tolist() == [72, 72, 0]
+        assert "no pixel of the cube" in table["problem"].values[2]

@@ -81,7 +81,8 @@ for stroke in range(10**6):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda stored: stored.update(version=2), "version 2"),
+        (lambda stored: stored.update(version=3), "version 3"),
+        (lambda stored: stored["cubes"][0].update(anchors={"1": "3,4"}), "damaged"),
         (lambda stored: stored.pop("cubes"), "damaged"),
         (lambda stored: stored["cubes"][0].update(id="../../scan"), "damaged"),
         (lambda stored: stored["recipe"].update(mask="nope"), "damaged"),

@@ -7,6 +7,7 @@ import pytest
 import napari_hsi as hsi
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.project import Project
+from napari_hsi.project.sheets import fields_from_sheet
 
 
 def test_the_table_is_the_one_that_extract_gives(project, scans):
@@ -60,7 +61,7 @@ def test_a_deleted_class_leaves_every_cube(project):
 
 def test_a_sheet_fills_columns_and_names_the_cubes_it_lacks(project):
     sheet = pd.DataFrame({"file": ["TRAY_02.hdr", "tray_01"], "sugar": [12.5, 9.0]})
-    project, missing = cubes.fields_from_sheet(project, sheet)
+    project, missing = fields_from_sheet(project, sheet)
     assert [entry.fields.get("sugar") for entry in project.entries] == ["9", "12.5", None]
     assert missing == ["tray_03"]
 

@@ -11,6 +11,7 @@ from napari_hsi.project import classes, cubes
 from napari_hsi.project.folder import save_project
 from napari_hsi.project.project import Project
 from napari_hsi.project.script import as_python
+from napari_hsi.project.sheets import fields_from_sheet
 from napari_hsi.spectra.opening import Opening
 
 ODD = "it's \"odd\"\\n ''' {x}"
@@ -41,10 +42,9 @@ def a_value_for_each_object(_, tmp_path):
     )
     recipe = hsi.Recipe(mask="k-means", unit="object", classifier="pls")
     project = cubes.add_cubes(Project(recipe=recipe), [scan.path for scan in scans])
-    rows = [(name, n, len(name) + n * 1.5) for name in project.names for n in (1, 2, 4)]
-    project, _ = cubes.fields_from_sheet(
-        project, pd.DataFrame(rows, columns=["scan", "object", ODD])
-    )
+    values = {1: 7.5, 2: 9.0, 3: None, 4: 12.0}
+    rows = [(name, n, value) for name in project.names for n, value in values.items()]
+    project, _ = fields_from_sheet(project, pd.DataFrame(rows, columns=["scan", "object", ODD]))
     return replace(project, label_column=ODD)
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import xarray as xr
 from scipy import ndimage
 from support.progress import cancel_at
-from support.shapes import SIZE, VNIR, at, scene, spear
+from support.shapes import SIZE, VNIR, at, ellipse, scene, spear
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import make_cube
@@ -23,7 +24,7 @@ def test_objects_are_numbered_in_reading_order_and_small_ones_left_out():
     mask[0, 0] = mask[1:4, 8:11] = mask[2:9, 1:4] = mask[9, 4] = True
     objects = find_objects(mask, Objects(min_area=2))
     assert objects.dtype == np.int32
-    assert objects[[0, 1, 2, 9], [0, 8, 1, 4]].tolist() == [0, 1, 2, 2]
+    assert objects[[0, 1, 2, 9], [0, 8, 1, 4]].tolist() == [0, 2, 1, 1]
     assert find_objects(mask, Pixels()).max() == 3
     np.testing.assert_array_equal(find_objects(mask, WholeImage()), mask)
     assert not find_objects(mask & False, Objects(split_touching=True)).any()
@@ -72,6 +73,21 @@ def test_means_equal_numpy_for_any_numbers_and_skip_no_data(chunks):
         assert row["area"] == inside.sum()
         assert row["area_mm2"].item() == pytest.approx(inside.sum() / 10)
         np.testing.assert_allclose([row["y"], row["x"]], ndimage.center_of_mass(inside))
+
+
+def test_numbered_regions_that_touch_stay_apart():
+    image = np.zeros((12, 20), np.uint8)
+    image[2:8, 2:8], image[2:8, 8:14] = 9, 4
+    np.testing.assert_array_equal(find_objects(image), (image == 9) + 2 * (image == 4))
+    assert find_objects(image > 0).max() == 1
+
+
+def test_a_mask_brings_its_pixel_size_to_splitting():
+    mask = np.any([ellipse((150, 70), (45 + 51 * k, 30), (30, 10)) for k in (0, 1)], axis=0)
+    placed = xr.DataArray(mask, dims=("y", "x"), attrs={"pixel_size_mm": (0.16, 0.48)})
+    split = {"split_touching": True}
+    expected = find_objects(mask, split, pixel_size=(0.16, 0.48))
+    np.testing.assert_array_equal(find_objects(placed, split), expected)
 
 
 def test_a_hundred_thousand_objects():

@@ -44,5 +44,6 @@ def test_projects(release, tmp_path):
     project = hsi.open_project(shutil.copytree(release, tmp_path / "copy") / "project")
     assert_same(project.model.predict(project.cube("tray")), release, "project")
     assert_same(project.labels(project.entries[0]), release, "paint")
+    assert not project.model_is_stale
     assert project.entries[0].fields == {"day": "4"}
     assert "dodder" in hsi.Legend.of(project.table()).names

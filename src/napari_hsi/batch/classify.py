@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.batch.lab_values import cells_of, with_lab_values
 from napari_hsi.batch.names import result_names
-from napari_hsi.batch.one_cube import CubeClassifier, CubeTask
+from napari_hsi.batch.one_cube import CubeClassifier, CubeTask, has_objects
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.summaries import check_summaries, joined_table, write_summaries
 from napari_hsi.core.checkpoints import Checkpoints
@@ -24,6 +25,7 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.extraction.jobs import cube_fields
 from napari_hsi.io.finding import find_cubes
+from napari_hsi.io.tables.object_rows import ObjectCountError, count_error
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
 from napari_hsi.spectra.calibration import open_scan
@@ -61,7 +63,9 @@ def classify(
         Opens each file, as in ``partial(hsi.open_scan, scale=10000)``.
     pattern, sheet
         Fields for the tables, from each cube's name or a lab sheet. A model that scales by day
-        takes the day from them.
+        takes the day from them. A sheet with a column ``object`` has a row for each numbered
+        object. If it lists more or fewer than a cube has, that is an error, raised once the
+        report with the numbers is written.
     resample
         Resample cubes from another camera to the model's wavelengths.
     probabilities
@@ -81,7 +85,11 @@ def classify(
         given = inputs if isinstance(inputs, str | os.PathLike) else ", ".join(map(str, inputs))
         raise DataError(f"No cube was found in {given}.")
     check_summaries(out, model, [sheet] if isinstance(sheet, str | os.PathLike) else [])
-    fields, notes = cube_fields(sources, pattern, sheet)
+    fields, notes, rows = cube_fields(sources, pattern, sheet)
+    if rows is not None and not has_objects(model):
+        raise DataError(
+            "The sheet has a row for each object, but the model has no mask to find them."
+        )
     checkpoints = Checkpoints(out / STATE_FOLDER)
     work = CubeClassifier(model, checksum(model), out, checkpoints, opener, resample, probabilities)
     with locked(checkpoints.folder / "run", progress):
@@ -92,7 +100,10 @@ def classify(
         }
         names = result_names(sources, earlier)
         remove_drafts({(out / name).parent for name in [*names, *earlier]})
-        fields_of = _all_fields(checkpoints, dict(zip(names, fields, strict=True)))
+        new = dict(zip(names, fields, strict=True))
+        fields_of = _with_earlier(checkpoints.folder / "fields.json", new)
+        cells = {name: cells_of(rows, own["cube"]) for name, own in new.items()}
+        cells = _with_earlier(checkpoints.folder / "lab values.json", cells)
         sources_of = {name: Path(note["source"]) for name, note in earlier.items()}
         sources_of |= zip(names, sources, strict=True)
         tasks = {}
@@ -120,9 +131,18 @@ def classify(
                 f"{some_of([cube.name for cube in outdated])}. Their rows are in *.outdated.csv."
             )
         order = names if len(tasks) == len(names) else sorted(results, key=sources_of.__getitem__)
+        misfits = {}
+        for name in order:
+            try:
+                results[name] = with_lab_values(results[name], cells.get(name))
+            except ObjectCountError as error:
+                misfits[name] = error
+                notes.append(f"{error.args[0]} Its objects have no lab values.")
         cubes = tuple(results[name] for name in order)
         result = BatchResult(out, cubes, *_tables(cubes, fields_of), tuple(notes))
         write_summaries(result, _tables(outdated, fields_of), model, work.model_checksum)
+    if refused := [error for name, error in misfits.items() if name in new]:
+        raise DataError(f"{count_error(refused)} The maps and {result.report} are written.")
     return result
 
 
@@ -147,9 +167,9 @@ def _tables(
     return joined_table(cubes, fields, "areas"), joined_table(cubes, fields, "objects")
 
 
-def _all_fields(checkpoints: Checkpoints, new: dict[str, Any]) -> dict[str, Any]:
+def _with_earlier(path: Path, new: dict[str, Any]) -> dict[str, Any]:
     """Add these cubes' fields to those of earlier runs, whose pattern or sheet may be another."""
-    path, fields = checkpoints.folder / "fields.json", new
+    fields = new
     with suppress(OSError, ValueError, TypeError):
         fields = json.loads(path.read_text("utf-8")) | new
     write_text(path, json.dumps(fields, default=str))

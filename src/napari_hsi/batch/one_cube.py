@@ -54,7 +54,10 @@ class CubeClassifier:
     def finished(self, task: CubeTask) -> CubeResult | None:
         """Return the result of an earlier run, if its model, settings and files are unchanged."""
         content = self.checkpoints.read(task.name, self._settings(task))
-        return None if content is None else replace(self.result(task, content), resumed=True)
+        # Version 0.1.0 noted no shape, and numbered objects in another order.
+        if content is None or (content["objects"] and "shape" not in content):
+            return None
+        return replace(self.result(task, content), resumed=True)
 
     def archived(self, task: CubeTask, content: dict[str, Any]) -> CubeResult | None:
         """Return the result of an earlier run of this model, if its scan has been moved away."""
@@ -105,6 +108,7 @@ class CubeClassifier:
         values = compute(lazy, progress=progress, what="Classifying")
         prediction = lazy.copy(data=values)
         content = about | {
+            "shape": values.shape,
             "check": check_cube(maps, values).to_dict(),
             "areas": {} if self.model.is_regression else class_areas(prediction).to_dict("list"),
             "objects": cube_verdicts(maps, values).to_dict("list")
@@ -132,6 +136,7 @@ class CubeClassifier:
         """Return what a note says, whether it still holds or not."""
         check = CubeCheck.from_dict(content["check"])
         tables = {key: content[key] for key in ("areas", "objects", "inputs")}
+        tables["shape"] = tuple(content["shape"]) if "shape" in content else None
         target, files = self.map_path(task.name), self._pictures(task)
         pictures = files if all(path.exists() for path in files) else None
         return CubeResult(task.name, task.source, target, check=check, pictures=pictures, **tables)

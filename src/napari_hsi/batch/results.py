@@ -29,6 +29,9 @@ class CubeResult:
     """Small files of the cube in false colour and of its map."""
     resumed: bool = False
     """Whether an earlier run had finished it."""
+    shape: tuple[int, int] | None = None
+    lab_columns: tuple[str, ...] = ()
+    """The columns of ``objects`` that come from a lab sheet."""
 
     @property
     def warning(self) -> str:

@@ -1,5 +1,6 @@
 """What a batch writes about all of its cubes: two tables, a record and a report."""
 
+import io
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from PIL import Image
 
 from napari_hsi.batch.one_cube import has_objects
 from napari_hsi.batch.record import came_with, write_record
@@ -16,6 +18,7 @@ from napari_hsi.core.ownership import STATE_FOLDER, check_output, chosen_names, 
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.tables.files import save_table
 from napari_hsi.predict.model import Model
+from napari_hsi.qa.numbering import numbering
 from napari_hsi.qa.report import BatchEntry, save_batch_report
 
 AREAS, OBJECTS, RECORD = "areas.csv", "objects.csv", "run.json"
@@ -105,4 +108,9 @@ def _summary_names(out: Path) -> AbstractContextManager[None]:
 def _entry(cube: CubeResult) -> BatchEntry:
     pictures = cube.pictures and (cube.pictures[0].read_bytes(), cube.pictures[1].read_bytes())
     areas = pd.DataFrame(cube.areas) if cube.areas else None
-    return BatchEntry(cube.name, cube.check, pictures, areas, cube.error)
+    numbers = None
+    if pictures and cube.shape and cube.objects:
+        with Image.open(io.BytesIO(pictures[0])) as picture:
+            aspect = picture.height / picture.width
+        numbers = numbering(cube.objects, cube.lab_columns, cube.shape, aspect)
+    return BatchEntry(cube.name, cube.check, pictures, areas, cube.error, numbers, cube.lab_columns)

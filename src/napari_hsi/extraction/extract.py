@@ -18,7 +18,7 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import WEIGHT, make_table, notes_of
-from napari_hsi.core.typing import PathLike
+from napari_hsi.core.typing import Indices, PathLike
 from napari_hsi.core.workers import run_each
 from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
 from napari_hsi.extraction.jobs import Job, plan_jobs
@@ -85,6 +85,8 @@ def extract(
         Numbered (y, x) regions to average, in place of the mask's objects.
     pattern, sheet
         Fields for each cube, from its name (``"{crop}_{day}_{treatment}"``) or a lab sheet.
+        A sheet with a column ``object`` has a row for each numbered object, and is refused if it
+        lists more or fewer than a cube has.
     label, group
         The fields that hold each cube's class and its validation group. ``group`` may be a list.
     max_per_class
@@ -105,9 +107,11 @@ def extract(
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:
         raise RecipeError(f"max_per_class must be at least 1, not {max_per_class}.")
-    jobs, notes = plan_jobs(
+    jobs, notes, cells = plan_jobs(
         cubes, labels, regions, pattern=pattern, sheet=sheet, label=label, group=group
     )
+    if cells is not None and regions is None:
+        recipe = cells.completed(recipe, is_drawn=any(job.labels is not None for job in jobs))
     per_pixel = recipe.per_pixel and regions is None
     kept = None if resume is None else Checkpoints(Path(resume).absolute())
     by_value, by_color = sorted_names(names or {})
@@ -142,7 +146,11 @@ def extract(
         )
     if by_value:
         known = Legend.of(table) or Legend.make([])
-        table = Legend.make(sorted({*by_value, *known.values}), by_value, like=known).attach(table)
+        table = Legend.make(sorted({*by_value, *known.values} - {0}), by_value, like=known).attach(
+            table
+        )
+    if cells is not None:
+        table = cells.added_to(table, found.objects)
     if group is not None:
         table.attrs["grouped_by"] = group if isinstance(group, str) else "group"
     elif per_pixel and len(jobs) > 1 and "group" not in table.coords:
@@ -167,6 +175,8 @@ class _Run:
     ) -> None:
         self.failures: dict[str, str] = {}
         self.fits: Fits = {}
+        self.objects: dict[str, Indices] = {}
+        """The numbers of all the objects of each cube, also of those that got no row."""
         self._axis: Axis | None = None
         self.table: Outcome
         """The rows, or the error of a mask that kept none, which mending may cure."""
@@ -197,6 +207,7 @@ class _Run:
             self._axis = self._axis or outcome.axis
         elif not isinstance(outcome, HsiError):
             add_fits(self.fits, from_json(outcome.attrs.pop("mask_fit")))
+            self.objects[outcome["cube"].values[0]] = np.array(outcome.attrs.pop("objects", ()))
             self._axis = self._axis or History.of(outcome).original_axis
         return outcome
 

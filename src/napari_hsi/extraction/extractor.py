@@ -17,15 +17,19 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.regions import Regions
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.table import is_missing, notes_of
 from napari_hsi.core.typing import Array
 from napari_hsi.extraction.jobs import Job
 from napari_hsi.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
 from napari_hsi.extraction.resuming import keep_rows, opening_token, read_rows
-from napari_hsi.extraction.rows import label_image, mask_where, object_rows, pixel_rows
+from napari_hsi.extraction.rows import label_runs, object_rows, pixel_rows, within
 from napari_hsi.io.labels import open_labels
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.recipes.units import order_of, units_of
+from napari_hsi.regions.objects import WholeImage, in_order
 
 Outcome = xr.DataArray | HsiError
 
@@ -88,18 +92,20 @@ class Extractor:
             fields.setdefault("group", cube.attrs["group"])
         given = job.labels
         if isinstance(given, Path):
-            given = open_labels(given, cube, names=self.colors)
-        labels = None if given is None else label_image(given, cube)
+            names = {str(value): name for value, name in self.names.items()} | dict(self.colors)
+            given = open_labels(given, cube, names=names)
+        labels = None if given is None else label_runs(given, cube)
         per_pixel = recipe.per_pixel and job.regions is None
         if per_pixel and labels is None and is_missing(np.array([fields.get("label")], object))[0]:
             raise DataError(
                 f"{fields['cube']} has no labels. Give a label image, or one class for it."
             )
         mask, kept, fit = recipe_mask(cube, recipe), None, {}
-        if mask is not None and per_pixel and labels is not None:
-            kept = mask_where(mask, cube, labels != 0, progress)
-        elif mask is not None:
-            kept = compute(mask, progress=progress, what="Masking")
+        if mask is not None and job.regions is None and (labels is None or not per_pixel):
+            mask = mask.copy(data=compute(mask, progress=progress, what="Masking"))
+        marked = Runs.filling(cube.shape[1:]) if labels is None else labels
+        if mask is not None and (per_pixel or labels is not None):
+            kept = within(marked, mask, cube, progress)
         if labels is not None and "label" not in fields and (per_pixel or mask is not None):
             known = (legend.name_of if (legend := Legend.of(given)) else {}) | dict(self.names)
             fit = measure_fit(
@@ -108,9 +114,12 @@ class Extractor:
         try:
             if per_pixel:
                 random = np.random.default_rng([recipe.seed, job.number])
+                kept = marked if kept is None else kept
                 table = pixel_rows(cube, labels, kept, recipe, self.max_per_class, random, progress)
             else:
-                table = object_rows(cube, labels, kept, job.regions, recipe, progress)
+                objects = self._objects(job, cube, labels, mask, progress)
+                table = object_rows(cube, objects, labels, recipe, progress)
+                table.attrs["objects"] = objects.numbers.tolist()
         except EmptyMaskError as error:
             error.fit, error.axis = fit, Axis.of(cube)
             raise
@@ -130,6 +139,28 @@ class Extractor:
             [str(job.labels.absolute())] if isinstance(job.labels, Path) else []
         )
         return with_fields(table, fields).assign_attrs(inputs=json.dumps(inputs))
+
+    def _objects(
+        self,
+        job: Job,
+        cube: xr.DataArray,
+        labels: Runs | None,
+        mask: xr.DataArray | None,
+        progress: Progress,
+    ) -> Regions:
+        """Return the given regions, or else the mask's objects, or else the painted regions."""
+        if job.regions is not None:
+            regions = Regions.of(job.regions, cube)
+            if not len(regions.runs):
+                raise DataError(f"The regions cover no pixel of {name_of(cube)}.")
+            if mask is None:
+                return regions
+            return regions.with_runs(within(regions.runs, mask, cube, progress))
+        if mask is not None or labels is None:
+            return Regions.of(units_of(cube, None if mask is None else mask.values, self.recipe))
+        if not isinstance(self.recipe.unit, WholeImage):
+            labels = in_order(labels.connected(), order_of(self.recipe))
+        return Regions.numbered(cube.shape[1:], labels)
 
 
 def with_fields(table: xr.DataArray, fields: dict[str, Any]) -> xr.DataArray:

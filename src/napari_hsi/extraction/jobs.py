@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,12 @@ from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.extraction.naming import cube_names
+from napari_hsi.extraction.object_cells import ObjectCells
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.name_fields import fields_from_name
-from napari_hsi.io.tables.lab_sheets import join_sheet
+from napari_hsi.io.tables.lab_sheets import as_frame, join_sheet, sheet_columns
+from napari_hsi.io.tables.object_rows import ObjectRows
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".geojson", ".json", ".hdr")
 
@@ -54,10 +56,13 @@ def plan_jobs(
     sheet: Any,
     label: str | None,
     group: Any,
-) -> tuple[list[Job], list[str]]:
-    """Return a job for each cube, and notes on the names that found no partner."""
+) -> tuple[list[Job], list[str], ObjectCells | None]:
+    """Return a job for each cube, notes on names with no partner, and a sheet's rows of objects."""
     listed = listed_cubes(cubes)
-    fields, notes = cube_fields(listed, pattern, sheet)
+    fields, notes, rows = cube_fields(listed, pattern, sheet)
+    cells = None if rows is None else ObjectCells.of(rows, label, group)
+    if cells is not None:
+        label, group = None if cells.label else label, None if cells.group else group
     for role, given in {"label": label, "group": group}.items():
         if isinstance(given, str):
             known = {name.casefold(): name for name in fields[0]}
@@ -79,13 +84,13 @@ def plan_jobs(
         elif image is not None and np.ndim(image) == 0:
             own["label"], image = image, None
         elif image is None and "label" not in own and isinstance(cube, Path):
-            image = labels_beside(cube)
+            image = None if cells and cells.label else labels_beside(cube)
         # Workers may have another working folder.
         cube, image = (
             item.absolute() if isinstance(item, Path) else item for item in (cube, image)
         )
         jobs.append(Job(number, cube, image, drawn[number], own))
-    return jobs, notes
+    return jobs, notes, cells
 
 
 def labels_beside(cube: Path) -> Path | None:
@@ -124,8 +129,12 @@ def _one_each(given: Any, count: int, what: str) -> list[Any]:
 
 def cube_fields(
     cubes: Sequence[xr.DataArray | Path], pattern: str | None, sheet: Any
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """Return each cube's name and fields, and notes on the names that found no partner."""
+) -> tuple[list[dict[str, Any]], list[str], ObjectRows | None]:
+    """Return each cube's name and fields, and notes on the names that found no partner.
+
+    A sheet with a row for each object gives the fields that never change within a cube, and is
+    returned too.
+    """
     columns: dict[str, Any] = {"cube": cube_names(cubes)}
     notes: list[str] = []
     if any(paths := [_source(cube) for cube in cubes]):
@@ -145,12 +154,19 @@ def cube_fields(
             raise misfits[0]
         notes += map(str, misfits)
         columns |= {key: [own.get(key, "") for own in found] for key in max(found, key=len)}
+    rows = None
     if sheet is not None:
+        sheet = as_frame(sheet)
+        if (rows := ObjectRows.of(sheet_columns(sheet), columns["cube"])) is not None:
+            sheet = rows.cube_sheet()
         joined = join_sheet(make_table(np.zeros((len(cubes), 1)), Axis.make(1), columns), sheet)
         columns = {name: values.tolist() for name, values in columns_of(joined.table).items()}
+        if rows is not None:
+            joined = replace(joined, only_in_sheet=rows.only_in_sheet)
         if joined.only_in_table or joined.only_in_sheet:
             notes.append(str(joined))
-    return [{name: values[n] for name, values in columns.items()} for n in range(len(cubes))], notes
+    fields = [{name: values[n] for name, values in columns.items()} for n in range(len(cubes))]
+    return fields, notes, rows
 
 
 def _source(cube: xr.DataArray | Path) -> str:

@@ -210,7 +210,13 @@ def _reconcile_labels(
     ]
     numbered = [(own, legend) for own, legend in labelled if own["label"].dtype.kind not in "OUT"]
     texts = [(own, None) for own, _ in labelled if own["label"].dtype.kind in "OUT"]
-    classes = _Classes(_values_in([own for own, _ in numbered]))
+    unnamed = {
+        value
+        for own, legend in numbered
+        for value in _values_in([own])
+        if legend is None or legend.name_of.get(value, str(value)) == str(value)
+    }
+    classes = _Classes(_values_in([own for own, _ in numbered]), unnamed)
     # Numbered classes go first, so that they keep their values wherever they can.
     for own, legend in [*numbered, *texts]:
         codes, distinct = pd.factorize(own["label"])
@@ -230,6 +236,8 @@ class _Classes:
     """The named classes that have been met so far."""
 
     taken: set[int]
+    unnamed: set[int]
+    """The values that are their own names."""
     names: dict[int, str] = field(default_factory=dict)
     colors: dict[int, str] = field(default_factory=dict)
 
@@ -246,7 +254,8 @@ class _Classes:
         for known, known_name in self.names.items():
             if class_key(known_name) == class_key(name):
                 return known
-        if value is None or value in self.names:
+        # Class 0 and long numbers have a value that another table may use for a class of its own.
+        if value is None or value in self.names or (name.isdigit() and value in self.unnamed):
             value = max([0, *self.taken, *self.names]) + 1
         self.names[value] = name
         if color is not None and color not in self.colors.values():

@@ -10,8 +10,9 @@ import xarray as xr
 from napari_hsi.algorithms.kmeans import kmeans
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import read_pixels
-from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import AutoMask, Mask
 from napari_hsi.regions.sample_finder import Foreground
@@ -65,16 +66,14 @@ class EmptyMaskError(DataError):
 
 def measure_fit(
     cube: xr.DataArray,
-    labels: Array,
-    kept: Flags | None,
+    labels: Runs,
+    kept: Runs | None,
     recipe: Recipe,
     name: Callable[[int], str],
 ) -> Fits:
     """Measure the recipe's mask, which ``kept`` these pixels, or without one try the mask auto."""
-    indices = np.flatnonzero(labels)
-    values = labels.ravel()[indices]
-    totals = np.bincount(values)
-    lost = None if kept is None else np.bincount(values[~kept.ravel()[indices]], None, len(totals))
+    totals = labels.areas()
+    lost = None if kept is None else totals - kept.areas(len(totals))
     classes = np.flatnonzero(totals).tolist()
     fits = {v: ClassFit(int(totals[v]), 0 if lost is None else int(lost[v])) for v in classes}
     if lost is None or (lost > MENDED * totals).any():
@@ -85,27 +84,28 @@ def measure_fit(
             if foreground is None:
                 fit.lost = fit.labelled if lost is None else fit.lost
                 continue
-            own = indices[values == value]
-            own = own[np.linspace(0, len(own) - 1, min(len(own), SAMPLE), dtype=int)]
-            _look_closer(fit, cube, own, kept, foreground, recipe.seed)
+            spread = np.linspace(0, totals[value] - 1, min(totals[value], SAMPLE), dtype=int)
+            ys, xs, _ = labels[labels.value == value].pixels_at(spread)
+            _look_closer(fit, cube, ys, xs, kept, foreground, recipe.seed)
     return {name(value): fit for value, fit in fits.items()}
 
 
 def _look_closer(
     fit: ClassFit,
     cube: xr.DataArray,
-    indices: Array,
-    kept: Flags | None,
+    ys: Indices,
+    xs: Indices,
+    kept: Runs | None,
     foreground: Foreground,
     seed: int,
 ) -> None:
-    spectra = read_pixels(cube, *np.divmod(indices, cube.shape[2]))
+    spectra = read_pixels(cube, ys, xs)
     usable = np.isfinite(spectra[:, foreground.scene.bands]).all(axis=1)
     if not usable.any():
         return
     spectra, rule = spectra[usable], foreground.rule()
     in_sample = rule(spectra[:, rule.bands])
-    lost = ~in_sample if kept is None else ~kept.ravel()[indices[usable]]
+    lost = ~in_sample if kept is None else kept.at(ys, xs)[usable] == 0
     if kept is None:
         fit.lost = fit.labelled * float(lost.mean())
     material = foreground.scene.materials_of(spectra[:, foreground.scene.bands])

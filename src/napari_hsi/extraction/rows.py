@@ -9,113 +9,99 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, collect_blocks
 from napari_hsi.core.cube import as_image, name_of
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import DataError, some_of
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.regions import Regions
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.table import WEIGHT, make_table
-from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.core.wording import counted
 from napari_hsi.extraction.mask_fit import EmptyMaskError
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.recipes.units import part_means
 from napari_hsi.regions.objects import WholeImage
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
 
 
-def label_image(labels: Any, cube: xr.DataArray) -> Array:
-    """Return labels as a NumPy image of whole numbers, checked against the cube."""
-    image = np.asarray(as_image(labels, cube, "labels"))
-    if image.dtype.kind == "f":
-        image = np.nan_to_num(image)
-    if (
-        image.dtype.kind not in "biuf"
-        or image.min() < 0
-        or (image.dtype.kind == "f" and (image % 1).any())
-    ):
+def label_runs(labels: Any, cube: xr.DataArray) -> Runs:
+    """Return the labelled pixels of an image, checked against the cube."""
+    runs = Runs.of(as_image(labels, cube, "labels"))
+    if (runs.value < -1).any():
         raise DataError("Labels are whole numbers: 0 for unlabelled, and 1 or more for a class.")
-    if not image.any():
+    if not len(runs := runs[runs.value > 0]):
         raise DataError(f"No pixel of {name_of(cube)} is labelled: the labels are all 0.")
-    return image if image.dtype.kind in "iu" else image.astype(np.int32)
+    return runs
+
+
+def within(runs: Runs, mask: Any, cube: xr.DataArray, progress: Progress) -> Runs:
+    """Return the parts of the runs that a mask keeps. It is computed only in their blocks."""
+
+    def in_block(block: Block, piece: Array) -> Runs:
+        return runs.window(*block.window).overlap(Runs.of(piece))[0].moved(*block.origin)
+
+    return Runs.joined(
+        collect_blocks(in_block, cube, mask, wanted=runs.touch, progress=progress, what="Masking")
+    )
 
 
 def pixel_rows(
     cube: xr.DataArray,
-    labels: Array | None,
-    kept: Flags | None,
+    labels: Runs | None,
+    kept: Runs,
     recipe: Recipe,
     cap: int | None,
     random: np.random.Generator,
     progress: Progress,
 ) -> xr.DataArray:
-    """Return the labelled pixels in the mask, unprocessed, so that any recipe can use them.
+    """Return the labelled pixels that are ``kept``, unprocessed, so that any recipe can use them.
 
     The ``cap`` of each class with the lowest ``random_key`` are kept, here and across cubes.
     Its ``sample_weight`` says how many pixels it stands for.
     """
-    whole = labels is None
-    labels = np.ones(cube.shape[1:], np.uint8) if labels is None else labels
-    labelled = labels != 0
-    keep = labelled if kept is None else labelled & kept
-    if not keep.any():
+    if not len(kept):
+        count = cube.shape[1] * cube.shape[2] if labels is None else labels.length.sum()
         raise EmptyMaskError(
             f"The mask {recipe.mask and recipe.mask.describe()} keeps none of the "
-            f"{labelled.sum():,} labelled pixels of {name_of(cube)}. Change or remove the mask."
+            f"{count:,} labelled pixels of {name_of(cube)}. Change or remove the mask."
         )
-    regions = _regions(keep if whole else labels)
-    ys, xs = np.nonzero(keep)
-    random_key = random.random(len(ys))
-    weights = draw(labels[ys, xs], random_key, np.ones(len(ys)), cap)
-    columns = {}
-    if not (drawn := weights > 0).all():
-        keep = keep.copy()
-        keep[ys[~drawn], xs[~drawn]] = False
-        ys, xs, random_key, columns[WEIGHT] = (
-            ys[drawn],
-            xs[drawn],
-            random_key[drawn],
-            weights[drawn],
-        )
-    columns |= {"y": ys, "x": xs, "region": regions[ys, xs], "random_key": random_key}
-    columns |= {} if whole else {"label": labels[ys, xs].astype(int)}
+    positions, random_key, weights = _sample(kept, cap, random)
+    ys, xs, run = kept.pixels_at(positions)
+    pieces = (kept if labels is None else labels).connected().at(kept.y, kept.start)
+    columns: dict[str, Array] = {} if (weights == 1).all() else {WEIGHT: weights}
+    columns |= {"y": ys, "x": xs, "region": pieces[run].astype(int), "random_key": random_key}
+    columns |= {} if labels is None else {"label": kept.value[run]}
     attrs = History.of(cube).attrs()
     if (kind := kind_of(cube)) is not None:
         attrs["kind"] = kind
-    return make_table(
-        _read(cube, keep, ys * keep.shape[1] + xs, progress), Axis.of(cube), columns, attrs
-    )
+    return make_table(_read(cube, ys, xs, progress), Axis.of(cube), columns, attrs)
 
 
 def object_rows(
-    cube: xr.DataArray,
-    labels: Array | None,
-    kept: Flags | None,
-    regions: Any,
-    recipe: Recipe,
-    progress: Progress,
+    cube: xr.DataArray, objects: Regions, labels: Runs | None, recipe: Recipe, progress: Progress
 ) -> xr.DataArray:
     """Return a mean spectrum for each object, labelled by the paint on it if there is any."""
-    if regions is not None:
-        numbers = label_image(regions, cube) * (True if kept is None else kept)
-    elif kept is None and labels is not None:
-        numbers = labels if isinstance(recipe.unit, WholeImage) else _regions(labels)
-    else:
-        numbers = units_of(cube, kept, recipe)
-    if not numbers.any():
+    if not len(objects.runs):
         raise EmptyMaskError(
             f"The mask {recipe.mask and recipe.mask.describe()} keeps nothing in {name_of(cube)}: "
             "no plant or object was found."
         )
     processed = apply_steps(cube, History.of(cube).remaining(recipe.pixel_steps))
     if labels is None:
-        return part_means(processed, numbers, recipe, progress)
-    numbers, label_of, unlabelled = _labelled_objects(numbers, labels, recipe)
-    if not numbers.any():
+        return part_means(processed, objects, recipe, progress)
+    objects, classes, unlabelled = _labelled_objects(objects, labels, recipe)
+    if not len(objects):
         raise EmptyMaskError(f"The mask keeps no labelled object in {name_of(cube)}.")
-    table = part_means(processed, numbers, recipe, progress)
-    table = table.assign_coords(label=("sample", label_of[table["object"].values]))
+    table = part_means(processed, objects, recipe, progress).assign_coords(
+        label=("sample", classes)
+    )
     if unlabelled:
-        note = f"{unlabelled} objects of {name_of(cube)} carry no label and have no row."
+        note = (
+            f"{name_of(cube)} has {counted(len(unlabelled), 'object')} with no label, and so "
+            f"with no row: {some_of(unlabelled)}."
+        )
         table.attrs["notes"] = json.dumps([note])
     return table
 
@@ -131,72 +117,81 @@ def draw(classes: Array, random_key: Floats, weights: Floats, cap: int | None) -
     return weights
 
 
-def mask_where(
-    mask: xr.DataArray, cube: xr.DataArray, labelled: Flags, progress: Progress
-) -> Flags:
-    """Compute the mask only in the blocks that hold labels."""
-    result = np.zeros(labelled.shape, bool)
-    pieces = collect_blocks(
-        lambda block, piece: (block.window, piece),
-        cube,
-        mask,
-        wanted=lambda rows, cols: bool(labelled[rows, cols].any()),
-        progress=progress,
-        what="Masking",
-    )
-    for window, piece in pieces:
-        result[window] = piece
-    return result
+def _sample(
+    runs: Runs, cap: int | None, random: np.random.Generator
+) -> tuple[Indices, Floats, Floats]:
+    """Draw strip by strip. Return the positions among the pixels, their keys and their weights."""
+    held: list[list[Array]] = []
+    seen, drawn, count = 0, 0, 0
+    for strip in runs.strips():
+        classes = strip.value.repeat(strip.length)
+        keys, ones = random.random(len(classes)), np.ones(len(classes))
+        held.append([np.arange(seen, seen + len(classes)), classes, keys, ones])
+        seen, count = seen + len(classes), count + len(classes)
+        if cap is not None and count > 2 * max(drawn, cap):
+            held = [_drawn(held, cap)]
+            drawn = count = len(held[0][0])
+    positions, _, keys, weights = _drawn(held, cap)
+    return positions, keys, weights
 
 
-def _read(cube: xr.DataArray, keep: Flags, flat_indices: Array, progress: Progress) -> Floats:
-    bands, spectra = np.arange(len(cube)), np.empty((len(flat_indices), len(cube)), np.float32)
+def _drawn(parts: list[list[Array]], cap: int | None) -> list[Array]:
+    positions, classes, keys, weights = map(np.concatenate, zip(*parts, strict=True))
+    weights = draw(classes, keys, weights, cap)
+    return [values[weights > 0] for values in (positions, classes, keys, weights)]
 
-    def read_block(block: Block, piece: Flags) -> None:
-        for indices, tile in block.spectra(bands, piece):
-            ys, xs = np.divmod(np.r_[indices], piece.shape[1])
-            in_cube = (ys + block.origin[0]) * keep.shape[1] + xs + block.origin[1]
-            spectra[as_slice(np.searchsorted(flat_indices, in_cube))] = tile
+
+def _read(cube: xr.DataArray, ys: Indices, xs: Indices, progress: Progress) -> Floats:
+    """Read pixels that are in the order of the rows."""
+    bands, spectra = np.arange(len(cube)), np.empty((len(ys), len(cube)), np.float32)
+
+    def inside(rows: slice, cols: slice) -> Indices:
+        first, last = np.searchsorted(ys, [rows.start, rows.stop])
+        return first + np.flatnonzero((xs[first:last] >= cols.start) & (xs[first:last] < cols.stop))
+
+    def read_block(block: Block) -> None:
+        own, keep, done = inside(*block.window), np.zeros(block.shape, bool), 0
+        keep[ys[own] - block.origin[0], xs[own] - block.origin[1]] = True
+        for _, tile in block.spectra(bands, keep):
+            spectra[as_slice(own[done : done + len(tile)])] = tile
+            done += len(tile)
 
     def wanted(rows: slice, cols: slice) -> bool:
-        return bool(keep[rows, cols].any())
+        return len(inside(rows, cols)) > 0
 
-    what = "Reading pixels"
-    list(collect_blocks(read_block, cube, keep, wanted=wanted, progress=progress, what=what))
+    list(collect_blocks(read_block, cube, wanted=wanted, progress=progress, what="Reading pixels"))
     return spectra
 
 
-def _regions(labels: Array) -> Array:
-    """Number the connected regions of each class."""
-    from skimage.measure import label
-
-    return label(labels, connectivity=2)
-
-
-def _labelled_objects(numbers: Array, labels: Array, recipe: Recipe) -> tuple[Array, Array, int]:
-    """Return the painted objects, the label of each number, and how many had no paint.
+def _labelled_objects(
+    objects: Regions, labels: Runs, recipe: Recipe
+) -> tuple[Regions, Indices, list[str]]:
+    """Return the painted objects, the label of each, and the names of those with no paint.
 
     An object with two classes on it is replaced by its painted regions: either label would be
     wrong for the whole. A stray touch of under a tenth of its paint does not count.
     """
-    painted = (numbers != 0) & (labels != 0)
-    count = int(numbers.max()) + 1
-    classes, codes = np.unique(labels[painted], return_inverse=True)
-    cells = numbers[painted].astype(int) * len(classes) + codes
-    votes = np.bincount(cells, minlength=count * len(classes)).reshape(count, len(classes))
-    if not len(classes):
-        return np.zeros_like(numbers), np.zeros(count, int), 0
+    painted, values = objects.runs.overlap(labels)
+    classes, codes = np.unique(values, return_inverse=True)
+    size = max(len(classes), 1)
+    cells = painted.with_values(painted.value * size + codes)
+    votes = cells.areas(len(objects) * size).reshape(-1, size)
     total = votes.sum(axis=1)
-    label_of = np.where(votes.max(axis=1) >= 0.9 * total, classes[votes.argmax(axis=1)], 0) * (
-        total > 0
+    is_pure = (total > 0) & (votes.max(axis=1) >= 0.9 * total)
+    mixed = cells[~is_pure[painted.value]]
+    by_class = isinstance(recipe.unit, WholeImage) or mixed.overlaps
+    pieces = mixed.value if by_class else mixed.connected().value
+    _, firsts, pieces = np.unique(pieces, return_index=True, return_inverse=True)
+    parents, piece_codes = np.divmod(mixed.value[firsts], size)
+
+    pure, chosen = objects.only(is_pure), np.append(np.flatnonzero(is_pure), parents)
+    result = Regions(
+        objects.shape,
+        np.append(pure.numbers, objects.numbers[-1] + 1 + np.arange(len(parents))),
+        Runs.joined([pure.runs, mixed.with_values(pieces + len(pure))]),
+        None if objects.names is None else objects.names[chosen],
+        {name: cells[chosen] for name, cells in objects.fields.items()},
     )
-    unlabelled = np.count_nonzero(total[np.unique(numbers[numbers != 0])] == 0)
-    mixed = np.where(((total > 0) & (label_of == 0))[numbers], labels, 0)
-    numbers = np.where(label_of[numbers] != 0, numbers, 0)
-    if mixed.any():
-        pieces = mixed if isinstance(recipe.unit, WholeImage) else _regions(mixed)
-        extra = np.zeros(int(pieces.max()) + 1, int)
-        extra[pieces] = mixed
-        numbers = np.where(pieces != 0, pieces.astype(int) + count - 1, numbers)
-        label_of = np.append(label_of, extra[1:])
-    return numbers, label_of.astype(int), int(unlabelled)
+    names = objects.numbers if objects.names is None else objects.names
+    codes = np.append(votes.argmax(axis=1)[is_pure], piece_codes)
+    return result, classes[codes], [str(name) for name in names[total == 0]]

@@ -11,6 +11,7 @@ from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
 from napari_hsi.gui.layers import Layers
 from napari_hsi.gui.marker import Marker
+from napari_hsi.gui.numbers import Numbers
 from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
@@ -29,7 +30,7 @@ class Canvas:
 
     def __init__(self, viewer: Any, state: DockState) -> None:
         self.viewer, self.state, self.layers = viewer, state, Layers(viewer)
-        self.marker = Marker(viewer)
+        self.marker, self.numbers = Marker(viewer), Numbers(viewer)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
         self._handed_in: Any = None
@@ -67,6 +68,12 @@ class Canvas:
             self._handed_in = self._paint.pixels.copy()
             self.state.in_view = self._in_view()
             self.state.paint(self._painting.entry.id, self._handed_in)
+
+    def draw_numbers(self) -> None:
+        """Write numbers on the objects: beside the mask always, elsewhere with their lab values."""
+        captions = self.state.masking.captions
+        beside_mask = not self.layers.roles.isdisjoint({"mask", "objects"})
+        self.numbers.show(captions if captions and (beside_mask or captions.values) else None)
 
     def use_brush(self, value: int, mode: str = "paint") -> None:
         """Select the paint layer, with a class and one of napari's tools."""

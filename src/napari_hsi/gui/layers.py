@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
+from napari_hsi.gui.napari_internals import finish_zooming, forget_extent, forget_strokes
 from napari_hsi.gui.placement import layer_data
 from napari_hsi.gui.state.overlays import Overlay
 
@@ -46,7 +47,7 @@ class Layers:
         if overlay is None:
             if layer is not None and role in self._shown:
                 self._update(role, layer, _blank(self._shown[role]))
-                layer.metadata = {}
+                self._layers[role].metadata = {}
         elif layer is not None or role in self.roles:
             self._draw(role, overlay)
 
@@ -85,7 +86,11 @@ class Layers:
         layer = self.get(role)
         if layer is not None and _kind_of(layer) == overlay.kind:
             self._update(role, layer, overlay)
-            return
+        else:
+            self._add(role, overlay)
+
+    def _add(self, role: str, overlay: Overlay) -> None:
+        layer = self.get(role)
         layers, selected = self.viewer.layers, set(self.viewer.layers.selection)
         data, options, kind = layer_data(overlay, editable=role == "paint")
         new = Layer.create(data, options | {"opacity": ROLES[role]}, kind)
@@ -96,12 +101,10 @@ class Layers:
         index = min((layers.index(o) for o in above if o is not None), default=len(layers))
         self._layers[role], self._shown[role] = new, overlay
         if index < len(layers):
-            # napari would else tell the layers of a new zoom while its list is half changed,
-            # and Qt would print a warning.
-            self.viewer.window._qt_viewer.canvas.on_draw(None)
+            finish_zooming(self.viewer)
         layers.insert(index, new)
         if layer is not None:
-            layer.visible = False
+            new.visible, layer.visible = role in self.roles, False
             self._retired.append(layer)
             selected.discard(layer)
         # A result that arrives must not take the brush out of the user's hand.
@@ -113,16 +116,16 @@ class Layers:
         data, options, _ = layer_data(overlay, editable=role == "paint")
         if before is None or overlay.pixels is not before.pixels:
             layer.data = data
-            if role == "paint":
-                # napari keeps it, and an undo would put another cube's strokes on this one.
-                layer._reset_history()
-            else:
+            if role != "paint":
                 layer.editable = False
+            elif not forget_strokes(layer):
+                # An undo would put another cube's strokes on this one, so take a new layer.
+                self._add(role, overlay)
+                return
         if tuple(layer.scale) != options["scale"]:
             layer.scale = options["scale"]
         if not layer.visible:
-            # napari would keep its old size, even once shown, and frame the view by that.
-            layer._clear_extent()
+            forget_extent(layer)
         if overlay.kind == "classes" and (before is None or overlay.legend != before.legend):
             layer.colormap, layer.features = options["colormap"], options.get("features")
         if overlay.kind == "values":

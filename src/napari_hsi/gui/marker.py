@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.gui.napari_internals import canvas_size
 from napari_hsi.gui.state.project_state import Opened, Spot
 
 LEAST_VIEW = 96
@@ -30,8 +31,8 @@ class Marker:
         layer.size = size = float(np.clip(1.4 * spot.size, span / 10, span / 2))
         layer.border_width, layer.visible, layer.editable = span / 200 / size, True, False
         layer.selected_data = set()
-        canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
-        screen, whole = np.array([canvas.height(), canvas.width()]), np.array(opened.shape)
+        camera = viewer.scene.camera
+        screen, whole = np.array(canvas_size(viewer)), np.array(opened.shape)
         camera.zoom = 0.95 * (screen / whole / opened.scale).min()
         if span < whole.max():
             camera.zoom = max(camera.zoom, screen.max() / span)

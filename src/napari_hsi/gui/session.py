@@ -6,6 +6,7 @@ from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.napari_internals import use_canvas_context
 from napari_hsi.gui.panel import Panel
 from napari_hsi.gui.placement import KEY, Origin, warm_up_images
 from napari_hsi.gui.plugin import drops
@@ -98,13 +99,12 @@ class Session(QObject):
         self.canvas.hand_in_strokes(always=False)
         self.canvas.layers.sweep()
         self.state.tasks.deliver()
+        self.canvas.draw_numbers()
         if self._has_arrivals and self._is_docked:
             self._adopt(arrived=True)
 
     def _before_removal(self, event: Any) -> None:
-        # napari 0.10 frees a removed layer's buffers in whichever OpenGL context is current.
-        # If that is not the canvas's, the next picture of another size crashes the driver.
-        self.viewer.window._qt_viewer.canvas.native.makeCurrent()
+        use_canvas_context(self.viewer)
 
     def _note_arrival(self, event: Any) -> None:
         self._has_arrivals = True

@@ -96,15 +96,24 @@ def _from_polygons(
         return polygons.burn([1] * len(polygons.shapes), cube), None
     classes = merge_spellings(text_array(polygons.classes(field))).tolist()
     distinct = sorted(set(classes) - {""})
-    if all(re.fullmatch(r"0|[1-9]\d{0,4}", name) for name in distinct):
-        value_of = {name: int(name) for name in distinct}
-    else:
-        given = {spelling(name): value for value, name in names.items()}
-        spare = itertools.count(max(names, default=0) + 1)
-        value_of = {name: given.get(spelling(name)) or next(spare) for name in distinct}
-    named = {value: name for name, value in value_of.items() if value}
+    value_of = _class_values(distinct, names)
+    named = {value: names.get(0, name) if name == "0" else name for name, value in value_of.items()}
     legend = Legend.make(sorted(named), named)
     return polygons.burn([value_of.get(name, 0) for name in classes], cube), legend
+
+
+def _class_values(classes: list[str], names: dict[int, str]) -> dict[str, int]:
+    """Whole numbers keep their values where a map can hold them. Others get the free ones."""
+    numbers = {c: int(c) for c in classes if re.fullmatch(r"0|[1-9]\d{0,17}", c)}
+    if len(numbers) == len(classes):
+        classes = sorted(classes, key=int)
+        known = {name: value for name, value in numbers.items() if 0 < value <= MAX_CLASS_VALUE}
+    else:
+        given = {spelling(name): value for value, name in names.items() if value}
+        known = {name: given[spelling(name)] for name in classes if spelling(name) in given}
+    taken = set(known.values())
+    free = (value for value in itertools.count(max(names, default=0) + 1) if value not in taken)
+    return {name: known.get(name) or next(free) for name in classes}
 
 
 def _read_colours(file: Path, cube: xr.DataArray, *, named: bool) -> Array | None:

@@ -2,26 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.extraction.naming import cube_names
 from napari_hsi.io.name_fields import fields_from_name
-from napari_hsi.io.tables.lab_sheets import RepeatedRowError
+from napari_hsi.project.anchors import moved, pixels_of
 from napari_hsi.project.entries import Entry, Window, new_id
+from napari_hsi.project.object_values import anchored
 from napari_hsi.project.project import Project
 from napari_hsi.spectra.opening import Opening
 
 MAX_TILES = 1000
-_ROW = "place in the sheet"
 
 
 def add_cubes(project: Project, paths: Sequence[Path], opening: Opening | None = None) -> Project:
@@ -72,11 +69,12 @@ def _cut(
 ) -> Project:
     (top, _), (left, _) = entry.window or ((0, 0), (0, 0))
     wanted = [f"{entry.name} {word} {number}" for number in range(1, len(windows) + 1)]
+    entry = anchored(entry, project.recipe)
     labels, pieces = project.labels(entry), []
     for name, (rows, cols) in zip(_distinct(wanted, project.names), windows, strict=True):
         window = (rows[0] + top, rows[1] + top), (cols[0] + left, cols[1] + left)
-        piece = replace(entry, id=new_id(), name=name, window=window, object_fields={})
-        pieces.append(replace(piece, tile_of=tile_of))
+        piece = replace(entry, id=new_id(), name=name, window=window, tile_of=tile_of)
+        pieces.append(_with_objects_in(piece, rows, cols))
         if labels is not None:
             project = project.with_paint(piece.id, labels[slice(*rows), slice(*cols)])
             labels[slice(*rows), slice(*cols)] = 0
@@ -88,7 +86,7 @@ def _cut(
     )
     if labels is None or not labels.any():
         return remove_cubes(project, [entry.id])
-    rest = replace(entry, fields={}, object_fields={}, whole_class=None)
+    rest = replace(_with_objects_in(entry, (0, 0), (0, 0)), fields={}, whole_class=None)
     return project.with_entries([rest]).with_paint(entry.id, labels)
 
 
@@ -112,23 +110,6 @@ def fields_from_names(project: Project, pattern: str) -> tuple[Project, list[str
     return project.with_entries(changed), list(errors)
 
 
-def fields_from_sheet(project: Project, sheet: pd.DataFrame) -> tuple[Project, list[str]]:
-    """Fill columns from a lab sheet. Also returns the cubes that it lacks.
-
-    A sheet with a column ``object`` has a row for each numbered object of each cube.
-    """
-    numbered = next((name for name in sheet if str(name).strip().casefold() == "object"), None)
-    if numbered is None:
-        rows = _rows_by_cube(project, sheet)
-        changed = [
-            replace(e, fields={**e.fields, **rows[e.id]}) for e in project.entries if e.id in rows
-        ]
-    else:
-        changed = _with_object_fields(project, sheet, numbered)
-    found = {entry.id for entry in changed}
-    return project.with_entries(changed), [e.name for e in project.entries if e.id not in found]
-
-
 def find_again(project: Project, found: Sequence[Path]) -> Project:
     """Point each missing cube at the file whose path ends most like its own, if one does."""
     changed = []
@@ -138,13 +119,20 @@ def find_again(project: Project, found: Sequence[Path]) -> Project:
         scores = {p: _shared_ending(p, entry.path) for p in found if p.name == entry.path.name}
         best = [path for path, score in scores.items() if score == max(scores.values())]
         if len(best) == 1:
-            beside: dict[str, Any] = {
-                role: str(best[0].with_name(Path(old).name))
-                for role in ("white", "dark")
-                if (old := getattr(entry.opening, role)) and Path(old).parent == entry.path.parent
-            }
-            changed.append(replace(entry, path=best[0], opening=replace(entry.opening, **beside)))
+            opening, first = _moved_along(entry.opening, entry.path, best[0]), entry.numbered_by
+            first = first and (first[0], _moved_along(first[1], entry.path, best[0]))
+            changed.append(replace(entry, path=best[0], opening=opening, numbered_by=first))
     return project.with_entries(changed)
+
+
+def _moved_along(opening: Opening, before: Path, after: Path) -> Opening:
+    """References that lay beside a scan have moved with it."""
+    beside: dict[str, Any] = {
+        role: str(after.with_name(Path(old).name))
+        for role in ("white", "dark")
+        if (old := getattr(opening, role)) and Path(old).parent == before.parent
+    }
+    return replace(opening, **beside)
 
 
 def _shared_ending(first: PathLike, second: PathLike) -> int:
@@ -152,56 +140,20 @@ def _shared_ending(first: PathLike, second: PathLike) -> int:
     return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
-def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, str]]:
-    """Return the sheet's cells for each cube that it names, without the column of names."""
-    from napari_hsi.io.tables.lab_sheets import join_sheet
-
-    if not project.entries:
-        raise DataError("Add the cubes before their lab sheet.")
-    names = make_table(np.zeros((len(project.entries), 1)), Axis.make(1), {"cube": project.names})
-    marked = sheet.assign(**{_ROW: np.arange(len(sheet)) + 0.5})
-    indices = join_sheet(names, marked).table[_ROW].values
-    rows = {
-        entry.id: {str(name): _text(cells.iloc[int(index)]) for name, cells in sheet.items()}
-        for entry, index in zip(project.entries, indices, strict=True)
-        if np.isfinite(index)
+def _with_objects_in(piece: Entry, rows: tuple[int, int], cols: tuple[int, int]) -> Entry:
+    """Keep the values of the objects whose middle lies in a window of the cube."""
+    ys, xs = np.median(pixels_of(list(piece.anchors.values())), axis=1).T
+    inside = (rows[0] <= ys) & (ys < rows[1]) & (cols[0] <= xs) & (xs < cols[1])
+    anchors = {
+        key: moved(anchor, -rows[0], -cols[0])
+        for key, anchor in compress(piece.anchors.items(), inside)
     }
-    name_of = {entry.id: entry.name for entry in project.entries}
-    naming = [c for c in map(str, sheet) if all(r[c] == name_of[key] for key, r in rows.items())]
-    return {key: {c: t for c, t in row.items() if c not in naming} for key, row in rows.items()}
-
-
-def _with_object_fields(project: Project, sheet: pd.DataFrame, numbered: str) -> list[Entry]:
-    numbers = pd.to_numeric(sheet[numbered], errors="coerce")
-    if not (numbers % 1 == 0).all():
-        odd = _text(sheet[numbered][numbers % 1 != 0].iloc[0])
-        raise DataError(f"The sheet's column {numbered!r} must hold object numbers, not {odd!r}.")
-    cells: dict[str, dict[str, dict[int, str]]] = {}
-    problems = []
-    for number, part in sheet.drop(columns=numbered).groupby(numbers.astype(int)):
-        try:
-            rows = _rows_by_cube(project, part.reset_index(drop=True))
-        except RepeatedRowError:
-            raise
-        except DataError as error:
-            problems.append(error)
-            continue
-        for entry_id, row in rows.items():
-            for name, text in row.items():
-                cells.setdefault(entry_id, {}).setdefault(name, {})[int(number)] = text
-    if problems and not cells:
-        raise problems[0]
-    return [
-        replace(entry, object_fields={**entry.object_fields, **cells[entry.id]})
-        for entry in project.entries
-        if entry.id in cells
-    ]
-
-
-def _text(cell: object) -> str:
-    if pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+    cells = {
+        name: kept
+        for name, own in piece.object_fields.items()
+        if (kept := {key: own[key] for key in anchors if key in own})
+    }
+    return replace(piece, object_fields=cells, anchors=anchors, numbered_by=None)
 
 
 def _distinct(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:

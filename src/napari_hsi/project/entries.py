@@ -9,6 +9,8 @@ from typing import Any
 import xarray as xr
 
 from napari_hsi.core.grid import cut
+from napari_hsi.project.anchors import Anchor
+from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
 Window = tuple[tuple[int, int], tuple[int, int]]
@@ -31,7 +33,7 @@ class Entry:
     fields: Mapping[str, str] = field(default_factory=dict)
     """Its cells in the table of cubes, such as a day or a treatment."""
     object_fields: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
-    """For each column, the cell of each numbered object."""
+    """For each column, the cell of each object, by its key in ``anchors``."""
     whole_class: int | None = None
     """The class of every pixel that is not painted."""
     id: str = field(default_factory=new_id)
@@ -39,6 +41,10 @@ class Entry:
     """Whether it is of the external set, which nothing is fitted to or chosen on."""
     tile_of: str | None = None
     """The name of the cube that it is a tile of. Its tiles are held out together."""
+    anchors: Mapping[int, Anchor] = field(default_factory=dict)
+    """Where the objects that have cells lie."""
+    numbered_by: tuple[Recipe, Opening] | None = None
+    """Until cells from a project of format 1 have anchors: what numbered their objects."""
 
     @property
     def caption(self) -> str:
@@ -49,6 +55,15 @@ class Entry:
     def source(self) -> tuple[Any, ...]:
         """Everything that the cube's values depend on."""
         return self.id, self.path, self.opening, self.window
+
+    def with_objects_of(self, other: "Entry") -> "Entry":
+        """Return the entry with the values that another has for single objects."""
+        return replace(
+            self,
+            object_fields=other.object_fields,
+            anchors=other.anchors,
+            numbered_by=other.numbered_by,
+        )
 
     def open(self, *, raw: bool = False) -> xr.DataArray:
         """Return the lazy cube; with ``raw``, as it is before calibration."""

@@ -17,13 +17,15 @@ from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
+from napari_hsi.project.anchors import pixels_of
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.project import FILE_SETTINGS, Project, SearchWinner
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
-VERSION = 1
+VERSION = 2
+"""Version 1 kept the values of objects by their numbers alone."""
 PROJECT_FILE = "napari-hsi-project.json"
 MODEL_FILE = "model.hsi"
 OWN_CUBES = "cubes"
@@ -58,10 +60,10 @@ def open_project(path: PathLike) -> Project:
     file = folder / PROJECT_FILE
     try:
         stored = json.loads(text := read_text(file, limit=MAX_FILE_BYTES))
-        if stored["version"] != VERSION:
+        if stored["version"] not in range(1, VERSION + 1):
             raise FileError(
-                f"{file} has version {stored['version']!r:.20}; this napari-hsi reads version "
-                f"{VERSION}. Update napari-hsi."
+                f"{file} has version {stored['version']!r:.20}; this napari-hsi reads up to "
+                f"version {VERSION}. Update napari-hsi."
             )
         project = _from_stored(stored, folder)
     except FileError:
@@ -129,22 +131,33 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
 
 
 def _stored_entry(entry: Entry, paint: Paint | None, folder: Path) -> dict[str, Any]:
-    opening = entry.opening.to_dict()
-    files = {key: Path(opening[key]) for key in FILE_SETTINGS if key in opening}
+    first = entry.numbered_by
     return {
         "id": entry.id,
         "name": entry.name,
         "file": _stored_path(entry.path, folder),
-        "opening": opening
-        | {k: _stored_path(p, folder) for k, p in files.items() if p.is_absolute()},
+        "opening": _stored_opening(entry.opening, folder),
         "window": entry.window,
         "fields": entry.fields,
         "object_fields": entry.object_fields,
+        "anchors": entry.anchors,
+        "numbered_by": first and [first[0].to_dict(), _stored_opening(first[1], folder)],
         "whole_class": entry.whole_class,
         "locked": entry.locked,
         "tile_of": entry.tile_of,
         "paint": paint and {"stamp": paint.stamp, "counts": paint.counts},
     }
+
+
+def _stored_opening(opening: Opening, folder: Path) -> dict[str, Any]:
+    stored = opening.to_dict()
+    files = {key: Path(stored[key]) for key in FILE_SETTINGS if key in stored}
+    return stored | {key: _stored_path(p, folder) for key, p in files.items() if p.is_absolute()}
+
+
+def _found_opening(stored: dict[str, Any], folder: Path) -> Opening:
+    paths = {k: str(_found_path(v, folder)) for k, v in stored.items() if isinstance(v, dict)}
+    return Opening.from_dict(stored | paths)
 
 
 def _stored_path(path: Path, folder: Path) -> dict[str, str]:
@@ -161,6 +174,9 @@ def _found_path(stored: dict[str, str], folder: Path) -> Path:
 
 
 def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
+    for cube in stored["cubes"]:
+        if stored["version"] == 1 and cube["object_fields"]:
+            cube["numbered_by"] = stored["recipe"], cube["opening"]
     entries = tuple(_entry(cube, folder) for cube in stored["cubes"])
     paint = {
         entry.id: Paint(
@@ -192,10 +208,9 @@ def _pick(stored: dict[str, Any]) -> SearchWinner:
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:
     if not re.fullmatch(r"[0-9a-f]{12}", stored["id"]):
         raise ValueError(f"{stored['id']!r} is not the id of a cube")
-    opening = {
-        key: str(_found_path(value, folder)) if isinstance(value, dict) else value
-        for key, value in stored["opening"].items()
-    }
+    anchors = {int(key): str(anchor) for key, anchor in stored.get("anchors", {}).items()}
+    pixels_of(list(anchors.values()))  # raises if they are damaged
+    first = stored.get("numbered_by")
     window = None
     if stored["window"] is not None:
         (top, bottom), (left, right) = stored["window"]
@@ -203,7 +218,7 @@ def _entry(stored: dict[str, Any], folder: Path) -> Entry:
     return Entry(
         str(stored["name"]),
         _found_path(stored["file"], folder),
-        Opening.from_dict(opening),
+        _found_opening(stored["opening"], folder),
         window,
         {name: str(text) for name, text in stored["fields"].items()},
         {
@@ -214,4 +229,6 @@ def _entry(stored: dict[str, Any], folder: Path) -> Entry:
         stored["id"],
         bool(stored.get("locked")),
         str(stored.get("tile_of") or "") or None,
+        anchors,
+        (Recipe.from_dict(first[0]), _found_opening(first[1], folder)) if first else None,
     )

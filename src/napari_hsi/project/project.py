@@ -125,7 +125,9 @@ class Project:
         free = [entry for entry in self.entries if not entry.locked]
         if (name := self.label_column) is None:
             return [e for e in free if e.whole_class or self.is_painted(e)]
-        return [e for e in free if e.fields.get(name) or e.object_fields.get(name)]
+        if name in self.object_columns:
+            return [e for e in free if e.object_fields.get(name)]
+        return [e for e in free if e.fields.get(name)]
 
     @cached_property
     def stamp(self) -> str:
@@ -139,9 +141,11 @@ class Project:
             parts += [
                 str(value).replace("\\", "/").rpartition("/")[2] if key in FILE_SETTINGS else value
                 for key, value in vars(entry.opening).items()
+                if value is not None or key in _ALWAYS_STAMPED
             ]
             parts += [entry.fields.get(name or "") for name in used]
-            parts.append(entry.object_fields.get(self.label_column or ""))
+            parts.append(cells := entry.object_fields.get(self.label_column or ""))
+            parts += [entry.anchors[key] for key in cells or () if key in entry.anchors]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     @property
@@ -173,6 +177,13 @@ class Project:
         by_id = {entry.id: entry for entry in changed}
         return replace(self, entries=tuple(by_id.get(entry.id, entry) for entry in self.entries))
 
+    def with_anchors(self, anchored: Iterable[Entry]) -> "Project":
+        """Take over the anchors for values from format 1. The model stays up to date."""
+        found = {entry.id: entry for entry in anchored}
+        loose = (e for e in self.entries if e.id in found and e.numbered_by is not None)
+        after = self.with_entries(entry.with_objects_of(found[entry.id]) for entry in loose)
+        return replace(after, trained_on=after.stamp) if self.trained_on == self.stamp else after
+
     def with_paint(self, entry_id: str, values: Array) -> "Project":
         """Return the project with a copy of these labels. A value without a class gets one."""
         paint = Paint.of(np.asarray(values))
@@ -182,6 +193,16 @@ class Project:
         return replace(self, paint={**self.paint, entry_id: paint}, legend=legend)
 
 
+_ALWAYS_STAMPED = (
+    "white",
+    "dark",
+    "white_region",
+    "wavelengths",
+    "scale",
+    "pixel_size_mm",
+    "variable",
+)
+"""Later settings count only when they are set, so that a released project's model stays current."""
 FILE_SETTINGS = ("white", "dark", "white_reflectance", "wavelengths")
 """The settings of ``Opening`` that may name a file."""
 

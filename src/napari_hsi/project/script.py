@@ -47,10 +47,10 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     if painted:
         lines.append(f"legend = hsi.Legend{(legend.values, legend.names, legend.colors)!r}")
         lines.append("table = legend.attach(table)")
-    if chosen.object_labels is not None:
+    if chosen.by_object:
         missing = "''" if chosen.no_label == "" else "float('nan')"
         lines += [
-            f"known = {chosen.object_labels!r}",
+            f"known = {chosen.object_labels()[0]!r}",
             "rows = zip(table['cube'].values, table['object'].values)",
             f"table['label'] = 'sample', [known.get(row, {missing}) for row in rows]",
         ]

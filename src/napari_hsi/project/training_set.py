@@ -1,5 +1,6 @@
 """What a project trains on. The table and the copied script are both made from this."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.progress import Progress, silent, tracked
-from napari_hsi.core.table import OWN_COLUMNS
+from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.table import OWN_COLUMNS, notes_of
 from napari_hsi.project.entries import Entry
+from napari_hsi.project.object_values import placed
 from napari_hsi.project.project import Project
 
 
@@ -22,8 +24,8 @@ class TrainingSet:
     entries: list[Entry]
     cube_labels: list[Any] | None
     """A class or value for each cube, where a column gives them."""
-    object_labels: dict[tuple[str, int], Any] | None
-    """A class or value for each (cube, object), where a column gives them."""
+    by_object: bool
+    """Whether a column gives a class or value for each object."""
     groups: list[str] | None
     columns: dict[str, dict[str, str]]
     """For each column of the project, such as the day or the plant, each cube's cell."""
@@ -47,15 +49,8 @@ class TrainingSet:
     def _gather(cls, project: Project) -> "TrainingSet":
         entries, name = project.labelled(), project.label_column
         typed = _number if project.recipe.classifier.is_regression else str
-        cube_labels = object_labels = groups = None
-        if name in project.object_columns:
-            object_labels = {
-                (entry.name, number): typed(text)
-                for entry in entries
-                for number, text in entry.object_fields.get(str(name), {}).items()
-                if text
-            }
-        elif name is not None:
+        cube_labels = groups = None
+        if name is not None and name not in project.object_columns:
             cube_labels = [typed(entry.fields[name]) for entry in entries]
         if project.group_column is not None or any(entry.tile_of for entry in entries):
             column = project.group_column or ""
@@ -68,7 +63,23 @@ class TrainingSet:
         present = [] if project.recipe.classifier.is_regression else classes_in_use(project)
         merges = {new: [n for n in olds if n in present] for new, olds in project.merges.items()}
         merges = {new: olds for new, olds in merges.items() if olds}
-        return cls(project, entries, cube_labels, object_labels, groups, columns, merges)
+        by_object = name in project.object_columns
+        return cls(project, entries, cube_labels, by_object, groups, columns, merges)
+
+    def object_labels(
+        self, progress: Progress = silent
+    ) -> tuple[dict[tuple[str, int], Any], list[str]]:
+        """Return the class or value of each (cube, object), and notes on those that were lost."""
+        typed = str if self.no_label == "" else _number
+        name, what = str(self.project.label_column), "Finding objects"
+        labels: dict[tuple[str, int], Any] = {}
+        notes: list[str] = []
+        for done, entry in enumerate(tracked(self.entries, progress, what)):
+            inner = held_at(progress, done, len(self.entries), what)
+            found = placed(entry, self.project.recipe, inner)
+            labels |= {(entry.name, n): typed(t) for n, t in found.cells.get(name, {}).items()}
+            notes += filter(None, [found.note])
+        return labels, notes
 
     def table(self, progress: Progress = silent) -> xr.DataArray:
         """Read the training table."""
@@ -84,10 +95,12 @@ class TrainingSet:
         names = pd.Series(table["cube"].values)
         if painted:
             table = project.legend.attach(table)
-        if self.object_labels is not None:
+        if self.by_object:
+            known, notes = self.object_labels(progress)
             rows = zip(names, table["object"].values.tolist(), strict=True)
-            found = [self.object_labels.get(row, self.no_label) for row in rows]
+            found = [known.get(row, self.no_label) for row in rows]
             table = table.assign_coords(label=("sample", found))
+            table.attrs["notes"] = json.dumps(notes_of(table) + notes)
         for column, cells in self.columns.items():
             table = table.assign_coords({column: ("sample", names.map(cells).to_numpy(object))})
         return merge_classes(table, self.merges) if self.merges else table

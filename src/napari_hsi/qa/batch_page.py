@@ -9,10 +9,11 @@ import pandas as pd
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.wording import counted, listed
 from napari_hsi.qa.health import LIMITS, CubeCheck
+from napari_hsi.qa.numbering import MOST_VALUES, Numbering, numbering
 from napari_hsi.qa.page import Section, Table
 from napari_hsi.qa.pictures import VALUE_COLORS
 
-MAX_CARDS = 2000
+MAX_CARDS, MAX_PLANS = 2000, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,22 +25,33 @@ class BatchEntry:
     thumbnails: tuple[bytes, bytes] | None = None
     areas: pd.DataFrame | None = None
     error: str | None = None
+    numbering: Numbering | None = None
+    lab_columns: Sequence[str] = ()
+    """Those whose values the numbering shows."""
 
 
 @dataclass(frozen=True)
 class _Card:
     name: str
-    thumbnails: tuple[bytes, bytes] | None
-    bar: str
+    numbering: Numbering | None
+    thumbnails: tuple[bytes, bytes] | None = None
+    bar: str = ""
     """The colour stops of the strip under the pictures."""
-    reasons: Sequence[str]
-    facts: Sequence[str]
+    reasons: Sequence[str] = ()
+    facts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class _Sheet:
     legend: Sequence[tuple[str, str]]
     cards: Sequence[_Card]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether most numbers would be too small to read on cards that stand side by side."""
+        return 2 * sum(bool(c.numbering and c.numbering.is_fine) for c in self.cards) > len(
+            self.cards
+        )
 
 
 def batch_summary(entries: Sequence[BatchEntry], notes: Sequence[str] = ()) -> Section:
@@ -92,11 +104,39 @@ def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section
         + "A cube is marked if nothing was found in it, or if a sample of its pixels or objects "
         f"reaches one of these limits: {limits}."
     )
+    if any(entry.numbering for entry in done):
+        shown = dict.fromkeys(name for entry in done for name in entry.lab_columns[:MOST_VALUES])
+        text += " Objects carry their numbers"
+        text += f", above the lab sheet’s {listed(shown)}." if shown else "."
     if len(done) > MAX_CARDS:
         text += f" Of {counted(len(done), 'cube')}, the first {MAX_CARDS:,} are shown."
     key = [*zip(legend.names, legend.colors, strict=True), ("background", "#000000")]
     sheet = _Sheet(key, [_card(entry, legend) for entry in done[:MAX_CARDS]])
     return [Section("Maps", [text], sheet=sheet)] if done else []
+
+
+def object_plans(samples: pd.DataFrame) -> list[Section]:
+    """Show where each scored object lay, with its number above its ``true`` class or value."""
+    if not {"cube", "object", "y", "x", "true"} <= set(samples):
+        return []
+    cards: list[_Card] = []
+    samples = samples.drop_duplicates(["cube", "object"]).dropna(subset=["y", "x"])
+    for name, own in samples.groupby("cube"):
+        if len(own) > 1 and len(cards) < MAX_PLANS:
+            places = own[["y", "x"]] - own[["y", "x"]].min()
+            margin = max(places.max().max() / np.sqrt(len(own)) / 2, 1)
+            height, width = np.maximum(places.max(), [0, places["y"].max() / 2]) + 2 * margin
+            places += (np.array([height, width]) - places.max()) / 2
+            placed = own.assign(**places, object=own.get("name", own["object"])).to_dict("list")
+            if (found := numbering(placed, ["true"], (height, width), height / width)) is not None:
+                cards.append(_Card(str(name), found))
+    text = (
+        "Each object where it lay in its scan, with its number above its label. Compare this with "
+        "your notes: labels on the wrong objects give a poor score."
+    )
+    if len(cards) == MAX_PLANS:
+        text += f" The first {MAX_PLANS} scans are shown."
+    return [Section("Which object is which", [text], sheet=_Sheet((), cards))] if cards else []
 
 
 def _by_class(areas: pd.DataFrame, column: str, legend: Legend) -> list[float]:
@@ -122,4 +162,5 @@ def _card(entry: BatchEntry, legend: Legend) -> _Card:
                 f"{s:.0%}\N{NO-BREAK SPACE}{name}" for name, s in shares.items() if s is not None
             )
         )
-    return _Card(entry.name, entry.thumbnails, bar, check.reasons if check else (), facts)
+    reasons = check.reasons if check else ()
+    return _Card(entry.name, entry.numbering, entry.thumbnails, bar, reasons, facts)

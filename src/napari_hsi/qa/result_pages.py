@@ -11,6 +11,7 @@ from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.designs import Transfer
 from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation, ranked
+from napari_hsi.qa.batch_page import object_plans
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
 from napari_hsi.qa.page import Picture, Report, Section, Table, methods
@@ -85,7 +86,8 @@ def details(evaluation: Evaluation) -> list[Section]:
         tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
     if len(worst):
         tables.append(Table.of(worst, f"The {what}", folded=True))
-    return [Section("Scores", tables=tables), _figures(evaluation)]
+    plans = object_plans(evaluation.predictions) if "object" in worst else []
+    return [Section("Scores", tables=tables), _figures(evaluation), *plans]
 
 
 def comparison_summary(result: Comparison) -> Section:

@@ -83,7 +83,7 @@ class AutoMask(Mask):
 
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         if (foreground := self.find(cube, seed)) is None:
-            return one_population(Axis.of(cube), _sample(cube, seed))
+            return one_population(Axis.of(cube), mask_sample(cube, seed))
         return foreground.rule()
 
 
@@ -142,7 +142,7 @@ class SpectralAngleMask(Mask):
         if self.reference:
             bands, (reference,) = on_axis(self.name, (self.reference,), self.wavelengths, axis)
         else:
-            bands, sample = axis.good_bands, _sample(cube, seed)
+            bands, sample = axis.good_bands, mask_sample(cube, seed)
             if not len(sample):
                 return one_population(axis, sample)
             if (test := LeafTest.fit(axis, sample)) is None:
@@ -158,7 +158,9 @@ class SpectralAngleMask(Mask):
 
 
 @dataclass(frozen=True)
-class _ClusterMask(Mask):
+class ClusterMask(Mask):
+    """Cluster a sample of the spectra, and choose the clusters that are plant."""
+
     plant: Literal["auto", "brighter", "darker", "more-variable", "index"] = option(
         "auto", "Which clusters are plant. auto: those that the mask auto takes for the sample."
     )
@@ -180,7 +182,7 @@ class _ClusterMask(Mask):
 
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         axis = Axis.of(cube)
-        rank, sample = self._rank(axis[axis.good]), _sample(cube, seed)
+        rank, sample = self._rank(axis[axis.good]), mask_sample(cube, seed)
         centres = self.centres(sample, seed) if len(sample) else sample
         plant = choose_plant(sample, centres, rank)
         if self.plant == "auto" and (foreground := AutoMask().find(cube, seed)) is not None:
@@ -223,7 +225,7 @@ class _ClusterMask(Mask):
 
 
 @dataclass(frozen=True)
-class KMeansMask(_ClusterMask):
+class KMeansMask(ClusterMask):
     """Cluster the spectra by k-means, and keep the clusters that are plant."""
 
     name = "k-means"
@@ -234,7 +236,7 @@ class KMeansMask(_ClusterMask):
 
 
 @dataclass(frozen=True)
-class XMeansMask(_ClusterMask):
+class XMeansMask(ClusterMask):
     """As k-means, with the number of clusters found from the data."""
 
     name = "x-means"
@@ -245,7 +247,7 @@ class XMeansMask(_ClusterMask):
 
 
 @dataclass(frozen=True)
-class LvqMask(_ClusterMask):
+class LvqMask(ClusterMask):
     """Keep the pixels whose nearest prototype is plant.
 
     ``mask_from_examples`` learns the prototypes from painted pixels. Without stored prototypes,
@@ -363,7 +365,8 @@ def _with_good_bands(cube: xr.DataArray) -> xr.DataArray:
     return cube
 
 
-def _sample(cube: xr.DataArray, seed: int, bands: Indices | None = None) -> Floats:
+def mask_sample(cube: xr.DataArray, seed: int, bands: Indices | None = None) -> Floats:
+    """Read the seeded sample of spectra that a mask is fitted on."""
     sample = sample_spectra(cube, SAMPLE_SIZE, bands, seed=seed)
     if len(sample) < SAMPLE_SIZE // 4 and cube.shape[1] * cube.shape[2] > SAMPLE_SIZE:
         sample = sample_spectra(cube, 16 * SAMPLE_SIZE, bands, seed=seed)  # mostly no data
@@ -382,10 +385,10 @@ def _threshold_rule(
 ) -> MaskRule:
     sign = 1 if keep == "above" else -1
     if isinstance(threshold, str):
-        values = sign * score(_sample(cube, seed, bands))
+        values = sign * score(mask_sample(cube, seed, bands))
         level = find_threshold(values, threshold, tails=tails, seed=seed)
         if level is None:
-            return one_population(Axis.of(cube), _sample(cube, seed))
+            return one_population(Axis.of(cube), mask_sample(cube, seed))
     else:
         level = sign * threshold
 

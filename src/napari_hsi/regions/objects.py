@@ -8,18 +8,23 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, collect_blocks
-from napari_hsi.core.cube import as_cube, as_image
+from napari_hsi.core.blocks import Block, collect_blocks, compute
+from napari_hsi.core.cube import as_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.regions import Regions, plain_image
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.table import make_table
-from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.regions.cleanup import EIGHT_WAYS
+from napari_hsi.regions.ordering import Order, reading_order
 
 _TABLE_ATTRIBUTES = ("source", "inputs", "kind", "references", "steps", "original_axis")
+NO_PIXEL = "the region holds no pixel of the cube, or none that the mask keeps"
+_ORDER_HELP = "Number the objects along rows, down columns, or as the scan met their top edges."
 _SIDES = {"top": (-1, 0), "bottom": (1, 0), "left": (0, -1), "right": (0, 1)}
 
 
@@ -27,12 +32,17 @@ _SIDES = {"top": (-1, 0), "bottom": (1, 0), "left": (0, -1), "right": (0, 1)}
 class Unit(Settings):
     """What gets one spectrum and one verdict."""
 
+    def to_dict(self) -> dict[str, Any]:
+        # A model's checksum and a project's stamp from before this setting stay the same.
+        return {key: v for key, v in super().to_dict().items() if (key, v) != ("order", "rows")}
+
 
 @dataclass(frozen=True)
 class Pixels(Unit):
     """Every pixel on its own."""
 
     name = "pixel"
+    order: Order = option("rows", _ORDER_HELP)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class Objects(Unit):
     base: Literal["thicker", "top", "bottom", "left", "right"] = option(
         "thicker", "The end that is the base: the thicker one, or that towards a side of the image."
     )
+    order: Order = option("rows", _ORDER_HELP)
 
 
 @dataclass(frozen=True)
@@ -63,86 +74,152 @@ def find_objects(
     *,
     pixel_size: tuple[float, float] | None = None,
 ) -> Indices:
-    """Number the objects of a (y, x) mask from 1, in the order of their first pixels. Reads now.
+    """Number the objects of a mask from 1, in rows as people read them. Reads now.
 
-    ``unit`` is a recipe's unit, or settings such as ``{"min_area": 30}``.
-    ``pixel_size`` is a pixel's (height, width), which matters only for splitting.
+    The rows may be ragged, have gaps, or be tilted by up to about 20 degrees.
+
+    Parameters
+    ----------
+    mask
+        A (y, x) image that is true on the objects. In an image of whole numbers, regions of
+        different numbers stay apart even where they touch.
+    unit
+        A recipe's unit, or its settings, such as ``{"min_area": 30, "order": "columns"}``.
+    pixel_size
+        A pixel's (height, width), which matters only for splitting. By default the mask's own.
+
+    Returns
+    -------
+    numpy.ndarray
+        The number of the object at each pixel, and 0 between them.
+
+    Examples
+    --------
+    >>> mask = np.array([[0, 0, 1], [1, 0, 1], [1, 0, 0], [0, 0, 0], [0, 0, 0], [1, 0, 1]])
+    >>> find_objects(mask, {"min_area": 1})[[1, 5]].tolist()
+    [[1, 0, 2], [3, 0, 4]]
     """
-    kept = _image(mask, "mask") > 0
+    image = compute(plain_image(mask, "mask"))
+    kept = image if image.dtype == bool else image > 0
     if isinstance(unit, WholeImage):
         return kept.astype(np.int32)
     from scipy import ndimage
 
     settings = _settings(unit)
-    objects = ndimage.label(kept, EIGHT_WAYS, output=np.int32)[0]
+    if image.dtype.kind in "iu":
+        objects = Runs.of(image * kept).connected().paint(image.shape, np.int32)
+    else:
+        objects = ndimage.label(kept, EIGHT_WAYS, output=np.int32)[0]
     if settings.split_touching:
         from napari_hsi.regions.splitting import split_touching
 
+        pixel_size = pixel_size or (pixel_size_mm(mask) if isinstance(mask, xr.DataArray) else None)
         objects = split_touching(objects, settings.min_area, pixel_size or (1.0, 1.0))
-    numbers = objects[kept]
-    areas = np.bincount(numbers, minlength=1)
-    first = np.full(len(areas), len(numbers))
-    np.minimum.at(first, numbers, np.arange(len(numbers)))
-    large = np.flatnonzero(areas >= settings.min_area)
-    renumbered = np.zeros(len(areas), np.int32)
-    renumbered[large[np.argsort(first[large])]] = np.arange(1, len(large) + 1)
-    objects[kept] = renumbered[numbers]
-    return objects
+    runs = Runs.of(objects)
+    large = runs[runs.areas()[runs.value] >= settings.min_area]
+    return in_order(large, settings.order).paint(objects.shape, np.int32)
+
+
+def in_order(runs: Runs, order: Order) -> Runs:
+    """Give the objects, which have any positive values, their numbers from 1."""
+    indexed = runs.with_values((np.cumsum(runs.areas() > 0) - 1)[runs.value])
+    return runs.with_values(np.argsort(reading_order(indexed, order))[indexed.value] + 1)
 
 
 def object_parts(
     objects: Any, unit: Unit | Mapping[str, Any], *, pixel_size: tuple[float, float] | None = None
-) -> Indices:
+) -> Indices | Regions:
     """Keep each object's number only on the third of its length that the unit asks for.
 
-    Every object keeps at least one pixel. ``pixel_size`` is a pixel's (height, width).
+    Parameters
+    ----------
+    objects
+        A (y, x) image of numbered objects, or regions.
+    unit
+        A recipe's unit, or its settings, such as ``{"part": "tip"}``.
+    pixel_size
+        A pixel's (height, width).
+
+    Returns
+    -------
+    numpy.ndarray or Regions
+        An image for an image, and regions for regions. Every object keeps at least one pixel.
+
+    Examples
+    --------
+    >>> object_parts([[7, 7, 7, 7, 7, 7]], {"part": "base", "base": "left"}).tolist()
+    [[7, 7, 0, 0, 0, 0]]
     """
-    objects, unit = _numbered(objects), _settings(unit)
-    if unit.part == "whole" or not objects.any():
-        return objects
-    ys, xs, _, owner = _pixels(objects)
-    height, width = pixel_size or (1.0, 1.0)
-    along = _from_the_base(ys * height, xs * width, owner, unit.base)
-    distance = np.abs(along - {"base": 1 / 6, "middle": 1 / 2, "tip": 5 / 6}[unit.part])
-    limit = np.maximum(_least(distance, owner), 1 / 6 + 1e-9)
-    parts, outside = objects.copy(), distance > limit[owner]
-    parts[ys[outside], xs[outside]] = 0
-    return parts
+    regions, unit = Regions.of(objects, what="objects"), _settings(unit)
+    if unit.part != "whole" and len(regions.runs):
+        ys, xs, owner = regions.runs.pixels()
+        owner = (np.cumsum(regions.areas > 0) - 1)[owner]
+        height, width = pixel_size or (1.0, 1.0)
+        along = _from_the_base(ys * height, xs * width, owner, unit.base)
+        distance = np.abs(along - {"base": 1 / 6, "middle": 1 / 2, "tip": 5 / 6}[unit.part])
+        limit = np.maximum(_least(distance, owner), 1 / 6 + 1e-9)
+        regions = regions.with_runs(regions.runs.where(distance <= limit[owner]))
+    if isinstance(objects, Regions):
+        return regions
+    dtype = plain_image(objects, "objects").dtype
+    return regions.image(dtype if dtype.kind in "iu" else np.int64)
 
 
 def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silent) -> xr.DataArray:
-    """Read the mean spectrum of each non-zero number in a (y, x) image into a table, now.
+    """Read the mean spectrum of each object or region into a table, now.
 
-    The columns are ``object``, ``area`` in pixels, ``area_mm2`` where the pixel size is known,
-    the centroid ``y`` and ``x`` in pixels, and ``problem``, which says why a row is NaN.
-    Pixels with no data in a good band are left out of the mean.
+    Parameters
+    ----------
+    cube
+        Pixels with no data in a good band are left out of the means.
+    objects
+        A (y, x) image with a number on each object, as from ``find_objects`` or ``open_labels``,
+        or regions.
+
+    Returns
+    -------
+    xarray.DataArray
+        A table with the columns ``object``, ``name`` where the objects have names, ``area`` in
+        pixels, ``area_mm2`` where the pixel size is known, the centroid ``y`` and ``x``, and
+        ``problem``, which says why a row is NaN. A named region with no pixel keeps its row.
+
+    Examples
+    --------
+    >>> cube = xr.DataArray([[[1.0, 3.0, 5.0]]], {"wavelength": [550]}, ("wavelength", "y", "x"))
+    >>> object_means(cube, [[1, 1, 2]]).values.tolist()
+    [[2.0], [5.0]]
     """
     cube = with_empty_bands_marked(as_cube(cube))
-    objects, axis = _numbered(as_image(objects, cube, "objects")), Axis.of(cube)
-    ys, xs, numbers, owner = _pixels(objects)
-    bands = np.arange(len(axis))
+    regions, axis = Regions.of(objects, cube, "objects"), Axis.of(cube)
 
     def sum_block(block: Block) -> list[tuple[Indices, Floats, Indices]]:
-        piece = objects[block.window].ravel()
-        tiles = block.spectra(bands, (piece != 0).reshape(block.shape))
-        return [_sums(spectra, piece[indices], axis.good) for indices, spectra in tiles]
+        runs = regions.runs.window(*block.window)
+        flat, owners = runs.flat(block.shape[1])
+        if runs.overlaps:
+            order = np.argsort(flat, kind="stable")
+            flat, owners = flat[order], owners[order]
+        keep, found = np.zeros(block.shape, bool), []
+        keep.reshape(-1)[flat] = True
+        for tile, spectra in block.spectra(np.arange(len(axis)), keep):
+            indices = np.r_[tile]
+            part = slice(*np.searchsorted(flat, [indices[0], indices[-1] + 1]))
+            if runs.overlaps:
+                spectra = spectra[np.searchsorted(indices, flat[part])]
+            found.append(_sums(spectra, owners[part], axis.good))
+        return found
 
-    sums, counts = np.zeros((len(numbers), len(axis))), np.zeros(len(numbers), int)
+    sums, counts = np.zeros((len(regions), len(axis))), np.zeros(len(regions), int)
     for tiles in collect_blocks(
-        sum_block,
-        cube,
-        wanted=lambda rows, cols: bool(objects[rows, cols].any()),
-        progress=progress,
-        what="Averaging objects",
+        sum_block, cube, wanted=regions.runs.touch, progress=progress, what="Averaging objects"
     ):
         for present, tile_sums, tile_counts in tiles:
-            rows = np.searchsorted(numbers, present)
-            sums[rows] += tile_sums
-            counts[rows] += tile_counts
+            sums[present] += tile_sums
+            counts[present] += tile_counts
     sums /= np.where(counts, counts, np.nan)[:, None]
 
-    columns = object_columns(cube, numbers, owner, ys, xs)
-    columns["problem"] = np.where(counts, "", "no pixel has data in every good band")
+    columns = regions.columns(cube)
+    problem = np.where(columns["area"], "no pixel has data in every good band", NO_PIXEL)
+    columns["problem"] = np.where(counts, "", problem)
     attrs = {key: cube.attrs[key] for key in _TABLE_ATTRIBUTES if key in cube.attrs}
     return make_table(sums.astype(np.float32), axis, columns, attrs)
 
@@ -160,35 +237,13 @@ def object_columns(
 
 
 def _settings(unit: Unit | Mapping[str, Any] | None) -> Objects:
+    if isinstance(unit, Objects):
+        return unit
     if isinstance(unit, Unit):
-        return unit if isinstance(unit, Objects) else Objects(min_area=1)
+        return Objects(min_area=1, order=getattr(unit, "order", "rows"))
+    if not isinstance(unit, Mapping | None):
+        raise RecipeError(f'Give a unit, or settings such as {{"min_area": 30}}, not {unit!r:.40}.')
     return Objects.from_dict(unit or {})
-
-
-def _image(image: Any, what: str) -> Array:
-    if isinstance(image, xr.DataArray) and set(image.dims) == {"y", "x"}:
-        image = image.transpose("y", "x")
-    if np.ndim(image) != 2:
-        raise DataError(f"The {what} must be a (y, x) image, not of shape {np.shape(image)}.")
-    return np.asarray(image)
-
-
-def _numbered(objects: Any) -> Indices:
-    values = _image(objects, "objects")
-    if values.dtype.kind in "iu":
-        return values
-    values = np.nan_to_num(values)
-    if (values % 1).any():
-        odd = values[values % 1 != 0][0]
-        raise DataError(f"Objects are marked by whole numbers, with 0 for none, not by {odd:g}.")
-    return values.astype(np.int64)
-
-
-def _pixels(objects: Indices) -> tuple[Indices, Indices, Indices, Indices]:
-    """Return the objects' rows and columns, the distinct numbers, and each pixel's among them."""
-    indices = np.flatnonzero(objects != 0)
-    ys, xs = np.divmod(indices, objects.shape[1])
-    return ys, xs, *_distinct(objects.ravel()[indices])
 
 
 def _distinct(numbers: Indices) -> tuple[Indices, Indices]:

@@ -22,7 +22,7 @@ def choose_plant(sample: Floats, centres: Floats, rank: Callable[[Floats], Float
     if plant.all() or not plant.any():
         return None
     if len(centres) > 2:
-        plant |= _shaded(centres, centres[scores.argmax()], centres[scores.argmin()])
+        plant |= shaded(centres, centres[scores.argmax()], centres[scores.argmin()])
     sizes = np.bincount(labels, minlength=len(centres)) + 1e-9
     one, other = (np.average(centres[part], 0, sizes[part]) for part in (plant, ~plant))
     if not _stands_out(sample, centres, labels, one - other):
@@ -60,7 +60,7 @@ def _stands_out(sample: Floats, centres: Floats, labels: Indices, gap: Floats) -
     return bool(gap @ gap > 2.5**2 * widest)
 
 
-def _shaded(centres: Floats, plant: Floats, background: Floats) -> Flags:
+def shaded(centres: Floats, plant: Floats, background: Floats) -> Flags:
     """Mark the centres that are dimmer copies of the plant's spectrum."""
     to_plant, to_background = angles(centres, plant), angles(centres, background)
     lit = np.linalg.norm(centres, axis=1) > DEEP_SHADE * np.linalg.norm(plant)

@@ -19,9 +19,12 @@ from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form,
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
 from napari_hsi.gui.widgets.table import TableView
+from napari_hsi.recipes.units import order_of
+from napari_hsi.regions.objects import WholeImage
 
 ACROSS = 3
 """So many pictures of masks lie side by side in the narrowest dock."""
+ORDERS = {"rows": "along the rows", "columns": "down the columns", "scan": "by their top edges"}
 
 
 class ObjectsPage(Page):
@@ -44,6 +47,10 @@ class ObjectsPage(Page):
         self.method = RecipeForm(["mask"], state.edit_recipe)
         self.compare = self.button("Compare mask methods", masking.compare)
         self.add(self.method, self._histogram(), self.compare, self.thumbnails)
+        self.order = Choice(ORDERS, masking.set_order)
+        self.order.setToolTip("Lab values that are already read stay on their objects")
+        self.numbering = form({"Number": self.order})
+        self.add(self.numbering)
         self.cleaning = self.section("Clean-up", self._cleanup)
         self.examples = self.section("Learn the mask from painted examples", self._examples)
         self.listing = self.section("Table of objects", self._listing)
@@ -58,6 +65,10 @@ class ObjectsPage(Page):
         self.compare.setEnabled(state.opened is not None)
         self.note.setText(self._status())
         self.method.show_value(recipe)
+        self.order.select(order_of(recipe))
+        self.numbering.setVisible(
+            recipe.mask is not None and not isinstance(recipe.unit, WholeImage)
+        )
         self._show_thumbnails()
         self._show_histogram()
         if self.cleaning.is_unfolded:
@@ -65,9 +76,7 @@ class ObjectsPage(Page):
         if self.examples.is_unfolded:
             self.background.offer({None: "not painted"} | state.project.legend.name_of)
         if self.listing.is_unfolded:
-            found = masking.found.value
-            table = None if found is None else found.table
-            self.table.show_frame(pd.DataFrame() if table is None else table)
+            self.table.show_frame(masking.captions.table if masking.captions else pd.DataFrame())
             self.table.select(masking.selected - 1)
 
     def _status(self) -> str:
@@ -81,7 +90,9 @@ class ObjectsPage(Page):
                 return "Click the picture in which the samples, and only they, are pink."
             return "A mask tells the sample from the background. Press Find the sample."
         found = masking.found.value
-        return found.note if found is not None and masking.found.is_current else "Masking…"
+        if found is None or not masking.found.is_current:
+            return "Masking…"
+        return f"{found.note} {masking.captions.note if masking.captions else ''}".strip()
 
     def _histogram(self) -> QWidget:
         self.plot = Plot(self.canvas.viewer)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +21,11 @@ from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, strided
 from napari_hsi.gui.state.project_state import Opened, ProjectState
 from napari_hsi.gui.state.tasks import let_it_show
+from napari_hsi.project.object_values import Placed, need_mask
+from napari_hsi.qa.numbering import caption
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.recipes.units import part_means, units_of, with_order
 from napari_hsi.regions.comparison import compare_masks
 from napari_hsi.regions.masks import (
     BrightnessMask,
@@ -32,6 +34,7 @@ from napari_hsi.regions.masks import (
     SpectralAngleMask,
     mask_from_examples,
 )
+from napari_hsi.regions.ordering import Order
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.composites import composite
 from napari_hsi.spectra.indices import index_function
@@ -47,6 +50,38 @@ class Segmentation:
     note: str
     objects: Overlay | None = None
     table: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Captions:
+    """What is written on the objects in view."""
+
+    table: pd.DataFrame
+    """A row for each object, with the cells of the lab sheet."""
+    values: list[str]
+    """The column that is shown under the numbers, if there is one."""
+    scale: tuple[float, float]
+    note: str
+
+    @cached_property
+    def places(self) -> Floats:
+        """The row and column of each object."""
+        return self.table[["y", "x"]].to_numpy(float)
+
+    @cached_property
+    def width(self) -> int:
+        """About the most letters in a line."""
+        rows = np.linspace(0, len(self.table) - 1, min(len(self.table), 100), dtype=int)
+        return max(len(line) for row in rows for line in self.text(row).splitlines())
+
+    @property
+    def height(self) -> int:
+        """The most lines."""
+        return 1 + len(self.values)
+
+    def text(self, row: int) -> str:
+        """Return the lines on one object."""
+        return "\n".join(caption(row + 1, [self.table[name].iat[row] for name in self.values]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +114,17 @@ class Masking:
         self.candidates = Derived[list[Candidate]](state.tasks, "candidates", "Comparing masks")
         self.selected = 0
         """The number of the selected object; 0 for none."""
+        self.captions: Captions | None = None
+        self._captioned: tuple[object, ...] = ()
         self._compared: Opened | None = None
         state.changed.connect(self._follow)
+        state.changed.connect(self._caption)
         self.found.changed.connect(self._deselect)
+        self.found.changed.connect(self._caption)
 
     def numbers(self) -> Array:
         """Return the image of numbered objects, or say why there is none."""
-        if self._state.project.recipe.mask is None:
-            raise DataError("Objects come from a mask. Choose one on the Objects page.")
+        need_mask(self._state.project.recipe)
         found = self.found.value
         if found is None or found.objects is None or not self.found.is_current:
             raise DataError(self.found.problem or "The objects are still being found.")
@@ -97,6 +135,10 @@ class Masking:
         if number != self.selected:
             self.selected = number
             self.selected_changed.emit()
+
+    def set_order(self, order: Order) -> None:
+        """Number the objects in another order. Their lab values stay on them."""
+        self._state.edit(recipe=with_order(self._state.project.recipe, order))
 
     def compare(self) -> None:
         """Try the usual mask methods on a thumbnail of the cube."""
@@ -141,6 +183,28 @@ class Masking:
 
     def _deselect(self) -> None:
         self.select(0)
+
+    def _caption(self) -> None:
+        state, found, opened = self._state, self.found.value, self._state.opened
+        entry = state.project.entry(opened.entry.id) if opened else None
+        inputs = found, entry, state.project.label_column
+        if list(map(id, inputs)) == list(map(id, self._captioned)):
+            return
+        self._captioned, self.captions = inputs, None
+        if opened is None or entry is None or found is None or found.objects is None:
+            return
+        if found.table is None or found.table.empty or found.objects.pixels.shape != opened.shape:
+            return
+        placed = Placed({}) if entry.numbered_by else Placed.on(entry, found.objects.pixels)
+        cells = {
+            f"{name}_" if name in found.table else name: found.table["object"].map(own).fillna("")
+            for name, own in placed.cells.items()
+        }
+        chosen = [name for name in cells if name == state.project.label_column] or list(cells)
+        table = pd.concat(
+            [found.table.iloc[:, :1], pd.DataFrame(cells), found.table.iloc[:, 1:]], axis=1
+        )
+        self.captions = Captions(table, chosen[:1], opened.scale, placed.note)
 
     def _follow(self) -> None:
         opened, recipe = self._state.opened, self._state.project.recipe

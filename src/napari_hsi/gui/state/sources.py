@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,9 @@ from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Window
 from napari_hsi.project.folder import OWN_CUBES, project_folder
+from napari_hsi.project.object_values import anchored
 from napari_hsi.project.project import Project
+from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
 LabelFiles = list[tuple[Entry, PathLike]]
@@ -37,6 +40,8 @@ class Sources:
         """How file names were last read."""
         self.label_files = Derived[LabelFiles](state.tasks, "label files")
         """The label files that lie beside cubes with no paint."""
+        self._anchoring = Derived[list[Entry]](state.tasks, "anchoring")
+        self._anchoring.changed.connect(self._keep_anchors)
         state.changed.connect(self._follow)
 
     def add(
@@ -126,16 +131,19 @@ class Sources:
     def read_sheet(self, path: Path) -> None:
         """Fill columns from a lab sheet."""
 
-        def read(progress: Progress) -> Any:
-            from napari_hsi.io.tables.lab_sheets import read_sheet
+        from napari_hsi.io.tables.lab_sheets import read_sheet
+        from napari_hsi.project.sheets import fields_from_sheet, with_sheet_changes
 
-            return read_sheet(path)
+        state, before = self._state, self._state.latest()
 
-        def take(sheet: Any) -> None:
-            joined = cubes.fields_from_sheet(self._state.latest(), sheet)
-            self._describe(*joined, "Not in the sheet")
+        def read(progress: Progress) -> tuple[Project, list[str]]:
+            return fields_from_sheet(before, read_sheet(path), progress)
 
-        self._state.tasks.run("sheet", read, take, title="Reading the sheet")
+        def take(found: tuple[Project, list[str]]) -> None:
+            project = with_sheet_changes(state.latest(), before, found[0])
+            self._describe(project, found[1], "Not in the sheet")
+
+        state.tasks.run("sheet", read, take, title="Reading the sheet")
 
     def find_moved(self, folder: Path) -> None:
         """Look for the missing cubes in a folder."""
@@ -173,6 +181,23 @@ class Sources:
         project = self._state.project
         bare = [entry for entry in project.entries if not project.is_painted(entry)]
         self.label_files.follow(None, [e.source for e in bare], partial(_beside, bare))
+        loose = [entry for entry in project.entries if entry.numbered_by is not None]
+        work = partial(_anchored, loose, project.recipe) if loose else None
+        self._anchoring.follow(None, ([e.source for e in loose], project.recipe.mask), work)
+
+    def _keep_anchors(self) -> None:
+        if found := self._anchoring.value:
+            self._anchoring.value = None
+            self._state.update(self._state.latest().with_anchors(found))
+
+
+def _anchored(entries: list[Entry], recipe: Recipe, progress: Progress) -> list[Entry]:
+    """Tie an older project's values to pixels. A scan that cannot be read gets its turn later."""
+    found = []
+    for entry in tracked(entries, progress, "Finding objects"):
+        with suppress(FileError, DataError):
+            found.append(anchored(entry, recipe))
+    return [entry for entry in found if entry.numbered_by is None]
 
 
 def _beside(entries: list[Entry], progress: Progress) -> LabelFiles:

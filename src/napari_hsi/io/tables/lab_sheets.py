@@ -1,6 +1,7 @@
 """Lab sheets: what was noted about each sample, joined to its spectra by name."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,13 +31,20 @@ from napari_hsi.io.tables.columns import (
 )
 from napari_hsi.io.tables.header_rows import without_units_row
 from napari_hsi.io.tables.layouts import holds_spectra
-from napari_hsi.io.tables.name_matching import loosest_keys, match_names
+from napari_hsi.io.tables.name_matching import (
+    RepeatedRowError,
+    distinct_names,
+    loosest_keys,
+    match_names,
+    matching_column,
+)
+from napari_hsi.io.tables.object_rows import ObjectRows
 from napari_hsi.io.tables.rows import read_rows
 from napari_hsi.io.tables.writers import text_of
 
-
-class RepeatedRowError(DataError):
-    """A lab sheet names one sample twice."""
+Columns = dict[str, Array]
+_Match = tuple[Columns, str | None, tuple[tuple[str, ...], tuple[str, ...]]]
+"""The cells for each row of a table, the sheet's column of names, and the names left over."""
 
 
 @dataclass(frozen=True)
@@ -82,44 +90,105 @@ def join_sheet(
 ) -> Joined:
     """Add the columns of a lab sheet to a table, matching rows by sample name.
 
-    ``on`` is the table's column of names: by default ``cube``, or one called sample, name, id or
-    file. ``column`` is the sheet's: by default the one that holds most of those names. Case,
-    spaces and file extensions are forgiven, unless they tell two samples apart. ``label`` and
-    ``group`` name columns to use as such.
-    No row is dropped: a sample that the sheet lacks gets empty cells, and is reported.
+    Case, spaces and file extensions are forgiven, unless they tell two samples apart. No row is
+    dropped: a sample that the sheet lacks gets empty cells, and is reported.
+
+    Parameters
+    ----------
+    table
+        A table of spectra.
+    sheet
+        A CSV, TSV or xlsx file, or a DataFrame. If both have a column ``object``, rows are matched
+        by cube and number, and a sheet that lists more or fewer objects for a cube is refused.
+    on
+        The table's column of names: by default ``cube``, or one called sample, name, id or file.
+    column
+        The sheet's column of names: by default the one that holds most of the table's.
+    label, group
+        Columns to use as such.
+
+    Returns
+    -------
+    Joined
+        The new ``table``, and the names that are ``only_in_table`` and ``only_in_sheet``.
+
+    Examples
+    --------
+    >>> names = {"wavelength": [550], "name": ("sample", ["Leaf 1", "Leaf 2"])}
+    >>> table = xr.DataArray([[0.1], [0.2]], names, ("sample", "wavelength"))
+    >>> sheet = pd.DataFrame({"name": ["leaf2", "leaf1"], "rust": [35, 0]})
+    >>> join_sheet(table, sheet).table["rust"].values.tolist()
+    [0, 35]
     """
-    table, frame = as_table(table), _as_frame(sheet)
-    own = columns_of(table)
-    names = own[_name_column(own) if on is None else find_column(on, own, "the table")]
-    noted = _columns(frame)
-    column = _matching_column(noted, set(loosest_keys(names)), column)
-    indices, repeated = match_names(names, noted[column])
-    if repeated:
-        raise RepeatedRowError(
-            f"The sheet's column {column!r} has more than one row for "
-            f"{some_of(_distinct(noted[column][repeated]))}. Keep one row for each sample."
-        )
-    if (indices < 0).all():
-        raise DataError(
-            f"No name in the table ({some_of(_distinct(names))}) is in the sheet's column "
-            f"{column!r} ({some_of(_distinct(noted[column]))}). Check on= and column=."
-        )
-    added = {name: _take(values, indices) for name, values in noted.items()}
-    columns = dict(own)
+    table, frame = as_table(table), as_frame(sheet)
+    own, noted = columns_of(table), sheet_columns(frame)
+    on = None if on is None else find_column(on, own, "the table")
+    added, column, unmatched = _by_object(own, noted, on, column) or _by_name(
+        own, noted, on, column
+    )
+    table = table.assign_attrs(inputs=json.dumps(inputs_of(table) + inputs_of(frame)))
+    return Joined(with_cells(table, added, label=label, group=group, key=column), *unmatched)
+
+
+def with_cells(
+    table: xr.DataArray,
+    added: Columns,
+    *,
+    label: str | None,
+    group: str | None,
+    key: str | None = None,
+) -> xr.DataArray:
+    """Add columns to a table. ``key`` is the one that the rows were matched by."""
+    columns = dict(own := columns_of(table))
     for name, values in added.items():
-        if name not in own or (name != column and not np.array_equal(values, own[name])):
+        if name not in own or (name != key and not np.array_equal(values, own[name])):
             columns[free_name(name, columns)] = values
     roles = role_columns(own | added, label=label, group=group, where="the sheet or the table")
     for role, given in {"label": label, "group": group}.items():
         if given is None and role in own and not is_missing(own[role]).all():
             del roles[role]  # what the table has is replaced only on request
-    attrs = table.attrs | {"inputs": json.dumps(inputs_of(table) + inputs_of(frame))}
-    columns, attrs = with_roles(columns, attrs, roles)
-    return Joined(
-        make_table(table.data, Axis.of(table), columns, attrs),
-        _distinct(names[indices < 0]),
-        _distinct(np.delete(noted[column], indices[indices >= 0])),
-    )
+    return make_table(table.data, Axis.of(table), *with_roles(columns, table.attrs, roles))
+
+
+def take_rows(values: Array, indices: Array) -> Array:
+    """Return these cells of a column, and an empty one for each index of -1."""
+    if (indices >= 0).all():
+        return values[indices]
+    return np.where(indices < 0, np.nan if values.dtype.kind in "iuf" else "", values[indices])
+
+
+def _by_name(own: Columns, noted: Columns, on: str | None, column: str | None) -> _Match:
+    names = own[on or _name_column(own)]
+    column = matching_column(noted, set(loosest_keys(names)), column)
+    indices, repeated = match_names(names, noted[column])
+    if repeated:
+        raise RepeatedRowError(
+            f"The sheet's column {column!r} has more than one row for "
+            f"{some_of(distinct_names(noted[column][repeated]))}. Keep one row for each sample, "
+            "or number the objects of each cube in a column called object."
+        )
+    if (indices < 0).all():
+        raise DataError(
+            f"No name in the table ({some_of(distinct_names(names))}) is in the sheet's column "
+            f"{column!r} ({some_of(distinct_names(noted[column]))}). Check on= and column=."
+        )
+    unused = np.delete(noted[column], indices[indices >= 0])
+    added = {name: take_rows(values, indices) for name, values in noted.items()}
+    return added, column, (distinct_names(names[indices < 0]), distinct_names(unused))
+
+
+def _by_object(own: Columns, noted: Columns, on: str | None, column: str | None) -> _Match | None:
+    if "object" not in own or on not in (None, "object", "cube", "file"):
+        return None
+    if on is None and "name" in own and "cube" not in own:
+        return None  # names are surer than numbers
+    cubes = own.get("file" if on == "file" else "cube", np.full(len(own["object"]), "")).astype(str)
+    names = list(dict.fromkeys(cubes.tolist()))
+    if (sheet := ObjectRows.of(noted, names, column=None if on == "object" else column)) is None:
+        return None
+    indices = sheet.rows_of_table(own | {"cube": cubes})
+    added = {name: take_rows(values, indices) for name, values in sheet.columns.items()}
+    return added, None, (distinct_names(cubes[indices < 0]), sheet.only_in_sheet)
 
 
 def _without_total(columns: list[list[str]]) -> list[list[str]]:
@@ -130,14 +199,18 @@ def _without_total(columns: list[list[str]]) -> list[list[str]]:
     return [cells[:-1] for cells in columns] if ends_with_a_total(values) else columns
 
 
-def _as_frame(sheet: pd.DataFrame | PathLike) -> pd.DataFrame:
+def as_frame(sheet: pd.DataFrame | PathLike) -> pd.DataFrame:
+    """Accept a lab sheet or its file."""
+    if not isinstance(sheet, pd.DataFrame | str | os.PathLike):
+        raise DataError(f"A lab sheet is a file or a DataFrame, not a {type(sheet).__name__}.")
     frame = sheet if isinstance(sheet, pd.DataFrame) else read_sheet(sheet)
     if frame.empty:
         raise DataError("The lab sheet is empty.")
     return frame if frame.index.name is None else frame.reset_index()
 
 
-def _columns(frame: pd.DataFrame) -> dict[str, Array]:
+def sheet_columns(frame: pd.DataFrame) -> Columns:
+    """Return the columns of a sheet as numbers or text."""
     return {
         str(name): cells.to_numpy(float if cells.hasnans else None)
         if cells.dtype.kind in "iuf"
@@ -155,37 +228,3 @@ def _name_column(columns: dict[str, Array]) -> str:
     raise DataError(
         f"Say with on= which column of the table names the samples. {choices('', columns)}"
     )
-
-
-def _matching_column(columns: dict[str, Array], keys: set[str], given: str | None) -> str:
-    if given is not None:
-        return find_column(given, columns, "the sheet")
-    found = {name: loosest_keys(values) for name, values in columns.items()}
-    score = {
-        name: (len(keys.intersection(cells) - {""}), bool(NAME_COLUMN.fullmatch(spelling(name))))
-        for name, cells in found.items()
-    }
-    # Numbers match by chance (a day, a replicate), so a column that is called a name goes first.
-    if all(key.isdigit() for key in keys - {""}) and any(named for _, named in score.values()):
-        score = {name: points for name, points in score.items() if points[1]}
-    best = max(score, key=score.__getitem__)
-    for other, points in score.items():
-        if points == score[best] and points[0] and found[other] != found[best]:
-            raise DataError(
-                f"The names could be in the sheet's column {best!r} or {other!r}. "
-                "Say which with column=."
-            )
-    if score[best][0]:
-        return best
-    # Nothing matches, so this is only for the message: the column most like one of names.
-    return max(score, key=lambda name: (score[name][1], len(set(found[name]))))
-
-
-def _take(values: Array, indices: Array) -> Array:
-    if (indices >= 0).all():
-        return values[indices]
-    return np.where(indices < 0, np.nan if values.dtype.kind in "iuf" else "", values[indices])
-
-
-def _distinct(names: Array) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(str, names[~is_missing(names)].tolist())))

@@ -3,17 +3,23 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from napari_hsi.core.cube import FILE_EXTENSIONS
+from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import class_key
 from napari_hsi.core.table import is_missing
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.tables.cells import spelling
+from napari_hsi.io.tables.columns import NAME_COLUMN, find_column
 
 _IDLE_SPACE = re.compile(r"(?<=\d) (?!\d)|(?<!\d) (?=\d)|(?<=\W) | (?=\W)")
+
+
+class RepeatedRowError(DataError):
+    """A lab sheet names one sample twice."""
 
 
 def match_names(names: Array, sheet: Array) -> tuple[Indices, list[int]]:
@@ -41,6 +47,36 @@ def loosest_keys(names: Array) -> list[str]:
     texts = _texts(names)
     key_of = {text: _loose_key(text) for text in set(texts)}
     return [key_of[text] for text in texts]
+
+
+def matching_column(columns: Mapping[str, Array], keys: set[str], given: str | None) -> str:
+    """Return the column of a sheet that holds most of these ``loosest_keys``."""
+    if given is not None:
+        return find_column(given, columns, "the sheet")
+    found = {name: loosest_keys(values) for name, values in columns.items()}
+    score = {
+        name: (len(keys.intersection(cells) - {""}), bool(NAME_COLUMN.fullmatch(spelling(name))))
+        for name, cells in found.items()
+    }
+    # Numbers match by chance (a day, a replicate), so a column that is called a name goes first.
+    if all(key.isdigit() for key in keys - {""}) and any(named for _, named in score.values()):
+        score = {name: points for name, points in score.items() if points[1]}
+    best = max(score, key=score.__getitem__)
+    for other, points in score.items():
+        if points == score[best] and points[0] and found[other] != found[best]:
+            raise DataError(
+                f"The names could be in the sheet's column {best!r} or {other!r}. "
+                "Say which with column=."
+            )
+    if score[best][0]:
+        return best
+    # Nothing matches, so this is only for the message: the column most like one of names.
+    return max(score, key=lambda name: (score[name][1], len(set(found[name]))))
+
+
+def distinct_names(names: Array) -> tuple[str, ...]:
+    """Return each name once, for a message."""
+    return tuple(dict.fromkeys(map(str, names[~is_missing(names)].tolist())))
 
 
 def _texts(names: Array) -> list[str]:

@@ -1,0 +1,53 @@
+"""Every use of napari's private parts. Where a new napari lacks one, only a nicety is lost."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+USUAL_CANVAS = (500, 700)
+
+
+def canvas_size(viewer: Any) -> tuple[int, int]:
+    """Return the height and width of the canvas on the screen, or else usual ones."""
+    with _guarded("measure the canvas"):
+        widget = viewer.window._qt_viewer.canvas.native
+        return int(widget.height()), int(widget.width())
+    return USUAL_CANVAS
+
+
+def finish_zooming(viewer: Any) -> None:
+    """napari would else tell the layers of a new zoom while their list is half changed."""
+    with _guarded("redraw the canvas"):
+        viewer.window._qt_viewer.canvas.on_draw(None)
+
+
+def use_canvas_context(viewer: Any) -> None:
+    """napari 0.10 frees a removed layer's buffers in whichever OpenGL context is current.
+
+    If that is not the canvas's, the next picture of another size crashes the driver.
+    """
+    with _guarded("switch to the canvas's OpenGL context"):
+        viewer.window._qt_viewer.canvas.native.makeCurrent()
+
+
+def forget_extent(layer: Any) -> None:
+    """napari would keep a hidden layer's old size, even once shown, and frame the view by that."""
+    with _guarded("renew a layer's size"):
+        layer._clear_extent()
+
+
+def forget_strokes(layer: Any) -> bool:
+    """Empty a Labels layer's undo history, and say whether that was possible."""
+    with _guarded("empty the undo history"):
+        layer._reset_history()
+        return True
+    return False
+
+
+@contextmanager
+def _guarded(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a private call may change in any way
+        logging.getLogger(__name__).debug("Cannot %s in this napari: %r", what, error)
