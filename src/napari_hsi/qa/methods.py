@@ -18,6 +18,7 @@ from napari_hsi.qa import methods_phrases as phrases
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.recipes.units import order_of
 from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.steps import Step
 
@@ -160,6 +161,9 @@ def _recipe(recipe: Recipe, model: Model | None, samples: "Dataset | None") -> I
         yield f"The sample was separated from the background {phrases.mask_phrase(recipe.mask)}."
         if recipe.cleanup is not None and (done := phrases.cleanup_phrases(recipe.cleanup)):
             yield f"The mask was cleaned by {listed(done)}."
+    if from_images and (order := order_of(recipe)) != "rows":
+        way = "column by column" if order == "columns" else "in the order of their top edges"
+        yield f"Objects were numbered {way}."
     if recipe.unit is None or recipe.per_pixel or not from_images:
         yield from _steps_sentence("Spectra", recipe.steps)
     else:

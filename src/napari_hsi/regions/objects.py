@@ -7,18 +7,18 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, collect_blocks, compute
 from napari_hsi.core.cube import as_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
-from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions, plain_image
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.table import make_table
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.ordering import Order, reading_order
 
@@ -68,8 +68,9 @@ class WholeImage(Unit):
     name = "image"
 
 
+@checked
 def find_objects(
-    mask: Any,
+    mask: AnyArray,
     unit: Unit | Mapping[str, Any] | None = None,
     *,
     pixel_size: tuple[float, float] | None = None,
@@ -126,8 +127,12 @@ def in_order(runs: Runs, order: Order) -> Runs:
     return runs.with_values(np.argsort(reading_order(indexed, order))[indexed.value] + 1)
 
 
+@checked
 def object_parts(
-    objects: Any, unit: Unit | Mapping[str, Any], *, pixel_size: tuple[float, float] | None = None
+    objects: AnyArray | Regions,
+    unit: Unit | Mapping[str, Any],
+    *,
+    pixel_size: tuple[float, float] | None = None,
 ) -> Indices | Regions:
     """Keep each object's number only on the third of its length that the unit asks for.
 
@@ -165,7 +170,10 @@ def object_parts(
     return regions.image(dtype if dtype.kind in "iu" else np.int64)
 
 
-def object_means(cube: xr.DataArray, objects: Any, *, progress: Progress = silent) -> xr.DataArray:
+@checked
+def object_means(
+    cube: xr.DataArray, objects: AnyArray | Regions, *, progress: Progress = silent
+) -> xr.DataArray:
     """Read the mean spectrum of each object or region into a table, now.
 
     Parameters
@@ -241,8 +249,6 @@ def _settings(unit: Unit | Mapping[str, Any] | None) -> Objects:
         return unit
     if isinstance(unit, Unit):
         return Objects(min_area=1, order=getattr(unit, "order", "rows"))
-    if not isinstance(unit, Mapping | None):
-        raise RecipeError(f'Give a unit, or settings such as {{"min_area": 30}}, not {unit!r:.40}.')
     return Objects.from_dict(unit or {})
 
 

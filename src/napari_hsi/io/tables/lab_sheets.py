@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, choices, some_of
@@ -79,6 +80,7 @@ def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
     return frame
 
 
+@checked
 def join_sheet(
     table: xr.DataArray,
     sheet: pd.DataFrame | PathLike,
