@@ -43,7 +43,9 @@ class OpeningOptions:
         None, "What the values are, where the file does not say"
     )
     white: str | None = option(None, "By default found beside the scan", metavar="FILE")
-    dark: str | None = option(None, "By default found beside the scan", metavar="FILE")
+    dark: str | None = option(
+        None, "A file or one level; by default found beside the scan", metavar="FILE"
+    )
     white_region: tuple[int, int, int, int] | None = option(
         None, "top, bottom, left, right of a white panel, in pixels", min=0, metavar="T B L R"
     )

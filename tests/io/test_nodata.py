@@ -10,6 +10,7 @@ from affine import Affine
 from PIL import Image
 from rasterio.enums import ColorInterp
 from support.envi_cases import Envi, braces
+from support.small_scans import LEAF, envi
 
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.sampling import read_pixels
@@ -199,3 +200,26 @@ def test_what_is_transparent_in_a_png_map(tmp_path, mode):
     else:
         Image.fromarray(values).convert(mode).save(path, transparency=7)
     np.testing.assert_array_equal(open_map(path), np.nan_to_num(as_gdal_reads(path)[0]))
+
+
+@pytest.mark.parametrize("mark", ["-3.40282e+38", "-3.402823e+38", "-3.4028235e+38", "-3.4e38"])
+def test_the_lowest_float_needs_not_all_its_digits(mark, tmp_path):
+    values = LEAF.astype("f4")
+    values[:, :3] = np.finfo("f4").min
+    header = envi(tmp_path / "a.raw", values, "f4", extra=f"data ignore value = {mark}")
+    options = {"planarconfig": "separate", "photometric": "minisblack"}
+    tifffile.imwrite(tmp_path / "b.tif", values, extratags=[(42113, "s", 0, mark)], **options)
+    for path in (header, tmp_path / "b.tif"):
+        np.testing.assert_array_equal(open_cube(path).isnull(), values < 0)
+
+
+def test_zero_is_a_value_in_clipped_reflectance_but_not_in_a_gap(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.01, LEAF.shape)
+    clipped, gap = ((LEAF - 0.05 + noise).clip(0) * 10000).round(), (LEAF * 10000).round()
+    clipped[:, :2], gap[25:, :6] = 0, 0
+    extra = "data ignore value = 0"
+    cube = open_cube(envi(tmp_path / "clipped.raw", clipped, extra=extra))
+    assert cube[:, :2].isnull().all()
+    np.testing.assert_array_equal(cube[:, 2:], clipped[:, 2:])
+    cube = open_cube(envi(tmp_path / "gap.raw", gap, extra=extra))
+    np.testing.assert_array_equal(cube.isnull(), gap == 0)

@@ -8,7 +8,8 @@ Attribute           Meaning
 ``source``          the path that was opened
 ``inputs``          JSON list of every file the values come from; outputs never replace these
 ``kind``            counts, radiance, reflectance or absorbance, before any steps; see ``kinds``
-``kind_stated``     1 where floats are counts on the user's word, however small they are
+``kind_stated``     1 where values are counts on the user's word, whatever they look like
+``count_scale``     what the file's counts were divided by, which tells them from reflectance
 ``usual_scale``     what the maker stores for 100%, in a file that may as well hold counts
 ``weak_bands``      JSON list of the numbers of bad bands that hold values, but only faint ones
 ``file_shape``      (bands, height, width) of the file, which lines a cut up with its references

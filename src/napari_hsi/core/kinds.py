@@ -22,7 +22,7 @@ Kind = Literal["counts", "radiance", "reflectance", "absorbance"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 LARGEST_FRACTION = 2
 """Hardly even glare is this bright in reflectance from 0 to 1."""
-KIND_ATTRIBUTES = ("kind", "kind_stated")
+KIND_ATTRIBUTES = ("kind", "kind_stated", "count_scale")
 
 
 def kind_of(data: xr.DataArray) -> Kind | None:
@@ -33,9 +33,10 @@ def kind_of(data: xr.DataArray) -> Kind | None:
     """
     kind, attrs = data.attrs.get("kind"), data.attrs
     in_doubt = kind == "counts" and data.dtype.kind == "f" and set(data.dims) == set(DIMS)
-    if in_doubt and "kind_stated" not in attrs and "steps" not in attrs:
+    if in_doubt and "steps" not in attrs and ("count_scale" in attrs or "kind_stated" not in attrs):
         cube = data.transpose(*DIMS)
-        if are_fractions(sample_grid(cube, spread_bands(Axis.of(cube)))):
+        sample = sample_grid(cube, spread_bands(Axis.of(cube)))
+        if are_fractions(sample) and not are_whole(sample * attrs.get("count_scale", np.nan)):
             return None
     return kind if kind in KINDS else None
 
@@ -44,6 +45,12 @@ def are_fractions(values: Floats) -> bool:
     """Say whether nearly all values are small enough for reflectance from 0 to 1."""
     known = values[np.isfinite(values)]
     return bool(len(known) and np.count_nonzero(known > LARGEST_FRACTION) <= 0.05 * len(known))
+
+
+def are_whole(values: Floats) -> bool:
+    """Say whether there are values, and all are whole numbers to the precision of float32."""
+    known = values[np.isfinite(values)]
+    return bool(len(known) and (np.abs(known - known.round()) < 0.01).all())
 
 
 def stated_kind(kind: str | None, scale: float | None = None) -> Kind | None:

@@ -21,6 +21,7 @@ from napari_hsi.extraction.record import Extraction
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.plausibility import LEVEL_FACTOR, SCALE_REMEDY, Expected, doubt_about
+from napari_hsi.spectra.reference_files import NO_DARK
 
 SAME_CLASS_FACTOR = 3.5
 """Shade does not make every class this many times darker; two bits fewer make it 4."""
@@ -57,6 +58,8 @@ def join_alike(tables: Sequence[xr.DataArray]) -> xr.DataArray:
     if WEIGHT in joined:
         joined[WEIGHT] = np.nan_to_num(joined[WEIGHT], nan=1)
     attrs.pop("source", None)
+    if len({table.attrs.get("references") for table in tables}) > 1:
+        attrs.pop("references")
     attrs |= _joined_records(tables)
     attrs |= history.attrs() | {
         "inputs": json.dumps(list(dict.fromkeys(p for table in tables for p in inputs_of(table)))),
@@ -79,11 +82,24 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
             f"{theirs} holds {kind_of(other)} but {ours} holds {kind_of(first)}. "
             "Are references missing?"
         )
+    darks = [_had_dark(first), _had_dark(other)]
+    if set(darks) == {True, False}:
+        without, with_one = (theirs, ours) if darks[0] else (ours, theirs)
+        raise DataError(
+            f"{without} has no dark reference but {with_one} has one, so their reflectances "
+            "differ. Put it back, or give one for all (dark= or --dark)."
+        )
     if first.attrs.get("steps") != other.attrs.get("steps"):
         steps = [describe(History.of(table).steps) for table in (other, first)]
         raise DataError(f"{theirs} has been through {steps[0]}, but {ours} through {steps[1]}.")
     if (doubt := _doubt_between(first, other)) is not None:
         raise DataError(f"The values of {theirs} are unlike those of {ours}: they {doubt}")
+
+
+def _had_dark(table: xr.DataArray) -> bool | None:
+    """Say whether a dark was taken off; None where that is not known, or was the user's choice."""
+    references = table.attrs.get("references", "")
+    return False if references.endswith(NO_DARK) else ", dark: " in references or None
 
 
 def _joined_records(tables: Sequence[xr.DataArray]) -> dict[str, str]:

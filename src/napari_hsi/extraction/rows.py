@@ -76,6 +76,8 @@ def pixel_rows(
     attrs = History.of(cube).attrs()
     if (kind := kind_of(cube)) is not None:
         attrs["kind"] = kind
+    if "references" in cube.attrs:
+        attrs["references"] = cube.attrs["references"]
     return make_table(_read(cube, ys, xs, progress), Axis.of(cube), columns, attrs)
 
 

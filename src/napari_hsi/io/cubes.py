@@ -148,10 +148,11 @@ def describe_values(
         scale = stored.usual_scale if attrs["kind"] == "reflectance" else None
     if scale is not None:
         stored.gain, stored.offset = 1 / float(scale), 0.0
-    if stored.source.dtype.kind in "iu" and not stored.is_scaled:
+    whole = stored.source.dtype.kind in "iu" and not stored.is_scaled
+    if whole:
         attrs.setdefault("kind", "counts")
-    elif stated == "counts":
-        attrs["kind_stated"] = 1
+    if stated == "counts":
+        attrs |= {"kind_stated": 1, "count_scale": 1} if whole else {"kind_stated": 1}
     if "saturation" in attrs and stored.is_scaled:
         ceiling = np.float32(min(attrs.pop("saturation"), 1e30))
         if np.size(stored.gain) == 1 and not np.any(stored.offset):

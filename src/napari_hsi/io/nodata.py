@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.core.sampling import sample_source
 from napari_hsi.core.source import ComputedSource, Source, Subset, strips
 from napari_hsi.core.typing import Array, Indices
 
 FIRST = np.zeros(1, int)
 """The only layer of a mask."""
+HUGE = 1e30
 
 
 @dataclass
@@ -61,7 +63,7 @@ class NoData:
         indices = _indices(bands, self.values)
         for value, band in self.values:
             for index in indices[band]:
-                np.copyto(result[index], blank, where=stored[index] == value)
+                np.copyto(result[index], blank, where=_is_marked(stored[index], value))
         if self.valid_range:
             low, high = self.valid_range
             np.copyto(result, blank, where=(stored < low) | (stored > high))
@@ -108,6 +110,26 @@ def _indices(bands: Indices, marks: list[tuple[Any, int | None]]) -> dict[int | 
         for index, band in enumerate(bands.tolist()):
             indices[band].append(slice(index, index + 1))
     return indices
+
+
+def _is_marked(stored: Array, value: Any) -> Array:
+    """A value near the end of a type's range is written with too few digits to be met exactly."""
+    if stored.dtype.kind != "f" or not HUGE < abs(float(value)) < np.inf:
+        return stored == value
+    return stored <= value * 0.99 if value < 0 else stored >= value * 0.99
+
+
+def zeros_are_values(source: Source) -> bool:
+    """Say whether a sample of a cube's spectra runs down to zero, as clipped reflectance does.
+
+    A gap in a spectrum has ordinary values at its sides.
+    """
+    spectra = sample_source(source, np.arange(source.shape[0]))
+    spectra = spectra[(spectra > 0).any(axis=1)]
+    spectra = spectra[:, (spectra > 0).any(axis=0)]
+    left, right = spectra[:, :-1], spectra[:, 1:]
+    beside = (left + right)[((left == 0) & (right > 0)) | ((left > 0) & (right == 0))]
+    return len(beside) >= 4 and bool(np.median(beside) < 0.05 * np.nanquantile(spectra, 0.99))
 
 
 def _as_stored(value: float | None, dtype: np.dtype[Any]) -> np.generic | None:

@@ -15,7 +15,7 @@ from napari_hsi.core.kinds import kind_of
 
 KEY = "napari_hsi"
 TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands")
-_NUMBERS = ("exposure", "sensor_gain", "saturation", "snapshot", "kind_stated")
+_NUMBERS = ("exposure", "sensor_gain", "saturation", "snapshot", "kind_stated", "count_scale")
 
 
 @dataclass(frozen=True)

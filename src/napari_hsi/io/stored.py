@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from napari_hsi.core.axis import MAX_BANDS
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.source import ComputedSource, Source, Subset, strips
 from napari_hsi.core.typing import Array, Floats, Indices
-from napari_hsi.io.nodata import FIRST, NoData, layer_of
+from napari_hsi.io.nodata import FIRST, NoData, layer_of, zeros_are_values
 from napari_hsi.io.record import Record
 
 MAX_SIDE = 10_000_000
@@ -104,17 +105,26 @@ class Scaled(ComputedSource):
         self.shape, self.dtype = self.parent.shape, np.dtype(np.float32)
         self.pixel_major = self.parent.pixel_major
 
+    @cached_property
+    def _marks(self) -> NoData:
+        """Where zero is also a value, only a pixel that is zero throughout has no data."""
+        others = [mark for mark in self.nodata.values if mark != (0, None)]
+        in_doubt = len(others) < len(self.nodata.values) and self.shape[0] >= FEWEST_BANDS
+        if in_doubt and self.offset is None and zeros_are_values(self.parent):
+            return replace(self.nodata, values=others)
+        return self.nodata
+
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         stored = self.parent.read(bands, rows, cols)
         for part, _ in strips(rows, result[:, 0].size):
             with np.errstate(over="ignore"):
                 result[:, part] = stored[:, part]
-            self.nodata.erase_values(result[:, part], stored[:, part], bands, np.nan)
+            self._marks.erase_values(result[:, part], stored[:, part], bands, np.nan)
             self._scale(result[:, part], bands[:, None, None])
         self.nodata.erase_masked(result, lambda mask: mask.read(FIRST, rows, cols), bands, np.nan)
 
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
-        nodata = self.nodata
+        nodata = self._marks
         if (nodata.values or nodata.valid_range) and not np.can_cast(self.parent.dtype, np.float32):
             # In float32, the neighbours of the no-data value could not be told from it.
             return super().gather(bands, ys, xs)

@@ -11,26 +11,34 @@ from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.cube import as_cube, inputs_of, name_of
 from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of, with_kind
+from napari_hsi.core.kinds import LARGEST_FRACTION, Kind, are_fractions, kind_of, with_kind
 from napari_hsi.core.lazy import source_of
-from napari_hsi.core.sampling import grid_indices, sample_grid, spread_bands, with_check
-from napari_hsi.core.typing import Flags, Floats, Indices, PathLike
+from napari_hsi.core.sampling import sample_grid, spread_bands, with_check
+from napari_hsi.core.typing import Flags, Floats, PathLike
 from napari_hsi.io.cubes import open_cube
-from napari_hsi.spectra.flat_field import FlatField, flat_fielded
-from napari_hsi.spectra.panels import PanelReflectance, panel_reflectance
-from napari_hsi.spectra.plausibility import ImplausibleError, doubt_about
-from napari_hsi.spectra.reference_files import Frames, Reference, References, white_beside
-from napari_hsi.spectra.reference_levels import (
-    level_of,
-    region_level,
+from napari_hsi.spectra.calibration_checks import (
+    CalibratedError,
+    CalibrationCheck,
+    at_samples,
 )
+from napari_hsi.spectra.flat_field import FlatField, flat_fielded
+from napari_hsi.spectra.panel_extent import columns_off_panel
+from napari_hsi.spectra.panels import PanelReflectance, panel_reflectance
+from napari_hsi.spectra.plausibility import ImplausibleError, doubt_about, shows_absorbance
+from napari_hsi.spectra.reference_files import (
+    Frames,
+    Reference,
+    References,
+    as_number,
+    white_beside,
+)
+from napari_hsi.spectra.reference_levels import level_of, region_level
 from napari_hsi.spectra.saturation import CLIPPED, ceiling_of
 
 FAINT = 0.003
 """A band in which white exceeds dark by less than this share of the usual most is only noise."""
 DIM = 0.05
 """Below this share, a band is bad if its reflectances come out impossible."""
-BLACK = 0.05
 
 
 def calibrate(
@@ -49,7 +57,7 @@ def calibrate(
     ----------
     white, dark
         Paths, cubes or arrays. One that is not given is looked for beside the scan, and a dark
-        one also in a HySpex file's header; ``dark=False`` uses none.
+        one also in a HySpex file's header. ``dark`` may be one number; False or 0 is none.
     white_dark
         The white reference's own dark, where it had another exposure. By default it is looked for
         beside the white reference.
@@ -86,11 +94,11 @@ def calibrate(
         )
     panel, panel_files = panel_reflectance(white_reflectance, Axis.of(cube))
     used = References.of(cube, white, dark, white_dark)
-    span, dark_level, ceiling = _levels(cube, used, white_region, per_pixel)
-    flat_field, unusable = _flat_field(cube, span, dark_level, panel)
+    span, dark_level, off_panel, ceiling = _levels(cube, used, white_region, per_pixel)
+    flat_field, unusable = _flat_field(cube, span, dark_level, panel, off_panel)
     cube = _with_unlit_bands_marked(cube, flat_field, span, unusable)
     bands = spread_bands(Axis.of(cube))
-    cube = with_check(cube, bands, partial(_check, cube, flat_field, bands, used))
+    cube = with_check(cube, bands, CalibrationCheck(cube, bands, flat_field, span, off_panel, used))
     attrs = {k: v for k, v in cube.attrs.items() if k not in ("saturation", "usual_scale")}
     attrs = with_kind(attrs, "reflectance") | {
         "references": used.describe(),
@@ -119,7 +127,7 @@ def open_scan(
     named = {"white": white, "dark": dark, "white_dark": white_dark, "white_region": white_region}
     named |= {"white_reflectance": white_reflectance, "per_pixel": per_pixel}
     given: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
-    if any(value is not False for value in given.values()):
+    if any(value is not False for name, value in given.items() if not _is_dark_level(name, value)):
         if "usual_scale" in cube.attrs:
             cube = reopen(kind="counts")
         return calibrate(cube, **given)
@@ -129,10 +137,12 @@ def open_scan(
     if kind_of(cube) == "radiance" and frames.kind == "counts":
         return cube
     if _is_reflectance_already(cube, frames):
-        return cube.assign_attrs(kind="reflectance")
+        return _as_calibrated(cube)
     try:
         return calibrate(cube, white=frames, **given)
-    except ImplausibleError:
+    except ImplausibleError as error:
+        if isinstance(error, CalibratedError) and _holds_fractions(cube):
+            return _as_calibrated(cube)
         if "usual_scale" not in cube.attrs:
             raise
         scaled = reopen(kind="reflectance")
@@ -146,33 +156,49 @@ def _is_reflectance_already(cube: xr.DataArray, white: Frames) -> bool:
     # Raw Resonon files are scaled so that the sensor's ceiling is 1.
     if kind_of(cube) is not None or np.isclose(cube.attrs.get("saturation", 0), 1, 0.01):
         return False
-    if are_fractions(white.sample()):
-        return False
-    return are_fractions(sample_grid(cube, spread_bands(Axis.of(cube))))
+    return not are_fractions(white.sample()) and _holds_fractions(cube)
+
+
+def _holds_fractions(cube: xr.DataArray) -> bool:
+    """Say whether values lie where reflectance and absorbance do."""
+    sample = sample_grid(cube, spread_bands(Axis.of(cube)))
+    return are_fractions(sample) or shows_absorbance(cube)
+
+
+def _as_calibrated(cube: xr.DataArray) -> xr.DataArray:
+    """Name the kind of fractions that were made with the references beside them."""
+    kind: Kind = "absorbance" if shows_absorbance(cube) else "reflectance"
+    return cube.drop_attrs(deep=False).assign_attrs(with_kind(cube.attrs, kind))
+
+
+def _is_dark_level(name: str, value: Any) -> bool:
+    """A number for the dark says nothing of whether a scan needs calibrating."""
+    return name == "dark" and as_number(value) is not None
 
 
 def _levels(
     cube: xr.DataArray, used: References, white_region: Any, per_pixel: bool | None
-) -> tuple[Floats, Floats, float | None]:
-    """Return white minus dark at the scan's exposure, the dark level and the sensor's ceiling."""
+) -> tuple[Floats, Floats, Flags, float | None]:
+    """Return white minus dark, the dark, the columns beside the panel and the sensor's ceiling."""
     dark = np.zeros((len(cube), 1, 1), np.float32)
     if used.dark is not None:
         dark = level_of(used.dark, cube, per_pixel)
     if used.white is None:
         span, ceiling = region_level(cube, white_region, dark)
-        return span, dark, ceiling
-    level = level_of(used.white, cube, per_pixel)
-    span = level - (dark if used.white_dark is None else level_of(used.white_dark, cube, per_pixel))
+        return span, dark, np.zeros(cube.shape[2], bool), ceiling
+    level = level_of(used.white, cube, per_pixel, white=True)
+    own_dark = dark if used.white_dark is None else level_of(used.white_dark, cube, per_pixel)
+    span = level - own_dark
     ceiling = used.white.attrs.get("saturation") or ceiling_of(level)
     if ceiling is not None:
         np.copyto(span, np.nan, where=level >= CLIPPED * ceiling)
     if (ratio := used.exposure_ratio(cube)) != 1:
         span *= np.float32(ratio)
-    return span, dark, ceiling
+    return span, dark, np.broadcast_to(columns_off_panel(span), cube.shape[2]), ceiling
 
 
 def _flat_field(
-    cube: xr.DataArray, span: Floats, dark: Floats, panel: Floats
+    cube: xr.DataArray, span: Floats, dark: Floats, panel: Floats, off_panel: Flags
 ) -> tuple[FlatField, Flags]:
     """Return the flat field, and the elements for which it has no gain."""
     span, dark = np.broadcast_arrays(span, dark)
@@ -187,6 +213,8 @@ def _flat_field(
     with np.errstate(all="ignore"):
         gain = panel[:, None, None] / span
     gain[unusable] = np.nan
+    if off_panel.any():
+        gain[:, :, off_panel], unusable = np.nan, unusable & ~off_panel
     return FlatField(dark.copy(), gain), unusable
 
 
@@ -200,32 +228,7 @@ def _with_unlit_bands_marked(
     faint = good & ~dead & (light < FAINT * usual)
     dim = np.flatnonzero(good & ~dead & (light < DIM * usual))
     if len(dim) and source_of(cube) is not None:
-        sample = _reflectance(sample_grid(cube, dim), cube, flat_field, dim)
+        dark, gain = (at_samples(level, cube, dim) for level in (flat_field.dark, flat_field.gain))
+        sample = (sample_grid(cube, dim) - dark) * gain
         faint[dim] |= np.mean(np.abs(sample) > LARGEST_FRACTION, axis=0) > 0.5
     return with_bad_bands(cube, np.flatnonzero(good & dead | faint), weak=np.flatnonzero(faint))
-
-
-def _reflectance(values: Floats, cube: xr.DataArray, field: FlatField, bands: Indices) -> Floats:
-    """Calibrate what ``sample_grid`` read."""
-    lines, columns = grid_indices(cube.shape)
-    indices = bands, lines.repeat(len(columns))[:, None], np.tile(columns, len(lines))[:, None]
-    dark, gain = (np.broadcast_to(level, cube.shape)[indices] for level in (field.dark, field.gain))
-    return (values - dark) * gain
-
-
-def _check(
-    cube: xr.DataArray, flat_field: FlatField, bands: Indices, used: References, values: Floats
-) -> None:
-    """Refuse references that would give a sample of the scan impossible reflectances."""
-    doubt = doubt_about(reflectance := _reflectance(values, cube, flat_field, bands))
-    if used.white is not None and used.white.kind == "counts" and "kind" not in cube.attrs:
-        # A black scene is possible, but not in the broken numbers of percent or fractions.
-        black = np.mean(reflectance > BLACK) < 0.25 and not (values > 100 * LARGEST_FRACTION).any()
-        if black and np.nan_to_num(values % 1).any():
-            doubt = "look like fractions or percent, not like counts"
-    if doubt is not None:
-        raise ImplausibleError(
-            f"The references ({used.describe()}) do not fit {name_of(cube)}: its values {doubt}. "
-            "Were they recorded with another bit depth, or is the panel grey (white_reflectance=)? "
-            "If the scan is calibrated already, give its scale (scale= or --scale)."
-        )

@@ -11,7 +11,7 @@ from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, image_like, is_table, name_of, other_coords
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.kinds import are_fractions, kind_of
+from napari_hsi.core.kinds import are_fractions, are_whole, kind_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import with_check
 from napari_hsi.core.table import as_table
@@ -19,9 +19,11 @@ from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.spectra.formula import Band, Formula, Span, Term, parse_formula
 from napari_hsi.spectra.history import History, describe
 from napari_hsi.spectra.index_catalogue import INDICES
+from napari_hsi.spectra.plausibility import absorption_bands, peaks_where_absorbed
 
 TOLERANCE_NM = 10.0
 WIDEST_TOLERANCE_NM = 25.0
+LARGEST_PERCENT = 150
 _CALIBRATE = "Calibrate it with a white reference (.hsi.calibrate() or --white)"
 _REMEDIES = {
     "counts": f"{_CALIBRATE} or, if it is reflectance, give its scale (scale= or --scale).",
@@ -131,6 +133,8 @@ def _checked_for(
             f"{lead} holds {kind}. {_REMEDIES[kind]} To use the values as they are, give the "
             f"formula: {INDICES[name].formula}."
         )
+    if kind is None:
+        data = _checked_for_kind(name, lead, data, bands)
     trial = np.random.default_rng(0).uniform(0.2, 0.8, (4, len(bands)))
     if np.allclose(function(trial), function(100 * trial), 1e-3, equal_nan=True):
         return data
@@ -142,9 +146,35 @@ def _checked_for(
                 "scale on opening (scale= or --scale; 100 for percent)."
             )
 
+    return _with_check(data, bands, check_scale)
+
+
+def _checked_for_kind(name: str, lead: str, data: xr.DataArray, bands: Indices) -> xr.DataArray:
+    """Refuse values of no stated kind that are plainly counts or absorbance."""
+    pair = absorption_bands(Axis.of(data))
+    read = np.union1d(bands, pair)
+
+    def check(sample: Floats) -> None:
+        if len(pair) and peaks_where_absorbed(sample[:, np.searchsorted(read, pair)]):
+            kind = "absorbance"
+        elif data.dtype.kind == "f" and are_whole(sample) and (sample > LARGEST_PERCENT).any():
+            kind = "counts"
+        else:
+            return
+        raise DataError(
+            f"{lead} seems to hold {kind}. {_REMEDIES[kind]} To use the values as they are, say "
+            f"kind='reflectance' on opening, or give the formula: {INDICES[name].formula}."
+        )
+
+    return _with_check(data, read, check)
+
+
+def _with_check(
+    data: xr.DataArray, bands: Indices, check: Callable[[Floats], None]
+) -> xr.DataArray:
     if not is_table(data):
-        return with_check(data, bands, check_scale)
-    check_scale(np.asarray(data.data[:: len(data) // 512 + 1][:, bands], float))
+        return with_check(data, bands, check)
+    check(np.asarray(data.data[:: len(data) // 512 + 1][:, bands], float))
     return data
 
 

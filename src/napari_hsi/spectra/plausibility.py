@@ -6,11 +6,13 @@ Calibration, extraction and prediction each show a sample of spectra to ``doubt_
 from dataclasses import dataclass
 
 import numpy as np
+import xarray as xr
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions
-from napari_hsi.core.sampling import complete_rows
-from napari_hsi.core.typing import Floats
+from napari_hsi.core.sampling import complete_rows, sample_grid
+from napari_hsi.core.typing import Floats, Indices
 
 LEVEL_FACTOR = 20
 """No scene is this many times brighter or darker than another throughout."""
@@ -93,6 +95,32 @@ def looks_like_absorbance(spectrum: Floats, wavelengths: Floats | None) -> bool:
     return sum(votes) > 0
 
 
+def shows_absorbance(data: xr.DataArray) -> bool:
+    """Say whether some spectra of a cube are clearly a leaf's or wet food's upside down."""
+    bands = absorption_bands(Axis.of(data))
+    return bool(len(bands)) and peaks_where_absorbed(sample_grid(data, bands))
+
+
+def absorption_bands(axis: Axis) -> Indices:
+    """Return a band that chlorophyll or water absorbs and a clear one, or none."""
+    if axis.wavelengths is not None and axis.good.any():
+        for pair in ((670, 800), (1450, 1300)):
+            distances = np.where(axis.good, np.abs(axis.wavelengths - np.c_[pair].T), np.inf)
+            if distances.min(axis=1).max() <= 30:
+                return distances.argmin(axis=1)
+    return np.empty(0, int)
+
+
+def peaks_where_absorbed(pairs: Floats) -> bool:
+    """Say whether (pixel, 2) rows of ``absorption_bands`` can only be absorbance."""
+    absorbed, clear = complete_rows(pairs).T
+    if not len(clear) or not are_fractions(pairs / 2):
+        return False
+    # Glare is bright in both bands, and nothing that is scanned is so much darker in the second.
+    rising = np.mean((absorbed > 0.6) & (absorbed > 1.6 * clear) & (absorbed > clear + 0.35))
+    return bool(rising > 0.02 and np.mean(clear > absorbed + 0.25) < rising / 10)
+
+
 def _levels(spectra: Floats) -> Floats:
     levels = np.abs(spectra).mean(axis=1)
     return levels[levels > 0]
@@ -100,7 +128,8 @@ def _levels(spectra: Floats) -> Floats:
 
 def _unlike_reflectance(sample: Floats) -> str | None:
     known = sample[np.isfinite(sample)]
-    if not len(known):
+    # Counting is quicker than sorting, and settles it for nearly every scan.
+    if np.count_nonzero((known < 0) | (known > LARGEST_FRACTION)) <= len(known) / 5:
         return None
     low, middle, high, top = np.quantile(known, [0.25, 0.5, 0.75, 1])
     if high > LARGEST_FRACTION:

@@ -1,8 +1,10 @@
 """The white and dark references of a scan: opened, and checked to belong to it."""
 
+import re
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import xarray as xr
@@ -37,14 +39,17 @@ class Frames:
 
     @classmethod
     def of(cls, given: "Reference", scan: xr.DataArray) -> "Frames":
-        """Open a path, or take a cube, a line or a spectrum."""
+        """Open a path, or take a cube, a line, a spectrum or one number."""
         if isinstance(given, Frames):
             return given
+        if (number := as_number(given)) is not None:
+            source = ArraySource(np.full((len(scan), 1, 1), number, np.float32))
+            return cls(source, Axis.of(scan), {"level": number})
         if isinstance(given, np.ndarray):
             source = ArraySource(_bands_first(given, scan))
             return cls(source, Axis.make(source.shape[0]), {})
         if not isinstance(given, xr.DataArray):
-            return cls._read(existing(given), scan)
+            return cls._read(existing(cast(PathLike, given)), scan)
         if "wavelength" in given.dims:
             given = given.expand_dims([name for name in DIMS if name not in given.dims])
         cube = as_cube(given)
@@ -68,12 +73,25 @@ class Frames:
         """What the values are, where that is known."""
         return self.attrs.get("kind")
 
+    @property
+    def name(self) -> str:
+        """The name of its file, or its one level."""
+        return f"{self.attrs['level']:g}" if "level" in self.attrs else name_of(self, "given")
+
     def sample(self) -> Floats:
         """Read a few spectra."""
         return sample_source(self.source, spread_bands(self.axis), (1, 64))
 
 
-Reference = PathLike | xr.DataArray | np.ndarray | Frames
+Reference = PathLike | xr.DataArray | np.ndarray | float | Frames
+NO_DARK = "no dark found"
+
+
+def as_number(given: Any) -> float | None:
+    """Return a reference that is one level for all pixels, as a number or typed as one."""
+    if isinstance(given, str) and re.fullmatch(r"\d{1,9}(\.\d*)?", given):
+        return None if Path(given).exists() else float(given)
+    return float(given) if isinstance(given, Real) and not isinstance(given, bool) else None
 
 
 @dataclass(frozen=True)
@@ -83,6 +101,8 @@ class References:
     white: Frames | None
     dark: Frames | None
     white_dark: Frames | None
+    lacks_dark: bool
+    """Whether counts go without a dark only because none was found."""
 
     @classmethod
     def of(
@@ -105,17 +125,21 @@ class References:
             None if one is None or one is False else _fitted(Frames.of(one, scan), role, scan)
             for role, one in given.items()
         ]
-        return cls(*opened)
+        lacks_dark = dark is None and in_counts and opened[2] is None
+        return cls(opened[0], opened[1], opened[2], lacks_dark)
 
     @property
     def inputs(self) -> list[str]:
         """The files that the references come from."""
-        return [path for frames in vars(self).values() if frames for path in inputs_of(frames)]
+        used = self.white, self.dark, self.white_dark
+        return [path for frames in used if frames for path in inputs_of(frames)]
 
     def describe(self) -> str:
         """Name each reference."""
         used = {"white": self.white, "dark": self.dark, "white's dark": self.white_dark}
-        words = [f"{role}: {name_of(frames, 'given')}" for role, frames in used.items() if frames]
+        words = [f"{role}: {frames.name}" for role, frames in used.items() if frames]
+        if self.lacks_dark:
+            words.append(NO_DARK)
         return ", ".join(words if self.white else ["white: a region of the scene", *words])
 
     def exposure_ratio(self, scan: xr.DataArray) -> float:

@@ -12,7 +12,8 @@ from napari_hsi.core.grid import window_of
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.threads import in_parallel
-from napari_hsi.core.typing import Floats
+from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.spectra.panel_extent import has_step, steady_lines
 from napari_hsi.spectra.reference_files import Frames, file_shape
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
@@ -21,7 +22,9 @@ VIGNETTING = 0.05
 """Lines of one line-scan reference differ by less than this; a snapshot's frame does not."""
 
 
-def level_of(frames: Frames, scan: xr.DataArray, per_pixel: bool | None) -> Floats:
+def level_of(
+    frames: Frames, scan: xr.DataArray, per_pixel: bool | None, *, white: bool = False
+) -> Floats:
     """Return the (band, 1, x) mean over the lines, or a snapshot's whole (band, y, x) frame."""
     bands, height, width = frames.source.shape
     same_size = (height, width) in (scan.shape[1:], file_shape(scan)[1:])
@@ -36,7 +39,10 @@ def level_of(frames: Frames, scan: xr.DataArray, per_pixel: bool | None) -> Floa
         per_pixel = same_size and bool(snapshot or _is_vignetted(whole))
     if per_pixel:
         return _cut_to_scan(np.ascontiguousarray(whole.read(np.arange(bands)), np.float32), scan)
-    return _cut_to_scan(_line_mean(whole), scan)
+    mean, brightness = _line_mean(whole)
+    if not (steady := steady_lines(brightness, white=white)).all() and steady.any():
+        mean, _ = _line_mean(whole, steady)
+    return _cut_to_scan(mean, scan)
 
 
 def _cut_to_scan(level: Floats, scan: xr.DataArray) -> Floats:
@@ -94,29 +100,33 @@ def _is_vignetted(reference: Block) -> bool:
     valid = np.isfinite(frame)
     lines = _mean(np.where(valid, frame, 0).sum(axis=1, dtype=float), valid.sum(axis=1))
     lines = lines[np.isfinite(lines)]
-    if len(lines) < 8:
+    if len(lines) < 8 or has_step(lines):
         return False
     # A lens darkens the frame smoothly; noise and flicker jump from line to line.
     smooth = np.diff(lines).std() < lines.std() / 2
     return bool(smooth and np.ptp(lines) > VIGNETTING * abs(lines.mean()))
 
 
-def _line_mean(reference: Block) -> Floats:
+def _line_mean(reference: Block, keep: Flags | None = None) -> tuple[Floats, Floats]:
+    """Return the mean of the lines to ``keep``, and the brightness of each."""
     bands, height, _ = reference.source.shape
     step = 64  # float32 holds the sum of this many 16-bit counts exactly
 
-    def sum_of(top: int) -> tuple[Floats, Any]:
+    def sum_of(top: int) -> tuple[Floats, Any, Floats]:
         rows = slice(top, min(top + step, height))
         lines = reference.source.read(np.arange(bands), rows, reference.cols)
+        lines = lines if keep is None else lines[:, keep[rows]]
         total = lines.sum(axis=1, dtype=np.float32)
+        some = lines[:: bands // 4 + 1, :, :: lines.shape[2] // 64 + 1]
         if lines.dtype.kind != "f" or np.isfinite(total).all():
-            return total, lines.shape[1]
+            return total, lines.shape[1], some.sum(axis=(0, 2), dtype=float)
         valid = np.isfinite(lines)
-        return lines.sum(axis=1, dtype=np.float32, where=valid), valid.sum(axis=1)
+        total = lines.sum(axis=1, dtype=np.float32, where=valid)
+        return total, valid.sum(axis=1), some.sum(axis=(0, 2), dtype=float)
 
-    totals, counts = zip(*in_parallel(sum_of, range(0, height, step)), strict=True)
+    totals, counts, brightness = zip(*in_parallel(sum_of, range(0, height, step)), strict=True)
     total = totals[0] if len(totals) == 1 else np.sum(totals, axis=0, dtype=float)
-    return np.ascontiguousarray(_mean(total, sum(counts))[:, None])
+    return np.ascontiguousarray(_mean(total, sum(counts))[:, None]), np.concatenate(brightness)
 
 
 def _mean(total: Floats, count: Any) -> Floats:

@@ -19,6 +19,11 @@ _KIND_AS_SUFFIX = re.compile(
     r"[_-](?:(?P<radiance>rd|rad|radiance)|(?P<reflectance>rf|refl|reflectance))"
     r"(?:_(?:or|float32|bil|bsq|bip))*$"
 )
+_SCALE_IN_WORDS = re.compile(
+    r"reflectance[ ,(\[]{0,3}(?:x|×|\*|times|(?:scaled|multiplied) by|scale factor(?: of|:| =)?) ?"
+    r"(10[, ]?000|1,?000|100)(?![\d,.]?\d)(?! ?(?:x|×|lines|pixels|px|frames))",
+    re.IGNORECASE,
+)
 _CONVERSION = re.compile(
     r"-> (radiance conversion|[a-z ]{0,40}(?:reflectance|correct from))", re.IGNORECASE
 )
@@ -33,6 +38,10 @@ def read_values(header: Header, data: Path, stored: Stored) -> None:
     measured = stored.source.dtype.kind == "f" or stored.is_scaled
     if (kind := _kind(header, data, measured=measured)) is not None:
         stored.attrs["kind"] = kind
+    if not measured and (said := _SCALE_IN_WORDS.search(header.fields.get("description", ""))):
+        stored.attrs["kind"], stored.gain = "reflectance", 1 / float(re.sub("[, ]", "", said[1]))
+    elif kind is None and (factor := _sensor_range(header, stored)) is not None:
+        stored.attrs |= {"kind": "counts", "count_scale": factor}
     if data.name.upper().startswith("REFLECTANCE_") and not measured:
         stored.usual_scale = SPECIM_SCALE if stored.source.dtype.itemsize == 2 else None
 
@@ -56,6 +65,17 @@ def _kind(header: Header, data: Path, *, measured: bool) -> str | None:
     text = " ".join(fields.get(key, "") for key in ("description", "data units", "z plot titles"))
     words = set(re.findall("radiance|reflectance|absorbance", text.lower()))
     return words.pop() if measured and len(words) == 1 and words != {"reflectance"} else None
+
+
+def _sensor_range(header: Header, stored: Stored) -> float | None:
+    """Return a scale factor that is only the sensor's highest count, as in raw Resonon files."""
+    factor = header.number("reflectance scale factor")
+    only_factor = factor and np.all(stored.gain == 1 / factor) and not np.any(stored.offset)
+    if stored.source.dtype.kind == "f" or not only_factor:
+        return None
+    # Reflectance is often spread over 8 or 16 bits, but not over 10, 12 or 14.
+    is_ceiling = factor in (255, 65535) and factor == stored.attrs.get("saturation")
+    return factor if is_ceiling or factor in (1023, 4095, 16383) else None
 
 
 def _read_scaling(header: Header, stored: Stored) -> None:
