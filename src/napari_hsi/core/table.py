@@ -5,6 +5,7 @@ A missing label is an empty string or NaN. ``problem`` says why a row has no usa
 """
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,6 +26,13 @@ OWN_COLUMNS = frozenset(
     | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm"}
 )
 """The names that extraction gives a meaning of its own."""
+SPECIMEN_COLUMN = re.compile(
+    r"(plant|fruit|leaf|tree|vine|pot|plot|spear|seed|kernel|berry|tuber|slice|sample|specimen"
+    r"|subject|individual|animal)[ _.-]?(id|no|nr|number|name|code)?|id",
+    re.IGNORECASE,
+)
+"""The names of columns that say which plant or fruit a row shows."""
+REPLICATE_COLUMN = re.compile(r"rep(licate|etition)?[ _.-]?(id|no|nr|number)?", re.IGNORECASE)
 
 
 def make_table(

@@ -92,6 +92,8 @@ class TrainingSet:
         options: dict[str, Any] = {"label": self.cube_labels, "group": self.groups}
         options["names"] = project.legend.name_of if painted else None
         table = extract(cubes, labels, project.recipe, progress=progress, **options)
+        if project.group_column is not None:
+            table.attrs["grouped_by"] = project.group_column
         names = pd.Series(table["cube"].values)
         if painted:
             table = project.legend.attach(table)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.table import is_missing
+from napari_hsi.core.table import REPLICATE_COLUMN, SPECIMEN_COLUMN, is_missing
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tables.cells import (
     counts_up,
@@ -45,8 +45,26 @@ def typed_columns(
             if (values.dtype.kind == "i" and counts_up(values)) or not "".join(column).strip():
                 continue
             name = f"column_{index}"
-        columns[free_name(name, columns)] = values
+        columns[free_name(name, columns)] = _unmerged(name, values)
     return columns
+
+
+def _unmerged(name: str, values: Array) -> Array:
+    """Fill in IDs that stand only on the first of their rows, as merged cells leave them."""
+    is_id = name.casefold() == "group" or any(
+        names.fullmatch(name) for names in (SPECIMEN_COLUMN, REPLICATE_COLUMN)
+    )
+    if not is_id and values.dtype.kind not in "OU":
+        return values
+    firsts = np.flatnonzero(~is_missing(values))
+    if not 2 <= len(firsts) <= 0.6 * len(values) or firsts[0] != 0:
+        return values
+    ids, lengths = values[firsts], np.diff(firsts, append=len(values))
+    if is_id:
+        merged = np.mean(lengths > 1) > 0.6 and (ids[1:] != ids[:-1]).all()
+    else:  # remarks are sparse too, but not at even steps
+        merged = len(set(ids.tolist())) == len(ids) > 3 and not np.ptp(lengths)
+    return np.repeat(ids, lengths) if merged else values
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -80,6 +98,11 @@ def role_columns(
         if given is not None or role in map(spelling, columns):
             roles[role] = merge_spellings(columns[find_column(given or role, columns, where)])
     return roles
+
+
+def grouped_by(columns: dict[str, Array], group: str | None, where: str) -> dict[str, str]:
+    """Return the attribute that names the column which was chosen as the group, if one was."""
+    return {} if group is None else {"grouped_by": find_column(group, columns, where)}
 
 
 def with_roles(

@@ -27,7 +27,7 @@ from napari_hsi.io.tables.cells import (
     ends_with_a_total,
     to_column,
 )
-from napari_hsi.io.tables.columns import role_columns, typed_columns, with_roles
+from napari_hsi.io.tables.columns import grouped_by, role_columns, typed_columns, with_roles
 from napari_hsi.io.tables.header_checks import check_header
 from napari_hsi.io.tables.layouts import holds_spectra, one_sample_a_row
 from napari_hsi.io.tables.lettered_bands import with_numbered_bands
@@ -89,6 +89,7 @@ def open_table(
     if stated is not None:
         attrs = with_kind(attrs, stated)
     roles = role_columns(columns, label=label, group=group, where=file.name)
+    attrs |= grouped_by(columns, group, file.name)
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
     return _with_class_values(table)
 

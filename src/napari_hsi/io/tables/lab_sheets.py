@@ -26,6 +26,7 @@ from napari_hsi.io.tables.columns import (
     NAME_COLUMN,
     find_column,
     free_name,
+    grouped_by,
     role_columns,
     typed_columns,
     with_roles,
@@ -149,7 +150,8 @@ def with_cells(
     for role, given in {"label": label, "group": group}.items():
         if given is None and role in own and not is_missing(own[role]).all():
             del roles[role]  # what the table has is replaced only on request
-    return make_table(table.data, Axis.of(table), *with_roles(columns, table.attrs, roles))
+    attrs = table.attrs | grouped_by(own | added, group, "the sheet or the table")
+    return make_table(table.data, Axis.of(table), *with_roles(columns, attrs, roles))
 
 
 def take_rows(values: Array, indices: Array) -> Array:

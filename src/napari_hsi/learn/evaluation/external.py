@@ -26,6 +26,7 @@ from napari_hsi.learn.groups import (
     Groups,
 )
 from napari_hsi.learn.probabilities import ABSENT
+from napari_hsi.learn.specimens import specimen_key
 from napari_hsi.learn.splits import (
     Fold,
     Split,
@@ -186,7 +187,7 @@ def _group_names(columns: dict[str, Array], column: str, by_file: bool) -> dict[
     known = ~is_missing(columns[column])
     if not by_file:
         names = map(str, pd.unique(columns[column][known]))
-        return {(batch_name(name), None): name for name in names}
+        return {(specimen_key(batch_name(name)), None): name for name in names}
     # A tray that was cut out of a scan is known by its corner.
     corners = [
         columns.get(f"scan_{d}", np.nan) - columns.get(d, np.zeros(len(known))) for d in "yx"
