@@ -1,4 +1,9 @@
+from . import estimators as estimators
+from . import features as features
+from . import masks as masks
 from . import samples as samples
+from . import scaling as scaling
+from . import units as units
 from .batch.classify import classify as classify
 from .batch.results import BatchResult as BatchResult
 from .core.errors import CancelledError as CancelledError
@@ -51,7 +56,6 @@ from .qa.report import save_report as save_report
 from .recipes import classifiers as classifiers
 from .recipes.decision import Decision as Decision
 from .recipes.recipe import Recipe as Recipe
-from .regions import masks as masks
 from .regions.cleanup import Cleanup as Cleanup
 from .regions.comparison import MaskComparison as MaskComparison
 from .regions.comparison import compare_masks as compare_masks

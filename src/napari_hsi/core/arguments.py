@@ -75,6 +75,22 @@ def check_arguments(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
             raise _refusal(function.__name__, name, value, hints[name])
 
 
+def type_hints(function: Any) -> dict[str, Any]:
+    """Resolve the annotations, without importing the classes that only type checkers import."""
+    unimported: dict[str, type] = {}
+    while True:
+        try:
+            return get_type_hints(function, localns=unimported)
+        except NameError as error:
+            if error.name is None or error.name in unimported:
+                raise
+            unimported[error.name] = type(error.name, (_KnownByName,), {})
+
+
+class _KnownByName:
+    """Stands for a class that has not been imported."""
+
+
 class _UnknownArgumentError(RecipeError, TypeError):
     """Python's own error for this is a TypeError, which programs may catch."""
 
@@ -85,7 +101,7 @@ def _parameters(function: Any) -> tuple[list[str], list[str] | None, dict[str, A
     parameters = inspect.signature(function).parameters.values()
     plain = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    hints = get_type_hints(function)
+    hints = type_hints(function)
     return (
         [p.name for p in plain if p.kind is not p.KEYWORD_ONLY],
         None if takes_any else [p.name for p in plain],
@@ -110,6 +126,8 @@ def _fits_one(value: Any, annotation: Any) -> bool:
         return True
     if kind in (int, float, bool):
         return _is_number(value, kind)
+    if issubclass(kind, _KnownByName):
+        return any(base.__name__ == kind.__name__ for base in type(value).__mro__)
     if kind in _LISTS:
         return _is_list(value, kind, members)
     if issubclass(kind, abc.Mapping):

@@ -6,22 +6,40 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
-from napari_hsi.core.typing import Array
+from napari_hsi.core.typing import AnyArray, Array
 
 _FEW_VALUES = 24
 """Up to here, a comparison for each value is quicker than a histogram."""
 _PIECE = 2**20
 
 
-def class_areas(class_map: Any) -> pd.DataFrame:
-    """Count the pixels of each class of a map, now.
+@checked
+def class_areas(class_map: AnyArray) -> pd.DataFrame:
+    """Count the pixels of each class of a map.
 
-    The columns are ``class``, ``value``, ``pixels``, ``share`` of the classified pixels and, where
-    the pixel size is known, ``area_mm2``. A class of the legend that is absent has a row of 0.
+    Parameters
+    ----------
+    class_map
+        A (y, x) map of classes. It is computed now.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns are ``class``, ``value``, ``pixels``, ``share`` of the classified pixels and,
+        where the pixel size is known, ``area_mm2``. A class of the legend that is absent has a row
+        of 0.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> classes = hsi.open_map("sample_data/tray_01_labels.tif")
+    >>> list(hsi.class_areas(classes))
+    ['class', 'value', 'pixels', 'share']
     """
     counts = value_counts(class_values(class_map))
     legend = full_legend(class_map, counts)
@@ -42,6 +60,8 @@ def image_data(image: Any) -> Any:
     if isinstance(image, xr.DataArray):
         image = (image.transpose() if image.dims == ("x", "y") else image).data
     image = image if hasattr(image, "shape") else np.asarray(image)
+    if isinstance(image, pd.DataFrame):
+        raise DataError("A map is a (y, x) array, not a DataFrame. Open one with hsi.open_map.")
     if image.ndim != 2 or 0 in image.shape:
         raise DataError(f"A map has rows and columns, but this has the shape {image.shape}.")
     return image

@@ -10,6 +10,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.typing import PathLike
@@ -58,16 +59,61 @@ __all__ = [
     "score_grid",
 ]
 
+Result = Evaluation | Comparison | BandSelection | Transfer | MaskComparison
 Captioned = Iterator[tuple[str, str, Figure]]
 
 
-def figures_of(result: Any) -> dict[str, Figure]:
-    """Return the figures of anything that ``save_report`` takes, or of compared masks."""
+@checked
+def figures_of(result: Result) -> dict[str, Figure]:
+    """Draw all the figures of a result.
+
+    Parameters
+    ----------
+    result
+        An evaluation, a comparison, a transfer, a band selection or compared masks.
+
+    Returns
+    -------
+    dict
+        The figures by name.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> comparison = hsi.compare_masks(cube, ["index", "brightness"])
+    >>> list(hsi.figures.figures_of(comparison))
+    ['masks']
+    """
     return {name: figure for name, _, figure in captioned_figures(result)}
 
 
-def save_figures(result: Any, folder: PathLike, format: str = "svg") -> list[Path]:
-    """Save all of a result's figures in a folder, as "svg", "pdf" or "png"."""
+@checked
+def save_figures(result: Result, folder: PathLike, format: str = "svg") -> list[Path]:
+    """Save all the figures of a result in a folder.
+
+    Parameters
+    ----------
+    result
+        An evaluation, a comparison, a transfer, a band selection or compared masks.
+    folder
+        Where to write them.
+    format
+        "svg", "pdf" or "png".
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files that were written.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> comparison = hsi.compare_masks(cube, ["index", "brightness"])
+    >>> [path.name for path in hsi.figures.save_figures(comparison, "figures")]
+    ['masks.svg']
+    """
     suffix = checked_format(format)
     figures = figures_of(result).items()
     with chosen_names():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.table import columns_of
@@ -17,7 +18,7 @@ from napari_hsi.predict.model import Model
 from napari_hsi.qa import methods_phrases as phrases
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
-from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 from napari_hsi.recipes.units import order_of
 from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.steps import Step
@@ -50,12 +51,36 @@ _BOOSTERS = {
 }
 
 
-def methods_paragraph(source: Any, evaluation: "Evaluation | None" = None) -> str:
+@checked
+def methods_paragraph(
+    source: "RecipeLike | Model | Evaluation | Comparison | Transfer | BandSelection",
+    evaluation: "Evaluation | None" = None,
+) -> str:
     """Describe a recipe, a model or a result for the methods section of a paper.
 
-    A result is anything that ``save_report`` takes. A model may come with the ``evaluation`` of
-    its recipe. The camera and the samples are for you to add. Versions are those installed now.
+    Parameters
+    ----------
+    source
+        A recipe, a model, or any result that `save_report` takes.
+    evaluation
+        With a model, the evaluation of its recipe.
+
+    Returns
+    -------
+    str
+        The paragraph. The camera and the samples are for you to add. The versions in it are those
+        installed now.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> "Savitzky" in hsi.methods_paragraph("cuscuta")
+    True
     """
+    return _paragraph(source, evaluation)
+
+
+def _paragraph(source: Any, evaluation: "Evaluation | None") -> str:
     model = source if isinstance(source, Model) else None
     samples = None if evaluation is None else evaluation.samples
     before, after = list[str](), list[str]()

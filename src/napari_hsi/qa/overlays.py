@@ -1,5 +1,6 @@
 """Where a model is wrong, unsure or has changed, as images to lay over a cube."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,17 +9,30 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
 from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
 from napari_hsi.qa.painting import drawn, placed
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation.result import Evaluation
+
+__all__ = [
+    "cell_samples",
+    "cell_spectra",
+    "change_counts",
+    "changed",
+    "doubt",
+    "doubtful_regions",
+    "error_map",
+    "held_out_map",
+    "worst_samples",
+]
 
 DOUBTFUL = 0.5
 """Above this doubt, the likeliest class leads the next by less than half the probability."""
@@ -28,21 +42,40 @@ NO_CLASS_NAME = "(no class)"
 _MEAN_SAMPLE = 20_000
 
 
+@checked
 def held_out_map(
-    evaluation: "Evaluation", cube_name: str | None, shape: Any, *, objects: Any = None
+    evaluation: "Evaluation",
+    cube_name: str | None,
+    shape: xr.DataArray | Sequence[int],
+    *,
+    objects: AnyArray | None = None,
 ) -> xr.DataArray:
-    """Draw what was predicted for each sample of one cube while it was held out.
-
-    Other pixels are 0, or NaN for regression.
+    """Map what was predicted for each sample of one cube while it was held out.
 
     Parameters
     ----------
+    evaluation
+        A result of `evaluate`.
     cube_name
         As in the table's ``cube`` column; None will do for a table of one cube.
     shape
         The cube itself, or its (height, width).
     objects
         For a table of objects, the image of their numbers. Without it each is a dot at its centre.
+
+    Returns
+    -------
+    xarray.DataArray
+        A (y, x) map. Pixels that were no sample are 0, or NaN for regression.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> pixels = hsi.extract("sample_data/tray_0[12].hdr", max_per_class=50)
+    >>> result = hsi.evaluate("lda", pixels)
+    >>> hsi.overlays.held_out_map(result, "tray_01", cube).shape
+    (48, 64)
     """
     if evaluation.target.is_regression:
         return drawn(evaluation, evaluation.predicted, cube_name, shape, objects, "held out")
@@ -51,12 +84,35 @@ def held_out_map(
     return legend.attach(drawn(evaluation, values, cube_name, shape, objects, "held out"))
 
 
+@checked
 def error_map(
-    evaluation: "Evaluation", cube_name: str | None, shape: Any, *, objects: Any = None
+    evaluation: "Evaluation",
+    cube_name: str | None,
+    shape: xr.DataArray | Sequence[int],
+    *,
+    objects: AnyArray | None = None,
 ) -> xr.DataArray:
-    """Draw held-out samples as right (1), wrong (2) or not scored (3); see ``held_out_map``.
+    """Map which held-out samples of one cube were predicted wrongly.
 
-    For regression the map holds the predicted minus the measured value.
+    Parameters
+    ----------
+    evaluation, cube_name, shape, objects
+        As for `held_out_map`.
+
+    Returns
+    -------
+    xarray.DataArray
+        A (y, x) map: 1 is right, 2 wrong and 3 not scored. For regression it holds the predicted
+        minus the measured value.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> pixels = hsi.extract("sample_data/tray_0[12].hdr", max_per_class=50)
+    >>> result = hsi.evaluate("lda", pixels)
+    >>> hsi.overlays.error_map(result, "tray_01", cube).shape
+    (48, 64)
     """
     if evaluation.target.is_regression:
         errors = evaluation.predicted - evaluation.truth
@@ -66,18 +122,60 @@ def error_map(
     return ERRORS.attach(image)
 
 
-def cell_samples(evaluation: "Evaluation", true: Any, predicted: Any) -> pd.DataFrame:
+@checked
+def cell_samples(evaluation: "Evaluation", true: str | int, predicted: str | int) -> pd.DataFrame:
     """Return the samples of one cell of the confusion matrix, the most confident first.
 
-    Classes are given by name. The rows are those of ``evaluation.predictions``, so a table from
-    ``extract`` gives each one's ``cube``, ``y`` and ``x``.
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    true, predicted
+        The names of the two classes.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Rows of ``evaluation.predictions``, so a table from `extract` gives each one's ``cube``,
+        ``y`` and ``x``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> set(hsi.overlays.cell_samples(result, "host", "host")["predicted"])
+    {'host'}
     """
     cell = evaluation.predictions[_in_cell(evaluation, true, predicted)]
     return cell.sort_values("probability", ascending=False, kind="stable")
 
 
+@checked
 def worst_samples(evaluation: "Evaluation", count: int = 20) -> pd.DataFrame:
-    """Return the most confident mistakes, or for regression the largest errors."""
+    """Return the most confident mistakes, or for regression the largest errors.
+
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    count
+        The most rows to return.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Rows of ``evaluation.predictions``, so a table from `extract` gives each one's ``cube``,
+        ``y`` and ``x``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> len(hsi.overlays.worst_samples(result, 3))
+    3
+    """
     return evaluation.mistakes().head(count)
 
 
@@ -93,10 +191,34 @@ class CellSpectra:
     """None for samples that got no class."""
 
 
+@checked
 def cell_spectra(
-    evaluation: "Evaluation", true: Any, predicted: Any, *, count: int = 50
+    evaluation: "Evaluation", true: str | int, predicted: str | int, *, count: int = 50
 ) -> CellSpectra:
-    """Return up to ``count`` spectra spread over a cell, and the means of its two classes."""
+    """Return some spectra of one cell of the confusion matrix, and the means of its classes.
+
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    true, predicted
+        The names of the two classes.
+    count
+        The most spectra to return.
+
+    Returns
+    -------
+    CellSpectra
+        The ``wavelengths``, the ``spectra``, the ``true_mean`` and the ``predicted_mean``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> hsi.overlays.cell_spectra(result, "host", "host", count=4).spectra.shape
+    (4, 93)
+    """
     samples, axis = evaluation.samples, Axis.of(evaluation.samples.table)
 
     def spectra(rows: Indices, most: int) -> Floats:
@@ -112,8 +234,30 @@ def cell_spectra(
     return CellSpectra(axis.positions, spectra(rows, count), mean(true), other)
 
 
+@checked
 def doubt(probabilities: xr.DataArray) -> xr.DataArray:
-    """Lazily turn ``model.probabilities`` into doubt: 0 is sure, and 1 a tie of two classes."""
+    """Return how unsure a model is of each pixel or sample.
+
+    Parameters
+    ----------
+    probabilities
+        As from `Model.probabilities`.
+
+    Returns
+    -------
+    xarray.DataArray
+        1 minus the margin between the two likeliest classes: 0 is sure, and 1 is a tie. It is lazy
+        if the probabilities are.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> model = hsi.train("lda", table)
+    >>> hsi.overlays.doubt(model.probabilities(cube)).dims
+    ('y', 'x')
+    """
     if "class" not in getattr(probabilities, "dims", ()) or probabilities.sizes["class"] < 2:
         raise DataError("Doubt needs the probabilities of two or more classes, as a model gives.")
     layers = probabilities.transpose("class", ...)
@@ -134,14 +278,38 @@ def doubt_of(layers: Floats) -> Floats:
     return 1 - (first - second)
 
 
+@checked
 def doubtful_regions(
-    doubt_image: Any, *, threshold: float = DOUBTFUL, min_size: int = 4, count: int = 100
+    doubt_image: AnyArray, *, threshold: float = DOUBTFUL, min_size: int = 4, count: int = 100
 ) -> pd.DataFrame:
-    """Find up to ``count`` connected regions above ``threshold`` now, the worst first.
+    """Find the connected regions of which a model is unsure, the greatest summed doubt first.
 
-    A region is worse the greater its summed doubt. The columns are ``y`` and ``x`` of its worst
-    pixel, ``pixels``, the mean ``doubt``, and a box of ``top``, ``bottom``, ``left`` and ``right``
-    to slice with. With ``threshold=1`` it ranks the regions of ``model.unfamiliarity``.
+    Parameters
+    ----------
+    doubt_image
+        A result of `doubt`, which is computed now. With ``threshold=1``, give
+        ``model.unfamiliarity`` instead.
+    threshold
+        Pixels above this make up the regions.
+    min_size
+        The fewest pixels in a region.
+    count
+        The most regions to return.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns are ``y`` and ``x`` of a region's worst pixel, ``pixels``, the mean ``doubt``,
+        and a box of ``top``, ``bottom``, ``left`` and ``right`` to slice with.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_hsi as hsi
+    >>> doubt = np.zeros((20, 20))
+    >>> doubt[5:8, 10:13] = 0.9
+    >>> hsi.overlays.doubtful_regions(doubt)["pixels"].tolist()
+    [9]
     """
     from scipy import ndimage
 
@@ -162,11 +330,26 @@ def doubtful_regions(
     return pd.DataFrame(rows, columns=columns)
 
 
-def changed(before: Any, after: Any) -> xr.DataArray:
-    """Lazily return the new class wherever it differs from the old, and 0 elsewhere.
+@checked
+def changed(before: AnyArray, after: AnyArray) -> xr.DataArray:
+    """Map the pixels whose class has changed, lazily.
 
-    Maps that both carry a legend are compared by class name. Pixels that lost their class get
-    the extra class "(no class)". For maps of values the result is ``after - before``.
+    Parameters
+    ----------
+    before, after
+        Two (y, x) maps of one cube. If both have a legend, classes are matched by name.
+
+    Returns
+    -------
+    xarray.DataArray
+        The new class wherever it differs from the old, and 0 elsewhere. Pixels that lost their
+        class get the extra class "(no class)". For maps of values it is ``after - before``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> hsi.overlays.changed([[1, 1, 2]], [[1, 2, 2]]).values.tolist()
+    [[0, 2, 0]]
     """
     old, new = _same_size(before, after)
     if old.dtype.kind == "f":
@@ -186,8 +369,26 @@ def changed(before: Any, after: Any) -> xr.DataArray:
     return legend.attach(placed(after, values.astype(legend.dtype), "change"))
 
 
-def change_counts(before: Any, after: Any) -> pd.DataFrame:
-    """Count pixels by their class before (rows) and after (columns), now."""
+@checked
+def change_counts(before: AnyArray, after: AnyArray) -> pd.DataFrame:
+    """Count the pixels that went from each class to each other.
+
+    Parameters
+    ----------
+    before, after
+        Two (y, x) maps of one cube. If both have a legend, classes are matched by name.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The number of pixels by their class before (rows) and after (columns).
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> int(hsi.overlays.change_counts([[1, 1, 2]], [[1, 2, 2]]).loc["1", "2"])
+    1
+    """
     indices, names = [], []
     for image, data in zip((before, after), _same_size(before, after), strict=True):
         values = class_values(data)

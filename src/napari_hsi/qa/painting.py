@@ -8,7 +8,7 @@ import xarray as xr
 
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import image_like
-from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.errors import DataError, choices, described
 from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.qa.areas import image_data
 
@@ -35,6 +35,8 @@ def drawn(
     ys, xs, numbers = (samples.column(key) for key in ("y", "x", "object"))
     if ys is None or xs is None:
         raise DataError("The table does not say where its samples lie. Use a table from extract.")
+    if isinstance(like, xr.DataArray) and not {"y", "x"} <= set(like.dims):
+        raise DataError(f"Give the cube, or its (height, width), not {described(like)}.")
     size = (like.sizes["y"], like.sizes["x"]) if isinstance(like, xr.DataArray) else like[-2:]
     if len(ys) and (ys.max() >= size[0] or xs.max() >= size[1]):
         raise DataError(

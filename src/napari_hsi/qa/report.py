@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.typing import PathLike
@@ -16,6 +17,9 @@ from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.page import Report, methods, render
 
 if TYPE_CHECKING:
+    from napari_hsi.learn.bands.result import BandSelection
+    from napari_hsi.learn.comparison.compare import Comparison
+    from napari_hsi.learn.evaluation.designs import Transfer
     from napari_hsi.learn.evaluation.result import Evaluation
 
 __all__ = ["BatchEntry", "save_batch_report", "save_report"]
@@ -26,10 +30,36 @@ _NO_SCORE = (
 )
 
 
-def save_report(result: Any, path: PathLike, *, notice: str = "") -> Path:
-    """Write the report of an evaluation, comparison, transfer or band selection as .html.
+@checked
+def save_report(
+    result: "Evaluation | Comparison | Transfer | BandSelection",
+    path: PathLike,
+    *,
+    notice: str = "",
+) -> Path:
+    """Write the report of a result as one HTML file, with its figures and a methods paragraph.
 
-    ``notice`` is text of your own for the top of the page.
+    Parameters
+    ----------
+    result
+        An evaluation, a comparison, a transfer or a band selection.
+    path
+        The .html file to write.
+    notice
+        Text of your own for the top of the page.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table[table["label"] > "dodder C"])
+    >>> hsi.save_report(result, "report.html").name
+    'report.html'
     """
     from napari_hsi.qa.result_pages import page_of
 

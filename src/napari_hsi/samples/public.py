@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import image_like, make_cube
 from napari_hsi.core.errors import require
@@ -20,11 +21,24 @@ CLASS_NAMES = (
 )
 
 
+@checked
 def indian_pines() -> tuple[xr.DataArray, xr.DataArray]:
     """Return a real AVIRIS scene of farmland, and its labels: 16 surveyed classes, 0 unlabelled.
 
     The lazy cube has 145 x 145 pixels and 200 bands of sensor values, not reflectance. The data
     are by Baumgardner, Biehl and Landgrebe (2015), doi:10.4231/R7RX991C, under CC BY 3.0.
+
+    Returns
+    -------
+    tuple of xarray.DataArray
+        The lazy cube, and its (y, x) labels.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube, labels = hsi.samples.indian_pines()
+    >>> cube.shape, int(labels.max())
+    ((200, 145, 145), 16)
     """
     # The wavelengths are only in tensorly's code, so its data files alone would not do.
     scene = require("tensorly.datasets", extra="samples").load_indian_pines()

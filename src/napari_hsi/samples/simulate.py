@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
@@ -30,6 +31,7 @@ _MOST_FILES = 10_000
 _LARGEST_SEED = 2**63
 
 
+@checked
 def simulate_tray(
     folder: PathLike,
     name: str = "tray_01",
@@ -54,12 +56,20 @@ def simulate_tray(
 
     Parameters
     ----------
+    folder
+        Where to write the files.
+    name
+        The name of the scan.
+    height, width
+        The size of an image in pixels.
     camera, bands
         "vnir" (407-995 nm, 186 bands unless given) or "swir" (950-2518 nm, 288 bands).
     seed
         The same seed and size give the same tray, with either camera.
     plant_share
         About how much of the tray the plants cover.
+    interleave
+        The order of the values in the file: "bil", "bip" or "bsq".
     classes
         Which of "host" (1) and "dodder A" to "dodder D" (2 to 5) are there.
     panel
@@ -68,6 +78,20 @@ def simulate_tray(
         Add a plastic tag, which is background in the truth.
     blemishes
         Add a few glints, which an NDVI mask loses, and crumbs of leaf, which it keeps.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    SimulatedScan
+        The ``path`` of the scan and the ``truth_path`` of its labels.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> scan = hsi.samples.simulate_tray("trays", height=32, width=40, bands=50)
+    >>> hsi.open_scan(scan.path).shape
+    (50, 32, 40)
     """
     _check_choice("camera", camera, CAMERAS)
     _check_choice("interleave", interleave, INTERLEAVES)
@@ -99,10 +123,37 @@ def simulate_tray(
     )
 
 
+@checked
 def simulate_trays(
     folder: PathLike, count: int = 4, *, seed: int = 0, progress: Progress = silent, **options: Any
 ) -> list[SimulatedScan]:
-    """Write ``tray_01``, ``tray_02`` and so on. Other options go to ``simulate_tray``."""
+    """Write several simulated trays: ``tray_01``, ``tray_02`` and so on.
+
+    Parameters
+    ----------
+    folder
+        Where to write the files.
+    count
+        How many trays.
+    seed
+        The seed of everything random.
+    progress
+        Called with (done, total, what) as the job goes on.
+    **options
+        As for `simulate_tray`.
+
+    Returns
+    -------
+    list of SimulatedScan
+        The ``path`` of the scan and the ``truth_path`` of its labels, for each tray.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> scans = hsi.samples.simulate_trays("trays", 2, height=32, width=40, bands=50)
+    >>> [scan.path.name for scan in scans]
+    ['tray_01.hdr', 'tray_02.hdr']
+    """
     _check_counts(count=(count, 1, _MOST_FILES))
     what = "Simulating trays"
     return [
@@ -117,6 +168,7 @@ def simulate_trays(
     ]
 
 
+@checked
 def simulate_seedlings(
     folder: PathLike,
     *,
@@ -131,9 +183,39 @@ def simulate_seedlings(
 ) -> list[Path]:
     """Write snapshots of cereal seedlings: reflectance x 10000 in TIFFs of 106 bands, 450-870 nm.
 
-    They are named ``{crop}_{set}_{day}_{treatment}_{n}.tif``, as ``wheat_1_4_control_1.tif``:
-    ``count`` images for each crop ("wheat", "barley"), set, day and treatment ("control",
-    "inoculated"). The light drifts from day to day, and the disease grows with the days.
+    They are named ``{crop}_{set}_{day}_{treatment}_{n}.tif``. The light drifts from day to day, and
+    the disease grows with the days.
+
+    Parameters
+    ----------
+    folder
+        Where to write the files.
+    crops
+        Any of "wheat" and "barley".
+    sets
+        How often the experiment is repeated.
+    days
+        The days after inoculation, from 0 to 14.
+    count
+        The images for each crop, set, day and treatment.
+    height, width
+        The size of an image in pixels.
+    seed
+        The seed of everything random.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The images.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> paths = hsi.samples.simulate_seedlings("rust", sets=1, days=[4], count=1)
+    >>> [path.name for path in paths]
+    ['wheat_1_4_control_1.tif', 'wheat_1_4_inoculated_1.tif']
     """
     _check_counts(sets=(sets, 1, 100), count=(count, 1, _MOST_FILES))
     _check_counts(height=(height, 8, 410), width=(width, 8, 410))
@@ -158,6 +240,7 @@ def simulate_seedlings(
     return paths
 
 
+@checked
 def simulate_spears(
     folder: PathLike,
     *,
@@ -172,9 +255,34 @@ def simulate_spears(
 ) -> list[SimulatedScan]:
     """Write raw line scans of asparagus-like spears: 300 bands, 390-1036 nm.
 
-    Each batch has ``count`` scans, named as ``batch1_scan01``, with references and truth as for
-    a tray. Half the ``spears`` of a scan are infested, which shows most at the thick base.
-    With ``touching``, the first two spears of each scan touch.
+    Parameters
+    ----------
+    folder
+        Where to write the files.
+    batches, count
+        How many batches, and how many scans in each. They are named as ``batch1_scan01``.
+    spears
+        The spears in a scan. Half are infested, which shows most at the thick base.
+    height, width
+        The size of an image in pixels.
+    touching
+        Let the first two spears of each scan touch.
+    seed
+        The seed of everything random.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    list of SimulatedScan
+        The ``path`` of the scan and the ``truth_path`` of its labels, for each scan.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> scans = hsi.samples.simulate_spears("spears", batches=1, count=1, height=48, width=48)
+    >>> scans[0].path.name
+    'batch1_scan01.hdr'
     """
     _check_counts(batches=(batches, 1, 100), count=(count, 1, _MOST_FILES))
     _check_counts(height=(height, 8, 2_000), width=(width, 32, 1_000))

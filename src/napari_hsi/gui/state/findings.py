@@ -85,7 +85,8 @@ def of_score(
     """
     if name is None or not (evaluation.predictions["cube"] == name).any():
         raise DataError("No labelled sample of this cube was scored.")
-    cube, objects = opened.cube, cache and cache.get(opened, evaluation.recipe, progress)
+    cube = opened.cube
+    objects = None if cache is None else cache.get(opened, evaluation.recipe, progress)
     if view == "chosen" and chosen is not None:
         marks = evaluation.predictions.index.isin(chosen[1]).astype(np.uint8)
         image = drawn(evaluation, marks, name, cube, objects, view)

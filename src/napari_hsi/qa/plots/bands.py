@@ -6,10 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.typing import AnyArray
 from napari_hsi.core.wording import counted, title_of
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, new_figure
-from napari_hsi.qa.plots.spectra import by_wavelength
+from napari_hsi.qa.plots.spectra import Importances, by_wavelength, sorted_bands
 
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
@@ -21,8 +23,27 @@ _MEASURES = {
 }
 
 
+@checked
 def elbow_curve(selection: "BandSelection") -> Figure:
-    """Draw the search's score against the number of bands, and mark the number that was kept."""
+    """Draw the search's score against the number of bands, and mark the number that was kept.
+
+    Parameters
+    ----------
+    selection
+        A result of `select_bands`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> selection = hsi.select_bands("lda", table[:, ::8], method="elbow", count=3)
+    >>> figure = hsi.figures.elbow_curve(selection)
+    """
     curve = selection.curve.set_index("bands")["score"].sort_index()
     kept = len(selection.wavelengths)
     figure, axes = new_figure()
@@ -41,8 +62,28 @@ def elbow_curve(selection: "BandSelection") -> Figure:
     return finished(figure)
 
 
+@checked
 def band_frequency(selection: "BandSelection") -> Figure:
-    """Draw the share of the folds that chose each band, after nested validation."""
+    """Draw the share of the folds that chose each band, after nested validation.
+
+    Parameters
+    ----------
+    selection
+        A result of `select_bands` with ``validation="nested"``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> options = {"method": "elbow", "count": 3, "validation": "nested", "folds": 2}
+    >>> selection = hsi.select_bands("lda", table[:, ::8], **options)
+    >>> figure = hsi.figures.band_frequency(selection)
+    """
     if selection.frequency is None:
         raise DataError('The bands were chosen only once. Select them with validation="nested".')
     figure = _bars(selection.frequency, selection.wavelengths, "Folds that chose the band")
@@ -51,9 +92,29 @@ def band_frequency(selection: "BandSelection") -> Figure:
     return finished(figure)
 
 
-def band_importances(importances: Any, *, bands: Any = None) -> Figure:
-    """Draw a series of importances by wavelength, with the selected ``bands`` in another colour."""
+@checked
+def band_importances(importances: Importances, *, bands: AnyArray | None = None) -> Figure:
+    """Draw the importance of each band as bars.
+
+    Parameters
+    ----------
+    importances
+        A number for each wavelength, as from `band_importance`.
+    bands
+        Wavelengths to draw in another colour.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> figure = hsi.figures.band_importances({550: 0.2, 670: 0.7, 800: 0.1}, bands=[670])
+    """
     series = by_wavelength(importances)
+    bands = None if bands is None else sorted_bands(bands)
     return finished(_bars(series, bands, _MEASURES.get(str(series.name), "Importance")))
 
 

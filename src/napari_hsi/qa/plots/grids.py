@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
 from napari_hsi.core.wording import title_of
@@ -17,10 +18,29 @@ MOST_WRITTEN = 24
 """A grid with more rows or columns than this has colours only."""
 
 
+@checked
 def confusion_matrix(evaluation: Evaluation, *, normalize: bool = False) -> Figure:
-    """Draw held-out counts by true and predicted class, or with ``normalize`` shares of each row.
+    """Draw the confusion matrix of held-out predictions.
 
-    Either way a cell's colour is its share of the row, so that small classes can be read.
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    normalize
+        Write shares of each true class instead of counts. Either way a cell's colour is its share,
+        so that small classes can be read.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> figure = hsi.figures.confusion_matrix(result)
     """
     require_classes(evaluation, "a confusion matrix")
     counts = evaluation.confusion
@@ -33,10 +53,28 @@ def confusion_matrix(evaluation: Evaluation, *, normalize: bool = False) -> Figu
     return _heat_map(counts, shares, texts, titles, (0, 1))
 
 
+@checked
 def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
-    """Draw a frame of scores, such as feature spaces by models, or trained on by tested on.
+    """Draw a heat map of scores, such as feature spaces by models, or trained on by tested on.
 
-    The names of its index and columns label the axes.
+    Parameters
+    ----------
+    grid
+        Scores, as from ``Comparison.grid``. The names of its index and columns label the axes.
+    score
+        The name of the score.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> grid = hsi.compare(hsi.candidates.feature_grid("lda", ["curve"], ["lda"]), table).grid()
+    >>> figure = hsi.figures.score_grid(grid)
     """
     if (
         not isinstance(grid, pd.DataFrame)

@@ -1,7 +1,5 @@
 """Figures of cubes, maps and masks."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -10,11 +8,13 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from PIL.Image import Image
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.typing import AnyArray
 from napari_hsi.core.wording import title_of
 from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
 from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
@@ -27,12 +27,38 @@ _SIZE, _MASK_SIZE = 900, 400
 _MASK = Legend((1,), ("kept",), ("#ffffff",))
 
 
+@checked
 def map_beside_cube(
-    cube: xr.DataArray, class_map: Any, *, wavelengths: Which = "natural", title: str | None = None
+    cube: xr.DataArray,
+    class_map: AnyArray,
+    *,
+    wavelengths: Which = "natural",
+    title: str | None = None,
 ) -> Figure:
     """Draw a cube in false colour beside its map, with a legend or for values a colour bar.
 
-    The map is computed now. ``wavelengths`` is as for ``composite``.
+    Parameters
+    ----------
+    cube
+        The cube.
+    class_map
+        Its map of classes or values, which is computed now.
+    wavelengths
+        As for ``cube.hsi.composite``.
+    title
+        By default, the cube's name.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> classes = hsi.open_map("sample_data/tray_01_labels.tif")
+    >>> figure = hsi.figures.map_beside_cube(cube, classes)
     """
     cube = as_cube(cube)
     values = compute(as_image(class_map, cube, "map"))
@@ -66,8 +92,29 @@ def map_beside_cube(
     return finished(figure)
 
 
+@checked
 def masks(comparison: MaskComparison, cube: xr.DataArray | None = None) -> Figure:
-    """Draw the masks of ``compare_masks`` side by side, after the cube if it is given."""
+    """Draw compared masks side by side.
+
+    Parameters
+    ----------
+    comparison
+        A result of `compare_masks`.
+    cube
+        A cube to draw first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> comparison = hsi.compare_masks(cube, ["index", "brightness"])
+    >>> figure = hsi.figures.masks(comparison, cube)
+    """
     if not comparison.masks:
         raise DataError("None of the masks could be made; the comparison's notes say why.")
     pictures = (

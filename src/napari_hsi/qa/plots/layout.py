@@ -14,6 +14,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
@@ -93,8 +94,29 @@ def band_label(axis: Axis) -> str:
     return "Band" if axis.wavelengths is None else "Wavelength (nm)"
 
 
+@checked
 def save_figure(figure: Figure, path: PathLike) -> Path:
-    """Save a figure as .svg, .pdf or .png. A failure leaves any old file as it was."""
+    """Save a figure as .svg, .pdf or .png. A failure leaves any old file as it was.
+
+    Parameters
+    ----------
+    figure
+        A matplotlib figure.
+    path
+        The file to write. Its extension chooses the format.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> hsi.figures.save_figure(hsi.figures.class_means(table), "means.pdf").name
+    'means.pdf'
+    """
     target = Path(path).expanduser()
     kind = checked_format(target.suffix)
     with atomic_path(target) as draft:

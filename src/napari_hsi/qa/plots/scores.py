@@ -7,9 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from napari_hsi.algorithms.scores import roc_auc
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.core.wording import title_of
+from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.predict.target import class_index
 from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
@@ -19,11 +21,29 @@ MOST_POINTS = 20_000
 _ROC_POINTS = 400
 
 
-def roc_curves(evaluation: Evaluation, *, positive: Any = None) -> Figure:
+@checked
+def roc_curves(evaluation: Evaluation, *, positive: str | int | None = None) -> Figure:
     """Draw a ROC curve for each fold, and one of all folds together.
 
-    There is one plot for the ``positive`` class (by default the recipe's, or the second of two),
-    or else one for each class against the rest.
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    positive
+        The class to draw. By default it is the recipe's, or the second of two; of more, each class
+        gets a plot against the rest.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> figure = hsi.figures.roc_curves(result, positive="host")
     """
     probabilities, known = _probabilities(evaluation, "ROC curves")
     truth, fold, legend = evaluation.truth[known], evaluation.fold[known], evaluation.legend
@@ -64,11 +84,32 @@ def roc_points(positive: Flags, evidence: Floats) -> tuple[Floats, Floats]:
     return false, true
 
 
-def fold_scores(result: Any, *, score: str | None = None) -> Figure:
-    """Draw box plots of the folds: one ``score`` of each recipe, or an evaluation's main scores.
+@checked
+def fold_scores(
+    result: Evaluation | Comparison | Mapping[str, Evaluation], *, score: str | None = None
+) -> Figure:
+    """Draw box plots of the folds' scores.
 
-    ``result`` is an evaluation, a comparison, or a dict of evaluations by name. A box spans the
-    middle half of the folds, and its whiskers all of them.
+    A box spans the middle half of the folds, and its whiskers all of them.
+
+    Parameters
+    ----------
+    result
+        An evaluation, a comparison, or a dict of evaluations by name.
+    score
+        The score to draw. By default, the main ones.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> figure = hsi.figures.fold_scores(result)
     """
     if isinstance(result, Evaluation):
         usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc", "rmse", "mae"]
@@ -76,8 +117,8 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
         series = {title_of(name): _of_folds(result, name) for name in names}
         title = "Score of each fold"
     else:
-        evaluations: Mapping[str, Evaluation] = getattr(result, "evaluations", result)
-        if not isinstance(evaluations, Mapping) or not evaluations:
+        evaluations = result.evaluations if isinstance(result, Comparison) else result
+        if not evaluations:
             raise DataError(
                 "Box plots are of an evaluation, a comparison or a dict of evaluations."
             )
@@ -105,8 +146,30 @@ def fold_scores(result: Any, *, score: str | None = None) -> Figure:
     return finished(figure)
 
 
+@checked
 def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Figure:
-    """Draw a regression's held-out predictions against the measured values."""
+    """Draw a regression's held-out predictions against the measured values.
+
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate` with a regression recipe.
+    unit
+        The unit of the values, for the axes.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> table["label"] = table.hsi.index("NDVI")
+    >>> result = hsi.evaluate("pls", table)
+    >>> figure = hsi.figures.predicted_against_measured(result)
+    """
     if not evaluation.target.is_regression:
         raise DataError("This evaluation is of classes, not values. Draw its confusion matrix.")
     step = max(len(evaluation.indices) // MOST_POINTS, 1)
@@ -125,8 +188,27 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     return finished(figure)
 
 
+@checked
 def reliability(evaluation: Evaluation) -> Figure:
-    """Draw how often the likeliest class was right, against the probability that it was given."""
+    """Draw how often the likeliest class was right, against the probability that it was given.
+
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> figure = hsi.figures.reliability(result)
+    """
     probabilities, known = _probabilities(evaluation, "a reliability plot")
     stated = probabilities.max(axis=1)
     right = probabilities.argmax(axis=1) == evaluation.truth[known]

@@ -1,7 +1,7 @@
 """Figures along the spectral axis."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError
-from napari_hsi.core.typing import Floats
+from napari_hsi.core.errors import DataError, described
+from napari_hsi.core.typing import AnyArray, Floats
 from napari_hsi.core.wording import counted
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation
@@ -32,15 +33,40 @@ _PER_CLASS = 10_000
 MOST_SHADED = 5
 _MOST_NAMED = 12
 _STYLES = ("-", "--", ":", "-.")
+Importances: TypeAlias = pd.Series | Mapping[float, float] | xr.DataArray
 
 
+@checked
 def class_means(
-    table: xr.DataArray | Dataset, *, bands: Any = None, importances: Any = None, top: int = 10
+    table: xr.DataArray | Dataset,
+    *,
+    bands: AnyArray | None = None,
+    importances: Importances | None = None,
+    top: int = 10,
 ) -> Figure:
-    """Draw each class's mean spectrum, of at most 10,000 of its rows, and mark some bands.
+    """Draw each class's mean spectrum, and mark some bands.
 
-    Mark ``bands`` (wavelengths), or the ``top`` of ``importances``, a series by wavelength.
     With up to five classes, one standard deviation is shaded.
+
+    Parameters
+    ----------
+    table
+        Labelled spectra. At most 10,000 of each class are used.
+    bands
+        Wavelengths to mark.
+    importances, top
+        Mark the ``top`` most important bands instead.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> figure = hsi.figures.class_means(table, bands=[550, 720])
     """
     samples = _samples(table)
     axis = Axis.of(samples.table)
@@ -58,16 +84,37 @@ def class_means(
     if bands is None and importances is not None:
         bands, what = by_wavelength(importances).nlargest(top).index, "most important"
     if bands is not None:
-        _mark_bands(axes, np.sort(np.asarray(bands, float)), axis)
+        _mark_bands(axes, marked := sorted_bands(bands), axis)
         handles.append(Line2D([], [], color=GREY, marker="|", ms=10, ls=""))
-        names.append(counted(len(bands), f"{what} band"))
+        names.append(counted(len(marked), f"{what} band"))
     axes.set(xlabel=band_label(axis), ylabel=_value_label(samples.table), xmargin=0.01)
     side_legend(figure, handles, names)
     return finished(figure)
 
 
-def cell_spectra(evaluation: Evaluation, true: Any, predicted: Any) -> Figure:
-    """Draw spectra of one cell of the confusion matrix against the means of its two classes."""
+@checked
+def cell_spectra(evaluation: Evaluation, true: str | int, predicted: str | int) -> Figure:
+    """Draw spectra of one cell of the confusion matrix against the means of its two classes.
+
+    Parameters
+    ----------
+    evaluation
+        A result of `evaluate`.
+    true, predicted
+        The names of the two classes.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> result = hsi.evaluate("lda", table)
+    >>> figure = hsi.figures.cell_spectra(result, "dodder C", "dodder D")
+    """
     cell = overlays.cell_spectra(evaluation, true, predicted)
     table, legend = evaluation.samples.table, evaluation.legend
     figure, axes = new_figure(6.6)
@@ -85,10 +132,25 @@ def cell_spectra(evaluation: Evaluation, true: Any, predicted: Any) -> Figure:
     return finished(figure)
 
 
+@checked
 def extrema_histograms(table: xr.DataArray | Dataset) -> Figure:
     """Draw the share of each class's spectra that have a local maximum, or minimum, at each band.
 
-    Smooth the table first, or the extrema are those of the noise.
+    Parameters
+    ----------
+    table
+        Labelled spectra. Smooth them first, or the extrema are those of the noise.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> figure = hsi.figures.extrema_histograms(table.hsi.savgol())
     """
     samples = _samples(table)
     axis = Axis.of(samples.table)
@@ -120,6 +182,14 @@ def by_wavelength(values: Any) -> pd.Series:
     if not isinstance(series, pd.Series) or series.index.dtype.kind not in "iuf":
         raise DataError("Give one number for each band, as a Series indexed by wavelength.")
     return series
+
+
+def sorted_bands(bands: Any) -> Floats:
+    """Check a list of wavelengths."""
+    values = np.asarray(bands if np.ndim(bands) == 1 else [None])
+    if values.dtype.kind not in "iuf":
+        raise DataError(f"bands is a list of wavelengths, not {described(bands)}.")
+    return np.sort(values.astype(float))
 
 
 def _samples(table: xr.DataArray | Dataset) -> Dataset:

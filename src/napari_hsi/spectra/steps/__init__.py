@@ -3,7 +3,9 @@
 from napari_hsi.spectra.steps.bands import BandPick, Bin, Crop, DropBadBands, KeepBands, Resample
 from napari_hsi.spectra.steps.corrections import Detrend, Emsc, Msc, Snv
 from napari_hsi.spectra.steps.filters import Absorbance, ContinuumRemoval, Difference, SavitzkyGolay
-from napari_hsi.spectra.steps.step import Step, bind_all, fit_steps
+from napari_hsi.spectra.steps.step import Step
+from napari_hsi.spectra.steps.step import bind_all as bind_all
+from napari_hsi.spectra.steps.step import fit_steps as fit_steps
 
 __all__ = [
     "Absorbance",
@@ -21,6 +23,4 @@ __all__ = [
     "SavitzkyGolay",
     "Snv",
     "Step",
-    "bind_all",
-    "fit_steps",
 ]

@@ -1,0 +1,23 @@
+"""The settings of a recipe's mask."""
+
+from napari_hsi.regions.masks import (
+    AutoMask,
+    BrightnessMask,
+    IndexMask,
+    KMeansMask,
+    LvqMask,
+    Mask,
+    SpectralAngleMask,
+    XMeansMask,
+)
+
+__all__ = [
+    "AutoMask",
+    "BrightnessMask",
+    "IndexMask",
+    "KMeansMask",
+    "LvqMask",
+    "Mask",
+    "SpectralAngleMask",
+    "XMeansMask",
+]
