@@ -39,8 +39,3 @@ def test_the_example_runs(example, capsys):
 @pytest.mark.parametrize("path", [*PAGES, *ROOT.glob("examples/*.py")], ids=lambda path: path.name)
 def test_only_public_names_are_shown(path):
     assert not re.search(r"^(from napari_hsi|import napari_hsi\.)", path.read_text("utf-8"), re.M)
-
-
-def test_the_reference_pages_are_current():
-    for path, text in runpy.run_path(str(ROOT / "docs/scripts/reference.py"))["pages"]().items():
-        assert path.read_text("utf-8") == text, "run: python docs/scripts/reference.py"

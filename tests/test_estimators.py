@@ -60,7 +60,7 @@ def test_cross_val_predict_gives_what_evaluate_gives(myrtle_rust):
 def test_a_search_inside_the_recipe_equals_one_of_scikit_learns_pls(trays):
     X, y, sizes = trays.values.astype(float), trays.hsi.index("NDVI").values, [2, 5, 9]
     ours = GridSearchCV(RecipeRegressor("pls"), {"recipe__classifier__n_components": sizes}, cv=3)
-    theirs = GridSearchCV(PLSRegression(scale=False), {"n_components": sizes}, cv=3)
+    theirs = GridSearchCV(PLSRegression(), {"n_components": sizes}, cv=3)
     scores = [search.fit(X, y).cv_results_["mean_test_score"] for search in (ours, theirs)]
     np.testing.assert_allclose(*scores, atol=1e-3)
 

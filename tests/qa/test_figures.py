@@ -103,7 +103,7 @@ def test_saving_leaves_only_the_files_and_changes_no_setting(tmp_path, kind, sta
     ("call", "cause"),
     [
         (lambda: figures.save_figures(results.evaluation(), ".", "docx"), "svg, pdf, png"),
-        (lambda: figures.figures_of(results.table()), "not of a DataArray"),
+        (lambda: figures.figures_of(results.table()), "must be an Evaluation, .* not a DataArray"),
         (lambda: figures.confusion_matrix(results.regression()), "Only classes"),
         (lambda: figures.predicted_against_measured(results.evaluation()), "of classes"),
         (lambda: figures.fold_scores(results.evaluation(), score="f2"), "no score 'f2'"),

@@ -113,7 +113,7 @@ def test_models_and_batches_in_a_notebook(tmp_path):
 def test_other_names_and_other_things_are_refused(tmp_path):
     with pytest.raises(hsi.HsiError, match=r"ends in \.html"):
         hsi.save_report(results.evaluation(), tmp_path / "spectra.csv")
-    with pytest.raises(hsi.HsiError, match="not of a DataArray"):
+    with pytest.raises(hsi.HsiError, match=r"must be an Evaluation, .* not a DataArray"):
         hsi.save_report(results.table(), tmp_path / "report.html")
     assert not list(tmp_path.iterdir())
 

@@ -171,7 +171,8 @@ def _refusal(function: str, name: str, value: Any, annotation: Any) -> Exception
     if isinstance(value, list | tuple) and value:
         given += f" that starts with {described(value[0])}"
     inner = [*kinds, *(item for one in kinds for item in get_args(one))]
-    remedy = next(filter(None, (_REMEDIES.get(getattr(k, "__name__", "")) for k in inner)), "")
+    usual = get_args(kinds[0])[0] if get_origin(kinds[0]) in _LISTS else kinds[0]
+    remedy = _REMEDIES.get(getattr(usual, "__name__", ""), "")
     is_setting = any(isinstance(one, type) and issubclass(one, Settings) for one in inner)
     error = RecipeError if is_setting else DataError
     return error(f"In {function}, {name} must be {wanted}, not {given}. {remedy}".rstrip())

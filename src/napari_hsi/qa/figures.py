@@ -6,12 +6,10 @@ a window or changes a setting of matplotlib.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from napari_hsi.core.arguments import checked
-from napari_hsi.core.errors import DataError
 from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
@@ -120,7 +118,7 @@ def save_figures(result: Result, folder: PathLike, format: str = "svg") -> list[
         return [save_figure(figure, Path(folder) / f"{name}.{suffix}") for name, figure in figures]
 
 
-def captioned_figures(result: Any) -> Captioned:
+def captioned_figures(result: Result) -> Captioned:
     """Yield the name, caption and drawing of each figure of a result."""
     if isinstance(result, Evaluation):
         yield from _of_evaluation(result)
@@ -131,13 +129,8 @@ def captioned_figures(result: Any) -> Captioned:
     elif isinstance(result, Transfer):
         grid = score_grid(result.grid(), score=result.main_score)
         yield "score-grid", f"The diagonal is cross-validated within one {result.column}.", grid
-    elif isinstance(result, MaskComparison):
-        yield "masks", "The pixels that each method keeps, in white.", masks(result)
     else:
-        raise DataError(
-            "Figures are of an evaluation, a comparison, a transfer, a band selection or "
-            f"compared masks, not of a {type(result).__name__}."
-        )
+        yield "masks", "The pixels that each method keeps, in white.", masks(result)
 
 
 def _of_evaluation(result: Evaluation) -> Captioned:

@@ -1,7 +1,7 @@
 """Figures along the spectral axis."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ _PER_CLASS = 10_000
 MOST_SHADED = 5
 _MOST_NAMED = 12
 _STYLES = ("-", "--", ":", "-.")
-Importances: TypeAlias = pd.Series | Mapping[float, float] | xr.DataArray
+Importances = AnyArray | Mapping[float, float]
 
 
 @checked
