@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from napari_hsi.batch.names import result_names
 from napari_hsi.batch.one_cube import CubeClassifier, CubeTask, has_objects
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.summaries import check_summaries, joined_table, write_summaries
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, HsiError, some_of
@@ -22,7 +23,7 @@ from napari_hsi.core.files import locked, write_text
 from napari_hsi.core.ownership import STATE_FOLDER
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
-from napari_hsi.core.workers import run_each
+from napari_hsi.core.workers import Client, run_each
 from napari_hsi.extraction.jobs import cube_fields
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.tables.object_rows import ObjectCountError, count_error
@@ -32,18 +33,19 @@ from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.scaling import Channel
 
 
+@checked
 def classify(
     model: Model | PathLike,
-    inputs: PathLike | Sequence[PathLike],
+    inputs: PathLike | Iterable[PathLike],
     out: PathLike,
     *,
     opener: Callable[[Path], xr.DataArray] = open_scan,
     pattern: str | None = None,
-    sheet: Any = None,
+    sheet: pd.DataFrame | PathLike | None = None,
     resample: bool = False,
     probabilities: bool = False,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: str | Client | None = None,
     on_result: Callable[[CubeResult], None] = lambda result: None,
     progress: Progress = silent,
 ) -> BatchResult:
@@ -57,8 +59,12 @@ def classify(
 
     Parameters
     ----------
+    model
+        A trained model, or its file.
     inputs
         Files, folders and patterns. Each scan is calibrated with the references beside it.
+    out
+        The folder to write to.
     opener
         Opens each file, as in ``partial(hsi.open_scan, scale=10000)``.
     pattern, sheet
@@ -75,6 +81,22 @@ def classify(
         ``distributed`` client is used by itself.
     on_result
         Called as each cube ends.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    BatchResult
+        The result of each cube, the tables, and any ``failures``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> model = hsi.train("lda", table)
+    >>> result = hsi.classify(model, "sample_data/tray_01.hdr", "maps")
+    >>> len(result.cubes), len(result.failures)
+    (1, 0)
     """
     model = model if isinstance(model, Model) else load_model(model)
     if probabilities and model.is_regression:

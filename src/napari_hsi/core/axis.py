@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from napari_hsi.core.errors import NoWavelengthsError, WavelengthError
+from napari_hsi.core.errors import DataError, NoWavelengthsError, WavelengthError, described
 from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi_options import MAX_BANDS as MAX_BANDS
 
@@ -58,6 +58,8 @@ class Axis:
     @classmethod
     def of(cls, data: xr.DataArray) -> "Axis":
         """Read the axis from the coordinates of a cube or table."""
+        if "wavelength" not in data.dims:
+            raise DataError(f"This needs a cube or a table, not {described(data)}.")
         coords = data.coords.variables
         found = {name: c.values for name, c in coords.items() if c.dims == ("wavelength",)}
         return cls.make(

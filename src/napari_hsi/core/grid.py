@@ -87,10 +87,13 @@ def window_of(data: xr.DataArray, y: Any = None, x: Any = None) -> dict[str, sli
     """Check (start, stop) pairs or slices of pixels against the data, and return slices."""
     window = {}
     for name, given in {"y": y, "x": x}.items():
-        part = (
-            slice(None) if given is None else given if isinstance(given, slice) else slice(*given)
-        )
-        start, stop, step = part.indices(data.sizes[name])
+        try:
+            part = given if isinstance(given, slice) else slice(*[None] if given is None else given)
+            start, stop, step = part.indices(data.sizes[name])
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"Give {name} as (start, stop) in pixels, not {given!r:.60}."
+            ) from error
         if step < 1 or start >= stop:
             raise DataError(
                 f"{name}={given} holds none of the {data.sizes[name]} pixels in {name}."

@@ -22,5 +22,5 @@ class HasArray(Protocol):
 
 AnyArray = HasArray | Sequence[Any]
 """NumPy's ``ArrayLike`` without text and single numbers."""
-Wavelengths = AnyArray | PathLike
+Wavelengths = AnyArray | PathLike | float
 """Numbers, a range such as "450-850", or a text file."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from dask.system import CPU_COUNT
@@ -30,6 +30,13 @@ _REMEDY = "Give the address that the scheduler printed, or none to use this comp
 
 Submit = Callable[[Any], tuple[Callable[[], Any], Callable[[], Any]]]
 """Starts work on an item. Returns the functions that wait for its result and that cancel it."""
+
+
+class Client(Protocol):
+    """A client of dask's ``distributed``."""
+
+    def submit(self, function: Any, /) -> Any:
+        """Run a function on the cluster."""
 
 
 def run_each(

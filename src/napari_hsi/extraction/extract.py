@@ -1,7 +1,7 @@
 """From labelled cubes to a table, one cube at a time."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import WEIGHT, make_table, notes_of
-from napari_hsi.core.typing import Indices, PathLike
-from napari_hsi.core.workers import run_each
+from napari_hsi.core.typing import AnyArray, Indices, PathLike
+from napari_hsi.core.workers import Client, run_each
 from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
 from napari_hsi.extraction.jobs import Job, plan_jobs
 from napari_hsi.extraction.joining import check_alike, join_alike
@@ -34,7 +35,7 @@ from napari_hsi.extraction.mask_fit import (
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.extraction.rows import draw
 from napari_hsi.io.labels import Names, sorted_names
-from napari_hsi.recipes.recipe import Recipe, as_recipe
+from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 from napari_hsi.regions.masks import Mask
 from napari_hsi.regions.objects import Objects
 from napari_hsi.spectra.apply import apply_steps
@@ -46,24 +47,33 @@ MAX_PER_CLASS = 100_000
 Outcomes = Iterable[tuple[Job, Outcome]]
 
 
+@checked
 def extract(
-    cubes: Any,
-    labels: Any = None,
-    recipe: Any = None,
+    cubes: xr.DataArray | PathLike | Sequence[xr.DataArray | PathLike],
+    labels: AnyArray | PathLike | float | None = None,
+    recipe: RecipeLike = None,
     *,
     names: Names | None = None,
-    regions: Any = None,
+    regions: AnyArray | PathLike | None = None,
     pattern: str | None = None,
-    sheet: Any = None,
+    sheet: pd.DataFrame | PathLike | None = None,
     label: str | None = None,
-    group: Any = None,
+    group: str | Sequence[str | float] | None = None,
     max_per_class: int | None = MAX_PER_CLASS,
     opener: Callable[[Path], xr.DataArray] = open_scan,
     resume: PathLike | None = None,
-    scheduler: Any = None,
+    scheduler: str | Client | None = None,
     progress: Progress = silent,
 ) -> xr.DataArray:
     """Read labelled pixels, or the mean spectra of objects, into a table.
+
+    If an automatic mask removes much of a labelled class, it is corrected from the labels; a fixed
+    mask that does so is refused.
+
+    Among several files, one that cannot be read or has no plant does not stop the others. It is
+    named in the ``notes`` and ``failures`` attributes and, among objects, gets an empty row. So
+    does one of another kind, scale or wavelengths than the first; if half or more are, that is an
+    error.
 
     Parameters
     ----------
@@ -98,11 +108,20 @@ def extract(
         A folder in which each cube's rows are kept, so that a second run reads only what changed.
     scheduler
         A dask scheduler's address. By default an active client is used, else the local cores.
+    progress
+        Called with (done, total, what) as the job goes on.
 
-    An automatic mask that removes much of a labelled class is mended, and any other is refused.
-    Among several files, one that cannot be read or has no plant stops nothing: it is named in
-    the ``notes`` and ``failures`` attributes and, among objects, gets an empty row. So does one
-    of another kind, scale or wavelengths than the first; if half or more are, that is an error.
+    Returns
+    -------
+    xarray.DataArray
+        A (sample, wavelength) table with the columns ``label``, ``cube``, ``y`` and ``x``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.extract("sample_data/tray_01.hdr", "{name}_labels.tif", max_per_class=10)
+    >>> table.shape
+    (50, 93)
     """
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:

@@ -1,7 +1,7 @@
 """Joining tables into one, having checked that they belong together."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
@@ -27,10 +28,28 @@ SAME_CLASS_FACTOR = 3.5
 """Shade does not make every class this many times darker; two bits fewer make it 4."""
 
 
-def join_tables(tables: Sequence[xr.DataArray]) -> xr.DataArray:
-    """Return the rows of all the tables, as when adding pixels to a training set.
+@checked
+def join_tables(tables: Iterable[xr.DataArray]) -> xr.DataArray:
+    """Join the rows of several tables, as when adding pixels to a training set.
 
-    Classes with names are matched by name. A band that is bad in any table is bad in the result.
+    Classes with names are matched by name.
+
+    Parameters
+    ----------
+    tables
+        Tables with the same bands, kind of values and steps.
+
+    Returns
+    -------
+    xarray.DataArray
+        One table. A band that is bad in any table is bad in it.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> len(hsi.join_tables([table[:10], table[-5:]]))
+    15
     """
     tables = [as_table(table) for table in tables]
     for table in tables[1:]:

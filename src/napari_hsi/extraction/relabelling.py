@@ -7,15 +7,39 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, column
 
 
-def merge_classes(table: xr.DataArray, merges: Mapping[str, Sequence[Any]]) -> xr.DataArray:
-    """Return the table with classes merged, as in ``{"parasite": ["reflexa", "monogyna"]}``.
+@checked
+def merge_classes(
+    table: xr.DataArray, merges: Mapping[str, Sequence[str | float] | str | int]
+) -> xr.DataArray:
+    """Merge some classes of a table into one.
 
-    Classes are given by name or value. Among numbered classes, the new one takes the lowest value.
+    Parameters
+    ----------
+    table
+        A labelled table.
+    merges
+        For each new class, the names or values of the old ones. Among numbered classes, the new one
+        takes the lowest value.
+
+    Returns
+    -------
+    xarray.DataArray
+        The table with the new labels.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> dodders = ["dodder A", "dodder B", "dodder C", "dodder D"]
+    >>> merged = hsi.merge_classes(table, {"parasite": dodders})
+    >>> sorted(set(merged["label"].values))
+    ['host', 'parasite']
     """
     table = as_table(table)
     codes, labels = pd.factorize(column(table, "label"), use_na_sentinel=False)

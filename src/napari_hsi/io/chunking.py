@@ -25,7 +25,7 @@ def choose_chunks(source: Source, wanted: ChunkSizes) -> Chunks:
 
 
 def _by_name(wanted: ChunkSizes) -> Mapping[str, Any]:
-    if wanted is None or wanted is True or wanted == "auto":
+    if wanted is None or wanted is True or (isinstance(wanted, str) and wanted == "auto"):
         return {}
     if isinstance(wanted, Integral):
         return {"y": wanted, "x": -1}
@@ -34,7 +34,7 @@ def _by_name(wanted: ChunkSizes) -> Mapping[str, Any]:
     if isinstance(wanted, tuple | list) and len(wanted) in (2, 3):
         return {"y": wanted[-2], "x": wanted[-1]}
     raise DataError(
-        f"chunks={wanted!r} is not understood. Give rows per block, or {{'y': 64, 'x': 256}}."
+        f"chunks={wanted!r:.60} is not understood. Give rows per block, or {{'y': 64, 'x': 256}}."
     )
 
 

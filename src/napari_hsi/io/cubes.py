@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.cube import make_cube
@@ -18,7 +19,7 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.source import ArraySource, MappedSource
-from napari_hsi.core.typing import Floats, PathLike
+from napari_hsi.core.typing import Floats, PathLike, Wavelengths
 from napari_hsi.io.captures import scan_of
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
 from napari_hsi.io.formats import existing, read_stored
@@ -30,17 +31,18 @@ from napari_hsi.io.units import axis_of
 SMALL_CUBE = 2**22
 
 
+@checked
 def open_cube(
     path: PathLike,
     *,
-    wavelengths: Any = None,
+    wavelengths: Wavelengths | None = None,
     kind: Kind | None = None,
     scale: float | None = None,
     variable: str | None = None,
-    pixel_size_mm: float | tuple[float, float] | None = None,
+    pixel_size_mm: float | tuple[float, float] | str | None = None,
     chunks: ChunkSizes = None,
 ) -> xr.DataArray:
-    """Open a cube lazily, as a (wavelength, y, x) DataArray.
+    """Open a cube's file, without reading its pixels yet.
 
     Parameters
     ----------
@@ -62,6 +64,18 @@ def open_cube(
         The side of a pixel, or its (height, width), for areas in mm². A map projection wins.
     chunks
         Rows per block, or sizes such as ``{"y": 64, "x": 256}``. Blocks hold whole spectra.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy (wavelength, y, x) cube with ascending wavelengths in nm, and NaN for no data.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> raw = hsi.open_cube("sample_data/tray_01.hdr")
+    >>> dict(raw.sizes), raw.attrs["kind"]
+    ({'wavelength': 93, 'y': 48, 'x': 64}, 'counts')
     """
     stored, axis, attrs = read_cube(path, wavelengths, kind, scale, variable)
     return lazy_cube_of(stored, axis, attrs, pixel_size_mm, chunks)
@@ -71,7 +85,7 @@ def lazy_cube_of(
     stored: Stored,
     axis: Axis,
     attrs: dict[str, Any],
-    pixel_size_mm: float | tuple[float, float] | None = None,
+    pixel_size_mm: float | tuple[float, float] | str | None = None,
     chunks: ChunkSizes = None,
 ) -> xr.DataArray:
     """Build the cube of stored values, with NaN for no data and its empty bands marked."""

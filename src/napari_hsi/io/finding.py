@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
@@ -28,12 +29,29 @@ def is_cube_file(path: PathLike) -> bool:
         return False
 
 
+@checked
 def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """Return one path for each cube in these files, folders and patterns such as ``day*/*.hdr``.
+    """List the cubes in files and folders.
 
-    Folders are searched to any depth. References, maps, hidden files, recycle bins and folders
-    that cannot be read are left out; damaged cubes are not. An ENVI cube is listed by its header.
-    A scan that its camera also saved as radiance or reflectance is listed once.
+    References, maps, hidden files, recycle bins and folders that cannot be read are left out;
+    damaged cubes are not. A scan that its camera also saved as radiance or reflectance is listed
+    once.
+
+    Parameters
+    ----------
+    paths
+        Files, folders and patterns such as ``day*/*.hdr``. Folders are searched to any depth.
+
+    Returns
+    -------
+    list of pathlib.Path
+        A path for each cube; of an ENVI cube, its header.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> [path.name for path in hsi.find_cubes("sample_data")]
+    ['tray_01.hdr', 'tray_02.hdr', 'tray_03.hdr', 'tray_04.hdr']
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found: dict[Path, Path] = {}

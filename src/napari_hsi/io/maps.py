@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, PathLike
@@ -13,11 +14,29 @@ from napari_hsi.io.record import Record
 from napari_hsi.io.tiles import check_decoded_size
 
 
+@checked
 def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
-    """Read a class map, mask or index image into memory, as (y, x) with its legend, if any.
+    """Read a class map, mask or index image into memory.
 
-    No data is 0 in a map of whole numbers and NaN in any other. A layered image that
-    ``save_cube`` wrote comes back with its leading dimension.
+    Parameters
+    ----------
+    path
+        A TIFF, PNG, ENVI, netCDF, Zarr or .npy file.
+    variable
+        Which array to open, in a file that holds several.
+
+    Returns
+    -------
+    xarray.DataArray
+        A (y, x) image with its legend, if any. No data is 0 in a map of whole numbers and NaN in
+        any other. A layered image that `save_cube` wrote has its leading dimension again.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> classes = hsi.open_map("sample_data/tray_01_labels.tif")
+    >>> hsi.Legend.of(classes).names[0]
+    'host'
     """
     given = existing(path)
     if given.suffix.lower() == ".png":

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.cube import as_cube, inputs_of
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError
@@ -22,13 +23,34 @@ ENVI_SUFFIXES = (".hdr", ".img", ".raw", ".dat", ".bil", ".bip", ".bsq")
 SUFFIXES = (".tif", ".tiff", *ENVI_SUFFIXES, ".zarr", ".nc", ".png")
 
 
+@checked
 def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent) -> Path:
-    """Save a cube, class map, mask, index or layered image, and return the path.
+    """Save a cube, class map, mask, index or layered image.
 
-    The extension chooses the format: .tif (GeoTIFF), .hdr or .img, .raw, .dat, .bil, .bip, .bsq
-    (ENVI), .zarr, .nc (netCDF) or, for a (y, x) image, .png. Cubes are computed and written
-    block by block. The file appears only once it is whole, and never replaces an input,
-    labels, or a cube that napari-hsi did not write.
+    Cubes are computed and written block by block. The file appears only once it is whole, and never
+    replaces an input, labels, or a cube that napari-hsi did not write.
+
+    Parameters
+    ----------
+    data
+        A cube or an image.
+    path
+        The extension chooses the format: .tif (GeoTIFF), .hdr or .img, .raw, .dat, .bil, .bip, .bsq
+        (ENVI), .zarr, .nc (netCDF) or, for a (y, x) image, .png.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> hsi.save_cube(cube.hsi.index("NDVI"), "ndvi.tif").name
+    'ndvi.tif'
     """
     target = Path(path).expanduser()
     suffix = target.suffix.lower()

@@ -6,10 +6,9 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from napari_hsi.core.errors import FileError, WavelengthError
-from napari_hsi.core.typing import Floats, PathLike
+from napari_hsi.core.typing import Floats, PathLike, Wavelengths
 from napari_hsi.io.tables.band_headers import SHORTEST_NM
 from napari_hsi.io.tables.cells import counts_up, rough_numbers, to_number, with_decimal_points
 from napari_hsi.io.tables.headings import names_wavelengths, unit_in
@@ -30,7 +29,7 @@ _THOUSANDS = re.compile(r"(?<=(?<![\d.,])\d)(?:[ ,](?=\d{3}(?!\d))|\.(?=\d{3},))
 _WRAPPING = str.maketrans(dict.fromkeys("\"'[]{}()", " "))
 
 
-def parse_wavelengths(given: ArrayLike | PathLike, n_bands: int) -> Floats:
+def parse_wavelengths(given: Wavelengths, n_bands: int) -> Floats:
     """Return the wavelength of each of ``n_bands`` bands, in nm and in the order given.
 
     ``given`` is a sequence of numbers; a range such as "450-870", "450:870:4" or

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.files import atomic_path, write_text
 from napari_hsi.core.legend import Legend
@@ -48,11 +49,27 @@ def labels_path(folder: Path, entry_id: str) -> Path:
     return folder / "labels" / f"{entry_id}.tif"
 
 
+@checked
 def open_project(path: PathLike) -> Project:
     """Open a project folder that the Workflow dock saved.
 
-    ``project.table()`` is its training table, ``project.cube(name)`` a cube, and ``project.recipe``
-    and ``project.model`` are ready to use.
+    Parameters
+    ----------
+    path
+        The project's folder.
+
+    Returns
+    -------
+    Project
+        ``project.table()`` is its training table, ``project.cube(name)`` a cube, and
+        ``project.recipe`` and ``project.model`` are ready to use.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> project = hsi.open_project("my project")
+    >>> project.names
+    ['tray']
     """
     folder = project_folder(path)
     if folder is None:

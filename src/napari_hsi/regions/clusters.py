@@ -1,12 +1,11 @@
 """Maps of a cube's own clusters, for exploring it without labels."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from napari_hsi.algorithms.fuzzy import fuzzy_centres, fuzzy_shares
 from napari_hsi.algorithms.kmeans import closeness, kmeans
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed_mask, map_spectra
 from napari_hsi.core.cube import as_cube, image_like
@@ -14,18 +13,40 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import sample_inside
-from napari_hsi.core.typing import Array, Floats
+from napari_hsi.core.typing import AnyArray, Array, Floats
 from napari_hsi.spectra.components import check_count
 
 SAMPLE_SIZE = 8192
 MAX_CLUSTERS = 255
 
 
-def cluster_map(cube: xr.DataArray, n: int = 5, mask: Any = None, *, seed: int = 0) -> xr.DataArray:
-    """Return a lazy (y, x) map of ``n`` k-means clusters, numbered from the darkest.
+@checked
+def cluster_map(
+    cube: xr.DataArray, n: int = 5, mask: AnyArray | None = None, *, seed: int = 0
+) -> xr.DataArray:
+    """Cluster the pixels by k-means.
 
-    The clusters are fitted now, on a seeded sample inside the (y, x) ``mask``. Pixels outside it
-    or without data are 0. A cube with fewer distinct spectra than ``n`` gives fewer clusters.
+    Parameters
+    ----------
+    n
+        The number of clusters.
+    mask
+        The (y, x) pixels to cluster.
+    seed
+        The seed of the sample of pixels that the clusters are fitted to, now.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy (y, x) map, numbered from the darkest cluster. Pixels outside the mask or without
+        data are 0. A cube with fewer distinct spectra than ``n`` gives fewer clusters.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> int(cube.hsi.clusters(4).max())
+    4
     """
     check_count(n, "clusters", 2, MAX_CLUSTERS)
     cube = with_empty_bands_marked(as_cube(cube))
@@ -43,14 +64,45 @@ def cluster_map(cube: xr.DataArray, n: int = 5, mask: Any = None, *, seed: int =
     return Legend.make(names, names).attach(image_like(cube, values, "clusters"))
 
 
+@checked
 def memberships(
-    cube: xr.DataArray, n: int = 3, mask: Any = None, *, fuzziness: float = 2.0, seed: int = 0
+    cube: xr.DataArray,
+    n: int = 3,
+    mask: AnyArray | None = None,
+    *,
+    fuzziness: float = 2.0,
+    seed: int = 0,
 ) -> xr.DataArray:
-    """Return lazy (cluster, y, x) fuzzy c-means memberships, which sum to 1 in each pixel.
+    """Cluster the pixels by fuzzy c-means, which shares a mixed pixel between clusters.
 
-    A pixel that mixes two materials is shared between their clusters. Clusters are fitted and
-    numbered as in ``cluster_map``; pixels outside the mask or without data are NaN. ``fuzziness``
-    near 1 gives hard clusters.
+    Parameters
+    ----------
+    n
+        The number of clusters.
+    mask
+        The (y, x) pixels to cluster.
+    fuzziness
+        Above 1. Values near 1 give hard clusters.
+    seed
+        The seed of the sample of pixels that the clusters are fitted to, now.
+
+    Returns
+    -------
+    xarray.DataArray
+        Lazy (cluster, y, x) memberships that sum to 1 in each pixel, with the darkest cluster
+        first. Pixels outside the mask or without data are NaN.
+
+    References
+    ----------
+    Bezdek, Ehrlich and Full (1984). FCM: the fuzzy c-means clustering algorithm. Computers &
+    Geosciences 10, 191-203.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> cube.hsi.memberships(2).shape
+    (2, 48, 64)
     """
     check_count(n, "clusters", 2, MAX_CLUSTERS)
     if not 1 < fuzziness <= 10:

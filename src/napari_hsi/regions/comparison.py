@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.blocks import compute, computed_mask
 from napari_hsi.core.cube import as_cube
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.typing import Flags
+from napari_hsi.core.typing import AnyArray, Flags
 from napari_hsi.regions.cleanup import Cleanup
 from napari_hsi.regions.masks import (
     AutoMask,
@@ -28,6 +29,7 @@ from napari_hsi.regions.masks import (
     make_mask,
 )
 
+MaskLike = Mask | str | Mapping[str, Any]
 USUAL_MASKS: Mapping[str, Mask] = {
     "auto": AutoMask(),
     "NDVI > 0.75": IndexMask("NDVI", 0.75),
@@ -56,20 +58,45 @@ class MaskComparison:
         return self.summary.to_string(float_format="{:.3f}".format, na_rep="")
 
 
+@checked
 def compare_masks(
     cube: xr.DataArray,
-    masks: Mapping[str, Any] | Sequence[Any] | None = None,
+    masks: Mapping[str, MaskLike] | Sequence[MaskLike] | None = None,
     *,
-    truth: Any = None,
-    cleanup: Cleanup | None = None,
+    truth: AnyArray | None = None,
+    cleanup: Cleanup | Mapping[str, Any] | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> MaskComparison:
-    """Compute several masks of a cube now, and report the time and the share that each keeps.
+    """Compute several masks of a cube now, to choose among them.
 
-    ``masks`` is a list of masks, or a dict that names them; by default the usual ones. Given
-    ``truth``, a (y, x) image that is not 0 on the plant, the overlap with it is reported too.
-    A method that cannot run on this cube keeps its row, with the reason as its ``note``.
+    Parameters
+    ----------
+    cube
+        The cube.
+    masks
+        A list of masks, or a dict that names them; by default the usual ones.
+    truth
+        A (y, x) image that is not 0 on the plant. Each mask's overlap with it is reported.
+    cleanup
+        What to remove from each mask.
+    seed
+        The seed of everything random.
+    progress
+        Called with (done, total, what) as the job goes on.
+
+    Returns
+    -------
+    MaskComparison
+        The ``masks``, and a ``summary`` with the time and the share of pixels of each. A method
+        that cannot run on this cube has the reason as its ``note``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> list(hsi.compare_masks(cube, ["index", "brightness"]).masks)
+    ['index', 'brightness']
     """
     cube = as_cube(cube)
     settings, truth = _named(USUAL_MASKS if masks is None else masks), computed_mask(truth, cube)

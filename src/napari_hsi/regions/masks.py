@@ -10,6 +10,7 @@ import xarray as xr
 from napari_hsi.algorithms.kmeans import kmeans, nearest
 from napari_hsi.algorithms.lvq import lvq
 from napari_hsi.algorithms.xmeans import xmeans
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
@@ -19,7 +20,7 @@ from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.sampling import complete_rows, read_pixels, sample_spectra
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
-from napari_hsi.core.typing import Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
 from napari_hsi.regions.cleanup import Cleanup, clean_mask
 from napari_hsi.regions.materials import Scene
 from napari_hsi.regions.plant_clusters import (
@@ -297,6 +298,7 @@ class LvqMask(ClusterMask):
         return nearest_rule(bands, centres, np.arange(len(spectra)) < len(self.plant_spectra))
 
 
+@checked
 def make_mask(
     cube: xr.DataArray,
     mask: Mask | str | Mapping[str, Any] = "auto",
@@ -304,11 +306,33 @@ def make_mask(
     cleanup: Cleanup | Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> xr.DataArray:
-    """Return a lazy boolean (y, x) image that is true on the plant and false where data lack.
+    """Separate the sample from the background.
 
-    ``mask`` is a ``Mask``, its name, or its settings as a dict. A mask that depends on the data
-    reads a few thousand pixels now. If those are all one population, it keeps only the pixels
-    that look like living leaf, and says so in the result's ``note`` attribute.
+    A mask that depends on the data reads a few thousand pixels now. If those are all of one
+    material, it keeps only the pixels that look like living leaf, and says so in the result's
+    ``note`` attribute.
+
+    Parameters
+    ----------
+    mask
+        A mask's name, its settings as a dict, or an object of ``hsi.masks``.
+    cleanup
+        What to remove from the mask afterwards, such as specks and glare.
+    seed
+        The seed of the sample of pixels.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy boolean (y, x) image: true on the sample, false elsewhere and where there is no data.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> plant = cube.hsi.mask({"name": "index", "index": "NDVI", "threshold": 0.4})
+    >>> round(float(plant.mean()), 1)
+    0.2
     """
     cube, mask = _with_good_bands(cube), as_mask(mask)
     fixed = not isinstance(getattr(mask, "threshold", ""), str)
@@ -329,12 +353,36 @@ def as_mask(mask: Mask | str | Mapping[str, Any]) -> Mask:
     return Mask.from_dict(mask if isinstance(mask, Mapping) else {"name": mask})
 
 
+@checked
 def mask_from_examples(
-    cube: xr.DataArray, plant: Any, background: Any, *, prototypes: int = 3, seed: int = 0
+    cube: xr.DataArray, plant: AnyArray, background: AnyArray, *, prototypes: int = 3, seed: int = 0
 ) -> LvqMask:
-    """Learn an LVQ mask from two (y, x) images that are true on painted examples.
+    """Learn a mask from painted examples, by learning vector quantisation (LVQ).
 
-    The prototypes are stored in the result, so a recipe gives the same mask on every cube.
+    Parameters
+    ----------
+    cube
+        The cube that the examples lie in.
+    plant, background
+        (y, x) images that are true on examples of each.
+    prototypes
+        How many prototype spectra to learn for each.
+    seed
+        The seed of everything random.
+
+    Returns
+    -------
+    LvqMask
+        The mask's settings. They hold the prototypes, so a recipe masks every cube alike.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> labels = hsi.open_labels("sample_data/tray_01_labels.tif", cube)
+    >>> mask = hsi.mask_from_examples(cube, labels > 0, labels == 0, prototypes=1)
+    >>> cube.hsi.mask(mask).shape
+    (48, 64)
     """
     cube, settings = with_empty_bands_marked(_with_good_bands(cube)), LvqMask(prototypes=prototypes)
     axis, rng, examples = Axis.of(cube), np.random.default_rng(seed), []

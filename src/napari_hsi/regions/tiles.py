@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.blocks import computed_mask
 from napari_hsi.core.cube import as_cube, name_of
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.grid import window_of, with_current_transform
-from napari_hsi.core.typing import Flags, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Indices
 from napari_hsi.regions.masks import Mask, make_mask
 
 MAX_TILES = 100_000
@@ -25,19 +26,39 @@ STRAY = 0.02
 Span = tuple[int, int]
 
 
+@checked
 def cut_trays(
     cube: xr.DataArray,
-    mask: Any = "auto",
+    mask: Mask | str | Mapping[str, Any] | AnyArray = "auto",
     *,
     rectangles: Iterable[Sequence[Span]] | None = None,
     min_gap: int | None = None,
 ) -> list[xr.DataArray]:
-    """Cut a scan into trays, each a lazy cube that is a group of its own.
+    """Cut a long scan into its trays.
 
-    Trays are the stretches of rows between gaps in ``mask``: a (y, x) image, or a mask's name
-    or settings, which is computed now. A gap is at least ``min_gap`` empty rows, by default a
-    twentieth of the scan's width. Each cut reaches up to ``min_gap`` rows into the gaps beside it.
-    Give ``rectangles`` as ``((top, bottom), (left, right))`` in pixels to cut those instead.
+    Parameters
+    ----------
+    mask
+        A (y, x) image, or a mask's name or settings. It is computed now, and trays are the
+        stretches of rows between its gaps.
+    rectangles
+        ``((top, bottom), (left, right))`` in pixels for each tray, to cut those instead.
+    min_gap
+        The fewest empty rows that make a gap; by default a twentieth of the scan's width. Each cut
+        reaches this far into the gaps beside it.
+
+    Returns
+    -------
+    list of xarray.DataArray
+        A lazy cube for each tray, which is a group of its own in validation.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> halves = [((0, 24), (0, 64)), ((24, 48), (0, 64))]
+    >>> [tray.shape for tray in cube.hsi.trays(rectangles=halves)]
+    [(93, 24, 64), (93, 24, 64)]
     """
     cube = as_cube(cube)
     if rectangles is None:
@@ -57,10 +78,27 @@ def cut_trays(
     return [_cut(cube, window, name, name) for window, name in zip(windows, names, strict=True)]
 
 
+@checked
 def cut_tiles(cube: xr.DataArray, size: int | tuple[int, int]) -> list[xr.DataArray]:
-    """Cut a scan or a tray into lazy tiles of ``size`` or (height, width) pixels, row by row.
+    """Cut a scan or a tray into tiles.
 
-    Tiles at the lower and right edges may be smaller. All share the group of what was cut.
+    Parameters
+    ----------
+    size
+        A tile's side, or its (height, width), in pixels. Tiles at the lower and right edges may be
+        smaller.
+
+    Returns
+    -------
+    list of xarray.DataArray
+        The lazy tiles, row by row. All share the group of what was cut.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> len(cube.hsi.tiles(32))
+    4
     """
     cube = as_cube(cube)
     sizes = size if isinstance(size, tuple | list) and len(size) == 2 else (size, size)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, in_ascending_order, name_of, other_coords
@@ -54,10 +55,28 @@ class StepSource(ComputedSource):
         return plan
 
 
+@checked
 def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
-    """Apply steps to a cube (lazily), a table or a spectrum, and record them.
+    """Apply preprocessing steps in turn.
 
-    A step that learns, such as MSC, is fitted to these data; of a cube, to a seeded sample, now.
+    A step that learns, such as MSC, is fitted to these data now; of a cube, to a sample of pixels.
+
+    Parameters
+    ----------
+    steps
+        Settings objects of ``hsi.steps``, such as a recipe's ``steps``.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy cube, a table or a spectrum, with the steps recorded.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> table.hsi.apply([hsi.steps.Bin(3), hsi.steps.Snv()]).shape
+    (160, 31)
     """
     if not isinstance(data, xr.DataArray) or "wavelength" not in data.dims:
         raise DataError("Steps work on a DataArray that has a 'wavelength' dimension.")

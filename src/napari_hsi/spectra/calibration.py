@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.cube import as_cube, inputs_of, name_of
 from napari_hsi.core.empty_bands import with_bad_bands
@@ -14,7 +15,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import LARGEST_FRACTION, Kind, are_fractions, kind_of, with_kind
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import sample_grid, spread_bands, with_check
-from napari_hsi.core.typing import Flags, Floats, PathLike
+from napari_hsi.core.typing import AnyArray, Flags, Floats, PathLike
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.spectra.calibration_checks import (
     CalibratedError,
@@ -41,17 +42,22 @@ DIM = 0.05
 """Below this share, a band is bad if its reflectances come out impossible."""
 
 
+@checked
 def calibrate(
     cube: xr.DataArray,
     *,
     white: Reference | None = None,
     dark: Reference | Literal[False] | None = None,
     white_dark: Reference | None = None,
-    white_region: Any = None,
+    white_region: AnyArray | None = None,
     white_reflectance: PanelReflectance = 1.0,
     per_pixel: bool | None = None,
 ) -> xr.DataArray:
-    """Return lazy reflectance. The references, and a few pixels of the scan, are read now.
+    """Turn counts into reflectance, as (scan - dark) / (white - dark).
+
+    Where white is saturated or not above dark there is no data. Bands in which that is common, or
+    in which white is barely above dark, become bad bands. Reflectance is not clipped, but
+    references that would give impossible reflectances are refused.
 
     Parameters
     ----------
@@ -71,9 +77,17 @@ def calibrate(
         Apply the references pixel by pixel instead of averaging their lines. By default this is
         done for references of the scan's size that come from a snapshot camera or look so.
 
-    Where white is saturated or not above dark there is no data. Bands in which that is common, or
-    in which white is barely above dark, become bad bands. Reflectance is not clipped, but
-    references that would give impossible reflectances are refused.
+    Returns
+    -------
+    xarray.DataArray
+        Lazy reflectance. The references, and a few pixels of the scan, are read now.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> raw = hsi.open_cube("sample_data/tray_01.hdr")
+    >>> raw.hsi.calibrate().attrs["kind"]
+    'reflectance'
     """
     cube = as_cube(cube)
     if (kind := kind_of(cube)) in ("reflectance", "absorbance"):
@@ -107,13 +121,14 @@ def calibrate(
     return flat_fielded(cube, flat_field, attrs, cube.attrs.get("saturation", ceiling))
 
 
+@checked
 def open_scan(
     path: PathLike,
     *,
     white: Reference | None = None,
     dark: Reference | Literal[False] | None = None,
     white_dark: Reference | None = None,
-    white_region: Any = None,
+    white_region: AnyArray | None = None,
     white_reflectance: PanelReflectance | None = None,
     per_pixel: bool | None = None,
     **options: Any,
@@ -121,10 +136,36 @@ def open_scan(
     """Open a cube, and calibrate it if references are given, or lie beside it and it needs them.
 
     The options are those of ``calibrate`` and ``open_cube``.
+
+    Parameters
+    ----------
+    path
+        As for `open_cube`.
+    white, dark, white_dark, white_region, white_reflectance, per_pixel
+        As for ``cube.hsi.calibrate``.
+    **options
+        As for `open_cube`.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy cube: reflectance, or the file's own values if there is no white reference.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> cube.attrs["kind"]
+    'reflectance'
     """
     reopen = partial(open_cube, path, **options)
     cube = reopen()
-    named = {"white": white, "dark": dark, "white_dark": white_dark, "white_region": white_region}
+    named: dict[str, Any] = {
+        "white": white,
+        "dark": dark,
+        "white_dark": white_dark,
+        "white_region": white_region,
+    }
     named |= {"white_reflectance": white_reflectance, "per_pixel": per_pixel}
     given: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
     if any(value is not False for name, value in given.items() if not _is_dark_level(name, value)):

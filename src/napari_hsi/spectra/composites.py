@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, map_blocks
 from napari_hsi.core.cube import as_cube, image_like
@@ -35,10 +36,11 @@ _DIMMEST_WHITE = 0.15
 Which = str | Sequence[float]
 
 
+@checked
 def composite(
     cube: xr.DataArray, wavelengths: Which = "natural", *, step: int = 1, stretch: bool = True
 ) -> xr.DataArray:
-    """Return a lazy float32 (y, x, rgb) picture. Only three bands are read.
+    """Make a colour picture of three bands. Only those are read.
 
     Parameters
     ----------
@@ -50,6 +52,18 @@ def composite(
     stretch
         Scale to 0..1 for display, with no data black. This reads a sample of pixels now.
         Without it the values are the cube's own.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy float32 (y, x, rgb) picture.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> cube.hsi.composite("infrared").shape
+    (48, 64, 3)
     """
     cube = as_cube(cube)
     if not isinstance(step, int | np.integer) or step < 1:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, image_like, is_table, name_of, other_coords
@@ -32,15 +33,34 @@ _REMEDIES = {
 }
 
 
+@checked
 def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
-    """Return a spectral index: lazy float32 (y, x) for a cube, one value a sample for a table.
+    """Compute a spectral index, reading only the bands that it needs.
 
-    Give a name from ``available_indices`` in any case, or a formula such as
-    ``"(R800 - R670) / (R800 + R670)"``. Only the bands that it needs are read; their wavelengths
-    are in the attribute ``bands_used``. Where the formula has no finite value, the result is NaN.
+    A named index is defined on reflectance, and is refused for anything known to be otherwise. A
+    formula runs on any values.
 
-    A named index is defined on reflectance, and is refused for anything known to be otherwise.
-    A formula runs on any values.
+    Parameters
+    ----------
+    name_or_formula
+        A name from `available_indices`, in any case, or a formula such as ``"(R800 - R670) / (R800
+        + R670)"``.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy (y, x) image, or a value for each sample; NaN where the formula has no finite value.
+        The attribute ``bands_used`` holds the wavelengths that were read.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> cube.hsi.index("NDVI").dims
+    ('y', 'x')
+    >>> table.hsi.index("R800 / R670").dims
+    ('sample',)
     """
     data = as_table(data) if is_table(data) else as_cube(data)
     axis = Axis.of(data)
@@ -80,8 +100,27 @@ def check_formula(text: str) -> Formula:
     return parse_formula(text, {name: known.formula for name, known in INDICES.items()})
 
 
-def available_indices(axis: Axis | xr.DataArray) -> list[str]:
-    """Return the names of the indices that an axis, a cube or a table has the bands for."""
+@checked
+def available_indices(axis: xr.DataArray | Axis) -> list[str]:
+    """List the spectral indices that a cube or a table has the bands for.
+
+    Parameters
+    ----------
+    axis
+        A cube or a table.
+
+    Returns
+    -------
+    list of str
+        The names, for ``cube.hsi.index``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> "NDVI" in hsi.available_indices(cube)
+    True
+    """
     axis = axis if isinstance(axis, Axis) else Axis.of(axis)
     names = []
     for name in INDICES:

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.typing import Floats, PathLike
+from napari_hsi.core.errors import DataError, WavelengthError, described
+from napari_hsi.core.typing import AnyArray, Floats, PathLike
 
-PanelReflectance = float | ArrayLike | PathLike
+PanelReflectance = float | AnyArray | PathLike
 BRIGHTEST = 1.5
 REACH_NM = 25
 """How far beyond its ends a certificate is taken to hold."""
@@ -25,10 +24,17 @@ def panel_reflectance(given: PanelReflectance, axis: Axis) -> tuple[Floats, list
 
         files = [str(Path(given).expanduser().absolute())]
         given = open_table(given)[0]  # further columns hold the uncertainty
-    if isinstance(given, xr.DataArray) and "wavelength" in given.coords and given.size > 1:
+    is_curve = isinstance(given, xr.DataArray) and given.squeeze().dims == ("wavelength",)
+    if isinstance(given, xr.DataArray) and is_curve and "wavelength" in given.coords:
         values = _interpolated(given.squeeze().sortby("wavelength").dropna("wavelength"), axis)
     else:
-        values = np.array(str(given).replace(",", ".") if isinstance(given, str) else given, float)
+        try:
+            values = np.array(given.replace(",", ".") if isinstance(given, str) else given, float)
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                "white_reflectance is a number, one for each band, or a certificate's file; "
+                f"not {described(given)}."
+            ) from error
     if values.size not in (1, len(axis)):
         raise DataError(f"white_reflectance has {values.size} values for {len(axis)} bands.")
     if values.size > 1 and BRIGHTEST < np.median(values) <= 100 * BRIGHTEST:

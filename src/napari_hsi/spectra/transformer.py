@@ -1,21 +1,47 @@
 """A fitted scikit-learn transformer on a cube."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.blocks import map_spectra
 from napari_hsi.core.cube import as_cube, image_like
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
 
 
-def transform(cube: xr.DataArray, transformer: Any) -> xr.DataArray:
-    """Lazily apply a fitted transformer to each spectrum, giving (component, y, x).
+class Transformer(Protocol):
+    """A fitted scikit-learn transformer."""
 
-    Pixels with a missing value in any band are NaN.
+    def transform(self, X: Any) -> Any:
+        """Return a row of features for each row."""
+
+
+@checked
+def transform(cube: xr.DataArray, transformer: Transformer) -> xr.DataArray:
+    """Apply a fitted scikit-learn transformer to each pixel.
+
+    Parameters
+    ----------
+    transformer
+        Fitted to spectra with the cube's bands.
+
+    Returns
+    -------
+    xarray.DataArray
+        A lazy (component, y, x) image. Pixels with a missing value in any band are NaN.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> from sklearn.decomposition import PCA
+    >>> cube.hsi.transform(PCA(2).fit(table)).shape
+    (2, 48, 64)
     """
     cube = as_cube(cube)
     expected = getattr(transformer, "n_features_in_", None)

@@ -42,7 +42,7 @@ def as_cube(
     kind: Kind | None = None,
     scale: float | None = None,
     nodata: float | None = None,
-    pixel_size_mm: float | tuple[float, float] | None = None,
+    pixel_size_mm: float | tuple[float, float] | str | None = None,
     bands_first: bool | None = None,
 ) -> xr.DataArray:
     """Turn an array into the cube that `open_cube` would give for the same data in a file.

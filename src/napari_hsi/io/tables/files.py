@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, FileError, some_of
@@ -18,7 +19,7 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
-from napari_hsi.core.typing import Array, Floats, PathLike
+from napari_hsi.core.typing import Array, Floats, PathLike, Wavelengths
 from napari_hsi.io.tables.arff import write_arff
 from napari_hsi.io.tables.band_headers import BandColumns, band_headers, find_bands
 from napari_hsi.io.tables.cells import (
@@ -43,12 +44,13 @@ SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
 _Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
 
 
+@checked
 def open_table(
     path: PathLike,
     *,
     label: str | None = None,
     group: str | None = None,
-    wavelengths: Any = None,
+    wavelengths: Wavelengths | None = None,
     kind: Kind | None = None,
     scale: float | None = None,
     worksheet: str | None = None,
@@ -60,6 +62,8 @@ def open_table(
 
     Parameters
     ----------
+    path
+        The file.
     label, group
         The columns that hold the class and what validation holds out whole, in any case and
         spacing. By default, the columns called label and group.
@@ -72,6 +76,18 @@ def open_table(
         The stored number that means 100% reflectance: 100 for per cent.
     worksheet
         Which sheet to read, if a workbook has several with spectra.
+
+    Returns
+    -------
+    xarray.DataArray
+        A (sample, wavelength) table.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> dict(table.sizes)
+    {'sample': 160, 'wavelength': 93}
     """
     file = Path(path).expanduser().absolute()
     stated = stated_kind(kind, scale)
@@ -94,11 +110,32 @@ def open_table(
     return _with_class_values(table)
 
 
+@checked
 def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     """Write a table of spectra or a DataFrame as .csv, .tsv, .xlsx or .arff (WEKA).
 
     ``open_table`` gives a table back with its bad bands, classes and record of steps. ARFF holds
     only a table's good bands and label, because WEKA would learn from any other column.
+
+    Parameters
+    ----------
+    table
+        A table of spectra, or any DataFrame.
+    path
+        The extension chooses the format.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+    >>> path = hsi.save_table(table.hsi.snv(), "snv.csv")
+    >>> hsi.open_table(path).shape
+    (160, 93)
     """
     target = Path(path).expanduser()
     suffix = target.suffix.lower()

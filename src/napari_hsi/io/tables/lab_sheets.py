@@ -63,10 +63,29 @@ class Joined:
         return " ".join(notes) or "Every name was matched."
 
 
+@checked
 def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx lab sheet as forgivingly as ``open_table`` reads spectra.
+    """Read a lab sheet as people save them: with any separator, decimal mark or encoding.
 
-    An empty cell is NaN among numbers and "" among text. ``worksheet`` picks one of a workbook.
+    Parameters
+    ----------
+    path
+        A CSV, TSV or xlsx file.
+    worksheet
+        Which sheet of a workbook to read.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The sheet. An empty cell is NaN among numbers and "" among text.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> from pathlib import Path
+    >>> _ = Path("lab.csv").write_text("fruit;brix\\nA1;11,5\\nA2;12,0\\n")
+    >>> hsi.read_sheet("lab.csv")["brix"].tolist()
+    [11.5, 12.0]
     """
     rows = read_rows(
         path,

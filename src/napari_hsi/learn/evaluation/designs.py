@@ -35,7 +35,7 @@ from napari_hsi.learn.splits import (
     held_out,
 )
 from napari_hsi.learn.training import recipe_and_samples
-from napari_hsi.learn.validation import Cubes, Validation
+from napari_hsi.learn.validation import Cubes, Folds, Validation
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 SHARES = (0.6, 0.2, 0.2)
@@ -228,7 +228,7 @@ def evaluate_transfer(
     table: xr.DataArray,
     column: str,
     *,
-    folds: int = FOLDS,
+    folds: Folds = FOLDS,
     cubes: Cubes | None = None,
     progress: Progress = silent,
     **options: Any,

@@ -42,7 +42,7 @@ from napari_hsi.learn.tuning.searches import (
     trial_table,
 )
 from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
-from napari_hsi.learn.validation import Cubes, Folds, Validation
+from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 TRIALS, SHOWN_TRIALS = 30, 10
@@ -94,7 +94,7 @@ def tune(
     space: Mapping[str, Any] | None = None,
     trials: int = TRIALS,
     folds: Folds = FOLDS,
-    group: str | None = None,
+    group: GroupLike = None,
     pairwise: str | None = None,
     validation: xr.DataArray | None = None,
     test: xr.DataArray | None = None,
