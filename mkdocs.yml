@@ -11,6 +11,7 @@ theme:
       scheme: slate
       primary: teal
       accent: teal
+extra_css: [style.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -30,6 +31,8 @@ plugins:
             members_order: source
             separate_signature: true
             show_bases: false
+            show_labels: false
+            show_attribute_values: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -36,7 +36,7 @@ SLOTS = {
     "context": hsi.Context,
     "decision": hsi.Decision,
 }
-HIDDEN = "^(_|(scorer|spectra|stage_of|tables|check|from_dict|preparation|predictor|novelty|rule)$)"
+HIDDEN = "^(_|(check|examples|from_dict|level|scorer|spectra|stage_of|tables)$)"
 """Members that only the package itself uses."""
 
 
@@ -82,12 +82,15 @@ class PublicNames(griffe.Extension):
             documented = pkg.modules_collection[path]
             for one in (documented, *documented.members.values()):
                 if not one.is_alias and one.docstring:
-                    one.docstring.value = re.sub(r"(?<!`)`(\w+)`(?!`)", link, one.docstring.value)
+                    one.docstring.value = re.sub(
+                        r"(?<!`)`([\w.]+)`(?!`)", link, one.docstring.value
+                    )
 
 
 def link(match):
-    path = PATHS.get(f"hsi.{match[1]}")
-    return f"[{match[0]}][{path}]" if path else match[0]
+    name, dot, member = match[1].partition(".")
+    path = PATHS.get(f"hsi.{name}")
+    return f"[{match[0]}][{path}{dot}{member}]" if path else match[0]
 
 
 def gist(thing):

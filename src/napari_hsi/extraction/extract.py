@@ -18,6 +18,7 @@ from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.regions import Regions
 from napari_hsi.core.table import WEIGHT, make_table, notes_of
 from napari_hsi.core.typing import AnyArray, Indices, PathLike
 from napari_hsi.core.workers import Client, run_each
@@ -54,7 +55,7 @@ def extract(
     recipe: RecipeLike = None,
     *,
     names: Names | None = None,
-    regions: AnyArray | PathLike | None = None,
+    regions: AnyArray | Regions | PathLike | None = None,
     pattern: str | None = None,
     sheet: pd.DataFrame | PathLike | None = None,
     label: str | None = None,

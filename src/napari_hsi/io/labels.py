@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from napari_hsi.core.arguments import checked
 from napari_hsi.core.cube import as_image, image_like, inputs_of, name_of
 from napari_hsi.core.errors import DataError, FileError
 from napari_hsi.core.grid import crs_of, transform_of
@@ -26,6 +27,7 @@ _WHITE, _TRANSPARENT = 0xFFFFFF, 0x1000000
 Names = Mapping[int, str] | Mapping[str, str]
 
 
+@checked
 def open_labels(
     path: PathLike,
     cube: xr.DataArray,
@@ -34,13 +36,15 @@ def open_labels(
     field: str | None = None,
     names: Names | None = None,
 ) -> xr.DataArray:
-    """Read labels as integer (y, x) on the cube's grid, with a legend. 0 is unlabelled.
+    """Read labels from another program onto a cube's grid.
 
     Parameters
     ----------
     path
         A label image or mask (TIFF, PNG, .npy, ENVI classification), or GeoJSON polygons.
         Polygons are reprojected; for a cube without a map grid, they are in columns and rows.
+    cube
+        The cube that the labels belong to.
     label
         One class for everything that the file marks.
     field
@@ -48,6 +52,19 @@ def open_labels(
     names
         The name of each value, ``{1: "leaf"}``, or of each colour, ``{"#00ff00": "leaf"}``.
         Colours that are not listed stay unlabelled.
+
+    Returns
+    -------
+    xarray.DataArray
+        Whole numbers (y, x) with a legend; 0 is unlabelled.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> labels = hsi.open_labels("sample_data/tray_01_labels.tif", cube)
+    >>> int(labels.max())
+    5
     """
     file = Path(path).expanduser().absolute()
     inputs = [str(file)]

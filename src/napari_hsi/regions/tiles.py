@@ -31,7 +31,7 @@ def cut_trays(
     cube: xr.DataArray,
     mask: Mask | str | Mapping[str, Any] | AnyArray = "auto",
     *,
-    rectangles: Iterable[Sequence[Span]] | None = None,
+    rectangles: Iterable[Sequence[tuple[float, float]]] | None = None,
     min_gap: int | None = None,
 ) -> list[xr.DataArray]:
     """Cut a long scan into its trays.
