@@ -13,7 +13,7 @@ from napari_hsi.core.jit import jit
 from napari_hsi.core.typing import Flags, Floats, Indices
 
 MASK_OFFSETS = 2**15
-"""A dropout mask is a window at a random place in one long draw, which is this much longer."""
+"""A dropout mask is a window at a random offset in one long draw, which is this much longer."""
 
 AVERAGED_UPDATES = 100
 """About how many of the latest updates the averaged weights remember."""

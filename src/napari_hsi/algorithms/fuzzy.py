@@ -1,4 +1,4 @@
-"""Fuzzy c-means (Bezdek 1981): every row belongs to each cluster by a share."""
+"""Fuzzy c-means (Bezdek 1981): every row has a degree of membership in each cluster."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from napari_hsi.algorithms.kmeans import kmeans
 from napari_hsi.core.typing import Floats
 
 MAX_ROUNDS = 200
-SETTLED = 1e-4
+TOLERANCE = 1e-4
 
 
 def fuzzy_centres(rows: Floats, count: int, fuzziness: float, *, seed: int = 0) -> Floats:
@@ -17,7 +17,7 @@ def fuzzy_centres(rows: Floats, count: int, fuzziness: float, *, seed: int = 0) 
         weights = shares**fuzziness
         centres = weights.T @ rows / weights.sum(axis=0)[:, None]
         previous, shares = shares, fuzzy_shares(rows, centres, fuzziness)
-        if np.abs(shares - previous).max() < SETTLED:
+        if np.abs(shares - previous).max() < TOLERANCE:
             break
     return centres
 

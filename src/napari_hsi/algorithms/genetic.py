@@ -8,9 +8,9 @@ import numpy as np
 from napari_hsi.core.typing import Indices
 
 Subset = tuple[int, ...]
-"""Places, in ascending order."""
+"""Indices, in ascending order."""
 
-NUDGE = (-2, -1, 1, 2)
+MUTATION_STEPS = (-2, -1, 1, 2)
 
 
 def evolve(
@@ -22,10 +22,10 @@ def evolve(
     starts: Sequence[Subset] = (),
     seed: int = 0,
 ) -> Iterator[Subset]:
-    """Yield the fittest ``size`` of ``total`` places after each generation, without end.
+    """Yield the fittest ``size`` of ``total`` indices after each generation, without end.
 
-    The first generation is ``starts`` and random subsets. Each child draws its places from two
-    parents, each the fitter of a random pair, and has one place mutated. The fittest of parents
+    The first generation is ``starts`` and random subsets. Each child draws its indices from two
+    parents, each the fitter of a random pair, and has one index mutated. The fittest of parents
     and children survive, so the best is never lost.
     """
     random, fitness = np.random.default_rng([seed, size]), cache(fitness)
@@ -39,7 +39,7 @@ def evolve(
 
 
 def as_subset(indices: Indices | Sequence[int]) -> Subset:
-    """Return places in the one form by which subsets are compared."""
+    """Return the indices as a sorted tuple, so that equal subsets compare equal."""
     return tuple(sorted(map(int, indices)))
 
 
@@ -49,8 +49,8 @@ def _child(mother: Subset, father: Subset, total: int, random: np.random.Generat
     random.shuffle(either)
     indices = [*sorted(shared), *either[: len(mother) - len(shared)]]
     at = random.integers(len(indices))
-    # Neighbouring bands are alike, so a small move refines what a jump has found.
-    nudged = indices[at] + NUDGE[random.integers(len(NUDGE))]
+    # Neighbouring bands are alike, so a small step refines a band that was found at random.
+    nudged = indices[at] + MUTATION_STEPS[random.integers(len(MUTATION_STEPS))]
     new = nudged if random.random() < 0.5 else int(random.integers(total))
     if 0 <= new < total and new not in indices:
         indices[at] = new

@@ -5,7 +5,7 @@ import numpy as np
 from napari_hsi.core.typing import Floats, Indices
 
 MAX_ROUNDS = 100
-SETTLED = 0.001
+TOLERANCE = 0.001
 """The share of rows that may still change cluster when the search ends."""
 
 
@@ -18,7 +18,7 @@ def kmeans(rows: Floats, count: int, *, seed: int = 0, starts: int = 3) -> Float
     mean = rows.mean(axis=0)
     centred = rows - mean
     norms = np.einsum("ij,ij->i", centred, centred)
-    fits = [_lloyd(centred, _spread_out(centred, norms, count, rng)) for _ in range(starts)]
+    fits = [_lloyd(centred, _kmeans_plus_plus(centred, norms, count, rng)) for _ in range(starts)]
     return max(fits, key=lambda fit: fit[1])[0] + mean
 
 
@@ -49,7 +49,7 @@ def side(rows: Floats, one: Floats, other: Floats) -> Floats:
     return rows @ direction - float(direction @ (one + other) / 2)
 
 
-def _spread_out(rows: Floats, norms: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _kmeans_plus_plus(rows: Floats, norms: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Pick starting centres by greedy k-means++ (Arthur and Vassilvitskii 2007)."""
 
     def distances(indices: Indices) -> Floats:
@@ -67,11 +67,11 @@ def _spread_out(rows: Floats, norms: Floats, count: int, rng: np.random.Generato
 
 
 def _lloyd(rows: Floats, centres: Floats) -> tuple[Floats, float]:
-    """Return the settled centres, and the sum of squares about zero that they explain."""
+    """Return the converged centres, and the sum of squares about zero that they explain."""
     labels = np.full(len(rows), -1)
     for _ in range(MAX_ROUNDS):
         previous, labels = labels, nearest(rows, centres)
-        if np.count_nonzero(previous != labels) <= SETTLED * len(rows):
+        if np.count_nonzero(previous != labels) <= TOLERANCE * len(rows):
             break
         counts = np.bincount(labels)
         used = np.flatnonzero(counts)

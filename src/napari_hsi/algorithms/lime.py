@@ -10,8 +10,8 @@ from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 
-CLOUDS = 4
-"""Sets of made-up rows. Several keep the chance of one set out of an average over samples."""
+PERTURBATION_SETS = 4
+"""Independent sets of perturbed rows, so that their sampling error averages out."""
 KERNEL_WIDTH = 0.75
 """Times the square root of the number of features."""
 
@@ -28,7 +28,7 @@ def lime_weights(
     """Return (row, feature) weights of a local linear model of each row's largest output.
 
     A weight is what the output gains from the feature lying in the row's own quartile.
-    ``predict`` gives (row, output) values. The made-up rows draw each feature from ``background``
+    ``predict`` gives (row, output) values. The perturbed rows draw each feature from ``background``
     whichever row is explained, so they are predicted once and serve many rows.
     """
     random, width = np.random.default_rng(seed), background.shape[1]
@@ -39,18 +39,18 @@ def lime_weights(
 
     own = list(zip(quartiles(rows), predict(rows), strict=True))
     known, weights = quartiles(background), np.empty(rows.shape)
-    normals = _cut_normals(background, known, edges)
-    for first in tracked(range(min(CLOUDS, len(rows))), progress, "Explaining"):
+    normals = _truncated_normals(background, known, edges)
+    for first in tracked(range(min(PERTURBATION_SETS, len(rows))), progress, "Explaining"):
         donors = random.integers(len(background), size=(perturbations - 1, width))
         drawn = known[donors, np.arange(width)]
         mean, deviation, low, high = normals[:, drawn, np.arange(width)]
         cloud = mean + deviation * ndtri(low + (high - low) * random.random(drawn.shape))
         explain = partial(_local_weights, drawn, predict(cloud.astype(rows.dtype)))
-        weights[first::CLOUDS] = in_parallel(explain, own[first::CLOUDS])
+        weights[first::PERTURBATION_SETS] = in_parallel(explain, own[first::PERTURBATION_SETS])
     return weights
 
 
-def _cut_normals(background: Floats, quartiles: Indices, edges: Floats) -> Floats:
+def _truncated_normals(background: Floats, quartiles: Indices, edges: Floats) -> Floats:
     """Return each (quartile, feature)'s mean and deviation, and where its edges cut that normal."""
     normals = np.empty((4, 4, background.shape[1]))
     for quartile in range(4):

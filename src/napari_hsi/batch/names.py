@@ -15,7 +15,7 @@ from napari_hsi.io.envi.files import data_files_of, is_header_name
 
 
 def about_source(source: Path, inputs: Sequence[str]) -> dict[str, Any]:
-    """Return what a note says of its source, by which that is known again."""
+    """Return what a checkpoint stores of its source file, to recognise it again."""
     return {
         "source": str(source),
         "inputs": {file: fingerprint(file) for file in inputs},
@@ -47,7 +47,7 @@ def result_names(sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]
 def _moved(
     sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[tuple[Path, str]]:
-    """Yield the sources that are archived ones in a new place, which must not count twice."""
+    """Yield the sources that were classified before and have moved, so that none counts twice."""
     gone: dict[str, dict[tuple[Path, ...], dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     wanted = {source.name for source in sources}
     for name, note in notes.items():

@@ -152,7 +152,7 @@ class CubeClassifier:
         return self.checkpoints.path(task.name, ".jpg"), self.checkpoints.path(task.name, ".png")
 
     def _set_aside(self, task: CubeTask, path: Path) -> None:
-        """What an earlier run wrote from another model or input must not pass for this run's."""
+        """Move away what an earlier run wrote from another model or input."""
         with self._chosen_names(task):
             if is_ours(path):
                 check_output(outdated := path.with_suffix(".outdated.tif"))

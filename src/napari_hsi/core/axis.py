@@ -162,7 +162,7 @@ class Axis:
 
 @lru_cache(maxsize=16)
 def _usual_steps(axis: Axis) -> Floats:
-    # The larger side decides, so that the join of a fine and a coarse detector is no gap.
+    # Take the larger median of the two sides, so that a join of two detectors is not a gap.
     steps, reach = np.abs(np.diff(axis.positions)), 5
     padded = np.pad(steps, reach, constant_values=np.median(steps))
     medians = np.median(sliding_window_view(padded, reach), axis=1)

@@ -99,7 +99,7 @@ def map_blocks(
     It returns (y, x), or (layers, y, x) if ``layers`` is given.
     """
     chunks, source = chunks_of(cube), source_of(cube)
-    arrays = [_as_it_is_now(image) for image in images]
+    arrays = [_snapshot(image) for image in images]
     of_images = [found for array in arrays if (found := source_of(array)) is not None]
     if source is not None and len(of_images) == len(images):
         result = _Result(_BlockTask(function, source), of_images, layers or 1, dtype)
@@ -258,8 +258,8 @@ def _indices(sizes: tuple[int, ...]) -> da.Array:
     return da.arange(sum(sizes), chunks=(sizes,))
 
 
-def _as_it_is_now(image: Any) -> Any:
-    """Return an image's values, safe from what the caller later does to it."""
+def _snapshot(image: Any) -> Any:
+    """Return a copy of an image's values, since the caller may change them before they are used."""
     data = image.data if isinstance(image, xr.DataArray) else image
     return data if isinstance(data, da.Array) else np.array(data)
 

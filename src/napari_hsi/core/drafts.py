@@ -104,7 +104,7 @@ def move_into_place(stem: Path, drafts: dict[Path, Path]) -> None:
 
 
 def _settle(swap: Path) -> None:
-    """Finish a swap that got as far as "new", or else undo it. A file put there since stays."""
+    """Finish a swap whose new files were all written, or else undo it. Later files are kept."""
     if not swap.is_dir():
         return
     side = swap / ("new" if (swap / "new").exists() else "old")

@@ -9,8 +9,8 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.sampling import sample_grid
 from napari_hsi.core.typing import Flags, Floats, Indices
 
-LOOKS = (1, 8), (8, 64), (64, 256)
-"""Ever closer grids of pixels. Most cubes show values in every band at the first."""
+SAMPLE_GRIDS = (1, 8), (8, 64), (64, 256)
+"""Finer and finer grids of pixels. In most cubes the first shows values in every band."""
 FEWEST_PIXELS = 16
 """Fewer pixels than this can be zero in a band by chance."""
 
@@ -21,7 +21,7 @@ def with_empty_bands_marked(cube: xr.DataArray, bands: Indices | None = None) ->
     wanted = axis.good_bands if bands is None else bands[axis.good[bands]]
     if not len(wanted):
         return cube
-    for shape in LOOKS:
+    for shape in SAMPLE_GRIDS:
         sample = sample_grid(cube, wanted, shape)
         empty = ~_holds_values(sample).any(axis=0)
         if not empty.any():

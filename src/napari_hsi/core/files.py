@@ -124,7 +124,7 @@ def writing(target: Path) -> Iterator[None]:
 
 
 def _is_needed(target: Path, draft: Path) -> bool:
-    """Apply the rule. It is no fault to want what a protected file holds already."""
+    """Say whether to write. A protected file that already holds this content is no error."""
     try:
         check_output(target)
     except FileError:

@@ -1,7 +1,7 @@
 """Where pixels lie: georeferencing as rioxarray stores it, pixel size and spatial cuts.
 
 North-up grids have map coordinates on ``y`` and ``x``. Rotated and plain grids number their
-pixels there instead, so that the index of a slice can still be worked out.
+pixels there instead, so that the position of a slice can still be worked out.
 """
 
 from typing import Any
@@ -77,7 +77,7 @@ def with_current_transform(data: xr.DataArray) -> xr.DataArray:
 
 
 def cut(data: xr.DataArray, y: Any = None, x: Any = None) -> xr.DataArray:
-    """Return (start, stop) pixels in y and x of a cube or image, in their index on the map."""
+    """Return (start, stop) pixels in y and x of a cube or image, keeping its georeferencing."""
     if not {"y", "x"} <= set(data.dims):
         raise DataError(f"Only an image can be cut in y and x; this has dimensions {data.dims}.")
     return with_current_transform(data.isel(window_of(data, y, x)))

@@ -21,7 +21,7 @@ from napari_hsi.core.typing import Floats
 Kind = Literal["counts", "radiance", "reflectance", "absorbance"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 LARGEST_FRACTION = 2
-"""Hardly even glare is this bright in reflectance from 0 to 1."""
+"""Reflectance from 0 to 1 hardly ever exceeds this, even with glare."""
 KIND_ATTRIBUTES = ("kind", "kind_stated", "count_scale")
 
 

@@ -95,7 +95,7 @@ def source_of(data: Any) -> Source | None:
 def compute_source(
     source: Source, chunks: Chunks, tick: Callable[[], None] = lambda: None
 ) -> Array:
-    """Make each block of a source in its index in one array, and ``tick`` as each is done."""
+    """Compute each block of a source straight into one array, and ``tick`` as each is done."""
     result, bands = source.empty(source.shape), np.arange(source.shape[0])
 
     def fill(window: tuple[slice, slice]) -> None:
@@ -153,9 +153,9 @@ def _indexable_in(array: da.Array, name: str) -> _Indexable | None:
 
 @cache
 def _keep_freed_memory() -> None:
-    """Until it has seen a large array freed, glibc hands each tile's memory back to the system.
+    """Make glibc reuse freed tiles, which it does only once it has freed a larger array.
 
-    Fetching it again takes a quarter of a new process's time.
+    Getting their memory from the system each time takes a quarter of a new process's time.
     """
     np.empty(15 * TILE_BYTES, np.uint8)
 
@@ -165,7 +165,7 @@ def _even_parts(total: int, count: int) -> tuple[int, ...]:
 
 
 def _covering(indices: Array) -> range:
-    """Return the smallest ascending range that holds all the places."""
+    """Return the smallest ascending range that holds all the indices."""
     low = int(indices.min())
     return range(low, int(indices.max()) + 1, int(np.gcd.reduce(indices - low)) or 1)
 

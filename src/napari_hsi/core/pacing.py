@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable
 
 QUICK_SECONDS = 0.002
-REST = 50
+WAIT_FACTOR = 50
 """A check that was not quick is next due after this many times its duration."""
 
 
@@ -20,7 +20,7 @@ class Pacer:
         now = time.perf_counter()
         if now - began > QUICK_SECONDS:
             waiting = {other: due for other, due in self._due.copy().items() if due > now}
-            self._due = waiting | {key: now + REST * (now - began)}
+            self._due = waiting | {key: now + WAIT_FACTOR * (now - began)}
 
     def is_due(self, key: Hashable) -> bool:
         """Say whether it is time for the check."""

@@ -22,5 +22,5 @@ def tracked(items: Sequence[T], progress: Progress, what: str) -> Iterator[T]:
 
 
 def held_at(progress: Progress, done: int, total: int, what: str) -> Progress:
-    """Return a callback for an inner job that can cancel it but leaves the outer count still."""
+    """Return a callback for an inner job: it can cancel, but shows the outer job's count."""
     return lambda _done, _total, _what: progress(done, total, what)

@@ -118,7 +118,7 @@ class RawFile:
     def _pieces(
         self, planes: Indices, lines: Indices, columns: Indices
     ) -> Iterator[tuple[slice, Array]]:
-        """Yield a few planes at a time, with their places. Each overwrites the one before."""
+        """Yield a few planes at a time, with their indices. Each overwrites the one before."""
         step = max(PIECE_BYTES // (len(lines) * len(columns) * self.dtype.itemsize), 1)
         room = np.empty((min(step, len(planes)), len(lines), len(columns)), self.dtype)
         for start in range(0, len(planes), step):
@@ -147,7 +147,7 @@ def _within(indices: Indices, part: slice) -> Indices | slice:
 
 
 def _distinct(indices: Indices) -> Indices:
-    """As ``np.unique``, which is several times slower on places that are in order already."""
+    """As ``np.unique``, which is several times slower on indices that are already sorted."""
     ordered = np.sort(indices, kind="stable")
     return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
 
@@ -164,7 +164,7 @@ def _bridged(indices: Indices, gap: int, size: int) -> Indices:
 
 
 def _as_key(indices: Indices) -> Indices | slice:
-    """Return a slice for evenly rising places, because slicing copies nothing."""
+    """Return a slice for evenly rising indices, because slicing copies nothing."""
     steps = indices[1:] - indices[:-1]
     step = int(steps[0]) if len(steps) else 1
     if step > 0 and (steps == step).all():

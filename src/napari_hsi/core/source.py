@@ -188,17 +188,17 @@ class Subset(Source):
 
 
 def to_slice(indices: range) -> slice:
-    """Return the slice that picks an ascending range, ending just after its last place."""
+    """Return the slice that picks an ascending range, ending just after its last index."""
     return slice(indices.start, indices[-1] + 1 if indices else indices.start, indices.step)
 
 
 def to_range(span: slice) -> range:
-    """Return the places that a slice with explicit bounds picks."""
+    """Return the indices that a slice with explicit bounds picks."""
     return range(span.start, span.stop, span.step or 1)
 
 
 def strips(rows: slice, values_per_row: int) -> Iterator[tuple[slice, slice]]:
-    """Cut a window into runs that fit the cache. Yield each one's place in it, and its rows."""
+    """Cut a window into runs that fit the cache. Yield each one's slice of it, and its rows."""
     ys, step = to_range(rows), max(TILE_BYTES // (4 * values_per_row), 1)
     for top in range(0, len(ys), step):
         yield slice(top, min(top + step, len(ys))), to_slice(ys[top : top + step])

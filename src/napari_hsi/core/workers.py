@@ -95,7 +95,7 @@ def _one_by_one(work: Any, progress: Progress) -> Iterator[tuple[Submit, int]]:
 @contextmanager
 def _threads(work: Any, progress: Progress, count: int) -> Iterator[tuple[Submit, int]]:
     def submit(item: Any) -> Any:
-        future = pool.submit(_on_one_core, work, _Whole(item), progress)
+        future = pool.submit(_on_one_core, work, _Opaque(item), progress)
         return future.result, future.cancel
 
     with ThreadPoolExecutor(count) as pool:
@@ -140,7 +140,7 @@ def _cluster(work: Any, scheduler: Any) -> Iterator[tuple[Submit, int]]:
             ) from error
 
     def submit(item: Any) -> Any:
-        future = client.submit(_on_a_worker, shared, _Whole(item), pure=False)
+        future = client.submit(_on_a_worker, shared, _Opaque(item), pure=False)
         return partial(wait, future), future.cancel
 
     client = scheduler
@@ -154,7 +154,7 @@ def _cluster(work: Any, scheduler: Any) -> Iterator[tuple[Submit, int]]:
             ) from error
     try:
         # As a task of its own, the work is sent once and outlives any worker that holds it.
-        shared = client.submit(_Whole.same, _Whole(work), pure=False)
+        shared = client.submit(_Opaque.same, _Opaque(work), pure=False)
         yield submit, max(sum(client.nthreads().values()), 8)
     finally:
         if client is not scheduler:
@@ -185,23 +185,23 @@ def _active_client() -> Any:
         return None
 
 
-class _Whole:
+class _Opaque:
     """Hides a value from dask, which would search it for tasks and take it apart."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def same(self) -> "_Whole":
+    def same(self) -> "_Opaque":
         return self
 
 
-def _on_one_core(work: Any, item: _Whole, progress: Progress) -> Any:
+def _on_one_core(work: Any, item: _Opaque, progress: Progress) -> Any:
     with on_one_core():
         return work(item.value, progress)
 
 
-def _on_a_worker(work: _Whole, item: _Whole) -> _Whole:
-    return _Whole(_on_one_core(work.value, item, silent))
+def _on_a_worker(work: _Opaque, item: _Opaque) -> _Opaque:
+    return _Opaque(_on_one_core(work.value, item, silent))
 
 
 _received: list[Any] = []
@@ -214,4 +214,4 @@ def _receive(work: Any) -> None:
 
 
 def _in_a_process(item: Any) -> Any:
-    return _on_one_core(_received[0], _Whole(item), silent)
+    return _on_one_core(_received[0], _Opaque(item), silent)

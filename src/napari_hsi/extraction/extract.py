@@ -233,7 +233,7 @@ class _Run:
 
 
 def _alike(outcomes: Outcomes, failures: dict[str, str]) -> Outcomes:
-    """Pass outcomes on, failing those unlike the first, which must be a minority."""
+    """Turn cubes that differ from the first into failures; raise if half or more differ."""
     first, errors, alike, unlike = None, [], [], {}
     for job, outcome in outcomes:
         name = job.fields["cube"]
@@ -259,7 +259,7 @@ def _alike(outcomes: Outcomes, failures: dict[str, str]) -> Outcomes:
 
 
 def _pixel_table(outcomes: Outcomes, cap: int | None) -> xr.DataArray:
-    """Draw again whenever the rows have doubled, so that memory follows the cap."""
+    """Subsample again whenever the rows have doubled, so that memory stays bounded."""
     parts, held = [], 0
     for job, outcome in outcomes:
         if not isinstance(outcome, HsiError):

@@ -143,7 +143,7 @@ def _name(table: xr.DataArray) -> str:
 
 
 def _doubt_between(first: xr.DataArray, other: xr.DataArray) -> str | None:
-    """Brightness alone cannot tell another scale from a darker class, so like meets like."""
+    """Compare the tables class by class: brightness alone cannot tell a scale from a dark class."""
     bands = np.flatnonzero(Axis.of(first).good & Axis.of(other).good)
     ours, theirs = (_sample_by_class(table, bands) for table in (first, other))
     as_measured = all(step.keeps_kind for step in History.of(first).steps)

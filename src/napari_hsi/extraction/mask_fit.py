@@ -19,7 +19,7 @@ from napari_hsi.regions.sample_finder import Foreground
 
 SAMPLE = 256
 MENDED, REFUSED = 0.2, 0.5
-"""The share of a class that an automatic mask, and any other, may lose besides background."""
+"""The share of a class whose loss gets an automatic mask corrected, and any other refused."""
 WHOLLY = 0.85
 WITHIN = 0.97
 """The share of every class that must lie in the mask auto, for the recipe auto to take it."""

@@ -27,9 +27,9 @@ def cube_names(cubes: Sequence[xr.DataArray | PathLike]) -> list[str]:
 
 
 def with_folders(names: Sequence[str], files: Sequence[PathLike]) -> list[str]:
-    """Put enough of each file's folders before its name to tell like names apart.
+    """Put enough of each file's folders before its name to tell equal names apart.
 
-    A name may have some of them already. It loses none, and its namesakes get as many.
+    A name keeps the folders that it has already, and others of the same name get as many.
     """
     folders = [Path(os.path.normpath(Path(file).absolute())).parent.parts[1:] for file in files]
     stems = [name.rpartition("/")[2] for name in names]

@@ -87,7 +87,7 @@ def _are_bands(files: list[Path]) -> bool:
             likely = in_nm or image.source.dtype.itemsize > 1
             if likely != photos:
                 return likely
-            # Nothing speaks for or against it, or something does both.
+            # The evidence is absent or conflicting.
             return _are_alike(sample, _sample(_read([files[index + 1]])))
         except FileError:
             # If the names say that it is a cube, opening it can say what is wrong.

@@ -45,13 +45,13 @@ def is_one_cube(folder: Path) -> bool:
         return (
             len(_specim_scans(folder, capture)) == 1
             and not scans_in(folder)
-            and not _leads_on(folder)
+            and not _has_other_folders(folder)
         )
     if any(HEADWALL_SCAN.fullmatch(folded_stem(name)) for name in names):
         scans = scans_in(folder)
         if len(scans) == 1 and HEADWALL_SCAN.fullmatch(version_of(scans[0].name).scan):
-            return not _leads_on(folder)
-    return bool(band_files(folder)) and not scans_in(folder) and not _leads_on(folder)
+            return not _has_other_folders(folder)
+    return bool(band_files(folder)) and not scans_in(folder) and not _has_other_folders(folder)
 
 
 def scan_of(path: Path) -> Path:
@@ -95,7 +95,7 @@ def _child(folder: Path, name: str) -> Path | None:
     return folder / found if found and is_listable(folder / found) else None
 
 
-def _leads_on(folder: Path) -> bool:
+def _has_other_folders(folder: Path) -> bool:
     """Say whether a folder has others in it, besides a camera's own, that may hold more cubes."""
     names = (name for name in list_folder(folder).names if name.lower() not in _SPECIM_FOLDERS)
     return any(is_folder(folder / name) and is_listable(folder / name) for name in names)

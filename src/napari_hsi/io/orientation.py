@@ -6,7 +6,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.sampling import grid_indices
 from napari_hsi.core.source import Source
 
-CLEARLY = 2.0
+MIN_ERROR_RATIO = 2.0
 """One end must explain the values this many times better than the other."""
 
 
@@ -18,10 +18,10 @@ def bands_are_at_the_other_end(usual: Source, turned: Source) -> bool:
     only if it is also the usual one.
     """
     errors = [_unexplained(source) for source in (usual, turned)]
-    if max(errors) > CLEARLY * min(errors) and max(errors) > 1e-4:
+    if max(errors) > MIN_ERROR_RATIO * min(errors) and max(errors) > 1e-4:
         return errors[1] < errors[0]
     steps = [_roughness(source) for source in (usual, turned)]
-    if max(steps) > CLEARLY * min(steps):
+    if max(steps) > MIN_ERROR_RATIO * min(steps):
         return steps[1] < steps[0]
     if usual.shape[0] <= turned.shape[0]:
         return False

@@ -101,7 +101,7 @@ def _refuse_folder(target: Path) -> None:
 
 
 def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
-    """A scan or a reference cannot be made again, so a slip must not cost one."""
+    """Refuse to replace a scan or a reference, which cannot be made again."""
     if not has_contents(target):
         return
     refuse_overwriting(target, inputs_of(data))

@@ -64,7 +64,7 @@ class Stored:
         return replace(self.missing, values=values).in_type(self.source.dtype)
 
     def mask_by(self, alphas: list[int]) -> None:
-        """Turn alpha bands into masks: one is of all bands, and several each of the one before."""
+        """Turn alpha bands into masks. One masks all bands; of several, each the band before."""
         if not alphas:
             return
         count = self.source.shape[0]

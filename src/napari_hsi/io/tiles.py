@@ -151,7 +151,7 @@ class TiledSource(Source):
 
     @contextmanager
     def _tiles(self) -> Iterator[Callable[[int, int, int], Array]]:
-        """Yield a function from a tile's place to its values; the file opens only if needed."""
+        """Yield a function from a tile's index to its values; the file opens only if needed."""
         refuse_changed(self.path, self.fingerprint)
         decoders: list[Decoder] = []
 
@@ -165,7 +165,7 @@ class TiledSource(Source):
 
 
 def _groups(indices: Indices, size: int) -> Iterator[tuple[int, Any, Any]]:
-    """Yield each tile's number, the positions of its indices, and those places within it."""
+    """Yield each tile's number, the positions of its indices, and their offsets in it."""
     if size == 1:
         for position, index in enumerate(indices.tolist()):
             yield index, slice(position, position + 1), slice(None)

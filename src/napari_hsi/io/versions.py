@@ -54,12 +54,12 @@ def one_version_each(cubes: list[Path]) -> list[Path]:
     spare: set[Path] = set()
     for files in scans.values():
         if len(files) > 1 and any(versions[file].steps for file in files):
-            merits = {file: _merit(file, versions[file]) for file in files}
+            merits = {file: _preference(file, versions[file]) for file in files}
             spare |= {file for file in files if merits[file] < max(merits.values())}
     return [cube for cube in cubes if cube not in spare]
 
 
-def _merit(path: Path, version: Version) -> tuple[object, ...]:
+def _preference(path: Path, version: Version) -> tuple[object, ...]:
     """Rank the files of one scan. People delete raw data to make room, and leave the header."""
     roles = [] if version.steps else roles_in(list_folder(path.parent)).values()
     references = {role.color for role in roles if role.owner in (version.scan, None)}

@@ -41,8 +41,8 @@ def scores_in_context(
 ) -> Floats:
     """Return the log probabilities of pixels, smoothed within their whole scenes.
 
-    Among labelled pixels alone, context would know the outlines of the truth. The pixels that were
-    ``seen`` in training, and their neighbours, lend none: the model knows their answers.
+    Smoothing among labelled pixels alone would leak the outlines of the labels. Pixels that were
+    ``seen`` in training, and their neighbours, are left out of it for the same reason.
     """
     if validation.mixed_batch and isinstance(model.recipe.scaling, Channel):
         raise RecipeError("Spatial context uses the stored statistics. Turn mixed batches off.")

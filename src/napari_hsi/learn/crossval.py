@@ -68,7 +68,7 @@ class _PreparedFold:
     complete: Flags
     """Which held-out samples the steps leave with values."""
     features: Floats
-    """Theirs."""
+    """The features of those samples."""
     seconds: float
 
 

@@ -80,7 +80,7 @@ def lone_classes(samples: Dataset, groups: Groups) -> Indices:
 def groups_or_samples(samples: Dataset, groups: Groups) -> Groups:
     """Return the groups of a fold's training samples, or none if too few are left to split.
 
-    Only the search inside the fold is the worse for it; the fold is still scored on whole groups.
+    That weakens only the inner search; the outer fold is still scored on whole groups.
     """
     present = len(np.unique(samples.class_indices))
     validated = present - len(lone_classes(samples, groups))

@@ -68,7 +68,7 @@ def fit_temperature(scores: Floats, truth: Indices, weights: Floats | None = Non
     step = max(len(truth) // LARGEST_SAMPLE, 1)
     scores, truth = scores[::step], truth[::step]
     weights = np.ones(len(truth)) if weights is None else weights[::step] / weights[::step].mean()
-    # Laplace's rule stops short of certainty, which a few samples cannot justify.
+    # Laplace smoothing keeps the accuracy below 1, which a few samples cannot justify.
     accuracy = (weights @ (scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
     low, high = np.log(1e-3), np.log(1e5)
     for _ in range(20):

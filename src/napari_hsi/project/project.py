@@ -22,7 +22,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 @dataclass(frozen=True)
 class SearchWinner:
-    """A recipe that a search picked on the project's own labels, so that they flatter it."""
+    """A recipe that a search picked on the project's own labels, so its score is biased."""
 
     recipe: Recipe
     honest_score: str

@@ -1,4 +1,4 @@
-"""A quick check of one classified cube, to rank a batch by how much each map needs a look."""
+"""A quick check of one classified cube, to rank a batch's maps by how likely they are wrong."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -25,7 +25,7 @@ SAMPLE_SIZE = 256
 """Enough to know a share of a tenth to within 0.04."""
 LIMITS = {"unfamiliar": 0.15, "doubtful": 0.25, "saturated": 0.05}
 """The shares from which a cube is suspicious. Of held-out samples, 2.5% are unfamiliar."""
-EMPTY = 100.0
+SUSPICION_IF_EMPTY = 100.0
 """The suspicion of a cube in which nothing was found; no share can reach it."""
 
 _WORDS = {"unfamiliar": "unlike the training material", "doubtful": "in doubt"}
@@ -69,7 +69,9 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     masked = 1 - len(indices) / prediction.size
     if not len(indices):
         cause = "no pixel has data" if maps.mask is None else "the mask is empty"
-        return CubeCheck(0.0, 0.0, None, masked, EMPTY, (f"Nothing was classified: {cause}",))
+        return CubeCheck(
+            0.0, 0.0, None, masked, SUSPICION_IF_EMPTY, (f"Nothing was classified: {cause}",)
+        )
     drawn = np.random.default_rng(0).choice(len(indices), min(SAMPLE_SIZE, len(indices)), False)
     ys, xs = np.divmod(indices[np.sort(drawn)], prediction.shape[1])
     model, table = maps.model, None if maps.model.recipe.per_pixel else maps.spectra()
@@ -126,7 +128,7 @@ def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) ->
         return None
     if source is None:
         return None
-    # Saturation spans many neighbouring bands, so some of them tell.
+    # Saturation spans many neighbouring bands, so reading some of them is enough.
     bands = spread_bands(Axis.of(cube), 24)
     ends = np.searchsorted(ys, np.cumsum(chunks_of(cube)[0])[:-1])
     strips = [strip for strip in np.split(np.arange(len(ys)), ends) if len(strip)]

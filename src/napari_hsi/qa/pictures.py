@@ -20,7 +20,7 @@ from napari_hsi.qa.areas import class_values, full_legend, image_data, value_cou
 from napari_hsi.spectra.composites import PERCENTILES, Which, apply_gamma, composite_bands
 
 THUMBNAIL_SIZE = 208
-LONGEST = 3
+MAX_LENGTH_FACTOR = 3
 """A long scan may be this many times the size long, so that it keeps some width."""
 VALUE_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 """Viridis, from the lowest value to the highest."""
@@ -100,7 +100,7 @@ def value_limits(values: Floats) -> tuple[float, float] | None:
 def _layout(shape: Any, pixel: tuple[float, float] | None, size: int) -> tuple[Size, Size]:
     """Return how many rows and columns make one cell, and the picture's height and width."""
     height, width = (n * side for n, side in zip(shape, pixel or (1.0, 1.0), strict=True))
-    cell = max(math.sqrt(height * width) / size, max(height, width) / (LONGEST * size))
+    cell = max(math.sqrt(height * width) / size, max(height, width) / (MAX_LENGTH_FACTOR * size))
     down = math.ceil(shape[0] / max(height / cell, 1) - 1e-9)
     across = math.ceil(shape[1] / max(width / cell, 1) - 1e-9)
     rows, cols = math.ceil(shape[0] / down), math.ceil(shape[1] / across)
@@ -150,7 +150,7 @@ def _pooled(values: Array, counts: Indices, steps: Size) -> Array:
 
 
 def _shades(values: Floats, steps: Size) -> tuple[Array, Array]:
-    """Return each cell's mean as a place in a table of colours; 0 is for no value."""
+    """Return each cell's mean as an index in a table of colours; 0 is for no value."""
     low, high = value_limits(values) or (0.0, 1.0)
     known = np.isfinite(values)
     counts = _cell_sums(known, steps, np.float32)

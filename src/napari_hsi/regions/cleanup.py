@@ -37,7 +37,7 @@ def clean_mask(mask: Any, cleanup: Cleanup | Mapping[str, Any], cube: xr.DataArr
     cube = as_cube(cube)
     settings = cleanup if isinstance(cleanup, Cleanup) else Cleanup.from_dict(cleanup)
     before = after = da.asarray(as_image(mask, cube, "mask")).astype(bool).rechunk(chunks_of(cube))
-    # A piece that reaches further than its size limit is over the limit, wherever it ends.
+    # A margin as wide as the size limit is enough: a longer piece is over it anyway.
     if reach := settings.min_size + settings.holes + settings.erode:
         after = with_margins(partial(_tidy, cleanup=settings), reach, before)
     if settings.glare is not None or settings.holes:
@@ -57,7 +57,7 @@ def with_margins(function: Callable[[Array], Array], reach: int, image: da.Array
     spatial = (image.ndim - 2, image.ndim - 1)
     whole = [axis for axis in spatial if image.numblocks[axis] == 1 or image.shape[axis] <= reach]
     depth = {axis: reach for axis in spatial if axis not in whole}
-    # Margins are worked on twice, so blocks are made long beside them.
+    # Margins are computed twice, so blocks are kept large compared with them.
     sides = {axis: max(8 * reach, *image.chunks[axis]) for axis in depth}
     joined = image.rechunk(dict.fromkeys(whole, -1) | sides)
     result = da.map_overlap(

@@ -21,11 +21,11 @@ from napari_hsi.spectra.components import Projection, fit_mnf
 COMPONENTS = 6
 ROUNDS = 2
 PATCH = 4
-TANGLE = (0.45, 0.6), (1.0, 5.0)
-"""Shares of the contrast within ``PATCH`` pixels, and the factors on the edge sensitivity."""
-EDGE = 5.0
+SENSITIVITY_BY_CONTRAST = (0.45, 0.6), (1.0, 5.0)
+"""Two shares of the variance within ``PATCH`` pixels, and the edge sensitivity's factor at each."""
+EDGE_FACTOR = 5.0
 """Neighbours that differ in a component by this many times the usual amount lie across an edge."""
-ALIKE = 6.0
+DISTANCE_SCALE = 6.0
 """At this many times the usual squared distance, a neighbour's weight has fallen to 1/e."""
 SAMPLE_SIZE = 4096
 
@@ -88,25 +88,25 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     fitted = fit_mnf(sample, differences, COMPONENTS)
     # Pairs that straddle an edge would pass for noise, and hide the very edges to be kept.
     steps = np.abs(differences @ fitted.weights)
-    calm = (steps <= EDGE * np.median(steps, axis=0)).all(axis=1)
+    calm = (steps <= EDGE_FACTOR * np.median(steps, axis=0)).all(axis=1)
     if calm.sum() > 2 * sample.shape[1]:
         fitted = fit_mnf(sample, differences[calm], COMPONENTS)
     usual = max(float(np.median(_squared_sizes(differences, fitted))), 1e-3)
     further = sample_pairs(cube, None, SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
-    sensitivity *= _fineness(fitted, sample, differences, further)
-    scale = np.float32(sensitivity / math.sqrt(ALIKE * usual))
+    sensitivity *= _sensitivity_factor(fitted, sample, differences, further)
+    scale = np.float32(sensitivity / math.sqrt(DISTANCE_SCALE * usual))
     return replace(fitted, weights=fitted.weights * scale)
 
 
-def _fineness(fitted: Projection, sample: Floats, near: Floats, further: Floats) -> float:
-    """Return 1 for a scene of broad patches, rising for a tangle, where only twins may mix."""
+def _sensitivity_factor(fitted: Projection, sample: Floats, near: Floats, further: Floats) -> float:
+    """Return 1 for large patches, and more for fine structures, which must be smoothed less."""
     if len(further) < 2:
         return 1.0
     total = fitted(sample).var(axis=0).sum()
     noise, drift = (_squared_sizes(steps, fitted).mean() / 2 for steps in (near, further))
     # The share of the scene's contrast that appears within one patch's width.
     share = (drift - noise) / max(total - noise, noise, 1e-9)
-    return float(np.interp(share, *TANGLE))
+    return float(np.interp(share, *SENSITIVITY_BY_CONTRAST))
 
 
 def _squared_sizes(differences: Floats, fitted: Projection) -> Floats:

@@ -200,7 +200,7 @@ class ClusterMask(Mask):
         brighter: Flags | None,
         seed: int,
     ) -> MaskRule:
-        """Keep the clusters that hold the sample, if the clusters part it from the rest."""
+        """Keep the clusters that match the mask auto, if they separate sample from background."""
         found = foreground.rule()
         if not foreground.is_split or not len(sample):
             return found

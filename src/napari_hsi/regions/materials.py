@@ -1,4 +1,4 @@
-"""A thumbnail of a scene, parted into its materials: wall, plate, leaf, pot and so on."""
+"""A thumbnail of a scene, clustered into its materials: wall, plate, leaf, pot and so on."""
 
 import math
 from dataclasses import dataclass
@@ -16,15 +16,15 @@ from napari_hsi.core.typing import Array, Flags, Floats, Indices
 PIXELS = 6400
 BINS = 16
 CLUSTERS = 14
-FLOOR = 0.08
+LOG_OFFSET = 0.08
 """Added before the logarithm, as a share of the bright level, so that black has a colour."""
-BRIGHTNESS = 0.5
+BRIGHTNESS_WEIGHT = 0.5
 """How much a change of brightness counts, against one of colour: shade changes only the first."""
-GENTLE = 0.06
+EDGE_THRESHOLD = 0.06
 """Neighbours that differ by less than this lie on a slope of light, not across an edge."""
 LARGEST_SHIFT = 0.15
 """How far shade and stray light can shift the colour of one material."""
-MIXED = 0.12
+MIXTURE_TOLERANCE = 0.12
 """A mixture lies this near the line between its two parts, as a share of their distance."""
 NONE = -1
 
@@ -52,7 +52,7 @@ class ColourSpace:
         steps = steps[np.isfinite(steps).all(axis=1)]
         noise = np.median(steps, axis=0) if len(steps) else np.zeros(count)
         span = np.maximum(high - low, 0.02 * (high - low).max()) + 1e-30
-        floor = FLOOR + (np.minimum(3 * noise, span) - low) / span
+        floor = LOG_OFFSET + (np.minimum(3 * noise, span) - low) / span
         return cls((binning / span).astype("f4"), floor.astype("f4"), from_absorbance)
 
     def reflected(self, spectra: Floats) -> Floats:
@@ -67,7 +67,7 @@ class ColourSpace:
         """Return points whose distances are typical ratios between two spectra, as logarithms."""
         logs = np.log(np.maximum(linear + self.floor, self.floor / 4))
         count = len(self.floor)
-        damping = np.eye(count) - (1 - BRIGHTNESS) / count
+        damping = np.eye(count) - (1 - BRIGHTNESS_WEIGHT) / count
         return logs @ (damping / math.sqrt(count)).astype(logs.dtype)
 
 
@@ -178,7 +178,7 @@ class NearestMaterial:
         kept = scores[:count].max(axis=0) > scores[count:].max(axis=0)
         # At an edge the two mix in proportion, and the pixel goes to the greater part.
         share, aside = _mixture(linear, centres[ours], centres[others])
-        mixed = (share > 0.15) & (share < 0.85) & (aside < MIXED)
+        mixed = (share > 0.15) & (share < 0.85) & (aside < MIXTURE_TOLERANCE)
         return np.where(mixed, share > 0.5, kept) & np.isfinite(share)
 
     @cached_property
@@ -223,9 +223,9 @@ class _Edges:
 
     limits: Floats
     """For each cluster, the least difference between neighbours that is an edge and not noise."""
-    meetings: Floats
+    pairs: Floats
     """How many pairs of neighbours each two clusters have."""
-    gentle: Floats
+    smooth_pairs: Floats
     """How many of those have no edge between them."""
     along_edges: Flags
     """The clusters whose pixels nearly all lie at an edge."""
@@ -241,9 +241,9 @@ class _Edges:
         noise = np.bincount(one[same], sizes[same], count) / np.bincount(
             one[same], None, count
         ).clip(1)
-        limits = np.maximum(1.5 * noise, GENTLE)
+        limits = np.maximum(1.5 * noise, EDGE_THRESHOLD)
         steps = sizes / np.minimum(limits[one], limits[other])
-        meetings, gentle = (
+        pairs, smooth_pairs = (
             np.bincount(one * count + other, weights, count**2).reshape(count, -1).astype(float)
             for weights in (None, steps < 1)
         )
@@ -252,7 +252,7 @@ class _Edges:
             at_edge.flat[side[steps > 1.5]] = True
         areas = np.bincount(clusters[clusters != NONE])
         along_edges = np.bincount(clusters[at_edge], None, count) > 0.8 * areas
-        return cls(limits, meetings + meetings.T, gentle + gentle.T, along_edges)
+        return cls(limits, pairs + pairs.T, smooth_pairs + smooth_pairs.T, along_edges)
 
 
 def _joined(edges: _Edges, colours: Floats) -> Indices:
@@ -263,7 +263,7 @@ def _joined(edges: _Edges, colours: Floats) -> Indices:
     alike = np.linalg.norm(hues[:, None] - hues, axis=2) < np.maximum(LARGEST_SHIFT, limits)
     # A blurred edge is a slope too, but one that would join the materials on its two sides.
     broad = ~edges.along_edges & ~edges.along_edges[:, None]
-    smooth = (edges.gentle > 0.4 * edges.meetings) & (edges.meetings >= 4)
+    smooth = (edges.smooth_pairs > 0.4 * edges.pairs) & (edges.pairs >= 4)
     linked = (smooth & broad & alike) | (distances < limits / 2)
     material_of = np.arange(len(colours))
     for one, other in sorted(np.argwhere(linked).tolist(), key=lambda pair: distances[*pair]):
@@ -275,19 +275,19 @@ def _joined(edges: _Edges, colours: Floats) -> Indices:
 
 def _are_rims(edges: _Edges, material_of: Indices, centres: Floats) -> Flags:
     """Mark the clusters that lie between two others, both in the image and in colour."""
-    meetings = edges.meetings * ~np.eye(len(centres), dtype=bool)
-    shares = meetings / meetings.sum(axis=1, keepdims=True).clip(1)
+    pairs = edges.pairs * ~np.eye(len(centres), dtype=bool)
+    shares = pairs / pairs.sum(axis=1, keepdims=True).clip(1)
     rims = np.zeros(len(centres), bool)
     # Noise can scatter a broad material's clusters, so it is the material that must be narrow.
-    within = (edges.meetings * (material_of[:, None] == material_of)).sum(axis=1)
-    narrow = edges.along_edges | (within < 0.7 * edges.meetings.sum(axis=1))
+    within = (edges.pairs * (material_of[:, None] == material_of)).sum(axis=1)
+    narrow = edges.along_edges | (within < 0.7 * edges.pairs.sum(axis=1))
     for thin in np.flatnonzero(narrow):
         # Beyond a rim may lie another.
         near = shares[thin] + (shares[thin] * narrow) @ shares
         near[thin] = 0
         sides = centres[near > 0.02]
         share, aside = _mixture(centres[thin], sides[:, None], sides)
-        rims[thin] = ((share > 0.08) & (share < 0.92) & (aside < MIXED)).any()
+        rims[thin] = ((share > 0.08) & (share < 0.92) & (aside < MIXTURE_TOLERANCE)).any()
     return rims if not rims.all() else ~rims
 
 

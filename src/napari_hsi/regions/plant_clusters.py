@@ -52,7 +52,7 @@ def angles(rows: Floats, reference: Floats) -> Floats:
 
 
 def _stands_out(sample: Floats, centres: Floats, labels: Indices, gap: Floats) -> bool:
-    """Say whether a gap is wider than k-means would find in noise, valley and all."""
+    """Say whether two clusters lie further apart than k-means would find in pure noise."""
     few = slice(None, None, len(sample) // 256 + 1)
     noise = np.mean((sample[few] - centres[labels[few]]) ** 2)
     # The widest direction of pure noise (Marchenko and Pastur), whose halves lie 1.6 SD apart.

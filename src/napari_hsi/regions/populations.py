@@ -1,4 +1,4 @@
-"""Whether a sample holds two populations, where to part them, and which looks like plant."""
+"""Whether a sample holds two populations, where to split them, and which looks like plant."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -113,7 +113,7 @@ class LeafTest:
         return rows[:, self.n_dark :].mean(axis=1) - rows[:, : self.n_dark].mean(axis=1)
 
     def surely(self, rows: Floats) -> Flags:
-        """Mark what no colour fringe at the edge of a kernel could pass for."""
+        """Mark the clear leaves, which the colour fringe at a kernel's edge cannot be taken for."""
         return replace(self, contrast=1.5 * self.contrast)(rows)
 
     def like_leaves(self, spectra: Floats) -> Flags:

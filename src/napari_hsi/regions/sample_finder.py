@@ -14,11 +14,11 @@ from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.regions.materials import NearestMaterial, Scene
 from napari_hsi.regions.populations import LeafTest, MaskRule, is_blue, one_population
 
-PLAIN = 0.09
-"""The angle in radians within which a spectrum has no colour of its own."""
-LIKE_AN_EXAMPLE = 0.1
+GREY_ANGLE = 0.09
+"""A spectrum within this spectral angle of grey, in radians, counts as colourless."""
+EXAMPLE_DISTANCE = 0.1
 """The distance in the scene's colour space within which a spectrum is like a labelled one."""
-TOUCHING = 0.2
+MIN_CONTACT = 0.2
 """The share of its outline with which something must touch the sample to be part of it."""
 DISAGREEMENT = 0.1
 FEWEST_PIXELS = 3
@@ -85,7 +85,7 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Foreground:
     sample = leaves | known
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
     sample |= layout.plain_samples(rest & plain & ~sample, sample, ground)
-    apart = plain & (layout.contact_with(sample) < TOUCHING)
+    apart = plain & (layout.contact_with(sample) < MIN_CONTACT)
     return Foreground(scene, sample, (ground | apart) & ~sample, layout.is_natural, examples)
 
 
@@ -105,7 +105,7 @@ class _Layout:
                 scene.space.colours(scene.space.linear(s)) for s in (scene.centres, examples)
             )
             distances = np.linalg.norm(ours[:, None] - theirs, axis=2)
-            near = distances.min(axis=0) < LIKE_AN_EXAMPLE
+            near = distances.min(axis=0) < EXAMPLE_DISTANCE
             found[scene.material_of[distances.argmin(axis=0)[near]]] = True
         return found
 
@@ -132,7 +132,7 @@ class _Layout:
             return found & green
         if found[ground] and not green[ground]:
             # Black cloth can have a red edge too. It is cloth if things lie on it.
-            alike = _angles(self._linear, self._linear[ground]) < PLAIN
+            alike = _angles(self._linear, self._linear[ground]) < GREY_ANGLE
             return found if alike[scene.areas >= FEWEST_PIXELS].all() else found & ~alike
         light = self.means[ground]
         if not found[ground] and not self._is_blue[ground] and light.min() > 0.05 * light.max():
@@ -153,7 +153,9 @@ class _Layout:
         black = np.linalg.norm(self.scene.space.floor)
         sizes = np.linalg.norm(linear, axis=1)
         return (
-            (angles * sizes < PLAIN * np.maximum(sizes, 2 * black)) | self._is_blue | self._is_flat
+            (angles * sizes < GREY_ANGLE * np.maximum(sizes, 2 * black))
+            | self._is_blue
+            | self._is_flat
         )
 
     def contact_with(self, others: Flags) -> Floats:
@@ -164,7 +166,7 @@ class _Layout:
         """Mark what has the ground's colour, nearly its brightness, and reaches the frame too."""
         linear = self._linear
         ratios = np.linalg.norm(linear, axis=1) / np.linalg.norm(linear[ground])
-        alike = _angles(linear, linear[ground]) < PLAIN
+        alike = _angles(linear, linear[ground]) < GREY_ANGLE
         return alike & (ratios > 0.6) & (ratios < 1.25) & (self._attached > 0.5)
 
     def carriers(self, doubtful: Flags, others: Flags, plain: Flags, leaves: Flags) -> Flags:
@@ -193,7 +195,8 @@ class _Layout:
         if not plants.any():
             return sample if sample.any() else coloured
         return sample & (
-            (self.contact_with(plants) > TOUCHING) | (self._attached_without(plants | ground) < 0.5)
+            (self.contact_with(plants) > MIN_CONTACT)
+            | (self._attached_without(plants | ground) < 0.5)
         )
 
     def plain_samples(self, plain: Flags, sample: Flags, ground: Flags) -> Flags:
@@ -205,7 +208,7 @@ class _Layout:
             return loose if loose.any() else square
         contact, brightness = self.contact_with(sample), self._linear.mean(axis=1)
         # A shadow lies against the sample too, but is darker than the ground.
-        beside = (contact > TOUCHING) & (brightness > brightness[ground].max())
+        beside = (contact > MIN_CONTACT) & (brightness > brightness[ground].max())
         on_ground = (self.contact_with(ground) > 0.7) | beside
         loose = on_ground & (self._attached < 0.5) & ~self._are_thin
         return plain & ((contact > 0.6) | loose) & ~self._are_panels
@@ -222,7 +225,7 @@ class _Layout:
 
     @cached_property
     def _corners(self) -> Floats:
-        """The share of the frame's corners that each material has. Rounded things leave them."""
+        """Each material's share of the image's corners, where round samples leave background."""
         image = self.scene.image
         corners = image[np.ix_([0, 1 % len(image), -1, -2 % len(image)], [0, -1])].ravel()
         return np.bincount(corners[corners >= 0], minlength=self.scene.count) / len(corners)
@@ -233,14 +236,14 @@ class _Layout:
 
     @cached_property
     def _white(self) -> Floats:
-        """What grey looks like: as a panel does, if there is one, since counts show the lamp."""
+        """Return the spectrum of neutral grey: a white panel's, if there is one."""
         panels = self._linear[self._are_panels]
         return panels[0] if len(panels) else self.scene.space.binning.sum(axis=0)
 
     @cached_property
     def _is_flat(self) -> Flags:
         even = self._linear / self._white
-        return _angles(even, np.ones(even.shape[1])) < 2 * PLAIN
+        return _angles(even, np.ones(even.shape[1])) < 2 * GREY_ANGLE
 
     @cached_property
     def _is_blue(self) -> Flags:

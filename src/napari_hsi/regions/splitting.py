@@ -1,4 +1,4 @@
-"""Parting objects that touch, from their outline alone.
+"""Splitting objects that touch, from their outline alone.
 
 Round objects meet at necks, which a watershed of the distance to the outline finds. Spears that
 lie side by side have no neck, but a notch at each end of the seam between them: these are joined.
@@ -19,15 +19,15 @@ from napari_hsi.regions.cleanup import EIGHT_WAYS, fill_holes
 
 ROUND_NECK, LONG_NECK = 0.88, 0.5
 """A neck is narrower than this share of the thinner of the two bodies that it joins."""
-LONG = 3.0
+LONG_AREA_RATIO = 3.0
 """A body is long if its area is this many times that of the largest circle inside it."""
-NOTCH = np.radians(145)
+MAX_NOTCH_ANGLE = np.radians(145)
 """The widest opening of a notch."""
-LOBE = np.radians(120)
+MAX_LOBE_ANGLE = np.radians(120)
 """The widest opening between two lobes of a heap."""
-WEDGE = np.radians(50)
+SHARP_NOTCH_ANGLE = np.radians(50)
 """A notch this sharp is cut along even when no other faces it."""
-ASKEW = np.radians(20)
+MAX_SEAM_ANGLE = np.radians(20)
 """How far a seam may turn from the way that the spears lie."""
 MOST_NOTCHES = 2000
 """An outline with more is foliage or noise, and has no seams."""
@@ -72,12 +72,12 @@ def _pieces(shape: Flags, min_area: int, spacing: Floats) -> Indices:
     kept = areas >= max(min_area, areas.max() / 10)
     if kept.sum() < 2:
         return shape.astype(np.int32)
-    # Cuts and crumbs go to the piece that they adjoin.
+    # The cut lines and tiny fragments go to the piece that they adjoin.
     return watershed(np.zeros(shape.shape), pieces * kept[pieces], mask=shape, connectivity=2)
 
 
 def _cut_at_necks(depth: Floats, neck: float) -> Indices:
-    # Each peak is lowered to the level of a neck; those that then stand alone are bodies.
+    # Each peak of the distance is lowered to neck level; those still separate are objects.
     lowered = reconstruction(np.maximum(neck * depth - 0.5, 0), depth)
     bodies = ndimage.label(local_maxima(lowered) & (depth > 0), EIGHT_WAYS)[0]
     return watershed(-depth, bodies, mask=depth > 0)
@@ -86,7 +86,7 @@ def _cut_at_necks(depth: Floats, neck: float) -> Indices:
 def _is_lobed(shape: Flags, spacing: Floats) -> bool:
     """Say whether the outline has several deep notches, not all of them at its ends."""
     notches = _find_notches(shape, 4, spacing)
-    deep = notches.headings[notches.openings < LOBE]
+    deep = notches.headings[notches.openings < MAX_LOBE_ANGLE]
     return len(deep) >= 2 and bool((np.abs(deep @ notches.grain) < 0.6).any())
 
 
@@ -96,7 +96,7 @@ def _are_kernels(pieces: Indices, depth: Floats) -> bool:
         return True
     numbers = np.arange(1, pieces.max() + 1)
     areas, radii = np.bincount(pieces.ravel())[1:], ndimage.maximum(depth, pieces, numbers)
-    return bool(areas[areas > LONG * np.pi * radii**2].sum() < 0.2 * areas.sum())
+    return bool(areas[areas > LONG_AREA_RATIO * np.pi * radii**2].sum() < 0.2 * areas.sum())
 
 
 def _find_notches(shape: Flags, arm: int, spacing: Floats) -> _Notches:
@@ -114,7 +114,7 @@ def _find_notches(shape: Flags, arm: int, spacing: Floats) -> _Notches:
         openings = np.angle((back @ [1, 1j]) / (on @ [1, 1j] + 1e-12)) % (2 * np.pi)
         openings += 1e-9 * steps  # breaks ties
         sharpest = ndimage.minimum_filter1d(openings, 2 * arm + 1, mode="wrap")
-        notch = (openings == sharpest) & (openings < NOTCH)
+        notch = (openings == sharpest) & (openings < MAX_NOTCH_ANGLE)
         found.append((points[notch] / spacing, _unit(-(back + on)[notch]), openings[notch]))
     indices, headings, openings = map(np.concatenate, zip(*found, strict=True))
     angle = np.angle(doubled) / 2
@@ -130,9 +130,9 @@ def _cut_seams(shape: Flags, depth: Floats, spacing: Floats) -> Flags:
     starts, ends = np.flatnonzero(forwards > 0.4), np.flatnonzero(forwards < -0.4)
     offsets = (indices[ends] - indices[starts, None]) * spacing
     length, aside = offsets @ notches.grain, offsets @ (notches.grain[::-1] * [1, -1])
-    possible = np.abs(aside) < 1.5 + np.tan(ASKEW) * length
+    possible = np.abs(aside) < 1.5 + np.tan(MAX_SEAM_ANGLE) * length
     costs = np.where(possible & (length > 0), aside**2 + length / 4, 1e6)
-    wedges = (notches.openings < WEDGE) & (np.abs(forwards) > np.cos(ASKEW))
+    wedges = (notches.openings < SHARP_NOTCH_ANGLE) & (np.abs(forwards) > np.cos(MAX_SEAM_ANGLE))
     for one, other in zip(*linear_sum_assignment(costs), strict=True):
         path = _path(indices[starts[one]], indices[ends[other]], shape)
         if costs[one, other] < 1e6 and shape[path].sum() >= 0.9 * len(path[0]) - 4:
@@ -146,7 +146,7 @@ def _cut_seams(shape: Flags, depth: Floats, spacing: Floats) -> Flags:
 
 
 def _path(start: Floats, end: Floats, shape: Flags) -> tuple[Indices, Indices]:
-    """Return the pixels of a line that no two pixels can touch across, inside the image."""
+    """Return the pixels of a line, thick enough that no diagonal neighbours cross it."""
     ys, xs = line(*np.rint([*start, *end]).astype(int))
     ys, xs = np.repeat(ys, 2)[1:], np.repeat(xs, 2)[:-1]
     new = np.append(True, (np.diff(ys) != 0) | (np.diff(xs) != 0))

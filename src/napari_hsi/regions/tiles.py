@@ -20,7 +20,7 @@ from napari_hsi.core.typing import AnyArray, Flags, Indices
 from napari_hsi.regions.masks import Mask, make_mask
 
 MAX_TILES = 100_000
-STRAY = 0.02
+EMPTY_SHARE = 0.02
 """A row is empty, and a tray is debris, below this share of the fullest one."""
 
 Span = tuple[int, int]
@@ -145,11 +145,11 @@ def _sides(rectangle: Any) -> list[Span]:
 
 def _tray_rows(mask: Flags, gap: int) -> list[Span]:
     counts = mask.sum(axis=1)
-    filled = np.flatnonzero(counts > STRAY * np.percentile(counts[counts > 0], 90))
+    filled = np.flatnonzero(counts > EMPTY_SHARE * np.percentile(counts[counts > 0], 90))
     runs: list[Indices] = np.split(filled, np.flatnonzero(np.diff(filled) > gap) + 1)
     areas = np.array([counts[run].sum() for run in runs])
     spans = [(int(run[0]), int(run[-1]) + 1) for run in runs]
-    spans = list(itertools.compress(spans, areas >= STRAY * areas.max()))
+    spans = list(itertools.compress(spans, areas >= EMPTY_SHARE * areas.max()))
     middles = [(above[1] + below[0]) // 2 for above, below in itertools.pairwise(spans)]
     limits = itertools.pairwise([0, *middles, len(mask)])
     return [

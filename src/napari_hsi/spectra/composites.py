@@ -105,7 +105,7 @@ def composite_bands(axis: Axis, which: Which = "natural") -> Indices:
 
 
 def contrast_limits(cube: xr.DataArray, bands: Indices | Sequence[int]) -> Floats:
-    """Return a (low, high) row for each band's place, from a seeded sample that is read now.
+    """Return a (low, high) row for each of the bands, from a seeded sample that is read now.
 
     High is always above low, even for a flat or empty band.
     """

@@ -1,6 +1,7 @@
-"""Whether values can be what they are taken for. Files often do not say what they hold.
+"""Checks that values are plausible for their supposed kind and scale.
 
-Calibration, extraction and prediction each show a sample of spectra to ``doubt_about``.
+Files often do not say what they hold. Calibration, extraction and prediction each pass a sample
+of spectra to ``doubt_about``.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from napari_hsi.core.typing import Floats, Indices
 LEVEL_FACTOR = 20
 """No scene is this many times brighter or darker than another throughout."""
 BRIGHTEST_FACTOR = 50
-"""Nor is a white panel this many times brighter than a sample."""
+"""No white panel is this many times brighter than a sample."""
 FEWEST_BANDS_FOR_SHAPE = 8
 SCALE_REMEDY = (
     "Are they counts, percent or reflectance? Calibrate them, or give their scale "

@@ -64,7 +64,7 @@ def run(
     cube = cubes.open(scan)
     labels = labels or labels_beside(Path(cube.attrs["source"]))
     image = None if labels is None else open_labels(labels, cube)
-    # Each piece carries its indices in the scan, by which its labels are cut.
+    # Each piece carries its position in the scan, by which its labels are cut.
     cube = cube.assign_coords({f"scan_{dim}": (dim, range(cube.sizes[dim])) for dim in "yx"})
     found = cut_trays(cube, mask, min_gap=min_gap) if trays else [cube]
     pieces: dict[str, xr.DataArray] = {}

@@ -22,7 +22,7 @@ from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.recipes.units import order_of
 from napari_hsi.regions.objects import WholeImage
 
-ACROSS = 3
+THUMBNAIL_COLUMNS = 3
 """So many pictures of masks lie side by side in the narrowest dock."""
 ORDERS = {"rows": "along the rows", "columns": "down the columns", "scan": "by their top edges"}
 
@@ -131,7 +131,7 @@ class ObjectsPage(Page):
         if candidates is not self._listed:
             self._listed = candidates
             self.thumbnails.clear()
-            rows = math.ceil(len(candidates or []) / ACROSS)
+            rows = math.ceil(len(candidates or []) / THUMBNAIL_COLUMNS)
             self.thumbnails.setFixedHeight(rows * self.thumbnails.gridSize().height() + 10)
             for candidate in candidates or []:
                 self.thumbnails.addItem(QListWidgetItem(_icon(candidate.picture), candidate.name))

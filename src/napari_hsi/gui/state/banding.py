@@ -10,7 +10,7 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
-from napari_hsi.gui.state.curves import MEAN_OF, PlotLine
+from napari_hsi.gui.state.curves import MEAN_SAMPLE_SIZE, PlotLine
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.project_state import ProjectState
@@ -135,6 +135,6 @@ def _means(samples: "Dataset") -> list[PlotLine]:
         styles = list(zip(samples.legend.names, samples.legend.colors, strict=True))
     axis, curves = Axis.of(samples.table), []
     for code, (name, color) in enumerate(styles):
-        if len(rows := samples[codes == code].subsample(MEAN_OF, 0).rows):
+        if len(rows := samples[codes == code].subsample(MEAN_SAMPLE_SIZE, 0).rows):
             curves.append(PlotLine(name, color, axis, samples.table.values[rows].mean(axis=0)))
     return curves

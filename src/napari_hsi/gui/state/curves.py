@@ -28,7 +28,7 @@ from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import Step
 
 STAGES = {"calibrated": "Reflectance", "raw": "Raw", "input": "Model input"}
-MEAN_OF = 500
+MEAN_SAMPLE_SIZE = 500
 """The mean and SD of a class or an object are those of an even sample of this many pixels."""
 MAX_PINS = 20
 
@@ -195,7 +195,7 @@ def _plot(
     cube = _staged(opened.raw if stage == "raw" else opened.cube, recipe)
     axis, curves = Axis.of(cube), []
     for labels, legend in groups:
-        ys, xs, values = sample_indices(labels, MEAN_OF)
+        ys, xs, values = sample_indices(labels, MEAN_SAMPLE_SIZE)
         spectra = read_pixels(cube, ys, xs)
         complete = np.isfinite(spectra[:, axis.good]).all(axis=1)
         for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):

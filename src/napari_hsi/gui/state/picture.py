@@ -85,7 +85,7 @@ class View:
 
 @dataclass(frozen=True)
 class Facts:
-    """What the Data page says of a cube."""
+    """The size, bands and other details of a cube that the Data page shows."""
 
     text: str
     indices: list[str]

@@ -16,7 +16,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 T = TypeVar("T")
 Reads = Callable[[Project], object]
-"""Gives what a study rests on, besides all that training does."""
+"""Returns the settings that a study depends on, besides those of training."""
 
 STALE = "Out of date: labels or settings have changed since."
 

@@ -20,7 +20,7 @@ Work = Callable[[Progress], Any]
 
 
 def let_it_show(progress: Progress) -> None:
-    """Wait after a first look, so that it is drawn at once and a drag starts no full pass."""
+    """Pause after a quick preview, so that it is drawn and a drag starts no full computation."""
     for _ in range(15):
         time.sleep(0.01)
         progress(0, 0, "")

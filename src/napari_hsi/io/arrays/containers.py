@@ -98,7 +98,7 @@ def _netcdf3(path: Path) -> Iterator[dict[str, Variable]]:
 
         found = Variable(stored.data.shape, stored.data.dtype, read, stored.dimensions, attrs)
         if stored.data.ndim > 1 and stored.data.flags.c_contiguous:
-            # Read by its index in the file, a scan that is overwritten gives an error.
+            # When it is read by its offset, a scan that is overwritten gives an error.
             found.offset = stored.data.ctypes.data - file._mm_buf.ctypes.data
         if found.dtype.kind == "f" and "_FillValue" not in attrs:
             found.fill = _NETCDF_FLOAT_FILL

@@ -81,7 +81,7 @@ def has_cube(path: Path) -> bool:
 
 
 def _sides(variable: Variable) -> list[int]:
-    """Return the indices of the dimensions that count: past three, those of size 1 do not."""
+    """Return the indices of the dimensions, without those of size 1 if there are over three."""
     indices = list(range(len(variable.shape)))
     for index in [p for p in indices if variable.shape[p] == 1][: max(len(indices) - 3, 0)]:
         indices.remove(index)
@@ -179,7 +179,7 @@ def _spread(variable: Variable, order: str) -> str:
 
 
 def _axes(variable: Variable, wavelengths: Variable | None) -> tuple[str, bool]:
-    """Name each dimension b, y or x, and say whether the index of the bands is a guess."""
+    """Name each dimension b, y or x, and say whether the choice of b is a guess."""
     sides = _sides(variable)
     dims = [variable.dims[index] if variable.dims else "" for index in sides]
     order = list(range(len(sides)))[:: -1 if variable.reversed else 1]

@@ -45,7 +45,7 @@ class ChunkedSource(TiledSource):
         self.pixel_major = axes.strip("-").endswith("b")
 
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
-        # What is filled is kept, so the cache would not help; and Zarr charges for each call.
+        # The caller keeps these values, so caching is useless, and each Zarr call is slow.
         run, strided = as_slice(bands), max(rows.step or 1, cols.step or 1) > 1
         if not isinstance(run, slice) or strided or rows.stop - rows.start < self.tile[1]:
             super().fill(result, bands, rows, cols)

@@ -74,7 +74,7 @@ def _from_raw(header: Header, data: Path) -> Stored:
 
 
 def _from_tiff(header: Header, data: Path) -> Stored:
-    """The TIFF knows how its values are stored; of what they mean, the header has the last word."""
+    """Take the layout from the TIFF, and wavelengths, scale and kind from the ENVI header."""
     from napari_hsi.io.tiff.reader import read_tiff
 
     shape = bands, *size = tuple(map(header.integer, ("bands", "lines", "samples")))

@@ -15,7 +15,7 @@ from napari_hsi.core.typing import Floats
 from napari_hsi.io.units import LARGEST_MICROMETRES, to_nanometres
 
 SHORTEST_NM = 180
-"""Air absorbs shorter light, so whole numbers that start below this count bands."""
+"""No camera records below this, so whole numbers that start lower are band numbers."""
 LONGEST_PLAIN_NM = 3500
 """Beyond this, a number with no unit is as likely a wavenumber."""
 

@@ -51,7 +51,7 @@ _Match = tuple[Columns, str | None, tuple[tuple[str, ...], tuple[str, ...]]]
 
 @dataclass(frozen=True)
 class Joined:
-    """A table with a lab sheet's columns, and the names that found no partner."""
+    """A table with a lab sheet's columns, and the names that were not matched."""
 
     table: xr.DataArray
     only_in_table: tuple[str, ...]

@@ -36,7 +36,7 @@ def pages_of(path: Path, most: int = MAX_BANDS + 1) -> list[TiffPage]:
 def pages_and_masks(
     path: Path, most: int = MAX_BANDS + 1
 ) -> tuple[list[TiffPage], dict[int, TiffPage]]:
-    """Return a file's images, and the masks that some have, by their places among the images."""
+    """Return a file's images, and the masks that some have, by the index of their image."""
     with TiffFile(path) as tiff:
         found = _stack_in_one_run(tiff, most) or _walk(tiff, path, most)
         if found:

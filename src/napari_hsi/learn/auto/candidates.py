@@ -109,7 +109,7 @@ class Candidates:
         ]
 
     def neighbours(self, leader: Recipe) -> list[Recipe]:
-        """Return variations on a leading kernel model that lie outside the grid."""
+        """Return variations of the best kernel model so far that lie outside the grid."""
         kernel = leader.classifier
         if not isinstance(kernel, MetricKernel):
             return []
@@ -130,7 +130,7 @@ class Candidates:
         return leader.replace(classifier=kernel)
 
     def challengers(self, leader: Recipe) -> list[Recipe]:
-        """Return the slower recipes: PLS-DA and SVMs on the leader's steps, and the papers'."""
+        """Return the slower recipes: PLS-DA and SVMs on the best steps so far, and the presets."""
         if self.samples.target.is_regression:
             machines = [Svr(C=10), Svr(C=100, epsilon=0.03)]
             return with_each(leader, machines) if len(self.samples) <= MOST_SVM_SAMPLES else []

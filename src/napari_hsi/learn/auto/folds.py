@@ -1,4 +1,4 @@
-"""The folds of the search, which must exist even where honest validation does not."""
+"""The folds of the search, which must exist even where grouped validation is impossible."""
 
 from dataclasses import replace
 
@@ -39,7 +39,7 @@ def search_sample(samples: Dataset, count: int, seed: int) -> Dataset:
 def search_split(samples: Dataset, folds: int, seed: int) -> Split:
     """Hold out whole groups. A class that lies in one group is cut into runs of rows instead.
 
-    Neighbouring rows are often repeats of one specimen, so runs flatter less than a shuffle does.
+    Neighbouring rows are often repeats of one specimen, so runs leak less than a shuffle does.
     """
     try:
         groups = find_groups(samples)

@@ -18,7 +18,7 @@ from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 
 SHARPNESS = np.array([0.5, 1, 2, 3, 5, 8, 13], np.float32)
-"""The log odds that the usual lead of one class over the next may stand for."""
+"""The log odds to try for a typical margin between the two best classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def brier_score(scores: Floats, truth: Array, weights: Floats | None) -> tuple[f
 
 
 def _weights(truth: Indices, stands_for: Floats | None) -> Floats:
-    """Halfway between counting samples and counting classes, where one rare sample would rule."""
+    """Return weights halfway to balanced ones, under which one rare sample would dominate."""
     weights = np.bincount(truth, stands_for)[truth] ** -0.5
     weights *= 1 if stands_for is None else stands_for
     return weights / weights.sum()

@@ -26,9 +26,9 @@ SHORTLIST = 4
 MEMBERS, MEMBERS_MARGIN = 4, 0.25
 """A committee has the best few candidates, of those whose loss is within this share of the best."""
 SMALLEST_GAIN = 0.002
-"""What a model that is slower than a linear one must take off the loss, for 1200 centres."""
+"""How much a kernel model with 1200 centres must lower the loss to beat a linear one."""
 CHALLENGERS_MARGIN = 0.05
-"""The further share that a challenger must take off, since one of many may just be lucky."""
+"""The further share by which a slower recipe must win, since one of many may win by chance."""
 EASY = 0.1
 """Below this loss, a smaller and quicker model is tried; from it on, larger ones are used."""
 STAGES = ("steps", "classifiers", "challengers", "finalists")
@@ -128,7 +128,7 @@ def _final(board: Leaderboard, candidates: Candidates, progress: Progress) -> Le
     if _best(final).loss < EASY:
         final.run([candidates.resized(kernel, 0.25)])
     elif larger := final.run([candidates.resized(kernel, 2)]):
-        # More centres only come nearer to the exact model, by more than smaller folds can show.
+        # More centres approximate the exact model better, even where small folds cannot show it.
         final.results = {entry.recipe: entry for entry in larger}
     others = [recipe for recipe in ranked if not isinstance(recipe.classifier, MetricKernel)]
     final.run(_first_of_each(others, lambda recipe: recipe.classifier.name))
@@ -145,7 +145,7 @@ def _first_of_each(recipes: list[Recipe], kind: Callable[[Recipe], Hashable]) ->
 
 
 def _members(board: Leaderboard) -> list[Entry]:
-    """Return the candidates that the folds cannot tell from the best; their mean is steadier."""
+    """Return the candidates that score about as well as the best; their mean varies less."""
     ranked = sorted(board.results.values(), key=_handicapped)
     able = [
         entry

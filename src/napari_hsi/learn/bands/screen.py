@@ -15,7 +15,7 @@ from napari_hsi.learn.splits import Fold
 from napari_hsi.predict.target import Target
 
 RIDGES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-"""The one of these that suits all bands best is added to each standardised band's variance."""
+"""Ridge penalties for standardised bands. The one that is best with all bands is used."""
 MOST_PAIRS = 2000
 """Of many classes, only the closest pairs decide the order of bands."""
 
@@ -105,7 +105,7 @@ class Screen:
     def backward_order(self) -> Indices:
         """Order the bands by dropping, again and again, the one that is missed least.
 
-        This keeps bands that only tell in combination, such as the two sides of a narrow dip.
+        This keeps bands that help only in combination, such as the two sides of a narrow dip.
         With few samples any band could be replaced by chance, so only the first bands of the
         forward order take part.
         """

@@ -16,9 +16,9 @@ from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
 
 PATIENCE = 10
-"""Generations without a fitter subset after which one size is settled."""
-FULLY_BRED = 20
-"""Larger subsets cost more and gain less from breeding, so they get fewer generations."""
+"""The search at one size stops after this many generations without improvement."""
+FULL_SEARCH_SIZE = 20
+"""Larger subsets cost more and gain less from the genetic search, so they get fewer generations."""
 PRECISION = 0.125
 """The smallest count is found to within this share of itself."""
 # The asparagus paper's proportions: ten blocks of 30 bands, of which six stay, and then 60 bands.
@@ -68,7 +68,7 @@ def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, d
     """Double the count until it holds the all-band score, and then bisect.
 
     Each fold is scored on bands that were picked without it. Bands picked on all samples would
-    be flattered by them, and far too few would seem enough.
+    score too well on them, and far too few would seem enough.
     """
     total, bar = len(trials.everything), trials.target - trials.search.tolerance
     scores = {total: trials.target}
@@ -82,7 +82,7 @@ def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, d
         score(trials.search.count)
         return trials.search.count, scores
     too_few, enough = trials.fewest - 1, max(trials.fewest, 2)
-    # One count can hold by luck; then twice as many seldom do.
+    # One count can reach the score by chance, so twice as many are checked too.
     while min(score(enough), score(2 * enough)) < bar:
         too_few, enough = enough, 2 * enough
     enough = min(enough, total)
@@ -114,7 +114,7 @@ def _fittest(trials: SubsetScores) -> Picker:
 
     def pick(size: int) -> Subset:
         history: list[Subset] = []
-        most = trials.search.generations * (FULLY_BRED / size) ** 2
+        most = trials.search.generations * (FULL_SEARCH_SIZE / size) ** 2
         with one_blas_thread():
             for best in _generations(trials, size, [as_subset(order[:size]) for order in orders]):
                 history.append(best)

@@ -1,4 +1,4 @@
-"""Selecting bands, and finding out honestly what that costs."""
+"""Selecting bands, and validating what that costs."""
 
 from dataclasses import fields, replace
 from typing import Any

@@ -98,7 +98,7 @@ class SubsetScores:
 
     @cached_property
     def screen(self) -> Screen:
-        """The quick stand-in for ``score``."""
+        """The quick linear model that approximates ``score``."""
         return Screen(self.rows, self.samples.targets, self.samples.target, self.split.folds)
 
     def progress(self, *_inner: object) -> None:

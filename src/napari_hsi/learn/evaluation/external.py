@@ -177,7 +177,7 @@ def _overlap(table: xr.DataArray, other: xr.DataArray, what: str) -> list[str]:
 
 
 def _names_files(columns: dict[str, Array], column: str) -> bool:
-    """Cubes of one name in two folders are different cubes."""
+    """Say whether the groups are cubes with known files, since two folders can share a name."""
     named = "file" in columns and "cube" in columns
     return named and np.array_equal(columns[column], columns["cube"])
 

@@ -16,7 +16,7 @@ CHUNK_VALUES = 2**17
 
 
 def chunks(features: Floats, indices: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
-    """Yield float64 ``features[places]`` in pieces, so that no whole copy is made."""
+    """Yield float64 ``features[indices]`` in pieces, so that no whole copy is made."""
     step = max(CHUNK_VALUES // features.shape[1], 512)
     for start in range(0, len(features if indices is None else indices), step):
         run = slice(start, start + step)
@@ -37,7 +37,7 @@ def mean_row(features: Floats) -> Floats:
 
 
 def covariance(features: Floats, centre: Floats, indices: Indices | None = None) -> Floats:
-    """Return the float64 mean product of ``features[places] - centre`` with itself."""
+    """Return the float64 mean product of ``features[indices] - centre`` with itself."""
     products = (chunk.T @ chunk for _, chunk in centred_chunks(features, centre, indices))
     total = reduce(operator.iadd, products)
     total /= len(features if indices is None else indices)
@@ -72,7 +72,7 @@ def weight_by_class(data: TrainingData, class_weight: str | None = None) -> dict
 def prior_shift(data: TrainingData, class_weight: str | None) -> Floats:
     """Return what to add to the log probabilities of a fit that knew nothing of the weights.
 
-    A flexible model learns its samples by heart whatever their weights, so this serves it better.
+    A flexible model memorises its samples whatever their weights, so this serves it better.
     """
     return np.zeros(data.n_classes) if class_weight else np.log(class_weights(data))
 

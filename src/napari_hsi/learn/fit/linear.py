@@ -61,7 +61,7 @@ def _shrunk(features: Floats, mean: Floats, indices: Indices, shrinkage: float |
     distance = squares - len(mean) * level**2
     share = np.clip(noise / distance, 0, 1) if distance > 0 else 0
     if len(indices) < 3:
-        share = 0.5  # two samples show no noise in their covariance, though it is all noise
+        share = 0.5  # with two samples the estimated shrinkage is 0, wrongly
     plain *= 1 - share
     plain.flat[:: len(plain) + 1] += share * level * scale**2
     return plain

@@ -104,7 +104,7 @@ def by_lbfgs(settings: Logistic, data: TrainingData, centre: Floats) -> tuple[Fl
 
 
 class _CrossEntropy:
-    """The mean weighted loss, with its slopes along the weights and the bias."""
+    """The mean weighted loss, and its gradients for the weights and the bias."""
 
     def __init__(self, data: TrainingData, centre: Floats, class_weight: str | None) -> None:
         self.data, self.centre, self.spread = data, centre, class_spread(data.n_classes)

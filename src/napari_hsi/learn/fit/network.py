@@ -126,7 +126,7 @@ class _Training:
         return NetworkPredictor(self.centre, [first, *rest])
 
     def _brier_score(self, predictor: NetworkPredictor, rows: Floats, targets: Indices) -> float:
-        """Unlike the cross-entropy, this is not ruled by a few confident mistakes."""
+        """Return the Brier score. A few confident mistakes would dominate the cross-entropy."""
         from napari_hsi.algorithms.dropout_network import softmax
 
         errors = softmax(predictor.scores(rows).T)

@@ -1,4 +1,4 @@
-"""Taking some of the training samples without losing a rare class."""
+"""Subsampling the training samples without losing a rare class."""
 
 import numpy as np
 

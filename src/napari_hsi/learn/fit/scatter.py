@@ -1,4 +1,4 @@
-"""One eigendecomposition of the spread within classes, which serves every degree of shrinkage."""
+"""One eigendecomposition of the within-class covariance, for every degree of shrinkage."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Choose the samples that tell a fit when to stop."""
+"""The validation samples for early stopping."""
 
 import numpy as np
 

@@ -122,7 +122,7 @@ def _ensemble(trees: list[_Tree], n_features: int, offset: Floats, *, averaged: 
 
 
 def _shared_rows(shares: Floats) -> tuple[Floats, Indices]:
-    """Return the distinct rows, starting with one per pure class, and each leaf's place there."""
+    """Return the distinct rows, starting with one per pure class, and each leaf's index there."""
     n_classes = shares.shape[1]
     rows, mixed = shares.argmax(axis=1), np.count_nonzero(shares, axis=1) > 1
     distinct, inverse = np.unique(shares[mixed], axis=0, return_inverse=True)

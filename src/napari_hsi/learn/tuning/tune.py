@@ -1,4 +1,4 @@
-"""Choosing a classifier's parameters on held-out groups, and scoring that choice honestly."""
+"""Choosing a classifier's parameters on held-out groups, and nested validation of that choice."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -61,11 +61,11 @@ class Tuning(ShownInNotebooks):
     """A row for each trial: its parameters, pooled score, and ``mean`` and ``sd`` over folds."""
     score_name: str
     optimistic_score: float
-    """The score that chose the parameters. Being the best of many, it flatters them."""
+    """The score that chose the parameters. As the best of many, it is biased upwards."""
     method: str
     """In words, how the search held samples out."""
     evaluation: Evaluation | None
-    """The honest score, on samples that took no part in the search, if it was asked for."""
+    """The unbiased score, on samples that took no part in the search, if it was asked for."""
     notes: tuple[str, ...]
 
     def summary(self) -> str:

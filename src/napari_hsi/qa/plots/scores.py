@@ -225,7 +225,7 @@ def reliability(evaluation: Evaluation) -> Figure:
         label="Share of the samples",
     )
     axes.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":", label="Perfect calibration")
-    # Wilson's interval, which stays honest for a bin of three samples.
+    # Wilson's interval, which is valid even for a bin of three samples.
     n, z = counts[filled], 1.96
     centre = (found + z**2 / (2 * n)) / (1 + z**2 / n)
     reach = z * np.sqrt(found * (1 - found) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)

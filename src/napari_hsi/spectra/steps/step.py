@@ -95,7 +95,7 @@ def fit_steps(
 
 @lru_cache(maxsize=16)
 def _bound(step: Step, axis: Axis) -> tuple[Transform, Axis]:
-    """A batch binds the same few steps to the same axis for every cube."""
+    """Bind a step, cached because a batch binds the same steps to the same axis for every cube."""
     return step.bind(axis)
 
 
