@@ -91,7 +91,7 @@ def test_bands_are_chosen_for_any_camera(axis, which, expected):
     [
         ({"wavelengths": "natral"}, "Did you mean 'natural'"),
         ({"wavelengths": (640, 550)}, "three wavelengths"),
-        ({"wavelengths": ("a", "b", "c")}, "three wavelengths"),
+        ({"wavelengths": ("a", "b", "c")}, "wavelengths must be .* a number"),
         ({"wavelengths": (1650, 550, 460)}, "1650 nm.* 990 nm"),
         ({"step": 0}, "not 0"),
     ],

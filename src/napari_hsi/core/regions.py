@@ -102,4 +102,7 @@ def plain_image(image: Any, what: str) -> Any:
     if np.ndim(image) != 2:
         found = f"of shape {np.shape(image)}" if np.ndim(image) else f"a {type(image).__name__}"
         raise DataError(f"The {what} must be a (y, x) image, not {found}.")
-    return image if hasattr(image, "shape") else np.asarray(image)
+    image = image if hasattr(image, "dtype") else np.asarray(image)
+    if image.dtype.kind not in "biuf":
+        raise DataError(f"The {what} must be an image of numbers, but holds {image.dtype} values.")
+    return image

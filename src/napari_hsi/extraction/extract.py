@@ -58,8 +58,8 @@ def extract(
     regions: AnyArray | Regions | PathLike | None = None,
     pattern: str | None = None,
     sheet: pd.DataFrame | PathLike | None = None,
-    label: str | None = None,
-    group: str | Sequence[str | float] | None = None,
+    label: str | AnyArray | None = None,
+    group: str | AnyArray | None = None,
     max_per_class: int | None = MAX_PER_CLASS,
     opener: Callable[[Path], xr.DataArray] = open_scan,
     resume: PathLike | None = None,
@@ -99,7 +99,7 @@ def extract(
         A sheet with a column ``object`` has a row for each numbered object, and is refused if it
         lists more or fewer than a cube has.
     label, group
-        The fields that hold each cube's class and its validation group. ``group`` may be a list.
+        The fields that hold each cube's class and its validation group, or a list of each.
     max_per_class
         A seeded random sample of at most this many pixels of each class is kept, with weights
         that make it stand for all; None keeps all.

@@ -12,7 +12,7 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import stem_of
-from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.errors import DataError, choices, described
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.extraction.naming import cube_names
 from napari_hsi.extraction.object_cells import ObjectCells
@@ -54,7 +54,7 @@ def plan_jobs(
     *,
     pattern: str | None,
     sheet: Any,
-    label: str | None,
+    label: Any,
     group: Any,
 ) -> tuple[list[Job], list[str], ObjectCells | None]:
     """Return a job for each cube, notes on names with no partner, and a sheet's rows of objects."""
@@ -71,6 +71,12 @@ def plan_jobs(
                     f"There is no field {given!r} for the {role}. {choices(given, fields[0])}"
                 )
             given = [own[known[given.casefold()]] for own in fields]
+        elif hasattr(given, "ndim"):
+            if given.ndim != 1:
+                raise DataError(
+                    f"Give a field's name or one {role} a cube, not {described(given)}."
+                )
+            given = np.asarray(given)
         for own, value in zip(fields, _one_each(given, len(listed), f"{role}s"), strict=True):
             own |= {} if given is None else {role: value}
     images, drawn = (

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def open_cube(
     kind: Kind | None = None,
     scale: float | None = None,
     variable: str | None = None,
-    pixel_size_mm: float | tuple[float, float] | str | None = None,
+    pixel_size_mm: float | Sequence[float] | str | None = None,
     chunks: ChunkSizes = None,
 ) -> xr.DataArray:
     """Open a cube's file, without reading its pixels yet.
@@ -85,7 +86,7 @@ def lazy_cube_of(
     stored: Stored,
     axis: Axis,
     attrs: dict[str, Any],
-    pixel_size_mm: float | tuple[float, float] | str | None = None,
+    pixel_size_mm: float | Sequence[float] | str | None = None,
     chunks: ChunkSizes = None,
 ) -> xr.DataArray:
     """Build the cube of stored values, with NaN for no data and its empty bands marked."""

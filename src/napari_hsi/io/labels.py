@@ -11,7 +11,7 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.cube import as_image, image_like, inputs_of, name_of
-from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.errors import DataError, FileError, described
 from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
 from napari_hsi.core.typing import Array, PathLike
@@ -66,6 +66,8 @@ def open_labels(
     >>> int(labels.max())
     5
     """
+    if not {"y", "x"} <= set(cube.dims):
+        raise DataError(f"Labels lie on a cube or an image, not on {described(cube)}.")
     file = Path(path).expanduser().absolute()
     inputs = [str(file)]
     by_value, by_colour = sorted_names(names or {})

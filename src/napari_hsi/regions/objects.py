@@ -183,6 +183,8 @@ def object_means(
     objects
         A (y, x) image with a number on each object, as from ``find_objects`` or ``open_labels``,
         or regions.
+    progress
+        Called with (done, total, what) as the job goes on.
 
     Returns
     -------

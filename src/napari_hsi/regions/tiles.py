@@ -5,7 +5,7 @@ A cut carries three attributes. ``piece`` is its own name, ``group`` is what is 
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ def cut_trays(
     cube: xr.DataArray,
     mask: Mask | str | Mapping[str, Any] | AnyArray = "auto",
     *,
-    rectangles: Iterable[Sequence[tuple[float, float]]] | None = None,
+    rectangles: Iterable[AnyArray] | None = None,
     min_gap: int | None = None,
 ) -> list[xr.DataArray]:
     """Cut a long scan into its trays.

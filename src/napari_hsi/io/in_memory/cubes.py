@@ -1,6 +1,7 @@
 """A cube from an array, by the rules for an array in a file."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -42,7 +43,7 @@ def as_cube(
     kind: Kind | None = None,
     scale: float | None = None,
     nodata: float | None = None,
-    pixel_size_mm: float | tuple[float, float] | str | None = None,
+    pixel_size_mm: float | Sequence[float] | str | None = None,
     bands_first: bool | None = None,
 ) -> xr.DataArray:
     """Turn an array into the cube that `open_cube` would give for the same data in a file.
