@@ -185,7 +185,7 @@ def test_three_layers_of_bytes_are_a_colour_png(tmp_path):
     [
         (make(), "cube.jpg", "end the name in"),
         (make(), "cube.png", "one layer"),
-        (COUNTS, "cube.tif", "ndarray"),
+        (COUNTS, "cube.tif", "NumPy array.*hsi.as_cube"),
         (make().astype(complex), "cube.tif", "real numbers"),
         (xr.DataArray(COUNTS[0], dims=("sample", "wavelength")), "table.tif", "save_table"),
     ],
