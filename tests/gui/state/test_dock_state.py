@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+import xarray as xr
 from support.tasks import finish
 
 import napari_hsi as hsi
@@ -97,3 +98,15 @@ def test_nothing_learns_from_a_locked_cube(trays):
     assert set(project.table()["cube"].values) == {"tray_02"}
     assert set(project.locked_table()["cube"].values) == {"tray_01"}
     assert "tray_01" not in state.learning.script()
+
+
+def test_a_layer_of_anyones_data_array_keeps_its_wavelengths_and_no_data():
+    values = np.arange(1, 61, dtype=np.int16).reshape(3, 4, 5)
+    array = xr.DataArray(values, {"band": [550, 670, 800]}, ("band", "y", "x"), attrs={"nodata": 1})
+    state = DockState()
+    state.sources.add_array(array, "raster", bands_last=True)
+    finish(state.tasks)
+    cube = state.project.cube("raster")
+    assert cube["wavelength"].values.tolist() == [550, 670, 800]
+    np.testing.assert_array_equal(cube, np.where(values == 1, np.nan, values))
+    state.save_now()
