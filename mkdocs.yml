@@ -51,6 +51,7 @@ nav:
   - Data:
       - formats.md
       - calibration.md
+      - fusion.md
       - outputs.md
       - tables.md
       - samples.md

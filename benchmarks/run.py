@@ -9,7 +9,7 @@ from pathlib import Path
 
 SCRIPTS = (
     *("main_job", "trees", "dense_models", "network_training", "tuning", "band_search"),
-    *("regions", "masks", "indices", "everyday", "formats", "tables", "qa"),
+    *("regions", "masks", "indices", "everyday", "formats", "tables", "fusion", "qa"),
     *("commands", "batches", "scaling", "viewer", "dock"),
 )
 HEADER = "| Job | Peer | Ours | Theirs | Ratio | Results |\n|---|---|---|---|---|---|"

@@ -49,7 +49,11 @@ def exported(module, prefix):
 
 
 def is_setting(thing):
-    return inspect.isclass(thing) and issubclass(thing, Settings) and thing is not hsi.Recipe
+    return (
+        inspect.isclass(thing)
+        and issubclass(thing, Settings)
+        and thing not in (hsi.Recipe, hsi.Alignment)
+    )
 
 
 PUBLIC = dict(exported(hsi, "hsi."))

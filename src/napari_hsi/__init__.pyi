@@ -68,6 +68,11 @@ from .spectra import steps as steps
 from .spectra.calibration import open_scan as open_scan
 from .spectra.components import Components as Components
 from .spectra.components import fit_pca as fit_pca
+from .spectra.fusion.alignment import Alignment as Alignment
+from .spectra.fusion.checkerboard import checkerboard as checkerboard
+from .spectra.fusion.fuse import align as align
+from .spectra.fusion.fuse import fuse as fuse
+from .spectra.fusion.pairs import open_pair as open_pair
 from .spectra.indices import available_indices as available_indices
 
 __version__: str

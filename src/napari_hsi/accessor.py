@@ -79,8 +79,13 @@ class HsiAccessor:
         return self._step("savgol", window=window, order=order, deriv=deriv)
 
     @checked
-    def snv(self) -> xr.DataArray:
+    def snv(self, *, per_camera: bool | None = None) -> xr.DataArray:
         """Give each spectrum mean 0 and standard deviation 1: the standard normal variate.
+
+        Parameters
+        ----------
+        per_camera
+            In fused data, treat each camera's bands on their own.
 
         Returns
         -------
@@ -99,7 +104,7 @@ class HsiAccessor:
         >>> round(float(table.hsi.snv()[0].std()), 3)
         1.0
         """
-        return self._step("snv")
+        return self._step("snv", per_camera=per_camera)
 
     @checked
     def msc(self, reference: AnyArray | None = None) -> xr.DataArray:

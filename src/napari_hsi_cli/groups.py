@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from typer import Option
 
+from napari_hsi_options import PairingOptions
+
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show each dataclass parameter of a command as that dataclass's own options.
@@ -43,7 +45,8 @@ def _spread(group: Any) -> Iterator[tuple[inspect.Parameter, str]]:
             option = inspect.Parameter(
                 field.name, kind, default=field.default, annotation=annotation
             )
-            yield option, group.__doc__.rstrip(".")
+            is_pairing = field.name in PairingOptions.__annotations__
+            yield option, str((PairingOptions if is_pairing else group).__doc__).rstrip(".")
 
 
 def _flag(field: Field[Any]) -> Any:

@@ -1,6 +1,7 @@
 """Options that several commands share, declared once as dataclasses."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from napari_hsi_options import OpeningOptions
+from napari_hsi_options import OpeningOptions, PairingOptions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,7 +42,7 @@ Scheduler = Annotated[
 
 
 @dataclass(frozen=True)
-class CubeOptions(OpeningOptions):
+class CubeOptions(PairingOptions, OpeningOptions):
     """How cubes and tables are opened."""
 
     worksheet: Annotated[
@@ -51,6 +52,10 @@ class CubeOptions(OpeningOptions):
     @property
     def for_tables(self) -> dict[str, Any]:
         """The options of ``open_table``."""
+        if self.fuse_with is not None:
+            from napari_hsi.core.errors import DataError
+
+            raise DataError("--fuse-with is for cubes. Join two tables with: napari-hsi fuse")
         names = ("wavelengths", "kind", "scale", "worksheet")
         return {name: getattr(self, name) for name in names}
 
@@ -58,11 +63,13 @@ class CubeOptions(OpeningOptions):
     def opening(self) -> "Opening":
         """These options, with paths that hold in any working folder."""
         from napari_hsi.io.cubes import pixel_sides
-        from napari_hsi.spectra.opening import Opening
+        from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
-        given = {spec.name: getattr(self, spec.name) for spec in fields(OpeningOptions)}
-        for name in ("white", "dark", "white_reflectance", "wavelengths"):
+        given = {spec.name: getattr(self, spec.name) for spec in fields(Opening)}
+        for name in FILE_SETTINGS:
             given[name] = _absolute_if_a_file(given[name])
+        if self.fuse_with is not None:  # which may be a pattern
+            given["fuse_with"] = str(Path(self.fuse_with).expanduser().absolute())
         if isinstance(size := given["pixel_size_mm"], str):
             given["pixel_size_mm"] = pixel_sides(size)
         return Opening(**given)
@@ -212,6 +219,17 @@ def _absolute_if_a_file(given: Path | str | None) -> str | None:
         return None
     path = os.path.expanduser(given)  # noqa: PTH111 (these never raise)
     return str(Path(path).resolve() if os.path.exists(path) else given)  # noqa: PTH110
+
+
+def parse_shares(text: str, flag: str, *, counts: tuple[int, ...]) -> list[float]:
+    """Read shares such as 60/20/20, of which there may be any of these ``counts``."""
+    from napari_hsi.core.errors import RecipeError
+
+    parts = [part.strip().removesuffix("%") for part in re.split("[/,:]", text)]
+    if len(parts) not in counts or not all(re.fullmatch(r"\d{0,9}\.?\d{1,9}", p) for p in parts):
+        example = "two shares, such as 70/30, or three" if 2 in counts else "three shares"
+        raise RecipeError(f"Write {flag} as {example}, such as 60/20/20, not {text!r:.80}.")
+    return list(map(float, parts))
 
 
 def is_table_file(path: Path) -> bool:

@@ -66,6 +66,30 @@ class OpeningOptions:
 
 
 @dataclass(frozen=True)
+class PairingOptions:
+    """A second camera."""
+
+    fuse_with: str | None = option(
+        None, "Its scans, which pair with the first camera's by name", metavar="FOLDER"
+    )
+    alignment: str | None = option(
+        None, "A rig's saved alignment; by default each pair is aligned", metavar="TOML"
+    )
+    level: bool = option(
+        True, "Level the step between the cameras", caption="level the step", opposite="--no-level"
+    )
+    join_at: float | None = option(
+        None, "Where it takes over; by default mid-overlap", caption="join at, nm", metavar="NM"
+    )
+    second_white: str | None = option(None, "By default found beside its scan", metavar="FILE")
+    second_dark: str | None = option(None, "By default found beside its scan", metavar="FILE")
+    second_white_region: tuple[int, int, int, int] | None = option(
+        None, "top, bottom, left, right of a white panel, in its pixels", min=0, metavar="T B L R"
+    )
+    second_wavelengths: str | None = option(None, "950-2500, a list or a file", metavar="NM")
+
+
+@dataclass(frozen=True)
 class ValidationOptions:
     """How samples are held out."""
 

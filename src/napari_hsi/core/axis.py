@@ -1,4 +1,4 @@
-"""The spectral axis: wavelengths, bad bands and gaps."""
+"""The spectral axis: wavelengths, bad bands, gaps, and where cameras join."""
 
 import itertools
 from collections.abc import Mapping
@@ -17,6 +17,8 @@ from napari_hsi_options import MAX_BANDS as MAX_BANDS
 
 GAP = 1.75
 """A step this many times the usual one is a gap; one dropped band doubles the step."""
+CAMERA = "band_camera"
+"""The coordinate of each band's camera. Users' tables may have a column called camera."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Axis:
     band: Indices
     good: Flags
     fwhm: Floats | None = None
+    camera: Indices | None = None
+    """In fused data, the number of each band's camera: from 1, in the order of wavelength."""
 
     @classmethod
     def make(
@@ -37,6 +41,7 @@ class Axis:
         band: ArrayLike | None = None,
         good: ArrayLike | None = None,
         fwhm: ArrayLike | None = None,
+        camera: ArrayLike | None = None,
     ) -> "Axis":
         """Build an axis of ``size`` bands; by default all are good and numbered from 1."""
         if size > MAX_BANDS:
@@ -46,6 +51,7 @@ class Axis:
             np.arange(1, size + 1) if band is None else np.array(band, int),
             np.ones(size, bool) if good is None else np.array(good, bool),
             None if fwhm is None else np.array(fwhm, float),
+            None if camera is None else np.array(camera, int),
         )
         for name, values in vars(axis).items():
             if values is not None and values.shape != (size,):
@@ -68,6 +74,7 @@ class Axis:
             band=found.get("band"),
             good=found.get("good_band"),
             fwhm=found.get("fwhm"),
+            camera=found.get(CAMERA),
         )
 
     @classmethod
@@ -89,6 +96,8 @@ class Axis:
             coords["wavelength"] = ("wavelength", self.wavelengths, {"units": "nm"})
         if self.fwhm is not None:
             coords["fwhm"] = ("wavelength", self.fwhm.copy())
+        if self.camera is not None:
+            coords[CAMERA] = ("wavelength", self.camera.copy())
         return coords
 
     def __eq__(self, other: object) -> bool:
@@ -137,12 +146,19 @@ class Axis:
         return np.append(usual, usual[-1])
 
     def segments(self) -> list[slice]:
-        """Return the runs of good bands that have no gap in them."""
-        joined = self.good[:-1] & self.good[1:]
+        """Return the runs of good bands that have no gap in them, and are of one camera."""
+        joined = self.good[:-1] & self.good[1:] & self.same_camera()
         if len(self) > 2:
             joined &= np.abs(np.diff(self.positions)) <= GAP * _usual_steps(self)
-        edges = [0, *(np.flatnonzero(~joined) + 1).tolist(), len(self)]
-        return [slice(a, b) for a, b in itertools.pairwise(edges) if self.good[a]]
+        return [run for run in _runs(joined) if self.good[run.start]]
+
+    def same_camera(self) -> Flags:
+        """Mark the bands that are of the same camera as the next one."""
+        return np.diff(np.ones(len(self)) if self.camera is None else self.camera) == 0
+
+    def cameras(self) -> list[slice]:
+        """Return the bands of each camera. Data that were not fused have one."""
+        return _runs(self.same_camera())
 
     def nearest(self, wavelength: float, purpose: str, *, tolerance: float = 10.0) -> int:
         """Return the index of the good band nearest to ``wavelength``, within ``tolerance`` nm."""
@@ -158,6 +174,11 @@ class Axis:
 
     def _key(self) -> tuple[bytes | None, ...]:
         return tuple(None if values is None else values.tobytes() for values in vars(self).values())
+
+
+def _runs(joined: Flags) -> list[slice]:
+    edges = [0, *(np.flatnonzero(~joined) + 1).tolist(), len(joined) + 1]
+    return [slice(a, b) for a, b in itertools.pairwise(edges)]
 
 
 @lru_cache(maxsize=16)

@@ -73,7 +73,8 @@ class Block:
 
         Only the pixels that ``keep`` marks are read. Those that are zero in every band are NaN.
         """
-        width, source = self.shape[1], without_blanks(self.source)
+        width = self.shape[1]
+        source = without_blanks(self.source.prefetched(bands, self.rows, self.cols, keep))
         if keep is None or keep.all():
             for part, rows in strips(self.rows, len(bands) * width):
                 window = source.read(bands, rows, self.cols)

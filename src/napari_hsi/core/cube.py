@@ -21,9 +21,11 @@ Attribute           Meaning
 ``snapshot``        1 for a camera that records whole frames
 ``pixel_size_mm``   (height, width) of one pixel of the file
 ``references``      in words, what a cube was calibrated with
+``fusion``          JSON of how a second camera's cube was aligned, and the step levelled
 ``steps``           JSON list of the steps applied so far
 ``original_axis``   JSON of the spectral axis before those steps
 ``extraction``      JSON of the mask and unit that made a table
+``classes``         of a part of a table, JSON of the whole one's classes; none for a value
 ``notes``           JSON list of what extraction left out
 ``legend``          JSON of the class values, names and colours of a map or table
 ==================  ==========================================================================

@@ -8,7 +8,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from napari_hsi.core.mappings import guarded_mapping
 from napari_hsi.core.picking import as_slice as as_slice
 from napari_hsi.core.picking import is_pixel_major, take_bands, take_pixels
 from napari_hsi.core.raw_file import RawFile
-from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 TILE_BYTES = 2**21
 """How much is worked on at a time, so that it stays in the processor's cache."""
@@ -55,6 +55,13 @@ class Source(ABC):
         top, left = int(ys.min()), int(xs.min())
         window = self.read(bands, slice(top, int(ys.max()) + 1), slice(left, int(xs.max()) + 1))
         return take_pixels(window, np.arange(len(bands)), ys - top, xs - left)
+
+    def prefetched(self, bands: Indices, rows: slice, cols: slice, keep: Flags | None) -> "Source":
+        """Return a source that is asked, tile by tile, only for the pixels to keep of this window.
+
+        It may read now what those tiles would each read again.
+        """
+        return self
 
 
 class ComputedSource(Source):
@@ -182,6 +189,10 @@ class Subset(Source):
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         ys, xs = self.rows.start + ys * self.rows.step, self.cols.start + xs * self.cols.step
         return self.parent.gather(self.bands[bands], ys, xs)
+
+    def prefetched(self, bands: Indices, rows: slice, cols: slice, keep: Flags | None) -> Source:
+        parent = self.parent.prefetched(*self._in_parent(bands, rows, cols), keep)
+        return self if parent is self.parent else replace(self, parent=parent)
 
     def _in_parent(self, bands: Indices, rows: slice, cols: slice) -> tuple[Indices, slice, slice]:
         return self.bands[bands], to_slice(self.rows[rows]), to_slice(self.cols[cols])

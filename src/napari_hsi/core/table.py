@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.axis import Axis
+from napari_hsi.core.axis import CAMERA, Axis
 from napari_hsi.core.cube import conforming, in_ascending_order
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Array, Flags
@@ -21,9 +21,10 @@ from napari_hsi.core.typing import Array, Flags
 DIMS = ("sample", "wavelength")
 WEIGHT = "sample_weight"
 """The column that says how many labelled pixels each row of a random sample stands for."""
+PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
 OWN_COLUMNS = frozenset(
     {"label", "group", "cube", "file", "object", "region", "problem", "area", "area_mm2", WEIGHT}
-    | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm"}
+    | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm", CAMERA}
 )
 """The names that extraction gives a meaning of its own."""
 SPECIMEN_COLUMN = re.compile(

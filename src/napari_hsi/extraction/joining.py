@@ -215,7 +215,8 @@ def _is_named_by_file(name: Any, file: Any) -> bool:
 
 
 def _common_axis(axes: list[Axis]) -> Axis:
-    return replace(axes[0], good=np.all([axis.good for axis in axes], axis=0))
+    camera = next((axis.camera for axis in axes if axis.camera is not None), None)
+    return replace(axes[0], good=np.all([axis.good for axis in axes], axis=0), camera=camera)
 
 
 def _join_column(parts: list[Array | None], sizes: list[int]) -> Array:

@@ -14,7 +14,7 @@ from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.kinds import kind_of
 
 KEY = "napari_hsi"
-TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands")
+TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands", "fusion")
 _NUMBERS = ("exposure", "sensor_gain", "saturation", "snapshot", "kind_stated", "count_scale")
 
 
@@ -30,6 +30,8 @@ class Record:
     """The name and the labels of the leading dimension of a layered map."""
     band: list[int] | None = None
     """Band numbers, where they are all that ties processed bands to the original ones."""
+    camera: list[int] | None = None
+    """Each band's camera, in a fused cube."""
 
     @classmethod
     def of(cls, data: xr.DataArray) -> "Record":
@@ -48,7 +50,8 @@ class Record:
         if "wavelength" in data.dims:
             axis = Axis.of(data)
             numbered = axis.wavelengths is None and "steps" in kept
-            return cls("cube", kept, band=axis.band.tolist() if numbered else None)
+            camera = None if axis.camera is None else axis.camera.tolist()
+            return cls("cube", kept, band=axis.band.tolist() if numbered else None, camera=camera)
         layers = {str(dim): data[dim].values.tolist() for dim in data.dims[:-2]}
         name = None if data.name is None else str(data.name)
         return cls("mask" if data.dtype == bool else "map", kept, name, layers)
@@ -71,11 +74,18 @@ class Record:
             layers = {dim: list(labels) for dim, labels in found.layers.items()}
             if {"y", "x"} & set(layers) or any(np.ndim(v) != 1 for v in layers.values()):
                 raise ValueError("layers are a list of labels")
-            band = None if found.band is None else np.array(found.band, int).tolist()
-            return cls(str(found.content), attrs, found.name and str(found.name), layers, band)
+            band, camera = (
+                None if numbers is None else np.array(numbers, int).tolist()
+                for numbers in (found.band, found.camera)
+            )
+            name = found.name and str(found.name)
+            return cls(str(found.content), attrs, name, layers, band, camera)
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise FileError(f"The file's {KEY} entry is damaged. Save the file again.") from error
 
     def to_text(self) -> str:
         """Return JSON, escaped so that it means nothing to an ENVI or XML parser."""
-        return quote(json.dumps(asdict(self), separators=(",", ":"), default=str), safe='[]:,"')
+        fields = asdict(self)
+        if self.camera is None:
+            del fields["camera"]  # earlier versions refuse a field that they do not know
+        return quote(json.dumps(fields, separators=(",", ":"), default=str), safe='[]:,"')

@@ -35,6 +35,7 @@ class Stored:
     fwhm: Floats | None = None
     unit: str = ""
     good: Array | None = None
+    camera: Array | None = None
     nodata: float | None = None
     gain: Floats | float = 1.0
     offset: Floats | float = 0.0

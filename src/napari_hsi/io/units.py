@@ -107,8 +107,9 @@ def axis_of(stored: Stored, given: Floats | None = None) -> tuple[Axis, dict[str
         fwhm = None
     # A list that marks no band as bad says the same at any length.
     good = None if stored.good is None or stored.good.all() else stored.good
+    camera = stored.record.camera if stored.record else stored.camera
     try:
-        return Axis.make(size, wavelengths, band=band, good=good, fwhm=fwhm), note
+        return Axis.make(size, wavelengths, band=band, good=good, fwhm=fwhm, camera=camera), note
     except WavelengthError as error:
         raise WavelengthError(f"{stored.files[0]}: {error} Correct the file's list.") from error
 

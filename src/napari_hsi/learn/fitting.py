@@ -83,7 +83,10 @@ def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     if recipe.scaling is not None:
         _refuse_missing_batches(recipe.scaling, samples)
         _refuse_one_class_batches(recipe, samples, batches)
-        scales = {name: recipe.scaling.statistics(_part(rows, at)) for name, at in batches.items()}
+        scales = {
+            name: recipe.scaling.statistics(_part(rows, at), preparation.bands)
+            for name, at in batches.items()
+        }
         pooled = np.mean(list(scales.values()), axis=0)
         preparation = replace(
             preparation, scale=pooled, batch_scales=scales if len(scales) > 1 else {}
@@ -102,7 +105,10 @@ def features_of(preparation: Preparation, samples: Dataset, *, own_scaling: bool
     rows, scaling = _after_steps(preparation, samples), preparation.recipe.scaling
     batches = batches_of(samples.table, scaling, samples.rows)
     if own_scaling and isinstance(scaling, Channel):
-        own = {name: own_statistics(scaling, rows[at], name) for name, at in batches.items()}
+        own = {
+            name: own_statistics(scaling, rows[at], preparation.bands, name)
+            for name, at in batches.items()
+        }
         preparation = replace(preparation, batch_scales=own)
     return _features(preparation, rows, batches)
 
@@ -116,14 +122,14 @@ def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingDa
     columns = (samples.column(name) for name in ("group", "cube", "region"))
     coded = (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None)
     groups = next((codes for codes in coded if codes.any()), None)
-    recipe, bands = prepared.preparation.recipe, prepared.preparation.bands
-    positions = bands.positions if recipe.features is None else None
+    recipe = prepared.preparation.recipe
+    bands = prepared.preparation.bands if recipe.features is None else None
     if (weights := samples.weights) is not None:
         classes = target.class_indices(targets)
         weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
     return TrainingData(
-        prepared.features, targets, target, groups, recipe.seed, progress, positions, weights
+        prepared.features, targets, target, groups, recipe.seed, progress, bands, weights
     )
 
 

@@ -31,9 +31,9 @@ class Voter:
     predictor: Predictor
 
 
-def bound(steps: tuple[Step, ...], positions: Floats) -> tuple[Chain, int]:
-    """Return the transform from bands at these positions to a member's features, and its width."""
-    chain, axis = bind_all(steps, Axis.make(len(positions), positions))
+def bound(steps: tuple[Step, ...], bands: Axis) -> tuple[Chain, int]:
+    """Return the transform from these bands to a member's features, and its width."""
+    chain, axis = bind_all(steps, Axis.make(len(bands), bands.positions, camera=bands.camera))
     inputs, needed = chain.restricted(axis.good_bands)
     return Chain((Pick(inputs), needed)), len(axis.good_bands)
 
@@ -44,15 +44,15 @@ class CommitteePredictor(Predictor):
     family: ClassVar[str] = "committee"
 
     def __init__(
-        self, positions: Floats, voters: Sequence[Voter], weights: Floats, fallback: Floats
+        self, bands: Axis, voters: Sequence[Voter], weights: Floats, fallback: Floats
     ) -> None:
-        self.positions, self.voters = positions.astype(np.float64), voters
+        self.bands, self.voters = bands, voters
         self.weights, self.fallback = weights.astype(np.float32), fallback.astype(np.float32)
-        self._steps = {voter.steps: bound(voter.steps, self.positions) for voter in voters}
+        self._steps = {voter.steps: bound(voter.steps, bands) for voter in voters}
 
     @property
     def n_features(self) -> int:
-        return len(self.positions)
+        return len(self.bands)
 
     @property
     def n_outputs(self) -> int:
@@ -77,10 +77,12 @@ class CommitteePredictor(Predictor):
         plan = [[v.predictor.family, [step.to_dict() for step in v.steps]] for v in self.voters]
         arrays: dict[str, Array] = {
             "plan": np.frombuffer(json.dumps(plan).encode(), np.uint8),
-            "positions": self.positions,
+            "positions": self.bands.positions,
             "weights": self.weights,
             "fallback": self.fallback,
         }
+        if self.bands.camera is not None:
+            arrays["camera"] = self.bands.camera
         for number, voter in enumerate(self.voters):
             own = voter.predictor.arrays() | {"scale": voter.scale}
             arrays |= {f"{number}/{name}": array for name, array in own.items()}
@@ -95,6 +97,7 @@ class CommitteePredictor(Predictor):
             checked(arrays, "positions", None),
             checked(arrays, "weights", len(plan)),
         )
+        bands = Axis.make(len(positions), positions, camera=arrays.get("camera"))
         fallback, voters = checked(arrays, "fallback", None), []
         for number, (family, stored) in enumerate(plan):
             folder = f"{number}/"
@@ -103,10 +106,10 @@ class CommitteePredictor(Predictor):
                 tuple(map(Step.from_dict, stored)),
                 _FAMILIES[family].from_arrays(own),
             )
-            width = bound(steps, positions)[1]
+            width = bound(steps, bands)[1]
             scale = checked(own, "scale", 2, width).astype(np.float32)
             fits = (predictor.n_features, predictor.n_outputs) == (width, len(fallback))
             if not fits or min(scale[1].min(), weights[number]) <= 0:
                 raise ValueError(f"member {number + 1} does not fit the committee")
             voters.append(Voter(steps, scale, predictor))
-        return cls(positions, voters, weights, fallback)
+        return cls(bands, voters, weights, fallback)

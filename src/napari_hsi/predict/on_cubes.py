@@ -15,6 +15,7 @@ from napari_hsi.core.cube import as_cube, as_image, image_like
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.predict.fused import scored_by_camera
 from napari_hsi.predict.inputs import as_input
 from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.on_tables import Method, on_table
@@ -124,9 +125,14 @@ class CubeMaps:
         fill: float = np.nan,
     ) -> da.Array:
         if self.model.recipe.per_pixel:
-            function = partial(method, self.scorer)
+            cube, scorer = self.cube, self.scorer
+            if (
+                method is not Scorer.unfamiliarity
+                and not self.model.recipe.decision.leave_unfamiliar
+            ):
+                cube, scorer = scored_by_camera(cube, scorer)
             options = {"dtype": dtype, "layers": layers, "fill": fill, "mask": self.mask}
-            return map_spectra(function, self.cube, self.scorer.bands, **options)
+            return map_spectra(partial(method, scorer), cube, scorer.bands, **options)
         shape = self.cube.shape[1:] if layers is None else (layers, *self.cube.shape[1:])
         paint = partial(self._paint, method, shape[:-2], dtype, fill)
         return da.from_delayed(dask.delayed(paint)(), shape, dtype)

@@ -46,7 +46,7 @@ def on_table(
         if mixed_batch and isinstance(scaling, Channel):
             inputs, transform = model.spectra(axis, stage)
             spectra = transform_rows(transform, values, inputs, rows[indices])
-            scale = own_statistics(scaling, spectra, name)
+            scale = own_statistics(scaling, spectra, model.preparation.bands, name)
         scorer = model.scorer(axis, stage, scale)
         results.append(transform_rows(partial(method, scorer), values, scorer.bands, rows[indices]))
     if len(results) == 1:
@@ -67,7 +67,7 @@ def batches_of(
     return {str(name): np.flatnonzero(names == name) for name in np.unique(names)}
 
 
-def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:
+def own_statistics(scaling: Channel, spectra: Floats, bands: Axis, name: str) -> Floats:
     """Return the statistics of a mixed batch, which training need not have seen."""
     spectra = complete_rows(spectra)
     if len(spectra) < SMALLEST_MIXED_BATCH:
@@ -75,4 +75,4 @@ def own_statistics(scaling: Channel, spectra: Floats, name: str) -> Floats:
             f"Batch {name!r} has {len(spectra)} samples, too few to scale it by its own statistics "
             f"(at least {SMALLEST_MIXED_BATCH}). Use the stored ones: turn mixed batches off."
         )
-    return scaling.statistics(spectra)
+    return scaling.statistics(spectra, bands)

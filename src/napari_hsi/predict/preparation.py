@@ -40,9 +40,9 @@ class Preparation:
 
     @cached_property
     def joined(self) -> Flags:
-        """Which of those bands adjoin the next. Selected bands adjoin across any distance."""
+        """Which of those bands adjoin the next. Selected bands do at any distance in one camera."""
         if self.recipe.bands is not None:
-            return np.ones(len(self._selected) - 1, bool)
+            return self.bands.same_camera()
         run = np.zeros(len(self._final_axis), int)
         run[[part.start for part in self._final_axis.segments()]] = 1
         return np.diff(run.cumsum()[self._selected]) == 0

@@ -26,7 +26,7 @@ class Scorer:
 
     def scores(self, rows: Floats) -> Floats:
         """Return (pixel, output) scores, NaN for no data."""
-        transform, predictor = self._shortest
+        transform, predictor = self.shortest
         return self._where_complete(predictor.scores, transform, rows, np.nan)
 
     def probabilities(self, rows: Floats) -> Floats:
@@ -42,7 +42,7 @@ class Scorer:
         model, target = self.model, self.model.target
         if model.rule.threshold is None and not target.is_regression:
             # The class of the largest score, which some predictors find without the scores.
-            transform, predictor = self._shortest
+            transform, predictor = self.shortest
             answers = self._where_complete(predictor.decide, transform, rows, NO_CLASS)
         else:
             answers = target.decide(self.scores(rows), model.rule)
@@ -51,7 +51,7 @@ class Scorer:
         return answers
 
     @cached_property
-    def _shortest(self) -> tuple[Transform, Predictor]:
+    def shortest(self) -> tuple[Transform, Predictor]:
         """The last matrix merged into the predictor, where that can absorb it."""
         *before, last = self.features.parts or [self.features]
         if isinstance(last, Linear):

@@ -66,8 +66,11 @@ class Entry:
         )
 
     def open(self, *, raw: bool = False) -> xr.DataArray:
-        """Return the lazy cube; with ``raw``, as it is before calibration."""
-        cube = (replace(self.opening, calibrate=False) if raw else self.opening).opener(self.path)
+        """Return the lazy cube; with ``raw``, its own file as it is before calibration."""
+        opening = self.opening
+        if raw:
+            opening = replace(opening.paired_like(Opening()), calibrate=False)
+        cube = opening.opener(self.path)
         if self.window is not None:
             (top, _), (left, _) = self.window
             cube = cut(cube, *self.window).assign_attrs(origin=(top, left))

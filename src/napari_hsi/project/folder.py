@@ -21,9 +21,9 @@ from napari_hsi.predict.model import load_model
 from napari_hsi.project.anchors import pixels_of
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
-from napari_hsi.project.project import FILE_SETTINGS, Project, SearchWinner
+from napari_hsi.project.project import Project, SearchWinner
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.spectra.opening import Opening
+from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
 VERSION = 2
 """Version 1 kept the values of objects by their numbers alone."""

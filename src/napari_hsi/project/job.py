@@ -33,16 +33,20 @@ class BatchJob:
         """Return the command line, quoted for this system's shell."""
         words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
         for name, value in (self.opening.options | self.options).items():
+            if isinstance(value, bool):
+                continue
             parts = [*map(str, np.ravel(value))]
             words.append(f"--{name.replace('_', '-')}")
             words += ["x".join(parts)] if name == "pixel_size_mm" else parts
         if not self.opening.calibrate:
             words.append("--raw")
+        if not self.opening.level:
+            words.append("--no-level")
         return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
 
     def as_python(self, model: Path) -> str:
         """Return a script."""
-        opener = "hsi.open_scan" if self.opening.calibrate else "hsi.open_cube"
+        opener = f"hsi.{self.opening.function.__name__}"
         given = ", ".join(f"{name}={value!r}" for name, value in self.opening.options.items())
         lines = ["import napari_hsi as hsi", "", "result = hsi.classify("]
         if given:

@@ -18,6 +18,7 @@ from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.opening import FILE_SETTINGS, PAIRING
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class Project:
                 str(value).replace("\\", "/").rpartition("/")[2] if key in FILE_SETTINGS else value
                 for key, value in vars(entry.opening).items()
                 if value is not None or key in _ALWAYS_STAMPED
+                if entry.opening.fuse_with or key not in PAIRING
             ]
             parts += [entry.fields.get(name or "") for name in used]
             parts.append(cells := entry.object_fields.get(self.label_column or ""))
@@ -203,8 +205,6 @@ _ALWAYS_STAMPED = (
     "variable",
 )
 """Later settings count only when they are set, so that a released project's model stays current."""
-FILE_SETTINGS = ("white", "dark", "white_reflectance", "wavelengths")
-"""The settings of ``Opening`` that may name a file."""
 
 
 def batch_column(recipe: Recipe) -> str | None:

@@ -66,10 +66,7 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
 
 def _opening(entry: Entry) -> str:
     opening, path = entry.opening, repr(str(entry.path))
-    if opening.calibrate:
-        call = f"hsi.open_scan({_arguments(path, **opening.references, **opening.reading)})"
-    else:
-        call = f"hsi.open_cube({_arguments(path, **opening.reading)})"
+    call = f"hsi.{opening.function.__name__}({_arguments(path, **opening.options)})"
     if entry.window is not None:
         call += f".hsi.crop({_arguments(y=entry.window[0], x=entry.window[1])})"
     origin = entry.window and (entry.window[0][0], entry.window[1][0])

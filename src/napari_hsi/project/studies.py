@@ -27,6 +27,7 @@ DESIGNS = {
     "features": "Feature spaces by classifiers",
     "ablation": "Steps, added one by one",
     "ablation grid": "Steps, in each feature space",
+    "cameras": "VNIR, SWIR and both",
     "grid": "Tune the classifier: grid",
     "bayesian": "Tune the classifier: Bayesian",
     "pairwise": "Train on one set, score another",
@@ -134,6 +135,8 @@ def _candidates(request: Request, recipe: Recipe) -> dict[str, Recipe]:
             return candidates.feature_grid(recipe)
         case "ablation":
             return candidates.ablation(recipe)
+        case "cameras":
+            return candidates.cameras(recipe)
         case "ablation grid":
             return candidates.ablation(recipe, candidates.FEATURE_SPACES)
     return candidates.with_classifiers(recipe)

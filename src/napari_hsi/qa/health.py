@@ -19,6 +19,7 @@ from napari_hsi.predict.scorer import Scorer
 from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.spectra.flat_field import CalibratedSource
+from napari_hsi.spectra.fusion.source import FusedSource
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 SAMPLE_SIZE = 256
@@ -121,6 +122,8 @@ def _share_above(values: Floats, limit: float) -> float:
 
 def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
+    if isinstance(source, FusedSource):
+        return _saturated_in_either(source, examined, ys, xs)
     if isinstance(source, CalibratedSource):
         ceiling = source.saturation
         source = source.parent
@@ -141,6 +144,18 @@ def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) ->
     left = left[np.ix_(*grid_indices(cube.shape, (16, 64)))].ravel()
     lost = (left & (are_saturated(counts, ceiling) & np.isnan(counts)).any(axis=1)).mean()
     return float((share * examined.mean() + lost) / (examined.mean() + lost))
+
+
+def _saturated_in_either(
+    fused: FusedSource, examined: Flags, ys: Indices, xs: Indices
+) -> float | None:
+    """Return the greater of the two cameras' shares."""
+    first, second = (camera.as_cube() for camera in (fused.first, fused.second))
+    there = np.round(fused.matrix[:2] @ [ys, xs, np.ones(len(ys))]).astype(int)
+    rows, cols = np.clip(there.T, 0, np.array(second.shape[1:]) - 1)[np.argsort(there[0])].T
+    everywhere = np.ones(second.shape[1:], bool)
+    shares = _saturated(first, examined, ys, xs), _saturated(second, everywhere, rows, cols)
+    return max((share for share in shares if share is not None), default=None)
 
 
 def _reason(name: str, share: float, objects: int | None) -> str:

@@ -117,6 +117,8 @@ def _data(model: Model | None, samples: "Dataset | None") -> Iterator[str]:
     bands = counted(len(axis), "band")
     if axis.wavelengths is not None:
         bands += f", {axis.wavelengths.min():.0f}–{axis.wavelengths.max():.0f} nm"
+    if joins := [f"{axis.positions[own.start]:.0f}" for own in axis.cameras()[1:]]:
+        bands += f", from {len(joins) + 1} instruments joined at {listed(joins)} nm"
     classes = f" in {len(legend.names)} classes" if legend.names else ""
     if 0 < len(legend.names) <= _MOST_NAMED:
         classes += f" ({listed(legend.names)})"

@@ -111,7 +111,7 @@ def scaling_sentence(scale: scaling.Scaling) -> str:
         case scaling.Channel():
             return (
                 f"Within each {scale.by}, every band was centred on its mean and divided by the "
-                "largest standard deviation of any band."
+                f"{scale.with_scope('largest standard deviation of any band')}."
             )
     return f"Bands were scaled by {scale.describe()}."
 

@@ -1,7 +1,7 @@
 """Applying steps: lazily on a cube, and on a table or a single spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from napari_hsi.core.kinds import kind_of, with_kind
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
 from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.source import ComputedSource, Source, Subset, as_spectra, strips
-from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.steps import Absorbance, BandPick, Step, bind_all, fit_steps
 from napari_hsi.spectra.transform import Chain, Expand, Transform, transform_rows
@@ -47,6 +47,10 @@ class StepSource(ComputedSource):
     def gather(self, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         inputs, transform = self._plan(bands)
         return transform(self.parent.gather(inputs, ys, xs))
+
+    def prefetched(self, bands: Indices, rows: slice, cols: slice, keep: Flags | None) -> Source:
+        parent = self.parent.prefetched(self._plan(bands)[0], rows, cols, keep)
+        return self if parent is self.parent else replace(self, parent=parent)
 
     def _plan(self, bands: Indices) -> tuple[Indices, Transform]:
         key = bands.tobytes()

@@ -99,6 +99,8 @@ def calibrate(
         raise DataError(
             f"{name_of(cube)} has been through steps. Calibrate first, then apply them."
         )
+    if white is None and white_region is None and len(Axis.of(cube).cameras()) > 1:
+        raise DataError(f"{name_of(cube)} is fused. Calibrate each camera's cube, then fuse them.")
     if white is not None and white_region is not None:
         raise DataError("Give a white reference or a white region, not both.")
     if white is None and white_region is None and (white := white_beside(cube)) is None:

@@ -6,18 +6,21 @@ from typing import ClassVar
 
 import numpy as np
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.source import TILE_BYTES
 from napari_hsi.core.typing import Floats
+from napari_hsi.spectra.steps.step import PerCamera
 
 
 @dataclass(frozen=True)
 class Scaling(Settings):
     """Each band becomes (value - centre) / spread."""
 
-    def statistics(self, rows: Floats) -> Floats:
+    def statistics(self, rows: Floats, bands: Axis | None = None) -> Floats:
         """Return the centres and the spreads as two rows. A constant band gets a spread of 1."""
-        centre, spread = self._statistics(rows)
+        parts = self.parts(bands) if isinstance(self, PerCamera) and bands else [slice(None)]
+        centre, spread = np.hstack([self._statistics(rows[:, part]) for part in parts])
         constant = spread <= 4 * np.finfo(np.float32).eps * np.abs(centre)
         return np.array([centre, np.where(constant, 1, spread)], float)
 
@@ -47,7 +50,7 @@ class Standard(Scaling):
 
 
 @dataclass(frozen=True)
-class Channel(Scaling):
+class Channel(PerCamera, Scaling):
     """Within each batch, bands lose their mean and are divided by the largest deviation."""
 
     name: ClassVar[str] = "channel"

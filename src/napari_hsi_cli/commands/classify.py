@@ -53,8 +53,9 @@ def run(
     scans = [path for path in inputs if path not in tables]
     if mixed_batch and scans:
         raise DataError("--mixed-batch is for tables: extract the cubes first, then classify that.")
+    reading = cubes.for_tables if tables else {}
     for written in classify_tables(
-        loaded, tables, out, resample=resample, mixed_batch=mixed_batch, **cubes.for_tables
+        loaded, tables, out, resample=resample, mixed_batch=mixed_batch, **reading
     ):
         say(f"Wrote {written}")
     if not scans:

@@ -45,6 +45,9 @@ def run(
     feature_grid: Annotated[
         bool, Option("--feature-grid", help="Try each of the four feature spaces.")
     ] = False,
+    cameras: Annotated[
+        bool, Option("--cameras", help="On fused data, try VNIR alone, SWIR alone and both.")
+    ] = False,
     share: Annotated[float, Option(help="Screen on this share of the samples, such as 0.1.")] = 1.0,
     repeats: Annotated[int, Option(help="Draw the share and the folds this many times.")] = 1,
     seed: Annotated[int | None, Option(help="Use this seed instead of the recipes'.")] = None,
@@ -68,9 +71,14 @@ def run(
     reports.check()
     check_frame_name(out)
     names = [name.strip() for text in classifier or [] for name in text.split(",")]
+    given = recipe or ["auto"]
+    if cameras:
+        plain = _by_camera(given, names, alone=not ablation and not feature_grid)
+    else:
+        plain = _candidates(given, names, ablation, feature_grid)
     candidates = {
         name: with_positive(one if seed is None else one.replace(seed=seed), positive)
-        for name, one in _candidates(recipe or ["auto"], names, ablation, feature_grid).items()
+        for name, one in plain.items()
     }
     in_context = any(one.context is not None for one in candidates.values())
     with progress_bar() as progress:
@@ -103,6 +111,23 @@ def run(
         say(f"Wrote {candidates[result.best].save(best)}")
     reports.write(result)
     fail_if_cubes_failed(*made)
+
+
+def _by_camera(given: list[str], classifiers: list[str], *, alone: bool) -> "Candidates":
+    from napari_hsi.core.errors import RecipeError
+    from napari_hsi.learn.comparison import candidates as sets
+
+    if len(given) > 1 or not alone:
+        raise RecipeError("--cameras takes one --recipe, and no --ablation or --feature-grid.")
+    if len(classifiers) < 2:
+        (recipe,) = sets.as_candidates(given).values()
+        (recipe,) = sets.with_classifiers(recipe, classifiers or [recipe.classifier]).values()
+        return sets.cameras(recipe)
+    return {
+        f"{row}{sets.BY}{column}": cell
+        for row, recipe in sets.cameras(given[0]).items()
+        for column, cell in sets.with_classifiers(recipe, classifiers).items()
+    }
 
 
 def _candidates(

@@ -59,6 +59,7 @@ def run(
         wanted = (
             reflectance
             or index
+            or cubes.fuse_with
             or cubes.white
             or cubes.dark
             or cubes.white_region

@@ -72,8 +72,10 @@ def _cube_facts(path: Path, options: CubeOptions) -> dict[str, object]:
 
     from napari_hsi.core.errors import HsiError
     from napari_hsi.core.kinds import kind_of
+    from napari_hsi.spectra.fusion.alignment import Alignment
 
-    cube = replace(options, calibrate=False).open(path)
+    # Two cameras are aligned on their calibrated values.
+    cube = replace(options, calibrate=options.calibrate and bool(options.fuse_with)).open(path)
     try:
         references = options.open(path).attrs.get("references")
     except HsiError as error:
@@ -82,6 +84,7 @@ def _cube_facts(path: Path, options: CubeOptions) -> dict[str, object]:
         **_grid_facts(cube),
         **_spectral_facts(cube),
         "Values": f"{cube.dtype}, {kind_of(cube) or 'unknown kind'}, {cube.nbytes / 1e6:,.1f} MB",
+        "Fused": "fusion" in cube.attrs and Alignment.of(cube),
         "References": references or (kind_of(cube) != "reflectance" and "none found"),
     }
 

@@ -1,11 +1,10 @@
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions, parse_shares
 from napari_hsi_cli.outputs import Output, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say
 from napari_hsi_options import ValidationOptions
@@ -63,7 +62,7 @@ def run(
     as_space(given, recipe.classifier, grid=method == "grid")  # before any cube is read
     check_frame_name(trials_out)
     output = Output(out, "tuned.toml")
-    shares = None if split is None else _shares(split)
+    shares = None if split is None else parse_shares(split, "--split", counts=(3,))
     options: dict[str, Any] = asdict(validation) | ({} if trials is None else {"trials": trials})
     options |= {} if max_samples is None else {"max_samples": max_samples or None}
     with progress_bar() as progress:
@@ -93,12 +92,3 @@ def run(
     say(f"Wrote {out}. Train with it: --recipe {out}")
     write_frame(result.trials, trials_out)
     fail_if_cubes_failed(table)
-
-
-def _shares(text: str) -> list[float]:
-    from napari_hsi.core.errors import RecipeError
-
-    parts = [part.strip().removesuffix("%") for part in re.split("[/,:]", text)]
-    if len(parts) != 3 or not all(re.fullmatch(r"\d{0,9}\.?\d{1,9}", part) for part in parts):
-        raise RecipeError(f"Write --split as three shares, such as 60/20/20, not {text!r:.80}.")
-    return list(map(float, parts))

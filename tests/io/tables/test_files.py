@@ -433,3 +433,11 @@ def test_classes_are_written_by_name_and_come_back_as_values(tmp_path, labels):
     path.write_text(path.read_text("utf-8").replace("\ndodder,", "\nrust,", 1), "utf-8")
     assert open_table(path)["label"].values[0] == "rust"
     assert Legend.of(open_table(path)) is None
+
+
+def test_arff_has_no_twin_names_and_no_empty_list_of_classes(tmp_path):
+    """WEKA refuses both."""
+    frame = pd.DataFrame([[1.0, 2.0, "", "a"]], columns=["400", "400", "note", "label"])
+    meta = arff.loadarff(save_table(frame, tmp_path / "a.arff"))[1]
+    assert meta.names() == ["400", "400_2", "note", "label"]
+    assert meta.types() == ["numeric"] * 3 + ["nominal"]

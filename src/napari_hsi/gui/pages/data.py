@@ -12,11 +12,13 @@ from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import attempt, column, label, menu_button, row
 from napari_hsi.gui.widgets.forms import SettingsForm
+from napari_hsi.gui.widgets.pairing import SecondCamera
 from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.gui.widgets.views import ViewChooser
 from napari_hsi.project import cubes
 from napari_hsi.project.autosave import autosaved
 from napari_hsi.project.entries import Entry
+from napari_hsi.spectra.opening import PAIRING
 
 NAME = "cube "
 """The heading of the names. No column of the user's ends in a space, so none can clash."""
@@ -35,6 +37,7 @@ class DataPage(Page):
         self.add(self.facts, self.reopen, self.sample, self.views)
         self.calibration = self.section("Calibration and wavelengths", self._calibration)
         self.regions = self.section("White panel and trays", self._regions)
+        self.second = self.section("Second camera", self._second_camera)
         self.listing = self.section("Table of cubes", self._listing, unfolded=True)
         self.more = menu_button(
             self.state,
@@ -67,12 +70,21 @@ class DataPage(Page):
             )
         self.reopen.setVisible(entry is None and self._can_reopen and state.folder is None)
         self.sample.setVisible(entry is None)
-        for part in (self.views, self.calibration, self.regions, self.listing, self.add_locked):
+        for part in (
+            self.views,
+            self.calibration,
+            self.regions,
+            self.second,
+            self.listing,
+            self.add_locked,
+        ):
             part.setVisible(entry is not None)
         self.note.setVisible(entry is not None)
         self.note.setText("Next: find the plants on Objects, or paint classes on Train.")
         if entry is not None and self.calibration.is_unfolded:
             self.opening.show_value(entry.opening)
+        if entry is not None and self.second.is_unfolded:
+            self.pairing.refresh()
         if entry is not None and self.listing.is_unfolded:
             columns = list(dict.fromkeys([*project.columns, "class", "group"]))
             cells = {name: [e.fields.get(name, "") for e in project.entries] for name in columns}
@@ -82,6 +94,7 @@ class DataPage(Page):
 
     def _calibration(self) -> QWidget:
         self.opening = SettingsForm(self._entry().opening, self.state.sources.set_opening)
+        self.opening.hide_fields(PAIRING)
         self.white = self.button("White…", partial(self._choose_reference, "white"))
         self.dark = self.button("Dark…", partial(self._choose_reference, "dark"))
         self.everywhere = self.button("Use for all cubes", self._use_everywhere)
@@ -94,6 +107,10 @@ class DataPage(Page):
         self.as_tiles = self.button("Tiles…", self._tile, "Cut this cube into squares")
         hint = label("Draw one rectangle on a white panel, or one around each tray.")
         return column(hint, row(self.draw, self.as_white, self.as_trays, self.as_tiles))
+
+    def _second_camera(self) -> QWidget:
+        self.pairing = SecondCamera(self.state)
+        return self.pairing
 
     def _listing(self) -> QWidget:
         self.table = TableView(self._turn_to, self._edit_cell)

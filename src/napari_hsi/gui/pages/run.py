@@ -86,7 +86,9 @@ class RunPage(Page):
         if by and f"{{{by}}}" not in running.pattern and running.sheet is None:
             hints.append(f"The model scales by {by}: give it in the file names or a lab sheet.")
         opening = running.opening
-        given = [*opening.reading, *opening.references] + (["raw"] if not opening.calibrate else [])
+        given = [*opening.reading, *opening.references, *opening.pairing] + (
+            ["raw"] if not opening.calibrate else []
+        )
         if given:
             settings = ", ".join(given).replace("_", " ")
             hints.append(f"Every scan gets these settings of the cube in view: {settings}.")

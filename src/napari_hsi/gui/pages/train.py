@@ -68,6 +68,7 @@ class TrainPage(Page):
                 "Save this cube's map…": self._save_map,
                 "Save this cube beside its map, as a figure…": self._save_figure,
                 "Save the labelled spectra (CSV, ARFF)…": self._save_spectra,
+                "Save them as a training and a test file (70/30)…": self._save_parts,
                 "Save histograms of their extrema…": self._save_extrema,
                 "Load a recipe…": self._load_recipe,
                 "Save the recipe…": self._save_recipe,
@@ -198,6 +199,12 @@ class TrainPage(Page):
     def _save_spectra(self) -> None:
         if path := dialogs.save_file(self, "Save the spectra", "spectra.csv", dialogs.SPECTRA):
             self.state.save_file(path, partial(exports.write_spectra, self.state.latest(), path))
+
+    def _save_parts(self) -> None:
+        kinds = "WEKA (*.arff);;Tables (*.csv *.tsv *.xlsx)"
+        if path := dialogs.save_file(self, "Name the two files", "spectra.arff", kinds):
+            write = partial(exports.write_parts, self.state.latest(), path)
+            self.state.save_file(path.with_stem(f"{path.stem}_*"), write)
 
     def _save_extrema(self) -> None:
         if path := dialogs.save_file(self, "Save the figure", "extrema.svg", dialogs.FIGURES):

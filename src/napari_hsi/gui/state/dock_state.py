@@ -5,6 +5,7 @@ from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
+from napari_hsi.gui.state.pairing import Pairing
 from napari_hsi.gui.state.picture import CubePicture
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.running import Running
@@ -20,6 +21,7 @@ class DockState(ProjectState):
         super().__init__()
         self.sources = Sources(self)
         self.picture = CubePicture(self)
+        self.pairing = Pairing(self, self.picture)
         self.masking = Masking(self)
         self.learning = Learning(self, self.masking)
         self.curves = Curves(self, self.masking)

@@ -48,6 +48,16 @@ def write_spectra(project: Project, path: Path, progress: Progress) -> None:
     save_table(project.table(progress=progress), path)
 
 
+def write_parts(project: Project, path: Path, progress: Progress) -> None:
+    """Write that table as a training and a test file that share no group."""
+    from napari_hsi.io.tables.files import save_parts
+    from napari_hsi.learn.evaluation.designs import split_table
+
+    table, recipe = project.table(progress=progress), project.recipe
+    regression = recipe.classifier.is_regression
+    save_parts(split_table(table, (70, 30), regression=regression, seed=recipe.seed), path)
+
+
 def write_extrema(project: Project, path: Path, progress: Progress) -> None:
     """Draw where the labelled spectra have their minima and maxima, after the recipe's steps."""
     from napari_hsi.qa.figures import extrema_histograms, save_figure

@@ -31,6 +31,7 @@ from napari_hsi.qa.pictures import value_limits
 from napari_hsi.regions.clusters import cluster_map, memberships
 from napari_hsi.spectra.components import mnf, pca
 from napari_hsi.spectra.composites import composite, composite_bands, is_true_to
+from napari_hsi.spectra.fusion.checkerboard import checkerboard
 from napari_hsi.spectra.indices import available_indices, index
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
@@ -44,6 +45,7 @@ VIEWS = {
     "mnf": "Minimum noise fraction (MNF)",
     "clusters": "Clusters (k-means)",
     "memberships": "Fuzzy membership",
+    "checkerboard": "Checkerboard of the two cameras",
 }
 _COMPOSITES = ("natural", "infrared", "custom")
 
@@ -57,6 +59,8 @@ def views_for(axis: Axis) -> dict[str, str]:
             views[kind] = "False colour"
     if views["infrared"] == "False colour":
         del views["infrared"]
+    if len(axis.cameras()) < 2:
+        del views["checkerboard"]
     return views
 
 
@@ -151,7 +155,8 @@ def _overlay(name: str, cube: xr.DataArray, view: View, progress: Progress) -> O
     image = lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
     if image.ndim == 3:
         return Overlay(name, "colour", _false_colour(image.values), image)
-    return replace(Overlay.of(name, image), colormap="gray" if view.kind == "band" else "viridis")
+    is_grey = view.kind in ("band", "checkerboard")
+    return replace(Overlay.of(name, image), colormap="gray" if is_grey else "viridis")
 
 
 def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
@@ -160,6 +165,8 @@ def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
         return image_like(cube, map_spectra(lambda r: r[:, 0], cube, view.bands(axis)), "band")
     if view.kind == "index":
         return index(cube, view.index)
+    if view.kind == "checkerboard":
+        return checkerboard(cube)
     if view.kind == "clusters":
         return cluster_map(cube, view.clusters)
     if view.kind == "memberships":

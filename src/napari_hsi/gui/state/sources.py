@@ -93,11 +93,12 @@ class Sources:
         )
 
     def set_opening(self, opening: Opening, *, everywhere: bool = False) -> None:
-        """Change how the chosen cube, or every cube, is opened."""
+        """Change how the chosen cube, or every cube, is opened. Each keeps its second camera."""
         self._state.say("")
         project = self._state.latest()
         chosen = [e for e in project.entries if everywhere or e.id == self._state.current]
-        self._state.update(project.with_entries(replace(e, opening=opening) for e in chosen))
+        changed = (replace(e, opening=opening.paired_like(e.opening)) for e in chosen)
+        self._state.update(project.with_entries(changed))
 
     def use_as_white(self, window: Window) -> None:
         """Calibrate the chosen cube with a white panel that lies in it."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from affine import Affine
 
+from napari_hsi.core.axis import CAMERA
 from napari_hsi.core.errors import FileError, choices, some_of
 from napari_hsi.core.grid import grid_coords
 from napari_hsi.core.source import Source
@@ -32,6 +33,7 @@ _LISTS = {
     "wavelengths": rf"{_WAVELENGTH}|wavenumbers?",
     "fwhm": r"fwhms?",
     "good": r"good_?(bands?|wavelengths)|bbl",
+    "camera": CAMERA,
 }
 
 

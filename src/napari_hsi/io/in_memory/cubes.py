@@ -157,6 +157,7 @@ def _own_cube(array: xr.DataArray) -> Stored:
         axis.fwhm,
         unit="nm",
         good=axis.good,
+        camera=axis.camera,
         grid=other_coords(cube),
         attrs=dict(cube.attrs),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.core.axis import CAMERA
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import REPLICATE_COLUMN, SPECIMEN_COLUMN, is_missing
 from napari_hsi.core.typing import Array
@@ -23,7 +24,7 @@ NAME_COLUMN = re.compile(
 )
 """The spellings of columns that name a sample."""
 
-_AXIS_NAMES = ("wavelength", "band", "good_band", "fwhm")
+_AXIS_NAMES = ("wavelength", "band", "good_band", "fwhm", CAMERA)
 
 
 def typed_columns(

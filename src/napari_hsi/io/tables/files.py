@@ -1,7 +1,7 @@
 """Opening and saving tables of spectra."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -18,7 +18,8 @@ from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.legend import Legend, class_key
-from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
+from napari_hsi.core.ownership import check_output, chosen_names
+from napari_hsi.core.table import PARTS, as_table, columns_of, is_missing, make_table
 from napari_hsi.core.typing import Array, Floats, PathLike, Wavelengths
 from napari_hsi.io.tables.arff import write_arff
 from napari_hsi.io.tables.band_headers import BandColumns, band_headers, find_bands
@@ -154,12 +155,22 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
         )
     with atomic_path(target, inputs=inputs_of(table)) as draft:
         if suffix == ".arff":
-            write_arff(draft, columns, target.stem)
+            write_arff(draft, columns, target.stem, json.loads(table.attrs.get("classes", "null")))
         elif suffix == ".xlsx":
             write_workbook(draft, columns)
         else:
             write_delimited(draft, columns, "\t" if suffix == ".tsv" else ",")
     return target
+
+
+def save_parts(parts: Sequence[xr.DataArray], path: PathLike) -> list[Path]:
+    """Write what ``split_table`` gave, as name_training.arff, name_test.arff and the like."""
+    target = Path(path).expanduser()
+    files = [target.with_stem(f"{target.stem}_{name}") for name in PARTS[len(parts)]]
+    with chosen_names(remedy="Move or delete it, or use another name."):
+        for file in files:
+            check_output(file, inputs_of(parts[0]))
+        return [save_table(part, file) for part, file in zip(parts, files, strict=True)]
 
 
 def _with_class_names(table: xr.DataArray) -> xr.DataArray:

@@ -1,6 +1,7 @@
 """Sets of named recipes to compare."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ from napari_hsi.core.errors import RecipeError
 from napari_hsi.recipes.classifier import Classifier, Estimator
 from napari_hsi.recipes.recipe import Fittable, Recipe, RecipeLike, as_recipe
 from napari_hsi.spectra.features import Features
+from napari_hsi.spectra.steps import KeepCamera
 
-__all__ = ["ablation", "feature_grid", "with_classifiers"]
+__all__ = ["ablation", "cameras", "feature_grid", "with_classifiers"]
 
 MAX_CANDIDATES = 1000
 BY = " / "
@@ -149,6 +151,49 @@ def ablation(
             "The recipe has no steps or scaling to leave out. Use one that has, such as stem-rust."
         )
     return _distinct(stages) if features is None else _by_features(_distinct(stages), features)
+
+
+@checked
+def cameras(recipe: RecipeLike, names: Sequence[str] = ("VNIR", "SWIR")) -> Candidates:
+    """Return the recipe on each camera of fused data alone, and on all together.
+
+    Parameters
+    ----------
+    recipe
+        Its mask still sees every band, so all are scored on the same samples. Steps on the pixels
+        of an object act before its mean is taken, so a recipe that has them needs cubes.
+    names
+        What to call the cameras, from the shortest wavelengths to the longest.
+
+    Returns
+    -------
+    dict
+        Named recipes, for ``hsi.compare``.
+
+    Examples
+    --------
+    >>> list(cameras("cuscuta"))
+    ['VNIR', 'SWIR', 'both']
+    """
+    if len(names) < 2:
+        raise RecipeError(f'names has a name for each camera, as ("VNIR", "SWIR"); not {names!r}.')
+    recipe = as_recipe(recipe)
+    if recipe.bands is not None:
+        raise RecipeError("The recipe has selected bands. Compare the cameras on all bands.")
+    # Smoothing stops at the join, so a table that has been smoothed already will do.
+    leading = len(list(takewhile(lambda step: step.only_smooths, recipe.pixel_steps)))
+    before, after = recipe.pixel_steps[:leading], recipe.pixel_steps[leading:]
+    after, later = (
+        tuple(step.unfitted() for step in own) for own in (after, recipe.spectrum_steps)
+    )
+    named = [
+        (
+            str(name),
+            recipe.replace(pixel_steps=(*before, KeepCamera(n), *after), spectrum_steps=later),
+        )
+        for n, name in enumerate(names, start=1)
+    ]
+    return _distinct([*named, ("both" if len(names) == 2 else "all", recipe)])
 
 
 def as_candidates(given: Any) -> Candidates:

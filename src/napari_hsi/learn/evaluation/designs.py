@@ -14,6 +14,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
+from napari_hsi.core.table import PARTS
 from napari_hsi.core.typing import Indices
 from napari_hsi.core.wording import in_sentence, title_of
 from napari_hsi.learn.dataset import Dataset
@@ -39,7 +40,6 @@ from napari_hsi.learn.validation import Cubes, Folds, Validation
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 SHARES = (0.6, 0.2, 0.2)
-PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
 MAX_SETS = 30
 
 
@@ -102,7 +102,8 @@ def split_table(
     notes = json.dumps(
         [*samples.notes, *_part_notes(samples, groups, dict(zip(names, indices, strict=True)))]
     )
-    parts = [samples[own].to_table().assign_attrs(notes=notes) for own in indices]
+    classes = json.dumps(samples.legend.names)
+    parts = [samples[own].to_table().assign_attrs(notes=notes, classes=classes) for own in indices]
     if groups.are_samples:
         return tuple(parts)
     # The parts keep what they were split by, so that they are known not to overlap.

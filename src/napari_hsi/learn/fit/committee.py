@@ -21,11 +21,11 @@ def fit_committee(
     fit_predictor: Callable[[Classifier, TrainingData], Predictor],
 ) -> CommitteePredictor:
     """Fit the members, whose steps take the features as spectra."""
-    members, positions, voters = classifier.parsed(), data.positions, []
-    if positions is None:
+    members, bands, voters = classifier.parsed(), data.bands, []
+    if bands is None:
         raise RecipeError("A committee works on spectra. Leave the recipe's features empty.")
     for done, member in enumerate(tracked(members, data.progress, "Fitting")):
-        transform, width = bound(member.steps, positions)
+        transform, width = bound(member.steps, bands)
         rows = transform(data.features)
         if not np.isfinite(rows).all():
             raise DataError(
@@ -39,5 +39,5 @@ def fit_committee(
         voters.append(Voter(member.steps, scale, fit_predictor(member.classifier, own)))
     weights = np.array(classifier.weights or [1.0] * len(members))
     return CommitteePredictor(
-        positions, voters, weights, data.target.columns(data.targets).mean(axis=0)
+        bands, voters, weights, data.target.columns(data.targets).mean(axis=0)
     )

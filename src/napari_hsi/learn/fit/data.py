@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from napari_hsi.core.axis import Axis
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.target import Target
@@ -24,8 +25,8 @@ class TrainingData:
     """Codes of the groups that early stopping should keep whole."""
     seed: int = 0
     progress: Progress = silent
-    positions: Floats | None = None
-    """Where the features are bands, their wavelengths or numbers."""
+    bands: Axis | None = None
+    """The axis of the features, where they are bands."""
     class_weights: Floats | None = None
     """Where only a sample of some classes was kept, how many each of their rows stands for."""
     shared: dict[str, Any] = field(default_factory=dict, init=False)

@@ -1,6 +1,14 @@
 """Steps: what is done to each spectrum, as ``hsi.steps``."""
 
-from napari_hsi.spectra.steps.bands import BandPick, Bin, Crop, DropBadBands, KeepBands, Resample
+from napari_hsi.spectra.steps.bands import (
+    BandPick,
+    Bin,
+    Crop,
+    DropBadBands,
+    KeepBands,
+    KeepCamera,
+    Resample,
+)
 from napari_hsi.spectra.steps.corrections import Detrend, Emsc, Msc, Snv
 from napari_hsi.spectra.steps.filters import Absorbance, ContinuumRemoval, Difference, SavitzkyGolay
 from napari_hsi.spectra.steps.step import Step
@@ -18,6 +26,7 @@ __all__ = [
     "DropBadBands",
     "Emsc",
     "KeepBands",
+    "KeepCamera",
     "Msc",
     "Resample",
     "SavitzkyGolay",

@@ -32,7 +32,8 @@ class Bin(Step):
         for number, bands in enumerate(bins):
             matrix[bands, number] = 1 / (bands.stop - bands.start)
         centres = None if axis.wavelengths is None else axis.wavelengths @ matrix
-        return linear(matrix, Axis.make(len(bins), centres))
+        camera = None if axis.camera is None else axis.camera[[bands.start for bands in bins]]
+        return linear(matrix, Axis.make(len(bins), centres, camera=camera))
 
     @property
     def keeps_kind(self) -> bool:
@@ -59,14 +60,18 @@ class Resample(Step):
         if len(outside):
             raise WavelengthError(f"Cannot resample to {outside[0]:g} nm: the data have {axis}.")
         fwhm = None if self.fwhm is None else np.full(len(new), self.fwhm)
-        result = Axis.make(len(new), new, fwhm=fwhm)
         matrix = np.zeros((len(old), len(new)))
         for run in axis.segments():
             low, high = old[run][0] - margin[run][0], old[run][-1] + margin[run][-1]
             inside = np.flatnonzero((new >= low) & (new <= high))
             matrix[:, inside] = 0
             matrix[run, inside] = self._weights(old[run], 2 * margin[run], new[inside])
-        return linear(matrix, result)
+        camera = None
+        if axis.camera is not None:
+            # A band that gets no value goes with the nearest one.
+            nearness = np.where(matrix.any(axis=0), matrix, -np.abs(old[:, None] - new))
+            camera = axis.camera[nearness.argmax(axis=0)]
+        return linear(matrix, Axis.make(len(new), new, fwhm=fwhm, camera=camera))
 
     def _weights(self, old: Floats, widths: Floats, new: Floats) -> Floats:
         if self.fwhm is None or not len(new):
@@ -132,6 +137,26 @@ class Crop(BandPick):
         if self.stop is None:
             return f"cropped to wavelengths from {self.start:g} nm upwards"
         return f"cropped to {self.start:g}–{self.stop:g} nm"
+
+
+@dataclass(frozen=True)
+class KeepCamera(BandPick):
+    """Only the bands of one camera of fused data."""
+
+    name: ClassVar[str] = "keep-camera"
+    number: int = option(1, "1 is the camera of the shortest wavelengths", min=1, max=9)
+
+    def indices(self, axis: Axis) -> Indices:
+        cameras = np.ones(len(axis)) if axis.camera is None else axis.camera
+        if self.number not in cameras:
+            raise WavelengthError(
+                f"These data ({axis}) have no camera {self.number}. Fuse two cameras first: "
+                "hsi.fuse, --fuse-with, or Second camera on the Data page."
+            )
+        return np.flatnonzero(cameras == self.number)
+
+    def phrase(self) -> str:
+        return f"reduced to the bands of camera {self.number}"
 
 
 @dataclass(frozen=True)

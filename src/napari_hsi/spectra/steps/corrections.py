@@ -1,5 +1,6 @@
 """Steps that take out what scattered light and distance add to a whole spectrum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
@@ -10,12 +11,12 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.spectra.steps.step import Step, linear, on_good_bands
-from napari_hsi.spectra.transform import Transform, Whole
+from napari_hsi.spectra.steps.step import PerCamera, Step, WholeSpectrum, linear
+from napari_hsi.spectra.transform import Transform
 
 
 @dataclass(frozen=True)
-class Snv(Step):
+class Snv(WholeSpectrum):
     """Standard normal variate: each spectrum gets mean 0 and population deviation 1.
 
     Barnes, Dhanoa and Lister (1989), Applied Spectroscopy 43, 772-777.
@@ -23,19 +24,19 @@ class Snv(Step):
 
     name: ClassVar[str] = "snv"
 
-    def bind(self, axis: Axis) -> tuple[Transform, Axis]:
-        return on_good_bands(Whole(_snv, axis.good_bands), axis)
+    def function(self, axis: Axis, part: slice) -> Callable[[Floats], Floats]:
+        return _snv
 
     @property
     def fewest_scattered_bands(self) -> int:
         return 3
 
     def phrase(self) -> str:
-        return "normalised by the standard normal variate (SNV) transformation"
+        return self.with_scope("normalised by the standard normal variate (SNV) transformation")
 
 
 @dataclass(frozen=True)
-class Detrend(Step):
+class Detrend(PerCamera, Step):
     """Each spectrum less the polynomial in wavelength that fits it best. It often follows SNV.
 
     Barnes, Dhanoa and Lister (1989), Applied Spectroscopy 43, 772-777.
@@ -45,9 +46,10 @@ class Detrend(Step):
     order: int = option(2, "Degree of the polynomial", min=0, max=10)
 
     def bind(self, axis: Axis) -> tuple[Transform, Axis]:
-        basis, bands = _polynomials(self, axis, self.order), axis.good_bands
-        matrix = np.zeros((len(axis), len(axis)))
-        matrix[np.ix_(bands, bands)] = np.eye(len(bands)) - basis @ basis.T
+        good, matrix = axis[axis.good], np.diag(axis.good.astype(float))
+        for part in self.parts(good, self.fewest_scattered_bands):
+            basis, bands = _polynomials(self, good[part], self.order), axis.good_bands[part]
+            matrix[np.ix_(bands, bands)] = np.eye(len(bands)) - basis @ basis.T
         return linear(matrix, axis)
 
     @property
@@ -55,11 +57,11 @@ class Detrend(Step):
         return self.order + 2
 
     def phrase(self) -> str:
-        return f"detrended by a polynomial of degree {self.order}"
+        return self.with_scope(f"detrended by a polynomial of degree {self.order}")
 
 
 @dataclass(frozen=True)
-class Msc(Step):
+class Msc(WholeSpectrum):
     """Multiplicative scatter correction, towards the mean training spectrum.
 
     Geladi, MacDougall and Martens (1985), Applied Spectroscopy 39, 491-500.
@@ -76,25 +78,24 @@ class Msc(Step):
     def fit(self, rows: Floats, axis: Axis, targets: Array | None) -> Self:
         return replace(self, reference=tuple(rows.mean(axis=0, dtype=float)))
 
-    def bind(self, axis: Axis) -> tuple[Transform, Axis]:
-        reference, bands = np.array(self.reference or ()), axis.good_bands
-        if len(reference) != len(bands):
+    def function(self, axis: Axis, part: slice) -> Callable[[Floats], Floats]:
+        if (count := len(self.reference or ())) != len(axis):
             raise RecipeError(
-                f"{self.name}: the reference has {len(reference)} values for {len(bands)} good "
-                "bands."
+                f"{self.name}: the reference has {count} values for {len(axis)} good bands."
             )
-        basis = _polynomials(self, axis, self.baseline_order)
+        reference = np.array(self.reference)[part]
+        basis = _polynomials(self, axis[part], self.baseline_order)
         shape = reference - basis @ (basis.T @ reference)
         if np.linalg.norm(shape) <= 1e-9 * np.linalg.norm(reference):
             raise RecipeError(f"{self.name}: the reference spectrum is flat, or a mere baseline.")
-        return on_good_bands(Whole(partial(_msc, shape, reference - shape, basis), bands), axis)
+        return partial(_msc, shape, reference - shape, basis)
 
     @property
     def fewest_scattered_bands(self) -> int:
         return self.baseline_order + 3
 
     def phrase(self) -> str:
-        return "adjusted by multiplicative scatter correction"
+        return self.with_scope("adjusted by multiplicative scatter correction")
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Emsc(Msc):
         return self.order
 
     def phrase(self) -> str:
-        return (
+        return self.with_scope(
             "adjusted by extended multiplicative signal correction "
             f"(baseline polynomial of degree {self.order})"
         )

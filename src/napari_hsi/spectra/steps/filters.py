@@ -1,6 +1,7 @@
 """Steps that work along the spectrum, and absorbance."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -11,15 +12,15 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
 from napari_hsi.core.typing import Floats
-from napari_hsi.spectra.steps.step import Step, linear, on_good_bands
-from napari_hsi.spectra.transform import Elementwise, Transform, Whole
+from napari_hsi.spectra.steps.step import Step, WholeSpectrum, linear
+from napari_hsi.spectra.transform import Elementwise, Transform
 
 _ORDINALS = ("", "first", "second", "third", "fourth")
 
 
 @dataclass(frozen=True)
 class SavitzkyGolay(Step):
-    """Savitzky-Golay smoothing or derivative (per nm). It stops at gaps and bad bands."""
+    """Savitzky-Golay smoothing or derivative (per nm). It stops at gaps, joins and bad bands."""
 
     name: ClassVar[str] = "savgol"
     window: int = option(13, "Bands in the window; odd", min=3, max=1001)
@@ -109,17 +110,16 @@ class Absorbance(Step):
 
 
 @dataclass(frozen=True)
-class ContinuumRemoval(Step):
+class ContinuumRemoval(WholeSpectrum):
     """Each spectrum divided by its upper convex hull."""
 
     name: ClassVar[str] = "continuum-removal"
 
-    def bind(self, axis: Axis) -> tuple[Transform, Axis]:
-        bands = axis.good_bands
-        return on_good_bands(Whole(partial(_remove_continuum, axis.positions[bands]), bands), axis)
+    def function(self, axis: Axis, part: slice) -> Callable[[Floats], Floats]:
+        return partial(_remove_continuum, axis.positions[part])
 
     def phrase(self) -> str:
-        return "divided by their upper convex hull (continuum removal)"
+        return self.with_scope("divided by their upper convex hull (continuum removal)")
 
 
 def _absorbance(rows: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """What every step can do, and how several are bound to an axis and fitted."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, fields, replace
-from functools import lru_cache
-from typing import Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import lru_cache, partial
+from typing import Any, Self
 
 import numpy as np
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.settings import Settings
+from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.spectra.transform import Chain, Expand, Linear, Transform, Whole
 
@@ -62,6 +63,55 @@ class Step(Settings):
         return [spec.name for spec in fields(self) if spec.metadata.get("learned")]
 
 
+@dataclass(frozen=True)
+class PerCamera(Settings):
+    """The choice to treat each camera of fused data on its own."""
+
+    _: KW_ONLY
+    per_camera: bool = option(False, "In fused data, treat each camera's bands on their own")
+
+    def parts(self, axis: Axis, fewest: int | None = None) -> list[slice]:
+        """Return the runs of the axis's bands that are treated together.
+
+        A band search may leave a camera with too few bands, which then stay as they are.
+        """
+        if not self.per_camera or len(cameras := axis.cameras()) == 1:
+            return [slice(0, len(axis))]
+        return [part for part in cameras if part.stop - part.start >= (fewest or 1)]
+
+    def to_dict(self) -> dict[str, Any]:
+        # Records of steps are compared as text, and those of one camera never name this.
+        return {k: v for k, v in super().to_dict().items() if k != "per_camera" or v}
+
+    def with_scope(self, phrase: str) -> str:
+        """Add to a phrase for a methods section that the cameras were kept apart, if they were."""
+        return f"{phrase}, for each camera separately" if self.per_camera else phrase
+
+
+@dataclass(frozen=True)
+class WholeSpectrum(PerCamera, Step):
+    """A step whose every result depends on all good bands, or on all those of one camera."""
+
+    @abstractmethod
+    def function(self, axis: Axis, part: slice) -> Callable[[Floats], Floats]:
+        """Return the function of rows of one part of ``axis``, which holds the good bands."""
+
+    def bind(self, axis: Axis) -> tuple[Transform, Axis]:
+        good, bands = axis[axis.good], axis.good_bands
+        parts = self.parts(good, self.fewest_scattered_bands)
+        functions = [(part, self.function(good, part)) for part in parts]
+        is_whole = parts == [slice(0, len(good))]
+        function = functions[0][1] if is_whole else partial(_side_by_side, functions)
+        return Chain((Whole(function, bands), Expand(bands, len(axis)))), axis
+
+
+def _side_by_side(functions: list[tuple[slice, Any]], rows: Floats) -> Floats:
+    result = rows.copy("K")
+    for part, function in functions:
+        result[:, part] = function(rows[:, part])
+    return result
+
+
 def bind_all(steps: tuple[Step, ...], axis: Axis) -> tuple[Chain, Axis]:
     """Bind each step to the axis that the one before it leaves."""
     parts = []
@@ -103,8 +153,3 @@ def linear(matrix: Floats, axis: Axis) -> tuple[Transform, Axis]:
     """Return a matrix as a transform. Outputs that no input reaches become bad bands."""
     good = np.count_nonzero(matrix, axis=0) > 0
     return Linear(matrix, np.where(good, 0, np.nan)), replace(axis, good=good)
-
-
-def on_good_bands(transform: Whole, axis: Axis) -> tuple[Transform, Axis]:
-    """Return a function of the good bands as a transform of all, in which the others are NaN."""
-    return Chain((transform, Expand(axis.good_bands, len(axis)))), axis
