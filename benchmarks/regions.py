@@ -1,15 +1,21 @@
 """Masks, mean spectra, components and spatial context, beside the plain library way."""
 
+import json
+
 import numpy as np
 import spectral
 import tifffile
 import xarray as xr
-from harness import QUICK, best_time, figure, race, scratch
+from harness import QUICK, Meter, best_time, figure, race, scratch
 from scipy import ndimage
 from scipy.signal import savgol_filter
+from skimage.draw import disk
+from skimage.feature import peak_local_max
+from skimage.segmentation import watershed
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
+from napari_hsi.extraction.extract import extract
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.regions.clusters import cluster_map
 from napari_hsi.regions.context import Context, smooth_probabilities
@@ -59,6 +65,57 @@ def many_means(cube):
         {"scipy.ndimage.mean": lambda: [ndimage.mean(b, objects, numbers) for b in cube.values]},
         agree=lambda a, b: np.allclose(a.T, b, atol=1e-6),
     )
+
+
+def splitting(count):
+    side = round(count**0.5)
+    mask, (ys, xs) = np.zeros((14 * side + 20, 16 * side + 30), bool), np.indices((side, side))
+    for centre in zip((10 + 13.4 * ys).flat, (10 + 15.4 * (xs + ys % 2 / 2)).flat, strict=True):
+        mask[disk(centre, 8)] = True
+
+    def plain():
+        depth, markers = ndimage.distance_transform_edt(mask), np.zeros(mask.shape, np.int32)
+        peaks = peak_local_max(depth, min_distance=5, exclude_border=False)
+        markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+        return watershed(-depth, markers, mask=mask)
+
+    find_objects(mask[:50, :50], {"split_touching": True})  # loads the compiled code
+    race(
+        f"Split a heap of {side**2:,} kernels",
+        lambda: find_objects(mask, {"split_touching": True}),
+        {"scikit-image's watershed": plain},
+        agree=lambda a, b: f"{a.max():,} and {b.max():,} objects",
+    )
+
+
+def mosaic(folder, side, count, plot):
+    """Label and average plots on a five-band mosaic."""
+    line = np.random.default_rng(0).integers(500, 5000, (5, side), "u2").tobytes()
+    with (folder / "mosaic.raw").open("wb") as file:
+        file.writelines([line] * side)
+    (folder / "mosaic.hdr").write_text(
+        f"ENVI\nbands = 5\nlines = {side}\nsamples = {side}\ndata type = 12\ninterleave = bil\n"
+        "reflectance scale factor = 10000\nwavelength = {475, 560, 668, 717, 800}\n"
+    )
+    across, square = int(count**0.5) + 1, np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * plot
+    rings = [
+        (square + np.multiply(divmod(n, across), side // across)).tolist() for n in range(count)
+    ]
+    features = [
+        {"properties": {"class": "ab"[n % 2]}, "geometry": {"type": "Polygon", "coordinates": [r]}}
+        for n, r in enumerate(rings)
+    ]
+    (plots := folder / "plots.geojson").write_text(json.dumps({"features": features}))
+    cube = open_cube(folder / "mosaic.hdr")
+    jobs = {
+        "Labelled pixels": lambda: extract(cube, plots, "lda"),
+        "Mean spectra": lambda: extract(cube, regions=plots, margin=2),
+    }
+    for what, job in jobs.items():
+        meter = Meter()
+        seconds, _ = best_time(job)
+        used = f"{seconds:.3g} s, {meter.peak - meter.base:.0f} MB"
+        figure(f"{what} of {count:,} plots on {side:,} x {side:,}", used)
 
 
 def exploring(cube):
@@ -111,6 +168,11 @@ def main():
         many_means(cube)
         exploring(cube)
         context(cube)
+        for count in [100] if QUICK else [5_000, 50_000]:
+            splitting(count)
+        large = [(8_000, 20, (25, 20)), (12_000, 2_000, (200, 250))]
+        for sizes in [(200, 20, (25, 20))] if QUICK else large:
+            mosaic(folder, *sizes)
 
 
 if __name__ == "__main__":

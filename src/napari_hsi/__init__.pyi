@@ -14,6 +14,7 @@ from .core.errors import MissingDependencyError as MissingDependencyError
 from .core.errors import RecipeError as RecipeError
 from .core.errors import WavelengthError as WavelengthError
 from .core.legend import Legend as Legend
+from .core.regions import Regions as Regions
 from .extraction.extract import extract as extract
 from .extraction.joining import join_tables as join_tables
 from .extraction.relabelling import merge_classes as merge_classes
@@ -23,6 +24,7 @@ from .io.in_memory.cubes import as_cube as as_cube
 from .io.in_memory.tables import as_table as as_table
 from .io.labels import open_labels as open_labels
 from .io.maps import open_map as open_map
+from .io.regions import open_regions as open_regions
 from .io.save import save_cube as save_cube
 from .io.tables.files import open_table as open_table
 from .io.tables.files import save_table as save_table

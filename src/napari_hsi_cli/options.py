@@ -124,9 +124,9 @@ class SampleOptions:
         str | None,
         Option(
             metavar="FILE",
-            help="Cubes: the image or GeoJSON of painted classes; {name} is each cube's name, "
+            help="Cubes: an image or polygons of classes; {name} is each cube's name, "
             "and {day} its field of that name. "
-            "By default {name}_labels.tif (or .png, .geojson) beside each cube.",
+            "By default {name}_labels.tif (or .png, .shp, ...) beside each cube.",
         ),
     ] = None
     class_names: Annotated[
@@ -137,6 +137,27 @@ class SampleOptions:
             help="Name a value or colour of the labels, as in 1=leaf or #00ff00=fat. May be "
             "repeated. Colours that are not named stay unlabelled.",
         ),
+    ] = None
+    regions: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Cubes: plots or other polygons, or an image of numbers. Each gives one spectrum.",
+        ),
+    ] = None
+    field: Annotated[
+        str | None,
+        Option(
+            metavar="PROPERTY",
+            help="The polygons' property that names the regions, or else holds the labels' class.",
+        ),
+    ] = None
+    margin: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="Leave out this much along outlines, as in 0.3m or 2px."),
+    ] = None
+    layer: Annotated[
+        str | None, Option(metavar="NAME", help="Which layer, in a GeoPackage that has several.")
     ] = None
     label: Annotated[
         str | None,
@@ -180,6 +201,10 @@ class SampleOptions:
                     self.labels,
                     recipe,
                     names=dict(text.partition("=")[::2] for text in self.class_names or ()),
+                    regions=self.regions,
+                    field=self.field,
+                    margin=self.margin or 0,
+                    layer=self.layer,
                     opener=self.cubes.open,
                     progress=progress,
                     pattern=self.pattern,

@@ -113,7 +113,7 @@ def test_a_mask_has_one_class(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(LABELS.T, r"\(8, 6\).*6 rows and 8 columns"), (LABELS / 2, "0.5"), (LABELS - 1.0, "-1")],
+    [(LABELS.T, r"\(8, 6\).*6 rows and 8 columns"), (LABELS / 2, "0.5"), (LABELS - 2.0, "-2")],
 )
 def test_other_images_are_refused(tmp_path, values, message):
     np.save(tmp_path / "a.npy", values)
@@ -229,3 +229,40 @@ def test_plots_keep_their_names_and_one_outside_keeps_its_row(tmp_path, names):
         np.testing.assert_allclose(table[:, -1] / small_scans.GREEN[-1], [1, 2, np.nan], 1e-5)
         assert table["area"].values.tolist() == [72, 72, 0]
         assert "no pixel of the cube" in table["problem"].values[2]
+
+
+def test_labels_are_found_by_a_field_and_named_by_colour(tmp_path):
+    scan = small_scans.envi(tmp_path / "cube_01.raw", small_scans.LEAF * 10000)
+    colours = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255]])[np.arange(12) // 4]
+    Image.fromarray(np.repeat(colours[:, None], 16, axis=1)).save(tmp_path / "mask_01.png")
+    names = {"#00ff00": "fat", "#0000ff": "meat"}
+    assert len(hsi.extract(scan, "mask_{day}.png", pattern="cube_{day}", names=names)) == 128
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "f4"])
+def test_minus_one_is_unlabelled(tmp_path, dtype):
+    tifffile.imwrite(
+        tmp_path / "a.tif", values := np.where(LABELS, LABELS, np.int8(-1)).astype(dtype)
+    )
+    np.testing.assert_array_equal(open_labels(tmp_path / "a.tif", cube_on()), LABELS)
+    assert len(hsi.extract(cube_on() + 1, values, "lda")) == np.count_nonzero(LABELS)
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB"])
+def test_the_rim_of_a_voc_palette_is_unlabelled(tmp_path, mode):
+    values = LABELS.copy()
+    values[0] = 255
+    image = Image.fromarray(values)
+    image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, *[0] * 3 * 252, 224, 224, 192])
+    image.convert(mode).save(path := tmp_path / "a.png")
+    labels = open_labels(path, cube_on())
+    np.testing.assert_array_equal(labels > 0, LABELS > 0)
+    np.testing.assert_array_equal(open_labels(path, cube_on(), label="plant"), LABELS > 0)
+    assert len(Legend.of(labels).values) == 2
+    assert open_labels(path, cube_on(), names={255 if mode == "P" else "#e0e0c0": "rim"})[0].all()
+
+
+def test_255_is_a_class_in_a_mask_and_in_other_palettes(tmp_path):
+    for mode in ("L", "P"):
+        Image.fromarray(np.uint8([0, 1, 255])[LABELS]).convert(mode).save(tmp_path / "a.png")
+        assert Legend.of(open_labels(tmp_path / "a.png", cube_on())).values == (1, 255)

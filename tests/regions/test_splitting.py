@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 from support.shapes import SIZE, at, ellipse, spear
 
+from napari_hsi.regions.bodies import depth_of
 from napari_hsi.regions.objects import (
     Objects,
     find_objects,
@@ -52,3 +53,28 @@ def test_a_ragged_body_with_glints_stays_whole(name, seed):
 def test_splitting_uses_the_pixel_size():
     mask = np.any([ellipse((150, 70), (45 + 51 * k, 30), (30, 10)) for k in (0, 1)], axis=0)
     assert find_objects(mask, SPLIT, pixel_size=(0.16, 0.48)).max() == 2
+
+
+@pytest.mark.parametrize("spacing", [(1.0, 1.0), (0.5, 2.0)])
+def test_depth_is_scipys_distance_transform(spacing):
+    shape = np.pad(
+        ndimage.gaussian_filter(np.random.default_rng(0).normal(size=SIZE), 4) > -0.05, 1
+    )
+    expected = ndimage.distance_transform_edt(shape, spacing)
+    np.testing.assert_allclose(depth_of(shape, *spacing), expected, rtol=1e-6)
+
+
+def test_seeds_inside_the_rim_of_a_dish_are_split_too():
+    rim = ellipse(SIZE, (85, 85), (70, 70)) & ~ellipse(SIZE, (85, 85), (66, 66))
+    seeds = np.any(SCENES["two kernels"](0), axis=0)
+    objects = find_objects(rim | seeds, SPLIT)
+    assert len(set(objects[seeds])) == 2
+    assert set(objects[seeds]).isdisjoint(objects[rim])
+
+
+def test_ten_thousand_kernels_in_one_heap():
+    mask = np.tile(ellipse((15, 15), (7, 7), (7.7, 7.7)), (100, 100))
+    assert ndimage.label(mask)[1] == 1
+    objects = find_objects(mask, SPLIT)
+    np.testing.assert_array_equal(objects[7::15, 7::15].ravel(), np.arange(1, 10_001))
+    assert objects.max() == 10_000

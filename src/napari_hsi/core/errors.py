@@ -34,6 +34,15 @@ class NoWavelengthsError(WavelengthError):
         return self.worded("when opening the file (wavelengths= or --wavelengths)")
 
 
+class ChoiceError(DataError):
+    """A file could mean several things. The arguments are a question, an option and its answers."""
+
+    def __str__(self) -> str:
+        question, option, answers, *otherwise = self.args
+        remedy = ", ".join([f"Say so with {option}= or --{option}", *otherwise])
+        return f"{question} {remedy}. {choices('', answers)}"
+
+
 class RecipeError(HsiError, ValueError):
     """A recipe, a formula or a parameter is not valid."""
 

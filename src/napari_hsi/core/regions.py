@@ -33,6 +33,8 @@ class Regions:
     names: Array | None = None
     fields: Mapping[str, Array] = field(default_factory=dict)
     """Further columns, such as the properties of polygons."""
+    inputs: tuple[str, ...] = ()
+    """The files that they come from."""
 
     @classmethod
     def of(cls, given: Any, cube: xr.DataArray | None = None, what: str = "regions") -> "Regions":
@@ -81,6 +83,7 @@ class Regions:
             runs.with_values((np.cumsum(kept) - 1)[runs.value]),
             None if self.names is None else self.names[kept],
             {name: values[kept] for name, values in self.fields.items()},
+            self.inputs,
         )
 
     def columns(self, cube: xr.DataArray) -> dict[str, Array]:

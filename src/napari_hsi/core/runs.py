@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.lazy import default_chunks, lazy_array, source_of
+from napari_hsi.core.source import Source
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 STRIP_PIXELS = 2**20
@@ -28,6 +30,8 @@ class Runs:
         """Encode the non-zero pixels of a (y, x) array, which may be lazy, strip by strip."""
         height, width = image.shape
         if getattr(image, "chunks", None):
+            if isinstance(source := source_of(image), _Painted):
+                return source.runs.moved(*origin)
             edges = [0, *accumulate(image.chunks[0])]
         else:
             edges = [*range(0, height, max(STRIP_PIXELS // max(width, 1), 1)), height]
@@ -145,6 +149,22 @@ class Runs:
                 image.reshape(-1)[indices] = values
         return image
 
+    def lazy_image(self, shape: tuple[int, int], dtype: Any) -> Any:
+        """Return the image as a dask array, from which ``of`` gets these runs back at no cost."""
+        return lazy_array(_Painted(self, shape, dtype), default_chunks((1, *shape)), flat=True)
+
+    def flattened(self) -> "Runs":
+        """Return runs that do not overlap, from runs in any order. The highest value wins."""
+        starts, stops = _keys(self.y, self.start), _keys(self.y, self.stop)
+        cuts = np.sort(np.append(starts, stops))
+        cuts = cuts[np.diff(cuts, prepend=-1) > 0]
+        first = np.searchsorted(cuts, starts)
+        count, values = np.searchsorted(cuts, stops) - first, np.zeros(len(cuts), int)
+        np.maximum.at(values, ranges(first, count), self.value.repeat(count))
+        changes = np.flatnonzero(np.diff(values, prepend=0))
+        (y, x), values = np.divmod(cuts[changes], 2**32), values[changes]
+        return Runs(y[:-1], x[:-1], x[1:], values[:-1])[values[:-1] > 0]
+
     def at(self, ys: Indices, xs: Indices) -> Indices:
         """Return the value at these pixels, or 0. The runs must not overlap."""
         if not len(self):
@@ -182,6 +202,17 @@ class Runs:
 
     def _spread_values(self) -> Indices:
         return self.value.repeat(self.length)
+
+
+class _Painted(Source):
+    def __init__(self, runs: Runs, shape: tuple[int, int], dtype: Any) -> None:
+        self.runs, self.shape, self.dtype = runs, (1, *shape), np.dtype(dtype)
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        shape = rows.stop - rows.start, cols.stop - cols.start
+        return self.runs.window(rows, cols).paint(shape, self.dtype)[
+            None, :: rows.step, :: cols.step
+        ]
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:

@@ -1,7 +1,7 @@
 """From labelled cubes to a table, one cube at a time."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,7 @@ from napari_hsi.core.table import WEIGHT, make_table, notes_of
 from napari_hsi.core.typing import AnyArray, Indices, PathLike
 from napari_hsi.core.workers import Client, run_each
 from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
-from napari_hsi.extraction.jobs import Job, plan_jobs
+from napari_hsi.extraction.jobs import Job, Polygons, plan_jobs
 from napari_hsi.extraction.joining import check_alike, join_alike
 from napari_hsi.extraction.mask_fit import (
     EmptyMaskError,
@@ -36,6 +36,7 @@ from napari_hsi.extraction.mask_fit import (
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.extraction.rows import draw
 from napari_hsi.io.labels import Names, sorted_names
+from napari_hsi.io.outlines.burning import Margin
 from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 from napari_hsi.regions.masks import Mask
 from napari_hsi.regions.objects import Objects
@@ -55,7 +56,10 @@ def extract(
     recipe: RecipeLike = None,
     *,
     names: Names | None = None,
-    regions: AnyArray | Regions | PathLike | None = None,
+    regions: AnyArray | Regions | PathLike | Mapping[str, Any] | None = None,
+    field: str | None = None,
+    margin: Margin = 0,
+    layer: str | None = None,
     pattern: str | None = None,
     sheet: pd.DataFrame | PathLike | None = None,
     label: str | AnyArray | None = None,
@@ -93,7 +97,10 @@ def extract(
         The name of each label value, ``{1: "leaf"}``, or of each colour in a picture of labels,
         ``{"#00ff00": "leaf"}``. Colours that are not listed stay unlabelled.
     regions
-        Numbered (y, x) regions to average, in place of the mask's objects.
+        Regions to average, in place of the mask's objects: anything that ``open_regions`` takes or
+        gives. A path is filled in as for labels. Their properties become columns.
+    field, margin, layer
+        As in ``open_regions`` or, if there are no regions, in ``open_labels``.
     pattern, sheet
         Fields for each cube, from its name (``"{crop}_{day}_{treatment}"``) or a lab sheet.
         A sheet with a column ``object`` has a row for each numbered object, and is refused if it
@@ -127,16 +134,30 @@ def extract(
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:
         raise RecipeError(f"max_per_class must be at least 1, not {max_per_class}.")
+    polygons = Polygons(field, margin, layer)
     jobs, notes, cells = plan_jobs(
-        cubes, labels, regions, pattern=pattern, sheet=sheet, label=label, group=group
+        cubes,
+        labels,
+        regions,
+        pattern=pattern,
+        sheet=sheet,
+        label=label,
+        group=group,
+        polygons=polygons,
     )
     if cells is not None and regions is None:
         recipe = cells.completed(recipe, is_drawn=any(job.labels is not None for job in jobs))
+    if (
+        polygons != Polygons()
+        and regions is None
+        and not any(isinstance(j.labels, Path) for j in jobs)
+    ):
+        raise DataError("field, margin and layer are for regions, or for files of labels.")
     per_pixel = recipe.per_pixel and regions is None
     kept = None if resume is None else Checkpoints(Path(resume).absolute())
     by_value, by_color = sorted_names(names or {})
     colors = {f"#{color:06x}": name for color, name in by_color.items()}
-    extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors)
+    extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors, polygons)
     if not per_pixel and any(step.needs_fitting for step in recipe.pixel_steps):
         # Every cube must get the same correction.
         steps = History.of(apply_steps(extractor.open(jobs[0]), recipe.pixel_steps)).steps

@@ -21,11 +21,13 @@ from napari_hsi.core.regions import Regions
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.table import is_missing, notes_of
 from napari_hsi.core.typing import Array
-from napari_hsi.extraction.jobs import Job
+from napari_hsi.extraction.jobs import Job, Polygons
 from napari_hsi.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
 from napari_hsi.extraction.resuming import keep_rows, opening_token, read_rows
 from napari_hsi.extraction.rows import label_runs, object_rows, pixel_rows, within
+from napari_hsi.io.label_formats import is_drawing
 from napari_hsi.io.labels import open_labels
+from napari_hsi.io.regions import open_regions
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import order_of, units_of
@@ -45,6 +47,7 @@ class Extractor:
     names: Mapping[int, str]
     colors: Mapping[str, str]
     """The names of the values, and of the colours, in files of labels."""
+    polygons: Polygons
 
     def open(self, job: Job) -> xr.DataArray:
         """Return the job's cube."""
@@ -82,6 +85,8 @@ class Extractor:
             job.fields,
             self.names,
             self.colors,
+            job.regions,
+            self.polygons,
         )
         return f"{opening_token(self.opener, Path(str(job.cube)))} {given!r}"
 
@@ -90,10 +95,12 @@ class Extractor:
         if "group" in cube.attrs:
             # Saved tiles say which tray they were cut from.
             fields.setdefault("group", cube.attrs["group"])
-        given = job.labels
+        given, inputs = job.labels, inputs_of(cube)
         if isinstance(given, Path):
             names = {str(value): name for value, name in self.names.items()} | dict(self.colors)
-            given = open_labels(given, cube, names=names)
+            options = vars(self.polygons) if job.regions is None else {}
+            given = open_labels(given, cube, names=names, **options)
+            inputs += inputs_of(given)
         labels = None if given is None else label_runs(given, cube)
         per_pixel = recipe.per_pixel and job.regions is None
         if per_pixel and labels is None and is_missing(np.array([fields.get("label")], object))[0]:
@@ -104,8 +111,10 @@ class Extractor:
         if mask is not None and job.regions is None and (labels is None or not per_pixel):
             mask = mask.copy(data=compute(mask, progress=progress, what="Masking"))
         marked = Runs.filling(cube.shape[1:]) if labels is None else labels
-        if mask is not None and (per_pixel or labels is not None):
-            kept = within(marked, mask, cube, progress)
+        if mask is not None and labels is not None:
+            kept = within(labels, mask, cube, progress)
+        elif mask is not None and per_pixel:
+            kept = Runs.of(mask.values)
         if labels is not None and "label" not in fields and (per_pixel or mask is not None):
             known = (legend.name_of if (legend := Legend.of(given)) else {}) | dict(self.names)
             fit = measure_fit(
@@ -119,6 +128,7 @@ class Extractor:
             else:
                 objects = self._objects(job, cube, labels, mask, progress)
                 table = object_rows(cube, objects, labels, recipe, progress)
+                inputs += objects.inputs
                 table.attrs["objects"] = objects.numbers.tolist()
         except EmptyMaskError as error:
             error.fit, error.axis = fit, Axis.of(cube)
@@ -135,9 +145,7 @@ class Extractor:
             del table["label"]
         elif (legend := Legend.of(given)) is not None:
             table = legend.attach(table)
-        inputs = inputs_of(cube) + (
-            [str(job.labels.absolute())] if isinstance(job.labels, Path) else []
-        )
+        inputs = list(dict.fromkeys(inputs))
         return with_fields(table, fields).assign_attrs(inputs=json.dumps(inputs))
 
     def _objects(
@@ -150,7 +158,7 @@ class Extractor:
     ) -> Regions:
         """Return the given regions, or else the mask's objects, or else the painted regions."""
         if job.regions is not None:
-            regions = Regions.of(job.regions, cube)
+            regions = open_regions(job.regions, cube, **vars(self.polygons))
             if not len(regions.runs):
                 raise DataError(f"The regions cover no pixel of {name_of(cube)}.")
             if mask is None:
@@ -159,6 +167,10 @@ class Extractor:
         if mask is not None or labels is None:
             return Regions.of(units_of(cube, None if mask is None else mask.values, self.recipe))
         if not isinstance(self.recipe.unit, WholeImage):
+            if isinstance(job.labels, Path) and is_drawing(job.labels):
+                # Two polygons of one class that touch are still two.
+                drawn = open_regions(job.labels, cube, **vars(self.polygons)).runs
+                labels = drawn.with_values(drawn.value + 1).flattened().overlap(labels)[0]
             labels = in_order(labels.connected(), order_of(self.recipe))
         return Regions.numbered(cube.shape[1:], labels)
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,33 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import stem_of
-from napari_hsi.core.errors import DataError, choices, described
+from napari_hsi.core.errors import DataError, FileError, choices, described
+from napari_hsi.core.legend import Legend
 from napari_hsi.core.table import columns_of, make_table
+from napari_hsi.core.typing import Array
 from napari_hsi.extraction.naming import cube_names
 from napari_hsi.extraction.object_cells import ObjectCells
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import list_folder
+from napari_hsi.io.label_formats import DRAWING_SUFFIXES, IMAGE_SUFFIXES
+from napari_hsi.io.maps import open_map
 from napari_hsi.io.name_fields import fields_from_name
+from napari_hsi.io.outlines.burning import Margin
+from napari_hsi.io.regions import as_drawing
 from napari_hsi.io.tables.lab_sheets import as_frame, join_sheet, sheet_columns
 from napari_hsi.io.tables.object_rows import ObjectRows
 
-LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".geojson", ".json", ".hdr")
+LABEL_SUFFIXES = (*IMAGE_SUFFIXES[:4], *DRAWING_SUFFIXES, *IMAGE_SUFFIXES[4:])
+"""In the order in which they are looked for beside a cube."""
+
+
+@dataclass(frozen=True)
+class Polygons:
+    """How files of polygons are read. ``field`` is of the regions if there are any."""
+
+    field: str | None = None
+    margin: Margin = 0
+    layer: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +60,7 @@ class Job:
         return (
             isinstance(self.cube, Path)
             and isinstance(self.labels, Path | None)
-            and self.regions is None
+            and isinstance(self.regions, Path | None)
         )
 
 
@@ -56,12 +73,17 @@ def plan_jobs(
     sheet: Any,
     label: Any,
     group: Any,
+    polygons: Polygons,
 ) -> tuple[list[Job], list[str], ObjectCells | None]:
     """Return a job for each cube, notes on names with no partner, and a sheet's rows of objects."""
     listed = listed_cubes(cubes)
-    fields, notes, rows = cube_fields(listed, pattern, sheet)
-    cells = None if rows is None else ObjectCells.of(rows, label, group)
-    if cells is not None:
+    drawn, names = _one_each(regions, len(listed), "regions"), None
+    if sheet is not None and regions is not None:
+        names = _region_names(drawn, listed, cube_fields(listed, pattern, None)[0], polygons)
+    fields, notes, rows = cube_fields(listed, pattern, sheet, names)
+    cells = None
+    if rows is not None or regions is not None:
+        cells = ObjectCells.of(rows, label, group, None if regions is None else fields[0])
         label, group = None if cells.label else label, None if cells.group else group
     for role, given in {"label": label, "group": group}.items():
         if isinstance(given, str):
@@ -79,10 +101,7 @@ def plan_jobs(
             given = np.asarray(given)
         for own, value in zip(fields, _one_each(given, len(listed), f"{role}s"), strict=True):
             own |= {} if given is None else {role: value}
-    images, drawn = (
-        _one_each(*given)
-        for given in [(labels, len(listed), "labels"), (regions, len(listed), "regions")]
-    )
+    images = _one_each(labels, len(listed), "labels")
     jobs = []
     for number, (cube, image, own) in enumerate(zip(listed, images, fields, strict=True)):
         if _is_file_name(image):
@@ -92,10 +111,9 @@ def plan_jobs(
         elif image is None and "label" not in own and isinstance(cube, Path):
             image = None if cells and cells.label else labels_beside(cube)
         # Workers may have another working folder.
-        cube, image = (
-            item.absolute() if isinstance(item, Path) else item for item in (cube, image)
-        )
-        jobs.append(Job(number, cube, image, drawn[number], own))
+        items = cube, image, _regions_for(drawn[number], cube, own)
+        cube, image, plots = (item.absolute() if isinstance(item, Path) else item for item in items)
+        jobs.append(Job(number, cube, image, plots, own))
     return jobs, notes, cells
 
 
@@ -134,12 +152,15 @@ def _one_each(given: Any, count: int, what: str) -> list[Any]:
 
 
 def cube_fields(
-    cubes: Sequence[xr.DataArray | Path], pattern: str | None, sheet: Any
+    cubes: Sequence[xr.DataArray | Path],
+    pattern: str | None,
+    sheet: Any,
+    regions: Array | None = None,
 ) -> tuple[list[dict[str, Any]], list[str], ObjectRows | None]:
     """Return each cube's name and fields, and notes on the names that found no partner.
 
-    A sheet with a row for each object gives the fields that never change within a cube, and is
-    returned too.
+    A sheet with a row for each object, or for each of these named ``regions``, gives the fields
+    that never change within a cube, and is returned too.
     """
     columns: dict[str, Any] = {"cube": cube_names(cubes)}
     notes: list[str] = []
@@ -163,7 +184,8 @@ def cube_fields(
     rows = None
     if sheet is not None:
         sheet = as_frame(sheet)
-        if (rows := ObjectRows.of(sheet_columns(sheet), columns["cube"])) is not None:
+        rows = ObjectRows.of(sheet_columns(sheet), columns["cube"], regions=regions)
+        if rows is not None:
             sheet = rows.cube_sheet()
         joined = join_sheet(make_table(np.zeros((len(cubes), 1)), Axis.make(1), columns), sheet)
         columns = {name: values.tolist() for name, values in columns_of(joined.table).items()}
@@ -180,8 +202,30 @@ def _source(cube: xr.DataArray | Path) -> str:
 
 
 def _is_file_name(labels: Any) -> bool:
-    named = isinstance(labels, str) and labels.lower().endswith(LABEL_SUFFIXES)
-    return named or isinstance(labels, os.PathLike)
+    """Any other text is the class of a whole cube."""
+    if not isinstance(labels, str):
+        return isinstance(labels, os.PathLike)
+    is_path = "{" in labels or os.path.isfile(labels)  # noqa: PTH113 (never raises)
+    return labels.lower().endswith(LABEL_SUFFIXES) or (is_path and bool(Path(labels).suffix))
+
+
+def _regions_for(regions: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Any:
+    return _path_for(regions, cube, fields) if isinstance(regions, str | os.PathLike) else regions
+
+
+def _region_names(
+    drawn: list[Any], cubes: list[Any], fields: list[dict[str, Any]], polygons: Polygons
+) -> Array | None:
+    """Return the names of the first regions that can be read, by which to know a sheet of them."""
+    for regions, cube, own in zip(drawn, cubes, fields, strict=True):
+        with suppress(FileError):
+            given = _regions_for(regions, cube, own)
+            if (drawing := as_drawing(given, stem_of(_source(cube)), polygons.layer)) is not None:
+                return drawing.names(polygons.field)
+            if given is not None:
+                legend = Legend.of(open_map(given) if isinstance(given, Path) else given)
+                return np.array(legend.names) if legend else getattr(given, "names", None)
+    return None
 
 
 def _path_for(labels: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Path:

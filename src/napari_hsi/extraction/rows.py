@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
@@ -123,24 +124,32 @@ def _sample(
     runs: Runs, cap: int | None, random: np.random.Generator
 ) -> tuple[Indices, Floats, Floats]:
     """Draw strip by strip. Return the positions among the pixels, their keys and their weights."""
+    runs = runs.with_values(np.unique(runs.value, return_inverse=True)[1])
+    totals, seen = runs.areas(), 0
+    limits = np.ones(len(totals))  # no key above its class's can still be among the lowest
     held: list[list[Array]] = []
-    seen, drawn, count = 0, 0, 0
     for strip in runs.strips():
+        if (
+            cap is not None
+            and sum(len(part[0]) for part in held) > 2 * np.minimum(totals, cap).sum()
+        ):
+            held = [_lowest(held, cap)]
+            highest = pd.Series(held[0][2]).groupby(held[0][1]).agg(["max", "size"])
+            full = highest[highest["size"] == cap]
+            limits[full.index] = full["max"]
         classes = strip.value.repeat(strip.length)
-        keys, ones = random.random(len(classes)), np.ones(len(classes))
-        held.append([np.arange(seen, seen + len(classes)), classes, keys, ones])
-        seen, count = seen + len(classes), count + len(classes)
-        if cap is not None and count > 2 * max(drawn, cap):
-            held = [_drawn(held, cap)]
-            drawn = count = len(held[0][0])
-    positions, _, keys, weights = _drawn(held, cap)
-    return positions, keys, weights
+        keys = random.random(len(classes))
+        low = np.flatnonzero(keys < limits[classes])
+        held.append([seen + low, classes[low], keys[low]])
+        seen += len(classes)
+    positions, classes, keys = _lowest(held, cap)
+    return positions, keys, (totals / np.bincount(classes))[classes]
 
 
-def _drawn(parts: list[list[Array]], cap: int | None) -> list[Array]:
-    positions, classes, keys, weights = map(np.concatenate, zip(*parts, strict=True))
-    weights = draw(classes, keys, weights, cap)
-    return [values[weights > 0] for values in (positions, classes, keys, weights)]
+def _lowest(parts: list[list[Array]], cap: int | None) -> list[Array]:
+    positions, classes, keys = map(np.concatenate, zip(*parts, strict=True))
+    kept = draw(classes, keys, np.ones(len(keys)), cap) > 0
+    return [positions[kept], classes[kept], keys[kept]]
 
 
 def _read(cube: xr.DataArray, ys: Indices, xs: Indices, progress: Progress) -> Floats:

@@ -1,4 +1,4 @@
-"""Training labels made in other programs: label images, masks and GeoJSON polygons."""
+"""Training labels made in other programs: label images, masks and polygons."""
 
 import itertools
 import json
@@ -11,18 +11,30 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.cube import as_image, image_like, inputs_of, name_of
-from napari_hsi.core.errors import DataError, FileError, described
+from napari_hsi.core.errors import DataError, FileError
 from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.formats import format_of, read_stored
+from napari_hsi.io.label_formats import is_drawing, label_file
 from napari_hsi.io.maps import open_map
+from napari_hsi.io.outlines.burning import Margin, margin_in_pixels
+from napari_hsi.io.outlines.drawing import Drawing
+from napari_hsi.io.outlines.on_cubes import check_grid, drawn_runs, shrunk
 from napari_hsi.io.tables.cells import merge_spellings, spelling, text_array
 
+LAZY_FROM = 2**24
+"""Polygons on a cube of this many pixels give a lazy image."""
 MAX_COLOURS = 64
 """More colours than this come from soft edges or a photograph, not from classes."""
 
 _WHITE, _TRANSPARENT = 0xFFFFFF, 0x1000000
+_VOID_CLASSES = ("__ignore__", "_background_")
+"""LabelMe's names for what is to be left out."""
+_VOID, _VOID_COLOUR = 255, 0xE0E0C0
+_VOC_COLOURS = {1: "#800000", 2: "#008000", 3: "#808000", 4: "#000080", 5: "#800080"}
+"""The palette of Pascal VOC, in which 255 marks the doubtful rim of each object."""
 
 Names = Mapping[int, str] | Mapping[str, str]
 
@@ -35,16 +47,18 @@ def open_labels(
     label: str | None = None,
     field: str | None = None,
     names: Names | None = None,
+    margin: Margin = 0,
+    layer: str | None = None,
 ) -> xr.DataArray:
     """Read labels from another program onto a cube's grid.
 
     Parameters
     ----------
     path
-        A label image or mask (TIFF, PNG, .npy, ENVI classification), or GeoJSON polygons.
-        Polygons are reprojected; for a cube without a map grid, they are in columns and rows.
+        A label image or mask (TIFF, PNG, BMP, .npy, ENVI classification), GeoJSON, a shapefile, a
+        GeoPackage, ENVI's region XML, ImageJ's .roi or .zip, or the JSON of LabelMe or COCO.
     cube
-        The cube that the labels belong to.
+        Polygons are reprojected to it. Without a map grid, they are in its columns and rows.
     label
         One class for everything that the file marks.
     field
@@ -52,11 +66,16 @@ def open_labels(
     names
         The name of each value, ``{1: "leaf"}``, or of each colour, ``{"#00ff00": "leaf"}``.
         Colours that are not listed stay unlabelled.
+    margin
+        Leave out this much along every outline, as ``"0.3 m"``, ``"5 mm"`` or ``"2 px"``.
+    layer
+        Which layer, in a GeoPackage that has several.
 
     Returns
     -------
     xarray.DataArray
-        Whole numbers (y, x) with a legend; 0 is unlabelled.
+        Whole numbers (y, x) with a legend; 0 is unlabelled. Where polygons overlap, the last wins.
+        Polygons on a cube of over 16 million pixels give a lazy image.
 
     Examples
     --------
@@ -66,14 +85,30 @@ def open_labels(
     >>> int(labels.max())
     5
     """
-    if not {"y", "x"} <= set(cube.dims):
-        raise DataError(f"Labels lie on a cube or an image, not on {described(cube)}.")
-    file = Path(path).expanduser().absolute()
-    inputs = [str(file)]
-    by_value, by_colour = sorted_names(names or {})
-    if file.suffix.lower() in (".geojson", ".json"):
-        values, legend = _from_polygons(file, cube, label, field, by_value)
-    elif (colours := _read_colours(file, cube, named=bool(by_colour))) is not None:
+    check_grid(cube)
+    if is_drawing(file := label_file(path)):
+        from napari_hsi.io.outlines.files import read_drawing
+
+        drawing = read_drawing(file, name_of(cube, ""), layer)
+        return drawn_labels(drawing, cube, label=label, field=field, names=names, margin=margin)
+    labels = open_label_image(file, cube, label=label, names=names)
+    if not any(margin_in_pixels(margin, cube)):
+        return labels
+    runs = shrunk(Runs.of(labels.values), cube, margin)
+    return labels.copy(data=runs.paint(labels.shape, labels.dtype))
+
+
+def open_label_image(
+    file: Path,
+    cube: xr.DataArray,
+    *,
+    label: str | None = None,
+    names: Names | None = None,
+    numbered: bool = False,
+) -> xr.DataArray:
+    """Read an image of classes or, if it is ``numbered``, of regions with numbers of any size."""
+    inputs, (by_value, by_colour) = [str(file)], sorted_names(names or {})
+    if (colours := _read_colours(file, cube, named=bool(by_colour))) is not None:
         values, legend = _from_colours(colours, by_colour, file.name)
         if format_of(file) == "tiff":
             grid = read_stored(file, as_map=True).grid
@@ -83,13 +118,55 @@ def open_labels(
         values, legend = as_image(image.data, cube, f"labels in {file.name}"), Legend.of(image)
         _check_same_place(image, cube, file.name)
         inputs = inputs_of(image)
-    values = _whole_numbers(values, file.name)
+    if legend is not None and _VOID not in by_value and _has_void(legend):
+        values = np.where(values == _VOID, 0, values)
+        legend = Legend.make([value for value in legend.values if value != _VOID], like=legend)
+    values = _whole_numbers(values, file.name, 2**53 if numbered else MAX_CLASS_VALUE)
     if label is not None:
         values, legend = values > 0, Legend.make([1], {1: str(label).strip()})
+    elif values.max() > MAX_CLASS_VALUE:
+        legend = None
     else:
         legend = _complete(legend or Legend.make([]), values, by_value)
-    labels = image_like(cube, values.astype(legend.dtype), "labels")
-    return legend.attach(labels).assign_attrs(inputs=json.dumps(inputs_of(cube) + inputs))
+    return _labels(cube, values if legend is None else values.astype(legend.dtype), legend, inputs)
+
+
+def drawn_labels(
+    drawing: Drawing,
+    cube: xr.DataArray,
+    *,
+    label: str | None = None,
+    field: str | None = None,
+    names: Names | None = None,
+    margin: Margin = 0,
+) -> xr.DataArray:
+    """Return the image of the polygons' classes."""
+    by_value = sorted_names(names or {})[0]
+    if label is not None:
+        own = drawing.classes(None) if drawing.class_field else [""] * len(drawing.shapes)
+        classes, by_value = [c if c in _VOID_CLASSES else str(label).strip() for c in own], {}
+        value_of = {str(label).strip(): 1}
+    else:
+        classes = merge_spellings(text_array(drawing.classes(field))).tolist()
+        value_of = _class_values(sorted(set(classes) - {"", *_VOID_CLASSES}), by_value)
+    if len(value_of) > MAX_CLASS_VALUE:
+        raise DataError(
+            f"{drawing.name} has {len(value_of):,} classes; the limit is {MAX_CLASS_VALUE:,}. "
+            "Open them as regions."
+        )
+    named = {v: by_value.get(0, name) if name == "0" else name for name, v in value_of.items()}
+    colors = {v: drawing.colors[name] for name, v in value_of.items() if name in drawing.colors}
+    legend = Legend.make(sorted({*named, *by_value} - {0}), named | by_value, colors)
+
+    runs = drawn_runs(drawing, cube, margin)
+    runs = runs[np.array(classes, bool)[runs.value]]
+    runs = runs.with_values(runs.value + 1).flattened()
+    runs = runs.with_values(np.array([0, *(value_of.get(c, 0) for c in classes)])[runs.value])
+    if not len(runs := runs.flattened()):
+        raise DataError(f"No polygon with a class in {drawing.name} lies on {name_of(cube)}.")
+    size = cube.sizes["y"], cube.sizes["x"]
+    make = runs.lazy_image if size[0] * size[1] > LAZY_FROM else runs.paint
+    return _labels(cube, make(size, legend.dtype), legend, list(drawing.inputs))
 
 
 def sorted_names(names: Names) -> tuple[dict[int, str], dict[int, str]]:
@@ -105,20 +182,20 @@ def sorted_names(names: Names) -> tuple[dict[int, str], dict[int, str]]:
     return by_value, by_colour
 
 
-def _from_polygons(
-    file: Path, cube: xr.DataArray, label: str | None, field: str | None, names: dict[int, str]
-) -> tuple[Array, Legend | None]:
-    from napari_hsi.io.polygons import Polygons
+def _labels(
+    cube: xr.DataArray, values: Array, legend: Legend | None, files: list[str]
+) -> xr.DataArray:
+    labels = image_like(cube, values, "labels")
+    labels.attrs["inputs"] = json.dumps(inputs_of(cube) + files)
+    return labels if legend is None else legend.attach(labels)
 
-    polygons = Polygons(file)
-    if label is not None:
-        return polygons.burn([1] * len(polygons.shapes), cube), None
-    classes = merge_spellings(text_array(polygons.classes(field))).tolist()
-    distinct = sorted(set(classes) - {""})
-    value_of = _class_values(distinct, names)
-    named = {value: names.get(0, name) if name == "0" else name for name, value in value_of.items()}
-    legend = Legend.make(sorted(named), named)
-    return polygons.burn([value_of.get(name, 0) for name in classes], cube), legend
+
+def _has_void(legend: Legend) -> bool:
+    colors = legend.color_of
+    if legend.name_of.get(_VOID) != str(_VOID):
+        return False
+    usual = [colors[value] == color for value, color in _VOC_COLOURS.items() if value in colors]
+    return colors[_VOID] == f"#{_VOID_COLOUR:06x}" or (any(usual) and all(usual))
 
 
 def _class_values(classes: list[str], names: dict[int, str]) -> dict[str, int]:
@@ -168,24 +245,28 @@ def _from_colours(colours: Array, names: dict[int, str], where: str) -> tuple[Ar
             f"{where} has {len(found):,} colours; the limit is {MAX_COLOURS}. Paint with a hard "
             "brush, or list the colours of the classes in names=."
         )
+    is_voc = any(f"#{colour:06x}" in _VOC_COLOURS.values() for colour in found)
+    void = _VOID_COLOUR if is_voc else None
     background = _WHITE if found[0] and len(found) > 1 else 0
-    names = names or {colour: f"#{colour:06x}" for colour in found if colour != background}
+    names = names or {
+        colour: f"#{colour:06x}" for colour in found if colour not in (background, void)
+    }
     value_of = {name: value for value, name in enumerate(dict.fromkeys(names.values()), 1)}
     lookup = np.array([value_of.get(names.get(colour, ""), 0) for colour in found.tolist()])
     colors = {value_of[name]: f"#{colour:06x}" for colour, name in names.items()}
     return lookup[indices], Legend.make(colors, dict(enumerate(value_of, 1)), colors)
 
 
-def _whole_numbers(values: Array, where: str) -> Array:
-    if values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values, 0)
-    wrong = (values < 0) | (values > MAX_CLASS_VALUE) | (values != np.floor(values))
+def _whole_numbers(values: Array, where: str, limit: int) -> Array:
+    if values.dtype.kind in "if":
+        values = np.where(np.isfinite(values) & (values != -1), values, 0)
+    wrong = (values < 0) | (values > limit) | (values != np.floor(values))
     if wrong.any():
         raise DataError(
             f"{where} holds {values[wrong][0]:g}, but labels are whole numbers from 1 to "
-            f"{MAX_CLASS_VALUE:,}, and 0 where there is none."
+            f"{limit:,}, and 0 or -1 where there is none."
         )
-    return values.astype(np.uint16)
+    return values.astype(np.min_scalar_type(int(values.max())))
 
 
 def _complete(legend: Legend, values: Array, names: dict[int, str]) -> Legend:
@@ -205,5 +286,5 @@ def _check_same_place(image: xr.DataArray, cube: xr.DataArray, where: str) -> No
     if (shift := np.abs(in_cube - corners).max()) > 0.5:
         raise DataError(
             f"{where} lies {shift:,.1f} pixels from {name_of(cube)} on the map. "
-            "Export the labels on the cube's own grid, or as GeoJSON."
+            "Export the labels on the cube's own grid, or as polygons."
         )

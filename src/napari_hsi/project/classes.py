@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -84,9 +85,9 @@ def label_files(entries: Sequence[Entry]) -> Iterator[tuple[Entry, PathLike]]:
             yield entry, path
 
 
-def read_labels(entry: Entry, path: PathLike) -> xr.DataArray:
+def read_labels(entry: Entry, path: PathLike, **options: Any) -> xr.DataArray:
     """Read a label file that was made for the entry's whole scan."""
-    labels = open_labels(path, replace(entry, window=None).open(raw=True))
+    labels = open_labels(path, replace(entry, window=None).open(raw=True), **options)
     return labels if entry.window is None else cut(labels, *entry.window)
 
 

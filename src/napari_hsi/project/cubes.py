@@ -86,7 +86,9 @@ def _cut(
     )
     if labels is None or not labels.any():
         return remove_cubes(project, [entry.id])
-    rest = replace(_with_objects_in(entry, (0, 0), (0, 0)), fields={}, whole_class=None)
+    rest = replace(
+        _with_objects_in(entry, (0, 0), (0, 0)), fields={}, whole_class=None, regions=None
+    )
     return project.with_entries([rest]).with_paint(entry.id, labels)
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 
 from napari_hsi.core.grid import cut
 from napari_hsi.project.anchors import Anchor
+from napari_hsi.project.regions import DrawnRegions
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
@@ -45,6 +46,12 @@ class Entry:
     """Where the objects that have cells lie."""
     numbered_by: tuple[Recipe, Opening] | None = None
     """Until cells from a project of format 1 have anchors: what numbered their objects."""
+    regions: DrawnRegions | None = None
+
+    @property
+    def cells_by_object(self) -> Mapping[str, Mapping[int, str]]:
+        """The columns of the regions, if there are any, or else those of the mask's objects."""
+        return self.object_fields if self.regions is None else self.regions.cells
 
     @property
     def caption(self) -> str:
@@ -53,8 +60,8 @@ class Entry:
 
     @property
     def source(self) -> tuple[Any, ...]:
-        """Everything that the cube's values depend on."""
-        return self.id, self.path, self.opening, self.window
+        """Everything that the cube's values, and the regions on it, depend on."""
+        return self.id, self.path, self.opening, self.window, self.regions
 
     def with_objects_of(self, other: "Entry") -> "Entry":
         """Return the entry with the values that another has for single objects."""

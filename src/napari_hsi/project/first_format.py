@@ -10,19 +10,36 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.core.blocks import compute
+from napari_hsi.core.grid import pixel_size_mm
+from napari_hsi.core.progress import Progress
+from napari_hsi.core.runs import Runs
+from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.recipes.units import with_order
+from napari_hsi.recipes.units import unit_of
 from napari_hsi.regions.masks import ClusterMask, Mask, mask_sample
+from napari_hsi.regions.objects import Objects, in_order
 from napari_hsi.regions.plant_clusters import DEEP_SHADE, angles, choose_plant, shaded
 from napari_hsi.regions.populations import LeafTest, MaskRule, one_population
 
 
-def as_first_numbered(recipe: Recipe) -> Recipe:
-    """Return the recipe that gives objects the numbers that this one gave them in format 1."""
+def first_numbers(cube: xr.DataArray, recipe: Recipe, progress: Progress) -> Array:
+    """Read the image of the objects, with the numbers that this recipe gave them in format 1."""
     if isinstance(recipe.mask, ClusterMask) and recipe.mask.is_automatic:
         recipe = replace(recipe, mask=_LeavesOrBrighter(recipe.mask))
-    return with_order(recipe, "scan")
+    mask, unit = recipe_mask(cube, recipe), unit_of(recipe)
+    kept = np.ones(cube.shape[1:], bool) if mask is None else compute(mask, progress=progress)
+    if not isinstance(unit, Objects):
+        return kept.astype(np.int32)
+    runs = Runs.of(kept).connected()
+    if unit.split_touching:
+        from napari_hsi.project.first_splitting import split_touching
+
+        objects, pixel = runs.paint(kept.shape, np.int32), pixel_size_mm(cube) or (1.0, 1.0)
+        runs = Runs.of(split_touching(objects, unit.min_area, pixel))
+    large = runs[runs.areas()[runs.value] >= unit.min_area]
+    return in_order(large, "scan").paint(kept.shape, np.int32)
 
 
 @dataclass(frozen=True)

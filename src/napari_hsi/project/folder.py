@@ -22,6 +22,7 @@ from napari_hsi.project.anchors import pixels_of
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.project import Project, SearchWinner
+from napari_hsi.project.regions import DrawnRegions
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
@@ -159,6 +160,7 @@ def _stored_entry(entry: Entry, paint: Paint | None, folder: Path) -> dict[str, 
         "object_fields": entry.object_fields,
         "anchors": entry.anchors,
         "numbered_by": first and [first[0].to_dict(), _stored_opening(first[1], folder)],
+        "regions": entry.regions and vars(entry.regions),
         "whole_class": entry.whole_class,
         "locked": entry.locked,
         "tile_of": entry.tile_of,
@@ -248,4 +250,5 @@ def _entry(stored: dict[str, Any], folder: Path) -> Entry:
         str(stored.get("tile_of") or "") or None,
         anchors,
         (Recipe.from_dict(first[0]), _found_opening(first[1], folder)) if first else None,
+        DrawnRegions.from_stored(stored["regions"]) if stored.get("regions") else None,
     )

@@ -12,7 +12,8 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array
 from napari_hsi.project.anchors import Anchor, anchors_of, objects_at
 from napari_hsi.project.entries import Entry
-from napari_hsi.project.first_format import as_first_numbered
+from napari_hsi.project.first_format import first_numbers
+from napari_hsi.project.regions import DrawnRegions
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import unit_of, units_of
@@ -31,6 +32,12 @@ class Placed:
     """For each column, the cell of each numbered object that has one."""
     note: str = ""
     """Which values found no object of their own."""
+
+    @classmethod
+    def of_regions(cls, regions: DrawnRegions) -> "Placed":
+        """Drawn regions keep their numbers under any mask."""
+        cells = regions.cells.items()
+        return cls({name: {n: text for n, text in own.items() if text} for name, own in cells})
 
     @classmethod
     def on(cls, entry: Entry, numbers: Array) -> "Placed":
@@ -64,6 +71,8 @@ def placed(
     entry: Entry, recipe: Recipe, progress: Progress = silent, numbers: Array | None = None
 ) -> Placed:
     """Return a cube's values by the numbers of the recipe's objects, which may be given."""
+    if entry.regions is not None:
+        return Placed.of_regions(entry.regions)
     finding = recipe.mask, recipe.smoothing, recipe.cleanup, unit_of(recipe), recipe.seed
     values = entry.object_fields, entry.anchors, entry.numbered_by
     key = entry.source, fingerprint(entry.path), finding, hash(repr(values))
@@ -88,7 +97,7 @@ def anchored(entry: Entry, recipe: Recipe, progress: Progress = silent) -> Entry
         recipe = saved
     elif recipe.mask is None:
         return entry
-    numbers = numbered_objects(replace(entry, opening=opening), as_first_numbered(recipe), progress)
+    numbers = first_numbers(replace(entry, opening=opening).open(), recipe, progress)
     return replace(entry, anchors=dict(enumerate(anchors_of(numbers), 1)), numbered_by=None)
 
 

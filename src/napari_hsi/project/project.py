@@ -111,7 +111,7 @@ class Project:
     @cached_property
     def object_columns(self) -> list[str]:
         """The columns that have a cell for each object."""
-        return list(dict.fromkeys(name for entry in self.entries for name in entry.object_fields))
+        return list(dict.fromkeys(name for entry in self.entries for name in entry.cells_by_object))
 
     @cached_property
     def painted_pixels(self) -> Counter[int]:
@@ -127,7 +127,7 @@ class Project:
         if (name := self.label_column) is None:
             return [e for e in free if e.whole_class or self.is_painted(e)]
         if name in self.object_columns:
-            return [e for e in free if e.object_fields.get(name)]
+            return [e for e in free if e.cells_by_object.get(name)]
         return [e for e in free if e.fields.get(name)]
 
     @cached_property
@@ -146,8 +146,10 @@ class Project:
                 if entry.opening.fuse_with or key not in PAIRING
             ]
             parts += [entry.fields.get(name or "") for name in used]
-            parts.append(cells := entry.object_fields.get(self.label_column or ""))
+            parts.append(cells := entry.cells_by_object.get(self.label_column or ""))
             parts += [entry.anchors[key] for key in cells or () if key in entry.anchors]
+            if entry.regions is not None:
+                parts += [entry.regions.geojson, entry.regions.margin]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     @property
@@ -171,7 +173,9 @@ class Project:
     @property
     def has_work(self) -> bool:
         """Whether it holds more than a list of files that were looked at."""
-        described = any(e.fields or e.object_fields or e.window or e.locked for e in self.entries)
+        described = any(
+            e.fields or e.object_fields or e.regions or e.window or e.locked for e in self.entries
+        )
         return bool(self.legend.values or self.model or described or self.recipe != Recipe())
 
     def with_entries(self, changed: Iterable[Entry]) -> "Project":

@@ -1,5 +1,6 @@
 """A Python script that makes a project's map without the project."""
 
+import json
 from pathlib import Path
 from pprint import pformat
 from typing import Any
@@ -43,6 +44,10 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     given = "cubes", "labels" if painted else "None", "recipe"
     names = legend.name_of if painted else None
     arguments = _arguments(*given, names=names, label=chosen.cube_labels, group=chosen.groups)
+    if chosen.has_regions:
+        drawn = [_regions(entry, f"cubes[{n}]") for n, entry in enumerate(chosen.entries)]
+        lines.append(_listed("regions", drawn))
+        arguments += ", regions=regions"
     lines.append(f"table = hsi.extract({arguments})")
     if painted:
         lines.append(f"legend = hsi.Legend{(legend.values, legend.names, legend.colors)!r}")
@@ -71,6 +76,12 @@ def _opening(entry: Entry) -> str:
         call += f".hsi.crop({_arguments(y=entry.window[0], x=entry.window[1])})"
     origin = entry.window and (entry.window[0][0], entry.window[1][0])
     return f"{call}.assign_attrs({_arguments(piece=entry.name, origin=origin)})"
+
+
+def _regions(entry: Entry, cube: str) -> str:
+    if (regions := entry.regions) is None:
+        return "None"
+    return f"hsi.open_regions({json.loads(regions.geojson)!r}, {cube}, margin={regions.margin!r})"
 
 
 def _labels(project: Project, entry: Entry, folder: Path) -> str:

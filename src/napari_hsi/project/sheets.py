@@ -10,7 +10,8 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.table import make_table
-from napari_hsi.io.tables.lab_sheets import join_sheet, sheet_columns
+from napari_hsi.core.typing import Array
+from napari_hsi.io.tables.lab_sheets import join_sheet, sheet_columns, take_rows
 from napari_hsi.io.tables.object_rows import ObjectCountError, ObjectRows, count_error
 from napari_hsi.project.anchors import anchors_of
 from napari_hsi.project.entries import Entry
@@ -35,7 +36,8 @@ def fields_from_sheet(
     """
     if not project.entries:
         raise DataError("Add the cubes before their lab sheet.")
-    objects = ObjectRows.of(sheet_columns(sheet), project.names)
+    names = next((np.array(e.regions.names) for e in project.entries if e.regions), None)
+    objects = ObjectRows.of(sheet_columns(sheet), project.names, regions=names)
     rows = _rows_by_cube(project, sheet if objects is None else objects.cube_sheet())
     changed = [
         replace(e, fields={**e.fields, **rows[e.id]}) for e in project.entries if e.id in rows
@@ -52,7 +54,9 @@ def with_sheet_changes(project: Project, before: Project, after: Project) -> Pro
     for entry in project.entries:
         if (filled := new.get(entry.id)) is not None and filled is not old[entry.id]:
             cells = {n: t for n, t in filled.fields.items() if t != old[entry.id].fields.get(n)}
-            changed.append(replace(entry.with_objects_of(filled), fields={**entry.fields, **cells}))
+            regions = filled.regions if filled.regions == entry.regions else entry.regions
+            fields = {**entry.fields, **cells}
+            changed.append(replace(entry.with_objects_of(filled), fields=fields, regions=regions))
     return project.with_entries(changed)
 
 
@@ -74,23 +78,35 @@ def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, 
 def _with_object_fields(
     project: Project, entries: Sequence[Entry], sheet: ObjectRows, progress: Progress
 ) -> list[Entry]:
-    need_mask(recipe := project.recipe)
-    changed, problems, what = [], [], "Finding objects"
+    # A column that an earlier sheet gave by object stays so, even if this one's never changes.
+    columns = [n for n in sheet.columns if n in sheet.object_columns or n in project.object_columns]
+    changed, problems, recipe, what = [], [], project.recipe, "Finding objects"
+
+    def cells(entry: Entry, count: int, names: Array | None = None) -> dict[str, list[str]]:
+        rows = sheet.rows(entry.name, np.arange(1, count + 1), names)
+        return {n: [*map(_text, take_rows(sheet.columns[n], rows).tolist())] for n in columns}
+
     for done, entry in enumerate(tracked(entries, progress, what)):
-        inner = held_at(progress, done, len(entries), what)
-        numbers = numbered_objects(entry, recipe, inner)
         try:
-            rows = sheet.rows(entry.name, np.arange(1, int(numbers.max()) + 1))
+            if (regions := entry.regions) is not None:
+                names = np.array(regions.names)
+                new = {
+                    n: dict(enumerate(own, 1)) for n, own in cells(entry, len(names), names).items()
+                }
+                changed.append(
+                    replace(entry, regions=replace(regions, cells={**regions.cells, **new}))
+                )
+            elif not sheet.by_name:
+                need_mask(recipe)
+                inner = held_at(progress, done, len(entries), what)
+                numbers = numbered_objects(entry, recipe, inner)
+                texts = cells(entry, int(numbers.max()))
+                changed.append(
+                    with_values(anchored(entry, recipe, inner), anchors_of(numbers), texts)
+                )
+                placed(changed[-1], recipe, numbers=numbers)  # spares training the second look
         except ObjectCountError as error:
             problems.append(error)
-            continue
-        # A column that an earlier sheet gave by object stays so, even if this one's never changes.
-        names = [
-            n for n in sheet.columns if n in sheet.object_columns or n in project.object_columns
-        ]
-        cells = {name: [_text(c) for c in sheet.columns[name][rows].tolist()] for name in names}
-        changed.append(with_values(anchored(entry, recipe, inner), anchors_of(numbers), cells))
-        placed(changed[-1], recipe, numbers=numbers)  # spares training the second look
     if problems:
         raise count_error(problems)
     return changed

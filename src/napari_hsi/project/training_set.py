@@ -91,6 +91,9 @@ class TrainingSet:
         labels = [self._labels(entry) for entry in self.entries] if painted else None
         options: dict[str, Any] = {"label": self.cube_labels, "group": self.groups}
         options["names"] = project.legend.name_of if painted else None
+        if self.has_regions:
+            pairs = zip(self.entries, cubes, strict=True)
+            options["regions"] = [e.regions and e.regions.on(cube) for e, cube in pairs]
         table = extract(cubes, labels, project.recipe, progress=progress, **options)
         if project.group_column is not None:
             table.attrs["grouped_by"] = project.group_column
@@ -106,6 +109,11 @@ class TrainingSet:
         for column, cells in self.columns.items():
             table = table.assign_coords({column: ("sample", names.map(cells).to_numpy(object))})
         return merge_classes(table, self.merges) if self.merges else table
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether drawn regions take the place of the objects of any cube."""
+        return not self.project.recipe.per_pixel and any(entry.regions for entry in self.entries)
 
     @property
     def no_label(self) -> Any:
@@ -127,7 +135,7 @@ def classes_in_use(project: Project) -> list[str]:
         used.update(*(project.paint[e.id].counts for e in entries if e.id in project.paint))
         return [text for value, text in project.legend.name_of.items() if value in used]
     cells = {entry.fields.get(name, "") for entry in entries}
-    cells.update(text for e in entries for text in e.object_fields.get(name, {}).values())
+    cells.update(text for e in entries for text in e.cells_by_object.get(name, {}).values())
     return sorted(cells - {""})
 
 

@@ -19,7 +19,6 @@ from napari_hsi.core.runs import Runs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
-from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.ordering import Order, reading_order
 
 _TABLE_ATTRIBUTES = ("source", "inputs", "kind", "references", "steps", "original_axis")
@@ -104,21 +103,21 @@ def find_objects(
     kept = image if image.dtype == bool else image > 0
     if isinstance(unit, WholeImage):
         return kept.astype(np.int32)
-    from scipy import ndimage
-
-    settings = _settings(unit)
-    if image.dtype.kind in "iu":
-        objects = Runs.of(image * kept).connected().paint(image.shape, np.int32)
-    else:
-        objects = ndimage.label(kept, EIGHT_WAYS, output=np.int32)[0]
+    settings, is_numbered = _settings(unit), image.dtype.kind in "iu"
+    runs = Runs.of(image * kept if is_numbered else kept)
     if settings.split_touching:
         from napari_hsi.regions.splitting import split_touching
 
         pixel_size = pixel_size or (pixel_size_mm(mask) if isinstance(mask, xr.DataArray) else None)
-        objects = split_touching(objects, settings.min_area, pixel_size or (1.0, 1.0))
-    runs = Runs.of(objects)
+        pieces = split_touching(kept, settings.min_area, pixel_size or (1.0, 1.0))
+        whole, runs = runs, Runs.of(pieces)
+        if is_numbered:
+            runs, numbers = runs.overlap(whole)
+            runs = runs.with_values(np.unique(runs.value + (numbers << 32), return_inverse=True)[1])
+    else:
+        runs = runs.connected()
     large = runs[runs.areas()[runs.value] >= settings.min_area]
-    return in_order(large, settings.order).paint(objects.shape, np.int32)
+    return in_order(large, settings.order).paint(image.shape, np.int32)
 
 
 def in_order(runs: Runs, order: Order) -> Runs:

@@ -18,6 +18,7 @@ from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
+from napari_hsi.gui.widgets.regions import RegionTools
 from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.recipes.units import order_of
 from napari_hsi.regions.objects import WholeImage
@@ -53,6 +54,7 @@ class ObjectsPage(Page):
         self.add(self.numbering)
         self.cleaning = self.section("Clean-up", self._cleanup)
         self.examples = self.section("Learn the mask from painted examples", self._examples)
+        self.drawn = self.section("Plots and other drawn regions", self._regions)
         self.listing = self.section("Table of objects", self._listing)
         self.set_main("Find the sample", lambda: state.edit_recipe(mask="auto"))
         self.watch(masking.found.changed, masking.histogram.changed, masking.candidates.changed)
@@ -67,7 +69,9 @@ class ObjectsPage(Page):
         self.method.show_value(recipe)
         self.order.select(order_of(recipe))
         self.numbering.setVisible(
-            recipe.mask is not None and not isinstance(recipe.unit, WholeImage)
+            recipe.mask is not None
+            and not isinstance(recipe.unit, WholeImage)
+            and not (state.entry and state.entry.regions)
         )
         self._show_thumbnails()
         self._show_histogram()
@@ -75,9 +79,12 @@ class ObjectsPage(Page):
             self.cleanup.show_value(recipe)
         if self.examples.is_unfolded:
             self.background.offer({None: "not painted"} | state.project.legend.name_of)
+        if self.drawn.is_unfolded:
+            self.regions.refresh()
         if self.listing.is_unfolded:
             self.table.show_frame(masking.captions.table if masking.captions else pd.DataFrame())
-            self.table.select(masking.selected - 1)
+            shown = self.table.rows.frame.get("object", ())
+            self.table.select(int(pd.Index(shown).get_indexer([masking.selected])[0]))
 
     def _status(self) -> str:
         masking = self.state.masking
@@ -85,7 +92,7 @@ class ObjectsPage(Page):
             return "Add a cube on the Data page first."
         if problem := masking.found.problem or masking.candidates.problem:
             return problem
-        if self.state.project.recipe.mask is None:
+        if self.state.project.recipe.mask is None and self.state.opened.entry.regions is None:
             if masking.candidates.value:
                 return "Click the picture in which the samples, and only they, are pink."
             return "A mask tells the sample from the background. Press Find the sample."
@@ -115,6 +122,10 @@ class ObjectsPage(Page):
         self.angle = self.button("Spectral angle", partial(self._learn, "spectral-angle"))
         hint = label("Paint on the Train page. Every class but the background counts as plant.")
         return column(hint, form({"Background": self.background}), row(self.lvq, self.angle))
+
+    def _regions(self) -> QWidget:
+        self.regions = RegionTools(self.state, self.canvas)
+        return self.regions
 
     def _listing(self) -> QWidget:
         self.table = TableView(self._go_to)
@@ -161,7 +172,8 @@ class ObjectsPage(Page):
     def _go_to(self, index: int) -> None:
         chosen = self.table.rows.frame.iloc[index]
         self.state.masking.select(int(chosen["object"]))
-        self.state.look_at.emit(float(chosen["y"]), float(chosen["x"]))
+        if chosen["pixels"]:
+            self.state.look_at.emit(float(chosen["y"]), float(chosen["x"]))
 
     def _export(self) -> None:
         self.state.masking.numbers()

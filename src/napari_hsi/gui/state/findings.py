@@ -63,6 +63,8 @@ class ObjectCache:
 
     def get(self, opened: Opened, recipe: Recipe, progress: Progress) -> Array | None:
         """Return the recipe's numbered objects on a cube; None for a recipe of pixels."""
+        if not recipe.per_pixel and opened.entry.regions is not None:
+            return opened.entry.regions.on(opened.cube).image()
         if not recipe.per_pixel and self._kept[0] != (opened, recipe):
             mask = recipe_mask(opened.cube, recipe)
             kept = None if mask is None else compute(mask, progress=progress, what="Masking")

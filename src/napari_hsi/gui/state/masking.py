@@ -13,10 +13,12 @@ from psygnal import Signal
 from napari_hsi.core.blocks import compute, map_spectra
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.regions import Regions
 from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.core.wording import counted
+from napari_hsi.extraction.rows import within
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, strided
 from napari_hsi.gui.state.project_state import Opened, ProjectState
@@ -50,6 +52,7 @@ class Segmentation:
     note: str
     objects: Overlay | None = None
     table: pd.DataFrame | None = None
+    regions: Regions | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ class Captions:
     @cached_property
     def places(self) -> Floats:
         """The row and column of each object."""
-        return self.table[["y", "x"]].to_numpy(float)
+        return self.table[["y", "x"]].to_numpy(float, na_value=np.nan)
 
     @cached_property
     def width(self) -> int:
@@ -81,7 +84,8 @@ class Captions:
 
     def text(self, row: int) -> str:
         """Return the lines on one object."""
-        return "\n".join(caption(row + 1, [self.table[name].iat[row] for name in self.values]))
+        first = self.table["name" if "name" in self.table else "object"].iat[row]
+        return "\n".join(caption(first, [self.table[name].iat[row] for name in self.values]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +128,8 @@ class Masking:
 
     def numbers(self) -> Array:
         """Return the image of numbered objects, or say why there is none."""
-        need_mask(self._state.project.recipe)
+        if not (self._state.entry and self._state.entry.regions):
+            need_mask(self._state.project.recipe)
         found = self.found.value
         if found is None or found.objects is None or not self.found.is_current:
             raise DataError(self.found.problem or "The objects are still being found.")
@@ -169,14 +174,15 @@ class Masking:
     def export_spectra(self, path: Path) -> None:
         """Save the mean spectrum of each object as a table."""
         state, numbers = self._state, self.numbers()
-        opened, recipe = state.need_cube(), state.project.recipe
+        opened, recipe, found = state.need_cube(), state.project.recipe, self.found.value
+        regions = numbers if found is None or found.regions is None else found.regions
         if not numbers.any():
             raise DataError("The mask keeps no object, so there are no spectra to export.")
 
         def write(progress: Progress) -> None:
             from napari_hsi.io.tables.files import save_table
 
-            table = part_means(opened.cube, numbers, recipe, progress)
+            table = part_means(opened.cube, regions, recipe, progress)
             save_table(table.assign_coords(cube=("sample", [opened.entry.name] * len(table))), path)
 
         state.save_file(path, write)
@@ -195,21 +201,29 @@ class Masking:
             return
         if found.table is None or found.table.empty or found.objects.pixels.shape != opened.shape:
             return
-        placed = Placed({}) if entry.numbered_by else Placed.on(entry, found.objects.pixels)
+        if entry.regions != opened.entry.regions:
+            return  # the cube is being opened again
+        if entry.regions is not None:
+            placed = Placed.of_regions(entry.regions)
+        else:
+            placed = Placed({}) if entry.numbered_by else Placed.on(entry, found.objects.pixels)
+        numbers = found.table["object"].tolist()
         cells = {
-            f"{name}_" if name in found.table else name: found.table["object"].map(own).fillna("")
+            f"{name}_" if name in found.table else name: [own.get(n, "") for n in numbers]
             for name, own in placed.cells.items()
         }
-        chosen = [name for name in cells if name == state.project.label_column] or list(cells)
+        chosen = [name for name in cells if name == state.project.label_column]
+        chosen = chosen or ([] if entry.regions else list(cells))
+        first = list(found.table).index("pixels")
         table = pd.concat(
-            [found.table.iloc[:, :1], pd.DataFrame(cells), found.table.iloc[:, 1:]], axis=1
+            [found.table.iloc[:, :first], pd.DataFrame(cells), found.table.iloc[:, first:]], axis=1
         )
         self.captions = Captions(table, chosen[:1], opened.scale, placed.note)
 
     def _follow(self) -> None:
         opened, recipe = self._state.opened, self._state.project.recipe
         find = measure = compare = None
-        if opened is not None and recipe.mask is not None:
+        if opened is not None and (recipe.mask is not None or opened.entry.regions is not None):
             find = partial(_find, opened, recipe)
             if isinstance(recipe.mask, IndexMask | BrightnessMask):
                 measure = partial(_histogram, opened, recipe)
@@ -229,6 +243,9 @@ def _lazy_mask(cube: xr.DataArray, recipe: Recipe) -> xr.DataArray:
 
 def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Segmentation]:
     cube, step = opened.cube, step_for(opened.shape)
+    if opened.entry.regions is not None:
+        yield _drawn(cube, opened.entry.regions.on(cube), recipe, progress)
+        return
     if step > 1:
         small = _lazy_mask(strided(cube, step), recipe.replace(cleanup=None))
         rough = enlarged(compute(small, progress=progress, what="Masking"), step, opened.shape)
@@ -238,24 +255,37 @@ def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Segmen
         let_it_show(progress)
     lazy = _lazy_mask(cube, recipe)
     kept = compute(lazy, progress=progress, what="Masking")
-    numbers = units_of(cube, kept, recipe)
-    numbers = numbers.astype(np.min_scalar_type(int(numbers.max())))
-    table = _measure(numbers, pixel_size_mm(cube))
-    count = f"{len(table):,} object{'s' if len(table) != 1 else ''}"
+    regions = Regions.of(units_of(cube, kept, recipe))
+    count = counted(len(regions), "object")
     note = f"The mask keeps {kept.mean():.1%} of the pixels: {count}. {lazy.attrs.get('note', '')}"
-    objects = Overlay.of("objects", image_like(cube, numbers, "objects"))
-    yield Segmentation(Overlay.of("mask", lazy.copy(data=kept)), note.strip(), objects, table)
+    mask = Overlay.of("mask", lazy.copy(data=kept))
+    yield Segmentation(
+        mask, note.strip(), _objects(cube, regions), _measure(cube, regions), regions
+    )
 
 
-def _measure(numbers: Array, size: tuple[float, float] | None) -> pd.DataFrame:
-    ys, xs = np.nonzero(numbers)
-    owner = numbers[ys, xs].astype(np.intp) - 1
-    area = np.bincount(owner)
-    table = pd.DataFrame({"object": np.arange(1, len(area) + 1), "pixels": area})
-    if size is not None:
-        table["mm²"] = area * size[0] * size[1]
-    table["y"], table["x"] = (np.rint(np.bincount(owner, at) / area).astype(int) for at in (ys, xs))
-    return table
+def _drawn(
+    cube: xr.DataArray, regions: Regions, recipe: Recipe, progress: Progress
+) -> Segmentation:
+    if (mask := recipe_mask(cube, recipe)) is not None:
+        regions = regions.with_runs(within(regions.runs, mask, cube, progress))
+    objects, note = _objects(cube, regions), f"This cube has {counted(len(regions), 'region')}."
+    if empty := int((regions.areas == 0).sum()):
+        note += f" Of those, {empty:,} lie outside it or hold nothing that is kept."
+    shown = Overlay.of("mask", image_like(cube, objects.pixels > 0, "mask"))
+    return Segmentation(shown, note, objects, _measure(cube, regions), regions)
+
+
+def _objects(cube: xr.DataArray, regions: Regions) -> Overlay:
+    numbers = regions.image(np.min_scalar_type(int(regions.numbers.max(initial=0))))
+    return Overlay.of("objects", image_like(cube, numbers, "objects"))
+
+
+def _measure(cube: xr.DataArray, regions: Regions) -> pd.DataFrame:
+    table = pd.DataFrame(regions.columns(cube)).rename(
+        columns={"area": "pixels", "area_mm2": "mm²"}
+    )
+    return table.assign(y=table["y"].round().astype("Int64"), x=table["x"].round().astype("Int64"))
 
 
 def _histogram(opened: Opened, recipe: Recipe, progress: Progress) -> Histogram:

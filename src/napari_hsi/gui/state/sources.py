@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.errors import DataError, FileError, some_of
+from napari_hsi.core.errors import ChoiceError, DataError, FileError, some_of
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.wording import counted
@@ -19,16 +19,20 @@ from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.in_memory.cubes import as_cube
+from napari_hsi.io.outlines.drawing import Drawing
 from napari_hsi.io.save import save_cube
 from napari_hsi.project import classes, cubes
 from napari_hsi.project.entries import Entry, Window
 from napari_hsi.project.folder import OWN_CUBES, project_folder
 from napari_hsi.project.object_values import anchored
 from napari_hsi.project.project import Project
+from napari_hsi.project.regions import DrawnRegions, read_regions
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
 LabelFiles = list[tuple[Entry, PathLike]]
+Ask = Callable[[str, Sequence[str]], str | None]
+ONE_CLASS = "None: all the polygons are one class"
 
 
 class Sources:
@@ -157,19 +161,75 @@ class Sources:
 
         state.tasks.run("find", lambda _: find_cubes(folder), take, title="Looking for cubes")
 
-    def import_labels(self, files: LabelFiles) -> None:
-        """Read label files into the project. Strokes that are there already stay on top."""
+    def import_labels(self, files: LabelFiles, ask: Ask | None = None, **options: str) -> None:
+        """Read label files into the project. Strokes that are there already stay on top.
+
+        ``ask`` lets the user say which layer or property is meant, where a file leaves that open.
+        """
         state = self._state
 
         def read(progress: Progress) -> Iterator[tuple[Entry, xr.DataArray]]:
             for entry, path in tracked(files, progress, "Importing labels"):
-                yield entry, classes.read_labels(entry, path)
+                yield entry, classes.read_labels(entry, path, **options)
 
         def take(found: tuple[Entry, xr.DataArray]) -> None:
             if state.latest().entry(found[0].id) is not None:
                 state.update(classes.import_labels(state.project, *found))
 
-        state.tasks.run(f"import {uuid.uuid4()}", read, take, title="Importing labels")
+        def again(option: str, answer: str) -> None:
+            chosen = {"label": Path(files[0][1]).stem} if answer == ONE_CLASS else {option: answer}
+            self.import_labels(files, ask, **options, **chosen)
+
+        self._run_asking(read, take, ask, again, "Importing labels")
+
+    def import_regions(self, path: Path, ask: Ask, layer: str | None = None) -> None:
+        """Give the chosen cube the regions in a file that was made for its whole scan."""
+        entry = self._state.need_cube().entry
+
+        def read(progress: Progress) -> Iterator[DrawnRegions]:
+            yield read_regions(path, replace(entry, window=None).open(), layer)
+
+        def again(option: str, answer: str) -> None:
+            self.import_regions(path, ask, answer)
+
+        take = partial(self.set_regions, entry_id=entry.id)
+        self._run_asking(read, take, ask, again, "Importing regions")
+
+    def take_regions(self, drawing: Drawing) -> None:
+        """Give the chosen cube regions that were drawn on it."""
+        self.set_regions(DrawnRegions.of(drawing, self._state.need_cube().cube))
+
+    def set_regions(self, regions: DrawnRegions | None, entry_id: str | None = None) -> None:
+        """Change the regions of a cube, by default the chosen one."""
+        project = self._state.latest()
+        if (entry := project.entry(entry_id or self._state.current)) is not None:
+            self._state.update(project.with_entries([replace(entry, regions=regions)]))
+
+    def _run_asking(
+        self,
+        read: Callable[[Progress], Iterator[Any]],
+        take: Callable[[Any], None],
+        ask: Ask | None,
+        again: Callable[[str, str], None],
+        title: str,
+    ) -> None:
+        def work(progress: Progress) -> Iterator[Any]:
+            try:
+                yield from read(progress)
+            except ChoiceError as error:
+                yield error
+
+        def then(found: Any) -> None:
+            if not isinstance(found, ChoiceError):
+                take(found)
+            elif ask is None:
+                raise found
+            else:
+                question, option, answers = found.args[:3]
+                if answer := ask(question, [*answers, ONE_CLASS] if option == "field" else answers):
+                    again(option, answer)
+
+        self._state.tasks.run(f"import {uuid.uuid4()}", work, then, title=title)
 
     def _describe(self, project: Project, left_out: list[str], heading: str) -> None:
         self._state.update(project)

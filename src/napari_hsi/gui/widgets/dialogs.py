@@ -1,13 +1,18 @@
 """Questions to the user. Each returns nothing if it is dismissed."""
 
+import html
+from collections.abc import Sequence
 from pathlib import Path
 
 from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QColor, QDesktopServices
 from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from napari_hsi.io.label_formats import DRAWING_SUFFIXES, IMAGE_SUFFIXES
+
 ANY = "All files (*)"
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx)"
+LABELS = f"Labels and regions ({' '.join(f'*{s}' for s in IMAGE_SUFFIXES + DRAWING_SUFFIXES)})"
 MAPS = "Maps (*.tif *.hdr *.png *.nc)"
 MODELS = "Models (*.hsi)"
 RECIPES = "Recipes (*.toml)"
@@ -55,6 +60,13 @@ def ask_text(parent: QWidget, title: str, question: str, text: str = "") -> str:
 def ask_number(parent: QWidget, title: str, question: str, number: int, least: int) -> int | None:
     """Ask for a whole number. The question must be our own words."""
     answer, accepted = QInputDialog.getInt(parent, title, question, number, least)
+    return answer if accepted else None
+
+
+def ask_choice(parent: QWidget, question: str, answers: Sequence[str]) -> str | None:
+    """Ask for one of a few answers."""
+    plain = f"<p>{html.escape(question)}</p>"
+    answer, accepted = QInputDialog.getItem(parent, "napari-hsi", plain, answers, editable=False)
     return answer if accepted else None
 
 

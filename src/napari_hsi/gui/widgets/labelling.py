@@ -6,10 +6,12 @@ from functools import partial
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.shapes import selected_shapes
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack
 from napari_hsi.gui.widgets.classes import ClassList
+from napari_hsi.io.outlines.on_cubes import drawn_runs
 
 TOOLS = {
     "paint": ("Brush", "Paint the selected class. Hold Space to pan"),
@@ -38,6 +40,7 @@ class Labelling(QWidget):
                 ),
                 "Take back this cube's class": partial(self._whole, None),
                 "Import a label file for this cube…": self._import,
+                "Give the selected Shapes layer the selected class": self._label_shapes,
             },
         )
         self.beside = button(state, "", self._import_beside)
@@ -92,8 +95,15 @@ class Labelling(QWidget):
 
     def _import(self) -> None:
         entry = self.state.need_cube().entry
-        if path := dialogs.open_file(self, "A label image, a mask or GeoJSON polygons"):
-            self.state.sources.import_labels([(entry, path)])
+        if path := dialogs.open_file(self, "A label image, a mask or polygons", dialogs.LABELS):
+            self.state.sources.import_labels([(entry, path)], partial(dialogs.ask_choice, self))
+
+    def _label_shapes(self) -> None:
+        opened = self.state.need_cube()
+        runs = drawn_runs(selected_shapes(self.canvas.viewer, opened), opened.cube, 0)
+        inside = runs.with_values(runs.value + 1).paint(opened.shape, bool)
+        self.canvas.fill(inside, self.classes.value())
 
     def _import_beside(self) -> None:
-        self.state.sources.import_labels(self.state.sources.label_files.value or [])
+        files = self.state.sources.label_files.value or []
+        self.state.sources.import_labels(files, partial(dialogs.ask_choice, self))
