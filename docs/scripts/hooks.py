@@ -146,6 +146,7 @@ def commands():
                 p.help,
             )
             for p in command.params
+            if not p.hidden
         ]
         for name, command in found.items()
     }

@@ -16,6 +16,8 @@ class GroupedHelp(TyperCommand):
         headings = getattr(self.callback, "headings", {})
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
+            if getattr(parameter, "hidden", False):
+                continue
             own = "Arguments" if _is_argument(parameter) else "Options"
             row = _name(parameter), _meaning(parameter)
             sections.setdefault(headings.get(parameter.name, own), []).append(row)

@@ -34,6 +34,11 @@ def test_one_pair_gives_what_the_api_gives(capsys):
     assert "remaining error" in capsys.readouterr().out
 
 
+def test_the_help_offers_one_way_to_name_the_second_camera(capsys):
+    assert run("fuse", "--help") == 0
+    assert "--fuse-with" not in capsys.readouterr().out.partition("Arguments:")[2]
+
+
 def test_points_come_from_a_file(capsys):
     spots = [(y, x, y, 49.25 - x / 2) for y in (10, 70) for x in (10, 90)]
     pd.DataFrame(spots, columns=["first_y", "first_x", "second_y", "second_x"]).to_csv("p.csv")
