@@ -11,11 +11,11 @@ from napari_hsi.algorithms.kmeans import kmeans
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.runs import Runs
-from napari_hsi.core.sampling import read_pixels
+from napari_hsi.core.sampling import complete_rows, read_pixels
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import AutoMask, Mask
-from napari_hsi.regions.sample_finder import Foreground
+from napari_hsi.regions.sample_finder import Foreground, find_sample
 
 SAMPLE = 256
 MENDED, REFUSED = 0.2, 0.5
@@ -80,14 +80,38 @@ def measure_fit(
         auto = recipe.mask if isinstance(recipe.mask, AutoMask) else AutoMask()
         with np.errstate(all="ignore"):
             foreground = auto.find(cube, recipe.seed) if "steps" not in cube.attrs else None
+        places = {value: _spread(labels[labels.value == value], totals[value]) for value in fits}
+        if foreground is not None and kept is None:
+            foreground = _with_labelled_things(foreground, cube, places.values(), recipe.seed)
         for value, fit in fits.items():
             if foreground is None:
                 fit.lost = fit.labelled if lost is None else fit.lost
                 continue
-            spread = np.linspace(0, totals[value] - 1, min(totals[value], SAMPLE), dtype=int)
-            ys, xs, _ = labels[labels.value == value].pixels_at(spread)
-            _look_closer(fit, cube, ys, xs, kept, foreground, recipe.seed)
+            _look_closer(fit, cube, *places[value], kept, foreground, recipe.seed)
     return {name(value): fit for value, fit in fits.items()}
+
+
+def _spread(runs: Runs, total: int) -> tuple[Indices, Indices]:
+    ys, xs, _ = runs.pixels_at(np.linspace(0, total - 1, min(total, SAMPLE), dtype=int))
+    return ys, xs
+
+
+def _with_labelled_things(
+    foreground: Foreground, cube: xr.DataArray, places: Iterable[tuple[Indices, Indices]], seed: int
+) -> Foreground:
+    """On a plain ground without labels, whatever is labelled is sample, as a white cheese is."""
+    scene, ground = foreground.scene, foreground.ground
+    if ground is None or foreground.natural[ground] or not scene.is_calibrated:
+        return foreground
+    pixels = (read_pixels(cube, ys, xs, scene.bands) for ys, xs in places)
+    classes = [rows for rows in map(complete_rows, pixels) if len(rows)]
+    found = [scene.materials_of(rows) for rows in classes]
+    on_ground = any(np.mean(materials == ground) > 1 - WITHIN for materials in found)
+    if on_ground or all(foreground.sample[materials].mean() > WITHIN for materials in found):
+        return foreground
+    examples = np.vstack([kmeans(rows, 2, seed=seed, starts=1) for rows in classes])
+    with np.errstate(all="ignore"):
+        return find_sample(scene, examples)
 
 
 def _look_closer(

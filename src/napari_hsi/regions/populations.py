@@ -122,7 +122,7 @@ class LeafTest:
         red, edge, top = (_mean_in(self.axis, spectra, *span) for span in (RED, SHOULDER, PLATEAU))
         if red is None or edge is None or top is None:
             return found
-        return found & ((edge - red > 0.7 * (top - red)) | self.are_green(spectra))
+        return found & (edge - red > np.where(self.are_green(spectra), 0.45, 0.7) * (top - red))
 
     def are_green(self, spectra: Floats) -> Flags:
         """Mark the spectra that have the green peak of chlorophyll, or no band to show it."""
@@ -140,6 +140,12 @@ def is_blue(axis: Axis, spectra: Floats, handicap: float = 1.0) -> Flags:
     if blue is None or red is None:
         return np.zeros(len(spectra), bool)
     return (blue * handicap > 1.5 * red) & (blue * handicap > 0.3 * spectra.max(axis=1))
+
+
+def redness(axis: Axis, spectra: Floats) -> Floats:
+    """Return how many times brighter spectra are in the red than in the green; 1 if unknown."""
+    green, red = (_mean_in(axis, spectra, *span) for span in ((500, 580), (630, 700)))
+    return np.ones(len(spectra)) if green is None or red is None else red / green.clip(1e-30)
 
 
 def _mean_in(axis: Axis, spectra: Floats, low: float, high: float) -> Floats | None:

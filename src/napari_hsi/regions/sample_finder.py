@@ -12,7 +12,15 @@ import numpy as np
 
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.regions.materials import NearestMaterial, Scene
-from napari_hsi.regions.populations import LeafTest, MaskRule, is_blue, one_population
+from napari_hsi.regions.populations import (
+    LeafTest,
+    MaskRule,
+    are_apart,
+    is_blue,
+    one_population,
+    redness,
+)
+from napari_hsi.regions.shapes import Shapes, is_disc, is_rectangle
 
 GREY_ANGLE = 0.09
 """A spectrum within this spectral angle of grey, in radians, counts as colourless."""
@@ -35,6 +43,8 @@ class Foreground:
     natural: Flags
     """What has the colour of a plant, of food or of soil, wherever it lies."""
     examples: Floats
+    ground: int | None = None
+    """The material that the others lie on, if one does."""
 
     @property
     def is_split(self) -> bool:
@@ -73,20 +83,26 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Foreground:
     layout = _Layout(scene)
     known, first = layout.like(examples), layout.ground()
     leaves, ground = layout.leaves(first), np.arange(scene.count) == first
+    if layout.has_no_ground(first, leaves):
+        sample = np.ones(scene.count, bool)
+        return Foreground(scene, sample, ~sample, layout.is_natural, examples)
     if leaves[first] or known[first]:
         # The sample fills the frame. What shows through it is background if it is plain.
         sample = known | (leaves | ~layout.is_plain) & leaves[first]
         return Foreground(scene, sample, ~sample, layout.is_natural, examples)
     plain = layout.plain(first) & ~leaves
-    ground |= layout.shades_of(first) & ~known & ~leaves
+    ground |= (layout.shades_of(first) | (layout.shapes.beyond(first) > 0.8)) & ~known & ~leaves
+    if len(examples) and not known.any():
+        ground |= layout.nearer_to(first, examples) & ~leaves
     rest = ~ground & (scene.areas >= FEWEST_PIXELS)
     ground |= layout.carriers(rest & ~known, rest, plain, leaves)
     rest &= ~ground
     sample = leaves | known
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
     sample |= layout.plain_samples(rest & plain & ~sample, sample, ground)
-    apart = plain & (layout.contact_with(sample) < MIN_CONTACT)
-    return Foreground(scene, sample, (ground | apart) & ~sample, layout.is_natural, examples)
+    apart = plain & (layout.shapes.contact_with(sample) < MIN_CONTACT)
+    equipment = (ground | apart) & ~sample
+    return Foreground(scene, sample, equipment, layout.is_natural, examples, first)
 
 
 class _Layout:
@@ -94,7 +110,7 @@ class _Layout:
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.means = scene, scene.means
-        self.outlines = scene.contacts.sum(axis=1).clip(1)
+        self.shapes = Shapes(scene)
         self.leaf_test = LeafTest.fit(scene.axis, scene.space.reflected(scene.spectra))
 
     def like(self, examples: Floats) -> Flags:
@@ -109,6 +125,40 @@ class _Layout:
             found[scene.material_of[distances.argmin(axis=0)[near]]] = True
         return found
 
+    def nearer_to(self, ground: int, examples: Floats) -> Flags:
+        """Mark what has more the ground's colour than that of any example, as a scratch has."""
+        theirs = [_angles(self.means, one) for one in self.scene.space.reflected(examples)]
+        return _angles(self.means, self.means[ground]) < np.min(theirs, axis=0) - GREY_ANGLE
+
+    def has_no_ground(self, ground: int, leaves: Flags) -> bool:
+        """Say whether the likeliest ground is sample too, as when another program has masked it."""
+        scene, others = self.scene, np.arange(self.scene.count) != ground
+        if not self.shapes.is_cut_out:
+            return not leaves.any() and self._is_marbled_meat(ground)
+        holds = scene.contacts[ground, :-1].sum() > scene.contacts[others, -1].sum()
+        if not holds or scene.areas[ground] < 0.25 * scene.areas.sum():
+            return True
+        levels = self.means.mean(axis=1)
+        dark = levels[ground] < 0.4 * np.average(levels[others], weights=scene.areas[others])
+        return not (self.is_plain[ground] or dark or (leaves.any() and not leaves[ground]))
+
+    def _is_marbled_meat(self, ground: int) -> bool:
+        """Meat shades into its fat, whereas things on a red belt stand apart from it."""
+        scene = self.scene
+        reds, levels = redness(scene.axis, self.means), self.means.mean(axis=1)
+        fat = (reds < 0.85 * reds[ground]) & (levels > levels[ground])
+        if not (reds[ground] > 1.7 and fat.any()):
+            return False
+        materials, linear = scene.image[scene.valid], scene.space.linear(scene.spectra)
+        apart = np.zeros(scene.count, bool)
+        others = np.arange(scene.count) != ground
+        for other in np.flatnonzero(others):
+            pair = (materials == ground) | (materials == other)
+            along = linear[pair] @ (self._linear[other] - self._linear[ground])
+            apart[other] = are_apart(along, materials[pair] == other)
+        shaded = scene.areas[others & ~apart].sum() if (fat & ~apart).any() else 0
+        return bool(shaded > max(0.02 * scene.areas.sum(), scene.areas[apart].sum()))
+
     def ground(self) -> int:
         """Return the material that the others lie on."""
         scene = self.scene
@@ -119,7 +169,7 @@ class _Layout:
         weight = np.where(self.is_plain, 3.0, 1.0)
         weight[leaves] = 0.02
         weight[self._are_panels] = 0.3
-        scores = (frame + self._corners + share / 4) * weight * (frame > 0.02)
+        scores = (frame + self.shapes.corners + share / 4) * weight * (frame > 0.02)
         return int(scores.argmax())
 
     def leaves(self, ground: int | None) -> Flags:
@@ -138,7 +188,10 @@ class _Layout:
         if not found[ground] and not self._is_blue[ground] and light.min() > 0.05 * light.max():
             relative = self.means / light * light.mean()
             found |= test.like_leaves(relative) & test.are_green(relative)
-        return found
+        # Near black, a little stray light makes a red edge. Shaded leaves lie beside lit ones.
+        rise = test.rise(self.means[:, test.indices])
+        lit = found & (rise > 0.25 * rise[found].max(initial=0))
+        return lit | (found & (self.shapes.contact_with(lit) > MIN_CONTACT / 2))
 
     def plain(self, ground: int) -> Flags:
         """Mark what is blue, or a mixture of grey and the ground's colour."""
@@ -158,16 +211,13 @@ class _Layout:
             | self._is_flat
         )
 
-    def contact_with(self, others: Flags) -> Floats:
-        """Return the share of each outline that lies against these materials."""
-        return self.scene.contacts[:, :-1][:, others].sum(axis=1) / self.outlines
-
     def shades_of(self, ground: int) -> Flags:
-        """Mark what has the ground's colour, nearly its brightness, and reaches the frame too."""
+        """Mark what has the ground's colour, nearly its brightness, and is blue or at the frame."""
         linear = self._linear
         ratios = np.linalg.norm(linear, axis=1) / np.linalg.norm(linear[ground])
         alike = _angles(linear, linear[ground]) < GREY_ANGLE
-        return alike & (ratios > 0.6) & (ratios < 1.25) & (self._attached > 0.5)
+        alike = (alike & (self.shapes.attached > 0.5)) | (self._is_blue & self._is_blue[ground])
+        return alike & (ratios > 0.6) & (ratios < 1.25)
 
     def carriers(self, doubtful: Flags, others: Flags, plain: Flags, leaves: Flags) -> Flags:
         """Mark plates and trays, which surround other things, and the soil around plants."""
@@ -191,27 +241,28 @@ class _Layout:
 
     def coloured_samples(self, coloured: Flags, plants: Flags, ground: Flags) -> Flags:
         """Mark what has a colour, except rails along the frame and what only stands near plants."""
-        sample = coloured & ~self._are_rails
+        sample = coloured & ~self.shapes.are_rails
         if not plants.any():
             return sample if sample.any() else coloured
         return sample & (
-            (self.contact_with(plants) > MIN_CONTACT)
-            | (self._attached_without(plants | ground) < 0.5)
+            (self.shapes.contact_with(plants) > MIN_CONTACT)
+            | (self.shapes.attached_without(plants | ground) < 0.5)
         )
 
     def plain_samples(self, plain: Flags, sample: Flags, ground: Flags) -> Flags:
         """Mark what lies within the sample, such as fat and glare, or loose on the ground."""
         if not sample.any():
-            loose = plain & ~self._are_rails & ~self._are_panels
-            bright = (self.means.mean(axis=1) > 0.7) & self.scene.is_calibrated
-            square = plain & self._are_panels & ~bright & (self._attached < 0.5)
+            loose = plain & ~self.shapes.are_rails & ~self._are_references
+            # Alone on the ground, a rectangle with a tint is a cheese.
+            bright = (self.means.mean(axis=1) > 0.7) & self._are_even & self.scene.is_calibrated
+            square = plain & self._are_references & ~bright & (self.shapes.attached < 0.5)
             return loose if loose.any() else square
-        contact, brightness = self.contact_with(sample), self._linear.mean(axis=1)
+        contact, brightness = self.shapes.contact_with(sample), self._linear.mean(axis=1)
         # A shadow lies against the sample too, but is darker than the ground.
         beside = (contact > MIN_CONTACT) & (brightness > brightness[ground].max())
-        on_ground = (self.contact_with(ground) > 0.7) | beside
-        loose = on_ground & (self._attached < 0.5) & ~self._are_thin
-        return plain & ((contact > 0.6) | loose) & ~self._are_panels
+        on_ground = (self.shapes.contact_with(ground) > 0.7) | beside
+        loose = on_ground & (self.shapes.attached < 0.5) & ~self.shapes.are_thin
+        return plain & (((contact > 0.6) & ~self._are_panels) | (loose & ~self._are_references))
 
     @cached_property
     def is_plain(self) -> Flags:
@@ -222,13 +273,6 @@ class _Layout:
     def is_natural(self) -> Flags:
         """Mark what is known to have another colour."""
         return ~self.is_plain & self.scene.is_calibrated
-
-    @cached_property
-    def _corners(self) -> Floats:
-        """Each material's share of the image's corners, where round samples leave background."""
-        image = self.scene.image
-        corners = image[np.ix_([0, 1 % len(image), -1, -2 % len(image)], [0, -1])].ravel()
-        return np.bincount(corners[corners >= 0], minlength=self.scene.count) / len(corners)
 
     @cached_property
     def _linear(self) -> Floats:
@@ -253,60 +297,13 @@ class _Layout:
         return is_blue(self.scene.axis, self.means - 0.9 * self.means.min(), handicap=1.3)
 
     @cached_property
-    def _are_thin(self) -> Flags:
-        return self.outlines > 1.5 * self.scene.areas
-
-    @cached_property
-    def _pieces(self) -> list[tuple[int, int, tuple[slice, slice]]]:
-        """Return the material, the area and the box of each connected piece that is not tiny."""
-        from scipy import ndimage
-
-        pieces = []
-        for material in range(self.scene.count):
-            numbers = ndimage.label(self.scene.image == material, np.ones((3, 3)))[0]
-            areas = np.bincount(numbers.ravel())[1:]
-            boxes = ndimage.find_objects(numbers)
-            pieces += [(material, int(areas[n]), boxes[n]) for n in np.flatnonzero(areas >= 4)]
-        return pieces
-
-    def _share(self, chosen: list[bool]) -> Floats:
-        """Return the share of each material that lies in the chosen pieces."""
-        materials = np.array([piece[0] for piece in self._pieces], int)
-        areas = np.array([piece[1] for piece in self._pieces], float)
-        totals = np.bincount(materials, areas, self.scene.count).clip(1)
-        return np.bincount(materials, areas * chosen, self.scene.count) / totals
-
-    def _sides_touched(self, box: tuple[slice, slice]) -> list[int]:
-        shape = self.scene.image.shape
-        return [
-            (side.start == 0) + (side.stop == size) for side, size in zip(box, shape, strict=True)
-        ]
-
-    @cached_property
-    def _attached(self) -> Floats:
-        """The share of each material whose pieces reach the frame."""
-        return self._share([any(self._sides_touched(box)) for _, _, box in self._pieces])
-
-    def _attached_without(self, others: Flags) -> Floats:
-        """The share that reaches the frame through anything but these materials."""
-        from scipy import ndimage
-
-        scene = self.scene
-        region = ~others[scene.image] & scene.valid
-        numbers = ndimage.label(region, np.ones((3, 3)))[0]
-        edge = np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()])
-        reached = scene.image[np.isin(numbers, edge) & region]
-        return np.bincount(reached, minlength=scene.count) / scene.areas.clip(1)
-
-    @cached_property
-    def _are_rails(self) -> Flags:
-        """Mark narrow strips that run from one side of the frame to the other."""
-        shape = self.scene.image.shape
-        strips = [
-            2 in self._sides_touched(box) and area < 0.15 * shape[0] * shape[1]
-            for _, area, box in self._pieces
-        ]
-        return self._share(strips) > 0.6
+    def _are_even(self) -> Flags:
+        """Mark what is as flat as a reference panel. White paint and paper drop in the violet."""
+        binning, nm = self.scene.space.binning, self.scene.axis.wavelengths
+        even = self._linear / binning.sum(axis=0)
+        if nm is not None and nm.max() > 600:
+            even = even[:, nm @ binning > 440 * binning.sum(axis=0)]
+        return even.min(axis=1) > 0.8 * even.max(axis=1)
 
     @cached_property
     def _are_panels(self) -> Flags:
@@ -315,26 +312,17 @@ class _Layout:
         brightest = (self._linear >= 0.9 * tops).all(axis=1)
         if self.scene.is_calibrated:
             brightest &= self.means.min(axis=1) > 0.6 * self.means.max(axis=1)
-        found = np.zeros(self.scene.count, bool)
-        for material in np.flatnonzero(
-            brightest & (self.scene.areas < 0.35 * self.scene.areas.sum())
-        ):
-            own = sorted((p for p in self._pieces if p[0] == material), key=lambda p: -p[1])[:2]
-            square = [
-                area for _, area, box in own if _is_rectangle(self.scene.image[box] == material)
-            ]
-            found[material] = sum(square) > 0.8 * self.scene.areas[material]
-        return found
+        return self.shapes.are_few(brightest, is_rectangle)
 
-
-def _is_rectangle(region: Flags) -> bool:
-    """Say whether a region fills its box at some tilt, as a disc does not."""
-    ys, xs = np.nonzero(region)
-    turns = np.radians(np.arange(0, 90, 3))[:, None]
-    along, across = ys * np.cos(turns) + xs * np.sin(turns), xs * np.cos(turns) - ys * np.sin(turns)
-    margins = np.abs(np.cos(2 * turns[:, 0])) * 0.5 + 0.5
-    boxes = (np.ptp(along, axis=1) + margins) * (np.ptp(across, axis=1) + margins)
-    return bool(len(ys) >= 16 and len(ys) > 0.9 * boxes.min())
+    @cached_property
+    def _are_references(self) -> Flags:
+        """Mark white panels, and also grey ones and round white ones where those can be told."""
+        if not self.scene.is_calibrated:
+            grey = self._is_flat & self._are_panels.any()
+            return self._are_panels | self.shapes.are_few(grey, is_rectangle)
+        white = self._are_even & (self.means.mean(axis=1) > 0.85)
+        grey = self.shapes.are_few(self._are_even, is_rectangle)
+        return self._are_panels | grey | self.shapes.are_few(white, is_disc)
 
 
 def _angles(rows: Floats, reference: Floats) -> Floats:
