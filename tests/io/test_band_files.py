@@ -141,3 +141,13 @@ def test_real_plants(real_data):
         for band in (0, 8, 98, 242):
             with Image.open(folder / f"{band + 2}_0_0.png") as image:
                 np.testing.assert_array_equal(values[band], np.asarray(image)[..., 0])
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGB"])
+def test_a_bmp_for_each_band(tmp_path, mode):
+    values = np.random.default_rng(0).integers(1, 255, (6, 13, 15), np.uint8)
+    for nm, band in zip(range(410, 470, 10), values, strict=True):
+        Image.fromarray(band).convert(mode).save(tmp_path / f"{nm}.bmp")
+    cube = open_cube(tmp_path)
+    np.testing.assert_array_equal(cube, values)
+    np.testing.assert_array_equal(cube.wavelength, range(410, 470, 10))

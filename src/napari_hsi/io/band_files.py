@@ -1,4 +1,4 @@
-"""Folders with a TIFF or PNG for each band, told from folders of photos and label images."""
+"""Folders with a TIFF, PNG or BMP for each band, told from folders of photos and label images."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,7 @@ _BANDS = re.compile(r"(?<![a-z])bands?(?![a-z])", re.I)
 
 def band_files(folder: Path) -> list[Path]:
     """Return a folder's images in band order, if they are the bands of one cube."""
-    for suffixes in (TIFF_SUFFIXES, (".png",)):
+    for suffixes in (TIFF_SUFFIXES, (".png",), (".bmp",)):
         found = [files for files in _series_in(folder, suffixes) if _are_bands(files)]
         if found:
             return found[0] if len(found) == 1 else []
@@ -34,7 +34,7 @@ def band_files(folder: Path) -> list[Path]:
 
 def has_numbered_images(folder: Path) -> bool:
     """Say whether a folder has a series of images, be they bands or not."""
-    return bool(_series_in(folder, (*TIFF_SUFFIXES, ".png")))
+    return bool(_series_in(folder, (*TIFF_SUFFIXES, ".png", ".bmp")))
 
 
 def read_band_files(folder: Path) -> Stored:
@@ -99,7 +99,7 @@ def _are_bands(files: list[Path]) -> bool:
 
 def _read(files: list[Path]) -> Stored:
     with reading(files[0]):
-        if files[0].suffix.lower() == ".png":
+        if files[0].suffix.lower() not in TIFF_SUFFIXES:
             from napari_hsi.io.png_bands import read_png_bands
 
             return read_png_bands(files)

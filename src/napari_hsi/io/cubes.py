@@ -19,12 +19,12 @@ from napari_hsi.core.cube import make_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
-from napari_hsi.core.source import ArraySource, MappedSource
+from napari_hsi.core.source import ArraySource, MappedSource, Source
 from napari_hsi.core.typing import Floats, PathLike, Wavelengths
 from napari_hsi.io.captures import scan_of
 from napari_hsi.io.chunking import ChunkSizes, choose_chunks
 from napari_hsi.io.formats import existing, read_stored
-from napari_hsi.io.orientation import bands_are_at_the_other_end
+from napari_hsi.io.orientation import bands_are_at_the_other_end, with_common_shape
 from napari_hsi.io.references import has_white
 from napari_hsi.io.stored import Stored
 from napari_hsi.io.units import axis_of
@@ -113,6 +113,8 @@ def read_cube(
     """Return the values, the axis and the attributes of a cube's file."""
     given = existing(path)
     stored = read_stored(scan_of(given), variable)
+    if wavelengths is None and _may_be_turned(stored):
+        stored.source = with_common_shape(stored.source, _other_ways(stored))
     axis, note = axis_of(stored, None if wavelengths is None else _given(wavelengths, stored))
     return stored, axis, describe_values(stored, given, kind, scale) | note
 
@@ -129,20 +131,37 @@ def pixel_sides(size: Any) -> tuple[float, float]:
     )
 
 
+def _may_be_turned(stored: Stored) -> bool:
+    """Say whether it is worth a look at the values: usually the bands are the fewest."""
+    bands, height, width = stored.source.shape
+    if stored.turned is None or stored.wavelengths is not None or stored.grid or stored.record:
+        return False
+    cheap = isinstance(stored.source, MappedSource) or bands * height * width <= SMALL_CUBE
+    return bands >= min(height, width) if cheap else bands > 1.5 * min(height, width)
+
+
+def _other_ways(stored: Stored) -> list[Source]:
+    return [way() for way in (stored.turned, stored.by_lines) if stored.turned and way]
+
+
 def _given(wavelengths: Any, stored: Stored) -> Floats:
-    """Read a user's wavelengths. Their count can tell at which end of an array the bands are."""
+    """Read a user's wavelengths. Their count can tell which dimension holds the bands."""
     from napari_hsi.io.wavelength_lists import parse_wavelengths
 
     if isinstance(wavelengths, str | os.PathLike) and os.path.isfile(wavelengths):  # noqa: PTH113
         stored.files.append(existing(wavelengths))
     fitting, errors = [], []
-    for source in [stored.source, *([] if stored.turned is None else [stored.turned()])]:
+    ways = [stored.source, *_other_ways(stored)]
+    for source in ways:
         try:
             fitting.append((source, parse_wavelengths(wavelengths, source.shape[0])))
         except HsiError as error:
             errors.append(error)
     if not fitting:
         raise errors[0]
+    if len(fitting) > 1 and len(ways) == 3 and fitting[-1][0] is ways[2]:
+        first, *others = (source for source, _ in fitting)
+        fitting = fitting[-1:] if with_common_shape(first, others) is ways[2] else fitting[:-1]
     turned = len(fitting) == 2 and bands_are_at_the_other_end(fitting[0][0], fitting[1][0])
     stored.source, values = fitting[turned]
     return values

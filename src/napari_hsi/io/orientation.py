@@ -1,13 +1,42 @@
-"""Which end of a bare array holds the bands, when neither names nor a count of wavelengths tell."""
+"""Which dimension of an array holds the bands, when neither names nor wavelengths tell."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.sampling import grid_indices
+from napari_hsi.core.sampling import complete_rows, grid_indices, sample_source
 from napari_hsi.core.source import Source
+from napari_hsi.io.stored import FEWEST_BANDS
 
 MIN_ERROR_RATIO = 2.0
 """One end must explain the values this many times better than the other."""
+SHARED = 0.3
+"""Along the bands, at least this share of the change is the same in all pixels."""
+
+
+def with_common_shape(usual: Source, others: Sequence[Source]) -> Source:
+    """Return the way round in which all pixels rise and fall together, or else the usual one.
+
+    Spectra share the lamp and much of their shape, whereas the lines of an image do not.
+    """
+    others = [source for source in others if FEWEST_BANDS <= source.shape[0] <= usual.shape[0]]
+    if not others or (own := _shared_change(usual)) > SHARED:
+        return usual
+    shares = [_shared_change(source) for source in others]
+    *_, second, best = sorted([own, *shares])
+    return others[shares.index(best)] if best > max(SHARED, CLEARLY * second) else usual
+
+
+def _shared_change(source: Source) -> float:
+    bands = np.unique(np.linspace(0, source.shape[0] - 1, 12).astype(int))
+    steps = np.diff(complete_rows(sample_source(source, bands, (8, 16))).astype(float), axis=1)
+    if not steps.any():
+        return 0.0
+    sizes = np.linalg.norm(steps, axis=1, keepdims=True)
+    # Once by size, for a sample on a flat ground, and once by count, for a few bright things.
+    by_size = (steps.mean(axis=0) ** 2).sum() / (sizes**2).mean()
+    return float(max(by_size, ((steps / sizes.clip(1e-30)).mean(axis=0) ** 2).sum()))
 
 
 def bands_are_at_the_other_end(usual: Source, turned: Source) -> bool:

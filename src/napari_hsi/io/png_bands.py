@@ -1,4 +1,4 @@
-"""The pixels of a cube that has a PNG for each band."""
+"""The pixels of a cube that has a PNG or BMP for each band."""
 
 import struct
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from statistics import mode
 
 import numpy as np
 from imagecodecs import png_decode
+from PIL import Image
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint, refuse_changed
@@ -105,6 +106,9 @@ def _lone_image(path: Path, pixels: Array) -> Stored:
 
 def _layout(path: Path) -> tuple[int, int, np.dtype[np.generic]]:
     """Return the height, width and type of a whole file, without decoding it."""
+    if path.suffix.lower() == ".bmp":
+        with reading(path), Image.open(path, formats=["BMP"]) as image:
+            return image.height, image.width, np.dtype(np.uint8)
     with reading(path), path.open("rb", buffering=0) as file:
         start = file.read(25)
         file.seek(max(file.seek(0, 2) - _END_BYTES, 0))
@@ -117,6 +121,11 @@ def _layout(path: Path) -> tuple[int, int, np.dtype[np.generic]]:
 def _decoded(path: Path) -> Array:
     """Return (y, x, channel). Pillow would cut 16-bit colours to 8 bits."""
     with reading(path):
+        if path.suffix.lower() == ".bmp":
+            with Image.open(path, formats=["BMP"]) as image:
+                return np.atleast_3d(
+                    np.asarray(image if image.mode == "L" else image.convert("RGB"))
+                )
         return np.atleast_3d(png_decode(path.read_bytes()))
 
 

@@ -48,6 +48,8 @@ class Stored:
     """The stored number that means 100% when this camera's maker saves reflectance."""
     turned: Callable[[], Source] | None = None
     """Gives the values with the bands at the other end, where the file does not say which."""
+    by_lines: Callable[[], Source] | None = None
+    """Gives them with the bands in the middle, as in a line-scan camera's own order."""
     missing: NoData = field(default_factory=NoData)
     """What else is no data, besides ``nodata``."""
 
@@ -73,7 +75,7 @@ class Stored:
             band = None if len(alphas) == 1 else alpha - 1
             self.missing.masks.append((layer_of(self.source, alpha), band))
         kept = np.delete(np.arange(count), alphas)
-        self.source, self.turned = Subset.of_bands(self.source, kept), None
+        self.source, self.turned, self.by_lines = Subset.of_bands(self.source, kept), None, None
         self.missing = self.missing.of_bands(kept.tolist())
         for name in ("fwhm", "good", "gain", "offset"):
             if np.size(listed := getattr(self, name)) == count:

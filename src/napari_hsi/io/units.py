@@ -14,6 +14,8 @@ from napari_hsi.io.stored import Stored
 LARGEST_MICROMETRES = 30.0
 """No camera records below 30 nm, and none that we read goes beyond 30 micrometres."""
 
+LARGEST_METRES = 1e-4
+
 _NANOMETRES_IN = {
     r"nm|nanomet(er|re)s?": 1.0,
     r"[uµμ]m|microns?|micromet(er|re)s?": 1e3,
@@ -29,7 +31,7 @@ _IN_NAME = re.compile(
 _OPTICAL_NM = (100, 100_000)
 CAMERA_NM = (300, 2600)
 """Without a unit, only numbers in this range are taken for wavelengths."""
-_YEARS = (1950, 2050)
+YEARS = (1950, 2050)
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -46,6 +48,7 @@ def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
         if re.fullmatch(_WAVENUMBERS, unit or ""):
             return 1e7 / numbers
         inferred = 1000 if numbers.max(initial=0) <= LARGEST_MICROMETRES else 1
+        inferred = 10**9 if 0 < numbers.max(initial=0) < LARGEST_METRES else inferred
         factor = length_in_nm(unit or "") or inferred
         # Rounding takes away what binary fractions add, so that 0.55 gives exactly 550.
         return numbers if factor == 1 else np.round(numbers * factor, 8)
@@ -79,7 +82,7 @@ def wavelengths_in_names(names: Sequence[str], *, of_files: bool = False) -> Flo
         if (
             _within(column, CAMERA_NM)
             and len(set(column)) > 0.9 * len(column)
-            and not (whole and (_within(column, _YEARS) or (counted and not bare)))
+            and not (whole and (_within(column, YEARS) or (counted and not bare)))
         ):
             return column
     return None
@@ -130,8 +133,9 @@ def _in_nanometres(stored: Stored) -> tuple[Floats | None, Floats | None, dict[s
             return 299_792_458 * (1 if unit == "ghz" else 1e3) / values, None, {}
         factor, note = length_in_nm(unit), {}
         if factor is None or not _OPTICAL_NM[0] <= factor * values.max() <= _OPTICAL_NM[1]:
-            factor = 1e3 if values.max() < _OPTICAL_NM[0] else 1.0
-            note = {"inferred_unit": "nanometres" if factor == 1 else "micrometres"}
+            name = "nanometres" if values.max() >= _OPTICAL_NM[0] else "micrometres"
+            name = "metres" if values.max() < LARGEST_METRES else name
+            factor, note = length_in_nm(name) or 1.0, {"inferred_unit": name}
         if factor == 1:
             return values, fwhm, note
         return (factor * values).round(8), None if fwhm is None else factor * fwhm, note

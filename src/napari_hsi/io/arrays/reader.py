@@ -63,6 +63,8 @@ def describe_array(
     if guessed:
         turned = _with_bands_at(variable, first=(axes.strip("-")[0] == "b") == variable.reversed)
         stored.turned = lambda: source_of(variable, turned)
+        middle = _spread(variable, "xby" if variable.reversed else "ybx")
+        stored.by_lines = lambda: source_of(variable, middle)
     if "b" in axes:
         _read_bands(stored, variables, name, axes)
     read_encoding(stored, attrs, variable)

@@ -216,7 +216,9 @@ def _dask_cube(stored: Stored, values: da.Array, axis: Axis, attrs: dict[str, An
     dtype, (_, height, width) = stored.values().dtype, values.shape
     if dtype.kind == "f":
         values = values.rechunk((-1, "auto", "auto") if values.numblocks[0] > 1 else values.chunks)
-        no_values = replace(stored, source=ArraySource(np.empty((0, 0, 0))), turned=None)
+        no_values = replace(
+            stored, source=ArraySource(np.empty((0, 0, 0))), turned=None, by_lines=None
+        )
         values = values.map_blocks(partial(_decoded, no_values), meta=np.empty((0, 0, 0), dtype))
     grid = stored.grid or {"y": np.arange(height), "x": np.arange(width)}
     attrs = {"file_shape": values.shape} | attrs

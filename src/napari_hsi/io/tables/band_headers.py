@@ -12,7 +12,7 @@ import numpy as np
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
-from napari_hsi.io.units import LARGEST_MICROMETRES, to_nanometres
+from napari_hsi.io.units import LARGEST_MICROMETRES, YEARS, to_nanometres
 
 SHORTEST_NM = 180
 """No camera records below this, so whole numbers that start lower are band numbers."""
@@ -97,7 +97,7 @@ def band_families(header: list[str]) -> list[BandColumns]:
     """Return each set of columns that could be the bands, the likeliest first."""
     found = defaultdict(list)
     for index, name in enumerate(header):
-        if match := _match(name):
+        if match := _match(name) or _match_repeated(name, header):
             number = float(match[2].replace(",", ".").replace("_", "."))
             found[match[1] or ""].append((index, number, match[3]))
     families = []
@@ -163,6 +163,12 @@ def _match(name: str) -> re.Match[str] | None:
     return _HEADER.fullmatch(_THOUSANDS.sub("", plain))
 
 
+def _match_repeated(name: str, header: list[str]) -> re.Match[str] | None:
+    """R and pandas call a second 650.5 650.5.1."""
+    first, _, number = name.rpartition(".")
+    return _match(first) if number.isdigit() and len(number) < 3 and first in header else None
+
+
 def _with_thousands(numbers: tuple[float, ...], names: list[str]) -> tuple[float, ...]:
     """Read 1,000 as a thousand where it stands beside 990."""
     marked = [re.search(r"(?<![\d.,])[1-9]\d?[.,]\d{3}(?!\d)", name) for name in names]
@@ -192,8 +198,12 @@ def _weight(family: BandColumns) -> float:
 
 def _stands_apart(numbers: Floats) -> bool:
     """Say whether the first header is a year or the like that happens to stand by the bands."""
-    if len(numbers) < 6 or numbers[0] % 1:
+    if len(numbers) < 3 or numbers[0] % 1:
         return False
+    if len(numbers) < 6:
+        # So few bands may lie anywhere, but they do not start with a year and then go back.
+        steps = np.sign(np.diff(numbers))
+        return bool(YEARS[0] <= numbers[0] <= YEARS[1] and (steps[1:] == -steps[0]).all())
     rest, steps = numbers[1:], np.diff(np.sort(numbers))
     if np.ptp(steps) < steps.min() / 2:
         return False

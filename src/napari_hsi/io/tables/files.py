@@ -31,17 +31,20 @@ from napari_hsi.io.tables.cells import (
 )
 from napari_hsi.io.tables.columns import grouped_by, role_columns, typed_columns, with_roles
 from napari_hsi.io.tables.header_checks import check_header
+from napari_hsi.io.tables.headings import names_absorbance
 from napari_hsi.io.tables.layouts import holds_spectra, one_sample_a_row
 from napari_hsi.io.tables.lettered_bands import with_numbered_bands
 from napari_hsi.io.tables.record import BY_NAME, KEPT_ATTRIBUTES, TableRecord, is_record_column
 from napari_hsi.io.tables.rows import read_rows, worksheet_names
-from napari_hsi.io.tables.values import read_values
+from napari_hsi.io.tables.values import are_percent, read_values
 from napari_hsi.io.tables.writers import Columns, write_delimited, write_workbook
 from napari_hsi.io.wavelength_lists import parse_wavelengths
 
 LIBRARY_SUFFIXES = (".sli", ".hdr", ".spec")
 SAVED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".arff")
 
+_PERCENT = "percent_signs"
+"""Set while reading, where the cells have had their scale applied already."""
 _Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
 
 
@@ -96,6 +99,8 @@ def open_table(
         values, axis, columns, attrs = _read_library(file, wavelengths)
     else:
         values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet, (label, group))
+        if attrs.pop(_PERCENT, None) and scale == 100:
+            scale = None
     if "steps" in attrs and (stated or wavelengths is not None):
         raise DataError(
             f"{file.name} has been through steps already, so its kind, scale and wavelengths "
@@ -234,8 +239,12 @@ def _read_cells(
         commas_expected=decimal_commas,
         texts=record.texts,
     )
-    attrs = {"source": str(file), "inputs": json.dumps([str(file)])} | record.attrs
-    return values[:kept], axis, columns, attrs
+    attrs: dict[str, Any] = {"source": str(file), "inputs": json.dumps([str(file)])}
+    if rows.is_absorbance or names_absorbance(bands.prefix):
+        attrs["kind"] = "absorbance"
+    if are_percent(rows, bands.indices):
+        attrs[_PERCENT] = True
+    return values[:kept], axis, columns, attrs | record.attrs
 
 
 def _axis(bands: BandColumns, record: TableRecord, wavelengths: Any, where: str) -> Axis:

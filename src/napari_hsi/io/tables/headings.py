@@ -54,6 +54,19 @@ def names_quantity(cell: str) -> bool:
     return re.search(r"[\w%]", text) is not None and _QUANTITY.fullmatch(text) is not None
 
 
+def names_absorbance(cell: str) -> bool:
+    """Say whether a heading has a word for absorbance in it."""
+    return (
+        re.search(r"(?<![a-z])(abs(orban(ce|z))?(?![a-z])|log ?\(?1/[rt])", _plain(cell))
+        is not None
+    )
+
+
+def names_signal(cell: str) -> bool:
+    """Say whether a heading is that of the counts which a spectrometer saves beside absorbance."""
+    return re.match(r"(reference|sample) signal", _plain(cell)) is not None
+
+
 def is_dash(cell: str) -> bool:
     """Say whether a cell is empty or a dash, as where a row of units has none to give."""
     return not cell.strip("-–—[]() ")

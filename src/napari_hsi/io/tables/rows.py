@@ -49,6 +49,8 @@ class Rows:
     """The title rows and, last, the header's own, by their numbers."""
     file_rows: list[int] | None = None
     """For a table that was transposed, the row of the file that each column was."""
+    is_absorbance: bool = False
+    """Whether the headings of the spectra say so."""
 
     @cached_property
     def families(self) -> list[BandColumns]:

@@ -14,8 +14,10 @@ from napari_hsi.io.tables.cells import rough_numbers, spelling
 from napari_hsi.io.tables.columns import NAME_COLUMN
 from napari_hsi.io.tables.headings import (
     is_dash,
+    names_absorbance,
     names_band_numbers,
     names_quantity,
+    names_signal,
     names_wavelengths,
     names_widths,
     unit_in,
@@ -62,6 +64,10 @@ def transposed(rows: Rows, column: int, name: str) -> Rows:
     indices = [index for index in indices if index not in fixed]
     if not indices:
         raise DataError(f"{rows.where} has wavelengths down a column, but no spectra beside them.")
+    said = {index: [cells[index] for cells in notes.values()] for index in indices}
+    absorbance = [index for index in indices if any(map(names_absorbance, said[index]))]
+    is_absorbance = all(index in absorbance or names_signal(titles[index]) for index in indices)
+    indices = absorbance if is_absorbance and absorbance else indices
     columns = _sample_columns(notes, column, indices, rows.header_number)
     columns += [(0, titles[index], [body[0, index]] * len(indices)) for index in fixed]
     if not any(NAME_COLUMN.fullmatch(spelling(title)) for _, title, _ in columns):
@@ -77,6 +83,7 @@ def transposed(rows: Rows, column: int, name: str) -> Rows:
         lines=spectra,
         numbers=[index + 1 for index in indices],
         file_rows=[number for number, _, _ in columns] + band_rows,
+        is_absorbance=indices == absorbance,
     )
 
 
@@ -203,7 +210,10 @@ def _widened(rows: Rows, body: Array, wavelengths: list[str]) -> Rows:
             header = compress(rows.header, is_fixed)
             lines = [rows.line_of(cells) for cells in spectra]
             numbers = [rows.numbers[row] for row in rows_of[wavelengths[0]]]
-            return replace(rows, header=[*header, *rows_of], lines=lines, numbers=numbers)
+            said = names_absorbance(rows.header[is_fixed.argmin()])
+            return replace(
+                rows, header=[*header, *rows_of], lines=lines, numbers=numbers, is_absorbance=said
+            )
     raise DataError(
         f"{rows.where} seems to have a row for each sample and wavelength. Then every sample needs "
         "the same wavelengths and one spelling of its name, and only one column may hold values."

@@ -28,16 +28,29 @@ _CELLS_AT_A_TIME = 250_000
 _SAMPLE = 5
 
 
+def are_percent(rows: Rows, indices: list[int]) -> bool:
+    """Say whether the bands' cells have per cent signs, as Excel saves cells of that format."""
+    if "%" not in rows.lines[0]:
+        return False
+    row = rows.row(0)
+    cells = [row[index].strip() for index in indices]
+    signed = [cell.endswith("%") for cell in cells if cell.lower() not in MISSING_NUMBERS]
+    return bool(signed) and all(signed)
+
+
 def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bool]:
-    """Read the band columns as float32 (row, band).
+    """Read the band columns as float32 (row, band). 10% is 0.1.
 
     Also return the cells of the other columns, and whether the file has decimal commas.
     """
     indices, n_rows = np.flatnonzero(is_band).tolist(), len(rows.lines)
 
+    percent = are_percent(rows, indices)
+
     def band_text(row: int) -> str:
         cells = rows.row(row, needed=indices[-1] + 1)
-        return CELL.join([cells[index] for index in indices])
+        text = CELL.join([cells[index] for index in indices])
+        return text.replace("%", "") if percent else text
 
     texts = {row: band_text(row) for row in range(min(n_rows, _SAMPLE))}
     sample, semicolons = CELL.join(texts.values()), rows.separator == ";"
@@ -55,7 +68,7 @@ def read_values(rows: Rows, is_band: Flags) -> tuple[Floats, list[list[str]], bo
         if plain != text.replace(mark, "."):
             values[row] = np.inf  # the mark may have been one of thousands
         _read_the_rest(values[row], plain.split(CELL), rows, row, indices)
-    return values, others, semicolons or pointed != given
+    return values / np.float32(100) if percent else values, others, semicolons or pointed != given
 
 
 def _read_the_rest(

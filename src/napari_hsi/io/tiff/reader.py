@@ -12,7 +12,6 @@ import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from napari_hsi.core.grid import grid_coords
-from napari_hsi.core.source import MappedSource
 from napari_hsi.core.typing import Floats
 from napari_hsi.io.envi.header import parse_numbers, usual_key
 from napari_hsi.io.nodata import SpectrumMask
@@ -24,6 +23,7 @@ from napari_hsi.io.tiff.source import (
     GDAL_NODATA,
     IMAGEJ_METADATA,
     pages_and_masks,
+    pages_as_rows,
     pages_of,
     source_of_pages,
 )
@@ -97,12 +97,9 @@ def read_tiff(files: list[Path], *, wavelength_count: int = 0) -> Stored:
         braced = any(text.lstrip().startswith("{") for text in items.whole["wavelength"])
         if braced and source.dtype == np.uint16 and not stored.is_scaled:
             stored.usual_scale = CUBERT_SCALE
-    if isinstance(source, MappedSource) and len(pages) > 1 and not stored.missing:
+    if len(files) == 1 < len(pages) == source.shape[0] and not stored.missing:
         # Given a (y, x, band) array, tifffile writes a page for each row.
-        shape = (source.shape[2], *source.shape[:2])
-        stored.turned = partial(
-            MappedSource, files[0], shape, source.stored_dtype, "yxb", source.offset
-        )
+        stored.turned = partial(pages_as_rows, source)
     return stored
 
 

@@ -14,8 +14,8 @@ from tifffile import TiffFile, TiffPage
 from napari_hsi.core.axis import MAX_BANDS
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint, refuse_changed
-from napari_hsi.core.source import MappedSource, Source
-from napari_hsi.core.typing import Array
+from napari_hsi.core.source import MappedSource, Source, take_bands
+from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.stored import check_layout
 from napari_hsi.io.tiles import Box, Decoder, TiledSource
 from napari_hsi.io.unpacked import decoded_once
@@ -120,6 +120,24 @@ def source_of_pages(files: list[Path], pages: list[TiffPage]) -> Source:
         dtype = first.dtype.newbyteorder(first.parent.byteorder)
         return MappedSource(path, shape, dtype, "yxb" if first.shaped[-1] > 1 else "byx", starts[0])
     return decoded_once(TiffSource(files, pages, shape))
+
+
+def pages_as_rows(source: Source) -> Source:
+    """Return the values of pages that each hold one (x, band) row of a cube."""
+    if not isinstance(source, MappedSource):
+        return _PagesAsRows(source)
+    shape = (source.shape[2], *source.shape[:2])
+    return MappedSource(source.path, shape, source.stored_dtype, "yxb", source.offset)
+
+
+class _PagesAsRows(Source):
+    def __init__(self, pages: Source) -> None:
+        self.pages, self.dtype, self.pixel_major = pages, pages.dtype, True
+        self.shape = (pages.shape[2], *pages.shape[:2])
+
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        window = self.pages.read(np.arange(self.shape[1])[rows], cols, slice(0, self.shape[0]))
+        return take_bands(window.transpose(2, 0, 1), bands)
 
 
 class TiffSource(TiledSource):
