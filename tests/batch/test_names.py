@@ -145,3 +145,35 @@ def test_names_that_are_not_unicode_stop_no_batch(model, tmp_path):
     assert list(result.failures) == ["cut%FF"]
     assert [cube.resumed for cube in result.cubes] == [True, True, False]
     assert set(pd.read_csv(tmp_path / "out" / "areas.csv")["crop"]) == {"bl%E8", "bl%E9", "cut%FF"}
+
+
+def test_a_scan_that_takes_anothers_name_costs_no_result(model, tmp_path):
+    out, maps = tmp_path / "out", []
+    for day in range(3):
+        (tmp_path / "card").mkdir(exist_ok=True)
+        write_envi(tmp_path / "card" / "tray.hdr", np.roll(CUBE.values, day, axis=2))
+        result = hsi.classify(model, tmp_path / "card", out)
+        maps.append(hsi.open_map(out / "tray.tif").values)
+    assert "taken the place" in result.notes[0]
+    hsi.classify(model, tmp_path / "card", out)
+    for name, values in zip(["tray.outdated", "tray.outdated (2)", "tray"], maps, strict=True):
+        np.testing.assert_array_equal(hsi.open_map(out / f"{name}.tif"), values)
+    assert list(files_in(out)) == ["tray"]
+    assert list(files_in(out, "areas.outdated.csv")) == ["tray.outdated", "tray.outdated (2)"]
+
+
+def test_a_plain_copy_of_the_results_keeps_its_cubes(model, scans, tmp_path):
+    hsi.classify(model, scans / "day1", tmp_path / "out")
+    shutil.copytree(tmp_path / "out", tmp_path / "copy", copy_function=shutil.copyfile)
+    hsi.classify(model, scans / "day2", tmp_path / "copy")
+    assert len(files_in(tmp_path / "copy")) == 6
+
+
+def test_a_scan_and_its_calibrated_copy_are_named(tmp_path):
+    first, _ = hsi.samples.simulate_trays(tmp_path / "s", 2, height=30, width=40, bands=20)
+    model = hsi.train("lda", hsi.extract(tmp_path / "s", None, "lda"))
+    assert not hsi.classify(model, tmp_path / "s", tmp_path / "out").notes
+    hsi.save_cube(hsi.open_scan(first.path), tmp_path / "s" / "copy.tif")
+    (note,) = hsi.classify(model, tmp_path / "s", tmp_path / "out").notes
+    assert "copy" in note
+    assert "tray_01" in note

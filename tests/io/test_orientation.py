@@ -11,10 +11,15 @@ import napari_hsi as hsi
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
-@pytest.fixture(params=["salami", "seeds"])
+@pytest.fixture(params=["salami", "seeds", "tray"])
 def scene(request):
     if request.param == "seeds":
         return scenes.painted(scenes.grey(0.03), (scenes.GREEN, scenes.SEEDS), counts=True).values
+    if request.param == "tray":
+        scan = hsi.samples.simulate_tray(
+            request.getfixturevalue("tmp_path") / "made", height=100, width=120, bands=60
+        )
+        return hsi.open_cube(scan.path).values
     path = request.getfixturevalue("real_data") / "salami/multispectral_day01.mat"
     return hsi.open_cube(path, wavelengths=SALAMI_NM).values[:, 60:460:4, 20:500:4]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 import xarray as xr
 from affine import Affine
 from PIL import Image
@@ -274,3 +275,18 @@ def test_a_mask_made_from_a_map_sheds_its_class_names(tmp_path, suffix):
     )
     saved = open_map(save_cube(classes > 1, tmp_path / f"dodder{suffix}"))
     assert "host" not in saved.attrs.get("legend", "")
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_labels_of_any_name_give_way_only_to_labels(tmp_path, ours):
+    path, values = tmp_path / "annot.tif", np.arange(120, dtype="u1").reshape(10, 12) // 40
+    labels = xr.DataArray(values, dims=("y", "x"), name="labels")
+    save_cube(labels, path) if ours else tifffile.imwrite(path, values)
+    before = path.read_bytes()
+    for computed in (labels / 2, labels > 0, labels.rename("classes")):
+        with pytest.raises(HsiError, match="labels"):
+            save_cube(computed, path)
+    assert path.read_bytes() == before
+    save_cube(labels[::-1], path)
+    for _ in range(2):
+        save_cube(labels.rename("classes"), tmp_path / "map.tif")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,14 +12,14 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.batch.lab_values import cells_of, with_lab_values
-from napari_hsi.batch.names import result_names
+from napari_hsi.batch.names import REPLACED, is_replaced, result_names
 from napari_hsi.batch.one_cube import CubeClassifier, CubeTask, has_objects
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.summaries import check_summaries, joined_table, write_summaries
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.drafts import remove_drafts
-from napari_hsi.core.errors import DataError, HsiError, some_of
+from napari_hsi.core.errors import DataError, FileError, HsiError, some_of
 from napari_hsi.core.files import locked, write_text
 from napari_hsi.core.ownership import STATE_FOLDER
 from napari_hsi.core.progress import Progress, silent
@@ -118,12 +119,19 @@ def classify(
         earlier = {
             name: note
             for name, note in checkpoints.all().items()
-            if work.map_path(name).exists() or Path(note["source"]).exists()
+            if work.map_path(name).exists()
+            or (REPLACED not in note and Path(note["source"]).exists())
         }
         names = result_names(sources, earlier)
+        retired = _retire_replaced(work, dict(zip(names, sources, strict=True)), earlier)
+        if retired:
+            notes.append(
+                f"Other values have taken the place and name of {some_of(list(retired.values()))}. "
+                "The earlier maps are kept as *.outdated.tif."
+            )
         remove_drafts({(out / name).parent for name in [*names, *earlier]})
         new = dict(zip(names, fields, strict=True))
-        fields_of = _with_earlier(checkpoints.folder / "fields.json", new)
+        fields_of = _with_earlier(checkpoints.folder / "fields.json", new, retired)
         cells = {name: cells_of(rows, own["cube"]) for name, own in new.items()}
         cells = _with_earlier(checkpoints.folder / "lab values.json", cells)
         sources_of = {name: Path(note["source"]) for name, note in earlier.items()}
@@ -161,11 +169,44 @@ def classify(
                 misfits[name] = error
                 notes.append(f"{error.args[0]} Its objects have no lab values.")
         cubes = tuple(results[name] for name in order)
+        notes[:0] = _notes_on_copies(cubes)
         result = BatchResult(out, cubes, *_tables(cubes, fields_of), tuple(notes))
         write_summaries(result, _tables(outdated, fields_of), model, work.model_checksum)
     if refused := [error for name, error in misfits.items() if name in new]:
         raise DataError(f"{count_error(refused)} The maps and {result.report} are written.")
     return result
+
+
+def _retire_replaced(
+    work: CubeClassifier, sources: dict[str, Path], notes: dict[str, Any]
+) -> dict[str, str]:
+    """Keep the results of scans whose files now hold other values, as on a card that is used again.
+
+    They join ``notes`` under new names. Returns the former name of each.
+    """
+    retired = {}
+    for name, source in sources.items():
+        note = notes.get(name)
+        if note is not None and note["source"] == str(source) and is_replaced(note):
+            with suppress(OSError, FileError):  # the map is then in the way, which fails that cube
+                if (kept := work.retire(CubeTask(name, source), note)) is not None:
+                    notes[kept], retired[kept] = note | {REPLACED: True}, name
+    return retired
+
+
+def _notes_on_copies(cubes: Sequence[CubeResult]) -> list[str]:
+    """Name the cubes that have the very same areas and objects, as a scan and its copy have."""
+    names = defaultdict(list)
+    for cube in cubes:
+        pixels, places = cube.areas.get("pixels", []), [cube.objects.get(key, []) for key in "yx"]
+        if sum(map(bool, pixels)) > 1 or places[0]:
+            names[repr((cube.shape, pixels, places))].append(cube.name)
+    return [
+        f"{some_of(same)} have the very same results. If they are copies of one scan, the tables "
+        "count it more than once."
+        for same in names.values()
+        if len(same) > 1
+    ]
 
 
 def _earlier_results(
@@ -189,11 +230,15 @@ def _tables(
     return joined_table(cubes, fields, "areas"), joined_table(cubes, fields, "objects")
 
 
-def _with_earlier(path: Path, new: dict[str, Any]) -> dict[str, Any]:
+def _with_earlier(
+    path: Path, new: dict[str, Any], renamed: dict[str, str] | None = None
+) -> dict[str, Any]:
     """Add these cubes' fields to those of earlier runs, whose pattern or sheet may be another."""
     fields = new
     with suppress(OSError, ValueError, TypeError):
-        fields = json.loads(path.read_text("utf-8")) | new
+        old = json.loads(path.read_text("utf-8"))
+        kept = {name: old[former] for name, former in (renamed or {}).items() if former in old}
+        fields = old | kept | new
     write_text(path, json.dumps(fields, default=str))
     return fields
 

@@ -13,6 +13,9 @@ from napari_hsi.core.fingerprints import identity, own_files
 from napari_hsi.extraction.naming import cube_names
 from napari_hsi.io.envi.files import data_files_of, is_header_name
 
+REPLACED = "replaced"
+"""Set in the note of a result whose scan's name now belongs to other values."""
+
 
 def about_source(source: Path, inputs: Sequence[str]) -> dict[str, Any]:
     """Return what a checkpoint stores of its source file, to recognise it again."""
@@ -29,9 +32,18 @@ def is_archived(note: Mapping[str, Any]) -> bool:
     return not source.exists() or (is_header_name(source) and not data_files_of(source))
 
 
+def is_replaced(note: Mapping[str, Any]) -> bool:
+    """Say whether other values now lie under the name of a note's source."""
+    files = own_files(Path(note["source"]), note["inputs"])
+    with suppress(FileError):
+        touched = any(fingerprint(file) != note["inputs"][str(file)] for file in files)
+        return touched and identity(files) != note.get("identity")
+    return False
+
+
 def result_names(sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """Return a name for each source. One with a note keeps that name, even if it has moved."""
-    names = {Path(note["source"]): name for name, note in notes.items()}
+    names = {Path(note["source"]): name for name, note in notes.items() if REPLACED not in note}
     for source, name in _moved([source for source in sources if source not in names], notes):
         names.pop(Path(notes[name]["source"]), None)
         names[source] = name
@@ -52,7 +64,8 @@ def _moved(
     wanted = {source.name for source in sources}
     for name, note in notes.items():
         old = Path(note["source"])
-        if old.name in wanted and is_archived(note) and (files := own_files(old, note["inputs"])):
+        is_wanted = old.name in wanted and REPLACED not in note
+        if is_wanted and is_archived(note) and (files := own_files(old, note["inputs"])):
             times = " ".join(note["inputs"].get(str(file), "") for file in files)
             parts = tuple(file.relative_to(old.parent) for file in files)
             gone[old.name][parts][note.get("identity", times)] = name

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from napari_hsi.batch.names import about_source, is_archived
+from napari_hsi.batch.names import REPLACED, about_source, is_archived
 from napari_hsi.batch.results import CubeResult
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.checkpoints import Checkpoints
@@ -53,7 +54,12 @@ class CubeClassifier:
 
     def finished(self, task: CubeTask) -> CubeResult | None:
         """Return the result of an earlier run, if its model, settings and files are unchanged."""
-        content = self.checkpoints.read(task.name, self._settings(task))
+
+        def is_copy(path: Path) -> bool:
+            with self._chosen_names(task):
+                return path in self._pictures(task) or is_ours(Path(os.path.normpath(path)))
+
+        content = self.checkpoints.read(task.name, self._settings(task), is_copy)
         # Version 0.1.0 noted no shape, and numbered objects in another order.
         if content is None or (content["objects"] and "shape" not in content):
             return None
@@ -61,11 +67,17 @@ class CubeClassifier:
 
     def archived(self, task: CubeTask, content: dict[str, Any]) -> CubeResult | None:
         """Return the result of an earlier run of this model, if its scan has been moved away."""
-        if not is_archived(content) or not self.map_path(task.name).exists():
+        if REPLACED in content or not is_archived(content) or not self.map_path(task.name).exists():
             return None
         if self.model_checksum not in self.checkpoints.settings(task.name):
             return None
         return replace(self.result(task, content), resumed=True)
+
+    def retire(self, task: CubeTask, content: dict[str, Any]) -> str | None:
+        """Keep the map and the note of a scan that was replaced. Returns their new name."""
+        if (name := self._set_aside(task, self.map_path(task.name))) is not None:
+            self.checkpoints.write(name, "", {}, content | {REPLACED: True})
+        return name
 
     def map_path(self, name: str) -> Path:
         """Return the file of a cube's map."""
@@ -151,12 +163,20 @@ class CubeClassifier:
     def _pictures(self, task: CubeTask) -> tuple[Path, Path]:
         return self.checkpoints.path(task.name, ".jpg"), self.checkpoints.path(task.name, ".png")
 
-    def _set_aside(self, task: CubeTask, path: Path) -> None:
-        """Move away what an earlier run wrote from another model or input."""
+    def _set_aside(self, task: CubeTask, path: Path) -> str | None:
+        """Move away what an earlier run wrote from another model or input, and return its name."""
         with self._chosen_names(task):
-            if is_ours(path):
-                check_output(outdated := path.with_suffix(".outdated.tif"))
-                seal(path.replace(outdated), outdated)
+            if not is_ours(path):
+                return None
+            stem = path.relative_to(self.out).as_posix().removesuffix(".tif")
+            names = (f"{stem}.outdated" + (f" ({n})" if n > 1 else "") for n in count(1))
+            name = next(name for name in names if not self._is_retired(name))
+            check_output(outdated := self.map_path(name))
+            seal(path.replace(outdated), outdated)
+            return name
+
+    def _is_retired(self, name: str) -> bool:
+        return self.checkpoints.path(name).exists() and self.map_path(name).exists()
 
     def _chosen_names(self, task: CubeTask) -> AbstractContextManager[None]:
         noted = partial(self.checkpoints.wrote, task.name)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,15 +36,23 @@ class Checkpoints:
             draft.write_text(json.dumps(note), "utf-8")
             draft.replace(path)
 
-    def read(self, name: str, settings: str) -> Any:
-        """Return the content of the note, or None if the work has to be done again."""
+    def read(
+        self, name: str, settings: str, is_copy: Callable[[Path], bool] = lambda path: False
+    ) -> Any:
+        """Return the content of the note, or None if the work has to be done again.
+
+        ``is_copy`` may vouch for a file that has kept its size but not its time.
+        """
         note = _note(self.path(name))
         if note.get("settings") != settings:
             return None
+
+        def is_unchanged(path: Path, old: str) -> bool:
+            new = fingerprint(path)
+            return new == old or (new.split("-")[0] == old.split("-")[0] and is_copy(path))
+
         try:
-            unchanged = all(
-                fingerprint(self.folder / file) == old for file, old in note["files"].items()
-            )
+            unchanged = all(is_unchanged(self.folder / f, old) for f, old in note["files"].items())
         except FileError:
             return None
         return note["content"] if unchanged else None

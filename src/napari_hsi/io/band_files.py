@@ -108,6 +108,13 @@ def _read(files: list[Path]) -> Stored:
         return read_tiff(files)
 
 
+def looks_like_labels(image: Stored) -> bool:
+    """Say whether an image has one band of a few classes, or of numbered objects."""
+    if image.source.shape[0] > 1:
+        return False
+    return bool((sample := _sample(image)).any()) and _is_labels(sample)
+
+
 def _sample(image: Stored) -> Array:
     """Return evenly spread pixels of a grey image."""
     source = image.source

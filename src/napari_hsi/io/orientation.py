@@ -11,7 +11,8 @@ from napari_hsi.io.stored import FEWEST_BANDS
 
 MIN_ERROR_RATIO = 2.0
 """One end must explain the values this many times better than the other."""
-SHARED = 0.3
+FEWEST_LINES = 64
+SHARED = 0.4
 """Along the bands, at least this share of the change is the same in all pixels."""
 
 
@@ -20,23 +21,36 @@ def with_common_shape(usual: Source, others: Sequence[Source]) -> Source:
 
     Spectra share the lamp and much of their shape, whereas the lines of an image do not.
     """
-    others = [source for source in others if FEWEST_BANDS <= source.shape[0] <= usual.shape[0]]
-    if not others or (own := _shared_change(usual)) > SHARED:
+    # A small crop across one edge changes alike in all pixels too.
+    shorter = [
+        source
+        for source in others
+        if FEWEST_BANDS <= source.shape[0] <= usual.shape[0]
+        and min(source.shape[1:]) >= FEWEST_LINES
+    ]
+    if not shorter:
         return usual
-    shares = [_shared_change(source) for source in others]
-    *_, second, best = sorted([own, *shares])
-    return others[shares.index(best)] if best > max(SHARED, CLEARLY * second) else usual
+    own = _shared_change(usual)
+    for source in sorted(shorter, key=lambda source: source.shape[0]):
+        bands, *sides = source.shape
+        are_few = 2 * FEWEST_BANDS <= bands < min(sides) / 2
+        if (own > SHARED / 2 and not are_few) or (share := _shared_change(source)) < SHARED:
+            continue
+        rivals = [usual, *(other for other in others if other is not source)]
+        if share > MIN_ERROR_RATIO * max(map(_shared_change, rivals)):
+            return source
+        # The rows of a tray are alike too, but they have edges, which spectra have not.
+        if are_few and MIN_ERROR_RATIO * _roughness(source) < min(map(_roughness, rivals)):
+            return source
+    return usual
 
 
 def _shared_change(source: Source) -> float:
     bands = np.unique(np.linspace(0, source.shape[0] - 1, 12).astype(int))
-    steps = np.diff(complete_rows(sample_source(source, bands, (8, 16))).astype(float), axis=1)
+    steps = np.diff(complete_rows(sample_source(source, bands, (16, 12))).astype(float), axis=1)
     if not steps.any():
         return 0.0
-    sizes = np.linalg.norm(steps, axis=1, keepdims=True)
-    # Once by size, for a sample on a flat ground, and once by count, for a few bright things.
-    by_size = (steps.mean(axis=0) ** 2).sum() / (sizes**2).mean()
-    return float(max(by_size, ((steps / sizes.clip(1e-30)).mean(axis=0) ** 2).sum()))
+    return float(np.linalg.norm(steps.sum(axis=0)) / np.linalg.norm(steps, axis=1).sum()) ** 2
 
 
 def bands_are_at_the_other_end(usual: Source, turned: Source) -> bool:

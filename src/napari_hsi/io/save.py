@@ -12,9 +12,10 @@ from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError
 from napari_hsi.core.files import atomic_path, locked
 from napari_hsi.core.grid import with_current_transform
-from napari_hsi.core.ownership import has_contents, refuse_overwriting
+from napari_hsi.core.ownership import check_output, has_contents, is_ours, refuse_overwriting
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.band_files import looks_like_labels
 from napari_hsi.io.folders import forget_listing
 from napari_hsi.io.formats import holds_cube, read_stored
 from napari_hsi.io.record import Record
@@ -64,6 +65,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
         with locked(target):  # or another run could replace it while it is being looked at
             _refuse_folder(target)
             _refuse_measurements(target, data)
+            _refuse_labels(target, data)
     record = Record.of(data)
     data = with_current_transform(data)
     if suffix in ENVI_SUFFIXES:
@@ -118,6 +120,22 @@ def _refuse_measurements(target: Path, data: xr.DataArray) -> None:
             f"{target} is a cube that napari-hsi did not write. "
             "Use another name, or delete it first."
         )
+
+
+def _refuse_labels(target: Path, data: xr.DataArray) -> None:
+    """Labels of any name give way only to labels, and not to something that was computed."""
+    are_labels = data.ndim == 2 and data.dtype.kind in "iu" and data.name in (None, "labels")
+    if are_labels or not has_contents(target) or is_ours(target):
+        return
+    try:
+        old = read_stored(target, as_map=True)
+        drawn = old.record is None or old.record.name == "labels"
+        found = drawn and looks_like_labels(old)
+    except HsiError:
+        return
+    if found:
+        check_output(target)  # where the name tells, its message is the plainer
+        raise FileError(f"{target} seems to hold labels. Use another name, or delete it first.")
 
 
 def _in_file_order(data: Any) -> xr.DataArray:
