@@ -9,6 +9,7 @@ from psygnal import Signal
 
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.errors import DataError
+from napari_hsi.gui.color_bars import ColorBars
 from napari_hsi.gui.layers import Layers
 from napari_hsi.gui.marker import Marker
 from napari_hsi.gui.numbers import Numbers
@@ -31,6 +32,7 @@ class Canvas:
     def __init__(self, viewer: Any, state: DockState) -> None:
         self.viewer, self.state, self.layers = viewer, state, Layers(viewer)
         self.marker, self.numbers = Marker(viewer), Numbers(viewer)
+        self.color_bars = ColorBars(viewer)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
         self._handed_in: Any = None

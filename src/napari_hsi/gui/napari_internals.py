@@ -8,12 +8,17 @@ from typing import Any
 USUAL_CANVAS = (500, 700)
 
 
+def canvas_widget(viewer: Any) -> Any:
+    """Return the Qt widget of the canvas, or else None."""
+    with _guarded("find the canvas"):
+        return viewer.window._qt_viewer.canvas.native
+    return None
+
+
 def canvas_size(viewer: Any) -> tuple[int, int]:
     """Return the height and width of the canvas on the screen, or else usual ones."""
-    with _guarded("measure the canvas"):
-        widget = viewer.window._qt_viewer.canvas.native
-        return int(widget.height()), int(widget.width())
-    return USUAL_CANVAS
+    widget = canvas_widget(viewer)
+    return USUAL_CANVAS if widget is None else (int(widget.height()), int(widget.width()))
 
 
 def finish_zooming(viewer: Any) -> None:

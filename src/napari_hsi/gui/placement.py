@@ -35,6 +35,8 @@ class Origin:
     paths: tuple[Path, ...] = ()
     """What the reader was given, for a dock that opens later."""
     with_labels: bool = False
+    title: str = ""
+    """What the colour bar of a layer of values says."""
 
 
 def layer_data(overlay: Overlay, *, editable: bool = False) -> LayerData:
@@ -45,7 +47,7 @@ def layer_data(overlay: Overlay, *, editable: bool = False) -> LayerData:
         "scale": display_scale(overlay.source),
         "multiscale": not editable,
         "cache": False,
-        "metadata": {KEY: Origin(overlay.source, editable)},
+        "metadata": {KEY: Origin(overlay.source, editable, title=overlay.title)},
     }
     data = pixels if editable else [pixels[::step, ::step] for step in level_steps(pixels.shape)]
     if overlay.kind == "classes":

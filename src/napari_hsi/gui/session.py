@@ -100,6 +100,7 @@ class Session(QObject):
         self.canvas.layers.sweep()
         self.state.tasks.deliver()
         self.canvas.draw_numbers()
+        self.canvas.color_bars.follow()
         if self._has_arrivals and self._is_docked:
             self._adopt(arrived=True)
 

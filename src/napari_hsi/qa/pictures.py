@@ -18,12 +18,18 @@ from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.classes import color_table
 from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
 from napari_hsi.spectra.composites import PERCENTILES, Which, apply_gamma, composite_bands
+from napari_hsi.spectra.index_catalogue import INDEX_UNITS
 
 THUMBNAIL_SIZE = 208
 MAX_LENGTH_FACTOR = 3
 """A long scan may be this many times the size long, so that it keeps some width."""
-VALUE_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
-"""Viridis, from the lowest value to the highest."""
+VALUE_COLORMAP = "viridis"
+"""Of every map of values, in the window and in figures."""
+VALUE_COLORS = (
+    *("#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c"),
+    *("#28ae80", "#5ec962", "#addc30", "#fde725"),
+)
+"""That colour map at even steps, from the lowest value to the highest."""
 
 _LIMIT_SAMPLE = 4096
 _OVERSAMPLING = 3
@@ -95,6 +101,21 @@ def value_limits(values: Floats) -> tuple[float, float] | None:
     ordered = np.sort(known[:: max(len(known) // _LIMIT_SAMPLE, 1)])
     low, high = (float(ordered[round(p / 100 * (len(ordered) - 1))]) for p in PERCENTILES)
     return low, high
+
+
+def value_title(image: Any) -> str:
+    """Return what a map of values shows, with its unit in brackets."""
+    if not isinstance(image, xr.DataArray):
+        return "value"
+    target = image.coords.get("target")
+    name = target.item() if target is not None and target.ndim == 0 else image.name
+    if name == "index":
+        name = image.attrs.get("formula", name)
+    elif name == "value":
+        name = "predicted value"
+    elif "formula" in image.attrs and name in INDEX_UNITS:
+        name = f"{name} ({INDEX_UNITS[name]})"
+    return str(name or "value")
 
 
 def _layout(shape: Any, pixel: tuple[float, float] | None, size: int) -> tuple[Size, Size]:

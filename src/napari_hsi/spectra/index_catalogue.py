@@ -202,3 +202,5 @@ _ROWS = [
 ]
 
 INDICES = {name: IndexDefinition(*row) for name, *row in _ROWS}
+INDEX_UNITS = {"REP": "nm"}
+"""The others have none."""

@@ -151,11 +151,6 @@ class TrainPage(Page):
         legend = None if shown is None else shown.overlay.legend
         listed = set(zip(project.legend.names, project.legend.colors, strict=True))
         rows = [] if legend is None else list(zip(legend.names, legend.colors, strict=True))
-        if shown is not None and (limits := shown.overlay.limits) is not None:
-            rows = [
-                (f"{limits[0]:.4g} or less", "#000004"),
-                (f"{limits[1]:.4g} or more", "#fcfdbf"),
-            ]
         self.map_key.setVisible(not listed.issuperset(rows))
         if rows != self._legend_of:
             self._legend_of = rows

@@ -43,7 +43,7 @@ class Finding:
         cls, name: str, image: xr.DataArray, note: str = "", *, signed: Array | None = None
     ) -> "Finding":
         """Wrap a computed map. Its colours can part at 0, and span the ``signed`` values."""
-        overlay = replace(Overlay.of(name, image), colormap="magma")
+        overlay = Overlay.of(name, image)
         if overlay.limits is None:
             classes = overlay.source.copy(data=overlay.pixels)
             named = overlay.legend.attach(classes) if overlay.legend else classes
@@ -96,8 +96,8 @@ def of_score(
     if view == "held out":
         return Finding.of(view, overlays.held_out_map(evaluation, name, cube, objects=objects))
     image = overlays.error_map(evaluation, name, cube, objects=objects)
-    note = "" if evaluation.legend.names else "Predicted minus measured."
-    return Finding.of(view, image, note, signed=evaluation.predicted - evaluation.truth)
+    image = image if evaluation.legend.names else image.rename("predicted minus measured")
+    return Finding.of(view, image, signed=evaluation.predicted - evaluation.truth)
 
 
 def of_map(mapper: Mapper, progress: Progress) -> Finding:

@@ -298,4 +298,4 @@ def _apply(
         first = Overlay.of("map", lazy, enlarged(rough, step, opened.shape))
         yield Prediction(first, model, False, False)
     full = lazy.copy(data=compute(lazy, progress=progress, what="Mapping"))
-    yield Prediction(replace(Overlay.of("map", full), colormap="magma"), model, False, True)
+    yield Prediction(Overlay.of("map", full), model, False, True)

@@ -12,7 +12,7 @@ from napari_hsi.core.lazy import lazy_cube, source_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.source import Subset
 from napari_hsi.core.typing import Array
-from napari_hsi.qa.pictures import value_limits
+from napari_hsi.qa.pictures import VALUE_COLORMAP, value_limits, value_title
 
 FIRST_LOOK_PIXELS = 200_000
 SMALLEST_LEVEL = 512
@@ -37,15 +37,18 @@ class Overlay:
     source: xr.DataArray
     """What saving the layer writes. It has the grid and the legend, and may be lazy."""
     limits: tuple[float, float] | None = None
-    colormap: str = "viridis"
+    colormap: str = VALUE_COLORMAP
     legend: Legend | None = None
+    title: str = ""
+    """For values: the quantity and its unit, for the colour bar."""
 
     @classmethod
     def of(cls, name: str, source: xr.DataArray, pixels: Array | None = None) -> "Overlay":
         """Wrap a computed (y, x) map, or ``pixels`` that stand in for a lazy one."""
         pixels = source.values if pixels is None else pixels
         if pixels.dtype.kind == "f":
-            return cls(name, "values", pixels, source, display_limits(pixels))
+            title = value_title(source)
+            return cls(name, "values", pixels, source, display_limits(pixels), title=title)
         if pixels.dtype == bool:
             legend = Legend.make([1], {1: name}, {1: PINK})
             return cls(name, "classes", pixels.view(np.uint8), source, legend=legend)

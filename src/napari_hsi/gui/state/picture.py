@@ -155,8 +155,13 @@ def _overlay(name: str, cube: xr.DataArray, view: View, progress: Progress) -> O
     image = lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
     if image.ndim == 3:
         return Overlay(name, "colour", _false_colour(image.values), image)
-    is_grey = view.kind in ("band", "checkerboard")
-    return replace(Overlay.of(name, image), colormap="gray" if is_grey else "viridis")
+    overlay = Overlay.of(name, image)
+    if view.kind == "band":
+        title = f"{kind_of(cube) or 'value'} at {_caption(view, axis)}"
+        return replace(overlay, colormap="gray", title=title)
+    if view.kind == "memberships":
+        return replace(overlay, title=f"share of cluster {min(view.member, view.clusters)}")
+    return replace(overlay, colormap="gray", title="") if view.kind == "checkerboard" else overlay
 
 
 def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:

@@ -1,4 +1,4 @@
-"""The key of an overlay: its classes with their areas, or the two ends of its colours."""
+"""The key of an overlay: its classes with their areas. Values have a colour bar instead."""
 
 from typing import Any
 
@@ -7,10 +7,8 @@ from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from napari_hsi.core.legend import default_color
 from napari_hsi.gui.state.findings import Finding
-from napari_hsi.gui.state.overlays import RAMPS
 from napari_hsi.gui.widgets.basics import swatch
 
-ENDS = {"magma": ("#000004", "#fcfdbf")} | {name: (c[0], c[-1]) for name, c in RAMPS.items()}
 MOST_ROWS, MOST_LISTED = 6, 255
 
 
@@ -50,11 +48,7 @@ class Key(QTreeWidget):
 def _rows(finding: Finding) -> list[list[str]]:
     overlay = finding.overlay
     if finding.areas is None:
-        ends = zip(ENDS[overlay.colormap], overlay.limits or (0, 1), strict=True)
-        # napari puts the alpha last and Qt first, so a clear colour goes by its name.
-        return [
-            ["transparent" if color[7:] == "00" else color, f"{value:.4g}"] for color, value in ends
-        ]
+        return []
     colors, rows = overlay.legend.color_of if overlay.legend else {}, []
     for area in finding.areas[finding.areas["pixels"] > 0].head(MOST_LISTED).to_dict("records"):
         color = colors.get(area["value"]) or default_color(area["value"])

@@ -15,9 +15,14 @@ from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import AnyArray
-from napari_hsi.core.wording import title_of
 from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
-from napari_hsi.qa.pictures import VALUE_COLORS, false_colour, map_picture, value_limits
+from napari_hsi.qa.pictures import (
+    VALUE_COLORS,
+    false_colour,
+    map_picture,
+    value_limits,
+    value_title,
+)
 from napari_hsi.qa.plots.layout import finished, label, new_panels, side_legend, swatches
 from napari_hsi.regions.comparison import MaskComparison
 from napari_hsi.spectra.composites import Which, composite_bands
@@ -67,8 +72,8 @@ def map_beside_cube(
         image = given.attach(image)
     colour = false_colour(cube, size=_SIZE, wavelengths=wavelengths)
     figure, (left, right) = _panels_for(colour, 2, 3.8, across=2)
-    is_value, name = values.dtype.kind == "f", getattr(class_map, "name", None)
-    heading = label(title_of(name or "value"), 40) if is_value else "Class map"
+    is_value, quantity = values.dtype.kind == "f", label(value_title(class_map), 40)
+    heading = f"Map of {quantity}" if is_value else "Class map"
     axis = Axis.of(cube)
     used = ", ".join(f"{at:.0f}" for at in axis.positions[composite_bands(axis, wavelengths)])
     used = f"bands {used}" if axis.wavelengths is None else f"{used} nm"
@@ -78,7 +83,7 @@ def map_beside_cube(
     if is_value:
         shades = LinearSegmentedColormap.from_list("values", VALUE_COLORS)
         scale = ScalarMappable(Normalize(*value_limits(values) or (0, 1)), shades)
-        figure.colorbar(scale, ax=[left, right], shrink=0.8, extend="both")
+        figure.colorbar(scale, ax=[left, right], shrink=0.8, extend="both", label=quantity)
         figure.set_figwidth(figure.get_figwidth() + 1)
     else:
         legend = full_legend(image, value_counts(class_values(values)))
