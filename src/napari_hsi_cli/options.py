@@ -35,6 +35,12 @@ Pattern = Annotated[
 Sheet = Annotated[
     Path | None, Option(metavar="FILE", help="A lab sheet with a row for each cube or sample.")
 ]
+Background = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CLASS", help="Leave this class out of shares, areas and objects. May be repeated."
+    ),
+]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same files."),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import napari_hsi as hsi
-from napari_hsi.project import cubes
+from napari_hsi.project import classes, cubes
 from napari_hsi.project.autosave import Autosaver, check_free
 from napari_hsi.project.folder import PROJECT_FILE, save_project
 from napari_hsi.spectra.opening import Opening
@@ -32,6 +32,18 @@ def test_everything_comes_back(project, scans, tmp_path):
     assert not again.model_is_stale
     np.testing.assert_array_equal(again.table(), project.table())
     np.testing.assert_array_equal(again.labels(first), hsi.open_map(scans[0].truth_path))
+
+
+def test_a_background_class_needs_no_training_and_outlasts_edits(project, tmp_path):
+    project = classes.mark_background(trained(project), 1, True)
+    assert project.model.legend.background == (1,)
+    assert not project.model_is_stale
+    project, _ = classes.add_class(classes.rename_class(project, 1, "pot"), "soil")
+    save_project(classes.recolor_class(project, 1, "#123456"), tmp_path / "p")
+    again = hsi.open_project(tmp_path / "p")
+    assert again.legend.background == again.model.legend.background == (1,)
+    assert trained(again).model.legend.background == (1,)
+    assert classes.mark_background(again, 1, False).legend.background == ()
 
 
 @pytest.mark.parametrize("moved", ["study", "study/project"])

@@ -38,3 +38,12 @@ def test_absent_classes_unlisted_values_and_square_millimetres():
 def test_what_is_no_class_map_is_refused(values, cause):
     with pytest.raises(hsi.HsiError, match=cause):
         hsi.class_areas(values)
+
+
+def test_a_background_class_is_out_of_shares_and_stays_so_in_a_file(tmp_path):
+    legend = hsi.Legend.make([1, 2, 3], {1: "leaf", 2: "Pot", 3: "rust"}).with_background("pot")
+    image = legend.attach(class_map(np.array([[1, 1, 1, 2, 2, 2, 2, 3]], "u1")))
+    areas = hsi.class_areas(hsi.open_map(hsi.save_cube(image, tmp_path / "map.tif")))
+    assert dict(zip(areas["class"], areas["share"], strict=True)) == {"leaf": 0.75, "rust": 0.25}
+    with pytest.raises(hsi.HsiError, match=r"no class 'soil'.*leaf"):
+        legend.with_background(["soil"])

@@ -4,12 +4,12 @@ import colorsys
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import DataError, choices
 
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's muted one.
 PALETTE = (
@@ -23,15 +23,20 @@ _GENOTYPE = re.compile(r"(?:([a-z]|[a-z]{1,4}\d{1,3})/?\1[ ;_]?){1,8}", re.IGNOR
 
 @dataclass(frozen=True)
 class Legend:
-    """The classes of a map. 0 is background and is never listed."""
+    """The classes of a map. 0 is no class and is never listed."""
 
     values: tuple[int, ...]
     names: tuple[str, ...]
     colors: tuple[str, ...]
+    # Left out of the repr, by which a project knows that it must train again.
+    background: tuple[int, ...] = field(default=(), repr=False)
+    """The values of the classes that are mapped, but left out of shares, areas and objects."""
 
     def __post_init__(self) -> None:
         if not len(set(self.values)) == len(self.values) == len(self.names) == len(self.colors):
             raise DataError("A legend needs one name and one colour for each distinct value.")
+        if not set(self.background) <= set(self.values):
+            raise DataError("Only a class of the legend can be its background.")
         for value, color in zip(self.values, self.colors, strict=True):
             if not 0 < value <= MAX_CLASS_VALUE:
                 raise DataError(f"Class values run from 1 to {MAX_CLASS_VALUE:,}, not {value}.")
@@ -55,6 +60,7 @@ class Legend:
             numbers,
             tuple(str(names.get(value, value)) for value in numbers),
             tuple(colors.get(value) or default_color(value) for value in numbers),
+            tuple(value for value in numbers if like and value in like.background),
         )
 
     @classmethod
@@ -71,14 +77,37 @@ class Legend:
         try:
             rows = json.loads(text)
             values, names = (int(row["value"]) for row in rows), (str(row["name"]) for row in rows)
-            return cls(tuple(values), tuple(names), tuple(row["color"] for row in rows))
+            colors = tuple(row["color"] for row in rows)
+            background = tuple(int(row["value"]) for row in rows if row.get("background"))
+            return cls(tuple(values), tuple(names), colors, background)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise DataError(f"The list of classes is damaged: {error}") from error
 
     def to_json(self) -> str:
         """Return the legend as the text that goes into attributes and files."""
-        rows = zip(self.values, self.names, self.colors, strict=True)
-        return json.dumps([{"value": v, "name": name, "color": color} for v, name, color in rows])
+        rows = [
+            {"value": value, "name": name, "color": color}
+            | ({"background": True} if value in self.background else {})
+            for value, name, color in zip(self.values, self.names, self.colors, strict=True)
+        ]
+        return json.dumps(rows)
+
+    def with_background(self, classes: str | int | Iterable[str | int]) -> "Legend":
+        """Return the legend with these classes, by name or value, as its only background."""
+        known = {str(value): value for value in self.values}
+        known |= {class_key(name): value for value, name in self.name_of.items()}
+        given = list(classes) if isinstance(classes, Iterable) else [classes]
+        marked = set()
+        for one in [classes] if isinstance(classes, str) else given:
+            is_value = not isinstance(one, str) and one in self.values
+            if not is_value and class_key(one) not in known:
+                raise DataError(f"There is no class {one!r}. {choices(str(one), self.names)}")
+            marked.add(one if is_value else known[class_key(one)])
+        return replace(self, background=tuple(v for v in self.values if v in marked))
+
+    def without_background(self) -> "Legend":
+        """Return the classes that count in shares and areas."""
+        return Legend.make([v for v in self.values if v not in self.background], like=self)
 
     def attach(self, data: xr.DataArray) -> xr.DataArray:
         """Return the map or table carrying this legend."""

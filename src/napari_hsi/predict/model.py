@@ -1,7 +1,7 @@
 """The trained model, as users hold it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -272,6 +272,32 @@ class Model(ShownInNotebooks):
         if is_table(data):
             return table_verdicts(self, as_table(data), batch=batch, mixed_batch=mixed_batch)
         return cube_verdicts(CubeMaps(self, data, mask=mask, batch=batch), progress=progress)
+
+    @checked
+    def with_background(self, classes: str | int | Sequence[str | int]) -> "Model":
+        """Mark classes as background: they are mapped, but left out of shares, areas and objects.
+
+        Parameters
+        ----------
+        classes
+            Their names or values. Any other class is then no background.
+
+        Returns
+        -------
+        Model
+            It predicts the same, and its file keeps the marks.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> model = hsi.train("lda", hsi.open_table("sample_data/spectra.csv", group="tray"))
+        >>> model.with_background("host").legend.without_background().names
+        ('dodder A', 'dodder B', 'dodder C', 'dodder D')
+        """
+        if not isinstance(self.target, Classes):
+            raise DataError("This model predicts a measured value, so it has no class to mark.")
+        legend = self.legend.with_background(classes)
+        return replace(self, target=replace(self.target, legend=legend))
 
     @checked
     def save(self, path: PathLike) -> Path:

@@ -28,7 +28,7 @@ def add_class(
     value = value if value is not None and value in free else free[0]
     names = legend.name_of | {value: name or f"class {value}"}
     colors = legend.color_of | ({value: color} if color and color not in legend.colors else {})
-    return replace(project, legend=Legend.make(sorted(names), names, colors)), value
+    return replace(project, legend=Legend.make(sorted(names), names, colors, like=legend)), value
 
 
 def rename_class(project: Project, value: int, name: str) -> Project:
@@ -43,15 +43,26 @@ def rename_class(project: Project, value: int, name: str) -> Project:
         new: tuple(name if part == old else part for part in parts)
         for new, parts in project.merges.items()
     }
-    legend = Legend.make(legend.values, legend.name_of | {value: name}, legend.color_of)
+    legend = Legend.make(legend.values, {value: name}, like=legend)
     return replace(project, legend=legend, merges=merges)
 
 
 def recolor_class(project: Project, value: int, color: str) -> Project:
     """Return the project with a class in another colour, written as #rrggbb."""
     legend = project.legend
-    colors = legend.color_of | {value: color}
-    return replace(project, legend=Legend.make(legend.values, legend.name_of, colors))
+    return replace(project, legend=Legend.make(legend.values, colors={value: color}, like=legend))
+
+
+def mark_background(project: Project, value: int, is_background: bool) -> Project:
+    """Return the project with a class left out of shares and areas, or not; in its model too."""
+    others = [other for other in project.legend.background if other != value]
+    legend = project.legend.with_background([*others, value] if is_background else others)
+    if (model := project.model) is not None:
+        name, own = legend.name_of[value], model.legend
+        if (found := _value_named(own, name)) is not None:
+            others = [other for other in own.background if other != found]
+            model = model.with_background([*others, found] if is_background else others)
+    return replace(project, legend=legend, model=model)
 
 
 def remove_class(project: Project, value: int) -> Project:
@@ -61,7 +72,7 @@ def remove_class(project: Project, value: int) -> Project:
             labels = paint.read()
             project = project.with_paint(entry_id, labels * (labels != value))
     legend = project.legend
-    kept = Legend.make([v for v in legend.values if v != value], legend.name_of, legend.color_of)
+    kept = Legend.make([v for v in legend.values if v != value], like=legend)
     freed = (replace(e, whole_class=None) for e in project.entries if e.whole_class == value)
     return replace(project.with_entries(freed), legend=kept)
 

@@ -195,7 +195,7 @@ class Project:
         paint = Paint.of(np.asarray(values))
         known = self.legend
         names = {value: f"class {value}" for value in paint.counts} | known.name_of
-        legend = Legend.make(sorted(names), names, known.color_of)
+        legend = Legend.make(sorted(names), names, like=known)
         return replace(self, paint={**self.paint, entry_id: paint}, legend=legend)
 
 

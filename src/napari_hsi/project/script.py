@@ -51,6 +51,8 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     lines.append(f"table = hsi.extract({arguments})")
     if painted:
         lines.append(f"legend = hsi.Legend{(legend.values, legend.names, legend.colors)!r}")
+        if legend.background:
+            lines.append(f"legend = legend.with_background({list(legend.background)!r})")
         lines.append("table = legend.attach(table)")
     if chosen.by_object:
         missing = "''" if chosen.no_label == "" else "float('nan')"

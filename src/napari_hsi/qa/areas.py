@@ -32,7 +32,7 @@ def class_areas(class_map: AnyArray) -> pd.DataFrame:
     pandas.DataFrame
         The columns are ``class``, ``value``, ``pixels``, ``share`` of the classified pixels and,
         where the pixel size is known, ``area_mm2``. A class of the legend that is absent has a row
-        of 0.
+        of 0, and one that is background has none.
 
     Examples
     --------
@@ -42,7 +42,7 @@ def class_areas(class_map: AnyArray) -> pd.DataFrame:
     ['class', 'value', 'pixels', 'share']
     """
     counts = value_counts(class_values(class_map))
-    legend = full_legend(class_map, counts)
+    legend = full_legend(class_map, counts).without_background()
     pixels = np.array([counts[v] if v < len(counts) else 0 for v in legend.values], np.int64)
     columns = {
         "class": list(legend.names),
@@ -96,4 +96,4 @@ def full_legend(class_map: Any, counts: Array) -> Legend:
     """Return the map's legend, with any value that the map holds and the legend lacks."""
     given = Legend.of(class_map) or Legend.make([])
     others = [v for v in np.flatnonzero(counts).tolist() if v and v not in given.values]
-    return Legend.make([*given.values, *others], given.name_of, given.color_of) if others else given
+    return Legend.make([*given.values, *others], like=given) if others else given

@@ -95,7 +95,7 @@ def save_batch_report(
         summary,
         *scores,
         *batch_page.failures(entries),
-        *batch_page.area_tables(entries, model.legend),
+        *batch_page.area_tables(entries, model.legend.without_background()),
         *batch_page.contact_sheet(entries, model.legend),
         *details,
         methods(methods_paragraph(model, evaluation), model.recipe),

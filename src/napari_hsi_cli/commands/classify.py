@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from napari_hsi_cli.options import CubeOptions, Pattern, Scheduler, Sheet, is_table_file
+from napari_hsi_cli.options import Background, CubeOptions, Pattern, Scheduler, Sheet, is_table_file
 from napari_hsi_cli.terminal import note, progress_bar, say
 
 
@@ -18,6 +18,7 @@ def run(
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")],
     pattern: Pattern = None,
     sheet: Sheet = None,
+    background: Background = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Also write the probability of each class.")
     ] = False,
@@ -48,7 +49,7 @@ def run(
     from napari_hsi.core.errors import DataError, some_of
     from napari_hsi.predict.model import load_model
 
-    loaded = load_model(model)
+    loaded = load_model(model).with_background(background) if background else load_model(model)
     tables = [path for path in inputs if is_table_file(path)]
     scans = [path for path in inputs if path not in tables]
     if mixed_batch and scans:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions
+from napari_hsi_cli.options import Background, Inputs, RecipeOptions, SampleOptions
 from napari_hsi_cli.outputs import Output, is_model, protect
 from napari_hsi_cli.terminal import fail_if_cubes_failed, progress_bar, say
 
@@ -18,6 +18,7 @@ def run(
             "--out", "-o", metavar="FILE", help="The model file to write, by default model.hsi."
         ),
     ] = None,
+    background: Background = None,
 ) -> None:
     """Train a model on a table or on labelled cubes.
 
@@ -36,6 +37,8 @@ def run(
             # Only the classifier was replaced, so the preset still takes its mask.
             recipe = recipe.replace(mask=(Extraction.of(table) or Extraction()).fitting_mask)
         model = train(recipe, table, progress=progress)
+    if background:
+        model = model.with_background(background)
     with output.naming():
         out = model.save(output.path)
     say(model)
