@@ -258,10 +258,10 @@ def _reconcile_labels(
         codes, distinct = pd.factorize(own["label"])
         values = [classes.value_of(label, legend) for label in distinct.tolist()]
         own["label"] = np.array([*values, np.nan] if (codes < 0).any() else values)[codes]
-    values = sorted(_values_in([own for own, _ in labelled]))
-    joint = Legend.make(values, classes.names, classes.colors)
+    used = sorted(_values_in([own for own, _ in labelled]))
+    joint = Legend.make(used, classes.names, classes.colors)
     marked = {class_key(one.name_of[v]) for _, one in numbered if one for v in one.background}
-    return joint.with_background([v for v in values if class_key(joint.name_of[v]) in marked])
+    return joint.with_background([v for v in used if class_key(joint.name_of[v]) in marked])
 
 
 def _values_in(columns: list[dict[str, Any]]) -> set[int]:
