@@ -4,7 +4,7 @@ categories: [IO, Annotation, Segmentation, Visualization]
 contributions:
   commands:
     - id: napari-hsi.read
-      title: Open a hyperspectral scan or map
+      title: Open a hyperspectral scan, table or map
       python_name: napari_hsi.gui.plugin.reader:get_reader
     - id: napari-hsi.write
       title: Save a cube or map
@@ -24,7 +24,8 @@ contributions:
       filename_patterns:
         ["*.hdr", "*.raw", "*.img", "*.dat", "*.bil", "*.bip", "*.bsq", "*.hyspex", "*.cue",
          "*.tif", "*.tiff", "*.btf", "*.nc", "*.nc4", "*.h5", "*.hdf5", "*.he5", "*.mat", "*.npy",
-         "*.zarr", "*napari-hsi-project.json"]
+         "*.zarr", "*.csv", "*.csv.gz", "*.tsv", "*.txt", "*.dpt", "*.xlsx", "*.xlsm", "*.sli",
+         "*.spec", "*napari-hsi-project.json"]
   writers:
     - command: napari-hsi.write
       display_name: Cube or image with its georeferencing

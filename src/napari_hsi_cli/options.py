@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from napari_hsi.recipes.recipe import Recipe
     from napari_hsi.spectra.opening import Opening
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dpt", ".xlsx", ".sli", ".spec")
-
 Inputs = Annotated[
     list[Path],
     Argument(
@@ -265,4 +263,6 @@ def parse_shares(text: str, flag: str, *, counts: tuple[int, ...]) -> list[float
 
 def is_table_file(path: Path) -> bool:
     """Say whether a path names a table of spectra rather than a cube."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES
+    from napari_hsi.io import finding
+
+    return finding.is_table_file(path)

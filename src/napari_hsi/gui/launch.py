@@ -53,7 +53,7 @@ def show(
     labels: bool = False,
     block: bool = True,
 ) -> Any:
-    """Open cubes, folders, maps or a project in napari with the docks, and return the viewer.
+    """Open cubes, folders, tables, maps or a project in napari, and return the viewer.
 
     Parameters
     ----------
@@ -67,7 +67,8 @@ def show(
         Wait until the window is closed.
     """
     from napari_hsi.gui.plugin.files import is_map
-    from napari_hsi.io.finding import find_cubes
+    from napari_hsi.io.finding import find_cubes, is_table_file
+    from napari_hsi.io.formats import existing
     from napari_hsi.io.maps import open_map
     from napari_hsi.predict.model import load_model
     from napari_hsi.project.folder import open_project, project_folder
@@ -75,8 +76,9 @@ def show(
     # All that can be refused is read first, so that an error is a line and not an empty window.
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     folders = [folder for path in given if (folder := project_folder(path))]
-    maps = {path: open_map(path) for path in given if is_map(path)}
-    scans = [path for path in given if path not in maps and not project_folder(path)]
+    tables = [existing(path) for path in given if is_table_file(path)]
+    maps = {path: open_map(path) for path in given if not is_table_file(path) and is_map(path)}
+    scans = [p for p in given if not (p in maps or is_table_file(p) or project_folder(p))]
     cubes = [cube for path in scans for cube in find_cubes(path)]
     if scans and not cubes:
         raise HsiError(f"No cube, map or project was found in {', '.join(map(str, scans))}.")
@@ -99,8 +101,8 @@ def show(
         state.start_with(project, folders[0])
     if loaded is not None:
         state.learning.use(loaded)
-    if cubes:
-        state.sources.add(cubes, opening, labels=labels)
+    if cubes or tables:
+        state.sources.add([*cubes, *tables], opening, labels=labels)
     if state.project.model is not None:
         workflow.panel.turn_to("Train")
     for path, image in maps.items():

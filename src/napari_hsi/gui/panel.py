@@ -15,6 +15,7 @@ from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.pages.run import RunPage
 from napari_hsi.gui.pages.train import TrainPage
 from napari_hsi.gui.state.dock_state import DockState
+from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.header import CubeBar
 from napari_hsi.gui.widgets.status import Status
 
@@ -28,6 +29,7 @@ class Panel(QWidget):
         super().__init__()
         self.state, self.canvas = state, canvas
         self.header, self.status = CubeBar(state, show_spectra), Status(state)
+        state.sources.tables.ask = lambda *question: dialogs.ask_choice(self, *question)
         self.pages = {kind.title: kind(state, canvas) for kind in PAGES}
         self.tabs = QTabWidget()
         for title, page in self.pages.items():

@@ -88,9 +88,10 @@ class Spectra(QWidget):
         self.key.clear()
         self._draw_hovered(None)
         self._place_lines()
-        opened = self.state.opened
-        is_plain = opened is not None and kind_of(opened.cube) != "reflectance"
-        self.stage.offer(STAGES | ({"calibrated": "As stored"} if is_plain else {}))
+        opened, table = self.state.opened, self.state.table
+        is_plain = table is not None or (opened and kind_of(opened.cube) != "reflectance")
+        stages = {stage: text for stage, text in STAGES.items() if not table or stage != "raw"}
+        self.stage.offer(stages | ({"calibrated": "As stored"} if is_plain else {}))
         self.stage.select(curves.shown_stage)
         plot = curves.plot.value
         self.key.setVisible(plot is not None and bool(plot.curves))
@@ -144,7 +145,7 @@ class Spectra(QWidget):
     def _draw_hovered(self, curve: PlotLine | None) -> None:
         if curve is None:
             self.hovered.setData([], [])
-            idle = "Point at a pixel. Shift-click pins it." if self.state.opened else "No cube yet."
+            idle = "Point at a pixel. Shift-click pins it." if self.state.opened else ""
             self.hint.setText(self.state.curves.plot.problem or idle)
             return
         values = np.where(curve.axis.good, curve.values, np.nan)

@@ -14,6 +14,13 @@ from napari_hsi.io.formats import existing, expanded, format_of, holds_cube
 from napari_hsi.io.references import is_reference
 from napari_hsi.io.versions import one_version_each
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dpt", ".xlsx", ".xlsm", ".sli", ".spec")
+
+
+def is_table_file(path: PathLike) -> bool:
+    """Say whether a path names a table rather than a cube."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES
+
 
 def is_cube_file(path: PathLike) -> bool:
     """Say whether a file or folder is one cube, and not a picture, a map or a table.

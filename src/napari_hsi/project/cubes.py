@@ -25,7 +25,7 @@ def add_cubes(project: Project, paths: Sequence[Path], opening: Opening | None =
     """Return the project with those of these cubes that it lacks."""
     known = {entry.path for entry in project.entries}
     new = [path for path in dict.fromkeys(p.absolute() for p in paths) if path not in known]
-    names = _distinct(cube_names(new), project.names)
+    names = distinct_names(cube_names(new), project.names)
     added = [Entry(n, path, opening or Opening()) for n, path in zip(names, new, strict=True)]
     return replace(project, entries=(*project.entries, *added))
 
@@ -71,7 +71,7 @@ def _cut(
     wanted = [f"{entry.name} {word} {number}" for number in range(1, len(windows) + 1)]
     entry = anchored(entry, project.recipe)
     labels, pieces = project.labels(entry), []
-    for name, (rows, cols) in zip(_distinct(wanted, project.names), windows, strict=True):
+    for name, (rows, cols) in zip(distinct_names(wanted, project.names), windows, strict=True):
         window = (rows[0] + top, rows[1] + top), (cols[0] + left, cols[1] + left)
         piece = replace(entry, id=new_id(), name=name, window=window, tile_of=tile_of)
         pieces.append(_with_objects_in(piece, rows, cols))
@@ -158,7 +158,8 @@ def _with_objects_in(piece: Entry, rows: tuple[int, int], cols: tuple[int, int])
     return replace(piece, object_fields=cells, anchors=anchors, numbered_by=None)
 
 
-def _distinct(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+def distinct_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Return the names, numbered from 2 where they are taken."""
     used, names = {name.casefold() for name in taken}, []
     for name in wanted:
         free, number = name, 1

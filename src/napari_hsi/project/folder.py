@@ -1,9 +1,10 @@
-"""A project on disk: a JSON file, ``labels/<id>.tif`` and ``model.hsi``."""
+"""A project on disk: a JSON file, ``model.hsi``, and folders of labels and tables."""
 
 import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,17 @@ from napari_hsi.core.files import atomic_path, write_text
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import chosen_names
 from napari_hsi.core.progress import Progress, tracked
+from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
 from napari_hsi.predict.model import load_model
 from napari_hsi.project.anchors import pixels_of
+from napari_hsi.project.archive import read_archive, write_archive
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.project import Project, SearchWinner
 from napari_hsi.project.regions import DrawnRegions
+from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
@@ -32,7 +36,9 @@ PROJECT_FILE = "napari-hsi-project.json"
 MODEL_FILE = "model.hsi"
 OWN_CUBES = "cubes"
 """The folder of cubes that have no other file, such as copies of layers."""
+TABLES = "tables"
 MAX_FILE_BYTES = 64 * 2**20
+_ID = "[0-9a-f]{12}"
 
 opened_from: WeakKeyDictionary[Project, str] = WeakKeyDictionary()
 """The ``stored_text`` from which each project was opened."""
@@ -110,7 +116,11 @@ def save_project(project: Project, folder: Path, *, with_model: bool = True) -> 
     """
     if with_model and project.model is not None:
         project.model.save(folder / MODEL_FILE)
+    for table in project.tables:
+        if not (path := _table_path(folder, table.id)).exists():
+            write_archive(table.data, path)
     write_text(folder / PROJECT_FILE, json.dumps(_to_stored(project, folder), indent=1))
+    _remove_others(folder / TABLES, {table.id for table in project.tables})
     # Each stroke renews the project's own labels.
     with chosen_names(also_ours=lambda path: True, sealing=False):
         for entry_id, paint in project.paint.items():
@@ -132,6 +142,18 @@ def with_own_cubes_in(project: Project, old: Path, new: Path) -> Project:
     return project.with_entries(entry for entry in moved if entry.path.exists())
 
 
+def _table_path(folder: Path, table_id: str) -> Path:
+    return folder / TABLES / f"{table_id}.npz"
+
+
+def _remove_others(folder: Path, ids: set[str]) -> None:
+    """Delete our own copies of what the user has removed from the project."""
+    for path in folder.glob("*.*"):
+        if re.fullmatch(rf"{_ID}\.(npz|hsi)", path.name) and path.stem not in ids:
+            with suppress(OSError):
+                path.unlink()
+
+
 def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
     return {
         "version": VERSION,
@@ -145,7 +167,39 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
         "has_model": project.model is not None,
         "trained_on": project.trained_on,
         "cubes": [_stored_entry(e, project.paint.get(e.id), folder) for e in project.entries],
+        "tables": [_stored_table(table, folder) for table in project.tables],
+        "from_tables": project.from_tables,
     }
+
+
+def _stored_table(table: TableEntry, folder: Path) -> dict[str, Any]:
+    return {
+        "id": table.id,
+        "name": table.name,
+        "file": _stored_path(table.path, folder),
+        "opening": _stored_opening(table.opening, folder),
+        "worksheet": table.worksheet,
+        "locked": table.locked,
+    }
+
+
+def _table(stored: dict[str, Any], folder: Path) -> TableEntry:
+    return TableEntry(
+        str(stored["name"]),
+        _found_path(stored["file"], folder),
+        as_table(read_archive(_table_path(folder, _checked_id(stored["id"])))),
+        _found_opening(stored["opening"], folder),
+        stored["worksheet"] and str(stored["worksheet"]),
+        bool(stored["locked"]),
+        stored["id"],
+    )
+
+
+def _checked_id(text: str) -> str:
+    """An id names files, so it must not lead out of the folder."""
+    if not re.fullmatch(_ID, text):
+        raise ValueError(f"{text!r} is not an id")
+    return text
 
 
 def _stored_entry(entry: Entry, paint: Paint | None, folder: Path) -> dict[str, Any]:
@@ -215,7 +269,14 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
     earlier = Recipe.from_dict(given) if (given := stored.get("earlier_recipe")) else None
     project = Project(entries, legend, paint, Recipe.from_dict(recipe), label, group, merges)
     pick = _pick(given) if (given := stored.get("pick")) else None
-    return replace(project, trained_on=trained_on, earlier_recipe=earlier, pick=pick)
+    return replace(
+        project,
+        trained_on=trained_on,
+        earlier_recipe=earlier,
+        pick=pick,
+        tables=tuple(_table(table, folder) for table in stored.get("tables", ())),
+        from_tables=bool(stored.get("from_tables")),
+    )
 
 
 def _pick(stored: dict[str, Any]) -> SearchWinner:
@@ -225,8 +286,6 @@ def _pick(stored: dict[str, Any]) -> SearchWinner:
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:
-    if not re.fullmatch(r"[0-9a-f]{12}", stored["id"]):
-        raise ValueError(f"{stored['id']!r} is not the id of a cube")
     anchors = {int(key): str(anchor) for key, anchor in stored.get("anchors", {}).items()}
     pixels_of(list(anchors.values()))  # raises if they are damaged
     first = stored.get("numbered_by")
@@ -245,7 +304,7 @@ def _entry(stored: dict[str, Any], folder: Path) -> Entry:
             for name, cells in stored["object_fields"].items()
         },
         stored["whole_class"] and int(stored["whole_class"]),
-        stored["id"],
+        _checked_id(stored["id"]),
         bool(stored.get("locked")),
         str(stored.get("tile_of") or "") or None,
         anchors,

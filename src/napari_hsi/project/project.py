@@ -17,6 +17,7 @@ from napari_hsi.core.typing import Array
 from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
+from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import FILE_SETTINGS, PAIRING
 
@@ -38,7 +39,7 @@ class SearchWinner:
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """Cubes, classes, labels, a recipe and a model, as the Workflow dock keeps them."""
+    """Cubes, tables, classes, labels, a recipe and a model, as the Workflow dock keeps them."""
 
     entries: tuple[Entry, ...] = ()
     legend: Legend = field(default_factory=lambda: Legend.make([]))
@@ -56,6 +57,9 @@ class Project:
     earlier_recipe: Recipe | None = None
     """The user's own recipe, when that of a loaded model or of a search has taken its place."""
     pick: SearchWinner | None = None
+    tables: tuple[TableEntry, ...] = ()
+    from_tables: bool = False
+    """Whether training takes the tables, and not the cubes."""
 
     @property
     def names(self) -> list[str]:
@@ -69,7 +73,7 @@ class Project:
         return self.entries[self.names.index(name)].open()
 
     def table(self, *, progress: Progress = silent) -> xr.DataArray:
-        """Read the labelled pixels or objects into the table that training takes."""
+        """Read the labelled pixels, objects or rows into the table that training takes."""
         from napari_hsi.project.training_set import TrainingSet
 
         return TrainingSet.of(self).table(progress)
@@ -84,7 +88,8 @@ class Project:
     def locked_set(self) -> "Project":
         """The locked cubes as a project of their own."""
         entries = tuple(replace(entry, locked=False) for entry in self.entries if entry.locked)
-        return replace(self, entries=entries)
+        tables = tuple(replace(table, locked=False) for table in self.tables if table.locked)
+        return replace(self, entries=entries, tables=tables)
 
     def entry(self, entry_id: str | None) -> Entry | None:
         """Return the entry with this id, if it is still there."""
@@ -114,6 +119,16 @@ class Project:
         return list(dict.fromkeys(name for entry in self.entries for name in entry.cells_by_object))
 
     @cached_property
+    def table_columns(self) -> list[str]:
+        """The columns of the tables of spectra."""
+        return list(dict.fromkeys(name for table in self.tables for name in table.offered))
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """The columns that can part the training samples, as into days or batches."""
+        return self.table_columns if self.from_tables else self.columns
+
+    @cached_property
     def painted_pixels(self) -> Counter[int]:
         """The painted pixels of each class value, in all cubes."""
         total = Counter[int]()
@@ -123,12 +138,22 @@ class Project:
 
     def labelled(self) -> list[Entry]:
         """Return the cubes that training learns from."""
-        free = [entry for entry in self.entries if not entry.locked]
+        free = [entry for entry in self.entries if not (entry.locked or self.from_tables)]
         if (name := self.label_column) is None:
             return [e for e in free if e.whole_class or self.is_painted(e)]
         if name in self.object_columns:
             return [e for e in free if e.cells_by_object.get(name)]
         return [e for e in free if e.fields.get(name)]
+
+    def labelled_tables(self) -> list[TableEntry]:
+        """Return the tables that training learns from."""
+        free = (table for table in self.tables if self.from_tables and not table.locked)
+        return [table for table in free if self.label_column in (None, *table.offered)]
+
+    @property
+    def sources(self) -> list[Entry | TableEntry]:
+        """The cubes or the tables that training learns from."""
+        return [*self.labelled(), *self.labelled_tables()]
 
     @cached_property
     def stamp(self) -> str:
@@ -150,6 +175,7 @@ class Project:
             parts += [entry.anchors[key] for key in cells or () if key in entry.anchors]
             if entry.regions is not None:
                 parts += [entry.regions.geojson, entry.regions.margin]
+        parts += [table.id for table in self.labelled_tables()]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     @property
@@ -176,12 +202,19 @@ class Project:
         described = any(
             e.fields or e.object_fields or e.regions or e.window or e.locked for e in self.entries
         )
-        return bool(self.legend.values or self.model or described or self.recipe != Recipe())
+        made = self.legend.values or self.model or self.tables or self.recipe != Recipe()
+        return bool(made or described)
 
     def with_entries(self, changed: Iterable[Entry]) -> "Project":
         """Return the project with these entries in place of those of the same id."""
         by_id = {entry.id: entry for entry in changed}
         return replace(self, entries=tuple(by_id.get(entry.id, entry) for entry in self.entries))
+
+    def with_table(self, changed: TableEntry) -> "Project":
+        """Return the project with this table in place of the one of the same id."""
+        return replace(
+            self, tables=tuple(changed if t.id == changed.id else t for t in self.tables)
+        )
 
     def with_anchors(self, anchored: Iterable[Entry]) -> "Project":
         """Take over the anchors for values from format 1. The model stays up to date."""

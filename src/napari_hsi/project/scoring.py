@@ -91,12 +91,12 @@ def _headline_instead(scheme: str, summary: str, project: Project) -> str | None
     if (pick := project.pick_in_use) is None:
         return None
     if scheme == "locked":
-        seen = [entry.name for entry in project.locked_set.labelled() if entry.id in pick.seen]
+        seen = [entry.name for entry in project.locked_set.sources if entry.id in pick.seen]
         if not seen:
             return None
         return (
             f"This is no external score: the search for this recipe saw {some_of(seen, 3)}. "
-            "Lock cubes that it did not see."
+            "Lock samples that it did not see."
         )
     if not pick.honest_score:
         return "This recipe has no honest score yet. Score it on a locked set."
@@ -126,6 +126,6 @@ def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progres
 
 def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:
     """Return the labelled cubes if the recipe has spatial context, which is scored on them."""
-    if project.recipe.context is None and not needed:
+    if project.from_tables or (project.recipe.context is None and not needed):
         return None
     return {entry.name: entry.open() for entry in project.labelled()}

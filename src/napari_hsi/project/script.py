@@ -11,7 +11,7 @@ from napari_hsi.project.project import Project
 from napari_hsi.project.training_set import TrainingSet
 
 
-def as_python(project: Project, folder: Path, entry: Entry) -> str:
+def as_python(project: Project, folder: Path, entry: Entry | None) -> str:
     """Return a script that maps one cube. The project must have been saved in ``folder``.
 
     It trains afresh, unless the model came from a file or is older than the labels.
@@ -22,6 +22,8 @@ def as_python(project: Project, folder: Path, entry: Entry) -> str:
         lines.append(f"model = hsi.load_model({str(folder / MODEL_FILE)!r})")
     else:
         lines += _training(TrainingSet.of(project), folder)
+    if entry is None:
+        return "\n".join([*lines, "print(model)", ""])
     batch = project.batch_of(entry, project.recipe if model is None else model.recipe)
     stem = "".join(c if c.isalnum() or c in "-." else "_" for c in entry.name)
     lines += [
@@ -37,6 +39,9 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     project, legend = chosen.project, chosen.project.legend
     recipe = pformat(project.recipe.to_dict(), width=92, sort_dicts=False).replace("\n", "\n    ")
     lines = [f"recipe = hsi.Recipe.from_dict(\n    {recipe}\n)"]
+    if project.from_tables:
+        lines.append(f"table = hsi.open_project({str(folder)!r}).table()")
+        return [*lines, "model = hsi.train(recipe, table)"]
     lines.append(_listed("cubes", [_opening(entry) for entry in chosen.entries]))
     painted = project.label_column is None
     if painted:

@@ -23,6 +23,7 @@ from napari_hsi.project.object_values import (
     with_values,
 )
 from napari_hsi.project.project import Project
+from napari_hsi.project.tables import cell_text
 
 _ROW = "place in the sheet"
 
@@ -66,7 +67,7 @@ def _rows_by_cube(project: Project, sheet: pd.DataFrame) -> dict[str, dict[str, 
     marked = sheet.assign(**{_ROW: np.arange(len(sheet)) + 0.5})
     indices = join_sheet(names, marked).table[_ROW].values
     rows = {
-        entry.id: {str(name): _text(cells.iloc[int(index)]) for name, cells in sheet.items()}
+        entry.id: {str(name): cell_text(cells.iloc[int(index)]) for name, cells in sheet.items()}
         for entry, index in zip(project.entries, indices, strict=True)
         if np.isfinite(index)
     }
@@ -84,7 +85,7 @@ def _with_object_fields(
 
     def cells(entry: Entry, count: int, names: Array | None = None) -> dict[str, list[str]]:
         rows = sheet.rows(entry.name, np.arange(1, count + 1), names)
-        return {n: [*map(_text, take_rows(sheet.columns[n], rows).tolist())] for n in columns}
+        return {n: [*map(cell_text, take_rows(sheet.columns[n], rows).tolist())] for n in columns}
 
     for done, entry in enumerate(tracked(entries, progress, what)):
         try:
@@ -110,9 +111,3 @@ def _with_object_fields(
     if problems:
         raise count_error(problems)
     return changed
-
-
-def _text(cell: object) -> str:
-    if pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

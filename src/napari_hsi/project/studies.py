@@ -219,8 +219,8 @@ def _with_sets(
 ) -> tuple[xr.DataArray, str | None]:
     """Return the project's table, and the name under which it has the request's column."""
     table, name = project.table(progress=progress), request.column
-    if name is None:
-        return table, None
+    if name is None or project.from_tables:
+        return table, name
     sets = pd.Series(table["cube"].values).map(request.sets(project)).to_numpy(object)
     if name in table.coords and not np.array_equal(table[name].values, sets):
         name = f"{name} column"  # a user's "label" or "group" must not replace the table's

@@ -14,6 +14,7 @@ from napari_hsi.core.table import OWN_COLUMNS, notes_of
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.object_values import placed
 from napari_hsi.project.project import Project
+from napari_hsi.project.tables import joined
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,18 @@ class TrainingSet:
 
     def table(self, progress: Progress = silent) -> xr.DataArray:
         """Read the training table."""
-        from napari_hsi.extraction.extract import extract
         from napari_hsi.extraction.relabelling import merge_classes
+
+        table = self._of_tables() if self.project.from_tables else self._of_cubes(progress)
+        return merge_classes(table, self.merges) if self.merges else table
+
+    def _of_tables(self) -> xr.DataArray:
+        project, tables = self.project, self.project.labelled_tables()
+        roles = project.label_column, project.group_column
+        return joined(tables, [table.with_roles(*roles) for table in tables])
+
+    def _of_cubes(self, progress: Progress) -> xr.DataArray:
+        from napari_hsi.extraction.extract import extract
 
         project, painted = self.project, self.project.label_column is None
         cubes = [entry.open() for entry in tracked(self.entries, progress, "Opening cubes")]
@@ -108,7 +119,7 @@ class TrainingSet:
             table.attrs["notes"] = json.dumps(notes_of(table) + notes)
         for column, cells in self.columns.items():
             table = table.assign_coords({column: ("sample", names.map(cells).to_numpy(object))})
-        return merge_classes(table, self.merges) if self.merges else table
+        return table
 
     @property
     def has_regions(self) -> bool:
@@ -130,6 +141,9 @@ class TrainingSet:
 def classes_in_use(project: Project) -> list[str]:
     """Return the names of the classes that training has a label of."""
     entries = project.labelled()
+    if project.from_tables:
+        tables = project.labelled_tables()
+        return sorted({cell for one in tables for cell in one.distinct(project.label_column or "")})
     if (name := project.label_column) is None:
         used = {entry.whole_class for entry in entries}
         used.update(*(project.paint[e.id].counts for e in entries if e.id in project.paint))
@@ -142,13 +156,17 @@ def classes_in_use(project: Project) -> list[str]:
 def what_training_needs(project: Project) -> str | None:
     """Return the sentence that says what to do before training, or None when all is ready."""
     name, recipe = project.label_column, project.recipe
-    if not project.entries:
-        return "Add cubes on the Data page first."
-    if all(entry.locked for entry in project.entries):
-        return "Every cube is locked. Add others to train on, on the Data page."
+    pool = project.tables if project.from_tables else project.entries
+    if not pool:
+        return "Add scans or a table of spectra on the Data page first."
+    if all(one.locked for one in pool):
+        kind = "table" if project.from_tables else "cube"
+        return f"Every {kind} is locked. Add others to train on, on the Data page."
+    if project.from_tables and name is None:
+        return "Choose the column that holds the classes or the measured values, on Train."
     if recipe.classifier.is_regression and name is None:
         return "A measured value comes from a column. Load a lab sheet on the Data page."
-    if name in project.object_columns and recipe.per_pixel:
+    if name in project.object_columns and recipe.per_pixel and not project.from_tables:
         return f"{name!r} has a value for each object, so set the recipe's unit to object."
     if len(classes_in_use(project)) >= 2:
         return None
@@ -161,9 +179,12 @@ def what_training_needs(project: Project) -> str | None:
 
 def what_the_locked_set_needs(project: Project) -> str | None:
     """Return the sentence that says what to do before the locked set can be scored, or None."""
-    if not project.locked_set.entries:
-        return "No cube is locked. Press Add a locked set, on the Data page."
-    if not project.locked_set.labelled():
+    locked = project.locked_set
+    if not (locked.tables if project.from_tables else locked.entries):
+        return "Nothing is locked. Press Add a locked set, on the Data page."
+    if not locked.sources and project.from_tables:
+        return f"The locked table has no column {project.label_column!r}."
+    if not locked.sources:
         return "The locked cubes have no labels. Label them as you did the others."
     return None
 

@@ -10,7 +10,7 @@ def run(
     cubes: CubeOptions,
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[FILE_OR_FOLDER...]", help="Scans, folders, a project or maps."),
+        Argument(metavar="[FILE_OR_FOLDER...]", help="Scans, tables, a project or maps."),
     ] = None,
     model: Annotated[
         Path | None,
@@ -19,7 +19,7 @@ def run(
         ),
     ] = None,
 ) -> None:
-    """Open scans, a project or class maps in napari.
+    """Open scans, tables, a project or class maps in napari.
 
     \b
     napari-hsi view trays/

@@ -14,6 +14,7 @@ from napari_hsi.gui.widgets.basics import attempt, column, label, menu_button, r
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.pairing import SecondCamera
 from napari_hsi.gui.widgets.table import TableView
+from napari_hsi.gui.widgets.tables import TableRows, table_settings
 from napari_hsi.gui.widgets.views import ViewChooser
 from napari_hsi.project import cubes
 from napari_hsi.project.autosave import autosaved
@@ -35,6 +36,9 @@ class DataPage(Page):
         self._can_reopen = bool(autosaved())
         self.sample = self.button("Try it on simulated trays", self._open_sample)
         self.add(self.facts, self.reopen, self.sample, self.views)
+        self.rows = TableRows(self.state)
+        self.add(self.rows)
+        self.reading = self.section("Wavelengths and kind of values", self._reading)
         self.calibration = self.section("Calibration and wavelengths", self._calibration)
         self.regions = self.section("White panel and trays", self._regions)
         self.second = self.section("Second camera", self._second_camera)
@@ -46,12 +50,13 @@ class DataPage(Page):
                 "Use the selected layer as a cube (bands first)": partial(self._use_layer, False),
                 "Use the selected layer as a cube (bands last)": partial(self._use_layer, True),
                 "Show all bands as a stack": self.canvas.show_stack,
-                "Lock or unlock this cube": self._toggle_lock,
-                "Remove this cube from the project": self._remove,
+                "Read this table again from its file": self.state.sources.tables.read_again,
+                "Lock or unlock this cube or table": self._toggle_lock,
+                "Remove it from the project": self._remove,
             },
         )
         self.add_files = self.button("Add files…", self._add_files)
-        tip = "Scans for a last, external score. Nothing is trained or chosen on them"
+        tip = "Samples for a last, external score. Nothing is trained or chosen on them"
         self.add_locked = self.button("Add a locked set…", self._add_locked, tip)
         self.add(row(self.add_files, self.add_locked, self.more))
         self.set_main("Add a folder of scans…", self._add_folder)
@@ -59,28 +64,41 @@ class DataPage(Page):
 
     def refresh(self) -> None:
         state, facts = self.state, self.state.picture.facts
-        entry, project = state.entry, state.project
+        entry, table, project = state.entry, state.table, state.project
         if entry is None:
             self.facts.setText(
-                "Drop a scan or a folder here. White and dark references beside it are found."
+                "Drop a scan, a folder or a table of spectra here. White and dark references "
+                "beside a scan are found."
             )
         else:
             self.facts.setText(
                 state.problem or (facts.value.text if facts.value else facts.problem)
             )
-        self.reopen.setVisible(entry is None and self._can_reopen and state.folder is None)
-        self.sample.setVisible(entry is None)
+        is_empty = state.current is None
+        self.reopen.setVisible(is_empty and self._can_reopen and state.folder is None)
+        self.sample.setVisible(is_empty)
+        self.facts.setVisible(table is None)
+        self.rows.setVisible(table is not None)
+        self.reading.setVisible(table is not None)
+        if table is not None:
+            self.rows.show_table(table)
+        if table is not None and self.reading.is_unfolded:
+            self.table_opening.show_value(table.opening)
         for part in (
             self.views,
             self.calibration,
             self.regions,
             self.second,
             self.listing,
-            self.add_locked,
         ):
             part.setVisible(entry is not None)
-        self.note.setVisible(entry is not None)
-        self.note.setText("Next: find the plants on Objects, or paint classes on Train.")
+        self.add_locked.setVisible(not is_empty)
+        self.note.setVisible(not is_empty)
+        self.note.setText(
+            "Next: choose what to predict, on Train."
+            if table is not None
+            else "Next: find the samples on Objects, or paint classes on Train."
+        )
         if entry is not None and self.calibration.is_unfolded:
             self.opening.show_value(entry.opening)
         if entry is not None and self.second.is_unfolded:
@@ -91,6 +109,10 @@ class DataPage(Page):
             names = [e.caption for e in project.entries]
             self.table.show_frame(pd.DataFrame({NAME: names} | cells), columns)
             self.table.select(project.names.index(entry.name))
+
+    def _reading(self) -> QWidget:
+        self.table_opening = table_settings(self.state)
+        return self.table_opening
 
     def _calibration(self) -> QWidget:
         self.opening = SettingsForm(self._entry().opening, self.state.sources.set_opening)
@@ -128,15 +150,21 @@ class DataPage(Page):
             self.state.sources.add([folder])
 
     def _add_locked(self) -> None:
-        if folder := dialogs.open_folder(self, "Add every scan in a folder to the locked set"):
+        if self.state.table is not None:
+            if paths := dialogs.open_files(self, "Add tables to the locked set", dialogs.TABLES):
+                self.state.sources.add(paths, locked=True)
+        elif folder := dialogs.open_folder(self, "Add every scan in a folder to the locked set"):
             self.state.sources.add([folder], locked=True)
 
     def _toggle_lock(self) -> None:
+        if self.state.table is not None:
+            self.state.sources.tables.toggle_lock()
+            return
         project, entry = self.state.latest(), self._entry()
         self.state.update(cubes.set_locked(project, [entry], not entry.locked))
 
     def _add_files(self) -> None:
-        if paths := dialogs.open_files(self, "Add scans"):
+        if paths := dialogs.open_files(self, "Add scans or tables of spectra"):
             self.state.sources.add(paths)
 
     def _open_sample(self) -> None:
@@ -200,6 +228,9 @@ class DataPage(Page):
         layer.visible = False
 
     def _remove(self) -> None:
+        if self.state.table is not None:
+            self.state.sources.tables.remove()
+            return
         entry, project = self._entry(), self.state.latest()
         question = f"Remove {entry.name} and the labels painted on it? Its file is not touched."
         if not project.is_painted(entry) or dialogs.confirm(self, question):

@@ -20,6 +20,7 @@ from napari_hsi.gui.widgets.basics import (
 )
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
+from napari_hsi.project.labels import choose_labels
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 
 CAPTIONS = {
@@ -45,9 +46,9 @@ class TrainPage(Page):
 
     def build(self) -> None:
         state, learning = self.state, self.state.learning
-        self.source = Choice({}, lambda name: state.edit(label_column=name))
+        self.source = Choice({}, self._choose_labels)
         self.group = Choice({}, lambda name: state.edit(group_column=name))
-        self.group.setToolTip("Scores hold out all cubes of a group together")
+        self.group.setToolTip("Scores hold out all samples of a group together")
         self.columns = form({"Labels from": self.source, "Hold out": self.group})
         self.labelling, self.whole = Labelling(state, self.canvas), label()
         self.live = QCheckBox("Preview after each stroke")
@@ -97,13 +98,18 @@ class TrainPage(Page):
 
     def refresh(self) -> None:
         state, project = self.state, self.state.project
-        named = {name: f"column {name}" for name in project.columns}
-        by_object = {name: f"column {name}, by object" for name in project.object_columns}
-        self.source.offer({None: "painting"} | named | by_object)
-        self.source.select(project.label_column)
-        self.group.offer({None: "each cube"} | named)
+        sources: dict[tuple[str | None, bool], str] = {}
+        if project.entries or not project.tables:
+            sources[None, False] = "painting"
+        sources |= {(name, False): f"column {name}" for name in project.columns}
+        sources |= {(name, False): f"column {name}, by object" for name in project.object_columns}
+        sources |= {(name, True): f"column {name} of the table" for name in project.table_columns}
+        self.source.offer(sources)
+        self.source.select((project.label_column, project.from_tables))
+        alone = "each group, or else each sample" if project.from_tables else "each cube"
+        self.group.offer({None: alone} | {n: f"column {n}" for n in project.grouping_columns})
         self.group.select(project.group_column)
-        self.columns.setVisible(bool(named or by_object or project.label_column))
+        self.columns.setVisible(len(sources) > 1 or project.from_tables)
         self.labelling.refresh()
         self.labelling.setVisible(not project.recipe.classifier.is_regression)
         self.painting.setVisible(project.label_column is None and not self.labelling.isHidden())
@@ -116,6 +122,10 @@ class TrainPage(Page):
         training = state.tasks.is_busy("model")
         self.note.setText("Working on the model…" if training else state.learning.status)
         self.main.setEnabled(not training and state.learning.can_train)
+
+    def _choose_labels(self, source: tuple[str | None, bool]) -> None:
+        self.state.say("")
+        self.state.update(choose_labels(self.state.latest(), source[0], from_tables=source[1]))
 
     def _train(self) -> None:
         self.state.learning.train()

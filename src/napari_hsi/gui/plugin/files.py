@@ -36,6 +36,25 @@ def holds_scan(path: Path, *, any_stack: bool) -> bool:
         return False
 
 
+def holds_table(path: Path, *, any_sheet: bool) -> bool:
+    """Say whether a file holds spectra. A lab sheet counts only with ``any_sheet``.
+
+    napari's own tables of points and shapes never count.
+    """
+    from napari_hsi.io.tables.files import LIBRARY_SUFFIXES
+    from napari_hsi.io.tables.rows import WORKBOOKS, read_rows
+    from napari_hsi.project.tables import sheets_with_spectra
+
+    try:
+        if path.suffix.lower() in LIBRARY_SUFFIXES or sheets_with_spectra(path):
+            return True
+        return any_sheet and (
+            path.suffix.lower() in WORKBOOKS or "axis-0" not in read_rows(path).header
+        )
+    except (HsiError, OSError):
+        return any_sheet  # so that the dock can say what is wrong with it
+
+
 def _is_spectral(path: Path) -> bool:
     cube = open_cube(path)
     if {"wavelength", "spatial_ref"} & set(cube.coords):

@@ -10,9 +10,9 @@ import xarray as xr
 from napari_hsi.core.cube import name_of
 from napari_hsi.gui.placement import KEY, LayerData, layer_data
 from napari_hsi.gui.plugin import drops
-from napari_hsi.gui.plugin.files import holds_scan, is_map
+from napari_hsi.gui.plugin.files import holds_scan, holds_table, is_map
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, level_steps
-from napari_hsi.io.finding import find_cubes
+from napari_hsi.io.finding import find_cubes, is_table_file
 from napari_hsi.io.maps import open_map
 from napari_hsi.project.folder import project_folder
 from napari_hsi.spectra.calibration import open_scan
@@ -23,16 +23,21 @@ NO_LAYERS: list[Any] = [(None,)]
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[..., list[Any]] | None:
-    """Return the reader, or None for files that are not scans, maps or projects."""
+    """Return the reader, or None for files that are not scans, tables, maps or projects."""
     docked = drops.receiver() is not None
-    ours = (project_folder(p) or holds_scan(p, any_stack=docked) or is_map(p) for p in _paths(path))
-    return read if all(ours) else None
+
+    def is_ours(one: Path) -> bool:
+        if is_table_file(one) and not one.is_dir():
+            return holds_table(one, any_sheet=docked)
+        return bool(project_folder(one) or holds_scan(one, any_stack=docked) or is_map(one))
+
+    return read if all(map(is_ours, _paths(path))) else None
 
 
 def read(path: str | Sequence[str]) -> list[Any]:
     """Return the layers for these files."""
     paths = _paths(path)
-    maps = [p for p in paths if is_map(p)]
+    maps = [p for p in paths if not is_table_file(p) and is_map(p)]
     layers = [layer for p in maps for layer in map_layers(open_map(p), p.stem)]
     if others := [p for p in paths if p not in maps]:
         layers = _scan_layers(others) + layers
@@ -41,7 +46,7 @@ def read(path: str | Sequence[str]) -> list[Any]:
 
 def _scan_layers(paths: Sequence[Path]) -> list[LayerData]:
     """Hand scans to the dock or, if it is closed, return a lazy picture of the first."""
-    if drops.receiver() is None and any(map(project_folder, paths)):
+    if drops.receiver() is None and any(project_folder(p) or is_table_file(p) for p in paths):
         import napari
 
         if (viewer := napari.current_viewer()) is None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import DataError, some_of
 from napari_hsi.gui.state import findings
 from napari_hsi.gui.state.curves import Curves, PlotLine
 from napari_hsi.gui.state.derived import Derived
@@ -76,7 +76,7 @@ class Checking:
     def needs(self) -> str:
         """What the user must do before the view can be drawn."""
         if self._state.opened is None:
-            return "Add a cube on the Data page first."
+            return "Overlays need a cube."
         if self.view in OF_THE_SCORE and self.score.value is None:
             return "Press Score to see this."
         if self.view == "chosen" and self.chosen is None:
@@ -182,13 +182,18 @@ class Checking:
     def _choose(self, chosen: Chosen | None, curves: tuple[PlotLine, ...] = ()) -> None:
         self.chosen = chosen
         self._curves.set_extra(curves, self.need_score().samples.history.steps if chosen else ())
-        if chosen is not None:
+        if chosen is not None and self.score.project.from_tables:
+            rows = some_of([str(row + 1) for row in sorted(chosen.samples.index)], 20)
+            self._state.say(f"{chosen.name}: row {rows}.")
+        elif chosen is not None:
             self.show("chosen")
             self.visit_next()
         elif self.view == "chosen":
             self.view = "errors"
 
     def _spots_of(self, samples: pd.DataFrame) -> list[Spot]:
+        if self.score.project.from_tables:
+            return []
         scored, kept = self.score.project, {entry.id for entry in self._state.project.entries}
         id_of = {entry.name: entry.id for entry in scored.entries if entry.id in kept}
         samples = samples[samples["cube"].isin(id_of)].reset_index(drop=True)
@@ -208,7 +213,7 @@ class Checking:
 
     def _take_score(self) -> None:
         self.show("map" if self.score.value is None else "errors")
-        if self.score.value is not None and self._is_watched:
+        if self.score.value is not None and self._is_watched and self.score.project.labelled():
             scored = set(self.need_score().predictions["cube"].unique())
             ids = [entry.id for entry in self.score.project.entries if entry.name in scored]
             if self._state.current not in ids and self._state.project.entry(ids[0]) is not None:
@@ -226,6 +231,7 @@ class Checking:
         if view in OF_THE_SCORE:
             evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)
             name = entry.name if entry and entry.source == opened.entry.source else None
+            name = None if self.score.project.from_tables else name
             chosen = (self.chosen.name, self.chosen.samples.index) if self.chosen else None
             # With no mask, the samples are the painted regions and not the one object of the cube.
             drawn = evaluation.recipe.mask is None and self.score.project.is_painted(opened.entry)

@@ -68,6 +68,7 @@ class Curves:
         self.pins: tuple[tuple[Entry, int, int], ...] = ()
         self.extra: tuple[PlotLine, ...] = ()
         self._extra_steps: tuple[Step, ...] = ()
+        self._row: tuple[str | None, int] = (None, 0)
         self._next: tuple[int, int] | None = None
         self.plot = Derived[PlottedSpectra](state.tasks, "curves")
         state.changed.connect(self._follow)
@@ -119,6 +120,11 @@ class Curves:
         self.pins = (*self.pins, (opened.entry, y, x))[-MAX_PINS:]
         self._follow()
 
+    def show_row(self, row: int) -> None:
+        """Plot a row of the chosen table."""
+        self._row = self._state.current, row
+        self._follow()
+
     def clear_pins(self) -> None:
         """Take the pinned spectra off the plot."""
         self.pins = ()
@@ -155,7 +161,7 @@ class Curves:
         state, number, found = self._state, self._masking.selected, self._masking.found.value
         opened, project = state.opened, state.project
         if opened is None:
-            self.plot.follow(None, None, None)
+            self._follow_table()
             return
         groups = [] if state.labels is None or self.extra else [(state.labels, project.legend)]
         objects = found.objects if number and found is not None else None
@@ -174,6 +180,27 @@ class Curves:
             return _plot(opened, stage, recipe, groups, pins, extra)
 
         self.plot.follow(opened, (*inputs, objects, number, extra), work)
+
+    def _follow_table(self) -> None:
+        from napari_hsi.gui.state.table_curves import table_curves
+
+        entry, extra, column = self._state.table, self.extra, self._state.project.label_column
+        if entry is None:
+            self.plot.follow(None, None, None)
+            return
+        recipe = self.recipe if self.shown_stage == "input" else None
+        recipe = Recipe(pixel_steps=self._extra_steps) if extra else recipe
+        row = self._row[1] if self._row[0] == entry.id else None
+
+        def work(progress: Progress) -> PlottedSpectra:
+            table = _staged(entry.data, recipe)
+            axis, curves = Axis.of(table), list(extra) or table_curves(table, column)
+            if row is not None and not extra:
+                curves.append(PlotLine(f"row {row + 1}", PINK, axis, table.values[row]))
+            unit = "after the steps" if recipe and recipe.steps else kind_of(table) or "value"
+            return PlottedSpectra(table, axis, unit, curves)
+
+        self.plot.follow(entry.data, (recipe, column, extra, row), work)
 
 
 def _staged(cube: xr.DataArray, recipe: Recipe | None) -> xr.DataArray:

@@ -130,7 +130,7 @@ class Learning:
 
     def take_up(self, recipe: Recipe, searched: Project, honest_score: str) -> None:
         """Make the winner of a search on a project the recipe, and train it."""
-        seen = {entry.id for entry in searched.labelled()}
+        seen = {entry.id for entry in searched.sources}
         slots = {s for s, value in vars(recipe).items() if value != getattr(searched.recipe, s)}
         if (earlier := searched.pick_in_use) is not None:
             slots.update(earlier.slots)
@@ -209,10 +209,10 @@ class Learning:
     def script(self) -> str:
         """Return Python that makes the model's map of the cube in view."""
         state = self._state
-        if (entry := state.entry) is None:
-            raise DataError("Add cubes on the Data page first.")
+        if state.current is None:
+            raise DataError("Add scans or a table on the Data page first.")
         folder = state.save_now()
-        return as_python(state.project, folder, entry)
+        return as_python(state.project, folder, state.entry)
 
     def need_model(self) -> Model:
         """Return the model, or say that there is none."""

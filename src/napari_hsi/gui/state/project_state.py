@@ -1,6 +1,6 @@
 """The open project and the cube in view: the state that every page builds on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from napari_hsi.project.autosave import (
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.folder import OWN_CUBES, copy_own_cubes, open_project, with_own_cubes_in
 from napari_hsi.project.project import Project
+from napari_hsi.project.tables import TableEntry
 
 SAVING = "save "
 """Starts the keys of the tasks that go on when another project is opened."""
@@ -107,12 +108,24 @@ class ProjectState:
         return self.project.entry(self.current)
 
     @property
+    def table(self) -> TableEntry | None:
+        """The chosen table of spectra, if it is one that is chosen and not a cube."""
+        return next((table for table in self.project.tables if table.id == self.current), None)
+
+    @property
+    def listed(self) -> list[Entry | TableEntry]:
+        """What the user can turn to."""
+        return [*self.project.entries, *self.project.tables]
+
+    @property
     def is_autosaved(self) -> bool:
         """Whether the user has yet to choose a folder."""
         return self.folder is None or data_home() in self.folder.parents
 
     def need_cube(self) -> Opened:
         """Return the opened cube, or say that there is none."""
+        if self.table is not None:
+            raise DataError("This needs an image, and a table has none. Add or choose a scan.")
         if self.opened is None or self.opened.entry.id != self.current:
             raise DataError(self.problem or "Open a cube first: drop a scan on the window.")
         return self.opened
@@ -167,7 +180,7 @@ class ProjectState:
 
     def step(self, by: int) -> None:
         """Show the next or the previous cube."""
-        if ids := [entry.id for entry in self.project.entries]:
+        if ids := [one.id for one in self.listed]:
             self.turn_to(ids[(ids.index(str(self.current)) + by) % len(ids)])
 
     def say(self, text: str) -> None:
@@ -250,10 +263,10 @@ class ProjectState:
 
     def _follow(self, wanted: str | None) -> None:
         """Bring the opened cube and its labels in line with the project."""
-        entries: Sequence[Entry] = self.project.entries
-        entry = self.project.entry(wanted) or next(iter(entries), None)
-        self.current = None if entry is None else entry.id
-        if self.opened is not None and self.project.entry(self.opened.entry.id) is None:
+        ids = [one.id for one in self.listed]
+        self.current = wanted if wanted in ids else next(iter(ids), None)
+        entry = self.entry
+        if self.opened is not None and (entry is None or self.opened.entry.id not in ids):
             self.opened = None
         if entry is None:
             self.tasks.drop("open")

@@ -17,7 +17,8 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.core.wording import counted
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.project_state import ProjectState
-from napari_hsi.io.finding import find_cubes
+from napari_hsi.gui.state.tables import Ask, Tables
+from napari_hsi.io.finding import find_cubes, is_table_file
 from napari_hsi.io.in_memory.cubes import as_cube
 from napari_hsi.io.outlines.drawing import Drawing
 from napari_hsi.io.save import save_cube
@@ -31,7 +32,6 @@ from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
 LabelFiles = list[tuple[Entry, PathLike]]
-Ask = Callable[[str, Sequence[str]], str | None]
 ONE_CLASS = "None: all the polygons are one class"
 
 
@@ -40,6 +40,7 @@ class Sources:
 
     def __init__(self, state: ProjectState) -> None:
         self._state = state
+        self.tables = Tables(state, self.read_sheet)
         self.pattern = ""
         """How file names were last read."""
         self.label_files = Derived[LabelFiles](state.tasks, "label files")
@@ -56,10 +57,15 @@ class Sources:
         labels: bool = False,
         locked: bool = False,
     ) -> None:
-        """Add the cubes in these files and folders, or open the project that one of them is."""
+        """Add the cubes and tables in these files and folders, or open the project that one is."""
         state = self._state
         if (folder := next(filter(None, map(project_folder, paths)), None)) is not None:
             state.open_project(folder)
+            return
+        tables = [Path(path) for path in paths if is_table_file(path) and not Path(path).is_dir()]
+        add_tables = partial(self.tables.add, tables, opening, locked=locked)
+        if not (paths := [path for path in paths if Path(path) not in tables]):
+            add_tables()
             return
 
         def find(progress: Progress) -> list[Path]:
@@ -77,6 +83,8 @@ class Sources:
                 state.say(f"Locked {counted(len(added), 'cube')}. Label them as you do the others.")
             if labels:
                 self.import_labels(list(classes.label_files(added)))
+            if tables:
+                add_tables()  # last, since one may be the lab sheet of these cubes
 
         # Each drop has a key of its own, since a second one adds to the first.
         state.tasks.run(f"add {uuid.uuid4()}", find, take, title="Looking for cubes")

@@ -48,7 +48,11 @@ class Comparing(QWidget):
 
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
-        study, design, columns = self.state.design, self.design.value, self.state.project.columns
+        study, design, columns = (
+            self.state.design,
+            self.design.value,
+            self.state.project.grouping_columns,
+        )
         self.sets.offer({name: name for name in columns})
         self.by.setVisible(design in BETWEEN_SETS)
         self.tuning.setVisible(design in TUNINGS)
@@ -69,7 +73,7 @@ class Comparing(QWidget):
         # Each choice is a column of data sets, and whether to use the split.
         captions: dict[Any, str] = {(None, False): "folds", (None, True): f"a {split} split"}
         self.tune_on.offer(
-            captions | {(c, False): f"pairs of sets by {c}" for c in project.columns}
+            captions | {(c, False): f"pairs of sets by {c}" for c in project.grouping_columns}
         )
         classifier = project.recipe.classifier
         if self._ranges_of != (self.design.value, classifier.name):

@@ -51,8 +51,8 @@ class CubeBar(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        state, entries = self.state, self.state.project.entries
-        self.cubes.offer({entry.id: entry.caption for entry in entries} or {None: "No cube yet"})
+        state, entries = self.state, self.state.listed
+        self.cubes.offer({entry.id: entry.caption for entry in entries} or {None: "Nothing yet"})
         self.cubes.select(state.current)
         self.count.setText(f"{self.cubes.currentIndex() + bool(entries)} / {len(entries)}")
         self.previous.setEnabled(len(entries) > 1)

@@ -1,0 +1,101 @@
+"""Tables and results as a zip of JSON and plain arrays. Reading one runs no code from it."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.typing import Array
+from napari_hsi.recipes.recipe import Recipe
+
+_OUTLINE = "outline"
+_DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+def write_archive(value: object, path: Path) -> None:
+    """Write arrays, DataArrays, recipes, and dataclasses, tuples and dicts of them."""
+    arrays: dict[str, Any] = {}
+    outline = json.dumps(_packed(value, arrays)).encode()
+    arrays[_OUTLINE] = np.frombuffer(outline, np.uint8)
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def read_archive(path: Path, kinds: Iterable[type] = ()) -> Any:
+    """Read what ``write_archive`` wrote. It may hold dataclasses of these ``kinds`` only."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            outline = json.loads(arrays[_OUTLINE].tobytes())
+            return _unpacked(outline, arrays, {kind.__name__: kind for kind in kinds})
+    except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        raise FileError(f"{path} is missing or damaged ({error!s:.200}).") from error
+
+
+def _packed(value: Any, arrays: dict[str, Array]) -> Any:
+    def each(items: Any) -> dict[str, Any]:
+        return {str(name): _packed(item, arrays) for name, item in items}
+
+    match value:
+        case None | bool() | int() | float() | str():
+            return value
+        case np.generic():
+            return _packed(value.item(), arrays)
+        case Path():
+            return {"path": str(value)}
+        case Recipe():
+            return {"recipe": value.to_dict()}
+        case tuple():
+            return [_packed(item, arrays) for item in value]
+        case list():
+            return {"list": _packed(tuple(value), arrays)}
+        case dict():
+            return {"dict": each(value.items())}
+        case np.ndarray() if value.dtype.kind in "OT":
+            codes, cells = pd.factorize(value, use_na_sentinel=False)
+            return {"cells": _packed(tuple(cells), arrays), "codes": _packed(codes, arrays)}
+        case np.ndarray():
+            arrays[name := str(len(arrays))] = value
+            return {"array": name}
+        case xr.DataArray():
+            coords = {name: (c.dims, c.values) for name, c in value.coords.items()}
+            return {"labelled": _packed((value.values, coords, value.dims, value.attrs), arrays)}
+        case _ if is_dataclass(value):
+            parts = ((spec.name, getattr(value, spec.name)) for spec in fields(value))
+            return {"kind": type(value).__name__, "fields": each(parts)}
+    return str(value)  # such as a date in a cell
+
+
+def _unpacked(stored: Any, arrays: Any, kinds: dict[str, type]) -> Any:
+    def inner(part: Any) -> Any:
+        return _unpacked(part, arrays, kinds)
+
+    match stored:
+        case list():
+            return tuple(map(inner, stored))
+        case {"path": text}:
+            return Path(text)
+        case {"recipe": slots}:
+            return Recipe.from_dict(slots)
+        case {"list": items}:
+            return list(inner(items))
+        case {"dict": items}:
+            return {name: inner(item) for name, item in items.items()}
+        case {"cells": cells, "codes": codes}:
+            return np.array(inner(cells), object)[inner(codes)]
+        case {"array": name}:
+            return arrays[name]
+        case {"labelled": parts}:
+            values, coords, dims, attrs = inner(parts)
+            return xr.DataArray(values, dims=dims, attrs=attrs).assign_coords(coords)
+        case {"kind": kind, "fields": parts}:
+            return kinds[kind](**{name: inner(part) for name, part in parts.items()})
+    return stored
