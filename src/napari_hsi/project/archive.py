@@ -66,7 +66,7 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
             arrays[name := str(len(arrays))] = value
             return {"array": name}
         case xr.DataArray():
-            coords = {name: (c.dims, c.values) for name, c in value.coords.items()}
+            coords = {name: (c.dims, c.values, c.attrs) for name, c in value.coords.items()}
             return {"labelled": _packed((value.values, coords, value.dims, value.attrs), arrays)}
         case _ if is_dataclass(value):
             parts = ((spec.name, getattr(value, spec.name)) for spec in fields(value))
