@@ -52,6 +52,11 @@ class OpeningOptions:
     white_reflectance: str | None = option(
         None, "The white panel's, as 0.5, or its certificate's file", metavar="NUMBER_OR_FILE"
     )
+    panels: str | None = option(
+        None,
+        "For an empirical line: T B L R = 0.05; T B L R = 0.5, or polygons with a reflectance",
+        metavar="TEXT_OR_FILE",
+    )
     wavelengths: str | None = option(None, "450-870, a list or a file, in nm", metavar="NM")
     scale: float | None = option(None, "What means 100% reflectance, as 10000", min=0)
     pixel_size_mm: tuple[float, float] | None = option(

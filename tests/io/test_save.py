@@ -1,6 +1,9 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import tifffile
 import xarray as xr
 from affine import Affine
@@ -290,3 +293,15 @@ def test_labels_of_any_name_give_way_only_to_labels(tmp_path, ours):
     save_cube(labels[::-1], path)
     for _ in range(2):
         save_cube(labels.rename("classes"), tmp_path / "map.tif")
+
+
+def test_gdal_finds_the_names_of_a_maps_classes(tmp_path):
+    grid = grid_coords(2, 2, Affine(1, 0, 5e5, 0, -1, 4e6), "EPSG:32611")
+    image = xr.DataArray(np.array([[0, 1], [3, 3]], "u1"), grid, ("y", "x"), "classes")
+    legend = Legend.make([1, 3], {1: "blé <a> & b", 3: "soil"})
+    path = save_cube(legend.attach(image), tmp_path / "map.tif")
+    rasterio.shutil.copy(path, tmp_path / "seen.vrt", driver="VRT")
+    seen = ElementTree.parse(tmp_path / "seen.vrt")
+    assert [one.text for one in seen.iter("Category")] == [None, "blé <a> & b", None, "soil"]
+    assert [row[1].text for row in seen.iter("Row")] == list(legend.names)
+    assert Legend.of(open_map(path)) == legend

@@ -6,6 +6,7 @@ import spectral
 from support.paths import MAIZE_KERNEL, ROOT
 from support.recording import recording_cube
 
+import napari_hsi as hsi
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import RecipeError, WavelengthError
 from napari_hsi.core.table import make_table
@@ -145,3 +146,14 @@ def test_real_kernel_matches_spectral(real_data):
     counts = np.fromfile(path.with_suffix(".raw"), "<u2").reshape(kernel.sizes["y"], 580, -1)
     expected = spectral.ndvi(counts.transpose(0, 2, 1), red, nir)
     np.testing.assert_allclose(index(kernel, INDICES["NDVI"].formula), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "nm", [[475, 560, 668, 717, 842], [450, 560, 650, 730, 840], [560, 650, 730, 860]]
+)
+def test_a_drone_camera_gives_ndvi_and_ndre_from_its_broad_bands(nm):
+    values = np.random.default_rng(0).uniform(0.05, 0.6, (len(nm), 3, 7)).astype("f4")
+    cube, (red, edge, infrared) = hsi.as_cube(values, wavelengths=nm), values[-3:]
+    for name, band in {"NDVI": red, "NDRE": edge}.items():
+        np.testing.assert_allclose(cube.hsi.index(name), (infrared - band) / (infrared + band))
+    assert "PSSRa" not in hsi.available_indices(cube)

@@ -26,9 +26,8 @@ def stored_classes(data: xr.DataArray, progress: Progress) -> tuple[Array, Legen
         legend = Legend.make([1], {1: str(data.name or "mask")}, {1: "#ffffff"})
     elif legend is None and high < 256:
         legend = Legend.make(np.unique(values[values > 0]))
-    return values.astype(
-        np.min_scalar_type(max([high, *(legend.values if legend else ())]))
-    ), legend
+    dtype = np.min_scalar_type(max([high, *(legend.values if legend else ())]))
+    return values.astype(dtype, copy=False), legend
 
 
 def color_table(legend: Legend, size: int) -> Array:

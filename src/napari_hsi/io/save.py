@@ -11,14 +11,17 @@ from napari_hsi.core.cube import as_cube, inputs_of
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError
 from napari_hsi.core.files import atomic_path, locked
-from napari_hsi.core.grid import with_current_transform
+from napari_hsi.core.grid import transform_of, with_current_transform
+from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import check_output, has_contents, is_ours, refuse_overwriting
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.band_files import looks_like_labels
+from napari_hsi.io.classes import is_class_map
 from napari_hsi.io.folders import forget_listing
 from napari_hsi.io.formats import holds_cube, read_stored
 from napari_hsi.io.record import Record
+from napari_hsi.io.sidecars import write_class_names
 
 ENVI_SUFFIXES = (".hdr", ".img", ".raw", ".dat", ".bil", ".bip", ".bsq")
 SUFFIXES = (".tif", ".tiff", *ENVI_SUFFIXES, ".zarr", ".nc", ".png")
@@ -75,6 +78,9 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     else:
         with atomic_path(target, inputs=inputs_of(data)) as draft:
             _writer(suffix)(data, draft, record, progress)
+        is_for_gis = suffix in (".tif", ".tiff") and transform_of(data) is not None
+        if is_for_gis and is_class_map(data) and (legend := Legend.of(data)) is not None:
+            write_class_names(target, legend)
     forget_listing(target.parent)
     return target
 

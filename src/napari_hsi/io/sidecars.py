@@ -1,14 +1,19 @@
-"""What GDAL, QGIS and ArcGIS note beside an image: its .msk mask, and no data in its .aux.xml."""
+"""What GDAL, QGIS and ArcGIS note beside an image: its .msk mask, and what is in its .aux.xml."""
 
 import os
 import struct
+from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
 
 from napari_hsi.core.errors import FileError
+from napari_hsi.core.files import write_text
+from napari_hsi.core.legend import Legend
 from napari_hsi.io.stored import Stored, reading
 
 MAX_AUX_BYTES = 64 * 2**20
+_TABLE_FIELDS = ("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8)
+"""Each with GDAL's codes for its type and its use."""
 
 
 def read_sidecars(stored: Stored, images: list[Path]) -> list[int]:
@@ -30,6 +35,34 @@ def read_sidecars(stored: Stored, images: list[Path]) -> list[int]:
     if set(values.values()) != {stored.nodata}:
         stored.missing.add_values(values, count)
     return alphas
+
+
+def write_class_names(image: Path, legend: Legend) -> None:
+    """Write the .aux.xml from which GDAL, QGIS and ArcGIS take the names of a map's classes."""
+    names = (legend.name_of.get(value, "") for value in range(max(legend.values, default=0) + 1))
+    categories = "".join(f"<Category>{_xml_text(name)}</Category>" for name in names)
+    band = f"<CategoryNames>{categories}</CategoryNames>\n{attribute_table(legend)}"
+    text = f'<PAMDataset>\n<PAMRasterBand band="1">\n{band}\n</PAMRasterBand>\n</PAMDataset>\n'
+    write_text(f"{image}.aux.xml", text)
+
+
+def attribute_table(legend: Legend) -> str:
+    """Return the classes as GDAL's raster attribute table."""
+    fields = "".join(
+        f'<FieldDefn index="{index}"><Name>{name}</Name><Type>{kind}</Type>'
+        f"<Usage>{usage}</Usage></FieldDefn>"
+        for index, (name, kind, usage) in enumerate(_TABLE_FIELDS)
+    )
+    rows = []
+    for index, (value, name) in enumerate(legend.name_of.items()):
+        cells = value, _xml_text(name), *bytes.fromhex(legend.colors[index][1:])
+        rows.append(f'<Row index="{index}">{"".join(f"<F>{cell}</F>" for cell in cells)}</Row>')
+    tag = "GDALRasterAttributeTable"
+    return f'<{tag} tableType="thematic">{fields}{"".join(rows)}</{tag}>'
+
+
+def _xml_text(text: str) -> str:
+    return escape("".join(letter if letter.isprintable() else " " for letter in text), False)
 
 
 def _beside(image: Path, ending: str) -> Path | None:

@@ -22,6 +22,7 @@ from napari_hsi.spectra.calibration_checks import (
     CalibrationCheck,
     at_samples,
 )
+from napari_hsi.spectra.empirical_line import Panels, on_empirical_line
 from napari_hsi.spectra.flat_field import FlatField, flat_fielded
 from napari_hsi.spectra.panel_extent import columns_off_panel
 from napari_hsi.spectra.panels import PanelReflectance, panel_reflectance
@@ -52,6 +53,7 @@ def calibrate(
     white_region: AnyArray | None = None,
     white_reflectance: PanelReflectance = 1.0,
     per_pixel: bool | None = None,
+    panels: Panels | None = None,
 ) -> xr.DataArray:
     """Turn counts into reflectance, as (scan - dark) / (white - dark).
 
@@ -76,6 +78,11 @@ def calibrate(
     per_pixel
         Apply the references pixel by pixel instead of averaging their lines. By default this is
         done for references of the scan's size that come from a snapshot camera or look so.
+    panels
+        In place of references, two or more panels in the scene for an empirical line (Smith and
+        Milton 1999). Either pairs of a region and a reflectance, each as for the white region; or
+        a file of polygons with a property ``reflectance``; or text such as
+        ``"10 30 10 30 = 0.05; 10 30 50 70 = 0.5"``. This may also correct reflectance.
 
     Returns
     -------
@@ -90,7 +97,7 @@ def calibrate(
     'reflectance'
     """
     cube = as_cube(cube)
-    if (kind := kind_of(cube)) in ("reflectance", "absorbance"):
+    if (kind := kind_of(cube)) == "absorbance" or (kind == "reflectance" and panels is None):
         raise DataError(
             f"{name_of(cube)} is already {kind}; it cannot be calibrated twice. If it is not, say "
             "what it is on opening it (kind= or --kind)."
@@ -99,6 +106,10 @@ def calibrate(
         raise DataError(
             f"{name_of(cube)} has been through steps. Calibrate first, then apply them."
         )
+    if panels is not None:
+        if white is not None or white_region is not None:
+            raise DataError("Give panels or a white reference, not both.")
+        return on_empirical_line(cube, panels)
     if white is None and white_region is None and len(Axis.of(cube).cameras()) > 1:
         raise DataError(f"{name_of(cube)} is fused. Calibrate each camera's cube, then fuse them.")
     if white is not None and white_region is not None:
@@ -133,6 +144,7 @@ def open_scan(
     white_region: AnyArray | None = None,
     white_reflectance: PanelReflectance | None = None,
     per_pixel: bool | None = None,
+    panels: Panels | None = None,
     **options: Any,
 ) -> xr.DataArray:
     """Open a cube, and calibrate it if references are given, or lie beside it and it needs them.
@@ -143,7 +155,7 @@ def open_scan(
     ----------
     path
         As for `open_cube`.
-    white, dark, white_dark, white_region, white_reflectance, per_pixel
+    white, dark, white_dark, white_region, white_reflectance, per_pixel, panels
         As for ``cube.hsi.calibrate``.
     **options
         As for `open_cube`.
@@ -168,7 +180,7 @@ def open_scan(
         "white_dark": white_dark,
         "white_region": white_region,
     }
-    named |= {"white_reflectance": white_reflectance, "per_pixel": per_pixel}
+    named |= {"white_reflectance": white_reflectance, "per_pixel": per_pixel, "panels": panels}
     given: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
     if any(value is not False for name, value in given.items() if not _is_dark_level(name, value)):
         if "usual_scale" in cube.attrs:

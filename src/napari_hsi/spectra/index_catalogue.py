@@ -202,5 +202,16 @@ _ROWS = [
 ]
 
 INDICES = {name: IndexDefinition(*row) for name, *row in _ROWS}
+BROAD_BAND_INDICES = {
+    *("NDVI", "GNDVI", "SR", "RDVI", "SAVI", "OSAVI", "MSAVI", "EVI", "VARI", "NDRE", "CIre"),
+}
+"""These hold for any band of the right colour, such as a drone camera's."""
+BROAD_BANDS = {
+    "blue": (440, 510),
+    "green": (520, 590),
+    "red": (620, 690),
+    "red edge": (700, 745),
+    "near infrared": (760, 880),
+}
 INDEX_UNITS = {"REP": "nm"}
 """The others have none."""

@@ -19,12 +19,14 @@ from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.spectra.formula import Band, Formula, Span, Term, parse_formula
 from napari_hsi.spectra.history import History, describe
-from napari_hsi.spectra.index_catalogue import INDICES
+from napari_hsi.spectra.index_catalogue import BROAD_BAND_INDICES, BROAD_BANDS, INDICES
 from napari_hsi.spectra.plausibility import absorption_bands, peaks_where_absorbed
 
 TOLERANCE_NM = 10.0
 WIDEST_TOLERANCE_NM = 25.0
 LARGEST_PERCENT = 150
+MOST_BROAD_BANDS = 12
+"""A camera with no more bands than this is multispectral."""
 _CALIBRATE = "Calibrate it with a white reference (.hsi.calibrate() or --white)"
 _REMEDIES = {
     "counts": f"{_CALIBRATE} or, if it is reflectance, give its scale (scale= or --scale).",
@@ -63,14 +65,8 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
     ('sample',)
     """
     data = as_table(data) if is_table(data) else as_cube(data)
-    axis = Axis.of(data)
-    bands, function = index_function(axis, name_or_formula)
+    data, bands, function = checked_index(data, name_or_formula)
     name = _catalogue_name(name_or_formula)
-    if not is_table(data) and source_of(data) is not None:
-        data = with_empty_bands_marked(data, bands)
-        bands, function = index_function(axis := Axis.of(data), name_or_formula)
-    if name is not None:
-        data = _checked_for(name, data, bands, function)
     if is_table(data):
         values = function(np.asarray(data.data[:, bands], np.float32))
         result = xr.DataArray(values, other_coords(data), ("sample",), name or "index")
@@ -78,8 +74,21 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
         result = image_like(data, map_spectra(function, data, bands), name or "index")
     return result.assign_attrs(
         formula=INDICES[name].formula if name else name_or_formula.strip(),
-        bands_used=axis.positions[bands].tolist(),
+        bands_used=Axis.of(data).positions[bands].tolist(),
     )
+
+
+def checked_index(
+    data: xr.DataArray, name_or_formula: str
+) -> tuple[xr.DataArray, Indices, Callable[[Floats], Floats]]:
+    """As ``index_function``, once the data are seen to suit the index. Read those it returns."""
+    bands, function = index_function(Axis.of(data), name_or_formula)
+    if not is_table(data) and source_of(data) is not None:
+        data = with_empty_bands_marked(data, bands)
+        bands, function = index_function(Axis.of(data), name_or_formula)
+    if (name := _catalogue_name(name_or_formula)) is not None:
+        data = _checked_for(name, data, bands, function)
+    return data, bands, function
 
 
 def index_function(axis: Axis, name_or_formula: str) -> tuple[Indices, Callable[[Floats], Floats]]:
@@ -238,7 +247,8 @@ def _indices(term: Term, axis: Axis, purpose: str) -> Indices:
 
 def _index(band: Band, axis: Axis, purpose: str) -> int:
     if not band.is_number:
-        return nearest_band(axis, band.value, purpose)
+        broad = _broad_band(axis, band.value) if purpose in BROAD_BAND_INDICES else None
+        return nearest_band(axis, band.value, purpose) if broad is None else broad
     found = np.flatnonzero(axis.band == band.value)
     if not len(found):
         raise WavelengthError(
@@ -248,6 +258,15 @@ def _index(band: Band, axis: Axis, purpose: str) -> int:
     if not axis.good[found[0]]:
         raise WavelengthError(f"{purpose} needs band {band.value:g}, which is marked bad.")
     return int(found[0])
+
+
+def _broad_band(axis: Axis, wavelength: float) -> int | None:
+    """Return a multispectral camera's nearest band of the same colour, if it has one."""
+    if len(axis) > MOST_BROAD_BANDS or axis.wavelengths is None:
+        return None
+    low, high = next(ends for ends in BROAD_BANDS.values() if ends[0] <= wavelength <= ends[1])
+    inside = np.flatnonzero(axis.good & (axis.wavelengths >= low) & (axis.wavelengths <= high))
+    return min(inside.tolist(), key=lambda n: abs(axis.positions[n] - wavelength), default=None)
 
 
 def _refuse_shared_bands(indices: dict[Term, Indices], axis: Axis, purpose: str) -> None:

@@ -16,7 +16,7 @@ from napari_hsi_options import OpeningOptions, PairingOptions
 
 PAIRING = tuple(spec.name for spec in fields(PairingOptions))
 FILE_SETTINGS = (
-    *("white", "dark", "white_reflectance", "wavelengths"),
+    *("white", "dark", "white_reflectance", "panels", "wavelengths"),
     *("fuse_with", "alignment", "second_white", "second_dark", "second_wavelengths"),
 )
 """The settings that may name a file."""
@@ -29,6 +29,8 @@ class Opening(PairingOptions, OpeningOptions, Settings):
     def check(self) -> None:
         if (self.white and self.white_region) or (self.second_white and self.second_white_region):
             raise RecipeError("Give a white reference or a white region, not both.")
+        if self.panels and (self.white or self.white_region):
+            raise RecipeError("Give panels or a white reference, not both.")
         if self.fuse_with is None and self.pairing:
             raise RecipeError(
                 f"{next(iter(self.pairing))} is for a second camera. Give its scans first "
@@ -49,6 +51,7 @@ class Opening(PairingOptions, OpeningOptions, Settings):
             dark=self.dark,
             white_region=_nested(self.white_region),
             white_reflectance=self.white_reflectance,
+            panels=self.panels,
         )
 
     @property

@@ -16,7 +16,9 @@ REACH_NM = 25
 """How far beyond its ends a certificate is taken to hold."""
 
 
-def panel_reflectance(given: PanelReflectance, axis: Axis) -> tuple[Floats, list[str]]:
+def panel_reflectance(
+    given: PanelReflectance, axis: Axis, what: str = "white_reflectance"
+) -> tuple[Floats, list[str]]:
     """Return the panel's reflectance in each band, and the file that it came from, if any."""
     files = []
     if isinstance(given, os.PathLike) or (isinstance(given, str) and not _is_number(given)):
@@ -32,17 +34,15 @@ def panel_reflectance(given: PanelReflectance, axis: Axis) -> tuple[Floats, list
             values = np.array(given.replace(",", ".") if isinstance(given, str) else given, float)
         except (TypeError, ValueError) as error:
             raise DataError(
-                "white_reflectance is a number, one for each band, or a certificate's file; "
+                f"{what} is a number, one for each band, or a certificate's file; "
                 f"not {described(given)}."
             ) from error
     if values.size not in (1, len(axis)):
-        raise DataError(f"white_reflectance has {values.size} values for {len(axis)} bands.")
+        raise DataError(f"{what} has {values.size} values for {len(axis)} bands.")
     if values.size > 1 and BRIGHTEST < np.median(values) <= 100 * BRIGHTEST:
         values = values / 100  # certificates are often in percent
     if not (possible := (values > 0) & (values <= BRIGHTEST)).all():
-        raise DataError(
-            f"white_reflectance is a fraction such as 0.99, not {values[~possible].flat[0]:g}."
-        )
+        raise DataError(f"{what} is a fraction such as 0.99, not {values[~possible].flat[0]:g}.")
     return np.resize(values, len(axis)).astype(np.float32), files
 
 

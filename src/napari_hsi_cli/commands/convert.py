@@ -56,15 +56,7 @@ def run(
     if source.is_file() and not is_cube_file(source) and not (reflectance or index):
         data = open_map(source)
     else:
-        wanted = (
-            reflectance
-            or index
-            or cubes.fuse_with
-            or cubes.white
-            or cubes.dark
-            or cubes.white_region
-            or cubes.white_reflectance
-        )
+        wanted = reflectance or index or cubes.fuse_with or cubes.opening.references
         data = replace(cubes, calibrate=cubes.calibrate and bool(wanted)).open(source)
         if reflectance and "references" not in data.attrs:
             data = data.hsi.calibrate()

@@ -65,6 +65,21 @@ def test_references_by_hand_a_white_panel_and_trays(window, tmp_path):
     np.testing.assert_array_equal(window.state.opened.cube, expected[:, 60:90, 5:55])
 
 
+def test_grey_panels_give_an_empirical_line(window, tmp_path):
+    truth = np.full((5, 60, 60), 0.3)
+    truth[:, :20, :20], truth[:, :20, 40:] = 0.05, 0.5
+    counts = hsi.as_cube((200 + 4000 * truth).astype("u2"), wavelengths=[475, 560, 668, 717, 842])
+    window.drop(hsi.save_cube(counts, tmp_path / "flight.tif"))
+    page = window.page("Data")
+    window.unfold(page.regions)
+    window.click(page.draw)
+    window.stroke((3, 43), (10, 50), (16, 56))
+    window.stroke((3, 3), (10, 10), (16, 16))
+    window.answer("ask_text", "50%, 0,05")
+    window.click(page.as_panels)
+    np.testing.assert_allclose(window.state.opened.cube, truth, atol=1e-6)
+
+
 def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, trays):
     values = (hsi.open_scan(trays[0].path).values.clip(0) * 10_000).astype(np.uint16)
     own = window.viewer.add_image(values.transpose(1, 2, 0), name="<b>mine</b>", rgb=False)

@@ -127,8 +127,11 @@ class DataPage(Page):
         self.as_white = self.button("Use as white", self._use_as_white)
         self.as_trays = self.button("Cut into trays", self._cut)
         self.as_tiles = self.button("Tiles…", self._tile, "Cut this cube into squares")
-        hint = label("Draw one rectangle on a white panel, or one around each tray.")
-        return column(hint, row(self.draw, self.as_white, self.as_trays, self.as_tiles))
+        tip = "Calibrate by an empirical line through two or more grey panels"
+        self.as_panels = self.button("Use as panels…", self._use_as_panels, tip)
+        hint = label("Draw a rectangle on a white panel, on each grey one, or around each tray.")
+        calibrating = row(self.draw, self.as_white, self.as_panels)
+        return column(hint, calibrating, row(self.as_trays, self.as_tiles))
 
     def _second_camera(self) -> QWidget:
         self.pairing = SecondCamera(self.state)
@@ -180,7 +183,7 @@ class DataPage(Page):
         if path := dialogs.open_file(self, f"Choose the {role} reference"):
             changes: dict[str, Any] = {role: str(path)}
             if role == "white":
-                changes["white_region"] = None
+                changes |= {"white_region": None, "panels": None}
             opening = replace(self._entry().opening, calibrate=True, **changes)
             self.state.sources.set_opening(opening)
 
@@ -190,6 +193,11 @@ class DataPage(Page):
 
     def _use_as_white(self) -> None:
         self.state.sources.use_as_white(self.canvas.take_rectangles()[-1])
+
+    def _use_as_panels(self) -> None:
+        question = "The reflectance of each panel, in the order in which you drew them."
+        if text := dialogs.ask_text(self, "Empirical line", question, "0.05 0.5"):
+            self.state.sources.use_as_panels(self.canvas.take_rectangles(), text)
 
     def _cut(self) -> None:
         self.state.sources.cut(self.canvas.take_rectangles())

@@ -1,5 +1,6 @@
 """Bringing cubes and label files into the project."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -114,11 +115,24 @@ class Sources:
 
     def use_as_white(self, window: Window) -> None:
         """Calibrate the chosen cube with a white panel that lies in it."""
-        entry = self._state.need_cube().entry
-        (top, _), (left, _) = entry.window or ((0, 0), (0, 0))
+        self._calibrate_with(white_region=self._in_scan(window), panels=None)
+
+    def use_as_panels(self, windows: Sequence[Window], reflectances: str) -> None:
+        """Calibrate the chosen cube by an empirical line. The text has a number for each window."""
+        if len(values := re.findall(r"\d*[.,]?\d+\s*%?", reflectances)) != len(windows):
+            raise DataError(f"There are {len(values)} reflectances for {len(windows)} rectangles.")
+        places = (" ".join(map(str, self._in_scan(window))) for window in windows)
+        panels = (f"{at} = {value.strip()}" for at, value in zip(places, values, strict=True))
+        self._calibrate_with(white_region=None, panels="; ".join(panels))
+
+    def _in_scan(self, window: Window) -> tuple[int, int, int, int]:
+        (top, _), (left, _) = self._state.need_cube().entry.window or ((0, 0), (0, 0))
         rows, cols = window
-        region = rows[0] + top, rows[1] + top, cols[0] + left, cols[1] + left
-        self.set_opening(replace(entry.opening, calibrate=True, white=None, white_region=region))
+        return rows[0] + top, rows[1] + top, cols[0] + left, cols[1] + left
+
+    def _calibrate_with(self, **regions: Any) -> None:
+        opening = self._state.need_cube().entry.opening
+        self.set_opening(replace(opening, calibrate=True, white=None, **regions))
 
     def cut(self, windows: Sequence[Window]) -> None:
         """Make a cube of each window of the chosen one."""

@@ -15,6 +15,7 @@ from napari_hsi.core.grid import crs_of, transform_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.io.classes import color_table, is_class_map, stored_classes
 from napari_hsi.io.record import KEY, Record
+from napari_hsi.io.sidecars import attribute_table
 from napari_hsi.io.streaming import as_layers, storable, write_raw
 from napari_hsi.io.tiff.source import GDAL_METADATA, GDAL_NODATA
 
@@ -31,6 +32,9 @@ def write_tiff(data: xr.DataArray, path: Path, record: Record, progress: Progres
         options: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
         if legend is not None:
             items += [_item(f"CLASS_{value}", name, 0) for value, name in legend.name_of.items()]
+            if "legend" in record.attrs:  # GDAL reads this from version 3.12
+                table = 'name="DEFAULT_RASTER_ATTRIBUTE_TABLE" sample="0" role="rat"'
+                items.append(f"<Item {table}>{attribute_table(legend)}</Item>")
             colors = color_table(legend, 256**values.itemsize).T.astype(np.uint16) * 257
             options |= {"photometric": "palette", "colormap": colors}
         tags = _tags(items, "0" if "legend" in record.attrs else None) + _grid_tags(data)

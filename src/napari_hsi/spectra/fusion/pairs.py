@@ -22,7 +22,7 @@ from napari_hsi.spectra.fusion.names import is_among, partner_of
 REMEMBERED = 2000
 """The dock opens a pair again and again, and aligning it takes about a second."""
 _FOR_BOTH = ("kind", "scale", "variable", "white_reflectance")
-_REFERENCES = ("white", "dark", "white_region", "white_reflectance")
+_REFERENCES = ("white", "dark", "white_region", "white_reflectance", "panels")
 
 _measurements: dict[tuple[Any, ...], tuple[Alignment, tuple[float, float]]] = {}
 

@@ -1,0 +1,1 @@
+"""A row of traits for each object of a cube."""
