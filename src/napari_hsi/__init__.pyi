@@ -17,6 +17,7 @@ from .core.legend import Legend as Legend
 from .core.regions import Regions as Regions
 from .extraction.extract import extract as extract
 from .extraction.joining import join_tables as join_tables
+from .extraction.relabelling import leave_out as leave_out
 from .extraction.relabelling import merge_classes as merge_classes
 from .io.cubes import open_cube as open_cube
 from .io.finding import find_cubes as find_cubes
@@ -47,6 +48,7 @@ from .learn.evaluation.result import Evaluation as Evaluation
 from .learn.training import train as train
 from .learn.tuning.tune import Tuning as Tuning
 from .learn.tuning.tune import tune as tune
+from .learn.updating import update as update
 from .predict.model import Model as Model
 from .predict.model import load_model as load_model
 from .project.folder import open_project as open_project

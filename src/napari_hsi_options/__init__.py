@@ -119,6 +119,15 @@ class ScoringOptions(ValidationOptions):
         caption="show the leak",
         opposite="--no-leak",
     )
+    by: str | None = option(
+        None,
+        "Also give a score for each value of this column, such as the day",
+        caption="score each",
+        metavar="COLUMN",
+    )
+    permutations: int = option(
+        0, "Test against chance by shuffling the labels this often, such as 99", min=0, max=10_000
+    )
     allow_overlap: bool = option(
         False, "Score a separate set even if it seems to share groups or spectra with training"
     )

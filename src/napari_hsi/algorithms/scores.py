@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
-LOWER_IS_BETTER = frozenset({"rmse", "mae", "miss_rate", "false_alarm_rate"})
+LOWER_IS_BETTER = frozenset({"rmse", "mae", "sep", "miss_rate", "false_alarm_rate"})
 
 
 def confusion_counts(
@@ -69,11 +69,14 @@ def macro_roc_auc(truth: Indices, probabilities: Floats, weights: Floats | None 
 
 
 def value_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
-    """Return RMSE, R², RPD, mean absolute error and bias, over the samples that got a value."""
-    known = np.isfinite(predicted)
+    """Return the scores of the samples that got a value.
+
+    SEP is the error that is left without the bias, and the slope is of predicted on measured.
+    """
+    known = np.isfinite(predicted) & np.isfinite(truth)
     truth, error = truth[known], predicted[known] - truth[known]
     if not known.any():
-        return dict.fromkeys(["rmse", "r2", "rpd", "mae", "bias"], np.nan)
+        return dict.fromkeys(["rmse", "r2", "rpd", "mae", "bias", "sep", "slope"], np.nan)
     rmse, varies = np.sqrt(np.mean(error**2)), np.ptp(truth) > 0
     scores = {
         "rmse": rmse,
@@ -81,5 +84,7 @@ def value_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
         "rpd": truth.std(ddof=1) / rmse if varies and rmse else np.nan,
         "mae": np.abs(error).mean(),
         "bias": error.mean(),
+        "sep": error.std(ddof=1) if len(error) > 1 else np.nan,
+        "slope": 1 + np.mean(error * (truth - truth.mean())) / truth.var() if varies else np.nan,
     }
     return {name: float(value) for name, value in scores.items()}

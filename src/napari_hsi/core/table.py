@@ -6,7 +6,7 @@ A missing label is an empty string or NaN. ``problem`` says why a row has no usa
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,14 @@ from napari_hsi.core.typing import Array, Flags
 DIMS = ("sample", "wavelength")
 WEIGHT = "sample_weight"
 """The column that says how many labelled pixels each row of a random sample stands for."""
+LABEL_COLUMNS = "label_columns"
+"""The attribute that lists several measured values. The column ``label`` is one of them."""
+LEFT_OUT = "left_out"
+"""The column that says why a row is not to be trained on or scored."""
 PARTS = {2: ("training", "test"), 3: ("training", "validation", "test")}
 OWN_COLUMNS = frozenset(
     {"label", "group", "cube", "file", "object", "region", "problem", "area", "area_mm2", WEIGHT}
-    | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm", CAMERA}
+    | {"y", "x", "scan_y", "scan_x", *DIMS, "band", "good_band", "fwhm", CAMERA, LEFT_OUT}
 )
 """The names that extraction gives a meaning of its own."""
 SPECIMEN_COLUMN = re.compile(
@@ -86,3 +90,27 @@ def regrouped(table: Any, group: Any) -> xr.DataArray:
         raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
     name = group if isinstance(group, str) else "group"
     return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by=name)
+
+
+def label_columns(table: xr.DataArray) -> list[str]:
+    """Return the columns that the table's labels are: several measured values, or one column."""
+    columns = columns_of(table)
+    label = columns["label"]
+
+    def is_label(name: str) -> bool:
+        values = columns[name]
+        same_kind = (values.dtype.kind in "iuf") == (label.dtype.kind in "iuf")
+        return same_kind and np.array_equal(values, label, equal_nan=values.dtype.kind == "f")
+
+    listed = json.loads(table.attrs.get(LABEL_COLUMNS, "[]"))
+    # The list is out of date once the user has set other labels.
+    if set(listed) <= set(columns) and any(map(is_label, listed)):
+        return listed
+    return [next((n for n in columns if n not in OWN_COLUMNS and is_label(n)), "label")]
+
+
+def with_label_columns(table: xr.DataArray, names: Sequence[str]) -> xr.DataArray:
+    """Make these columns the measured values that a model learns."""
+    first = "label" if "label" in names else names[0]
+    table = table.assign_coords(label=("sample", column(table, first)))
+    return table.assign_attrs({LABEL_COLUMNS: json.dumps(list(names))})

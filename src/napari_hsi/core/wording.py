@@ -1,5 +1,6 @@
 """Lists, counts and the names of scores, as a reader expects them."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ _TITLES = {
     "rmse": "RMSE",
     "r2": "R²",
     "rpd": "RPD",
+    "sep": "SEP",
     "mae": "Mean absolute error",
     "area_mm2": "Area (mm²)",
     "seconds": "Time (s)",
@@ -41,7 +43,7 @@ def in_sentence(name: str) -> str:
 
 def score_text(name: str, value: float) -> str:
     """Return a score as a headline gives it. An error in a value's unit keeps three digits."""
-    if name in ("rmse", "mae"):
+    if name in ("rmse", "mae", "sep", "bias"):
         return f"{value:.3g}"
     return f"{value:z.{1 if name == 'rpd' else 2}f}"
 
@@ -64,3 +66,16 @@ def bands_phrase(wavelengths: tuple[float, ...], unit: str = " nm") -> str:
     if len(ordered) > _MOST_LISTED:
         return f"{count} between {ordered[0]:g} and {ordered[-1]:g}{unit}"
     return f"{count} ({listed(ordered)}{unit})"
+
+
+def interval_text(name: str, ends: tuple[float, float]) -> str:
+    """Return the ends of a score's interval, as in "0.81 to 0.93"."""
+    return " to ".join(score_text(name, end) for end in ends)
+
+
+def natural_order(value: object) -> list[float | str]:
+    """Return a key by which day 2 comes before day 10."""
+    if isinstance(value, int | float):
+        return ["", value]
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", str(value).casefold())
+    return [float(part) if number % 2 else part for number, part in enumerate(parts)]

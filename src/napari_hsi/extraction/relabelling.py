@@ -1,4 +1,4 @@
-"""Merging classes, as when five species become host and parasite."""
+"""Merging classes, as when five species become host and parasite, and leaving samples out."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,8 @@ import xarray as xr
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend, class_key
-from napari_hsi.core.table import as_table, column
+from napari_hsi.core.table import LEFT_OUT, as_table, column, columns_of
+from napari_hsi.core.typing import AnyArray
 
 
 @checked
@@ -92,3 +93,45 @@ def _indices(olds: Any, index_of: dict[str, int], names: list[str]) -> list[int]
             f"There is no class {unknown[0]!r} to merge. {choices(str(unknown[0]), names)}"
         )
     return list(dict.fromkeys(index_of[class_key(old)] for old in olds))
+
+
+@checked
+def leave_out(
+    table: xr.DataArray, rows: int | Sequence[int] | AnyArray, reason: str
+) -> xr.DataArray:
+    """Mark samples that are not to be trained on or scored, such as outliers.
+
+    They stay in the table. Results list them with the reason, and give the score with them too.
+
+    Parameters
+    ----------
+    table
+        It stays as it is.
+    rows
+        Their positions, counted from 0, or a true or false for each row.
+    reason
+        Why. An empty reason puts them back.
+
+    Returns
+    -------
+    xarray.DataArray
+        The table with the reasons in its column ``left_out``.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> kernels = hsi.samples.kernel_table()
+    >>> fewer = hsi.leave_out(kernels, [3], "the cup was wet")
+    >>> hsi.train("pls", fewer).notes[0]
+    'Left out for “the cup was wet”: row 4.'
+    """
+    table = as_table(table)
+    reasons = columns_of(table).get(LEFT_OUT, np.full(len(table), "")).astype(object)
+    try:
+        reasons[np.asarray(rows, None if np.size(rows) else int)] = str(reason).strip()
+    except IndexError:
+        raise DataError(
+            f"Give positions from 0 to {len(table) - 1:,}, or a true or false for each row; "
+            f"not {rows!r:.60}."
+        ) from None
+    return table.assign_coords({LEFT_OUT: ("sample", reasons)})

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, groupby
 
@@ -45,6 +45,8 @@ class HeldOut:
     """What each fold fitted, after any search."""
     seconds: float
     """How long the answers took."""
+    unfamiliarity: Floats = field(default_factory=lambda: np.empty(0))
+    """NaN unless it was needed, or asked for."""
 
     @classmethod
     def joined(cls, folds: Sequence["HeldOut"]) -> "HeldOut":
@@ -54,6 +56,7 @@ class HeldOut:
             np.concatenate([fold.scores for fold in folds]),
             tuple(recipe for fold in folds for recipe in fold.recipes),
             sum(fold.seconds for fold in folds),
+            np.concatenate([fold.unfamiliarity for fold in folds]),
         )
 
 
@@ -85,13 +88,14 @@ class CrossValidation:
         validation: Validation | None = None,
         *,
         searching: bool = False,
+        with_unfamiliarity: bool = False,
     ) -> None:
         self.samples, self.split, self.validation = samples, split, validation or Validation()
         self.indices = np.concatenate([fold.test for fold in split])
         """Each entry's index among the samples."""
         self.fold = np.repeat(np.arange(len(split)), [len(fold.test) for fold in split])
         self.truth, self.weights = samples.targets[self.indices], samples[self.indices].weights
-        self._searching = searching
+        self._searching, self._with_unfamiliarity = searching, with_unfamiliarity
         self._fold_size = max(len(f.train) + len(f.test) for f in split) * samples.table.shape[1]
         self._kept: dict[Fold, tuple[object, _PreparedFold]] = {}
 
@@ -252,11 +256,15 @@ class CrossValidation:
         scores[:, prepared.outputs] = own
         scores[np.isnan(own[:, 0])] = np.nan
         positive = None if rule.positive is None else prepared.outputs[rule.positive]
-        predicted = target.decide(scores, DecisionRule(1.0, positive, rule.threshold)).copy()
+        predicted = target.decide(
+            scores, replace(rule.for_calibrated_scores(), positive=positive)
+        ).copy()
+        seconds, unfamiliarity = time.perf_counter() - start, np.full(len(own), np.nan, np.float32)
+        if recipe.decision.leave_unfamiliar or self._with_unfamiliarity:
+            unfamiliarity[prepared.complete] = fit_novelty(data)(prepared.features)
         if recipe.decision.leave_unfamiliar:
-            unfamiliar = fit_novelty(data)(prepared.features) > 1
-            predicted[np.flatnonzero(prepared.complete)[unfamiliar]] = target.missing
-        return HeldOut(predicted, scores, (fitted,), time.perf_counter() - start + prepared.seconds)
+            predicted[unfamiliarity > 1] = target.missing
+        return HeldOut(predicted, scores, (fitted,), seconds + prepared.seconds, unfamiliarity)
 
 
 def calibrated_rule(
@@ -267,7 +275,7 @@ def calibrated_rule(
     Both come from refits that hold out whole groups.
     """
     decision = recipe.decision
-    if samples.target.is_regression or not (decision.calibrate or decision.miss_rate is not None):
+    if len(samples.legend.names) < 2 or not (decision.calibrate or decision.miss_rate is not None):
         return rule, []
     sample, folds = calibration_sample(samples, decision, recipe.seed)
     try:

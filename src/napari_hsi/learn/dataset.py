@@ -11,13 +11,25 @@ import xarray as xr
 from napari_hsi.core.axis import Axis, dead_bands
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, notes_of
+from napari_hsi.core.table import (
+    LEFT_OUT,
+    WEIGHT,
+    as_table,
+    columns_of,
+    is_missing,
+    label_columns,
+    notes_of,
+)
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.wording import listed
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.learn.specimens import with_specimens_as_groups
 from napari_hsi.predict.target import Classes, Target, Values
 from napari_hsi.spectra.history import History
 from napari_hsi.spectra.transform import transform_rows
+
+ONLY_CLASS = "genuine"
+MOST_WHOLE_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +44,38 @@ class Dataset:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, table: xr.DataArray, *, regression: bool = False) -> "Dataset":
+    def of(
+        cls, table: xr.DataArray, *, regression: bool = False, one_class: bool = False
+    ) -> "Dataset":
         """Return the samples to train on. ``notes`` names the rows that cannot be used."""
+        table = as_table(table)
+        if one_class and "label" not in table.coords:
+            table = table.assign_coords(label=("sample", np.full(len(table), ONLY_CLASS, object)))
         table, rows, notes = usable_rows(table)
-        labels = table["label"].values[rows]
-        target, y = (
-            Values.encode(labels) if regression else Classes.encode(labels, Legend.of(table))
-        )
-        if (y == y[0]).all():
+        columns = {name: table[name].values[rows] for name in label_columns(table)}
+        if regression:
+            values, y = Values.encode(columns)
+            for part, own, known in values.parts(y):
+                if len(distinct := np.unique(own[known])) < 2:
+                    every = (
+                        f"Every {part.names[0]} is {distinct[0]:g}"
+                        if len(distinct)
+                        else f"No row has {part.names[0]}"
+                    )
+                    raise DataError(f"{every}, so there is nothing to predict.")
+            return cls(table, rows, y, values, notes)
+        if len(columns) > 1:
             raise DataError(
-                f"Every label is {y[0]:g}, so there is nothing to predict."
-                if regression
-                else f"There is only one class ({labels[0]}); training needs at least two classes."
+                f"Several labels ({listed(columns)}) must be measured values. Use the recipe "
+                "auto, pls or svr, or name one column of classes."
             )
-        return cls(table, rows, y, target, notes)
+        classes, codes = Classes.encode(table["label"].values[rows], Legend.of(table))
+        if classes.n_outputs < 2 and not one_class:
+            raise DataError(
+                f"There is only one class ({classes.describe()}); training needs at least two "
+                "classes. To accept or reject samples of one class, use the recipe simca."
+            )
+        return cls(table, rows, codes, classes, (*notes, *_numbers_as_classes(table, classes)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -53,6 +83,12 @@ class Dataset:
     def __getitem__(self, which: Indices | Flags) -> "Dataset":
         """Return some of the samples. The list of classes stays whole."""
         return replace(self, rows=self.rows[which], targets=self.targets[which])
+
+    @property
+    def parts(self) -> list["Dataset"]:
+        """The samples of each measured value, without its gaps; for classes, these samples."""
+        parts = self.target.parts(self.targets)
+        return [replace(self, targets=y, target=target)[known] for target, y, known in parts]
 
     @property
     def legend(self) -> Legend:
@@ -115,6 +151,37 @@ class Dataset:
         return self[np.union1d(chosen, firsts)]
 
 
+def holds_measured_values(table: xr.DataArray) -> bool:
+    """Say whether the labels are too many different numbers, or too fine, to be classes."""
+    if "label" not in table.coords or Legend.of(table) is not None:
+        return False
+    labels = table["label"].values
+    if len(label_columns(table)) > 1:
+        return True
+    distinct = pd.Series(pd.unique(labels[~is_missing(labels)]))
+    numbers = pd.to_numeric(distinct, errors="coerce").dropna()
+    if len(numbers) < max(0.8 * len(distinct), 3) or (
+        labels.dtype.kind not in "iuf" and len(numbers) <= MOST_WHOLE_CLASSES
+    ):
+        return False
+    if (numbers % 1).any():
+        return len(numbers) > 4
+    return len(numbers) > MOST_WHOLE_CLASSES and len(labels) < 4 * len(numbers)
+
+
+def _numbers_as_classes(table: xr.DataArray, classes: Classes) -> list[str]:
+    """Say so, unless the numbers merely count a few classes or have names."""
+    numbers, count = classes.classes, classes.n_outputs
+    if numbers.dtype.kind not in "iuf" or Legend.of(table) is not None or "region" in table.coords:
+        return []
+    if count < 3 or (count < 5 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()):
+        return []
+    return [
+        f"The labels are numbers, and were taken for {count} classes. If they are a measured "
+        "value, use the recipe auto-regression or pls."
+    ]
+
+
 def usable_rows(table: xr.DataArray) -> tuple[xr.DataArray, Indices, tuple[str, ...]]:
     """Return the table in memory, its rows with a label and a spectrum, and notes on the others."""
     table = as_table(table)
@@ -125,11 +192,17 @@ def usable_rows(table: xr.DataArray) -> tuple[xr.DataArray, Indices, tuple[str, 
             f"its columns are: {', '.join(columns_of(table)) or 'none'}."
         )
     table, problems = _spectrum_problems(with_specimens_as_groups(table))
-    unlabelled = is_missing(table["label"].values)
+    unlabelled = np.all([is_missing(table[name].values) for name in label_columns(table)], axis=0)
     problems["no label"] = unlabelled & ~np.any(list(problems.values()), axis=0)
     notes = [*notes_of(table)]
     notes += [_left_out(table, rows, why) for why, rows in problems.items() if rows.any()]
-    rows = np.flatnonzero(~np.any(list(problems.values()), axis=0))
+    unusable = np.any(list(problems.values()), axis=0)
+    if LEFT_OUT in table.coords:
+        reasons = table[LEFT_OUT].values
+        for reason in pd.unique(reasons[~is_missing(reasons)]):
+            notes.append(_left_out(table, reasons == reason, f"“{reason}”"))
+        unusable |= ~is_missing(reasons)
+    rows = np.flatnonzero(~unusable)
     if not len(rows):
         raise DataError(f"No row of the table can be used. {' '.join(notes)}")
     return table, rows, tuple(notes)

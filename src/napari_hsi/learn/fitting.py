@@ -14,6 +14,7 @@ from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.families import fit_predictor
+from napari_hsi.learn.fit.latent import fit_latents
 from napari_hsi.learn.fit.novelty import fit_novelty
 from napari_hsi.learn.specimens import TIME_COLUMN
 from napari_hsi.predict.model import Model
@@ -50,7 +51,7 @@ def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> 
     notes = [f"Left out for having no value after the steps: {lost:,} samples."] if lost else []
     return Model(
         prepared.preparation,
-        fit_predictor(recipe.classifier, data),
+        predictor := fit_predictor(recipe.classifier, data),
         fit_novelty(data),
         plain_rule(recipe, samples, data.target),
         data.target,
@@ -59,6 +60,7 @@ def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> 
         values[spread[:: max(len(spread) // EXAMPLES, 1)][:EXAMPLES]].astype(np.float32),
         stage,
         (*samples.notes, *notes),
+        fit_latents(recipe.classifier, data, predictor),
     )
 
 
@@ -67,7 +69,7 @@ def plain_rule(recipe: Recipe, samples: Dataset, trained: Target) -> DecisionRul
     index, known = class_index(samples.legend, recipe.decision.positive), trained.legend.values
     value = None if index is None else samples.legend.values[index]
     positive = known.index(value) if value in known else None
-    return DecisionRule(1.0, positive, recipe.decision.threshold)
+    return DecisionRule(1.0, positive, recipe.decision.threshold, recipe.classifier.floor)
 
 
 def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
@@ -117,7 +119,10 @@ def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingDa
     """Return what a classifier is fitted to, with the classes that occur numbered from 0."""
     samples = prepared.samples
     target, targets, _ = samples.target.present_in(samples.targets)
-    if len(names := target.legend.names) == 1:
+    if (
+        len(names := target.legend.names) == 1
+        and prepared.preparation.recipe.classifier.floor is None
+    ):
         raise DataError(f"Only one class ({names[0]}) is left to train on; two classes are needed.")
     columns = (samples.column(name) for name in ("group", "cube", "region"))
     coded = (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None)

@@ -3,16 +3,17 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.typing import Array, Floats
+from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.predict.dense import checked
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
-from napari_hsi.predict.predictor import Predictor
+from napari_hsi.predict.predictor import Predictor, in_folder, numbered
 from napari_hsi.recipes.committee import MOST_MEMBERS, MOST_PARTS
 from napari_hsi.spectra.steps import Step, bind_all
 from napari_hsi.spectra.transform import Chain, Pick
@@ -30,12 +31,30 @@ class Voter:
     scale: Floats
     predictor: Predictor
 
+    @cached_property
+    def scaled_predictor(self) -> Predictor:
+        """The predictor of rows that have not been scaled."""
+        (centre, spread), own = self.scale.astype(np.float64), self.predictor
+        if isinstance(own, LinearPredictor):
+            return LinearPredictor(
+                centre + spread * own.centre, own.weights / spread[:, None], own.bias
+            )
+        assert isinstance(own, MetricKernelPredictor)
+        return MetricKernelPredictor(
+            centre + spread * own.centre, own.projection / spread[:, None], own.inner
+        )
+
 
 def bound(steps: tuple[Step, ...], bands: Axis) -> tuple[Chain, int]:
     """Return the transform from these bands to a member's features, and its width."""
     chain, axis = bind_all(steps, Axis.make(len(bands), bands.positions, camera=bands.camera))
     inputs, needed = chain.restricted(axis.good_bands)
     return Chain((Pick(inputs), needed)), len(axis.good_bands)
+
+
+def _is_complete(rows: Floats) -> Flags:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
 
 
 class CommitteePredictor(Predictor):
@@ -61,15 +80,15 @@ class CommitteePredictor(Predictor):
     def scores(self, rows: Floats) -> Floats:
         total = np.zeros((len(rows), self.n_outputs), np.float32)
         votes = np.zeros((len(rows), 1), np.float32)
-        spectra = {steps: transform(rows) for steps, (transform, _) in self._steps.items()}
+        with np.errstate(invalid="ignore", over="ignore"):
+            spectra = {steps: transform(rows) for steps, (transform, _) in self._steps.items()}
+        complete = {steps: _is_complete(found) for steps, found in spectra.items()}
         for voter, share in zip(self.voters, self.weights / self.weights.sum(), strict=True):
-            with np.errstate(invalid="ignore", over="ignore"):
-                features = spectra[voter.steps] - voter.scale[0]
-                features /= voter.scale[1]
-                complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))
-            features[~complete] = 0
-            weight = share * complete[:, None]
-            total += weight * voter.predictor.scores(features)
+            features, known = spectra[voter.steps], complete[voter.steps]
+            if not known.all():
+                features = np.where(known[:, None], features, voter.scale[0])
+            weight = share * known[:, None]
+            total += weight * voter.scaled_predictor.scores(features)
             votes += weight
         return np.where(votes > 0, total / np.where(votes > 0, votes, 1), self.fallback)
 
@@ -83,10 +102,7 @@ class CommitteePredictor(Predictor):
         }
         if self.bands.camera is not None:
             arrays["camera"] = self.bands.camera
-        for number, voter in enumerate(self.voters):
-            own = voter.predictor.arrays() | {"scale": voter.scale}
-            arrays |= {f"{number}/{name}": array for name, array in own.items()}
-        return arrays
+        return arrays | numbered([v.predictor.arrays() | {"scale": v.scale} for v in self.voters])
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -100,8 +116,7 @@ class CommitteePredictor(Predictor):
         bands = Axis.make(len(positions), positions, camera=arrays.get("camera"))
         fallback, voters = checked(arrays, "fallback", None), []
         for number, (family, stored) in enumerate(plan):
-            folder = f"{number}/"
-            own = {n.removeprefix(folder): a for n, a in arrays.items() if n.startswith(folder)}
+            own = in_folder(arrays, number)
             steps, predictor = (
                 tuple(map(Step.from_dict, stored)),
                 _FAMILIES[family].from_arrays(own),

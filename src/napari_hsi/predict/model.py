@@ -21,6 +21,8 @@ from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import AnyArray, Array, Floats, Indices, PathLike
+from napari_hsi.predict import insight, values
+from napari_hsi.predict.latent import Latent
 from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.model_file import read_model, write_model
 from napari_hsi.predict.novelty import Novelty
@@ -65,6 +67,12 @@ class Model(ShownInNotebooks):
     example_stage: int
     notes: tuple[str, ...] = ()
     """What training chose or left out."""
+    latents: tuple[Latent, ...] = ()
+    """The components of each measured value, of PLS-DA, or of each class of SIMCA."""
+    errors: tuple[Floats, ...] = ()
+    """The sizes of each measured value's held-out errors, for its intervals."""
+    curves: tuple[pd.DataFrame, ...] = ()
+    """For each target, the held-out score of each number of components, if that was chosen."""
 
     @property
     def recipe(self) -> Recipe:
@@ -140,7 +148,7 @@ class Model(ShownInNotebooks):
             return CubeMaps(self, data, mask=mask, batch=batch).prediction()
         table = as_table(data)
         found = on_table(self, Scorer.answers, table, batch=batch, mixed_batch=mixed_batch)
-        return _per_sample(data, self.target.labels(found), "prediction")
+        return _per_sample(data, self.target.labels(found), "prediction", **self.target.layers)
 
     @checked
     def probabilities(
@@ -209,6 +217,16 @@ class Model(ShownInNotebooks):
             return CubeMaps(self, data, mask=mask, batch=batch).unfamiliarity()
         found = on_table(self, Scorer.unfamiliarity, as_table(data), batch=batch)
         return _per_sample(data, found, "unfamiliarity")
+
+    intervals = values.intervals
+    implausible = values.implausible
+    for_target = values.for_target
+    per_pixel = values.per_pixel
+    coefficients = insight.coefficients
+    vip = insight.vip
+    loadings = insight.loadings
+    scores = insight.component_scores
+    diagnostics = insight.diagnostics
 
     @checked
     def mask(self, cube: xr.DataArray) -> xr.DataArray | None:

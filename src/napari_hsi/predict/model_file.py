@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import FILE_EXTENSIONS
@@ -21,15 +22,18 @@ from napari_hsi.core.kinds import KINDS
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.predict.committee import CommitteePredictor
+from napari_hsi.predict.dense import checked
 from napari_hsi.predict.estimator import EstimatorPredictor
 from napari_hsi.predict.kernel import KernelPredictor
+from napari_hsi.predict.latent import Latent, SimcaPredictor
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
 from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.predict.novelty import Novelty
-from napari_hsi.predict.predictor import Predictor
+from napari_hsi.predict.predictor import Predictor, in_folder, in_numbered_folders, numbered
 from napari_hsi.predict.preparation import Preparation
 from napari_hsi.predict.rule import DecisionRule
+from napari_hsi.predict.stacked import StackedPredictor, parts_of, stacked
 from napari_hsi.predict.target import Classes, Values
 from napari_hsi.predict.trees import TreePredictor
 from napari_hsi.recipes.recipe import Recipe
@@ -38,7 +42,7 @@ if TYPE_CHECKING:
     from napari_hsi.predict.model import Model
 
 FORMAT = "napari-hsi model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 16 * 2**20
 MAX_EXPANSION = 200
@@ -48,7 +52,7 @@ _FAMILIES: dict[str, type[Predictor]] = {
     kind.family: kind
     for kind in (
         *(LinearPredictor, KernelPredictor, MetricKernelPredictor),
-        *(CommitteePredictor, NetworkPredictor, TreePredictor),
+        *(CommitteePredictor, NetworkPredictor, TreePredictor, SimcaPredictor),
     )
 }
 _DAMAGE = (
@@ -81,6 +85,9 @@ def _write(model: "Model", file: Path | io.BytesIO) -> None:
         "axis": preparation.axis.to_dict(),
         "batches": list(preparation.batch_scales),
         "family": model.predictor.family,
+        "parts": [part.family for part in parts_of(model.predictor)],
+        "values": vars(model.target) if isinstance(model.target, Values) else None,
+        "curves": [curve.to_dict("list") for curve in model.curves],
         "rule": asdict(model.rule),
         "classes": model.classes.tolist(),
         "legend": model.legend.to_json(),
@@ -93,7 +100,13 @@ def _write(model: "Model", file: Path | io.BytesIO) -> None:
         "scale": preparation.scale,
         "feature_scale": preparation.feature_scale,
         "batch_scales": np.array(list(preparation.batch_scales.values())),
+        "transfer": preparation.transfer,
         "examples": model.examples,
+        **{f"errors/{number}": sizes for number, sizes in enumerate(model.errors)},
+        **{
+            f"latents/{name}": a
+            for name, a in numbered([one.arrays() for one in model.latents]).items()
+        },
         "example_scores": _example_scores(model),
         **{f"predictor/{name}": array for name, array in model.predictor.arrays().items()},
         **{f"novelty/{name}": array for name, array in model.novelty.arrays().items()},
@@ -141,12 +154,13 @@ def _description(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
     description = json.loads(archive.read("model.json"))
     if description["format"] != FORMAT:
         raise ValueError(f"its format is {description['format']!r}")
-    if description["version"] != VERSION:
+    if description["version"] not in (1, VERSION):
         raise FileError(
             f"{path.name} has format version {description['version']!r:.20}; "
-            f"this napari-hsi reads version {VERSION}. Upgrade napari-hsi."
+            f"this napari-hsi reads versions up to {VERSION}. Upgrade napari-hsi."
         )
-    return description
+    # Version 2 only added keys.
+    return {"values": None, "curves": []} | description
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:
@@ -164,30 +178,52 @@ def _array(archive: zipfile.ZipFile, name: str) -> Array:
 def _assemble(
     kind: type["Model"], stored: dict[str, Any], arrays: dict[str, Array], trusted: Sequence[str]
 ) -> "Model":
-    def within(folder: str) -> dict[str, Array]:
-        return {n.removeprefix(folder): a for n, a in arrays.items() if n.startswith(folder)}
-
     preparation = Preparation(
         Recipe.from_dict(stored["recipe"]),
         Axis.from_dict(stored["axis"]),
         arrays.get("scale"),
         dict(zip(stored["batches"], arrays["batch_scales"], strict=True)),
         arrays.get("feature_scale"),
+        arrays.get("transfer"),
     )
-    level = stored["level"]
+    level, own, errors = (
+        stored["level"],
+        in_folder(arrays, "predictor"),
+        in_folder(arrays, "errors"),
+    )
+    if stored["family"] == StackedPredictor.family:
+        parts = zip(stored["parts"], in_numbered_folders(own), strict=True)
+        predictor = stacked([_predictor(*part, trusted) for part in parts])
+    else:
+        predictor = _predictor(stored["family"], own, trusted)
     classes = np.array(stored["classes"])
     return kind(
         preparation,
-        _predictor(stored["family"], within("predictor/"), trusted),
-        Novelty.from_arrays(within("novelty/")),
+        predictor,
+        Novelty.from_arrays(in_folder(arrays, "novelty")),
         DecisionRule(**stored["rule"]),
-        Classes(classes, Legend.from_json(stored["legend"])) if len(classes) else Values(),
+        Classes(classes, Legend.from_json(stored["legend"]))
+        if len(classes)
+        else _values(stored["values"]),
         stored["kind"],
         None if level is None else (float(level[0]), float(level[1])),
         arrays["examples"],
         int(stored["example_stage"]),
         tuple(map(str, stored["notes"])),
+        tuple(map(Latent.from_arrays, in_numbered_folders(in_folder(arrays, "latents")))),
+        tuple(checked(errors, str(n), len(errors[str(n)])) for n in range(len(errors))),
+        tuple(
+            pd.DataFrame(curve, pd.RangeIndex(1, len(curve["chosen"]) + 1, name="components"))
+            for curve in stored["curves"]
+        ),
     )
+
+
+def _values(stored: dict[str, Any] | None) -> Values:
+    if stored is None:
+        return Values()
+    ranges = tuple((float(low), float(high)) for low, high in stored["ranges"])
+    return Values(tuple(map(str, stored["names"])), ranges)
 
 
 def _predictor(family: str, arrays: dict[str, Array], trusted: Sequence[str]) -> Predictor:
@@ -212,6 +248,10 @@ def _check(model: "Model", expected: Floats) -> None:
         "decision rule": 0 < rule.temperature < math.inf
         and (rule.threshold is None or 0 <= rule.threshold <= 1)
         and (rule.positive is None or rule.positive in range(len(classes))),
+        "components": all(len(latent.centre) == width for latent in model.latents),
+        "corrections": len(rule.slopes) == len(rule.offsets) in (0, model.target.n_outputs)
+        and np.isfinite([rule.slopes, rule.offsets]).all()
+        and (rule.floor is None or -math.inf < rule.floor < 0),
         "kind of values": model.kind in (None, *KINDS),
     }
     if misfits := [part for part, fine in fits.items() if not fine]:

@@ -57,6 +57,10 @@ class Novelty:
         squares += np.einsum("ij,ij->j", values, values) / deviations[-1] ** 2
         return np.sqrt(np.maximum(squares, 0))
 
+    def class_means(self) -> Floats:
+        """Return the mean (class, feature) rows."""
+        return self.centre + (self.means * self.deviations[:-1]) @ self.axes.T
+
     def arrays(self) -> dict[str, Array]:
         """Return the arrays to save."""
         return dict(vars(self))

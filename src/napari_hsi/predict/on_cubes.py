@@ -21,6 +21,7 @@ from napari_hsi.predict.matching import match_bands
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.predict.scorer import Scorer
+from napari_hsi.predict.target import Values
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.units import part_means, units_of
 from napari_hsi.regions.context import smooth_probabilities
@@ -63,8 +64,12 @@ class CubeMaps:
     def prediction(self) -> xr.DataArray:
         """Return the class map, or a regression model's map of values."""
         model = self.model
-        if model.is_regression:
-            return image_like(self.cube, self._map(Scorer.answers), "value")
+        if isinstance(target := model.target, Values):
+            count = target.n_outputs if target.layers else None
+            image = image_like(
+                self.cube, self._map(Scorer.answers, layers=count), "value", **target.layers
+            )
+            return image if target.layers else image.rename(target.names[0])
         values = _ClassValues(model)
         if model.recipe.context is None:
             classes = self._map(values.of_rows, dtype=model.legend.dtype, fill=0)

@@ -1,7 +1,8 @@
 """What every family of fitted numbers can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
 from typing import ClassVar, Self
 
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -54,3 +55,19 @@ class Predictor(ABC):
     @abstractmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         """Rebuild from untrusted arrays, raising ``ValueError`` or ``KeyError`` for bad ones."""
+
+
+def numbered(each: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """Return the arrays of several things, each in a folder that is named by its number."""
+    return {f"{n}/{name}": array for n, own in enumerate(each) for name, array in own.items()}
+
+
+def in_folder(arrays: Mapping[str, Array], folder: object) -> dict[str, Array]:
+    """Return the arrays of one folder, by their names within it."""
+    start = f"{folder}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def in_numbered_folders(arrays: Mapping[str, Array]) -> list[dict[str, Array]]:
+    """Return what ``numbered`` was given."""
+    return list(takewhile(bool, (in_folder(arrays, number) for number in count())))

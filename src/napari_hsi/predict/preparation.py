@@ -28,6 +28,8 @@ class Preparation:
     scale: Floats | None = None
     batch_scales: dict[str, Floats] = field(default_factory=dict)
     feature_scale: Floats | None = None
+    transfer: Floats | None = None
+    """Carries a new batch's features to those of training: a last row to add, under any matrix."""
 
     def axis_at(self, stage: int) -> Axis:
         """Return the axis after this many steps."""
@@ -55,7 +57,11 @@ class Preparation:
     def features(self, scale: Floats | None) -> tuple[Chain, int]:
         """Return the transform from ``bands`` to the features, and how many those are."""
         space, width = (self.recipe.features or Curve()).bind(self.bands.positions, self.joined)
-        return Chain((scaler(scale), space, scaler(self.feature_scale))), width
+        parts = [scaler(scale), space, scaler(self.feature_scale)]
+        if self.transfer is not None:
+            matrix = self.transfer[:-1] if len(self.transfer) > 1 else np.eye(width)
+            parts.append(Linear(matrix, self.transfer[-1]))
+        return Chain(tuple(parts)), width
 
     def scale_of(self, batch: Any) -> Floats | None:
         """Return the statistics stored for a batch, or the pooled ones for any other."""

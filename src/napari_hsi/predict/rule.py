@@ -1,6 +1,7 @@
 """The one decision rule of maps, tables and scores."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +17,34 @@ class DecisionRule:
     temperature: float = 1.0
     positive: int | None = None
     threshold: float | None = None
+    floor: float | None = None
+    """A sample whose best score is below this is of none of the classes."""
+    slopes: Sequence[float] = ()
+    offsets: Sequence[float] = ()
+    """For each measured value, the correction that carries a model to a new batch."""
+
+    @property
+    def takes_largest_score(self) -> bool:
+        """Whether nothing else decides the class."""
+        return self.threshold is None and self.floor is None
+
+    def corrected(self, values: Floats) -> Floats:
+        """Return (sample, value) predictions with any correction."""
+        if not self.slopes:
+            return values
+        return values * np.array(self.slopes, values.dtype) + np.array(self.offsets, values.dtype)
+
+    def decide_on_scores(self, scores: Floats) -> Indices:
+        """Return the index of each row's class, or NO_CLASS."""
+        codes = self.decide(scores if self.threshold is None else self.probabilities(scores))
+        if self.floor is not None:
+            codes[scores.max(axis=1) < self.floor] = NO_CLASS
+        return codes
+
+    def for_calibrated_scores(self) -> "DecisionRule":
+        """Return the rule for scores that have been divided by the temperature."""
+        floor = None if self.floor is None else self.floor / self.temperature
+        return replace(self, temperature=1.0, floor=floor)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Turn (sample, class) scores into probabilities."""

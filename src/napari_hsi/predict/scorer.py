@@ -35,12 +35,14 @@ class Scorer:
 
     def unfamiliarity(self, rows: Floats) -> Floats:
         """Return how unlike the training material each pixel is; above 1 is unfamiliar."""
+        if (floor := self.model.rule.floor) is not None:
+            return self.scores(rows).max(axis=1) / floor
         return self._where_complete(self.model.novelty, self.features, rows, np.nan)
 
     def answers(self, rows: Floats) -> Array:
         """Return the index of each pixel's class, or its values; else the target's ``missing``."""
         model, target = self.model, self.model.target
-        if model.rule.threshold is None and not target.is_regression:
+        if model.rule.takes_largest_score and not target.is_regression:
             # The class of the largest score, which some predictors find without the scores.
             transform, predictor = self.shortest
             answers = self._where_complete(predictor.decide, transform, rows, NO_CLASS)
@@ -49,6 +51,10 @@ class Scorer:
         if model.recipe.decision.leave_unfamiliar:
             answers[self.unfamiliarity(rows) > 1] = target.missing
         return answers
+
+    def feature_rows(self, rows: Floats) -> Floats:
+        """Return the rows as the classifier sees them."""
+        return self.features(rows.astype(np.float32, copy=False))
 
     @cached_property
     def shortest(self) -> tuple[Transform, Predictor]:

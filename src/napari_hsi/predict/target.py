@@ -1,8 +1,9 @@
 """What a model predicts: classes or measured values. Each kind knows its encoding and scores."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,10 +12,15 @@ import pandas as pd
 from napari_hsi.algorithms.scores import class_scores, confusion_counts, value_scores
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend, class_key
-from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.core.table import is_missing
+from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.wording import listed
 from napari_hsi.predict.rule import NO_CLASS, DecisionRule
 
 MAX_CLASSES = 1000
+UNNAMED = "value"
+FAR_OUTSIDE = 0.5
+"""How far past the training values a prediction is implausible, as a share of their range."""
 
 
 class Target(ABC):
@@ -44,6 +50,11 @@ class Target(ABC):
         """The score that every search ranks by, and every result leads with."""
         return self.headline_scores[0]
 
+    @property
+    def layers(self) -> dict[str, list[str]]:
+        """The further dimension of a prediction with its labels, if it has one."""
+        return {}
+
     @abstractmethod
     def describe(self) -> str:
         """Say what is predicted, as in "leaf, soil" or "a measured value"."""
@@ -60,9 +71,13 @@ class Target(ABC):
         """Return the codes that folds should hold in equal shares."""
         return self.class_indices(y)
 
+    def parts(self, y: Array) -> list[tuple[Self, Array, Flags]]:
+        """Return each thing that is fitted on its own, with its ``y`` and the rows that have it."""
+        return [(self, y, np.ones(len(y), bool))]
+
+    @abstractmethod
     def present_in(self, y: Array) -> tuple[Self, Array, Indices]:
         """Return the target of a model trained on ``y``, ``y`` in its terms, and its outputs."""
-        return self, y, np.arange(self.n_outputs)
 
     @abstractmethod
     def decide(self, scores: Floats, rule: DecisionRule) -> Array:
@@ -114,7 +129,7 @@ class Classes(Target):
         if len(classes) > MAX_CLASSES or (labels.dtype.kind == "f" and len(classes) > 20):
             raise DataError(
                 f"The labels have {len(classes):,} different values. For a measured value, "
-                "use the preset auto-regression, or the pls or svr classifier."
+                "use the recipe auto, pls or svr."
             )
         # Positive whole numbers keep their values in a map; any others are numbered from 1.
         if classes.dtype.kind == "i" and classes.min() > 0 and classes.max() <= MAX_CLASS_VALUE:
@@ -128,7 +143,7 @@ class Classes(Target):
 
     @property
     def headline_scores(self) -> tuple[str, ...]:
-        return "f1_macro", "accuracy"
+        return ("f1_macro", "accuracy") if self.n_outputs > 1 else ("accuracy",)
 
     def describe(self) -> str:
         return ", ".join(self.legend.names)
@@ -145,7 +160,7 @@ class Classes(Target):
         return type(self)(self.classes[present], legend), np.searchsorted(present, y), present
 
     def decide(self, scores: Floats, rule: DecisionRule) -> Array:
-        return rule.decide(scores if rule.threshold is None else rule.probabilities(scores))
+        return rule.decide_on_scores(scores)
 
     def labels(self, y: Array) -> Array:
         labels, kind = self.classes[y], self.classes.dtype.kind
@@ -170,7 +185,7 @@ class Classes(Target):
 
 @dataclass(frozen=True, eq=False)
 class Values(Target):
-    """A measured value."""
+    """Measured values. ``y`` has a column for each, or is flat for one; NaN is a gap."""
 
     is_regression: ClassVar[bool] = True
     missing: ClassVar[float] = np.nan
@@ -178,52 +193,122 @@ class Values(Target):
     score_gain: ClassVar[float] = 1.0
     legend = Legend((), (), ())
 
+    names: tuple[str, ...] = (UNNAMED,)
+    """As their columns are headed, with any unit in brackets."""
+    ranges: tuple[tuple[float, float], ...] = ()
+    """The lowest and highest of each in training, where known."""
+
     @classmethod
-    def encode(cls, labels: Array) -> tuple[Self, Floats]:
-        """Return the labels as numbers."""
-        y = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(float)
-        if not np.isfinite(y).all():
-            wrong = labels[~np.isfinite(y)][0]
-            raise DataError(f"Regression needs numbers as labels, but one is {str(wrong)!r}.")
-        return cls(), y
+    def encode(cls, columns: Mapping[str, Array]) -> tuple[Self, Floats]:
+        """Return the values of these columns as numbers."""
+        found = []
+        for name, cells in columns.items():
+            found.append(
+                numbers := pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float)
+            )
+            if (wrong := ~np.isfinite(numbers) & ~is_missing(cells)).any():
+                raise DataError(
+                    f"Regression needs numbers as labels, but {name} holds "
+                    f"{str(cells[wrong][0])!r}. Write a number there, or leave the cell empty."
+                )
+        target = cls(
+            tuple(UNNAMED if name == "label" and len(columns) == 1 else name for name in columns)
+        )
+        return target, target.shaped(np.column_stack(found))
 
     @property
     def n_outputs(self) -> int:
-        return 1
+        return len(self.names)
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """The unit of each, as in "moisture (%)"; empty where there is none."""
+        found = (re.search(r"[(\[]([^()\[\]]*)[)\]]\s*$|(%)\s*$", name) for name in self.names)
+        return tuple((match[1] or match[2] or "").strip() if match else "" for match in found)
 
     @property
     def headline_scores(self) -> tuple[str, ...]:
-        return "rmse", "r2", "rpd"
+        # Errors in different units have no mean.
+        return ("rmse", "r2", "rpd") if self.n_outputs == 1 else ("r2",)
 
     def describe(self) -> str:
-        return "a measured value"
+        return "a measured value" if self.names == (UNNAMED,) else listed(self.names)
+
+    def shaped(self, columns: Array) -> Array:
+        """Return (sample, value) columns in the shape of ``y``."""
+        return columns[:, 0] if self.n_outputs == 1 else columns
 
     def columns(self, y: Array) -> Floats:
         return y.astype(np.float64).reshape(len(y), self.n_outputs)
+
+    def parts(self, y: Array) -> list[tuple[Self, Floats, Flags]]:
+        return [
+            (replace(self, names=(name,), ranges=self.ranges[n : n + 1]), column, ~np.isnan(column))
+            for n, (name, column) in enumerate(zip(self.names, self.columns(y).T, strict=True))
+        ]
 
     def class_indices(self, y: Array) -> Indices:
         return np.zeros(len(y), np.intp)
 
     def strata(self, y: Array) -> Indices:
-        return np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
+        first = self.columns(y)[:, 0]
+        return np.searchsorted(np.nanquantile(first, [0.25, 0.5, 0.75]), first)
+
+    def present_in(self, y: Array) -> tuple[Self, Array, Indices]:
+        known = [column[rows] for _, column, rows in self.parts(y)]
+        for name, values in zip(self.names, known, strict=True):
+            if len(values) < 2:
+                raise DataError(
+                    f"Training needs at least 2 samples with {name}, not {len(values)}."
+                )
+        ranges = tuple((float(values.min()), float(values.max())) for values in known)
+        return replace(self, ranges=ranges), y, np.arange(self.n_outputs)
 
     def decide(self, scores: Floats, rule: DecisionRule) -> Array:
-        return scores[:, 0]
+        return self.shaped(rule.corrected(scores))
+
+    @property
+    def layers(self) -> dict[str, list[str]]:
+        return {"target": list(self.names)} if self.n_outputs > 1 else {}
+
+    @property
+    def plausible_ranges(self) -> Floats:
+        """(value, end): well past those of training, but hardly below 0 if none of those was."""
+        if not self.ranges:
+            return np.tile([-np.inf, np.inf], (self.n_outputs, 1))
+        low, high = np.transpose(self.ranges)
+        margin = FAR_OUTSIDE * (high - low)
+        floor = np.where(low >= 0, np.maximum(low - margin, -margin / 5), low - margin)
+        return np.column_stack([floor, high + margin])
 
     def labels(self, y: Array) -> Array:
         return y
 
     def baseline(self, y: Array) -> Array:
-        return np.asarray(y.mean())
+        return np.nanmean(y, axis=0)
 
     def scores(self, truth: Array, predicted: Array, weights: Floats | None) -> dict[str, float]:
-        return value_scores(truth, predicted)
+        each = list(map(value_scores, self.columns(truth).T, self.columns(predicted).T))
+        if len(each) == 1:
+            return each[0]
+        named = {
+            f"{score}({name})": value
+            for name, own in zip(self.names, each, strict=True)
+            for score, value in own.items()
+        }
+        return {"r2": float(pd.Series([own["r2"] for own in each]).mean())} | named
 
     def loss(self, truth: Array, predicted: Array, weights: Floats | None) -> float:
-        return self.scores(truth, predicted, weights)["rmse"] ** 2 / (truth.var() or 1)
+        pairs = zip(self.parts(truth), self.columns(predicted).T, strict=True)
+        losses = [
+            value_scores(true, found)["rmse"] ** 2 / (true[known].var() or 1)
+            for (_, true, known), found in pairs
+            if known.any()
+        ]
+        return float(np.mean(losses))
 
     def score_at(self, loss: float, truth: Array) -> float:
-        return float(np.sqrt(loss * truth.var()))
+        return float(np.sqrt(loss * np.nanvar(truth))) if self.n_outputs == 1 else 1 - loss
 
 
 def class_index(legend: Legend, name: str | None) -> int | None:

@@ -1,15 +1,16 @@
 """What a project's score holds out: folds, the test part of a split, or the locked set."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 from napari_hsi.core.errors import some_of
 from napari_hsi.core.progress import Progress
-from napari_hsi.core.settings import Settings, option
+from napari_hsi.core.settings import option
+from napari_hsi.learn.evaluation.evaluate import Scoring
 from napari_hsi.project.project import Project, batch_column
-from napari_hsi_options import ScoringOptions, ValidationOptions
+from napari_hsi_options import ValidationOptions
 
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation.result import Evaluation
@@ -24,7 +25,7 @@ _PARTS = {"folds": "", "split": "Test part: ", "locked": "Locked set: "}
 
 
 @dataclass(frozen=True)
-class Holdout(ScoringOptions, Settings):
+class Holdout(Scoring):
     """The details of the ``SCHEMES``. Comparisons and tuning use them too."""
 
     shares: tuple[int, int, int] = option(
@@ -55,7 +56,7 @@ def idle_settings(scheme: str, project: Project) -> list[str]:
     own = {"folds": "folds", "split": "shares", "locked": "allow_overlap"}
     idle = [name for other, name in own.items() if other != scheme]
     if scheme != "folds":
-        idle.append("leak")
+        idle += ["leak", "permutations"]
     return idle + (["mixed_batch"] if batch_column(project.recipe) is None else [])
 
 
@@ -72,7 +73,7 @@ class Score:
 
 def score(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> Score:
     """Score the project's recipe by one of the ``SCHEMES``."""
-    made = _evaluate(scheme, holdout, project, progress)
+    made = replace(_evaluate(scheme, holdout, project, progress), by=holdout.by)
     # These are kept once worked out, which is too slow for the window's thread.
     summary, *_ = made.summary(), made.predictions, made.tables()
     instead = _headline_instead(scheme, summary, project)
@@ -121,7 +122,7 @@ def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progres
     if scheme == "split":
         training, _, test = holdout.parts(project, table)
         return evaluate_external(recipe, training, test, **options)
-    return evaluate(recipe, table, leak=holdout.leak, **options)
+    return evaluate(recipe, table, leak=holdout.leak, permutations=holdout.permutations, **options)
 
 
 def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:

@@ -158,7 +158,7 @@ def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
     main = result.main_score
     scores = ranked(result.table[[main, "sd"]], main)
     usable = [recipes[name] if name in result.evaluations else None for name in scores.index]
-    headline = f"Best of {len(result.evaluations)}: {result.best}; {result.method}."
+    headline = f"{result.verdict()} From {result.method}."
     return Outcome(result, headline, _as_text(scores), result.table, result, usable)
 
 

@@ -1,12 +1,13 @@
 """Each part of a recipe in scientific English. A part that a user added gets its own name."""
 
+from collections import Counter
 from dataclasses import fields
 
 from napari_hsi.core.settings import Settings
 from napari_hsi.core.wording import counted, listed
 from napari_hsi.recipes import dense_classifiers as dense
 from napari_hsi.recipes import tree_classifiers as trees
-from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.classifier import Auto, Classifier, Estimator, PerTarget
 from napari_hsi.recipes.committee import Committee
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.regions import masks
@@ -164,9 +165,31 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             return "linear discriminant analysis", [detail], "shrinkage"
         case dense.PartialLeastSquares():
             task = "regression" if isinstance(model, dense.Pls) else "discriminant analysis"
-            count = f"up to {counted(model.n_components, 'latent variable')}"
+            count = _components(
+                model.n_components,
+                "latent variable",
+                "the fewest within one standard error of the best",
+            )
             details = [count, "autoscaled" if model.scale else "mean-centred"]
             return f"partial least squares {task}", details, "n_components scale"
+        case dense.Ridge():
+            return (
+                "ridge regression",
+                [f"penalty {model.penalty:g} of the total variance"],
+                "penalty",
+            )
+        case dense.Simca():
+            count = _components(
+                model.n_components, "principal component", "the most that kept the acceptance rate"
+            )
+            name = "data-driven soft independent modelling of class analogy"
+            return name, ["DD-SIMCA", count, f"alpha = {model.alpha:g}"], "n_components alpha"
+        case PerTarget():
+            return (
+                "a model for each value",
+                list(dict.fromkeys(map(classifier_phrase, model.members))),
+                "members",
+            )
         case dense.Logistic():
             mixed = f"elastic-net penalty with an L1 ratio of {model.l1_ratio:g}"
             penalty = {0.0: "L2 penalty", 1.0: "L1 penalty"}.get(model.l1_ratio, mixed)
@@ -200,12 +223,14 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
                 details.append(f"a weight of {model.focus:g} on the linear discriminants")
             return name, details, "shrinkage alpha gamma focus regression"
         case Committee():
-            weights = (
-                [f"weights {', '.join(f'{w:g}' for w in model.weights)}"] if model.weights else []
-            )
+            members = model.parsed()
+            kinds = Counter(classifier_name(member.classifier) for member in members)
+            details = [f"{count} by {name}" for name, count in kinds.most_common()]
+            if steps := sorted({step.name for member in members for step in member.steps}):
+                details.append(f"each on spectra after some of the steps {listed(steps)}")
             return (
-                "a committee that averaged its members' scores",
-                [*model.members, *weights],
+                f"a weighted average of {counted(len(members), 'model')}",
+                details,
                 "members weights",
             )
         case dense.NeuralNetwork():
@@ -231,6 +256,12 @@ def _classifier(model: Classifier) -> tuple[str, list[str], str]:
             details = [library, rounds, f"learning rate {rate:g}", *_depth(model.max_depth)]
             return "gradient-boosted trees", details, "n_estimators learning_rate max_depth"
     return model.name, [], ""
+
+
+def _components(count: int | str, noun: str, rule: str) -> str:
+    if isinstance(count, str):
+        return f"{noun}s chosen by cross-validation as {rule}"
+    return counted(count, noun)
 
 
 def _other_settings(settings: Settings, told: set[str]) -> list[str]:

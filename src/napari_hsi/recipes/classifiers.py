@@ -1,6 +1,6 @@
 """The settings of every classifier and regressor, as ``hsi.classifiers``."""
 
-from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.classifier import Auto, Classifier, Estimator, PerTarget
 from napari_hsi.recipes.committee import Committee
 from napari_hsi.recipes.dense_classifiers import (
     KernelRidge,
@@ -9,6 +9,8 @@ from napari_hsi.recipes.dense_classifiers import (
     NeuralNetwork,
     Pls,
     PlsDa,
+    Ridge,
+    Simca,
     Svm,
     Svr,
 )
@@ -27,9 +29,12 @@ __all__ = [
     "Logistic",
     "MetricKernel",
     "NeuralNetwork",
+    "PerTarget",
     "Pls",
     "PlsDa",
     "RandomForest",
+    "Ridge",
+    "Simca",
     "Svm",
     "Svr",
     "XgBoost",

@@ -1,19 +1,22 @@
-"""Settings of a committee: a few small models, each with steps of its own, that vote together."""
+"""Settings of a committee: small models, each with steps of its own, that vote together."""
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.settings import option
 from napari_hsi.recipes.classifier import Classifier
-from napari_hsi.recipes.dense_classifiers import Lda, PartialLeastSquares
+from napari_hsi.recipes.dense_classifiers import Lda, PartialLeastSquares, Ridge
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.spectra.scaling import Standard
 from napari_hsi.spectra.steps import Step
 
-MOST_MEMBERS, MOST_PARTS, MOST_CHARACTERS = 16, 10, 1000
+MOST_MEMBERS, MOST_PARTS, MOST_CHARACTERS = 100, 10, 1000
+MEMBERS_COMPONENTS = 10
+"""A member is not tuned, so this is what its PLS gets by default."""
 EXAMPLE = "snv > standard > lda(shrinkage=0.01)"
 _PART = re.compile(r"([\w -]+)(?:\(([^()]*)\))?")
 
@@ -27,6 +30,7 @@ class Member:
     classifier: Classifier
 
     @classmethod
+    @lru_cache(maxsize=4 * MOST_MEMBERS)
     def parse(cls, text: str) -> Self:
         """Read a member as ``describe`` writes it."""
         if len(text) > MOST_CHARACTERS or text.count(">") >= MOST_PARTS:
@@ -37,10 +41,13 @@ class Member:
         *before, last = map(_settings, text.split(">"))
         scaled = before[-1:] == [Standard().to_dict()]
         classifier = Classifier.from_dict(last)
-        if not isinstance(classifier, Lda | PartialLeastSquares | MetricKernel):
+        if not isinstance(classifier, Lda | PartialLeastSquares | Ridge | MetricKernel):
             raise RecipeError(
-                f"committee: members end in lda, pls-da, pls or metric-kernel, not {last['name']}."
+                f"committee: members end in lda, pls-da, pls, ridge or metric-kernel, "
+                f"not {last['name']}."
             )
+        if getattr(classifier, "n_components", 0) == "auto":
+            classifier = replace(classifier, n_components=MEMBERS_COMPONENTS)  # type: ignore[call-arg]
         return cls(tuple(map(Step.from_dict, before[: len(before) - scaled])), scaled, classifier)
 
     def describe(self) -> str:
@@ -51,7 +58,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Committee(Classifier):
-    """The weighted mean of a few models' scores. The auto recipe makes one for a small table."""
+    """The weighted mean of many models' scores. The auto recipe makes one, except for pixels."""
 
     name: ClassVar[str] = "committee"
     members: tuple[str, ...] = option(
@@ -82,7 +89,10 @@ class Committee(Classifier):
         return Member.parse(self.members[0]).classifier.is_regression
 
     def describe(self) -> str:
-        return f"{self.name}({' + '.join(self.members)})"
+        members = (
+            " + ".join(self.members) if len(self.members) <= 3 else f"{len(self.members)} models"
+        )
+        return f"{self.name}({members})"
 
 
 def _settings(part: str) -> dict[str, Any]:

@@ -25,8 +25,11 @@ class Lda(Classifier):
 class PartialLeastSquares(Classifier):
     """What PLS-DA and PLS regression share."""
 
-    n_components: int = option(
-        10, "Latent variables; fewer are used if the data hold fewer.", min=1, max=1000
+    n_components: int | Literal["auto"] = option(
+        "auto",
+        'Latent variables. "auto" takes the fewest that do as well as the best.',
+        min=1,
+        max=1000,
     )
     scale: bool = option(True, "Divide features and targets by their deviations first.")
 
@@ -44,6 +47,37 @@ class Pls(PartialLeastSquares):
 
     name: ClassVar[str] = "pls"
     regression: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class Ridge(Classifier):
+    """Ridge regression of a measured value."""
+
+    name: ClassVar[str] = "ridge"
+    regression: ClassVar[bool] = True
+    penalty: float = option(
+        1e-4, "As a share of the features' whole variance. Larger is smoother.", min=1e-12, max=1e6
+    )
+
+
+@dataclass(frozen=True)
+class Simca(Classifier):
+    """DD-SIMCA: a model of each class alone, which rejects what is of none. One class is enough.
+
+    Pomerantsev and Rodionova (2014), Journal of Chemometrics 28, 429-438.
+    """
+
+    name: ClassVar[str] = "simca"
+    floor: ClassVar[float] = -10.0
+    n_components: int | Literal["auto"] = option(
+        "auto",
+        'Principal components. "auto" takes the most that still accept held-out samples.',
+        min=1,
+        max=1000,
+    )
+    alpha: float = option(
+        0.01, "The share of genuine samples that may be rejected.", min=1e-9, max=0.5
+    )
 
 
 @dataclass(frozen=True)

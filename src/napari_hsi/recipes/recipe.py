@@ -71,6 +71,10 @@ class Recipe(Settings):
             raise RecipeError("The recipe has a cleanup but no mask to clean.")
         if self.context is not None and (self.classifier.is_regression or not self.per_pixel):
             raise RecipeError("Spatial context is for classes of pixels, not objects or values.")
+        if self.context is not None and self.classifier.floor is not None:
+            raise RecipeError(
+                f"{self.classifier.name} judges each pixel alone. Leave out the context."
+            )
         if self.decision.has_threshold and self.classifier.is_regression:
             raise RecipeError("A threshold is for classes; this recipe predicts a measured value.")
 

@@ -1,3 +1,4 @@
+from .kernels import kernel_table as kernel_table
 from .public import indian_pines as indian_pines
 from .simulate import simulate_seedlings as simulate_seedlings
 from .simulate import simulate_spears as simulate_spears

@@ -101,7 +101,8 @@ def run(
         )
     for table in made:  # one candidate's refusal does not stop the others
         protect([out, best, reports.report], table, samples)
-    show(result.table.drop(columns="problem").astype({"samples": object}))
+    for frame in result.tables().values():
+        show(frame.astype(dict.fromkeys(frame.select_dtypes("Int64"), object)))
     if result.is_grid:
         show(result.grid())
     say(result.summary())

@@ -72,6 +72,7 @@ def run(
     napari-hsi evaluate spears.csv --recipe asparagus --external later.csv
     napari-hsi evaluate new_trays/ --model model.hsi
     """
+    from napari_hsi.core.errors import RecipeError
     from napari_hsi.learn.evaluation.designs import Transfer, evaluate_pairwise, evaluate_transfer
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
@@ -79,6 +80,8 @@ def run(
 
     designs = {"external": external, "model": model, "pairwise": pairwise, "transfer": transfer}
     _refuse_conflicts(designs, recipes, samples)
+    if (scoring.permutations and any(designs.values())) or (scoring.by and transfer):
+        raise RecipeError("--permutations is for folds, and --by for any score but --transfer.")
     reports.check()
     check_frame_name(predictions)
     saved = None if model is None else load_model(model)
@@ -90,6 +93,7 @@ def run(
         cubes = None if recipe.context is None else samples.open_cubes(external or inputs) or None
         options: dict[str, Any] = asdict(scoring) | {"cubes": cubes}
         leak, allow_overlap = options.pop("leak"), options.pop("allow_overlap")
+        by, permutations = options.pop("by"), options.pop("permutations")
         result: Evaluation | Transfer
         if saved is not None:
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
@@ -105,10 +109,19 @@ def run(
         elif transfer is not None:
             result = evaluate_transfer(recipe, table, transfer, progress=progress, **options)
         else:
-            result = evaluate(recipe, table, leak=leak, progress=progress, **options)
+            result = evaluate(
+                recipe,
+                table,
+                leak=leak,
+                by=by,
+                permutations=permutations,
+                progress=progress,
+                **options,
+            )
     if isinstance(result, Transfer):
         _show_transfer(result)
     else:
+        result = replace(result, by=by)
         _show(result, rounds=pairwise is not None)
     if predictions is not None:
         rows = result.predictions

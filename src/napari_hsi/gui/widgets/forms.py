@@ -137,7 +137,9 @@ class SlotForm(_Form):
 
     def __init__(self, family: type[Settings], changed: Changed, *, empty: str | None) -> None:
         super().__init__(changed)
-        kinds = {name: kind for name, kind in family.kinds().items() if kind is not Estimator}
+        kinds = {
+            name: kind for name, kind in family.kinds().items() if getattr(kind, "is_offered", True)
+        }
         captions: dict[Any, str] = {
             kind: name if len(kinds) > 1 else "on" for name, kind in kinds.items()
         }

@@ -1,7 +1,7 @@
 """The named columns of a table or lab sheet, and which of them are the label and the group."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,11 +91,12 @@ def find_column(name: str, names: Iterable[str], where: str) -> str:
 
 
 def role_columns(
-    columns: dict[str, Array], *, label: str | None, group: str | None, where: str
+    columns: dict[str, Array], *, label: str | Sequence[str] | None, group: str | None, where: str
 ) -> dict[str, Array]:
     """Return the ``label`` and ``group``, by default from the columns that are called so."""
-    roles = {}
-    for role, given in {"label": label, "group": group}.items():
+    roles, names = {}, several_labels(columns, label, where)
+    first: Any = next(iter(sorted(names, key=lambda name: name != "label")), label)
+    for role, given in {"label": first, "group": group}.items():
         if given is not None or role in map(spelling, columns):
             roles[role] = merge_spellings(columns[find_column(given or role, columns, where)])
     return roles
@@ -104,6 +105,19 @@ def role_columns(
 def grouped_by(columns: dict[str, Array], group: str | None, where: str) -> dict[str, str]:
     """Return the attribute that names the column which was chosen as the group, if one was."""
     return {} if group is None else {"grouped_by": find_column(group, columns, where)}
+
+
+def several_labels(columns: dict[str, Array], label: object, where: str) -> list[str]:
+    """Return the columns that a list of labels names; none if one label or none was given."""
+    if label is None or isinstance(label, str):
+        return []
+    if (
+        not isinstance(label, list | tuple)
+        or not label
+        or not all(isinstance(n, str) for n in label)
+    ):
+        raise DataError(f"The label is a column's name, or a list of such, not {label!r:.60}.")
+    return list(dict.fromkeys(find_column(name, columns, where) for name in label))
 
 
 def with_roles(

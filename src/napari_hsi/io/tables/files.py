@@ -19,7 +19,14 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.ownership import check_output, chosen_names
-from napari_hsi.core.table import PARTS, as_table, columns_of, is_missing, make_table
+from napari_hsi.core.table import (
+    PARTS,
+    as_table,
+    columns_of,
+    is_missing,
+    make_table,
+    with_label_columns,
+)
 from napari_hsi.core.typing import Array, Floats, PathLike, Wavelengths
 from napari_hsi.io.tables.arff import write_arff
 from napari_hsi.io.tables.band_headers import BandColumns, band_headers, find_bands
@@ -29,7 +36,13 @@ from napari_hsi.io.tables.cells import (
     ends_with_a_total,
     to_column,
 )
-from napari_hsi.io.tables.columns import grouped_by, role_columns, typed_columns, with_roles
+from napari_hsi.io.tables.columns import (
+    grouped_by,
+    role_columns,
+    several_labels,
+    typed_columns,
+    with_roles,
+)
 from napari_hsi.io.tables.header_checks import check_header
 from napari_hsi.io.tables.headings import names_absorbance
 from napari_hsi.io.tables.layouts import holds_spectra, one_sample_a_row
@@ -52,7 +65,7 @@ _Parts = tuple[Floats, Axis, dict[str, Array], dict[str, Any]]
 def open_table(
     path: PathLike,
     *,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     group: str | None = None,
     wavelengths: Wavelengths | None = None,
     kind: Kind | None = None,
@@ -70,7 +83,8 @@ def open_table(
         The file.
     label, group
         The columns that hold the class and what validation holds out whole, in any case and
-        spacing. By default, the columns called label and group.
+        spacing. By default, the columns called label and group. ``label`` may list several
+        measured values.
     wavelengths
         Numbers, a range such as "450-870" or a text file. They replace the headers, which
         may then be letters or colours.
@@ -98,7 +112,8 @@ def open_table(
     if file.suffix.lower() in LIBRARY_SUFFIXES:
         values, axis, columns, attrs = _read_library(file, wavelengths)
     else:
-        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet, (label, group))
+        named = (*np.ravel([label]), group)
+        values, axis, columns, attrs = _read_cells(file, wavelengths, worksheet, named)
         if attrs.pop(_PERCENT, None) and scale == 100:
             scale = None
     if "steps" in attrs and (stated or wavelengths is not None):
@@ -113,6 +128,8 @@ def open_table(
     roles = role_columns(columns, label=label, group=group, where=file.name)
     attrs |= grouped_by(columns, group, file.name)
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
+    if names := several_labels(columns, label, file.name):
+        return with_label_columns(table, names)
     return _with_class_values(table)
 
 

@@ -26,6 +26,7 @@ KEPT_ATTRIBUTES = (
     "references",
     "extraction",
     "mask_loss",
+    "label_columns",
     BY_NAME,
 )
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product, takewhile
+from itertools import product
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from napari_hsi.core.kinds import kind_of
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import complete_recipe
 from napari_hsi.recipes.classifier import Classifier
-from napari_hsi.recipes.committee import Committee, Member
-from napari_hsi.recipes.dense_classifiers import Lda, Pls, PlsDa, Svm, Svr
+from napari_hsi.recipes.dense_classifiers import Lda, PlsDa, Ridge, Svm, Svr
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.plausibility import looks_like_absorbance
@@ -22,6 +21,8 @@ from napari_hsi.spectra.steps import (
     Absorbance,
     BandPick,
     Bin,
+    Emsc,
+    Part,
     Resample,
     SavitzkyGolay,
     Snv,
@@ -40,7 +41,9 @@ FEWEST_SVM_SAMPLES_PER_CLASS, MOST_SVM_SAMPLES = 5, 4000
 """With more, an SVM is slow to train and keeps too many vectors to map a scan quickly."""
 
 SHRINKAGES = (0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-COMPONENTS = (1, 2, 3, 4, 6, 8, 11, 15, 20)
+PENALTIES = (1, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
+THIRDS = tuple(Part(round(n / 6, 3), round((n + 2) / 6, 3)) for n in range(5))
+FEWEST_FOR_THIRDS = 30
 METRICS = (
     MetricKernel(focus=0.5, focus_shrinkage=0.02),
     MetricKernel(),
@@ -53,8 +56,9 @@ WIDTHS_AND_RIDGES = ((0.1, 0.03), (0.1, 1e-3), (0.6, 0.2), (0.6, 0.01))
 class Candidates:
     """The recipes that fill the empty slots of one recipe, for one table."""
 
-    def __init__(self, recipe: Recipe, samples: Dataset) -> None:
-        self.recipe, self.samples = recipe, samples
+    def __init__(self, recipe: Recipe, samples: Dataset, *, keep_steps: bool = False) -> None:
+        self.recipe, self.samples, self._values = recipe, samples, samples.target.is_regression
+        self._left_open = recipe.scaling is None and recipe.features is None
         self._done = complete_recipe(recipe, samples).steps
         self._axis = bind_all(self._done, samples.history.original_axis)[1]
         # Steps would make a model of a few chosen bands need all the others again.
@@ -62,6 +66,7 @@ class Candidates:
             recipe.bands is None
             and not recipe.spectrum_steps
             and all(map(_only_sets_bands, recipe.pixel_steps))
+            and (self._left_open or not keep_steps)
         )
         size = math.ceil(self._axis.good.sum() / MOST_BANDS)
         binned = self._may_add_steps and size > 1 and not _among(Bin(), self._done)
@@ -74,6 +79,8 @@ class Candidates:
         smooth, slope = SavitzkyGolay(short, 2), SavitzkyGolay(short, 2, 1)
         choices: list[tuple[Step, ...]] = [(), (Snv(),), (smooth, Snv()), (slope,), (Snv(), slope)]
         choices.append((SavitzkyGolay(long, 2, 2), Snv()))
+        if self._values:
+            choices = [(), (Emsc(),), (slope,), (Snv(), slope), (SavitzkyGolay(long, 2, 2),)]
         if self._may_add_steps and self._has_logarithm():
             choices += [(Absorbance(),), (Absorbance(), slope)]
         scaling = self.recipe.scaling or (None if self.recipe.features else Standard())
@@ -87,26 +94,39 @@ class Candidates:
         """Return linear models without the scaling, which blows up bands that hold only noise."""
         return with_each(preparation.replace(scaling=self.recipe.scaling), self.linear())
 
-    def screening(self) -> list[Classifier]:
-        """Return the few classifiers by which preparations are compared."""
-        linear = self.linear()
+    def scaled_and_not(self) -> list[Recipe]:
+        """Return each preparation, and again without any scaling that was added."""
+        both = [(one, one.replace(scaling=self.recipe.scaling)) for one in self.preparations()]
+        return list(dict.fromkeys(one for pair in both for one in pair))
+
+    def stretches(self, preparation: Recipe) -> list[Recipe]:
+        """Return a simple preparation on overlapping thirds, which escape a band that drifts."""
+        added = preparation.spectrum_steps[len(self.recipe.spectrum_steps) + len(self._binning) :]
+        is_simple = not added or getattr(added[-1], "deriv", 0) == 1
+        if not (is_simple and self._may_add_steps and self._axis.good.sum() >= FEWEST_FOR_THIRDS):
+            return []
         return [
-            *(linear[2::2] if self.samples.target.is_regression else linear),
-            *self.kernels()[:4],
+            self._with_steps((*added, part)).replace(scaling=preparation.scaling) for part in THIRDS
         ]
 
+    def screening(self) -> list[Classifier]:
+        """Return the few classifiers by which preparations are compared."""
+        return [*self.linear(), *self.kernels()[:4]]
+
     def linear(self) -> list[Classifier]:
-        """Return discriminants, or PLS for a measured value."""
-        if self.samples.target.is_regression:
-            return [Pls(count, scale=False) for count in COMPONENTS]
-        return [Lda(shrinkage) for shrinkage in SHRINKAGES]
+        """Return discriminants, or ridge regressions for a measured value."""
+        return list(map(Ridge, PENALTIES)) if self._values else list(map(Lda, SHRINKAGES))
 
     def kernels(self) -> list[Classifier]:
         """Return kernel ridge in each metric."""
-        return [
-            replace(metric, gamma=gamma, alpha=alpha, regression=self.samples.target.is_regression)
-            for metric, (gamma, alpha) in product(METRICS, WIDTHS_AND_RIDGES)
-        ]
+        if self._values:
+            points = product((1.0, 0.1), (0.15, 0.6), (0.1, 1e-2, 1e-3, 1e-4))
+            return [
+                MetricKernel(shrinkage, gamma=gamma, alpha=alpha, regression=True)
+                for shrinkage, gamma, alpha in points
+            ]
+        grid = product(METRICS, WIDTHS_AND_RIDGES)
+        return [replace(metric, gamma=gamma, alpha=alpha) for metric, (gamma, alpha) in grid]
 
     def neighbours(self, leader: Recipe) -> list[Recipe]:
         """Return variations of the best kernel model so far that lie outside the grid."""
@@ -116,7 +136,7 @@ class Candidates:
         factor = 2.5 if kernel.gamma > MetricKernel.gamma else 0.25
         gamma = float(f"{kernel.gamma * factor:.2g}")
         others = [replace(kernel, gamma=gamma, alpha=kernel.alpha * min(factor, 1))]
-        if not self.samples.target.is_regression:
+        if not self._values:
             counts = np.unique(self.samples.targets, return_counts=True)[1]
             if counts.max() > 2 * counts.min():
                 others.append(replace(kernel, class_weight="balanced"))
@@ -131,7 +151,7 @@ class Candidates:
 
     def challengers(self, leader: Recipe) -> list[Recipe]:
         """Return the slower recipes: PLS-DA and SVMs on the best steps so far, and the presets."""
-        if self.samples.target.is_regression:
+        if self._values:
             machines = [Svr(C=10), Svr(C=100, epsilon=0.03)]
             return with_each(leader, machines) if len(self.samples) <= MOST_SVM_SAMPLES else []
         others = with_each(leader, [PlsDa(5), PlsDa(12), Svm(C=10), Svm(C=100)])
@@ -145,25 +165,12 @@ class Candidates:
             return others
         return [recipe for recipe in others if not isinstance(recipe.classifier, Svm)]
 
-    def committee(self, recipes: list[Recipe], weights: list[float]) -> Recipe:
-        """Return the recipe in which these vote. The steps that all share are done once, first."""
-        own = [recipe.spectrum_steps for recipe in recipes]
-        shared = len(list(takewhile(lambda steps: len(set(steps)) == 1, zip(*own, strict=False))))
-        members = [
-            Member(one.spectrum_steps[shared:], one.scaling is not None, one.classifier).describe()
-            for one in recipes
-        ]
-        rounded = [float(f"{weight / max(weights):.3g}") for weight in weights]
-        return self.recipe.replace(
-            spectrum_steps=own[0][:shared], classifier=Committee(tuple(members), tuple(rounded))
-        )
-
     @property
-    def may_vote(self) -> bool:
-        """Whether a committee is worth it: not for pixels, since it maps several times slower."""
-        left_open = self.recipe.scaling is None and self.recipe.features is None
-        are_pixels = self.recipe.per_pixel and self.samples.column("y") is not None
-        return left_open and not are_pixels
+    def may_average(self) -> bool:
+        """Whether an average is worth it: not for pixels, which gain little and must map fast."""
+        return self._left_open and not (
+            self.recipe.per_pixel and self.samples.column("region") is not None
+        )
 
     def _paper(self, paper: Recipe) -> Recipe:
         bands = len(self._axis.good_bands)
@@ -184,7 +191,9 @@ class Candidates:
         if isinstance(step, SavitzkyGolay):
             enough = bands >= max(FEWEST_FOR_FILTERS, step.window) and _is_continuous(self._axis)
         else:
-            enough = bands >= FEWEST_FOR_SNV or not isinstance(step, Snv)
+            enough = bands >= (
+                FEWEST_FOR_FILTERS if isinstance(step, Emsc) else FEWEST_FOR_SNV
+            ) or not isinstance(step, Snv | Emsc)
         return enough and not _among(step, self._done)
 
     def _has_logarithm(self) -> bool:

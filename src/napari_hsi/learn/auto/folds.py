@@ -36,7 +36,7 @@ def search_sample(samples: Dataset, count: int, seed: int) -> Dataset:
     return samples[np.isin(samples.rows, rows)]
 
 
-def search_split(samples: Dataset, folds: int, seed: int) -> Split:
+def search_split(samples: Dataset, folds: int, seed: int, *, every_class: bool = True) -> Split:
     """Hold out whole groups. A class that lies in one group is cut into runs of rows instead.
 
     Neighbouring rows are often repeats of one specimen, so runs leak less than a shuffle does.
@@ -56,12 +56,14 @@ def search_split(samples: Dataset, folds: int, seed: int) -> Split:
         make_folds(samples, folds=folds, groups=groups, seed=seed),
         samples.class_indices,
     )
-    trainable = (f for f in split if np.ptp(classes[f.train]) or not np.ptp(classes))
+    trainable = (
+        f for f in split if np.ptp(classes[f.train]) or not (every_class and np.ptp(classes))
+    )
     return replace(split, folds=tuple(trainable))
 
 
 def _runs(samples: Dataset) -> Indices:
-    if not samples.legend.names:
+    if len(samples.legend.names) < 2:
         return np.arange(len(samples)) * VALUE_RUNS // len(samples)
     codes = samples.targets
     rank = pd.Series(codes).groupby(codes).cumcount().to_numpy()

@@ -7,6 +7,7 @@ import numpy as np
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent
 from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.learn.auto.averaging import averaged, score_widely
 from napari_hsi.learn.auto.candidates import Candidates, with_each
 from napari_hsi.learn.auto.folds import search_sample, search_split
 from napari_hsi.learn.auto.leaderboard import Entry, Leaderboard
@@ -14,63 +15,68 @@ from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fitting import prepare
 from napari_hsi.learn.splits import FOLDS
 from napari_hsi.recipes.classifier import Auto
-from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Pls
+from napari_hsi.recipes.dense_classifiers import Lda, NeuralNetwork, PartialLeastSquares, Ridge
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.spectra.scaling import Standard
 
 SEARCH_SAMPLES = 1200
 FINAL_SAMPLES = 7000
 """A table of over twice ``SEARCH_SAMPLES`` gets a last round on this many."""
 SHORTLIST = 4
-MEMBERS, MEMBERS_MARGIN = 4, 0.25
-"""A committee has the best few candidates, of those whose loss is within this share of the best."""
 SMALLEST_GAIN = 0.002
 """How much a kernel model with 1200 centres must lower the loss to beat a linear one."""
 CHALLENGERS_MARGIN = 0.05
 """The further share by which a slower recipe must win, since one of many may win by chance."""
 EASY = 0.1
 """Below this loss, a smaller and quicker model is tried; from it on, larger ones are used."""
-STAGES = ("steps", "classifiers", "challengers", "finalists")
+STAGES = ("candidates", "finalists")
 
 
 def choose_recipe(
-    recipe: Recipe, samples: Dataset, progress: Progress = silent, *, committee: bool = False
+    recipe: Recipe,
+    samples: Dataset,
+    progress: Progress = silent,
+    *,
+    committee: bool = False,
+    keep_steps: bool = False,
 ) -> tuple[Recipe, str]:
     """Return the recipe with its classifier and empty preprocessing slots filled, and a sentence.
 
     Only these samples are seen, and candidates are scored on groups held out from them.
-    With ``committee``, the best few may vote together, each with steps of its own.
+    With ``committee``, many may be averaged. With ``keep_steps``, only the classifier is set.
     """
-    candidates = Candidates(recipe, samples)
-    preparations = candidates.preparations()
+    candidates = Candidates(recipe, samples, keep_steps=keep_steps)
+    averages = keep_steps or (committee and candidates.may_average)
+    plain = candidates.preparations()[0]
     stages = [held_at(progress, n, len(STAGES), "Searching") for n in range(len(STAGES))]
     # The products are small, so threads gain little, and lose much when the cores are busy.
     with one_blas_thread():
-        board = _leaderboard(preparations[0], samples, SEARCH_SAMPLES, stages[0])
-        shortlist = _shortlist(board, candidates, preparations) if board else []
-        if not board or not shortlist:
-            classifier = Pls(2, scale=False) if samples.target.is_regression else Lda(0.5)
-            chosen = preparations[0].replace(classifier=classifier)
+        board = _leaderboard(plain, samples, SEARCH_SAMPLES * (2 if averages else 1), stages[0])
+        if board is not None:
+            (score_widely if averages else _score_in_rounds)(board, candidates)
+        if board is None or not board.results:
+            chosen = (recipe if keep_steps else plain).replace(classifier=candidates.linear()[1])
             return chosen, f"auto could hold nothing out to compare on, and took {_words(chosen)}."
-        board.progress = stages[1]
-        for preparation in shortlist:
-            board.run(with_each(preparation, candidates.linear() + candidates.kernels()))
-            board.run(candidates.unscaled(preparation))
-        board.run(candidates.neighbours(_best(board).recipe))
-        board.progress = stages[2]
-        _challenge(board, candidates)
         count = len(board.results)
-        if len(samples) > 2 * SEARCH_SAMPLES:
-            board = _final(board, candidates, stages[3])
+        if not averages and len(samples) > 2 * SEARCH_SAMPLES:
+            board = _final(board, candidates, stages[1])
     progress(len(STAGES), len(STAGES), "Searching")
-    chosen, small = _best(board).recipe, len(samples) <= 2 * SEARCH_SAMPLES
-    if committee and small and candidates.may_vote and len(members := _members(board)) > 1:
-        chosen = candidates.committee([m.recipe for m in members], [m.weight for m in members])
+    chosen = (
+        averaged(board, recipe, share_steps=not keep_steps) if averages else _best(board).recipe
+    )
     return chosen, (
-        f"auto chose {_words(chosen)} from {count} candidates, scored on "
+        f"auto {'averaged the best' if averages else 'chose the best'} of {count} candidates, scored on "
         f"{len(board.loop.samples):,} samples in {board.loop.split.method}."
     )
+
+
+def _score_in_rounds(board: Leaderboard, candidates: Candidates) -> None:
+    for preparation in _shortlist(board, candidates, candidates.preparations()):
+        board.run(with_each(preparation, candidates.linear() + candidates.kernels()))
+        board.run(candidates.unscaled(preparation))
+    if board.results:
+        board.run(candidates.neighbours(_best(board).recipe))
+        _challenge(board, candidates)
 
 
 def _leaderboard(
@@ -132,7 +138,7 @@ def _final(board: Leaderboard, candidates: Candidates, progress: Progress) -> Le
         final.results = {entry.recipe: entry for entry in larger}
     others = [recipe for recipe in ranked if not isinstance(recipe.classifier, MetricKernel)]
     final.run(_first_of_each(others, lambda recipe: recipe.classifier.name))
-    if not samples.target.is_regression and _best(final).loss >= EASY:
+    if samples.legend.names and _best(final).loss >= EASY:
         final.run([kernel.replace(classifier=NeuralNetwork())], _best(final))
     return final
 
@@ -142,21 +148,6 @@ def _first_of_each(recipes: list[Recipe], kind: Callable[[Recipe], Hashable]) ->
     for recipe in recipes:
         firsts.setdefault(kind(recipe), recipe)
     return list(firsts.values())
-
-
-def _members(board: Leaderboard) -> list[Entry]:
-    """Return the candidates that score about as well as the best; their mean varies less."""
-    ranked = sorted(board.results.values(), key=_handicapped)
-    able = [
-        entry
-        for entry in ranked
-        if isinstance(entry.recipe.classifier, Lda | Pls | MetricKernel)
-        and entry.recipe.scaling in (None, Standard())
-    ]
-    if able[0] is not ranked[0] or able[0].loss <= _smallest_gain(able[0]):
-        return []
-    limit = (1 + MEMBERS_MARGIN) * able[0].loss + 5 * _smallest_gain(able[0])
-    return [entry for entry in able[:MEMBERS] if entry.loss <= limit]
 
 
 def _smallest_gain(entry: Entry) -> float:
@@ -170,7 +161,7 @@ def _best(board: Leaderboard) -> Entry:
 
 def _handicapped(entry: Entry) -> float:
     classifier, gain = entry.recipe.classifier, _smallest_gain(entry)
-    if isinstance(classifier, Lda | Pls):
+    if isinstance(classifier, Lda | Ridge):
         return entry.loss
     if isinstance(classifier, MetricKernel):
         return entry.loss + gain * classifier.n_components / MetricKernel.n_components

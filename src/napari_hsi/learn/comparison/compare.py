@@ -13,16 +13,17 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.arguments import checked
-from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices
+from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices, some_of
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import regrouped
+from napari_hsi.core.wording import title_of
 from napari_hsi.learn.comparison.candidates import BY, Candidates, as_candidates
 from napari_hsi.learn.comparison.common_folds import CommonFolds
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
 from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of, ranked
+from napari_hsi.learn.evaluation.uncertainty import difference_interval
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import complete_recipe
 from napari_hsi.learn.groups import (
@@ -32,7 +33,9 @@ from napari_hsi.learn.splits import (
     FOLDS,
     buffer_for,
 )
+from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
+from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 _FURTHER_SCORES = ("f1_weighted", "roc_auc", "precision", "recall", "f1")
@@ -96,6 +99,31 @@ class Comparison(ShownInNotebooks):
         problems = [self.failures.get(name, "") for name in rows]
         return frame.astype(float).astype({"samples": "Int64"}).assign(problem=problems)
 
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Each candidate's main score less the best one's, on the same groups.
+
+        ``low`` and ``high`` are the ends of its 95% interval. Where that holds 0, it is ``tied``.
+        """
+        main, best, rows = self.main_score, self.evaluations[self.best], {}
+        for name, result in self.evaluations.items():
+            ends = (0.0, 0.0) if result is best else difference_interval(result, best, main, 0.95)
+            rows[name] = result.scores[main] - best.scores[main], *ends, not ends[0] * ends[1] > 0
+        columns = ["difference", "low", "high", "tied"]
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("candidate")
+
+    def verdict(self) -> str:
+        """Name the best candidate, and those that cannot be told apart from it."""
+        tied = [
+            name for name in self.differences.index[self.differences["tied"]] if name != self.best
+        ]
+        if not tied:
+            return f"Best of {len(self.evaluations)}: {self.best}."
+        return (
+            f"No clear winner among {len(self.evaluations)}: {self.best} scored best, but cannot "
+            f"be told apart from {some_of(tied, 4)}."
+        )
+
     def fold_scores(self, score: str | None = None) -> pd.DataFrame:
         """Return a score by fold (rows) and candidate (columns), as for a box plot."""
         score = self._known(score, self.baseline.fold_scores)
@@ -120,19 +148,17 @@ class Comparison(ShownInNotebooks):
     def summary(self) -> str:
         """Return the headline: the best candidate, the baseline and what failed."""
         text = (
-            f"Best of {len(self.evaluations)}: {self.best}. "
-            f"{self.evaluations[self.best].summary()} "
+            f"{self.verdict()} {self.evaluations[self.best].summary()} "
             f"The {self.baseline.target.baseline_name} scores "
             f"{self.baseline.in_words(self.main_score)}."
         )
         return text + (f" Failed: {', '.join(self.failures)}." if self.failures else "")
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            "All candidates, the best first": ranked(
-                self.table.drop(columns="problem"), self.main_score
-            )
-        }
+        scores = ranked(self.table.drop(columns="problem"), self.main_score)
+        order = [name for name in scores.index if name in self.evaluations]
+        caption = f"{title_of(self.main_score)} less that of the best, with its 95% interval"
+        return {"All candidates, the best first": scores, caption: self.differences.loc[order]}
 
     def __repr__(self) -> str:
         table = self.table.drop(columns="problem").to_string(float_format="{:.3f}".format)
@@ -197,22 +223,29 @@ def compare(
     """
     candidates, errors = as_candidates(recipes), dict[str, HsiError]()
     validation = Validation.of(folds, group, cubes=cubes, **options)
-    regression, *other = {recipe.classifier.is_regression for recipe in candidates.values()}
-    if other:
+    if (
+        len(
+            {
+                recipe.classifier.is_regression
+                for recipe in candidates.values()
+                if recipe.classifier != Auto()
+            }
+        )
+        > 1
+    ):
         raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
+    leader = min(candidates.values(), key=lambda recipe: recipe.classifier == Auto())
+
+    def dataset(rows: xr.DataArray) -> Dataset:
+        return recipe_and_samples(leader, rows, group)[1]
+
     if callable(table):
         samples_of, notes = (
-            _extracted(
-                candidates,
-                lambda recipe: Dataset.of(regrouped(table(recipe), group), regression=regression),
-                errors,
-            ),
+            _extracted(candidates, lambda one: dataset(table(one)), errors),
             list[str](),
         )
     else:
-        samples_of, notes = _from_one_table(
-            candidates, Dataset.of(regrouped(table, group), regression=regression), errors
-        )
+        samples_of, notes = _from_one_table(candidates, dataset(table), errors)
     if not samples_of:
         raise next(iter(errors.values()))
     tables = list(dict.fromkeys(samples_of.values()))

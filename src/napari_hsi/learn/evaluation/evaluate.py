@@ -1,6 +1,6 @@
 """Scoring a recipe on samples that nothing in it has seen."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,17 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.progress import Progress, held_at, silent
+from napari_hsi.core.settings import Settings
+from napari_hsi.core.table import LEFT_OUT, column, columns_of, is_missing
 from napari_hsi.core.typing import AnyArray, Array
 from napari_hsi.learn.crossval import Choose, CrossValidation
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.permutation import with_shuffled_labels
 from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of
 from napari_hsi.learn.groups import (
     Groups,
+    find_groups,
     lone_classes,
     single_samples,
 )
@@ -27,11 +31,18 @@ from napari_hsi.learn.splits import (
     held_out,
     make_folds,
 )
-from napari_hsi.learn.training import recipe_and_samples, resolved
+from napari_hsi.learn.training import dataset_for, recipe_and_samples, resolved
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 from napari_hsi_options import ScoringOptions
+
+SHUFFLING = "Shuffling the labels"
+
+
+@dataclass(frozen=True)
+class Scoring(ScoringOptions, Settings):
+    """The options of ``evaluate``, checked."""
 
 
 @checked
@@ -44,6 +55,8 @@ def evaluate(
     test: AnyArray | None = None,
     cubes: Cubes | None = None,
     leak: bool = ScoringOptions.leak,
+    by: str | None = ScoringOptions.by,
+    permutations: int = ScoringOptions.permutations,
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
@@ -69,6 +82,10 @@ def evaluate(
         The cubes that the table came from. Only a recipe with spatial context needs them.
     leak
         Also score a shuffled split, to show what it would have claimed.
+    by
+        A column, such as the day. The summary and the report then give a score for each value.
+    permutations
+        Score this many shuffles of the labels too, for a ``p_value``. Whole groups are shuffled.
     progress
         Called with (done, total, what) as the job goes on.
     **options
@@ -92,11 +109,32 @@ def evaluate(
     """
     validation = Validation.of(folds, group, cubes=cubes, **options)
     recipe, samples = recipe_and_samples(recipe, table, group)
-    if test is None:
-        split = validation.split(samples, recipe.seed, buffer=buffer_for(recipe))
-    else:
-        split = _given_split(samples, np.asarray(test, bool), buffer_for(recipe))
-    result = evaluate_split(recipe, samples, split, validation, progress)
+    if by is not None:
+        column(samples.table, by)  # refused before the work
+
+    def scored(samples: Dataset, progress: Progress) -> Evaluation:
+        if test is None:
+            split = validation.split(samples, recipe.seed, buffer=buffer_for(recipe))
+        else:
+            split = _given_split(samples, np.asarray(test, bool), buffer_for(recipe))
+        return evaluate_split(recipe, samples, split, validation, progress)
+
+    result = replace(scored(samples, progress), by=by)
+    split, reasons = result.split, columns_of(samples.table).get(LEFT_OUT)
+    if reasons is not None and not is_missing(reasons).all():
+        everything = dataset_for(recipe, samples.table.drop_vars(LEFT_OUT))
+        result = replace(result, with_left_out=scored(everything, progress))
+    if Scoring(permutations=permutations).permutations:
+        groups, random = find_groups(samples, validation.group), np.random.default_rng(recipe.seed)
+        shuffles = (
+            scored(
+                with_shuffled_labels(samples, groups, random),
+                held_at(progress, done, permutations, SHUFFLING),
+            )
+            for done in range(permutations)
+        )
+        permuted = [each.score_of(each.main_score, each.scored) for each in shuffles]
+        result = replace(result, permuted=np.array(permuted))
     if not leak or split.groups.are_samples:
         return result
     shuffled = make_folds(
@@ -129,8 +167,9 @@ def evaluate_split(
             "name that column as the group, or the score is too high."
         )
     if isinstance(recipe.classifier, Auto):
-        chosen = dict.fromkeys(one.describe() for one in answers.recipes)
-        notes.append(f"The search was repeated inside each fold. It chose: {'; '.join(chosen)}.")
+        notes.append("The search for a recipe was repeated inside each fold.")
+    elif getattr(recipe.classifier, "n_components", None) == "auto":
+        notes.append("The number of components was chosen anew inside each fold.")
     return evaluation_of(recipe, loop, answers, notes + validation.notes(recipe, samples))
 
 
@@ -143,7 +182,7 @@ def unvalidated_notes(loop: CrossValidation) -> list[str]:
     names = ", ".join(samples.legend.names[code] for code in lone)
     single = np.isin(lone, lone_classes(samples, groups)).all()
     cause = f"in only one of the {groups.what}" if single else "on one side of the split only"
-    if len(validated) < 2:
+    if len(validated) < min(2, len(samples.legend.names)):
         raise DataError(
             f"These classes lie {cause}, so they cannot be validated and too few are left to "
             f"score: {names}. Label each class in at least two groups."

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -241,7 +240,7 @@ def _score(
     scores: Floats = run(Scorer.scores) / model.rule.temperature
     if model.recipe.context is not None:
         scores = scores_in_context(model, samples, validation)
-    rule = replace(model.rule, temperature=1.0)
+    rule = model.rule.for_calibrated_scores()
     predicted = model.target.decide(scores, rule).copy()
     if model.recipe.decision.leave_unfamiliar:
         predicted[run(Scorer.unfamiliarity) > 1] = model.target.missing
@@ -263,7 +262,9 @@ def _class_notes(model: Model, samples: Dataset) -> list[str]:
         raise DataError(f"The model's classes are {known}, but the labels are {unknown:.200}.")
     absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
     notes = []
-    if unknown:
+    if unknown and model.rule.floor is not None:
+        notes.append(f"Specificity is the share of these classes that it rejected: {unknown}.")
+    elif unknown:
         notes.append(f"The model does not know these classes, so they are not scored: {unknown}.")
     if absent:
         notes.append(

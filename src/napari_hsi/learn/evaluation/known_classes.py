@@ -8,6 +8,9 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend, class_key
+from napari_hsi.core.table import as_table, label_columns, with_label_columns
+from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.core.wording import listed
 from napari_hsi.learn.dataset import Dataset, usable_rows
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.target import MAX_CLASSES, Classes, Values
@@ -15,12 +18,12 @@ from napari_hsi.predict.target import MAX_CLASSES, Classes, Values
 
 def samples_for(model: Model, table: xr.DataArray) -> Dataset:
     """Return the samples with the model's classes, matched by name, first, and any others after."""
-    table, rows, notes = usable_rows(table)
+    table, rows, notes = usable_rows(_labelled_for(model, as_table(table)))
     labels = table["label"].values[rows]
     if len(rows) < 2:
         raise DataError("At least two labelled samples are needed, and this table has fewer.")
-    if not isinstance(model.target, Classes):
-        return Dataset(table, rows, Values.encode(labels)[1], model.target, notes)
+    if isinstance(model.target, Values):
+        return Dataset(table, rows, _values(model.target, table, rows), model.target, notes)
     codes, distinct = pd.factorize(labels)
     if len(distinct) > MAX_CLASSES:
         raise DataError(f"The labels have {len(distinct):,} different values, so are not classes.")
@@ -40,6 +43,28 @@ def samples_for(model: Model, table: xr.DataArray) -> Dataset:
     legend = Legend.make(values, dict(zip(values, names, strict=True)), model.legend.color_of)
     classes = model.classes if len(names) == len(model.classes) else np.array(names)
     return Dataset(table, rows, np.array(indices)[codes], Classes(classes, legend), notes)
+
+
+def _labelled_for(model: Model, table: xr.DataArray) -> xr.DataArray:
+    """Columns that are named as the model's values are its labels, unless others were chosen."""
+    names = [name for name in getattr(model.target, "names", ()) if name in table.coords]
+    if not names or ("label" in table.coords and model.target.n_outputs == 1):
+        return table
+    return with_label_columns(table, names)
+
+
+def _values(target: Values, table: xr.DataArray, rows: Indices) -> Floats:
+    given = label_columns(table)
+    if target.n_outputs == len(given) == 1:
+        return Values.encode({"label": table["label"].values[rows]})[1]
+    if not set(given) & set(target.names):
+        raise DataError(
+            f"The model predicts {target.describe()}, but the labels are {listed(given)}."
+        )
+    gaps = np.full(len(rows), np.nan)
+    return Values.encode({n: table[n].values[rows] if n in given else gaps for n in target.names})[
+        1
+    ]
 
 
 def _key(name: Any) -> str:

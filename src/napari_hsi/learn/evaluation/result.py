@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,14 +14,23 @@ from napari_hsi.algorithms.scores import (
     macro_roc_auc,
     per_class_scores,
 )
-from napari_hsi.core.errors import DataError, some_of
+from napari_hsi.core.errors import DataError, choices, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
-from napari_hsi.core.table import columns_of
+from napari_hsi.core.table import column as column_of
+from napari_hsi.core.table import columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.core.wording import in_sentence, score_text, title_of
+from napari_hsi.core.wording import (
+    counted,
+    in_sentence,
+    interval_text,
+    natural_order,
+    score_text,
+    title_of,
+)
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.uncertainty import independent_units, score_interval
 from napari_hsi.learn.probabilities import ABSENT, fit_temperature
 from napari_hsi.learn.splits import Split
 from napari_hsi.predict.rule import NO_CLASS, DecisionRule
@@ -30,6 +39,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 UNCLASSIFIED = "(no class)"
 LEAST_LOSS = 0.005
+MOST_VALUES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +64,12 @@ class Evaluation(ShownInNotebooks):
     notes: tuple[str, ...]
     shuffled: "Evaluation | None" = None
     """The same on a split that ignores groups, if that was asked for."""
+    permuted: Floats | None = None
+    """The main score with the labels shuffled in many ways, if that was asked for."""
+    with_left_out: "Evaluation | None" = None
+    """The same with the samples that the user left out, if there are any."""
+    by: str | None = None
+    """The column for each of whose values reports give a score."""
 
     @property
     def legend(self) -> Legend:
@@ -121,31 +137,199 @@ class Evaluation(ShownInNotebooks):
         frame.loc[frame["samples"] == 0, ["precision", "recall", "f1"]] = np.nan
         return frame
 
+    @cached_property
+    def by_target(self) -> dict[str, "Evaluation"]:
+        """The evaluation of each measured value, by its name. For one, or for classes, this one."""
+        if self.predicted.ndim == 1:
+            return {self.target.describe(): self}
+        found = {}
+        for (target, y, known), predicted in zip(
+            self.target.parts(self.samples.targets), self.predicted.T, strict=True
+        ):
+            name = target.describe()
+            related = {
+                key: one.by_target[name]
+                for key in ("shuffled", "with_left_out")
+                if (one := getattr(self, key))
+            }
+            found[name] = replace(
+                self,
+                samples=replace(self.samples, targets=y, target=target),
+                predicted=predicted,
+                scored=self.scored & known[self.indices],
+                permuted=None,
+                **related,
+            )
+        return found
+
+    @cached_property
+    def units(self) -> Indices:
+        """Each entry's group, as far as groups are independent of each other."""
+        return independent_units(self)
+
+    @property
+    def p_value(self) -> float | None:
+        """The share of shuffled labels that scored as well, if a permutation test was asked for."""
+        if self.permuted is None:
+            return None
+        gaps = self.permuted - self.scores[self.main_score]
+        as_good = (-gaps if self.main_score in LOWER_IS_BETTER else gaps) >= -1e-9
+        return float((1 + as_good.sum()) / (1 + len(gaps)))
+
+    def interval(self, score: str | None = None, level: float = 0.95) -> tuple[float, float]:
+        """Return the confidence interval of a score, which treats whole groups as the samples.
+
+        Parameters
+        ----------
+        score
+            One of ``scores``; by default the main score.
+        level
+            The chance that such an interval holds the score on all groups like these.
+
+        Returns
+        -------
+        tuple of float
+            The low and the high end.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> result = hsi.evaluate("lda", table)
+        >>> low, high = result.interval("accuracy")
+        >>> low <= result.scores["accuracy"] <= high
+        True
+        """
+        name = score or self.main_score
+        if name not in self.scores:
+            raise DataError(f"There is no score {name!r}. {choices(str(name), self.scores)}")
+        for target, part in self.by_target.items():
+            for own in part.scores if part is not self else ():
+                if name == f"{own}({target})":
+                    return part.interval(own, level)
+        if (name, level) not in self._intervals:
+            self._intervals[name, level] = score_interval(self, name, self.scored, level)
+        return self._intervals[name, level]
+
+    def scores_by(self, column: str) -> pd.DataFrame:
+        """Return the held-out score for each value of a column, such as each day.
+
+        Parameters
+        ----------
+        column
+            A column of the table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each value, in order: the main score, the ``low`` and ``high`` ends of its
+            95% interval, the number of ``samples``, and whether it is clearly ``above_chance``.
+
+        Examples
+        --------
+        >>> import napari_hsi as hsi
+        >>> table = hsi.open_table("sample_data/spectra.csv", group="tray")
+        >>> by_group = hsi.evaluate("lda", table).scores_by("group")
+        >>> list(by_group)
+        ['f1_macro', 'low', 'high', 'samples', 'above_chance']
+        """
+        values = column_of(self.samples.table, column)[self.samples.rows[self.indices]]
+        distinct = pd.unique(values[self.scored & ~is_missing(values)]).tolist()
+        if not 0 < len(distinct) <= MOST_VALUES:
+            raise DataError(
+                f"The column {column!r} has {len(distinct):,} different values; scores are given "
+                f"for 1 to {MOST_VALUES}."
+            )
+        main, rows = self.main_score, {}
+        for value in sorted(distinct, key=natural_order):
+            which = self.scored & (values == value)
+            ends = score_interval(self, main, which, 0.95)
+            rows[value] = self.score_of(main, which), *ends, which.sum(), self._beats_chance(which)
+        names = [main, "low", "high", "samples", "above_chance"]
+        return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis(column)
+
+    def score_of(self, name: str, which: Flags) -> float:
+        """Return one score of some of the entries."""
+        scores = self.target.scores(*self._selected(which))
+        return scores[name] if name in scores else self._scores(which)[name]
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"Each fold": self.fold_scores}
+        if len(self.by_target) == 1:
+            return {"Each fold": self.fold_scores} | self._table_by()
+        each = {name: part.scores for name, part in self.by_target.items()}
+        return {
+            "Each value": pd.DataFrame.from_dict(each, "index").rename_axis("value")
+        } | self._table_by()
 
     def mistakes(self) -> pd.DataFrame:
         """Return the predictions that are wrong, the worst first."""
-        frame = self.predictions.assign(error=self.predicted - self.truth)
+        if len(self.by_target) > 1:
+            return pd.concat(
+                one.mistakes().assign(target=name) for name, one in self.by_target.items()
+            )
+        frame = self.predictions.assign(error=self.predicted - self.truth)[self.scored]
         return frame.sort_values("error", key=np.abs, ascending=False, kind="stable")
 
     def summary(self) -> str:
-        """Return the headline: the score, its spread over the folds, and how it was held out."""
-        main, *others = self.target.headline_scores
-        text = f"{title_of(main)} {score_text(main, self.scores[main])}"
-        if len(folds := self.fold_scores[main]) > 1:
-            text += f" ± {folds.std():.2{'g' if main in LOWER_IS_BETTER else 'f'}}"
-        text += "".join(f", {self.in_words(name)}" for name in others) + f"; {self.method}."
+        """Return the headline: the score, its interval, and how it was held out."""
+        each = {name: part._headline() for name, part in self.by_target.items()}
+        text = "; ".join(f"{name}: {own}" if len(each) > 1 else own for name, own in each.items())
+        text, main = f"{text}; {self.method}.", self.main_score
+        if self.with_left_out is not None:
+            count = len(self.with_left_out.samples) - len(self.samples)
+            score = self.with_left_out.in_words(main)
+            text += f" With the {counted(count, 'sample')} that you left out, it is {score}."
         if self.shuffled is not None:
             text += f" A shuffled split would have claimed {self.shuffled.in_words(main)}."
-        return " ".join([text, *self._caveats()])
+        if self.permuted is not None:
+            text += f" Against {len(self.permuted)} shuffles of the labels, p = {self.p_value:.2g}."
+        return " ".join([text, *self._earliest(), *self._caveats()])
 
     def in_words(self, score: str) -> str:
         """Return a score with its name, for the middle of a sentence."""
         return f"{in_sentence(score)} {score_text(score, self.scores[score])}"
 
+    def _headline(self) -> str:
+        main, *others = self.target.headline_scores
+        text = f"{title_of(main)} {score_text(main, self.scores[main])}"
+        if np.isfinite(ends := self.interval()).all():
+            text += f" (95% interval {interval_text(main, ends)})"
+        others += [name for name in ("specificity",) if name in self.scores]
+        return ", ".join([text, *map(self.in_words, others)])
+
+    @cached_property
+    def _intervals(self) -> dict[tuple[str, float], tuple[float, float]]:
+        return {}
+
+    @cached_property
+    def _scores_by(self) -> pd.DataFrame | None:
+        return None if self.by is None else self.scores_by(self.by)
+
+    def _table_by(self) -> dict[str, pd.DataFrame]:
+        return {} if self._scores_by is None else {f"Each {self.by}": self._scores_by}
+
+    def _earliest(self) -> list[str]:
+        """Say from which day, or other value, on the score is clearly above chance."""
+        if self._scores_by is None:
+            return []
+        stays = self._scores_by["above_chance"][::-1].cummin()[::-1]
+        if stays.all() or not self._scores_by["above_chance"].any():
+            return [f"It is clearly above chance for {'every' if stays.all() else 'no'} {self.by}."]
+        if not stays.any():
+            return [f"It is not clearly above chance for the last {self.by}."]
+        return [f"It is clearly above chance from {self.by} {stays.idxmax()} on."]
+
+    def _beats_chance(self, which: Flags) -> bool:
+        return score_interval(self, "r2", which, 0.95)[0] > 0
+
     def _answer_columns(self) -> dict[str, Array]:
-        return {"true": self.truth, "predicted": self.predicted}
+        if len(self.by_target) == 1:
+            return {"true": self.truth, "predicted": self.predicted}
+        return {
+            f"{column}({name})": values
+            for name, part in self.by_target.items()
+            for column, values in part._answer_columns().items()
+        }
 
     def _selected(self, which: Flags) -> tuple[Array, Array, Floats | None]:
         weights = self.samples.weights
@@ -163,7 +347,7 @@ class Evaluation(ShownInNotebooks):
     def _caveats(self) -> list[str]:
         """What the score leaves out."""
         caveats = []
-        if not self.scored.all():
+        if self.legend.names and not self.scored.all() and "specificity" not in self.scores:
             names = [self.legend.names[code] for code in np.unique(self.truth[~self.scored])]
             caveats.append(f"Not scored: {some_of(names)}.")
         losses = json.loads(self.samples.table.attrs.get("mask_loss", "{}"))
@@ -183,7 +367,15 @@ class ClassEvaluation(Evaluation):
     probabilities: Floats
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"Each class": self.per_class, "True classes down, predicted across": self.confusion}
+        tables = {
+            "Each class": self.per_class,
+            "True classes down, predicted across": self.confusion,
+        }
+        return tables | self._table_by()
+
+    def _beats_chance(self, which: Flags) -> bool:
+        count = len(np.unique(self.truth[which]))
+        return score_interval(self, "balanced_accuracy", which, 0.95)[0] > 1 / count
 
     def mistakes(self) -> pd.DataFrame:
         wrong = self.predictions[self.scored & (self.predicted != self.truth)]
@@ -202,6 +394,8 @@ class ClassEvaluation(Evaluation):
         truth, _, weights = self._selected(which)
         scores = class_scores(counts := self._counts(which))
         scores["roc_auc"] = macro_roc_auc(truth, self.probabilities[which], weights)
+        if self.recipe.classifier.floor is not None and not self.scored.all():
+            scores["specificity"] = float(np.mean(self.predicted[~self.scored] == NO_CLASS))
         if (positive := class_index(self.legend, self.recipe.decision.positive)) is not None:
             each = per_class_scores(counts)
             scores |= {name: float(each[name][positive]) for name in ("precision", "recall", "f1")}

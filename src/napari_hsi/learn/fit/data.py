@@ -1,7 +1,7 @@
 """What a classifier is fitted to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from napari_hsi.core.axis import Axis
@@ -29,8 +29,27 @@ class TrainingData:
     """The axis of the features, where they are bands."""
     class_weights: Floats | None = None
     """Where only a sample of some classes was kept, how many each of their rows stands for."""
-    shared: dict[str, Any] = field(default_factory=dict, init=False)
+    shared: dict[object, Any] = field(default_factory=dict, init=False)
     """Work that several fits to these data have in common."""
+
+    @property
+    def parts(self) -> list["TrainingData"]:
+        """The data of each measured value, without its gaps; for classes, these data."""
+        if self.targets.ndim == 1:
+            return [self]
+        if "parts" not in self.shared:
+            self.shared["parts"] = [
+                replace(
+                    self,
+                    features=self.features if known.all() else self.features[known],
+                    targets=y[known],
+                    target=target,
+                    groups=None if self.groups is None else self.groups[known],
+                    progress=lambda *report: self.progress(*report),
+                )
+                for target, y, known in self.target.parts(self.targets)
+            ]
+        return self.shared["parts"]
 
     @property
     def n_classes(self) -> int:

@@ -1,7 +1,7 @@
 """Fit linear discriminants, PLS and logistic regression."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from napari_hsi.learn.fit.dense import (
     covariance,
     deviations,
     mean_row,
-    sample_weights,
 )
 from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
+from napari_hsi.learn.fit.moments import moments_of
 from napari_hsi.learn.fit.scatter import scatter_of
 from napari_hsi.predict.linear import LinearPredictor
-from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares
+from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares, Ridge
 
 NEGLIGIBLE_VARIANCE = 1e-11
 """A share of variance that is little more than the rounding of float32 features."""
@@ -77,6 +77,31 @@ def fit_ldas(classifiers: Sequence[Lda], data: TrainingData) -> Iterator[LinearP
             yield fit_lda(one, data)
 
 
+def fit_ridges(classifiers: Sequence[Ridge], data: TrainingData) -> Iterator[LinearPredictor]:
+    """Fit several, from one decomposition."""
+    scatter = scatter_of(data)
+    for one in classifiers:
+        gains = scatter.effects / (scatter.within + one.penalty * (scatter.within.sum() or 1))
+        yield LinearPredictor(
+            scatter.centre, scatter.axes @ gains.T, data.targets.mean(keepdims=True)
+        )
+
+
+class Components(NamedTuple):
+    """A PLS model. Rows of the matrices are components; those past the last real one are 0."""
+
+    centre: Floats
+    scale: Floats
+    weights: Floats
+    rotations: Floats
+    loadings: Floats
+    variances: Floats
+    effects: Floats
+    """On the scaled targets."""
+    target_centre: Floats
+    target_scale: Floats
+
+
 def fit_pls(
     classifiers: Sequence[PartialLeastSquares], data: TrainingData
 ) -> Iterator[LinearPredictor]:
@@ -84,45 +109,50 @@ def fit_pls(
 
     Each size is a step on the way to the largest, so all of them cost what that one does.
     """
-    features, targets = data.features, data.target.columns(data.targets)
-    shares = sample_weights(data)
-    shares /= shares.sum()
-    centre = np.sum([shares[run] @ x for run, x in chunks(features)], axis=0)
-    bias, gain = shares @ targets, data.target.score_gain
-    targets -= bias
-    xx, xy = np.zeros((len(centre),) * 2), np.zeros((len(centre), len(bias)))
-    for run, x in centred_chunks(features, centre):
-        x *= (roots := np.sqrt(shares[run])[:, None])
-        xx += x.T @ x
-        xy += x.T @ (roots * targets[run])
-    most = min(max(one.n_components for one in classifiers), len(features) - 1, len(centre))
-    for scaled, alike in groupby(classifiers, lambda one: one.scale):
-        x_scale = deviations(xx.diagonal()) if scaled else np.ones(len(centre))
-        y_scale = deviations(shares @ targets**2) if scaled else np.ones(len(bias))
-        rotations, effects = _pls_components(
-            xx / np.outer(x_scale, x_scale), xy / np.outer(x_scale, y_scale), most
-        )
-        for one in alike:
-            weights = rotations[: one.n_components].T @ effects[: one.n_components]
-            yield LinearPredictor(centre, gain * weights * y_scale / x_scale[:, None], gain * bias)
+    sizes, gain = [int(one.n_components) for one in classifiers], data.target.score_gain
+    for one, size in zip(classifiers, sizes, strict=True):
+        found = pls_components(data, one.scale, max(sizes))
+        weights = found.rotations[:size].T @ found.effects[:size]
+        weights *= gain * found.target_scale / found.scale[:, None]
+        yield LinearPredictor(found.centre, weights, gain * found.target_centre)
 
 
-def _pls_components(xx: Floats, xy: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return each component's rotation and effect, from covariances (Dayal and MacGregor, 1997)."""
-    effects = np.zeros((count, xy.shape[1]))
-    rotations, loadings = np.zeros((2, count, len(xx)))
+def pls_components(data: TrainingData, scaled: bool, count: int) -> Components:
+    """Return at least this many components, from covariances (Dayal and MacGregor, 1997)."""
+    count = min(count, len(data.targets) - 1, data.features.shape[1])
+    if (known := data.shared.get(("pls", scaled))) is not None and len(known.variances) >= count:
+        return known
+    moments = moments_of(data)
+    scale = deviations(moments.variances) if scaled else np.ones(len(moments.centre))
+    y_scale = (
+        deviations(moments.target_variances) if scaled else np.ones(len(moments.target_centre))
+    )
+    xy = moments.xy / np.outer(scale, y_scale)
+    weights, rotations, loadings = np.zeros((3, count, len(scale)))
+    variances, effects = np.zeros(count), np.zeros((count, len(y_scale)))
     exhausted = NEGLIGIBLE_VARIANCE * np.linalg.norm(xy)
+    faintest = NEGLIGIBLE_VARIANCE * (moments.variances / scale**2).mean()
     for component in range(count):
-        directions, strengths, _ = np.linalg.svd(xy, full_matrices=False)
-        rotation = directions[:, 0] - (loadings @ directions[:, 0]) @ rotations
-        spread = xx @ rotation
-        variance = rotation @ spread
-        if strengths[0] <= exhausted or variance <= NEGLIGIBLE_VARIANCE * xx.diagonal().mean():
+        weight = xy[:, 0] if len(y_scale) == 1 else xy @ np.linalg.eigh(xy.T @ xy)[1][:, -1]
+        if (strength := np.linalg.norm(weight)) <= exhausted:
             break
-        rotations[component], loadings[component] = rotation, spread / variance
-        effects[component] = rotation @ xy / variance
+        # As in scikit-learn, a component's largest weight is positive.
+        weight = weight / np.copysign(strength, weight[np.abs(weight).argmax()])
+        rotation = weight - (loadings @ weight) @ rotations
+        spread = moments.times(rotation / scale) / scale
+        if (variance := rotation @ spread) <= faintest:
+            break
+        weights[component], rotations[component], loadings[component] = (
+            weight,
+            rotation,
+            spread / variance,
+        )
+        variances[component], effects[component] = variance, rotation @ xy / variance
         xy = xy - np.outer(spread, effects[component])
-    return rotations, effects
+    matrices = weights, rotations, loadings, variances, effects
+    found = Components(moments.centre, scale, *matrices, moments.target_centre, y_scale)
+    data.shared["pls", scaled] = found
+    return found
 
 
 def fit_logistic(classifier: Logistic, data: TrainingData) -> LinearPredictor:

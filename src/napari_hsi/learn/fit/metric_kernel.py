@@ -27,7 +27,7 @@ MOST_SAMPLES = 100_000
 EVEN_SAMPLES = 2000
 """So many of those are spread evenly over the classes, so that a rare one is not lost."""
 
-DROPPED_VARIANCE = 2e-3
+DROPPED_VARIANCE, DROPPED_FOR_VALUES = 2e-3, 1e-5
 """The weakest axes, which hold this share of the distance together, are not worth their time."""
 
 
@@ -41,20 +41,26 @@ def fit_metric_kernels(
     targets, scatter = data.target.columns(data.targets), scatter_of(data)
     bias, gain = np.average(targets, 0, sample_weights(data)), data.target.score_gain
     unit = np.ptp(targets) if data.n_classes > 1 else float(deviations(targets.var(axis=0))[0])
+    dropped = DROPPED_VARIANCE if data.n_classes > 1 else DROPPED_FOR_VALUES
     for (*metric, most), alike in groupby(classifiers, _geometry):
-        projection = _projection(scatter, *metric).astype(np.float32)
+        projection = _projection(scatter, *metric, dropped).astype(np.float32)
         points = (data.features - scatter.centre) @ projection
         centres = points[spread_sample(data, most, least=most // 2)]
         distances = _squared_distances(centres, centres)
         for gamma, same_kernel in groupby(alike, lambda one: one.gamma):
             matrix = _rbf(distances.copy(), gamma)
+            moments = {}
             for one in same_kernel:
                 data.progress(0, 1, "Fitting")
                 weights = sample_weights(data, one.class_weight)
                 if len(centres) == len(points):
                     solution = _solve(matrix.copy(), one.alpha / weights, targets - bias)
                 else:
-                    xx, xy = _moments(points, centres, gamma, targets - bias, weights, data)
+                    if one.class_weight not in moments:
+                        moments[one.class_weight] = _moments(
+                            points, centres, gamma, targets - bias, weights, data
+                        )
+                    xx, xy = moments[one.class_weight]
                     # The small ridge keeps the coefficients of near-twin centres within float32.
                     solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy)
                 rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
@@ -71,13 +77,17 @@ def _geometry(one: MetricKernel) -> tuple[float, float, float, int]:
 
 
 def _projection(
-    scatter: WithinClassScatter, shrinkage: float, focus: float, focus_shrinkage: float
+    scatter: WithinClassScatter,
+    shrinkage: float,
+    focus: float,
+    focus_shrinkage: float,
+    dropped: float,
 ) -> Floats:
     """Return the (feature, dimension) matrix under which the samples have total variance 1."""
     gains = scatter.shrunk(shrinkage) ** -0.5
     variances = scatter.total * gains**2
     order = np.argsort(variances)
-    kept = order[variances[order].cumsum() >= DROPPED_VARIANCE * variances.sum()]
+    kept = order[variances[order].cumsum() >= dropped * variances.sum()]
     broad = scatter.axes[:, kept] * gains[kept] / deviations(variances[kept].sum())
     if not focus:
         return broad

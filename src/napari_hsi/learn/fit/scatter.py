@@ -1,12 +1,13 @@
 """One eigendecomposition of the within-class covariance, for every degree of shrinkage."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import class_priors, mean_row
+from napari_hsi.learn.fit.dense import centred_chunks, class_priors, mean_row
 from napari_hsi.predict.linear import LinearPredictor
 
 
@@ -26,19 +27,30 @@ class WithinClassScatter:
 
     @classmethod
     def of(cls, data: TrainingData) -> "WithinClassScatter":
-        """Decompose training data that are small enough to copy."""
-        centre, targets = mean_row(data.features), data.target.columns(data.targets)
-        rows, basis = np.subtract(data.features, centre, dtype=np.float64), None
-        if len(rows) < len(centre):
-            basis, triangle = np.linalg.qr(rows.T)
-            rows = triangle.T
-        if not data.target.is_regression:
-            priors = class_priors(data)
-            effects = targets.T @ rows / targets.sum(axis=0)[:, None]
-            rows -= effects[data.targets]
+        """Decompose the data's spread."""
+        features, centre, basis = data.features, mean_row(data.features), None
+        targets, priors = data.target.columns(data.targets), np.zeros(1)
+        if data.target.legend.names:
+            priors, targets = class_priors(data), targets / targets.sum(axis=0)
         else:
-            priors, effects = np.zeros(1), (targets - targets.mean()).T @ rows / len(rows)
-        within, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+            targets = (targets - targets.mean()) / len(targets)
+        pieces = partial(centred_chunks, features, centre)
+        if len(features) < len(centre):
+            rows = np.subtract(features, centre, dtype=np.float64)
+            squares, basis = np.linalg.eigh(rows @ rows.T)
+            spanned = squares > 1e-13 * squares[-1]
+            spanned[-1] = True
+            roots, left = np.sqrt(squares[spanned].clip(1e-300)), basis[:, spanned]
+            basis, pieces = (
+                rows.T @ (left / roots),
+                partial(centred_chunks, left * roots, np.zeros(1)),
+            )
+        spread, effects = np.zeros((1, 1)), np.zeros((1, 1))
+        for run, x in pieces():
+            spread, effects = spread + x.T @ x, effects + targets[run].T @ x
+        if data.target.legend.names:
+            spread -= effects.T @ (np.bincount(data.targets)[:, None] * effects)
+        within, axes = np.linalg.eigh(spread / len(features))
         within, effects = within.clip(0), effects @ axes
         axes = axes if basis is None else basis @ axes
         return cls(centre, axes, within, within + priors @ effects**2, effects, priors)

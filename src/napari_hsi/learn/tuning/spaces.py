@@ -42,6 +42,7 @@ _SPACES: dict[str, dict[str, Any]] = {
     "lda": {"shrinkage": (1e-7, 1.0, "log")},
     "pls-da": _COMPONENTS,
     "pls": _COMPONENTS,
+    "ridge": {"penalty": (1e-8, 1.0, "log")},
     "logistic": {"l1_ratio": [0.0, 1.0], "C": _C},
     "svm": {"C": _C, "kernel": ["linear", "rbf", "poly"], "max_iter": (100, 100_000, "log")},
     "svr": {"C": (0.1, 1e3, "log"), "kernel": ["linear", "rbf"], "epsilon": (0.01, 0.5, "log")},

@@ -7,6 +7,7 @@ from napari_hsi.spectra.steps.bands import (
     DropBadBands,
     KeepBands,
     KeepCamera,
+    Part,
     Resample,
 )
 from napari_hsi.spectra.steps.corrections import Detrend, Emsc, Msc, Snv
@@ -28,6 +29,7 @@ __all__ = [
     "KeepBands",
     "KeepCamera",
     "Msc",
+    "Part",
     "Resample",
     "SavitzkyGolay",
     "Snv",

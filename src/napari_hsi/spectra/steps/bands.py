@@ -50,6 +50,9 @@ class Resample(Step):
     name: ClassVar[str] = "resample"
     wavelengths: tuple[float, ...] = option((), "The new wavelengths in nm", min=0)
     fwhm: float | None = option(None, "Width of the new bands in nm", min=0.01)
+    bad: tuple[int, ...] | None = option(
+        None, "Which of the new bands, counted from 1, count as bad", min=1
+    )
 
     def bind(self, axis: Axis) -> tuple[Transform, Axis]:
         old, new = axis.require_wavelengths("Resampling"), np.sort(self.wavelengths)
@@ -66,6 +69,7 @@ class Resample(Step):
             inside = np.flatnonzero((new >= low) & (new <= high))
             matrix[:, inside] = 0
             matrix[run, inside] = self._weights(old[run], 2 * margin[run], new[inside])
+        matrix[:, np.isin(np.arange(len(new)) + 1, self.bad or ())] = 0
         camera = None
         if axis.camera is not None:
             # A band that gets no value goes with the nearest one.
@@ -157,6 +161,22 @@ class KeepCamera(BandPick):
 
     def phrase(self) -> str:
         return f"reduced to the bands of camera {self.number}"
+
+
+@dataclass(frozen=True)
+class Part(BandPick):
+    """A stretch of the good bands, such as the first third, whatever their wavelengths."""
+
+    name: ClassVar[str] = "part"
+    start: float = option(0.0, "The share of the bands that come before it", min=0, max=1)
+    stop: float = option(1.0, "The share at which it ends", min=0, max=1)
+
+    def indices(self, axis: Axis) -> Indices:
+        bands = axis.good_bands
+        return bands[round(self.start * len(bands)) : round(self.stop * len(bands))]
+
+    def phrase(self) -> str:
+        return f"cut to the stretch from {self.start:.0%} to {self.stop:.0%} of their bands"
 
 
 @dataclass(frozen=True)
