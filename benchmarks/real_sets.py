@@ -1,4 +1,4 @@
-"""auto on the real benchmark tables, beside a tuned PLS or LDA, a tuned SVM and the papers' presets.
+"""auto on real tables, beside a tuned PLS or LDA, a tuned SVM and the papers' presets.
 
 python benchmarks/real_sets.py [SET ...]
 
@@ -58,9 +58,7 @@ def main():
     names = names or sorted(
         path.name.removesuffix(".csv.gz") for path in DATA.glob("benchmark/*.gz")
     )
-    print(
-        "| Set | Locked | Tuned PLS or LDA | Tuned SVM | Best preset | auto | Ratio | In 90% interval |"
-    )
+    print("| Set | Locked | PLS or LDA | SVM | Best preset | auto | Ratio | In 90% interval |")
     print("|---|---|---|---|---|---|---|---|")
     ratios = {}
     for name in names:

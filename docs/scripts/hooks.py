@@ -64,15 +64,18 @@ PATHS |= {name: f"napari_hsi.accessor.HsiAccessor{name.removeprefix('.hsi')}" fo
 
 
 class PublicNames(griffe.Extension):
-    """Shows the accessor's forwarded functions as methods, and links `names` in docstrings."""
+    """Shows forwarded functions as methods, and links `names` in docstrings."""
 
     def on_package(self, *, pkg, **_):
         if pkg.name != "napari_hsi":
             return
-        accessor = pkg["accessor.HsiAccessor"]
-        for name, member in list(accessor.attributes.items()):
-            if not name.startswith("_"):
-                forwarded = getattr(HsiAccessor, name)
+        for kind in (HsiAccessor, hsi.Model):
+            owner = pkg.modules_collection[f"{kind.__module__}.{kind.__name__}"]
+            for name, member in list(owner.attributes.items()):
+                if name.startswith("_") or not inspect.isfunction(
+                    forwarded := vars(kind).get(name)
+                ):
+                    continue
                 function = pkg.modules_collection[f"{forwarded.__module__}.{forwarded.__name__}"]
                 _, *others = function.parameters
                 method = griffe.Function(
@@ -81,7 +84,7 @@ class PublicNames(griffe.Extension):
                     returns=function.returns,
                     docstring=griffe.Docstring(function.docstring.value, parser="numpy"),
                 )
-                accessor.set_member(name, method)
+                owner.set_member(name, method)
         for path in PATHS.values():
             documented = pkg.modules_collection[path]
             for one in (documented, *documented.members.values()):

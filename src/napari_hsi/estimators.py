@@ -22,7 +22,7 @@ from napari_hsi.core.cube import is_table
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.settings import Settings
-from napari_hsi.core.table import as_table, make_table, regrouped
+from napari_hsi.core.table import as_table, make_table, regrouped, with_label_columns
 from napari_hsi.core.typing import AnyArray, Array, Floats, Wavelengths
 from napari_hsi.io.tables.band_headers import band_headers, find_bands
 from napari_hsi.io.wavelength_lists import parse_wavelengths
@@ -196,12 +196,20 @@ class RecipeRegressor(RegressorMixin, _RecipeEstimator):
 
     def fit(self, X: AnyArray, y: AnyArray, groups: AnyArray | None = None) -> Self:
         """Train the recipe. Its own search holds out whole ``groups``."""
-        table, values = self._labelled(X, y, y_numeric=True)
-        self._train(table.assign_coords(label=("sample", values)), groups, regression=True)
+        table, values = self._labelled(X, y, y_numeric=True, multi_output=True)
+        columns = np.reshape(np.asarray(values, float), (len(table), -1)).T
+        names = ["label"] if len(columns) == 1 else [f"y{n + 1}" for n in range(len(columns))]
+        table = table.assign_coords({n: ("sample", c) for n, c in zip(names, columns, strict=True)})
+        self._train(with_label_columns(table, names), groups, regression=True)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def predict(self, X: AnyArray) -> Floats:
-        """Return the value of each row; NaN for one that lacks values."""
+        """Return the value, or values, of each row; NaN for one that lacks values."""
         table = self._next_table(X)
         return self.model_.predict(table).values.astype(float)
 

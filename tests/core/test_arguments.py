@@ -54,8 +54,9 @@ def call_in_example(name, folder, monkeypatch):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_wrong_argument_is_refused_in_our_words(name, wrong_things, tmp_path, monkeypatch):
     call, failures = call_in_example(name, tmp_path, monkeypatch), []
+    own = list(call.arguments)[:1] if name[0].isupper() else []  # a method's self
     for parameter in call.signature.parameters.values():
-        if parameter.name in ("self", "cls") or parameter.kind is parameter.VAR_KEYWORD:
+        if parameter.name in own or parameter.kind is parameter.VAR_KEYWORD:
             continue
         for what, thing in wrong_things.items():
             if thing is parameter.default or (thing is None and parameter.name == "recipe"):

@@ -305,7 +305,7 @@ def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_pa
     svm = hsi.Recipe.load("asparagus")
     table, locked = (hsi.extract(folder, None, svm) for folder in (tmp_path / "s", later))
     page = hold_out(window, "The locked")
-    assert "No cube is locked" in page.note.text()
+    assert "Nothing is locked" in page.note.text()
     window.answer("open_folder", later)
     window.click(window.page("Data").add_locked)
     assert "have no labels" in window.page("Check").note.text()

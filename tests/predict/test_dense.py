@@ -14,7 +14,7 @@ from napari_hsi.predict.network import NetworkPredictor
 from napari_hsi.recipes.dense_classifiers import KernelRidge, Lda, NeuralNetwork, Pls, Svm, Svr
 
 ROWS, CODES = simulated_classes(2500, 4)
-FOLDING = [Lda(), Pls(), Svm(kernel="linear"), NeuralNetwork((24, 16), max_iter=5)]
+FOLDING = [Lda(), Pls(10), Svm(kernel="linear"), NeuralNetwork((24, 16), max_iter=5)]
 KERNELS = [Svm(), Svm(kernel="poly"), Svm(kernel="sigmoid"), Svr(), KernelRidge()]
 
 

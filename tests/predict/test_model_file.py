@@ -35,7 +35,7 @@ def npy(array):
 
 def test_the_file_is_json_and_plain_arrays(saved):
     with zipfile.ZipFile(saved) as archive:
-        assert json.loads(archive.read("model.json"))["version"] == 1
+        assert json.loads(archive.read("model.json"))["version"] == 2
         for name in archive.namelist()[1:]:
             assert np.load(io.BytesIO(archive.read(name)), allow_pickle=False).dtype.kind in "biuf"
 

@@ -12,9 +12,9 @@ from napari_hsi.project.studies import TUNINGS, Effort, Request, run_design, usu
 @pytest.mark.parametrize("design", TUNINGS)
 @pytest.mark.parametrize("name", ["svm", "lda", "random-forest", "lightgbm", "neural-network"])
 def test_the_ranges_that_are_offered_are_the_default_space(name, design):
-    classifier, grid = hsi.Recipe(classifier=name).classifier, design == "grid"
-    typed = parse_space(usual_ranges(classifier, design).splitlines())
-    spaces = [repr(as_space(given, classifier, grid=grid)) for given in (typed, None)]
+    recipe, grid = hsi.Recipe(classifier=name), design == "grid"
+    typed = parse_space(usual_ranges(recipe.classifier, design).splitlines())
+    spaces = [repr(as_space(given, recipe, grid=grid)) for given in (typed, None)]
     assert len({text.replace("(", "[").replace(")", "]") for text in spaces}) == 1
 
 

@@ -15,7 +15,7 @@ def test_members_read_back_as_they_are_described():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"members": []}, "1 to 16 members"),
+        ({"members": []}, "1 to 100 members"),
         ({"members": ["lda"], "weights": [1, 2]}, "2 weights for 1"),
         ({"members": ["lda", "pls"]}, "all predict classes"),
         ({"members": ["snv > svm"]}, "not svm"),

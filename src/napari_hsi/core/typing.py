@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import date
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,3 +25,5 @@ AnyArray = HasArray | Sequence[Any]
 """NumPy's ``ArrayLike`` without text and single numbers."""
 Wavelengths = AnyArray | PathLike | float
 """Numbers, a range such as "450-850", or a text file."""
+Batch = str | float | date | np.datetime64
+"""The name of a day, or of whatever else channel scaling goes by."""

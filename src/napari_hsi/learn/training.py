@@ -12,7 +12,7 @@ from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import regrouped
 from napari_hsi.learn.auto.sample_mask import with_sample_mask
-from napari_hsi.learn.crossval import calibrated_rule
+from napari_hsi.learn.crossval import Choose, calibrated_rule
 from napari_hsi.learn.dataset import Dataset, holds_measured_values
 from napari_hsi.learn.errors import held_out_errors
 from napari_hsi.learn.fitting import fit_model
@@ -76,7 +76,9 @@ class Resolved(NamedTuple):
     """For each target, the held-out score of each number of components, if that was chosen."""
 
 
-def resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> Resolved:
+def resolved(
+    recipe: Recipe, samples: Dataset, progress: Progress, *, committee: bool = True
+) -> Resolved:
     """Choose on these samples whatever the recipe leaves to "auto", for each target on its own."""
     classifier = recipe.classifier
     if not isinstance(classifier, Auto) and getattr(classifier, "n_components", 0) != "auto":
@@ -86,7 +88,9 @@ def resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> Resolved:
         if isinstance(classifier, Auto):
             from napari_hsi.learn.auto.search import choose_recipe
 
-            chosen, note = choose_recipe(recipe, part, progress, committee=True, keep_steps=several)
+            chosen, note = choose_recipe(
+                recipe, part, progress, committee=committee, keep_steps=several
+            )
             curve, own = None, [note]
         else:
             chosen, curve, own = choose_size(recipe, part, progress)
@@ -96,6 +100,11 @@ def resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> Resolved:
     if several:
         chosen = recipe.replace(classifier=PerTarget(tuple(one.classifier for one in recipes)))
     return Resolved(chosen, notes, curves)
+
+
+def resolver(samples: Dataset) -> Choose:
+    """Return what makes a recipe's open choices inside a fold of these samples."""
+    return lambda recipe, fold, progress: resolved(recipe, samples[fold.train], progress).recipe
 
 
 def recipe_and_samples(

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table
-from napari_hsi.core.typing import AnyArray, Array, Floats, Indices, PathLike
+from napari_hsi.core.typing import AnyArray, Array, Batch, Floats, Indices, PathLike
 from napari_hsi.predict import insight, values
 from napari_hsi.predict.latent import Latent
 from napari_hsi.predict.matching import match_bands
@@ -40,8 +39,6 @@ from napari_hsi.spectra.scaling import Channel
 from napari_hsi.spectra.steps import BandPick
 from napari_hsi.spectra.transform import Chain
 
-Batch = str | float | date | np.datetime64
-"""The name of a day, or of whatever else channel scaling goes by."""
 KEPT_SCORERS = 16
 """Merging the matrices takes milliseconds, which a batch of small cubes would feel."""
 

@@ -9,7 +9,7 @@ import xarray as xr
 from napari_hsi.algorithms.intervals import check_level
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.typing import AnyArray
+from napari_hsi.core.typing import AnyArray, Batch
 from napari_hsi.predict.insight import by_target
 from napari_hsi.predict.intervals import half_width, widening
 from napari_hsi.predict.stacked import parts_of
@@ -29,7 +29,7 @@ def intervals(
     level: float = 0.9,
     *,
     mask: AnyArray | None = None,
-    batch: Any = None,
+    batch: Batch | None = None,
 ) -> tuple[xr.DataArray, xr.DataArray]:
     """Return an interval around each predicted value.
 
@@ -54,7 +54,7 @@ def intervals(
     --------
     >>> import napari_hsi as hsi
     >>> kernels = hsi.samples.kernel_table()
-    >>> low, high = hsi.train("pls", kernels).intervals(measured, level=0.9)
+    >>> low, high = hsi.train("pls", kernels).intervals(kernels, level=0.9)
     >>> bool((low < high).all())
     True
     """

@@ -166,7 +166,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
     recipe, lines = project.recipe, request.ranges.splitlines()
     text = [line for line in lines if line.strip()]
     space = parse_space(text or usual_ranges(recipe.classifier, request.design).splitlines())
-    as_space(space, recipe.classifier, grid=request.design == "grid")  # before any cube is read
+    as_space(space, recipe, grid=request.design == "grid")  # before any cube is read
     (table, column), parts = _with_sets(request, project, progress), dict[str, Any]()
     if request.on_split:
         table, parts["validation"], parts["test"] = request.holdout.parts(project, table)

@@ -46,8 +46,8 @@ class Member:
                 f"committee: members end in lda, pls-da, pls, ridge or metric-kernel, "
                 f"not {last['name']}."
             )
-        if getattr(classifier, "n_components", 0) == "auto":
-            classifier = replace(classifier, n_components=MEMBERS_COMPONENTS)  # type: ignore[call-arg]
+        if isinstance(classifier, PartialLeastSquares) and classifier.n_components == "auto":
+            classifier = replace(classifier, n_components=MEMBERS_COMPONENTS)
         return cls(tuple(map(Step.from_dict, before[: len(before) - scaled])), scaled, classifier)
 
     def describe(self) -> str:

@@ -59,7 +59,7 @@ def run(
     from napari_hsi.learn.tuning.tune import tune
 
     recipe, given = recipes.load(), parse_space(space) if space else None
-    as_space(given, recipe.classifier, grid=method == "grid")  # before any cube is read
+    as_space(given, recipe, grid=method == "grid")  # before any cube is read
     check_frame_name(trials_out)
     output = Output(out, "tuned.toml")
     shares = None if split is None else parse_shares(split, "--split", counts=(3,))

@@ -80,7 +80,7 @@ def test_the_choice_is_seeded_explained_and_saved(tmp_path):
     table = hard_table()
     model, again = hsi.train(table), hsi.train(table)
     assert model.recipe.classifier.name == "committee"
-    assert model.recipe.describe() in model.notes[-1]
+    assert "averaged the best of" in model.notes[-1]
     assert (
         model.save(tmp_path / "a.hsi").read_bytes() == again.save(tmp_path / "b.hsi").read_bytes()
     )
@@ -170,8 +170,9 @@ def test_a_large_table_gets_a_final_round_and_a_curved_boundary(monkeypatch):
     monkeypatch.setattr(search, "SEARCH_SAMPLES", 150)
     monkeypatch.setattr(search, "FINAL_SAMPLES", 500)
     table = rings(1000)
-    model = hsi.train(table[:700])
-    assert int(re.search(r"on (\d+) samples", model.notes[-1])[1]) > 400
+    recipe, note = choose_recipe(hsi.Recipe(), Dataset.of(table[:700]))
+    assert int(re.search(r"on (\d+) samples", note)[1]) > 400
+    model = hsi.train(recipe, table[:700])
     assert (model.predict(table[700:]) == table.label[700:]).mean() > 0.95
 
 

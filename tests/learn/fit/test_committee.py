@@ -43,7 +43,7 @@ def test_a_member_without_values_abstains(table, model):
     dark[:, 59] = -0.01
     others = trained(table, classifier=Committee(MEMBERS[1:], (2, 5)))
     np.testing.assert_allclose(log_odds(model, dark), log_odds(others, dark), atol=1e-3)
-    with pytest.raises(hsi.HsiError, match="absorbance > lda"):
+    with pytest.raises(hsi.HsiError, match="steps absorbance leave"):
         trained(dark, classifier=Committee(MEMBERS))
 
 
@@ -61,5 +61,5 @@ def test_saved_arrays_are_checked(model, name):
 
 
 def test_other_features_are_refused(table):
-    with pytest.raises(hsi.HsiError, match="works on spectra"):
+    with pytest.raises(hsi.HsiError, match="work on spectra"):
         trained(table, classifier="committee", features="signs")

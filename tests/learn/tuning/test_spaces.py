@@ -10,24 +10,27 @@ from napari_hsi.learn.tuning.spaces import (
     with_parameters,
 )
 from napari_hsi.recipes.classifier import Classifier
-from napari_hsi.recipes.dense_classifiers import NeuralNetwork, Svm
+from napari_hsi.recipes.dense_classifiers import NeuralNetwork
+from napari_hsi.recipes.recipe import Recipe
+
+SVM = Recipe(classifier="svm")
 
 
 @pytest.mark.parametrize("grid", [False, True])
 @pytest.mark.parametrize(
-    "name", sorted(Classifier.kinds().keys() - {"auto", "committee", "scikit-learn"})
+    "name", sorted(Classifier.kinds().keys() - {"auto", "committee", "per-target", "scikit-learn"})
 )
 def test_every_classifier_has_a_space_of_valid_and_distinct_points(name, grid):
-    classifier = Classifier.from_dict({"name": name})
-    points = grid_points(as_space(None, classifier, grid=grid), 30)
-    assert 1 < len({with_parameters(classifier, point) for point in points}) == len(points) < 100
+    recipe = Recipe(classifier=name)
+    points = grid_points(as_space(None, recipe, grid=grid), 30)
+    assert 1 < len({with_parameters(recipe, point) for point in points}) == len(points) < 100
 
 
 def test_typed_spaces():
     typed = parse_space(
         [" c = 1..100 : log", "Kernel=rbf, Poly", "max-iter=10..1000", "gamma=.5,scale"]
     )
-    assert as_space(typed, Svm(), grid=False) == {
+    assert as_space(typed, SVM, grid=False) == {
         "C": Range(1, 100, log=True),
         "kernel": ["rbf", "Poly"],
         "max_iter": Range(10, 1000, whole=True),
@@ -40,14 +43,17 @@ def test_typed_spaces():
 
 
 def test_ranges_are_cut_to_suit_the_trials():
-    space = as_space({"C": (1, 100, "log"), "kernel": ["rbf", "poly"]}, Svm(), grid=True)
+    space = as_space({"C": (1, 100, "log"), "kernel": ["rbf", "poly"]}, SVM, grid=True)
     assert [point["C"] for point in grid_points(space, 6)] == [1, 1, 10, 10, 100, 100]
 
 
 def test_one_entry_of_a_list_can_be_searched():
     point = {"hidden_layer_sizes.2": 7, "dropout.2": 0.3}
-    network = with_parameters(NeuralNetwork(dropout=0.2), point)
-    assert (network.hidden_layer_sizes, network.dropout) == ((384, 7), (0.2, 0.3))
+    network = with_parameters(Recipe(classifier=NeuralNetwork(dropout=0.2)), point)
+    assert (network.classifier.hidden_layer_sizes, network.classifier.dropout) == (
+        (384, 7),
+        (0.2, 0.3),
+    )
     assert parameters_of(network, point) == point
 
 
@@ -71,7 +77,7 @@ def test_one_entry_of_a_list_can_be_searched():
 )
 def test_bad_spaces_are_refused(texts, message):
     with pytest.raises(hsi.HsiError, match=message):
-        as_space(parse_space(texts), Svm(), grid=True)
+        as_space(parse_space(texts), SVM, grid=True)
 
 
 def test_a_huge_grid_is_refused():

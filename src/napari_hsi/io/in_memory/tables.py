@@ -11,7 +11,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, described
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
-from napari_hsi.core.table import DIMS, columns_of, make_table
+from napari_hsi.core.table import DIMS, columns_of, make_table, with_label_columns
 from napari_hsi.core.typing import AnyArray, Array, Wavelengths
 from napari_hsi.io.tables.band_headers import band_families, find_bands
 from napari_hsi.io.tables.columns import free_name, role_columns, with_roles
@@ -38,7 +38,8 @@ def as_table(
         An array of shape (sample, band), or a DataFrame with a row for each sample. Its columns
         headed like 550, "550 nm" or "R_550" are the bands, and the others are kept.
     label
-        The class or measured value: a column's name, or a value for each row.
+        The class or measured value: a column's name, or a value for each row. For several
+        measured values, a list of columns' names.
     group
         What validation holds out whole, such as the plant: a column's name, or values.
     wavelengths
@@ -62,7 +63,11 @@ def as_table(
     ['leaf', 'soil']
     """
     stated = stated_kind(kind, scale)
-    given = {"label": label, "group": group}
+    # A list of the columns' names is several measured values, and any other a label for each row.
+    headers = data.columns if isinstance(data, pd.DataFrame) else getattr(data, "coords", ())
+    listed = isinstance(label, list | tuple) and all(isinstance(n, str) for n in label)
+    several = list(label) if listed and label and set(label) <= set(headers) else []  # type: ignore[arg-type]
+    given = {"label": several[0] if several else label, "group": group}
     names = {role: name if isinstance(name, str) else None for role, name in given.items()}
     if isinstance(data, pd.DataFrame):
         spectra, axis, columns, attrs = _from_frame(data, names, wavelengths is not None)
@@ -97,7 +102,8 @@ def as_table(
     for role, cells in given.items():
         if cells is not None and not isinstance(cells, str):
             roles[role] = _one_for_each_row(cells, role, len(values))
-    return make_table(values, axis, *with_roles(columns, attrs, roles))
+    table = make_table(values, axis, *with_roles(columns, attrs, roles))
+    return with_label_columns(table, several) if several else table
 
 
 def _from_frame(frame: pd.DataFrame, roles: dict[str, Any], has_wavelengths: bool) -> _Parts:

@@ -64,8 +64,9 @@ def choose_recipe(
     chosen = (
         averaged(board, recipe, share_steps=not keep_steps) if averages else _best(board).recipe
     )
+    verb = "averaged" if averages else "chose"
     return chosen, (
-        f"auto {'averaged the best' if averages else 'chose the best'} of {count} candidates, scored on "
+        f"auto {verb} the best of {count} candidates, scored on "
         f"{len(board.loop.samples):,} samples in {board.loop.split.method}."
     )
 

@@ -28,9 +28,8 @@ from napari_hsi.learn.splits import (
     Fold,
     Split,
 )
-from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.training import recipe_and_samples, resolved
 from napari_hsi.learn.validation import Folds, GroupLike, Validation
-from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
 VALIDATIONS = ("none", "nested", "once")
@@ -101,7 +100,7 @@ def select_bands(
     # Made first, so that too few groups are refused before any long work.
     split = options.split(scored, recipe.seed)
     searched = samples.balanced_sample(search.max_samples, recipe.seed)
-    full, notes = _resolved(recipe, searched, progress)
+    full, notes, _ = resolved(recipe, searched, progress, committee=False)
     if len(searched) < len(samples):
         notes.append(f"The search used {len(searched):,} of the {len(samples):,} rows.")
     if recipe.context is not None:
@@ -122,15 +121,6 @@ def select_bands(
         notes.append(f"Scores and costs are of models trained within {len(scored):,} rows.")
     costs = model_costs({"all bands": full, "selected": selection.recipe}, scored, progress)
     return replace(selection, costs=costs, notes=tuple(dict.fromkeys(notes)))
-
-
-def _resolved(recipe: Recipe, samples: Dataset, progress: Progress) -> tuple[Recipe, list[str]]:
-    if not isinstance(recipe.classifier, Auto):
-        return recipe, []
-    from napari_hsi.learn.auto.search import choose_recipe
-
-    chosen, explanation = choose_recipe(recipe, samples, progress)
-    return chosen, [explanation]
 
 
 def _selection(trials: SubsetScores, full: Recipe, notes: list[str]) -> BandSelection:
@@ -194,7 +184,7 @@ def _nested(
 
     def choose(recipe: Recipe, fold: Fold, progress: Progress) -> Recipe:
         training = samples[fold.train].balanced_sample(search.max_samples, recipe.seed)
-        fulls[fold] = _resolved(recipe, training, progress)[0]
+        fulls[fold] = resolved(recipe, training, progress, committee=False).recipe
         groups = groups_or_samples(training, find_groups(training, options.group))
         trials = SubsetScores(fulls[fold], training, groups, search, options, progress)
         subset = run_search(trials, scored=False).subset

@@ -31,7 +31,7 @@ from napari_hsi.learn.splits import (
     held_out,
     make_folds,
 )
-from napari_hsi.learn.training import dataset_for, recipe_and_samples, resolved
+from napari_hsi.learn.training import dataset_for, recipe_and_samples, resolver
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
@@ -156,7 +156,7 @@ def evaluate_split(
 
     def settled(recipe: Recipe, fold: Fold, inner: Progress) -> Recipe:
         chosen = recipe if choose is None else choose(recipe, fold, inner)
-        return resolved(chosen, samples[fold.train], inner)[0]
+        return resolver(samples)(chosen, fold, inner)
 
     loop = CrossValidation(samples, split, validation)
     notes = unvalidated_notes(loop)

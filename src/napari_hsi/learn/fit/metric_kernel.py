@@ -42,8 +42,9 @@ def fit_metric_kernels(
     bias, gain = np.average(targets, 0, sample_weights(data)), data.target.score_gain
     unit = np.ptp(targets) if data.n_classes > 1 else float(deviations(targets.var(axis=0))[0])
     dropped = DROPPED_VARIANCE if data.n_classes > 1 else DROPPED_FOR_VALUES
-    for (*metric, most), alike in groupby(classifiers, _geometry):
-        projection = _projection(scatter, *metric, dropped).astype(np.float32)
+    for (shrinkage, focus, focus_shrinkage, most), alike in groupby(classifiers, _geometry):
+        projection = _projection(scatter, shrinkage, focus, focus_shrinkage, dropped)
+        projection = projection.astype(np.float32)
         points = (data.features - scatter.centre) @ projection
         centres = points[spread_sample(data, most, least=most // 2)]
         distances = _squared_distances(centres, centres)

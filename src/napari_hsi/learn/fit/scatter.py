@@ -29,7 +29,8 @@ class WithinClassScatter:
     def of(cls, data: TrainingData) -> "WithinClassScatter":
         """Decompose the data's spread."""
         features, centre, basis = data.features, mean_row(data.features), None
-        targets, priors = data.target.columns(data.targets), np.zeros(1)
+        targets = data.target.columns(data.targets)
+        priors: Floats = np.zeros(1)
         if data.target.legend.names:
             priors, targets = class_priors(data), targets / targets.sum(axis=0)
         else:

@@ -12,8 +12,8 @@ from napari_hsi.core.errors import DataError, HsiError, require
 from napari_hsi.core.progress import Progress, held_at, tracked
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.failures import noting_failure
+from napari_hsi.learn.training import resolver
 from napari_hsi.learn.tuning.spaces import Range, Space, grid_points, parameters_of, with_parameters
-from napari_hsi.recipes.classifier import Classifier
 from napari_hsi.recipes.recipe import Recipe
 
 TUNING = "Tuning"
@@ -28,7 +28,6 @@ class Trial:
     """A point of a space, and what it scored or why it could not."""
 
     parameters: dict[str, Any]
-    classifier: Classifier | None
     error: HsiError | None
     loss: float = np.inf
     scores: dict[str, float] = field(default_factory=dict)
@@ -67,7 +66,7 @@ def bayesian_search(
             inner = held_at(progress, done, count, TUNING)
             if done == 0:
                 (own,) = _tried(recipe, [{}], loop, inner)
-                trials.append(replace(own, parameters=parameters_of(recipe.classifier, space)))
+                trials.append(replace(own, parameters=parameters_of(recipe, space)))
                 continue
             asked = study.ask()
             point = {name: _suggest(asked, name, values) for name, values in space.items()}
@@ -102,24 +101,21 @@ def _tried(
     recipes, errors = {}, dict[int, HsiError]()
     for index, point in enumerate(points):
         with noting_failure(index, errors):
-            recipes[index] = recipe.replace(classifier=with_parameters(recipe.classifier, point))
-    found = errors | dict(
-        zip(recipes, loop.predict_each(list(recipes.values()), progress), strict=True)
-    )
+            recipes[index] = with_parameters(recipe, point)
+    answers = loop.predict_each(list(recipes.values()), progress, choose=resolver(loop.samples))
+    found = errors | dict(zip(recipes, answers, strict=True))
     return [
-        Trial(point, None, outcome)
+        Trial(point, outcome)
         if isinstance(outcome := found[index], HsiError)
-        else _scored(point, recipes[index].classifier, outcome, loop)
+        else _scored(point, outcome, loop)
         for index, point in enumerate(points)
     ]
 
 
-def _scored(
-    point: dict[str, Any], classifier: Classifier, answers: HeldOut, loop: CrossValidation
-) -> Trial:
+def _scored(point: dict[str, Any], answers: HeldOut, loop: CrossValidation) -> Trial:
     target = loop.samples.target
     if not np.isfinite(loss := loop.loss(answers)):
-        return Trial(point, None, DataError("The fit gave no finite values."))
+        return Trial(point, DataError("The fit gave no finite values."))
     pooled, *each = (
         target.scores(*loop.selected(answers, fold))[target.main_score]
         for fold in (None, *np.unique(loop.fold[loop.scored]))
@@ -127,7 +123,6 @@ def _scored(
     spread = np.std(each, ddof=1) if len(each) > 1 else np.nan
     return Trial(
         point,
-        classifier,
         None,
         loss,
         {target.main_score: pooled, "mean": float(np.mean(each)), "sd": float(spread)},

@@ -11,10 +11,15 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import RecipeError, SettingError, choices
+from napari_hsi.core.settings import Settings
 from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.steps import Step
 
 MAX_TRIALS = 10_000
 MAX_TEXT = 2000
+EDGE_PARTS = 20
+"""A value in the outermost of this many parts of its range is at the edge."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Range:
 
 
 Space = dict[str, Range | list[Any]]
-"""A name such as ``dropout.2`` stands for one entry of a list, counted from 1."""
+"""``dropout.2`` is one entry of a list, counted from 1; ``bin.size`` is a setting of a step."""
 
 _C = (1e-3, 1e3, "log")
 _PENALTY = (1e-3, 1e3, "log")
@@ -42,6 +47,7 @@ _SPACES: dict[str, dict[str, Any]] = {
     "lda": {"shrinkage": (1e-7, 1.0, "log")},
     "pls-da": _COMPONENTS,
     "pls": _COMPONENTS,
+    "simca": {"n_components": (1, 15)},
     "ridge": {"penalty": (1e-8, 1.0, "log")},
     "logistic": {"l1_ratio": [0.0, 1.0], "C": _C},
     "svm": {"C": _C, "kernel": ["linear", "rbf", "poly"], "max_iter": (100, 100_000, "log")},
@@ -107,9 +113,9 @@ def default_space(classifier: Classifier, *, grid: bool) -> dict[str, Any]:
     return {"C": _SVM_GRID["C"]} if linear else _GRIDS[classifier.name]
 
 
-def as_space(given: Mapping[str, Any] | None, classifier: Classifier, *, grid: bool) -> Space:
-    """Check a user's space, or the default one, against the classifier's names and limits."""
-    if isinstance(classifier, Auto):
+def as_space(given: Mapping[str, Any] | None, recipe: Recipe, *, grid: bool) -> Space:
+    """Check a user's space, or the default one, against the recipe's names and limits."""
+    if isinstance(classifier := recipe.classifier, Auto):
         raise RecipeError(
             "The auto recipe does its own search. To tune, name a classifier such as svm."
         )
@@ -118,12 +124,14 @@ def as_space(given: Mapping[str, Any] | None, classifier: Classifier, *, grid: b
         raise RecipeError("A space names at least one parameter, as in {'C': [1, 10, 100]}.")
     space = {}
     for key, values in given.items():
-        if (name := _spelled(str(key), classifier)) in space:
+        owner, own = _owner(recipe, str(key))
+        own = _spelled(own, owner)
+        if (name := own if owner is classifier else f"{owner.name}.{own}") in space:
             raise _twice(name)
-        space[name] = _dimension(name, values, classifier)
+        space[name] = _dimension(own, values, owner)
     for name, values in space.items():
         for value in [values.low, values.high] if isinstance(values, Range) else values:
-            _check_value(classifier, name, value)
+            _check_value(*_owner(recipe, name), value)
     return space
 
 
@@ -162,32 +170,87 @@ def grid_points(space: Space, trials: int) -> list[dict[str, Any]]:
     return [dict(zip(space, point, strict=True)) for point in itertools.product(*axes)]
 
 
-def with_parameters(classifier: Classifier, parameters: Mapping[str, Any]) -> Classifier:
-    """Return the classifier with a point of a space filled in."""
-    if isinstance(classifier, Estimator):
+def with_parameters(recipe: Recipe, parameters: Mapping[str, Any]) -> Recipe:
+    """Return the recipe with a point of a space filled in."""
+    owned = [(*_owner(recipe, key), value) for key, value in parameters.items()]
+
+    def changed(settings: Any) -> Any:
+        own = {name: value for owner, name, value in owned if owner is settings}
+        return _with_values(settings, own) if own else settings
+
+    return recipe.replace(
+        pixel_steps=tuple(map(changed, recipe.pixel_steps)),
+        spectrum_steps=tuple(map(changed, recipe.spectrum_steps)),
+        classifier=changed(recipe.classifier),
+    )
+
+
+def _owner(recipe: Recipe, key: str) -> tuple[Settings, str]:
+    """Return the step or classifier that a parameter belongs to, and its name there."""
+    head, dot, rest = key.strip().lower().replace("_", "-").partition(".")
+    if not dot or head not in Step.kinds():
+        return recipe.classifier, key
+    steps = [step for step in (*recipe.pixel_steps, *recipe.spectrum_steps) if step.name == head]
+    if len(steps) != 1:
+        raise RecipeError(f"To tune {key}, the recipe needs one {head} step; it has {len(steps)}.")
+    return steps[0], rest
+
+
+def _with_values(settings: Settings, parameters: Mapping[str, Any]) -> Settings:
+    if isinstance(settings, Estimator):
         from sklearn.base import clone
 
-        return Estimator.of(clone(classifier.estimator).set_params(**parameters))
+        return Estimator.of(clone(settings.estimator).set_params(**parameters))
     changes = {name: value for name, value in parameters.items() if "." not in name}
     for key in sorted(parameters.keys() - changes.keys()):
         name, _, number = key.partition(".")
-        entries = _entries(changes.get(name, getattr(classifier, name)))
+        entries = _entries(changes.get(name, getattr(settings, name)))
         entries += entries[-1:] * (int(number) - len(entries))
         entries[int(number) - 1] = parameters[key]
         changes[name] = tuple(entries)
-    return replace(classifier, **changes)
+    return replace(settings, **changes)
 
 
-def parameters_of(classifier: Classifier, space: Space) -> dict[str, Any]:
-    """Return the values that the classifier has now for the parameters of a space."""
-    if isinstance(classifier, Estimator):
-        return {name: classifier.estimator.get_params()[name] for name in space}
+def parameters_of(recipe: Recipe, space: Space) -> dict[str, Any]:
+    """Return the values that the recipe has now for the parameters of a space."""
     found = {}
     for key in space:
-        name, _, number = key.partition(".")
-        value = getattr(classifier, name)
+        owner, own = _owner(recipe, key)
+        name, _, number = own.partition(".")
+        value = (owner.estimator.get_params() if isinstance(owner, Estimator) else vars(owner))[
+            name
+        ]
         found[key] = _entries(value)[: int(number)][-1] if number else value
     return found
+
+
+def edge_notes(recipe: Recipe, space: Space, best: Mapping[str, Any]) -> list[str]:
+    """Name the parameters whose best value is at an end of a range that could go further."""
+    notes = []
+    for key, values in space.items():
+        tried = values.points(EDGE_PARTS + 1) if isinstance(values, Range) else values
+        numbers = sorted({one for one in tried if type(one) in (int, float)})
+        if len(numbers) < 3 or type(value := best[key]) not in (int, float):
+            continue
+        owner, own = _owner(recipe, key)
+        for end, at_end, further in (
+            ("low", value < numbers[1], numbers[0] - 1 if type(value) is int else numbers[0] / 2),
+            ("high", value > numbers[-2], 2 * numbers[-1] + 1),
+        ):
+            if at_end and further not in numbers and _is_allowed(owner, own, further):
+                notes.append(
+                    f"The best {key}, {value:g}, is at the {end} end of its range. "
+                    "A wider range may do better."
+                )
+    return notes
+
+
+def _is_allowed(settings: Settings, name: str, value: Any) -> bool:
+    try:
+        _check_value(settings, name, value)
+    except SettingError:
+        return False
+    return True
 
 
 def _twice(name: str) -> RecipeError:
@@ -198,19 +261,19 @@ def _entries(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple) else [value]
 
 
-def _spelled(key: str, classifier: Classifier) -> str:
-    own = isinstance(classifier, Estimator)
-    names = [spec.name for spec in fields(classifier)]
-    if isinstance(classifier, Estimator) and classifier.estimator is not None:
-        names = list(classifier.estimator.get_params())
+def _spelled(key: str, settings: Settings) -> str:
+    own = isinstance(settings, Estimator)
+    names = [spec.name for spec in fields(settings)]
+    if isinstance(settings, Estimator) and settings.estimator is not None:
+        names = list(settings.estimator.get_params())
     known = {name.lower(): name for name in names}
     name, dot, number = key.strip().lower().replace("-", "_").partition(".")
     if name not in known or (dot and (own or not re.fullmatch("[1-9]", number))):
-        raise RecipeError(f"{classifier.name} has no setting {key!r}. {choices(key, names)}")
+        raise RecipeError(f"{settings.name} has no setting {key!r}. {choices(key, names)}")
     return known[name] + dot + number
 
 
-def _dimension(name: str, values: Any, classifier: Classifier) -> Range | list[Any]:
+def _dimension(name: str, values: Any, settings: Settings) -> Range | list[Any]:
     if not isinstance(values, tuple):
         many = isinstance(values, list | range | np.ndarray)
         listed = values[: MAX_TRIALS + 1] if many else [values]
@@ -224,18 +287,18 @@ def _dimension(name: str, values: Any, classifier: Classifier) -> Range | list[A
             f"{name}: a range is a low number, a higher one and, if both are above 0, perhaps "
             f"'log'; not {values!r:.80}. Give single values as a list."
         )
-    kind = {spec.name: spec.type for spec in fields(classifier)}.get(name.partition(".")[0])
+    kind = {spec.name: spec.type for spec in fields(settings)}.get(name.partition(".")[0])
     takes_fractions = "float" in str(kind) and "int" not in str(kind)
     whole = all(isinstance(end, int | np.integer) for end in ends) and not takes_fractions
     return Range(ends[0], ends[1], log, whole)
 
 
-def _check_value(classifier: Classifier, name: str, value: Any) -> None:
+def _check_value(settings: Settings, name: str, value: Any) -> None:
     """Check one value by itself. Whether it suits the other settings shows in its trials."""
-    if isinstance(classifier, Estimator):
+    if isinstance(settings, Estimator):
         return
     try:
-        with_parameters(classifier, {name: value})
+        _with_values(settings, {name: value})
     except SettingError:
         raise
     except RecipeError:

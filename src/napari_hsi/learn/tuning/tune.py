@@ -41,7 +41,7 @@ from napari_hsi.learn.tuning.searches import (
     grid_search,
     trial_table,
 )
-from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space
+from napari_hsi.learn.tuning.spaces import MAX_TRIALS, Space, as_space, edge_notes, with_parameters
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 
@@ -75,8 +75,10 @@ class Tuning(ShownInNotebooks):
         honest = "It has not been scored on samples outside the search."
         if self.evaluation is not None:
             honest = f"Honest score: {self.evaluation.summary()}"
+        steps = [s for s in self.recipe.steps if any(f"{s.name}." in k for k in self.parameters)]
+        best = ", ".join(part.describe() for part in (*steps, self.recipe.classifier))
         return (
-            f"Best of {len(self.trials)} trials: {self.recipe.classifier.describe()}. "
+            f"Best of {len(self.trials)} trials: {best}. "
             f"It was chosen for {claimed} ({self.method}), which is optimistic. {honest}"
         )
 
@@ -116,7 +118,8 @@ def tune(
         "bayesian" (optuna's TPE; the recipe as it stands is the first trial) or "grid".
     space
         For each parameter a list of values, or a range as ``(low, high)`` or ``(low, high,
-        "log")``. By default, the usual space of the classifier.
+        "log")``. A step's setting goes by its step, as in "savitzky-golay.window" or "bin.size".
+        By default, the usual space of the classifier.
     trials
         How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
     folds, group, cubes, **options
@@ -161,7 +164,7 @@ def tune(
     _check(method, trials, max_samples)
     if pairwise is not None and validation is not None:
         raise RecipeError("Choose parameters either pairwise or on a validation table, not both.")
-    points = as_space(space, recipe.classifier, grid=method == "grid")
+    points = as_space(space, recipe, grid=method == "grid")
     shared = Validation.of(folds, group, cubes=cubes, **options)
     search = _Search(method, points, trials, shared, pairwise, max_samples)
     if validation is None:
@@ -173,8 +176,9 @@ def tune(
         refuse_overlap(searched.table, test, "test")
     tried = search.run(recipe, searched, split, progress)
     best = best_of(tried)
-    tuned, evaluation = recipe.replace(classifier=best.classifier), None
+    tuned, evaluation = with_parameters(recipe, best.parameters), None
     notes = [*searched.notes, *search.notes(recipe, searched, split, tried)]
+    notes += edge_notes(recipe, points, best.parameters)
     if test is not None:
         evaluation = evaluate_external(
             tuned, table, test, cubes=cubes, progress=progress, **options
@@ -230,7 +234,7 @@ class _Search:
             usable = groups_or_samples(training, groups := find_groups(training, column))
             split = inner.split(recipe, training, None if usable is groups else usable)
             best = best_of(inner.run(recipe, training, split, progress))
-            return recipe.replace(classifier=best.classifier)
+            return with_parameters(recipe, best.parameters)
 
         split = self.split(recipe, samples, find_groups(samples, column))
         split = replace(split, method=f"{split.method}, with the search repeated inside each")
