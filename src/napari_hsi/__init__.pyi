@@ -15,6 +15,7 @@ from .core.errors import RecipeError as RecipeError
 from .core.errors import WavelengthError as WavelengthError
 from .core.legend import Legend as Legend
 from .core.regions import Regions as Regions
+from .extraction.exploring import sample_pixels as sample_pixels
 from .extraction.extract import extract as extract
 from .extraction.joining import join_tables as join_tables
 from .extraction.relabelling import leave_out as leave_out
@@ -71,6 +72,7 @@ from .regions.objects import object_parts as object_parts
 from .spectra import steps as steps
 from .spectra.calibration import open_scan as open_scan
 from .spectra.components import Components as Components
+from .spectra.components import fit_mnf as fit_mnf
 from .spectra.components import fit_pca as fit_pca
 from .spectra.fusion.alignment import Alignment as Alignment
 from .spectra.fusion.checkerboard import checkerboard as checkerboard

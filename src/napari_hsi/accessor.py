@@ -39,6 +39,8 @@ class HsiAccessor:
     mnf = _Forward("spectra.components", "mnf")
     transform = _Forward("spectra.transformer", "transform")
     mask = _Forward("regions.masks", "make_mask")
+    distance = _Forward("regions.similarity", "distance")
+    similar = _Forward("regions.similarity", "similar")
     clusters = _Forward("regions.clusters", "cluster_map")
     memberships = _Forward("regions.clusters", "memberships")
     trays = _Forward("regions.tiles", "cut_trays")

@@ -5,8 +5,10 @@ from napari_hsi.regions.masks import (
     BrightnessMask,
     IndexMask,
     KMeansMask,
+    LassoMask,
     LvqMask,
     Mask,
+    SimilarMask,
     SpectralAngleMask,
     XMeansMask,
 )
@@ -16,8 +18,10 @@ __all__ = [
     "BrightnessMask",
     "IndexMask",
     "KMeansMask",
+    "LassoMask",
     "LvqMask",
     "Mask",
+    "SimilarMask",
     "SpectralAngleMask",
     "XMeansMask",
 ]

@@ -25,7 +25,8 @@ from napari_hsi.spectra.calibration import calibrate
 
 PLANT = ellipse((80, 70), (35, 30), (25, 12), 0.4)
 SLOPE = np.linspace(0.6, 1.2, 70)
-every_mask = pytest.mark.parametrize("name", Mask.kinds())
+DRAWN = {"lasso", "similar"}  # these need a selection, and have tests of their own
+every_mask = pytest.mark.parametrize("name", sorted(Mask.kinds().keys() - DRAWN))
 
 
 @every_mask

@@ -95,3 +95,15 @@ def test_other_steps_kinds_and_bands_are_refused(grape_berries):
     ]:
         with pytest.raises(hsi.DataError, match=cause):
             fitted.transform(other)
+
+
+def test_mnf_of_several_cubes_pools_their_signal_and_their_noise(pines):
+    halves = [pines[:35], pines[35:]]
+    steps = [(h.values[:-1, :-1] - h.values[1:, 1:]).reshape(-1, 50) for h in halves]
+    noise = spectral.GaussianStats(np.zeros(50), np.cov(np.vstack(steps), rowvar=False) / 2)
+    theirs, ours = spectral.mnf(spectral.calc_stats(pines.values), noise), hsi.fit_mnf(halves, 4)
+    np.testing.assert_allclose(ours.explained_variance, theirs.napc.eigenvalues[:4], rtol=1e-6)
+    expected = theirs.reduce(pines.values, num=4).transpose(2, 0, 1)
+    np.testing.assert_allclose(np.abs(ours.transform(pines)), np.abs(expected), atol=1e-3)
+    with pytest.raises(hsi.DataError, match="Use PCA"):
+        hsi.fit_mnf(hsi.sample_pixels(pines, 100))

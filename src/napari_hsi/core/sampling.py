@@ -121,7 +121,7 @@ def sample_spectra(
     By default the good bands are read.
     """
     bands = Axis.of(cube).good_bands if bands is None else bands
-    return complete_rows(read_pixels(cube, *_indices(cube, keep, count, seed), bands))
+    return complete_rows(read_pixels(cube, *random_pixels(cube, keep, count, seed), bands))
 
 
 def sample_inside(cube: xr.DataArray, keep: Flags | None, count: int, *, seed: int = 0) -> Floats:
@@ -138,12 +138,14 @@ def sample_pairs(
     keep: Flags | None,
     count: int,
     *,
+    bands: Indices | None = None,
     apart: int = 1,
     seed: int = 0,
 ) -> tuple[Floats, Floats]:
     """Return sampled spectra, and their differences from the pixels ``apart`` down and right."""
-    (_, height, width), bands = cube.shape, Axis.of(cube).good_bands
-    ys, xs = _indices(cube, keep, count, seed)
+    _, height, width = cube.shape
+    bands = Axis.of(cube).good_bands if bands is None else bands
+    ys, xs = random_pixels(cube, keep, count, seed)
     rows = read_pixels(cube, ys, xs, bands)
     next_ys, next_xs = ys + apart * (height > apart), xs + apart * (width > apart)
     paired = (next_ys < height) & (next_xs < width)
@@ -154,9 +156,10 @@ def sample_pairs(
     return complete_rows(rows), complete_rows(steps)
 
 
-def _indices(
+def random_pixels(
     cube: xr.DataArray, keep: Flags | None, count: int, seed: int
 ) -> tuple[Indices, Indices]:
+    """Return the rows and columns of up to ``count`` random pixels among those to ``keep``."""
     _, height, width = cube.shape
     inside = None if keep is None else np.flatnonzero(keep)
     total = height * width if inside is None else len(inside)

@@ -18,6 +18,7 @@ from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.designs import Transfer
 from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
+from napari_hsi.qa.plots.components import score_plot
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
 from napari_hsi.qa.plots.layout import checked_format, save_figure
@@ -55,6 +56,7 @@ __all__ = [
     "save_figure",
     "save_figures",
     "score_grid",
+    "score_plot",
 ]
 
 Result = Evaluation | Comparison | BandSelection | Transfer | MaskComparison

@@ -49,6 +49,8 @@ def mask_phrase(mask: masks.Mask) -> str:
             target = "a reference spectrum" if mask.reference else "the scene’s mean leaf spectrum"
             limit = _threshold(mask.threshold, " rad")
             return f"by keeping pixels whose spectral angle to {target} was below {limit}"
+        case masks.LassoMask() | masks.SimilarMask():
+            return _selection_phrase(mask)
         case masks.LvqMask() if mask.plant_spectra:
             return (
                 "by learning vector quantisation, with "
@@ -70,6 +72,17 @@ def mask_phrase(mask: masks.Mask) -> str:
             return f"by {mask.describe()}"
     kept = _CLUSTERS.get(mask.plant) or f"the clusters in which {_index(mask.index)} was higher"
     return f"by {method}, keeping {kept}"
+
+
+def _selection_phrase(mask: masks.LassoMask | masks.SimilarMask) -> str:
+    if isinstance(mask, masks.LassoMask):
+        which = "whose scores on two components lay within an outline drawn by hand"
+    elif mask.measure == "angle":
+        which = f"whose spectral angle to a chosen pixel was at most {mask.limit:.3g} rad"
+    else:
+        which = f"whose relative Euclidean distance to a chosen pixel was at most {mask.limit:.3g}"
+    before = "" if mask.within is None else f"{mask_phrase(mask.within)}, and then "
+    return f"{before}by {'keeping' if mask.keep == 'inside' else 'leaving out'} pixels {which}"
 
 
 def cleanup_phrases(cleanup: Cleanup) -> list[str]:

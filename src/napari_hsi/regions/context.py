@@ -16,7 +16,7 @@ from napari_hsi.core.sampling import sample_pairs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Floats
 from napari_hsi.regions.cleanup import with_margins
-from napari_hsi.spectra.components import Projection, fit_mnf
+from napari_hsi.spectra.projection import Projection, mnf_projection
 
 COMPONENTS = 6
 ROUNDS = 2
@@ -85,12 +85,12 @@ def _fit_guide(cube: xr.DataArray, sensitivity: float, seed: int) -> Projection 
     sample, differences = sample_pairs(cube, None, SAMPLE_SIZE, seed=seed)
     if len(differences) < 2:
         return None
-    fitted = fit_mnf(sample, differences, COMPONENTS)
+    fitted = mnf_projection(sample, differences, COMPONENTS)
     # Pairs that straddle an edge would pass for noise, and hide the very edges to be kept.
     steps = np.abs(differences @ fitted.weights)
     calm = (steps <= EDGE_FACTOR * np.median(steps, axis=0)).all(axis=1)
     if calm.sum() > 2 * sample.shape[1]:
-        fitted = fit_mnf(sample, differences[calm], COMPONENTS)
+        fitted = mnf_projection(sample, differences[calm], COMPONENTS)
     usual = max(float(np.median(_squared_sizes(differences, fitted))), 1e-3)
     further = sample_pairs(cube, None, SAMPLE_SIZE, apart=PATCH, seed=seed)[1]
     sensitivity *= _sensitivity_factor(fitted, sample, differences, further)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -22,6 +22,7 @@ from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
 from napari_hsi.regions.cleanup import Cleanup, clean_mask
+from napari_hsi.regions.mask_base import Mask as Mask
 from napari_hsi.regions.materials import Scene
 from napari_hsi.regions.plant_clusters import (
     angles,
@@ -30,29 +31,14 @@ from napari_hsi.regions.plant_clusters import (
 )
 from napari_hsi.regions.populations import LeafTest, MaskRule, find_threshold, one_population
 from napari_hsi.regions.sample_finder import Foreground, find_sample
+from napari_hsi.regions.selection_masks import LassoMask as LassoMask
+from napari_hsi.regions.selection_masks import SimilarMask as SimilarMask
 from napari_hsi.regions.stored_spectra import Spectra, check_lengths, on_axis
 from napari_hsi.spectra.indices import index_function
 
 SAMPLE_SIZE = 4096
 
 Threshold = float | Literal["otsu", "k-means"]
-
-
-@dataclass(frozen=True)
-class Mask(Settings):
-    """A way to tell plant from background."""
-
-    smoothed: ClassVar[bool] = False
-    """Whether a recipe gives this mask the cube after smoothing, not as calibrated."""
-
-    @property
-    def is_automatic(self) -> bool:
-        """Whether it is left to the scene, or the labels, which side is the sample."""
-        return False
-
-    def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
-        """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
-        raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
 
 
 @dataclass(frozen=True)

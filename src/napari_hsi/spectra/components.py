@@ -16,39 +16,27 @@ from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
 from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.sampling import complete_rows, sample_pairs, sample_spectra
 from napari_hsi.core.table import as_table
-from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Flags, Floats
 from napari_hsi.core.wording import counted
 from napari_hsi.spectra.history import History, describe
+from napari_hsi.spectra.projection import Projection, indices_in, mnf_projection, pca_projection
 from napari_hsi.spectra.steps import Step
 from napari_hsi.spectra.transform import transform_rows
 
 SAMPLE_SIZE = 25_000
 
 
-@dataclass(frozen=True)
-class Projection:
-    """Components of the good bands, strongest first."""
-
-    mean: Floats
-    weights: Floats
-    """(band, component)"""
-    variances: Floats
-    """Of every component, also those that are not kept."""
-
-    def __call__(self, rows: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return (rows - self.mean) @ self.weights
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Components:
-    """Fitted components, strongest first, as `fit_pca` returns them."""
+    """Fitted components, strongest first, as `fit_pca` and `fit_mnf` return them."""
 
     _projection: Projection
     _axis: Axis
     """The bands that were used."""
-    _steps: tuple[Step, ...]
-    _kind: Kind | None
+    steps: tuple[Step, ...]
+    """What the spectra had been through."""
+    kind: Kind | None
+    """What their values were, such as reflectance."""
     _name: str = "pca"
 
     @property
@@ -72,6 +60,18 @@ class Components:
     def explained_variance_ratio(self) -> Floats:
         """Each component's share of the total variance."""
         return self.explained_variance / (self._projection.variances.sum() or 1.0)
+
+    @property
+    def names(self) -> list[str]:
+        """What each is called in tables: PC 1, or MNF 1."""
+        stem = "PC" if self._name == "pca" else "MNF"
+        return [f"{stem} {number + 1}" for number in range(len(self.explained_variance))]
+
+    @property
+    def titles(self) -> list[str]:
+        """The names with each one's share of the variance, as on an axis."""
+        shares = zip(self.names, self.explained_variance_ratio, strict=True)
+        return [f"{name} ({share:.1%})" for name, share in shares]
 
     @checked
     def transform(self, data: xr.DataArray, *, mask: AnyArray | None = None) -> xr.DataArray:
@@ -99,8 +99,8 @@ class Components:
         ('component', 'y', 'x')
         """
         data = _cube_or_table(data, mask)
-        _refuse_other_values(data, self._steps, self._kind)
-        bands, coords = _indices_in(Axis.of(data), self._axis), self._coords()
+        _refuse_other_values(data, self.steps, self.kind)
+        bands, coords = indices_in(Axis.of(data), self._axis), self._coords()
         if (bands < 0).any():
             raise WavelengthError(
                 f"The components need {self._axis}, but the data have {Axis.of(data)} and lack "
@@ -168,27 +168,11 @@ def fit_pca(
     >>> components.transform(table).dims
     ('sample', 'component')
     """
-    is_list = isinstance(data, list | tuple)
-    given: Any = data if is_list else [data]
-    masks: Any = [mask] * len(given) if mask is None or not is_list else mask
-    if not given or not isinstance(masks, list | tuple) or len(masks) != len(given):
-        raise DataError(
-            "Give at least one cube or table and, if any masks, a list of one for each."
-        )
-    parts = [_cube_or_table(*pair) for pair in zip(given, masks, strict=True)]
-    parts = [part if is_table(part) else with_empty_bands_marked(part) for part in parts]
-    steps, kind = History.of(parts[0]).steps, next(filter(None, map(kind_of, parts)), None)
-    count = max(SAMPLE_SIZE // max(sum(not is_table(part) for part in parts), 1), 2)
-    axis = Axis.of(parts[0])
-    for part in parts:
-        _refuse_other_values(part, steps, kind)
-        found = _indices_in(Axis.of(part), axis)
-        axis = axis[(found >= 0) & _usable_bands(part)[found]]
-    if not len(axis):
-        raise WavelengthError("The data have no good band in common. Resample them to one set.")
-    samples = []
+    parts, masks = _listed(data, mask)
+    axis, steps, kind = _in_common(parts)
+    count, samples = _share(parts), []
     for part, inside in zip(parts, masks, strict=True):
-        bands = _indices_in(Axis.of(part), axis)
+        bands = indices_in(Axis.of(part), axis)
         if is_table(part):
             samples.append(complete_rows(part.values[:, bands]))
         else:
@@ -198,7 +182,58 @@ def fit_pca(
         where = "" if all(inside is None for inside in masks) else " in the mask"
         raise DataError(f"Found {len(sample)} spectra with data{where}; at least 2 are needed.")
     check_count(n, "components", 1, len(axis))
-    return Components(_project(sample, np.eye(len(axis)), n), axis, steps, kind)
+    return Components(pca_projection(sample, n), axis, steps, kind)
+
+
+@checked
+def fit_mnf(
+    cubes: xr.DataArray | Sequence[xr.DataArray],
+    n: int = 3,
+    *,
+    mask: AnyArray | Sequence[AnyArray | None] | None = None,
+    seed: int = 0,
+) -> Components:
+    """Fit the minimum noise fraction once, for its loadings or to project other data on it.
+
+    The noise is estimated from each sampled pixel's difference from its lower right neighbour.
+
+    Parameters
+    ----------
+    cubes
+        A cube, or a list of them. A sample of 25,000 pixels is shared equally among them.
+    n
+        The number of components.
+    mask
+        The (y, x) pixels of a cube to fit to. With a list, a mask or None for each cube.
+    seed
+        The seed of the sample of pixels.
+
+    Returns
+    -------
+    Components
+        As from `fit_pca`. Scores are in units of the noise, whose variance is 1.
+
+    Examples
+    --------
+    >>> import napari_hsi as hsi
+    >>> cube = hsi.open_scan("sample_data/tray_01.hdr")
+    >>> hsi.fit_mnf(cube, 2).names
+    ['MNF 1', 'MNF 2']
+    """
+    parts, masks = _listed(cubes, mask)
+    if any(map(is_table, parts)):
+        raise DataError("MNF needs neighbouring pixels, and a table has none. Use PCA.")
+    axis, steps, kind = _in_common(parts)
+    check_count(n, "components", 1, len(axis))
+    count, pairs = _share(parts), []
+    for part, inside in zip(parts, masks, strict=True):
+        bands, keep = indices_in(Axis.of(part), axis), computed_mask(inside, part)
+        pairs.append(sample_pairs(part, keep, count, bands=bands, seed=seed))
+    sample, differences = map(np.concatenate, zip(*pairs, strict=True))
+    if len(differences) < 2:
+        where = name_of(parts[0]) if len(parts) == 1 else "each cube"
+        raise DataError(f"MNF needs neighbouring pixels with data, and {where} has none.")
+    return Components(mnf_projection(sample, differences, n), axis, steps, kind, "mnf")
 
 
 @checked
@@ -275,22 +310,8 @@ def mnf(
     >>> cube.hsi.mnf(3).dims
     ('component', 'y', 'x')
     """
-    cube = with_empty_bands_marked(as_cube(cube))
-    keep, axis = computed_mask(mask, cube), Axis.of(cube)
-    sample, differences = sample_pairs(cube, keep, SAMPLE_SIZE, seed=seed)
-    check_count(n, "components", 1, sample.shape[1])
-    if len(differences) < 2:
-        raise DataError(f"MNF needs neighbouring pixels with data, and {name_of(cube)} has none.")
-    projection, steps = fit_mnf(sample, differences, n), History.of(cube).steps
-    return Components(projection, axis[axis.good], steps, None, "mnf").transform(cube, mask=keep)
-
-
-def fit_mnf(sample: Floats, differences: Floats, n: int) -> Projection:
-    """Fit components to spectra, given differences between neighbours as the noise."""
-    noise, directions = np.linalg.eigh(_covariance(differences) / 2)
-    # Smoothed or repeated bands leave directions that hold only rounding error.
-    floor = max(noise[-1] * 1e-9, float(np.mean(sample[:256] ** 2)) * 1e-12, 1e-30)
-    return _project(sample, directions / np.sqrt(np.maximum(noise, floor)), n)
+    keep = computed_mask(mask, cube := as_cube(cube))
+    return fit_mnf(cube, n, mask=keep, seed=seed).transform(cube, mask=keep)
 
 
 def check_count(n: Any, what: str, least: int, most: int) -> None:
@@ -299,17 +320,34 @@ def check_count(n: Any, what: str, least: int, most: int) -> None:
         raise RecipeError(f"The number of {what} must be from {least} to {most}, not {n!r}.")
 
 
-def _covariance(rows: Floats) -> Floats:
-    return np.atleast_2d(np.cov(rows, rowvar=False))
+def _listed(data: Any, mask: Any) -> tuple[list[xr.DataArray], Sequence[Any]]:
+    is_list = isinstance(data, list | tuple)
+    given = data if is_list else [data]
+    masks = [mask] * len(given) if mask is None or not is_list else mask
+    if not given or not isinstance(masks, list | tuple) or len(masks) != len(given):
+        raise DataError(
+            "Give at least one cube or table and, if any masks, a list of one for each."
+        )
+    parts = [_cube_or_table(*pair) for pair in zip(given, masks, strict=True)]
+    return [part if is_table(part) else with_empty_bands_marked(part) for part in parts], masks
 
 
-def _project(sample: Floats, whitening: Floats, n: int) -> Projection:
-    variances, directions = np.linalg.eigh(whitening.T @ _covariance(sample) @ whitening)
-    weights = whitening @ directions[:, ::-1][:, :n]
-    # A component's sign is arbitrary, so its largest weight is made positive.
-    weights *= np.sign(np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0))
-    mean = sample.mean(axis=0, dtype=float).astype(np.float32)
-    return Projection(mean, weights.astype(np.float32), np.maximum(variances[::-1], 0))
+def _in_common(parts: list[xr.DataArray]) -> tuple[Axis, tuple[Step, ...], Kind | None]:
+    """Return the good bands, the steps and the kind of values that all share."""
+    steps, kind = History.of(parts[0]).steps, next(filter(None, map(kind_of, parts)), None)
+    axis = Axis.of(parts[0])
+    for part in parts:
+        _refuse_other_values(part, steps, kind)
+        found = indices_in(Axis.of(part), axis)
+        axis = axis[(found >= 0) & usable_bands(part)[found]]
+    if not len(axis):
+        raise WavelengthError("The data have no good band in common. Resample them to one set.")
+    return axis, steps, kind
+
+
+def _share(parts: list[xr.DataArray]) -> int:
+    """Return how many pixels are sampled from each cube."""
+    return max(SAMPLE_SIZE // max(sum(not is_table(part) for part in parts), 1), 2)
 
 
 def _cube_or_table(data: xr.DataArray, mask: Any) -> xr.DataArray:
@@ -320,27 +358,12 @@ def _cube_or_table(data: xr.DataArray, mask: Any) -> xr.DataArray:
     return as_table(data)
 
 
-def _usable_bands(data: xr.DataArray) -> Flags:
+def usable_bands(data: xr.DataArray) -> Flags:
     """Mark the good bands. Of a table, those with many empty cells go, to keep its rows."""
     good = Axis.of(data).good
     if is_table(data) and good.any():
         good[good] = ~dead_bands(~np.isfinite(data.values)[:, good])
     return good
-
-
-def _indices_in(axis: Axis, wanted: Axis) -> Indices:
-    """Return the index in ``axis`` of each wanted band, or -1 if it has no good one there."""
-    if (axis.wavelengths is None) != (wanted.wavelengths is None):
-        return np.full(len(wanted), -1)
-    positions = axis.positions
-    nearest = np.searchsorted((positions[1:] + positions[:-1]) / 2, wanted.positions)
-    # Where detectors overlap a wavelength repeats, and then the band's number decides.
-    exact = {key: index for index, key in enumerate(zip(axis.band, positions, strict=True))}
-    keys = zip(wanted.band, wanted.positions, nearest, strict=True)
-    found = np.array([exact.get((band, position), index) for band, position, index in keys], int)
-    tolerance = np.minimum(axis.spacing()[found] / 4, 0.5)
-    is_near = np.abs(positions[found] - wanted.positions) <= tolerance
-    return np.where(is_near & axis.good[found], found, -1)
 
 
 def _refuse_other_values(data: xr.DataArray, steps: tuple[Step, ...], kind: Kind | None) -> None:
