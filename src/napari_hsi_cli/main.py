@@ -15,8 +15,8 @@ from napari_hsi_cli.groups import with_option_groups
 from napari_hsi_cli.help_page import GroupedHelp
 
 COMMANDS = (
-    *("demo", "view", "info", "convert", "fuse", "masks", "tiles", "extract", "split"),
-    *("train", "evaluate", "compare", "tune", "explain", "select-bands", "classify"),
+    *("demo", "view", "info", "convert", "fuse", "masks", "components", "tiles", "extract"),
+    *("split", "train", "evaluate", "compare", "tune", "explain", "select-bands", "classify"),
 )
 
 

@@ -12,7 +12,7 @@ import xarray as xr
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, computed_mask
-from napari_hsi.core.cube import as_cube, name_of
+from napari_hsi.core.cube import as_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.kinds import kind_of, with_kind
