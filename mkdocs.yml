@@ -41,31 +41,37 @@ validation:
   anchors: warn
 nav:
   - Start: index.md
-  - Guides:
+  - Tutorials:
       - napari.md
-      - projects.md
-      - scripting.md
-      - cuscuta.md
-      - stem-rust.md
-      - asparagus.md
-  - Data:
-      - formats.md
-      - calibration.md
-      - fusion.md
-      - outputs.md
-      - tables.md
-      - samples.md
-      - indices.md
-      - masks.md
-      - exploring.md
-  - Models:
+      - indian-pines.md
+  - Getting data in:
+      - Camera files: formats.md
+      - Reflectance: calibration.md
+      - Tables and lab sheets: tables.md
+      - Labels and plots: labels.md
+      - Two cameras: fusion.md
+  - Looking at scans:
+      - A wrong mask: masks.md
+      - Seeds and fruit: objects.md
+      - Spectral indices: indices.md
+      - Exploring: exploring.md
+  - Building and using models:
+      - Which score to report: validation.md
+      - A better model: tuning.md
+      - Which bands matter: bands.md
+      - Checking and sharing: checking.md
+      - Folders and clusters: batches.md
+      - Python: scripting.md
+  - The papers:
+      - Cuscuta: cuscuta.md
+      - Stem rust: stem-rust.md
+      - Asparagus: asparagus.md
+  - Background:
       - recipes.md
       - accuracy.md
-      - validation.md
-      - tuning.md
-      - bands.md
-      - checking.md
-      - batches.md
+      - projects.md
+      - outputs.md
+      - samples.md
   - Reference:
       - API:
           - Overview: reference/api.md
@@ -80,6 +86,8 @@ nav:
           - reference/api/errors.md
       - reference/commands.md
       - reference/settings.md
+      - reference/indices.md
+      - reference/spaces.md
   - Project:
       - benchmarks.md
       - architecture.md

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from contextlib import suppress
 from dataclasses import fields
 
 import griffe
@@ -11,6 +12,8 @@ from mkdocs.structure.files import File
 import napari_hsi as hsi
 from napari_hsi.accessor import HsiAccessor
 from napari_hsi.core.settings import Settings
+from napari_hsi.learn.tuning.spaces import default_space
+from napari_hsi.spectra.index_catalogue import INDICES
 from napari_hsi_cli.main import make_app
 
 TOPICS = {
@@ -184,8 +187,43 @@ def settings():
                 yield table(("Setting", "Default", "Meaning"), *rows)
 
 
+def indices():
+    yield (
+        "# Indices\n\nThe names that [`index`](../indices.md) takes. Formulas and sources follow "
+        "the lists of PlantCV and of the R package hsdar. `NDWI` is the Cuscuta paper's; the one "
+        "that is usual in remote sensing is `NDWI-gao`.\n"
+    )
+    rows = [(name, one.title, f"`{one.formula}`", one.source) for name, one in INDICES.items()]
+    yield table(("Name", "What", "Formula", "Source"), *rows)
+
+
+def space_text(space):
+    def values(tried):
+        if isinstance(tried, list):
+            return ", ".join(map(str, tried))
+        return f"{tried[0]:g} to {tried[1]:g}" + (" (log)" if "log" in tried else "")
+
+    return "; ".join(f"`{name}` {values(tried)}" for name, tried in space.items())
+
+
+def spaces():
+    yield (
+        "# Tuning spaces\n\nWhat [`tune`](../tuning.md#tuning) searches unless you give a space. "
+        "Where no grid is listed, it is cut from the ranges.\n\nThe Bayesian spaces of `svm`, "
+        "`logistic` and `lightgbm` are the stem-rust paper's, except that LightGBM's penalties "
+        "start at 0.001 and the logistic solver is not searched. The SVM's grid spans the "
+        "asparagus paper's ranges.\n"
+    )
+    rows = []
+    for name, kind in hsi.classifiers.Classifier.kinds().items():
+        with suppress(hsi.RecipeError):  # it has no usual space
+            ranges, grid = (space_text(default_space(kind(), grid=g)) for g in (False, True))
+            rows.append((f"`{name}`", ranges, "" if grid == ranges else grid))
+    yield table(("Classifier", "Bayesian", "Grid"), *rows)
+
+
 def on_files(files, config):
-    pages = {page.__name__: page() for page in (api, commands, settings)}
+    pages = {page.__name__: page() for page in (api, commands, settings, indices, spaces)}
     pages |= {f"api/{topic}": api_page(topic) for topic in TOPICS}
     for name, lines in pages.items():
         files.append(File.generated(config, f"reference/{name}.md", content="\n".join(lines)))

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import spectral
-from support.paths import MAIZE_KERNEL, ROOT
+from support.paths import MAIZE_KERNEL
 from support.recording import recording_cube
 
 import napari_hsi as hsi
@@ -64,12 +64,6 @@ def test_every_index_is_the_same_for_a_cube_and_a_table(cube):
         assert np.isfinite(of_table).all()
         np.testing.assert_array_equal(of_table, index(cube, name).values.ravel())
     assert of_table["label"].values.tolist() == list(range(20))
-
-
-def test_the_manual_lists_every_index():
-    page = (ROOT / "docs" / "indices.md").read_text(encoding="utf-8")
-    for name, known in INDICES.items():
-        assert f"| {name} | {known.title} | `{known.formula}` | {known.source} |" in page
 
 
 def test_layout_does_not_matter(cube):

@@ -71,6 +71,32 @@ def open_cube(
     xarray.DataArray
         A lazy (wavelength, y, x) cube with ascending wavelengths in nm, and NaN for no data.
 
+    Notes
+    -----
+    Stored numbers keep their type, unless the file has a gain, offset, scale or no-data mark; then
+    they become float32.
+
+    - **Kind.** It is read from Headwall's, Specim's and Resonon's headers, ENVI's reflectance
+      gains, a description such as "Reflectance x 10000", or a name that ends in ``_rd``, ``_rad``
+      or ``_rf``. A scale factor that is the sensor's range, such as 4095, means counts.
+    - **Wavelengths** come from the header, a TIFF's tags, or the names of bands or band files.
+      Without a unit, they are metres below 0.0001, micrometres below 100, and otherwise nm. Bare
+      numbers in names count if all lie from 300 to 2600 and are not years or a numbering.
+    - **The band dimension** is the one named so, or the one as long as the list of wavelengths.
+      Otherwise it is the last, or a TIFF's pages, unless the values plainly show another.
+    - **ENVI.** The header is ``name.ext.hdr`` or else ``name.hdr``. A missing byte order means
+      little-endian. A missing interleave, a data file of the wrong size and a bad-band list of the
+      wrong length (other than Cubert's) are errors.
+    - **A folder** is one cube if five or more grey images differ only in a number. If it is not
+      recognised, put the word "bands" in its name.
+    - **No data** is whatever the file marks: ENVI's ignore value, a TIFF's no-data tag, a mask or
+      alpha band, a ``.msk`` or ``.aux.xml`` file, or the fill values and valid range of netCDF,
+      HDF5 and Zarr. So is a pixel that is zero in every band. If the mark is 0 and spectra run down
+      to zero, only such pixels count. A band that is empty throughout is a bad band.
+    - **Limits** are 20,000 bands, 10 million lines or samples, 10¹² values, 8 MiB for an ENVI
+      header, 64 MiB for ``.aux.xml``, and 2 GiB for one decoded strip, chunk or MATLAB 5 array. A
+      large file that compresses each band whole is first unpacked to a temporary file.
+
     Examples
     --------
     >>> import napari_hsi as hsi

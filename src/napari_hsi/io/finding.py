@@ -54,6 +54,11 @@ def find_cubes(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     list of pathlib.Path
         A path for each cube; of an ENVI cube, its header.
 
+    Notes
+    -----
+    Of several versions of a Specim or Headwall scan, the raw one is listed if it has a white and a
+    dark reference, and otherwise the reflectance. To use another version, name its file alone.
+
     Examples
     --------
     >>> import napari_hsi as hsi

@@ -77,6 +77,16 @@ def open_labels(
         Whole numbers (y, x) with a legend; 0 is unlabelled. Where polygons overlap, the last wins.
         Polygons on a cube of over 16 million pixels give a lazy image.
 
+    Notes
+    -----
+    In an image, 0 and -1 are unlabelled, and so is 255 in Pascal VOC's palette. A colour picture
+    may have up to 64 colours. Black and transparent are unlabelled, or white if it has neither.
+
+    Polygons without a coordinate system are in longitude and latitude, or in the cube's own system
+    if they are out of that range. Those of ImageJ, LabelMe and COCO are in pixels. A pixel belongs
+    to a polygon that covers its centre; lines and points are left out. Whole numbers from 1 to
+    65,535 keep their values as classes. JSON, XML and zip files may be up to 256 MiB.
+
     Examples
     --------
     >>> import napari_hsi as hsi

@@ -49,6 +49,16 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     pathlib.Path
         The file that was written.
 
+    Notes
+    -----
+    ENVI is written as BIL unless the extension says otherwise, netCDF as version 4 without
+    compression, and Zarr as compressed version 3. A PNG holds a class map as a palette, or an index
+    as 16-bit grey. What a format has no field for is kept in one entry, ``napari_hsi``.
+
+    GeoTIFF holds any grid, and a georeferenced class map gets an ``.aux.xml`` for QGIS. ENVI cannot
+    hold a sheared grid, and shows commas and braces in class names as ``;`` and ``()``. Other
+    programs do not see the grid of a PNG, and may not see a rotated one in netCDF or Zarr.
+
     Examples
     --------
     >>> import napari_hsi as hsi

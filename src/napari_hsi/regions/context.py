@@ -32,7 +32,13 @@ SAMPLE_SIZE = 4096
 
 @dataclass(frozen=True)
 class Context(Settings):
-    """Smoothing of class probabilities that stops at the mask and at edges in the spectra."""
+    """Smoothing of class probabilities that stops at the mask and at edges in the spectra.
+
+    Likeness is measured in six MNF components, against the usual difference between neighbours.
+    Scenes of fine detail, such as tangled stems, are smoothed less, but a thin structure that is
+    within the noise of its surroundings is lost. A pixel reaches about 3 ``sigma``. In validation,
+    training pixels and those within 2 pixels of them lend no context.
+    """
 
     sigma: float = option(5.0, "The width of the smoothing, in pixels.", min=0.5, max=32)
     edge_sensitivity: float = option(

@@ -89,6 +89,22 @@ def calibrate(
     xarray.DataArray
         Lazy reflectance. The references, and a few pixels of the scan, are read now.
 
+    Notes
+    -----
+    - Counts are corrected for different exposures. Radiance is not, and has no dark taken off.
+      References with another gain or bit depth are refused, as the makers' units are not known.
+    - A line-scan reference is averaged over its lines, leaving out any that show the belt or an
+      open shutter, and is applied to each column.
+    - The columns beside a narrow white tile have no data. If they show a sample, that is an error.
+    - A scan that another program cropped is matched to its references by its grid or ENVI's ``x
+      start``, and by its wavelengths.
+    - A band becomes bad if over 5% of its columns have no usable white, or if it gets under 0.3% of
+      the usual light, or under 5% with reflectances above 2.
+    - References are refused if they put a quarter of the values above 2 or far below the dark. This
+      is checked on 64 pixels of each of 8 lines.
+    - An empirical line is fitted to each band, without the panels that are saturated there. Panels
+      that are swapped, or over 0.05 off the line, are refused.
+
     Examples
     --------
     >>> import napari_hsi as hsi

@@ -58,6 +58,13 @@ def composite(
     xarray.DataArray
         A lazy float32 (y, x, rgb) picture.
 
+    Notes
+    -----
+    The named composites are 640, 550 and 460 nm ("natural"); 800, 650 and 550 nm ("infrared"); and
+    1650, 1100 and 2200 nm ("swir"). A cube that lacks them gets three bands of its own, which
+    ``bands_used`` lists. The stretch runs from the 0.5th to the 99.5th percentile with a gamma of
+    0.6. Named composites of reflectance use one scale for all three, so colours stay true.
+
     Examples
     --------
     >>> import napari_hsi as hsi

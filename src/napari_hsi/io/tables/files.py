@@ -100,6 +100,21 @@ def open_table(
     xarray.DataArray
         A (sample, wavelength) table.
 
+    Notes
+    -----
+    - Text may be UTF-8, UTF-16 or gzipped, with any usual separator and decimal mark. Excel's plain
+      CSV is read in the computer's code page, or as Western (1252) on macOS and Linux.
+    - Whole-number headings that start below 180 are band numbers. A heading such as ``Absorbance``
+      gives the kind, and cells such as ``10.1%`` are read as fractions.
+    - Title rows, rows of units, repeated headers and a last row of totals are left out. Empty
+      cells, ``NA``, ``#N/A``, ``-``, ``?`` and ``n.d.`` are missing values, and ``007`` is text.
+    - Labels that differ only by case or spaces are merged, except genotypes such as Rr and rr.
+    - Head a column of wavelengths ``Wavelength``, ``nm`` or ``cm-1``. The other headings then
+      become the column ``name``. A row for each sample and wavelength is read too.
+    - A table is read whole, into several times its size in memory. The limits are 1 GiB, 5 million
+      rows, 25,000 columns and 200 million cells (100 million in xlsx, and 25 million with the
+      wavelengths down a column).
+
     Examples
     --------
     >>> import napari_hsi as hsi
@@ -151,6 +166,11 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     -------
     pathlib.Path
         The file that was written.
+
+    Notes
+    -----
+    Text that a spreadsheet would run as a formula gains an apostrophe in CSV and TSV, which
+    `open_table` removes. A workbook of several sheets is never replaced.
 
     Examples
     --------

@@ -134,6 +134,11 @@ def join_sheet(
     Joined
         The new ``table``, and the names that are ``only_in_table`` and ``only_in_sheet``.
 
+    Notes
+    -----
+    A space between digits always counts, so "plot 1 11" is not "plot 11 1". A name that the sheet
+    has twice is an error. A label that the sheet replaces is kept as ``label_2``.
+
     Examples
     --------
     >>> names = {"wavelength": [550], "name": ("sample", ["Leaf 1", "Leaf 2"])}

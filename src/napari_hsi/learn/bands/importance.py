@@ -62,6 +62,11 @@ def band_importance(
     pandas.Series
         The importance by wavelength; ``.nlargest(10)`` gives the top ten.
 
+    Notes
+    -----
+    LIME explains up to 200 samples, with the quartiles, kernel and 5,000 made-up rows of the
+    ``lime`` package. Permutation takes the mean of five shuffles of up to 2,000 rows.
+
     References
     ----------
     Ribeiro, Singh and Guestrin (2016). "Why should I trust you?" Explaining the predictions of any

@@ -77,6 +77,15 @@ def select_bands(
         The ``wavelengths``, a ``recipe`` that uses them, and the ``curve`` of score against the
         number of bands.
 
+    Notes
+    -----
+    A quick linear model (a discriminant, or ridge regression) proposes the subsets, and the
+    recipe's own model decides how many bands are enough. The linear model sees only differences
+    between class means. If the signal lies elsewhere, try ``order="lime"`` with "elbow".
+
+    A search uses up to 2,500 bands and, by default, 10,000 rows. Spatial context is left out of its
+    scores. With ``before_steps``, SNV, MSC and absorbance stay, and act on the kept bands.
+
     Examples
     --------
     >>> import napari_hsi as hsi

@@ -97,6 +97,12 @@ def evaluate(
     Evaluation
         The held-out predictions, their scores and, for classes, the confusion matrix.
 
+    Notes
+    -----
+    A column counts as naming the plant if it is called plant, fruit, pot or id, or if each of its
+    values has one label. Spellings such as "Plant 7" and "plant_07" are one group. Groups that
+    share identical spectra, such as a scan and its copy, are held out together.
+
     Examples
     --------
     >>> import napari_hsi as hsi

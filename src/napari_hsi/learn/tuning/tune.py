@@ -118,7 +118,7 @@ def tune(
         "bayesian" (optuna's TPE; the recipe as it stands is the first trial) or "grid".
     space
         For each parameter a list of values, or a range as ``(low, high)`` or ``(low, high,
-        "log")``. A step's setting goes by its step, as in "savitzky-golay.window" or "bin.size".
+        "log")``. A step's setting goes by its step, as in "savgol.window" or "bin.size".
         By default, the usual space of the classifier.
     trials
         How many points to try. A grid tries all its listed values, and cuts ranges to suit this.
@@ -143,6 +143,11 @@ def tune(
     -------
     Tuning
         The ``recipe`` with the best parameters, every trial, and the held-out ``evaluation``.
+
+    Notes
+    -----
+    The search scores the likeliest class; a threshold or spatial context applies only in the
+    held-out score. Where an outer fold leaves too few groups, its search uses stratified folds.
 
     References
     ----------
