@@ -152,7 +152,11 @@ class KernelRidge(Classifier):
 
 @dataclass(frozen=True)
 class NeuralNetwork(Classifier):
-    """A ReLU network with dropout, trained by Adam. The defaults are the Cuscuta paper's."""
+    """A ReLU network with dropout, trained by Adam. The defaults are the Cuscuta paper's.
+
+    It partly whitens its inputs and averages its weights. It stops early on held-out groups or, if
+    fewer than 100 samples can be held out, when the training score levels off.
+    """
 
     name: ClassVar[str] = "neural-network"
     MOST_LAYERS: ClassVar[int] = 8
