@@ -80,7 +80,7 @@ def tour(window, folder):
     window.type(page.designs.effort.widgets["percent_of_samples"].native, "2")
     window.click(page.designs.start)
     capture(window, "compare")
-    window.choose(page.designs.design, "Tune the classifier: Bayesian")
+    window.choose(page.designs.design, "Tune the model: Bayesian")
     window.choose(page.designs.tune_on, "a 60/20/20")
     window.click(page.designs.start)
     capture(window, "tune")

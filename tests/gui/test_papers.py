@@ -5,6 +5,7 @@ import pandas as pd
 
 import napari_hsi as hsi
 from napari_hsi.learn.comparison.candidates import FEATURE_SPACES
+from napari_hsi.project.words import candidate_caption
 
 SMALL_FOREST = {"name": "random-forest", "n_estimators": 6, "max_depth": 8}
 
@@ -36,9 +37,12 @@ def hold_out(window, scheme):
     return page
 
 
+def worded(candidates):
+    return {candidate_caption(name): recipe for name, recipe in candidates.items()}
+
+
 def save(window, menu, entry, path):
-    window.answer("save_file", path)
-    window.menu(menu, entry)
+    window.export(menu, entry, to=path)
     assert window.message == f"Saved {path}"
     return path
 
@@ -101,7 +105,7 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     means = {curve.name: curve.values for curve in window.state.curves.plot.value.curves}
     expected = hsi.overlays.cell_spectra(score, true, predicted).predicted_mean
     np.testing.assert_allclose(means[f"mean {predicted}"], expected)
-    save(window, page.save, "The report", tmp_path / "score.html")
+    save(window, "Score", "Report", tmp_path / "score.html")
     assert "shuffled" in (tmp_path / "score.html").read_text(encoding="utf-8")
 
     page = window.page("Bands")
@@ -127,7 +131,7 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     np.testing.assert_allclose(importances, hsi.band_importance(small, plain), atol=1e-4)
     marked = [item.value() for item in page.top_means.plotItem.items if hasattr(item, "angle")]
     assert marked == list(importances.nlargest(10).index)
-    bands = pd.read_csv(save(window, page.save, "A table", tmp_path / "bands.csv"))
+    bands = pd.read_csv(save(window, "Bands", "Table", tmp_path / "bands.csv"))
     np.testing.assert_allclose(bands["wavelength"][bands["kept"]], selection.wavelengths)
 
     page = window.page("Check")
@@ -166,7 +170,7 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     errors = hsi.overlays.error_map(score, name, window.state.opened.shape)
     np.testing.assert_array_equal(window.pixels("check"), errors)
 
-    design(window, "Tune the classifier: Bayesian")
+    design(window, "Tune the model: Bayesian")
     assert "max_depth = 5..50" in designs.ranges.toPlainText()
     window.type(designs.ranges, "depth = 2..9")
     window.click(designs.start)
@@ -183,14 +187,13 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     assert page.verdict.sentence.text() == f"Test part: {tuned.evaluation.summary()}"
     assert not page.verdict.aside.isVisible()
 
-    files = window.page("Train").files
-    written = save(window, files, "Save the labelled spectra", tmp_path / "pixels.arff")
+    written = save(window, "Spectra", "Of all", tmp_path / "pixels.arff")
     names = [hsi.Legend.of(table).name_of[value] for value in table["label"].values]
     named = table.drop_attrs(deep=False).assign_coords(label=("sample", names))
     expected = hsi.save_table(named, tmp_path / "api" / "pixels.arff")
     assert "dodder A" in written.read_text(encoding="utf-8")
     assert written.read_bytes() == expected.read_bytes()
-    figure = save(window, files, "Save this cube beside", tmp_path / "map.svg")
+    figure = window.export("Figure", to=tmp_path / "map.svg")
     assert "dodder A" in figure.read_text(encoding="utf-8")
 
 
@@ -218,13 +221,13 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
     )
     expected = hsi.evaluate_transfer("stem-rust", table, "crop")
     pd.testing.assert_frame_equal(compare(window, "Transfer", "crop").grid(), expected.grid())
-    expected = hsi.compare(hsi.candidates.feature_grid("stem-rust"), table)
+    expected = hsi.compare(worded(hsi.candidates.feature_grid("stem-rust")), table)
     pd.testing.assert_frame_equal(compare(window, "Feature").grid(), expected.grid())
-    expected = hsi.compare(hsi.candidates.ablation("stem-rust"), table_of)
+    expected = hsi.compare(worded(hsi.candidates.ablation("stem-rust")), table_of)
     pd.testing.assert_frame_equal(compare(window, "Steps").fold_scores(), expected.fold_scores())
 
     designs = window.page("Check").designs
-    save(window, designs.save, "The report", tmp_path / "steps.html")
+    save(window, "Comparison", "Report", tmp_path / "steps.html")
     assert "no preprocessing" in (tmp_path / "steps.html").read_text(encoding="utf-8")
     window.click(designs.use)
     assert window.state.project.model.recipe == expected.evaluations[expected.best].recipe
@@ -240,14 +243,14 @@ def test_stem_rust_images_are_compared_between_sets_and_crops(window, tmp_path):
         window.state.checking.need_score().probabilities, expected.probabilities
     )
     expected = hsi.compare(
-        hsi.candidates.ablation("stem-rust", FEATURE_SPACES), table_of, mixed_batch=True
+        worded(hsi.candidates.ablation("stem-rust", FEATURE_SPACES)), table_of, mixed_batch=True
     )
     pd.testing.assert_frame_equal(compare(window, "Steps, in each").grid(), expected.grid())
-    window.choose(design(window, "Tune the classifier: Bayesian").tune_on, "pairs of sets by set")
+    window.choose(design(window, "Tune the model: Bayesian").tune_on, "pairs of sets by set")
     window.type(designs.effort.widgets["trials"].native, "3")
     expected = hsi.tune("stem-rust", table, pairwise="set", trials=3, mixed_batch=True)
     assert start(window).summary() == expected.summary()
-    figure = save(window, window.page("Train").files, "Save histograms", tmp_path / "extrema.svg")
+    figure = save(window, "Spectra", "Histograms", tmp_path / "extrema.svg")
     assert "Share with a maximum" in figure.read_text(encoding="utf-8")
 
     page = window.page("Run")
@@ -281,7 +284,7 @@ def test_asparagus_objects_are_scored_tuned_and_reduced(window, tmp_path):
     np.testing.assert_array_equal(window.pixels("check"), expected)
 
     tuned = hsi.tune("asparagus", table, method="grid")
-    assert compare(window, "Tune the classifier: grid").summary() == tuned.summary()
+    assert compare(window, "Tune the model: grid").summary() == tuned.summary()
 
     page = window.page("Bands")
     window.choose(page.search.widgets["method"].native, "lobo-rfe")
@@ -321,7 +324,7 @@ def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_pa
     result = compare(window, "SVM, MLP")
     assert {name: e.recipe for name, e in result.evaluations.items()} == models
     pd.testing.assert_frame_equal(result.fold_scores(), hsi.compare(models, table).fold_scores())
-    figures = save(window, page.designs.save, "The figures", tmp_path / "figures")
+    figures = save(window, "Comparison", "Figures", tmp_path / "figures")
     assert (figures / "fold-scores.svg").exists()
     tip = svm.replace(unit={"name": "object", "part": "tip"})
     window.answer("open_files", [tip.save(tmp_path / "tip.toml")])
@@ -331,7 +334,7 @@ def test_asparagus_models_are_compared_and_scored_on_a_locked_set(window, tmp_pa
     window.click(page.main)
     score = hsi.evaluate_external(svm, table, locked)
     assert page.verdict.sentence.text() == f"Locked set: {score.summary()}"
-    rows = pd.read_csv(save(window, page.save, "A table", tmp_path / "held out.csv"))
+    rows = pd.read_csv(save(window, "Score", "Table", tmp_path / "held out.csv"))
     np.testing.assert_allclose(rows["probability"], score.predictions["probability"], rtol=1e-5)
     assert window.panel.header.cubes.currentText().endswith("(locked)")
 

@@ -46,8 +46,10 @@ def type_into(editor, text):
 
 
 def choose(box, text):
-    """Open a drop-down list and pick the entry that starts with this text."""
-    number = next(n for n in range(box.count()) if box.itemText(n).startswith(text))
+    """Open a drop-down list and pick the entry that has this name, or starts with this text."""
+    values = getattr(box, "values", None) or [box.itemData(n) for n in range(box.count())]
+    named = [n for n, one in enumerate(values) if getattr(one, "name", one) == text]
+    number, *_ = named + [n for n in range(box.count()) if box.itemText(n).startswith(text)]
     box.showPopup()
     box.view().setCurrentIndex(box.model().index(number, 0))
     QTest.keyClick(box.view(), Qt.Key.Key_Return)
@@ -145,6 +147,20 @@ class Window:
     def menu(self, button, text):
         next(a for a in button.menu().actions() if a.text().startswith(text)).trigger()
         self.settle()
+
+    def export(self, *texts, to=None):
+        """Pick an entry of the Export menu, or of one within it, and name its file."""
+        if to is not None:
+            self.answer("save_file", to)
+        menu = self.panel.header.exports.button.menu()
+        menu.aboutToShow.emit()
+        for text in texts:
+            entry = next(one for one in menu.actions() if one.text().startswith(text))
+            assert entry.isEnabled()
+            menu = entry.menu()
+        entry.trigger()
+        self.settle()
+        return to
 
     def choose(self, box, text):
         choose(box, text)

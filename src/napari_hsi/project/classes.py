@@ -1,7 +1,7 @@
 """Edits of a project's classes, and labels that come from files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import xarray as xr
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import cut
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.typing import PathLike
+from napari_hsi.core.typing import Indices, PathLike
 from napari_hsi.io.labels import open_labels
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import MAX_CLASSES
@@ -75,6 +75,38 @@ def remove_class(project: Project, value: int) -> Project:
     kept = Legend.make([v for v in legend.values if v != value], like=legend)
     freed = (replace(e, whole_class=None) for e in project.entries if e.whole_class == value)
     return replace(project.with_entries(freed), legend=kept)
+
+
+@dataclass(frozen=True, eq=False)
+class RemovedClass:
+    """All that ``remove_class`` takes away, so that it can be put back."""
+
+    legend: Legend
+    value: int
+    pixels: dict[str, Indices]
+    """By the id of the cube, as flat indices."""
+    whole_cubes: set[str]
+
+    @classmethod
+    def of(cls, project: Project, value: int) -> "RemovedClass":
+        """Gather a class before it is removed."""
+        paints = {key: paint for key, paint in project.paint.items() if value in paint.counts}
+        pixels = {key: np.flatnonzero(paint.read() == value) for key, paint in paints.items()}
+        whole = {entry.id for entry in project.entries if entry.whole_class == value}
+        return cls(project.legend, value, pixels, whole)
+
+    def put_back(self, project: Project) -> Project:
+        """Return the project with the class again. What was labelled since stays as it is."""
+        name, color = self.legend.name_of[self.value], self.legend.color_of[self.value]
+        if (value := _value_named(project.legend, name)) is None:
+            project, value = add_class(project, name, value=self.value, color=color)
+            project = mark_background(project, value, self.value in self.legend.background)
+        for key in self.pixels.keys() & project.paint.keys():
+            labels, where = project.paint[key].read(), self.pixels[key]
+            labels.flat[where[labels.flat[where] == 0]] = value
+            project = project.with_paint(key, labels)
+        freed = (e for e in project.entries if e.id in self.whole_cubes and not e.whole_class)
+        return project.with_entries(replace(entry, whole_class=value) for entry in freed)
 
 
 def merge(project: Project, name: str, parts: Sequence[str]) -> Project:

@@ -2,16 +2,50 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+import xarray as xr
+
 from napari_hsi.core.table import SPECIMEN_COLUMN
+from napari_hsi.learn.dataset import holds_measured_values
 from napari_hsi.project.cubes import distinct_names
 from napari_hsi.project.project import Project
 from napari_hsi.project.tables import TableEntry
+from napari_hsi.recipes.classifier import Auto
+from napari_hsi.recipes.decision import Decision
+from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.recipes.units import unit_of
 
 
 def choose_labels(project: Project, column: str | None, *, from_tables: bool = False) -> Project:
     """Return the project labelled by a column of its cubes or tables, or by painting."""
     group = project.group_column if from_tables == project.from_tables else None
-    return replace(project, label_column=column, from_tables=from_tables, group_column=group)
+    project = replace(project, label_column=column, from_tables=from_tables, group_column=group)
+    return replace(project, recipe=suited_recipe(project, project.recipe))
+
+
+def suited_recipe(project: Project, recipe: Recipe) -> Recipe:
+    """Return the recipe, changed as far as it could not learn the project's labels."""
+    column = project.label_column
+    if column in project.object_columns and recipe.per_pixel and not project.from_tables:
+        recipe = recipe.replace(unit=unit_of(recipe), context=None)
+    cells = pd.to_numeric(pd.Series(_cells(project), dtype=object), errors="coerce").to_numpy(float)
+    if not np.isfinite(cells).any():
+        return recipe.replace(classifier=Auto()) if recipe.classifier.is_regression else recipe
+    labelled = xr.DataArray(cells, {"label": ("sample", cells)}, "sample")
+    if not recipe.classifier.is_regression and holds_measured_values(labelled):
+        return recipe.replace(classifier=Auto(regression=True), context=None, decision=Decision())
+    return recipe
+
+
+def _cells(project: Project) -> list[object]:
+    if (name := project.label_column) is None:
+        return []
+    cells: list[object] = [c for t in project.labelled_tables() for c in t.columns[name].tolist()]
+    for entry in project.labelled():
+        by_object = entry.cells_by_object.get(name)
+        cells += by_object.values() if by_object else [entry.fields.get(name)]
+    return cells
 
 
 def add_table(project: Project, table: TableEntry) -> Project:

@@ -17,19 +17,20 @@ from napari_hsi.learn.tuning.spaces import MAX_TRIALS, as_space, default_space, 
 from napari_hsi.learn.tuning.tune import TRIALS, tune
 from napari_hsi.project.project import Project
 from napari_hsi.project.scoring import Holdout, as_earned, scenes
+from napari_hsi.project.words import FIELDS, candidate_caption
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.recipe import Recipe
 
 DESIGNS = {
-    "classifiers": "The usual classifiers",
+    "classifiers": "The usual methods",
     "asparagus": "SVM, MLP, elastic net and XGBoost",
     "files": "Your recipe and saved ones",
-    "features": "Feature spaces by classifiers",
+    "features": "Feature spaces by methods",
     "ablation": "Steps, added one by one",
     "ablation grid": "Steps, in each feature space",
     "cameras": "VNIR, SWIR and both",
-    "grid": "Tune the classifier: grid",
-    "bayesian": "Tune the classifier: Bayesian",
+    "grid": "Tune the model: grid",
+    "bayesian": "Tune the model: Bayesian",
     "pairwise": "Train on one set, score another",
     "transfer": "Transfer between crops or batches",
 }
@@ -101,7 +102,7 @@ def usual_ranges(classifier: Classifier, design: str) -> str:
     """Return what tuning tries by default, as the user would type it."""
     if isinstance(classifier, Auto):
         raise DataError(
-            "The auto recipe tunes itself. To tune, first choose a classifier on the Train page."
+            "The automatic recipe tunes itself. To tune, first choose a method on the Train page."
         )
     lines = []
     for name, values in default_space(classifier, grid=design == "grid").items():
@@ -146,6 +147,8 @@ def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
     from napari_hsi.learn.comparison.compare import compare
 
     recipes = _candidates(request, project.recipe)
+    if request.design != "files":
+        recipes = {candidate_caption(name): recipe for name, recipe in recipes.items()}
     result = compare(
         recipes,
         lambda recipe: replace(project, recipe=recipe).table(progress=progress),
@@ -186,7 +189,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
     honest = tuned.evaluation.summary()
     shown = pd.DataFrame(
         [
-            (name, value if isinstance(value, float) else str(value))
+            (FIELDS.get(name, name), value if isinstance(value, float) else str(value))
             for name, value in tuned.parameters.items()
         ],
         columns=[f"best of {len(tuned.trials)} trials", "value"],

@@ -82,7 +82,7 @@ class IndexMask(Mask):
     smoothed = True
     index: str = option("NDVI", "The name of an index, or a formula.")
     threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
-    keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
+    keep: Literal["above", "below"] = option("above", "The side of the threshold that is kept.")
 
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         bands, score = index_function(Axis.of(cube), self.index)
@@ -95,7 +95,7 @@ class BrightnessMask(Mask):
 
     name = "brightness"
     threshold: Threshold = option("otsu", "A number, or how to find one: otsu or k-means.")
-    keep: Literal["above", "below"] = option("above", "The side of the threshold that is plant.")
+    keep: Literal["above", "below"] = option("above", "The side of the threshold that is kept.")
 
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         bands = Axis.of(cube).good_bands
@@ -110,7 +110,7 @@ class SpectralAngleMask(Mask):
     """Keep the pixels whose spectrum has the shape of a reference, however bright they are."""
 
     name = "spectral-angle"
-    reference: tuple[float, ...] = option((), "The plant's spectrum. Empty: the scene's leaves.")
+    reference: tuple[float, ...] = option((), "The sample's spectrum. Empty: the scene's leaves.")
     wavelengths: tuple[float, ...] = option((), "Of the reference, in nm. Empty: the cube's.")
     threshold: Threshold = option(
         "otsu", "The largest angle in radians, or otsu or k-means.", min=0, max=3.1416
@@ -118,7 +118,7 @@ class SpectralAngleMask(Mask):
 
     def check(self) -> None:
         if self.reference and not any(self.reference):
-            raise RecipeError("spectral-angle: the reference is all zeros. Give a plant spectrum.")
+            raise RecipeError("spectral-angle: the reference is all zeros. Give a real spectrum.")
         check_lengths(self.name, (self.reference,), self.wavelengths)
 
     def describe(self) -> str:
@@ -149,9 +149,9 @@ class ClusterMask(Mask):
     """Cluster a sample of the spectra, and choose the clusters that are plant."""
 
     plant: Literal["auto", "brighter", "darker", "more-variable", "index"] = option(
-        "auto", "Which clusters are plant. auto: those that the mask auto takes for the sample."
+        "auto", "Which clusters are the sample. auto: those that the mask auto keeps."
     )
-    index: str = option("NDVI", "With plant = index: the index that is higher on the plant.")
+    index: str = option("NDVI", "When chosen by an index: the one that is higher on the sample.")
 
     def centres(self, sample: Floats, seed: int) -> Floats:
         """Cluster the sample."""
@@ -242,7 +242,7 @@ class LvqMask(ClusterMask):
     """
 
     name = "lvq"
-    prototypes: int = option(3, "Prototypes to learn for plant, and for background.", min=1, max=32)
+    prototypes: int = option(3, "Prototypes to learn for sample and background.", min=1, max=32)
     plant_spectra: Spectra = option((), "Stored prototypes of the plant.", learned=True)
     background_spectra: Spectra = option((), "Stored prototypes of the background.", learned=True)
     wavelengths: tuple[float, ...] = option(

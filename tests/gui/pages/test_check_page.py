@@ -133,9 +133,9 @@ def test_auto_is_searched_once_in_each_fold(trained, monkeypatch):
     assert len(searches) == 3
     assert "3 folds, whole cubes held out" in page.verdict.sentence.text()
     trained.unfold(page.comparing)
-    trained.choose(page.designs.design, "Tune the classifier: grid")
+    trained.choose(page.designs.design, "Tune the model: grid")
     trained.click(page.designs.start)
-    assert "first choose a classifier" in trained.message
+    assert "first choose a method" in trained.message
 
 
 def test_regions_painted_without_a_mask_are_each_drawn_in_their_own_place(trained):
@@ -172,7 +172,7 @@ def test_only_the_first_search_on_the_labels_is_called_honest(trained):
     page = window.page("Check")
     window.unfold(page.comparing)
     designs = page.designs
-    window.choose(designs.design, "Tune the classifier: grid")
+    window.choose(designs.design, "Tune the model: grid")
     designs.ranges.setPlainText("shrinkage = 0.001, 0.01")
     window.click(designs.start)
     assert designs.verdict.sentence.text().startswith("Honest score")

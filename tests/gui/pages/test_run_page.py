@@ -60,11 +60,11 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     assert opened == [out / "report.html"]
 
     shutil.rmtree(out)
-    window.menu(page.copy, "As a command")
+    window.export("Copy", "The run, as a command")
     assert run(*shlex.split(QApplication.clipboard().text())[1:]) == 1  # the SWIR scan fails
     np.testing.assert_array_equal(hsi.open_map(listed[2].map_path), expected)
     shutil.rmtree(out)
-    window.menu(page.copy, "As Python")
+    window.export("Copy", "The run, as Python")
     (tmp_path / "job.py").write_text(QApplication.clipboard().text(), encoding="utf-8")
     runpy.run_path(str(tmp_path / "job.py"))
     np.testing.assert_array_equal(hsi.open_map(listed[2].map_path), expected)
@@ -120,10 +120,10 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
     assert list(areas.groupby("cube")["water"].first()) == ["dry", "wet", "wet"]
 
     shutil.rmtree(tmp_path / "maps")
-    window.menu(page.copy, "As Python")
+    window.export("Copy", "The run, as Python")
     exec(QApplication.clipboard().text(), {})
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "maps/areas.csv"), areas)
-    window.menu(page.copy, "As a command")
+    window.export("Copy", "The run, as a command")
     assert "--pixel-size-mm 2.0x3.0" in QApplication.clipboard().text()
 
     shutil.rmtree(tmp_path / "maps")

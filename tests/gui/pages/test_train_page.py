@@ -24,7 +24,7 @@ def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_p
     assert (window.pixels("map")[truth == 0] == 2).mean() > 0.9
     assert window.viewer.layers.selection.active is window.layer("paint")
 
-    assert page.preset.currentText().startswith("auto")
+    assert page.preset.currentText().startswith("Automatic")
     window.click(page.main)
     model = hsi.train("auto", hsi.extract(cube, window.pixels("paint")))
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
@@ -37,7 +37,7 @@ def test_strokes_become_a_preview_then_a_model_and_a_script(window, trays, tmp_p
     assert window.layer("paint").visible
     window.click(page.labels)
 
-    window.click(page.copy)
+    window.export("Copy", "The training")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "copied.py").write_text(QApplication.clipboard().text(), encoding="utf-8")
     runpy.run_path("copied.py")
@@ -72,10 +72,9 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     model = hsi.train(recipe, hsi.merge_classes(table, {"dodder": [2, 3, 4, 5]}))
     cube = hsi.open_scan(trays[0].path)
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
-    saved = {"Save the model": "m.hsi", "Save the recipe": "r.toml", "Save this cube's": "map.tif"}
+    saved = {"Model": "m.hsi", "Recipe": "r.toml", "Map": "map.tif"}
     for entry, name in saved.items():
-        window.answer("save_file", tmp_path / name)
-        window.menu(page.files, entry)
+        window.export(entry, to=tmp_path / name)
     assert hsi.Recipe.load(tmp_path / "r.toml") == recipe
     np.testing.assert_array_equal(hsi.open_map(tmp_path / "map.tif"), model.predict(cube))
 
@@ -84,7 +83,7 @@ def test_imported_labels_merged_with_context_saved_and_loaded(window, trays, tmp
     window.use_classifier("svm")
     own = window.state.project.recipe
     window.answer("open_file", tmp_path / "m.hsi")
-    window.menu(page.files, "Load a model")
+    window.menu(page.files, "A model")
     cube = hsi.open_scan(trays[2].path)
     np.testing.assert_array_equal(window.pixels("map"), model.predict(cube))
     window.page("Objects")
@@ -128,7 +127,7 @@ def test_classes_from_file_names_and_values_from_a_sheet(window, tmp_path):
     )
 
     window.choose(page.source, "column sugar")
-    window.choose(page.preset, "auto: predict")
+    window.choose(page.preset, "auto-regression")
     window.choose(window.use_classifier("pls").recipe.slots["unit"].kinds, "image")
     window.click(page.main)
     recipe = window.state.project.recipe

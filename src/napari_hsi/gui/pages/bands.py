@@ -13,10 +13,9 @@ from napari_hsi.gui.state.banding import VALIDATIONS, Selected
 from napari_hsi.gui.state.curves import PlotLine
 from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.study import STALE
-from napari_hsi.gui.widgets.basics import Choice, column, form, label, row, tell
+from napari_hsi.gui.widgets.basics import Choice, column, form, label, tell
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.plot import Plot
-from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.project.scoring import as_earned
 from napari_hsi.project.training_set import what_training_needs
@@ -40,10 +39,7 @@ class BandsPage(Page):
         for plot in (self.means, self.curve):
             plot.fix(130)
         self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
-        self.save = save_menu(self.state, self, "bands", "the bands", banding.savable)
-        self.found = column(
-            self.verdict, self.means, self.listed, self.curve, row(self.use, self.save)
-        )
+        self.found = column(self.verdict, self.means, self.listed, self.curve, self.use)
         self.add(self.found)
         self.searching = self.section("How to search", self._searching, unfolded=True)
         self.relying = self.section("Which bands the model relies on (LIME)", self._relying)

@@ -7,12 +7,11 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.checking import VIEWS
-from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row, tell
+from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row, steady, tell
 from napari_hsi.gui.widgets.comparing import Comparing
 from napari_hsi.gui.widgets.confusion import Confusion
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.key import Key
-from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.scatter import ScatterPlot
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.project.scoring import SCHEMES, idle_settings
@@ -53,11 +52,11 @@ class CheckPage(Page):
         self.view = Choice({}, partial(self._point_at, checking.show))
         self.next = self.button("", checking.visit_next, "The worst come first")
         self.key, self.about = Key(), label()
+        self.about.setStyleSheet("font-size: 8pt")
         self.add(self.verdict, self.matrix, self.scatter)
-        self.save = save_menu(state, self, "evaluation", "held-out predictions", checking.savable)
-        self.save.setText("Save this score ▾")
-        self.overlays = column(row(self.view, self.next, stretch=self.view), self.key, self.about)
-        self.add(self.overlays, self.save)
+        choosing = row(self.view, self.next, stretch=self.view)
+        self.overlays = column(choosing, steady(self.about, 2), self.key)
+        self.add(self.overlays)
         self.holding = self.section("What is held out", self._holding)
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
@@ -101,7 +100,6 @@ class CheckPage(Page):
         evaluation = None if score is None else score.evaluation
         values = evaluation is not None and evaluation.samples.target.is_regression
         self.verdict.setVisible(evaluation is not None)
-        self.save.setVisible(evaluation is not None)
         self.matrix.setVisible(evaluation is not None and not values)
         self.scatter.setVisible(values)
         if score is None or evaluation is None:
@@ -152,7 +150,7 @@ class CheckPage(Page):
     def _correcting(self) -> QWidget:
         self.label = Choice({}, lambda _: attempt(self.state, self._brush))
         self.brush = self.button("Brush", self._brush, "Paint the right class")
-        self.erase = self.button("Erase", partial(self._brush, "erase"), "Rub out a wrong label")
+        self.erase = self.button("Eraser", partial(self._brush, "erase"), "Rub out a wrong label")
         self.retrain = self.button("Retrain", self._retrain, "Train, and see what changed")
         return column(form({"Class": self.label}), row(self.brush, self.erase, self.retrain))
 

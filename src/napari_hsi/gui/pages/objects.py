@@ -1,4 +1,4 @@
-"""The Objects page: tell plant from background, and list the objects that result."""
+"""The Objects page: tell the sample from background, and list the objects that result."""
 
 import math
 from functools import partial
@@ -118,9 +118,9 @@ class ObjectsPage(Page):
 
     def _examples(self) -> QWidget:
         self.background = Choice({}, lambda value: None)
-        self.lvq = self.button("LVQ", partial(self._learn, "lvq"), "Needs plant and background")
+        self.lvq = self.button("Nearest example", partial(self._learn, "lvq"), "Needs a background")
         self.angle = self.button("Spectral angle", partial(self._learn, "spectral-angle"))
-        hint = label("Paint on the Train page. Every class but the background counts as plant.")
+        hint = label("Paint on the Train page. Every class but the background is the sample.")
         return column(hint, form({"Background": self.background}), row(self.lvq, self.angle))
 
     def _regions(self) -> QWidget:

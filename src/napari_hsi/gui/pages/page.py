@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QPoint, Qt, QTimer
-from qtpy.QtWidgets import QApplication, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QAbstractItemView, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.findings import Finding
-from napari_hsi.gui.widgets.basics import Action, button, label, main_button
+from napari_hsi.gui.widgets.basics import Action, button, label, main_button, steady
 
-LAYOUT_MS = 30
+LAYOUT_MS, NOTE_LINES = 30, 3
 
 
 class Page(QWidget):
@@ -40,7 +40,9 @@ class Page(QWidget):
         self._frame = QVBoxLayout(self)
         self._frame.setContentsMargins(4, 4, 4, 4)
         self._frame.addWidget(self.scroll_area, 1)
-        self._frame.addWidget(self.note)
+        self.note.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        self._frame.setSpacing(2)
+        self._frame.addWidget(steady(self.note, NOTE_LINES))
 
     def build(self) -> None:
         """Make the widgets."""
@@ -59,7 +61,7 @@ class Page(QWidget):
         self.is_open, self._finding = True, None
         self.canvas.layers.focus(set(self.roles))
         self.canvas.layers.select_top()
-        self.refresh()
+        self._refresh_if_open()
 
     def leave(self) -> None:
         """Give way to another page."""
@@ -74,21 +76,15 @@ class Page(QWidget):
                 overlay = replace(overlay, name=f"{overlay.name} (out of date)")
             self.canvas.layers.show("check", overlay)
 
-    def to_clipboard(self, text: str, what: str) -> None:
-        """Copy text, and say so."""
-        if (clipboard := QApplication.clipboard()) is not None:
-            clipboard.setText(text)
-            self.state.say(f"The {what} is on the clipboard.")
-
     def watch(self, *signals: Any) -> None:
         """Refresh on these signals, while the page is in view."""
         for signal in signals:
             signal.connect(self._refresh_if_open)
 
-    def add(self, *widgets: QWidget, stretch: int = 0) -> None:
+    def add(self, *widgets: QWidget) -> None:
         """Put widgets in the body."""
         for widget in widgets:
-            self._body.insertWidget(self._body.count() - 1, widget, stretch)
+            self._body.insertWidget(self._body.count() - 1, widget)
 
     def button(self, text: str, action: Action, tip: str = "") -> QPushButton:
         """Return a button whose errors go to the status line."""
@@ -126,6 +122,16 @@ class Page(QWidget):
     def _refresh_if_open(self) -> None:
         if self.is_open:
             self.refresh()
+            self._share_room()
+
+    def _share_room(self) -> None:
+        """Give the spare height to the parts that show a long list."""
+        for index in range(self._body.count() - 1):
+            item: Any = self._body.itemAt(index)
+            part = item.widget()
+            lists = [part, *part.findChildren(QAbstractItemView)]
+            wanted = any(getattr(one, "wants_room", 0) and one.isVisibleTo(self) for one in lists)
+            self._body.setStretch(index, 100 if wanted else 0)
 
 
 class Foldout(QWidget):

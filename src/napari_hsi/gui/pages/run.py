@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, form, label, menu_button, row
+from napari_hsi.gui.widgets.basics import attempt, form, label, row
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.sheet import Sheet
 from napari_hsi.project.project import batch_column
@@ -24,7 +24,7 @@ class RunPage(Page):
     roles = frozenset({"check"})
 
     def build(self) -> None:
-        state, running = self.state, self.state.running
+        running = self.state.running
         self.folder, self.out = label(wrap=False), label(wrap=False)
         self.pick_folder = self.button("Choose…", partial(self._pick, "folder", "The scans"))
         self.pick_out = self.button("Choose…", partial(self._pick, "out", "Where the maps go"))
@@ -33,18 +33,12 @@ class RunPage(Page):
         self.more = self.section("File names, lab sheet and cluster", self._more)
         self.trial = self.button("Try on three", partial(running.start, trial=True))
         self.report = self.button("Open the report", self._open_report)
-        self.copy = menu_button(
-            state,
-            "Copy",
-            {"As a command": partial(self._copy, False), "As Python": partial(self._copy, True)},
-        )
         self.headline, self.sheet, self.key = label(), Sheet(self._open_cube), Key()
         self.headline.setStyleSheet("font-weight: bold")
         self.stop = self.button("Stop", running.stop, "Finished maps are kept")
-        self.add(row(self.trial, self.report, self.copy))
+        self.add(row(self.trial, self.report))
         self.add(row(self.headline, self.stop, stretch=self.headline))
-        self.add(self.sheet, stretch=100)
-        self.add(self.key)
+        self.add(self.sheet, self.key)
         self.set_main("", running.start)
         self.watch(running.changed, running.finding.changed)
         self._timer = QTimer(self)
@@ -63,7 +57,6 @@ class RunPage(Page):
         ready = self.state.project.model is not None and running.folder is not None
         for widget in (self.main, self.trial):
             widget.setEnabled(ready and not running.is_busy)
-        self.copy.setEnabled(ready)
         self.main.setText("Resume" if running.can_resume else "Classify the folder")
         self.stop.setVisible(running.is_busy)
         self.report.setEnabled(run is not None and run.result is not None)
@@ -129,9 +122,6 @@ class RunPage(Page):
         run = self.state.running.run
         if run is not None and run.result is not None and not dialogs.show_file(run.result.report):
             self.state.complain(f"No browser opened. The report is {run.result.report}")
-
-    def _copy(self, python: bool) -> None:
-        self.to_clipboard(self.state.running.copy(python=python), "script" if python else "command")
 
 
 def _short(path: Path | None) -> str:

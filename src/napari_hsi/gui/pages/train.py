@@ -1,11 +1,10 @@
 """The Train page: label, choose a recipe, train, and see the map."""
 
-from functools import cache, partial
+from functools import cache
 
 from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
 from napari_hsi.gui.pages.page import Page
-from napari_hsi.gui.state import exports
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import (
     Choice,
@@ -15,20 +14,23 @@ from napari_hsi.gui.widgets.basics import (
     label,
     menu_button,
     row,
+    steady,
     swatch,
     tell,
 )
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
-from napari_hsi.project.labels import choose_labels
+from napari_hsi.project.labels import choose_labels, suited_recipe
+from napari_hsi.project.words import recipe_details, recipe_sentence
+from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 
 CAPTIONS = {
-    "auto": "auto: find the best classifier",
-    "auto-regression": "auto: predict a measured value",
-    "cuscuta": "cuscuta: a class for each pixel",
-    "stem-rust": "stem-rust: a class for each image",
-    "asparagus": "asparagus: a class for each object",
+    "auto": "Automatic: find the best model",
+    "auto-regression": "Automatic, for a measured value",
+    "cuscuta": "Cuscuta paper: a class for each pixel",
+    "stem-rust": "Stem rust paper: a class for each image",
+    "asparagus": "Asparagus paper: a class for each object",
 }
 SLOTS = (
     *("unit", "pixel_steps", "spectrum_steps", "bands", "scaling", "features", "classifier"),
@@ -62,21 +64,13 @@ class TrainPage(Page):
         self.preset = Choice({}, lambda name: attempt(state, lambda: self._use_preset(name)))
         self.files = menu_button(
             state,
-            "Load / save",
+            "Load",
             {
-                "Load a model and apply it…": self._load_model,
-                "Save the model…": self._save_model,
-                "Save this cube's map…": self._save_map,
-                "Save this cube beside its map, as a figure…": self._save_figure,
-                "Save the labelled spectra (CSV, ARFF)…": self._save_spectra,
-                "Save them as a training and a test file (70/30)…": self._save_parts,
-                "Save histograms of their extrema…": self._save_extrema,
-                "Load a recipe…": self._load_recipe,
-                "Save the recipe…": self._save_recipe,
+                "A model, to apply it…": self._load_model,
+                "A recipe…": self._load_recipe,
                 "Back to my own recipe": learning.restore_recipe,
             },
         )
-        self.copy = self.button("Copy as Python", self._copy, "A script that makes the same map")
         self.legend = QListWidget()
         self.legend.setFlow(QListWidget.Flow.LeftToRight)
         self.legend.setWrapping(True)
@@ -84,10 +78,13 @@ class TrainPage(Page):
         self.legend.setFixedHeight(50)
         self._legend_of: object = None
         self.map_key = column(label("The map shows"), self.legend)
-        self.add(self.columns, self.labelling, self.whole, self.painting, self.map_key)
-        self.add(form({"Recipe": self.preset}))
+        self.sentence = label()
+        self.add(self.columns, self.labelling, self.painting)
+        self.add(form({"Recipe": row(self.preset, self.files, stretch=self.preset)}))
+        self.add(steady(self.sentence, 2))
         self.steps = self.section("Steps of the recipe", self._steps)
-        self.add(row(self.files, self.copy))
+        self.about = self.section("About the trained model", self._about)
+        self.add(self.whole, self.map_key)
         self.set_main("Train", self._train)
         self.watch(learning.prediction.changed, state.sources.label_files.changed)
         learning.warm_up()
@@ -117,6 +114,7 @@ class TrainPage(Page):
         name = project.legend.name_of.get(whole or 0)
         tell(self.whole, f"Where it is not painted, this cube is {name}." if name else "")
         self._show_recipe(project.recipe)
+        self._show_model()
         self._show_legend()
         self._uncover_new_map()
         training = state.tasks.is_busy("model")
@@ -124,8 +122,10 @@ class TrainPage(Page):
         self.main.setEnabled(not training and state.learning.can_train)
 
     def _choose_labels(self, source: tuple[str | None, bool]) -> None:
-        self.state.say("")
-        self.state.update(choose_labels(self.state.latest(), source[0], from_tables=source[1]))
+        before = self.state.latest()
+        self.state.update(choose_labels(before, source[0], from_tables=source[1]))
+        is_same = self.state.project.recipe == before.recipe
+        self.state.say("" if is_same else "The recipe was changed to suit these labels.")
 
     def _train(self) -> None:
         self.state.learning.train()
@@ -148,12 +148,33 @@ class TrainPage(Page):
         return self.recipe
 
     def _show_recipe(self, recipe: Recipe) -> None:
-        name = next((n for n in PRESETS if _with_mask_of(_preset(n), recipe) == recipe), None)
-        own = {None: "your own"} if name is None else {}
+        self.sentence.setText(recipe_sentence(recipe, of_rows=self.state.project.from_tables))
+        alike = (n for n in PRESETS if _preset(n).classifier == recipe.classifier)
+        name = next((n for n in alike if self._adapted(n) == recipe), None)
+        own = {None: "Your own"} if name is None else {}
         self.preset.offer({preset: CAPTIONS.get(preset, preset) for preset in PRESETS} | own)
         self.preset.select(name)
         if self.steps.is_unfolded:
             self.recipe.show_value(recipe)
+
+    def _about(self) -> QWidget:
+        self.details = label()
+        return self.details
+
+    def _show_model(self) -> None:
+        model = self.state.project.model
+        self.about.setVisible(model is not None)
+        if model is not None and self.about.is_unfolded:
+            self.details.setText("\n".join([*recipe_details(model.recipe), *model.notes]))
+
+    def _adapted(self, preset: str) -> Recipe:
+        project = self.state.project
+        recipe = _with_mask_of(_preset(preset), project.recipe)
+        if not isinstance(recipe.classifier, Auto):
+            return recipe
+        if project.label_column is not None:
+            recipe = recipe.replace(unit=project.recipe.unit)
+        return suited_recipe(project, recipe) if preset == "auto" else recipe
 
     def _show_legend(self) -> None:
         """List the map's classes, unless the list of classes above does so already."""
@@ -172,7 +193,7 @@ class TrainPage(Page):
         if name is None:
             return
         preset = _preset(name)
-        self.state.edit(recipe=_with_mask_of(preset, self.state.project.recipe))
+        self.state.edit(recipe=self._adapted(name))
         if preset.mask not in (None, self.state.project.recipe.mask):
             self.state.say(
                 "Your mask is kept. For the preset's own, set the mask to none on the Objects "
@@ -183,48 +204,9 @@ class TrainPage(Page):
         if path := dialogs.open_file(self, "Load a model", dialogs.MODELS):
             self.state.learning.load(path)
 
-    def _save_model(self) -> None:
-        self.state.learning.need_model()
-        if path := dialogs.save_file(self, "Save the model", "model.hsi", dialogs.MODELS):
-            self.state.learning.save_model(path)
-
-    def _save_map(self) -> None:
-        if path := dialogs.save_file(self, "Save the map", self._map_name("tif"), dialogs.MAPS):
-            self.state.learning.save_map(path)
-
-    def _save_figure(self) -> None:
-        name = self._map_name("svg")
-        if path := dialogs.save_file(self, "Save the figure", name, dialogs.FIGURES):
-            self.state.learning.save_figure(path)
-
-    def _map_name(self, extension: str) -> str:
-        what, _ = self.state.learning.shown_map()
-        return f"{self.state.need_cube().entry.name}_{what}.{extension}".replace("/", "_")
-
-    def _save_spectra(self) -> None:
-        if path := dialogs.save_file(self, "Save the spectra", "spectra.csv", dialogs.SPECTRA):
-            self.state.save_file(path, partial(exports.write_spectra, self.state.latest(), path))
-
-    def _save_parts(self) -> None:
-        kinds = "WEKA (*.arff);;Tables (*.csv *.tsv *.xlsx)"
-        if path := dialogs.save_file(self, "Name the two files", "spectra.arff", kinds):
-            write = partial(exports.write_parts, self.state.latest(), path)
-            self.state.save_file(path.with_stem(f"{path.stem}_*"), write)
-
-    def _save_extrema(self) -> None:
-        if path := dialogs.save_file(self, "Save the figure", "extrema.svg", dialogs.FIGURES):
-            self.state.save_file(path, partial(exports.write_extrema, self.state.latest(), path))
-
     def _load_recipe(self) -> None:
         if path := dialogs.open_file(self, "Load a recipe", dialogs.RECIPES):
             self.state.edit(recipe=Recipe.load(path))
-
-    def _save_recipe(self) -> None:
-        if path := dialogs.save_file(self, "Save the recipe", "recipe.toml", dialogs.RECIPES):
-            self.state.say(f"Saved {self.state.project.recipe.save(path)}")
-
-    def _copy(self) -> None:
-        self.to_clipboard(self.state.learning.script(), "script")
 
 
 _preset = cache(Recipe.load)

@@ -6,15 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
+from napari_hsi.gui.state.study import Study
 from napari_hsi.project.project import Project
+from napari_hsi.project.studies import Outcome
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.history import History
 
 
 @dataclass(frozen=True, eq=False)
 class Savable:
-    """A result as the Save menu writes it."""
+    """A result as the Export menu writes it."""
 
     result: Any
     """What the report and the figures are of."""
@@ -39,6 +42,13 @@ class Savable:
         from napari_hsi.io.tables.files import save_table
 
         save_table(self.table, path)
+
+
+def of_design(design: Study[Outcome]) -> Savable:
+    """Return a comparison or a tuning, with all its scores."""
+    if (outcome := design.value) is None:
+        raise DataError("Press Start under Compare and tune models first, on Check.")
+    return Savable(outcome.reported, outcome.table, design.notice(outcome.recipes))
 
 
 def write_spectra(project: Project, path: Path, progress: Progress) -> None:

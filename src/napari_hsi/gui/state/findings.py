@@ -102,7 +102,7 @@ def of_score(
 
 def of_map(mapper: Mapper, progress: Progress) -> Finding:
     """Draw the model's map."""
-    return Finding.of("classes", mapper(progress))
+    return Finding.of("model's map", mapper(progress))
 
 
 def of_doubt(opened: Opened, model: Model, batch: str | None, progress: Progress) -> Finding:

@@ -29,7 +29,7 @@ from napari_hsi.project.training_set import what_training_needs
 from napari_hsi.qa.methods_phrases import classifier_name
 from napari_hsi.recipes.recipe import Recipe
 
-KEPT = "To get your earlier recipe back, choose Load / save > Back to my own recipe, on Train."
+KEPT = "To get your earlier recipe back, choose Load > Back to my own recipe, on Train."
 FIRST_LOOK_PIXELS = 80_000
 """Fewer than for a picture, since a model reads every band."""
 
@@ -83,7 +83,7 @@ class Learning:
         if project.model_is_stale:
             return "The model is out of date: labels or settings have changed. Train again."
         origin = "Loaded" if project.trained_on is None else "Trained"
-        return f"{origin}. {_in_words(project.model)}"
+        return f"{origin}. {_in_words(project.model, project.from_tables)}"
 
     @property
     def can_train(self) -> bool:
@@ -173,6 +173,10 @@ class Learning:
         model, state = self.need_model(), self._state
         refuse_overwriting(path, inputs_of(state.opened.cube) if state.opened else [])
         state.save_file(path, lambda _: model.save(path))
+
+    def save_recipe(self, path: Path) -> None:
+        """Write the recipe to a file."""
+        self._state.say(f"Saved {self._state.project.recipe.save(path)}")
 
     def shown_map(self) -> tuple[str, Callable[[Progress], xr.DataArray]]:
         """Return what the canvas shows, "map" or "preview", and work that gives it whole."""
@@ -276,9 +280,10 @@ class Learning:
         yield Prediction(Overlay.of("map", full), model, True, True)
 
 
-def _in_words(model: Model) -> str:
+def _in_words(model: Model, of_rows: bool) -> str:
     recipe = model.recipe
     unit = "pixel" if recipe.per_pixel or recipe.unit is None else recipe.unit.name
+    unit = "sample" if of_rows else unit
     answer = f"one of {len(model.classes)} classes" if model.legend.names else "a value"
     method = classifier_name(recipe.classifier)
     return f"The model gives each {unit} {answer}, by {method}."

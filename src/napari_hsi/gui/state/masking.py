@@ -328,7 +328,7 @@ def _learn(
     opened: Opened, labels: Array | None, method: str, background: int | None, progress: Progress
 ) -> Mask:
     if labels is None or not (plant := (labels != 0) & (labels != background)).any():
-        raise DataError("Paint a few strokes of plant on this cube first, on the Train page.")
+        raise DataError("Paint a few strokes of the sample on this cube first, on the Train page.")
     if method == "lvq":
         return mask_from_examples(opened.cube, plant, labels == background)
     axis, mean = opened.axis, sample_inside(opened.cube, plant, 4096).mean(axis=0)

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
     QLabel,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
@@ -58,6 +59,24 @@ def tell(shown: QLabel, text: str) -> None:
     shown.setVisible(bool(text))
 
 
+def steady(shown: QLabel, lines: int) -> QScrollArea:
+    """Return room of a fixed height for a label, so that nothing moves. More text scrolls."""
+    made = QScrollArea()
+    made.setWidget(shown)
+    made.setWidgetResizable(True)
+    made.setFrameShape(QScrollArea.Shape.NoFrame)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    made.setFixedHeight(lines * (shown.fontMetrics().lineSpacing() + 1) + 6)
+    return made
+
+
+def keep_room(widget: QWidget) -> None:
+    """Let a widget hold its place while it is hidden."""
+    policy = widget.sizePolicy()
+    policy.setRetainSizeWhenHidden(True)
+    widget.setSizePolicy(policy)
+
+
 def button(state: ProjectState, text: str, action: Action, tip: str = "") -> QPushButton:
     """Return a button."""
     made = QPushButton(text)
@@ -88,10 +107,11 @@ def menu_button(state: ProjectState, text: str, actions: Mapping[str, Action]) -
     return made
 
 
-def add_action(state: ProjectState, menu: QMenu, text: str, action: Action) -> None:
-    """Add an entry to a menu."""
+def add_action(state: ProjectState, menu: QMenu, text: str, action: Action) -> Any:
+    """Add an entry to a menu, and return it."""
     entry: Any = menu.addAction(text.replace("&", "&&"))
     entry.triggered.connect(lambda: attempt(state, action))
+    return entry
 
 
 def row(*widgets: QWidget, stretch: QWidget | None = None) -> QWidget:
@@ -156,6 +176,11 @@ class Choice(QComboBox):
     def value(self) -> Any:
         """The chosen value; None if there is none."""
         return list(self._captions)[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    @property
+    def values(self) -> list[Any]:
+        """What there is to choose from."""
+        return list(self._captions)
 
     def offer(self, captions: Mapping[Any, str]) -> None:
         """Change what there is to choose from, keeping the choice if it is still there."""

@@ -3,33 +3,49 @@
 from collections.abc import Callable
 from typing import Any
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack, swatch
+from napari_hsi.gui.widgets.basics import attempt, button, menu_button, stack, swatch
 from napari_hsi.project import classes
 from napari_hsi.project.training_set import classes_in_use
 
 MOST_LISTED = 255
 
 
-class ClassList(QWidget):
-    """Classes with their colours and painted pixels. ``chosen`` is called when one is picked."""
+class _Rows(QTreeWidget):
+    @property
+    def wants_room(self) -> bool:
+        return self.topLevelItemCount() * self.sizeHintForRow(0) > self.minimumHeight()
 
-    def __init__(self, state: ProjectState, chosen: Callable[[], object]) -> None:
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.minimumHeight())
+
+
+class ClassList(QWidget):
+    """Classes with their colours and painted pixels. Its owner places ``add`` and ``more``."""
+
+    def __init__(
+        self, state: ProjectState, chosen: Callable[[], object], deleted: Callable[[], object]
+    ) -> None:
         super().__init__()
-        self.state, self._chosen = state, chosen
+        self.state, self._chosen, self._deleted = state, chosen, deleted
+        self._removed: list[classes.RemovedClass] = []
+        state.started.connect(lambda: self._removed.clear())
         self._legend, self._listed = Legend.make([]), list[tuple[str, str, str]]()
-        self.list = QTreeWidget()
+        self.list = _Rows()
         self.list.setColumnCount(2)
         self.list.setHeaderHidden(True)
         self.list.setRootIsDecorated(False)
-        self.list.setColumnWidth(0, 190)
-        self.list.setFixedHeight(150)
+        header: Any = self.list.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.list.setMinimumHeight(150)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.list.itemClicked.connect(lambda: attempt(state, chosen))
@@ -42,18 +58,20 @@ class ClassList(QWidget):
             {
                 "Rename": self._rename,
                 "Colour…": self._recolor,
+                "Background, or not (left out of shares and areas)": self._toggle_background,
                 "Merge the selected classes…": self._merge,
                 "Undo all merges": lambda: state.edit(merges={}),
                 "Delete": self._delete,
+                "Undo the last delete": self._undelete,
             },
         )
-        stack(self, self.list, row(self.add, self.more, stretch=self.add))
+        stack(self, self.list)
 
     def value(self) -> int:
         """Return the value of the selected class, or say that there is none."""
         index = self.list.currentIndex().row()
         if self.state.project.label_column is not None:
-            raise DataError("These classes come from a column. Edit them on the Data page.")
+            raise DataError("These classes come from a column, and are edited there.")
         if not 0 <= index < len(self._legend.values):
             raise DataError("Add a class first.")
         return self._legend.values[index]
@@ -69,8 +87,8 @@ class ClassList(QWidget):
         listed = []
         for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):
             count = f"{project.painted_pixels[value]:,} px" if painting else ""
+            count = f"background, {count}" if value in legend.background else count
             listed.append((name, color, f"→ {merged[name]}" if name in merged else count))
-        self.add.setEnabled(painting)
         self._legend = legend
         self._fill(listed)
 
@@ -123,8 +141,23 @@ class ClassList(QWidget):
         if name:
             self.state.update(classes.merge(self.state.latest(), name, parts))
 
+    def _toggle_background(self) -> None:
+        value, project = self.value(), self.state.latest()
+        marked = value in project.legend.background
+        self.state.update(classes.mark_background(project, value, not marked))
+
     def _delete(self) -> None:
         value = self.value()
         name, count = self._legend.name_of[value], self.state.latest().painted_pixels[value]
         if not count or dialogs.confirm(self, f"Delete {name} and its {count:,} painted pixels?"):
-            self.state.update(classes.remove_class(self.state.latest(), value))
+            project = self.state.latest()
+            self._removed.append(classes.RemovedClass.of(project, value))
+            self.state.update(classes.remove_class(project, value))
+            self._deleted()
+            self.state.say(f"Deleted {name}. Edit > Undo the last delete brings it back.")
+
+    def _undelete(self) -> None:
+        if not self._removed:
+            raise DataError("No class has been deleted since the project was opened.")
+        self.state.update(self._removed[-1].put_back(self.state.latest()))
+        self._removed.pop()

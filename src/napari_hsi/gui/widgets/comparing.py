@@ -7,11 +7,9 @@ from qtpy.QtWidgets import QHeaderView, QPlainTextEdit, QWidget
 
 from napari_hsi.core.errors import DataError, HsiError
 from napari_hsi.gui.state.dock_state import DockState
-from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, column, form, label, row, stack
 from napari_hsi.gui.widgets.forms import SettingsForm
-from napari_hsi.gui.widgets.saving import save_menu
 from napari_hsi.gui.widgets.table import TableView
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.learn.comparison.candidates import as_candidates
@@ -41,8 +39,7 @@ class Comparing(QWidget):
         self.start = button(state, "Start", self._start)
         self.verdict, self.table = Verdict(bold=True), TableView(lambda _: None)
         self.use = button(state, "", self._use, "Make it the recipe, and train")
-        self.save = save_menu(state, self, "comparison", "all scores", self._savable)
-        self.found = column(self.verdict, self.table, row(self.use, self.save))
+        self.found = column(self.verdict, self.table, self.use)
         top = row(self.design, self.start, stretch=self.design)
         stack(self, top, self.by, self.tuning, self.effort, self.found)
 
@@ -89,7 +86,7 @@ class Comparing(QWidget):
         self._shown = outcome
         self.table.show_frame(outcome.shown)
         self.table.select(-1 if outcome.honest_score else 0)
-        self.table.setFixedHeight(min(22 * len(outcome.shown) + 34, 210))
+        self.table.setFixedHeight(22 * min(len(outcome.shown), 16) + 34)
         if (header := self.table.horizontalHeader()) is not None:
             header.setStretchLastSection(False)
             header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -117,10 +114,6 @@ class Comparing(QWidget):
         if (recipe := outcome.recipes[max(self.table.currentIndex().row(), 0)]) is None:
             raise DataError("Select a candidate that has a score; the baseline is not a model.")
         self.state.learning.take_up(recipe, self.state.design.project, outcome.honest_score)
-
-    def _savable(self) -> Savable:
-        outcome = self._need_outcome()
-        return Savable(outcome.reported, outcome.table, self.state.design.notice(outcome.recipes))
 
     def _need_outcome(self) -> Outcome:
         if self._shown is None:

@@ -20,26 +20,30 @@ REPORTS = "Web pages (*.html)"
 FIGURES = "Figures (*.svg *.pdf *.png)"
 SPECTRA = "Tables (*.csv *.tsv *.xlsx);;WEKA (*.arff)"
 
+_last = {"folder": Path()}
+"""Where the latest dialog ended, and so where the next begins."""
+
 
 def open_files(parent: QWidget, title: str, kinds: str = ANY) -> list[Path]:
     """Ask for several files."""
-    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
+    names = QFileDialog.getOpenFileNames(parent, title, _start(), kinds)[0]
+    return [path for name in names if (path := _path(name))]
 
 
 def open_file(parent: QWidget, title: str, kinds: str = ANY) -> Path | None:
     """Ask for a file."""
     filters = kinds if kinds == ANY else f"{kinds};;{ANY}"
-    return _path(QFileDialog.getOpenFileName(parent, title, "", filters)[0])
+    return _path(QFileDialog.getOpenFileName(parent, title, _start(), filters)[0])
 
 
 def open_folder(parent: QWidget, title: str) -> Path | None:
     """Ask for a folder."""
-    return _path(QFileDialog.getExistingDirectory(parent, title))
+    return _path(QFileDialog.getExistingDirectory(parent, title, _start()))
 
 
 def save_file(parent: QWidget, title: str, name: str, kinds: str = ANY) -> Path | None:
     """Ask for a name to save under. Without an extension it gets that of ``name``."""
-    path = _path(QFileDialog.getSaveFileName(parent, title, name, kinds)[0])
+    path = _path(QFileDialog.getSaveFileName(parent, title, _start(name), kinds)[0])
     if path is None or path.suffix or not Path(name).suffix:
         return path
     path = path.with_suffix(Path(name).suffix)
@@ -86,5 +90,11 @@ def confirm(parent: QWidget, question: str) -> bool:
     return box.exec() == buttons.Yes
 
 
+def _start(name: str = "") -> str:
+    return str(_last["folder"] / name)
+
+
 def _path(name: str) -> Path | None:
+    if name:
+        _last["folder"] = Path(name).parent
     return Path(name) if name else None

@@ -12,15 +12,26 @@ from napari_hsi.core.errors import HsiError
 from napari_hsi.core.settings import Settings, field_types
 from napari_hsi.gui.state.field_text import from_text, members_of, to_text, words_of
 from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, problem_label
+from napari_hsi.project.words import CHOICES, FIELDS, kind_caption
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.regions.objects import Pixels
 
 Changed = Callable[[Any], object]
 """Gets the new value. It may refuse it by raising ``HsiError``."""
 NONE = "none"
 ADD = "add a step…"
-EMPTY = {"unit": "each pixel (default)", "bands": "all good bands", "features": "the spectrum"}
+EMPTY = {"unit": "Each pixel", "bands": "All good bands", "features": "The spectrum as it is"}
 """What an empty slot amounts to."""
+HEADINGS = {
+    "unit": "What gets an answer",
+    "spectrum_steps": "Steps on each mean spectrum",
+    "bands": "The bands that the model sees",
+    "features": "What the model looks at",
+    "classifier": "The method",
+    "decision": "How the answer is settled",
+}
+"""In place of a slot's help, where that would not fit measured values."""
 
 
 class _Form(QWidget):
@@ -111,7 +122,7 @@ class SettingsForm(_Form):
         if annotation is bool:
             widget = widgets.CheckBox()
         elif (words := words_of(annotation)) is not None:
-            widget = widgets.ComboBox(choices=[(str(word or NONE), word) for word in words])
+            widget = widgets.ComboBox(choices=[(CHOICES.get(w, str(w or NONE)), w) for w in words])
         elif annotation is int and (limits.get("max") or 2**31) < 2**31:
             widget = widgets.SpinBox(min=limits["min"] or 0, max=limits["max"])
             widget.native.setKeyboardTracking(False)
@@ -137,11 +148,11 @@ class SlotForm(_Form):
 
     def __init__(self, family: type[Settings], changed: Changed, *, empty: str | None) -> None:
         super().__init__(changed)
-        kinds = {
-            name: kind for name, kind in family.kinds().items() if getattr(kind, "is_offered", True)
-        }
+        kinds = [kind for kind in family.kinds().values() if getattr(kind, "is_offered", True)]
         captions: dict[Any, str] = {
-            kind: name if len(kinds) > 1 else "on" for name, kind in kinds.items()
+            kind: kind_caption(kind) if len(kinds) > 1 else "on"
+            for kind in sorted(kinds, key=kind_caption)
+            if kind is not Pixels
         }
         captions = ({None: empty} if empty else {}) | (captions or {family: "on"})
         self.kinds = Choice(captions, self._choose)
@@ -152,7 +163,7 @@ class SlotForm(_Form):
 
     def show_value(self, value: Settings | None) -> None:
         """Show a member of the family, or None."""
-        self._shown = value
+        value = self._shown = None if isinstance(value, Pixels) else value  # as good as empty
         self.kinds.select(None if value is None else type(value))
         if self.settings is not None and self.settings.kind is not type(value):
             self._discard(self.settings)
@@ -165,7 +176,8 @@ class SlotForm(_Form):
             self._append(self.settings)
 
     def _choose(self, kind: type[Settings] | None) -> None:
-        if kind is not type(self._shown) and not self._offer(lambda: kind and kind()):
+        shown = None if self._shown is None else type(self._shown)
+        if kind is not shown and not self._offer(lambda: kind and kind()):
             self.show_value(self._shown)
 
 
@@ -208,7 +220,7 @@ class RecipeForm(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
         for slot, widget in self.slots.items():
-            heading = label(helps[slot])
+            heading = label(HEADINGS.get(slot, helps[slot]))
             heading.setStyleSheet("font-weight: bold; padding-top: 3px")
             layout.addWidget(heading)
             layout.addWidget(widget)
@@ -220,7 +232,7 @@ class RecipeForm(QWidget):
 
 
 def _caption(spec: Field[Any]) -> str:
-    return spec.metadata.get("caption") or spec.name.replace("_", " ")
+    return spec.metadata.get("caption") or FIELDS.get(spec.name) or spec.name.replace("_", " ")
 
 
 def _in_captions(message: str, captions: Mapping[str, str]) -> str:

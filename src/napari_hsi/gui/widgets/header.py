@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, add_action, button, label, menu_button, row
+from napari_hsi.gui.widgets.export_menu import ExportMenu
 from napari_hsi.project.autosave import autosaved
 
 RECENT = 15
@@ -38,14 +39,16 @@ class CubeBar(QWidget):
         menu: Any = self.project.menu()
         self.recent = menu.addMenu("Reopen autosaved")
         self.recent.aboutToShow.connect(self._list_recent)
-        self.location = label(wrap=False)
+        self.exports = ExportMenu(state, self)
+        self.location = label()
         self.location.setStyleSheet("font-size: 8pt")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(1)
-        parts = self.cubes, self.previous, self.count, self.next, self.project
-        layout.addWidget(row(*parts, stretch=self.cubes))
-        layout.addWidget(self.location)
+        self.location.setFixedHeight(28)
+        menus = self.project, self.exports.button
+        layout.addWidget(row(*menus, self.location, stretch=self.location))
+        layout.addWidget(row(self.cubes, self.previous, self.count, self.next, stretch=self.cubes))
         state.changed.connect(self._refresh)
         state.saved.connect(self._refresh)
         self._refresh()
@@ -62,7 +65,7 @@ class CubeBar(QWidget):
         elif state.folder is None:
             self.location.setText("Your work will be saved as you go.")
         elif state.is_autosaved:
-            self.location.setText("Autosaved. Project > Save as gives it a folder of your choice.")
+            self.location.setText("Autosaved. Project > Save as lets you choose the folder.")
         else:
             self.location.setText(f"Saved as you go in {state.folder.name}")
 

@@ -1,7 +1,8 @@
-"""The classes and the ways to label: by brush, by object, by whole cube or from a file."""
+"""The classes and the ways to label: by hand, by object, by whole cube or from a file."""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from qtpy.QtWidgets import QWidget
 
@@ -9,31 +10,33 @@ from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.shapes import selected_shapes
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
-from napari_hsi.gui.widgets.basics import attempt, button, menu_button, row, stack
+from napari_hsi.gui.widgets.basics import attempt, button, column, menu_button, row, stack
 from napari_hsi.gui.widgets.classes import ClassList
 from napari_hsi.io.outlines.on_cubes import drawn_runs
 
 TOOLS = {
     "paint": ("Brush", "Paint the selected class. Hold Space to pan"),
-    "erase": ("Erase", "Rub out labels"),
-    "object": ("Click object", "Give a whole object of the mask the selected class"),
+    "polygon": ("Polygon", "Click the corners of an area, and double-click to close it"),
+    "fill": ("Fill", "Click inside a painted outline, or on a patch to change its class"),
+    "erase": ("Eraser", "Rub out labels"),
+    "object": ("Object", "Click an object of the mask to give all of it the selected class"),
 }
 
 
 class Labelling(QWidget):
-    """The class list above the tools that use it."""
+    """The class list beside the tools that use it."""
 
     def __init__(self, state: DockState, canvas: Canvas) -> None:
         super().__init__()
         self.state, self.canvas, self.tool = state, canvas, "paint"
-        self.classes = ClassList(state, self._take_class)
+        self.classes = ClassList(state, self._take_class, self._drop_class)
         self.tools = {
             tool: button(state, text, partial(self._take, tool), tip)
             for tool, (text, tip) in TOOLS.items()
         }
         self.other = menu_button(
             state,
-            "Other",
+            "Other labels",
             {
                 "Give this whole cube the selected class": lambda: self._whole(
                     self.classes.value()
@@ -44,8 +47,11 @@ class Labelling(QWidget):
             },
         )
         self.beside = button(state, "", self._import_beside)
-        self.toolbar = row(*self.tools.values(), self.other)
-        stack(self, self.classes, self.toolbar, self.beside)
+        self.toolbar = column(*self.tools.values())
+        tools: Any = self.toolbar.layout()
+        tools.addStretch()
+        edits = row(self.classes.add, self.classes.more, self.other, stretch=self.classes.add)
+        stack(self, edits, row(self.classes, self.toolbar, stretch=self.classes), self.beside)
         for made in self.tools.values():
             made.setCheckable(True)
         state.clicked.connect(self._click)
@@ -56,13 +62,20 @@ class Labelling(QWidget):
         state, files = self.state, self.state.sources.label_files.value or []
         painting = state.project.label_column is None
         self.classes.refresh()
-        self.toolbar.setVisible(painting)
+        for part in (self.toolbar, self.other, self.classes.add):
+            part.setVisible(painting)
         self.beside.setVisible(painting and bool(files))
         self.beside.setText(f"Import the labels found beside {len(files):,} of the cubes")
 
     def _take_class(self) -> None:
         if self.state.project.label_column is None and self.state.opened is not None:
-            self._take("object" if self.tool == "object" else "paint")
+            self._take(self.tool if self.tool in ("object", "polygon", "fill") else "paint")
+
+    def _drop_class(self) -> None:
+        """napari's own brush would else paint the deleted class back into being."""
+        self.canvas.put_down_brush()
+        if (layer := self.canvas.layers.get("paint")) is not None:
+            layer.selected_label = self.classes.value() if self.state.project.legend.values else 0
 
     def _take(self, tool: str) -> None:
         try:

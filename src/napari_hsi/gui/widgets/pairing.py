@@ -12,7 +12,6 @@ from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.spectra.opening import PAIRING, Opening
 
 ALIGNMENTS = "Alignments (*.toml)"
-CUBES = "Cubes (*.hdr *.tif *.nc)"
 
 
 class SecondCamera(QWidget):
@@ -33,7 +32,6 @@ class SecondCamera(QWidget):
                 "Save it, and use it for all pairs…": self._keep,
                 "Use a saved one…": self._load,
                 "Click matching points…": lambda: pairing.draw_both(self._pick_points),
-                "Save the fused cube…": self._save,
                 "Go back to one camera": pairing.unpair,
             },
         )
@@ -65,10 +63,6 @@ class SecondCamera(QWidget):
     def _load(self) -> None:
         if path := dialogs.open_file(self, "Use a saved alignment", ALIGNMENTS):
             self.state.pairing.use_alignment(path)
-
-    def _save(self) -> None:
-        if path := dialogs.save_file(self, "Save the fused cube", "fused.hdr", CUBES):
-            self.state.pairing.save_fused(path)
 
     def _pick_points(self, pictures: list[CameraPicture]) -> None:
         from napari_hsi.gui.widgets.points import PointPicker

@@ -18,6 +18,8 @@ SIDE = QSize(72, 56)
 class Sheet(QListView):
     """False colour beside the map, and what is wrong with it. ``chosen`` gets a clicked cube."""
 
+    wants_room = True
+
     def __init__(self, chosen: Callable[["CubeResult"], object]) -> None:
         super().__init__()
         self.rows = _Cubes()

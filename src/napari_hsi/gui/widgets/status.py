@@ -7,11 +7,11 @@ from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.tasks import Task
-from napari_hsi.gui.widgets.basics import button, label, row
+from napari_hsi.gui.widgets.basics import button, label, row, steady
 
 QUIET_SECONDS = 0.3
 """Work that is over by then shows no bar, which would only flicker."""
-LONGEST_MESSAGE = 400
+LONGEST_MESSAGE, LINES = 2000, 3
 
 
 class Status(QWidget):
@@ -25,14 +25,14 @@ class Status(QWidget):
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(110, 10)
         self.progress = row(self.what, self.bar, self.cancel, stretch=self.what)
-        # The row keeps its room, or the buttons above would move under the mouse.
-        policy = self.progress.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self.progress.setSizePolicy(policy)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 0, 2, 0)
-        layout.setSpacing(2)
-        layout.addWidget(self.message)
+        layout.setSpacing(0)
+        room = steady(self.message, LINES)
+        # The two share one height, or the buttons above would move under the mouse.
+        self.setFixedHeight(room.height())
+        room.setMinimumHeight(1)
+        layout.addWidget(room, 1)
         layout.addWidget(self.progress)
         self._task: Task | None = None
         self._since = 0.0
@@ -46,7 +46,7 @@ class Status(QWidget):
     def _show_message(self, text: str, is_problem: bool) -> None:
         self.message.setText(text[:LONGEST_MESSAGE] + ("…" if len(text) > LONGEST_MESSAGE else ""))
         edge = "#d55e00" if is_problem else "#009e73"
-        self.message.setStyleSheet(f"border-left: 4px solid {edge}; padding: 3px")
+        self.message.setStyleSheet(f"border-left: 4px solid {edge}; padding: 0 3px")
         self.message.setVisible(bool(text))
 
     def _show_progress(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, Qt
+from qtpy.QtCore import QAbstractTableModel, QSize, Qt
 from qtpy.QtWidgets import QTableView
 
 Edit = Callable[[int, str, str], object]
@@ -20,7 +20,7 @@ class TableView(QTableView):
         self.setModel(self.rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setFixedHeight(150)
+        self.setMinimumHeight(150)
         self.setWordWrap(False)
         side: Any = self.verticalHeader()
         side.hide()
@@ -28,6 +28,15 @@ class TableView(QTableView):
         top: Any = self.horizontalHeader()
         top.setStretchLastSection(True)
         top.setResizeContentsPrecision(30)
+
+    @property
+    def wants_room(self) -> bool:
+        """Whether it has more rows than fit in its least height, and may grow."""
+        least = self.minimumHeight()
+        return self.maximumHeight() > least < 22 * (len(self.rows.frame) + 2)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.minimumHeight())
 
     def show_frame(self, frame: pd.DataFrame, editable: Collection[str] = ()) -> None:
         """Show these rows."""

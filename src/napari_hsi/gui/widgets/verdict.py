@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.state.study import STALE
-from napari_hsi.gui.widgets.basics import label, problem_label, stack, tell
+from napari_hsi.gui.widgets.basics import keep_room, label, problem_label, stack, tell
 
 LONGEST_NOTE = 240
 
@@ -20,6 +20,9 @@ class Verdict(QWidget):
         self.aside, self.notes = label(), label()
         self.sentence.setStyleSheet("font-weight: bold" if bold else "")
         self.notes.setStyleSheet("font-size: 8pt")
+        self.stale.setWordWrap(False)
+        self.stale.setStyleSheet(f"{self.stale.styleSheet()}; padding: 0 2px; font-size: 8pt")
+        keep_room(self.stale)
         parts = self.stale, self.sentence, self.aside, self.notes
         stack(self, *parts)
         for part in parts:
