@@ -156,7 +156,9 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     designs = design(window, "The usual")
     window.type(designs.effort.widgets["percent_of_samples"].native, "10")
     window.type(designs.effort.widgets["repeats"].native, "3")
-    screened = hsi.compare(hsi.candidates.with_classifiers(recipe), table, share=0.1, repeats=3)
+    screened = hsi.compare(
+        worded(hsi.candidates.with_classifiers(recipe)), table, share=0.1, repeats=3
+    )
     pd.testing.assert_frame_equal(start(window).fold_scores(), screened.fold_scores())
     assert "on 10% of the samples, 3 repeats" in designs.verdict.sentence.text()
 

@@ -83,7 +83,7 @@ class RemovedClass:
 
     legend: Legend
     value: int
-    pixels: dict[str, Indices]
+    pixels: Mapping[str, Indices]
     """By the id of the cube, as flat indices."""
     whole_cubes: set[str]
 

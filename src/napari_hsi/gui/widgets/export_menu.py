@@ -25,7 +25,8 @@ class ExportMenu:
     def __init__(self, state: DockState, parent: QWidget) -> None:
         self.state, self._parent = state, parent
         self.button = menu_button(state, "Export", {})
-        self._menu: Any = self.button.menu()
+        menu: Any = self.button.menu()
+        self._menu = menu
         self._needs: dict[Any, IsReady] = {}
         self._menu.aboutToShow.connect(self._grey_out)
         self._add_model()
@@ -59,7 +60,7 @@ class ExportMenu:
         def has_map() -> object:
             return learning.prediction.value
 
-        save = partial(the_map, "tif", dialogs.MAPS, learning.save_map)
+        save: Action = partial(the_map, "tif", dialogs.MAPS, learning.save_map)
         self.add(menu, "Map of this cube…", save, has_map)
         save = partial(the_map, "svg", dialogs.FIGURES, learning.save_figure)
         self.add(menu, "Figure of this cube and its map…", save, has_map)
