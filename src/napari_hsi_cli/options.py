@@ -94,14 +94,14 @@ class RecipeOptions:
             "--recipe",
             "-r",
             metavar="RECIPE",
-            help="A TOML file, a classifier's name, or a preset: cuscuta, stem-rust, asparagus, "
-            "auto, auto-regression.",
+            help="A TOML file; a method, such as pls (measured values), pls-da or simca (one "
+            "class); or a preset: auto, auto-regression, cuscuta, stem-rust, asparagus.",
         ),
     ] = "auto"
     classifier: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="Use this classifier, such as lda or svm, instead of the recipe's."
+            metavar="NAME", help="Use this method, such as lda or pls, instead of the recipe's."
         ),
     ] = None
     mask: Annotated[
@@ -164,10 +164,11 @@ class SampleOptions:
         str | None, Option(metavar="NAME", help="Which layer, in a GeoPackage that has several.")
     ] = None
     label: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="COLUMN",
-            help="The column, or field of --pattern, that holds the class or value.",
+            help="The column, or field of --pattern, that holds the class or value. Repeat it "
+            "for several measured values.",
         ),
     ] = None
     group: Annotated[
@@ -180,23 +181,46 @@ class SampleOptions:
         list[str] | None,
         Option(metavar="NEW=OLD,OLD", help="Merge classes into one. May be repeated."),
     ] = None
+    leave_out: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SAMPLE=REASON",
+            help="Do not train on or score a sample, as in 'rows 4,7-9=wet cup' or "
+            "'tray_02, object 5=cracked'. Results list it. May be repeated.",
+        ),
+    ] = None
     max_per_class: Annotated[
         int | None,
         Option(min=0, help="Pixels kept of each class, by default 100,000; 0 keeps all."),
     ] = None
     cubes: CubeOptions = CubeOptions()
 
+    @property
+    def columns(self) -> str | list[str] | None:
+        """The column of labels, or those of several measured values."""
+        return self.label[0] if self.label and len(self.label) == 1 else self.label or None
+
     def table(
         self, inputs: list[Path], recipe: "Recipe", progress: "Progress", **extracting: Any
     ) -> "xr.DataArray":
         """Open the tables, or extract from the cubes."""
+        from napari_hsi.core.errors import DataError
         from napari_hsi.extraction.extract import extract
+        from napari_hsi.extraction.jobs import sheet_labels
         from napari_hsi.extraction.joining import join_tables
-        from napari_hsi.extraction.relabelling import merge_classes, parse_merges
+        from napari_hsi.extraction.relabelling import (
+            leave_out_as_typed,
+            merge_classes,
+            parse_merges,
+        )
 
         files = [path for path in inputs if is_table_file(path)]
         tables = [self._open_table(path) for path in files]
         if scans := [path for path in inputs if path not in files]:
+            if isinstance(self.columns, list) and not sheet_labels(self.sheet, self.columns):
+                raise DataError(
+                    "Several --label of cubes must be columns of a lab sheet (--sheet)."
+                )
             if self.max_per_class is not None:
                 extracting["max_per_class"] = self.max_per_class or None
             tables.append(
@@ -213,12 +237,13 @@ class SampleOptions:
                     progress=progress,
                     pattern=self.pattern,
                     sheet=self.sheet,
-                    label=self.label,
+                    label=self.columns,
                     group=self.group,
                     **extracting,
                 )
             )
         table = tables[0] if len(tables) == 1 else join_tables(tables)
+        table = leave_out_as_typed(table, self.leave_out or ())
         return merge_classes(table, parse_merges(self.merge)) if self.merge else table
 
     def open_cubes(self, inputs: list[Path]) -> "list[xr.DataArray]":
@@ -235,9 +260,9 @@ class SampleOptions:
 
         reading = self.cubes.for_tables
         if self.sheet is None:
-            return open_table(path, label=self.label, group=self.group, **reading)
+            return open_table(path, label=self.columns, group=self.group, **reading)
         joined = join_sheet(
-            open_table(path, **reading), self.sheet, label=self.label, group=self.group
+            open_table(path, **reading), self.sheet, label=self.columns, group=self.group
         )
         note(str(joined))
         return joined.table

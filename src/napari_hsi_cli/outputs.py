@@ -68,16 +68,22 @@ class ReportOptions:
 
             report_path(self.report)
 
-    def write(self, result: Any) -> None:
-        """Write what was asked for."""
+    @property
+    def wanted(self) -> bool:
+        """Whether anything is to be written."""
+        return self.report is not None or self.figures is not None
+
+    def write(self, result: Any, **of_model: Any) -> None:
+        """Write what was asked for, with any ``model`` and ``table`` as ``save_report`` takes."""
         if self.report is not None:
             from napari_hsi.qa.report import save_report
 
-            say(f"Wrote {save_report(result, self.report)}")
+            say(f"Wrote {save_report(result, self.report, **of_model)}")
         if self.figures is not None:
             from napari_hsi.qa.figures import save_figures
 
-            say(f"Wrote {len(save_figures(result, self.figures))} figures to {self.figures}")
+            saved = save_figures(result, self.figures, **of_model)
+            say(f"Wrote {len(saved)} figures to {self.figures}")
 
 
 def is_model(path: Path) -> bool:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
     from napari_hsi.core.progress import Progress
     from napari_hsi.learn.evaluation.result import Evaluation
+    from napari_hsi.qa.inspection import Inspection
+
+MOST_SHOWN = 12
 
 
 def say(text: object = "") -> None:
@@ -47,8 +50,17 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     say(evaluation.summary() + "\n")
     for frame in evaluation.tables().values():
         show(frame)
-    say(", ".join(f"{name} {value:.3f}" for name, value in evaluation.scores.items()))
+    if len(evaluation.by_target) == 1:
+        say(", ".join(f"{name} {value:.3f}" for name, value in evaluation.scores.items()))
     note(*evaluation.notes)
+
+
+def show_outliers(inspection: "Inspection") -> None:
+    """Print the samples that do not fit a model, if it can tell."""
+    if inspection.model.latents:
+        say(inspection.outlier_sentence())
+        if len(found := inspection.outliers):
+            say(found.head(MOST_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
 
 
 @contextmanager

@@ -19,11 +19,11 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
-from napari_hsi.core.table import WEIGHT, make_table, notes_of
+from napari_hsi.core.table import WEIGHT, make_table, notes_of, with_label_columns
 from napari_hsi.core.typing import AnyArray, Indices, PathLike
 from napari_hsi.core.workers import Client, run_each
 from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
-from napari_hsi.extraction.jobs import Job, Polygons, plan_jobs
+from napari_hsi.extraction.jobs import Job, Polygons, plan_jobs, sheet_labels
 from napari_hsi.extraction.joining import check_alike, join_alike
 from napari_hsi.extraction.mask_fit import (
     EmptyMaskError,
@@ -62,7 +62,7 @@ def extract(
     layer: str | None = None,
     pattern: str | None = None,
     sheet: pd.DataFrame | PathLike | None = None,
-    label: str | AnyArray | None = None,
+    label: str | Sequence[str] | AnyArray | None = None,
     group: str | AnyArray | None = None,
     max_per_class: int | None = MAX_PER_CLASS,
     opener: Callable[[Path], xr.DataArray] = open_scan,
@@ -107,6 +107,7 @@ def extract(
         lists more or fewer than a cube has.
     label, group
         The fields that hold each cube's class and its validation group, or a list of each.
+        ``label`` may also list several measured values of the sheet, which may have gaps.
     max_per_class
         A seeded random sample of at most this many pixels of each class is kept, with weights
         that make it stand for all; None keeps all.
@@ -134,14 +135,14 @@ def extract(
     recipe = as_recipe(recipe)
     if max_per_class is not None and max_per_class < 1:
         raise RecipeError(f"max_per_class must be at least 1, not {max_per_class}.")
-    polygons = Polygons(field, margin, layer)
+    polygons, measured = Polygons(field, margin, layer), sheet_labels(sheet, label)
     jobs, notes, cells = plan_jobs(
         cubes,
         labels,
         regions,
         pattern=pattern,
         sheet=sheet,
-        label=label,
+        label=measured[0] if measured else label,
         group=group,
         polygons=polygons,
     )
@@ -192,6 +193,8 @@ def extract(
         )
     if cells is not None:
         table = cells.added_to(table, found.objects)
+    if len(measured) > 1:
+        table = with_label_columns(table, measured)
     if group is not None:
         table.attrs["grouped_by"] = group if isinstance(group, str) else "group"
     elif per_pixel and len(jobs) > 1 and "group" not in table.coords:

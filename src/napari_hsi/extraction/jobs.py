@@ -26,6 +26,7 @@ from napari_hsi.io.maps import open_map
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.outlines.burning import Margin
 from napari_hsi.io.regions import as_drawing
+from napari_hsi.io.tables.columns import columns_called, several_labels
 from napari_hsi.io.tables.lab_sheets import as_frame, join_sheet, sheet_columns
 from napari_hsi.io.tables.object_rows import ObjectRows
 
@@ -115,6 +116,17 @@ def plan_jobs(
         cube, image, plots = (item.absolute() if isinstance(item, Path) else item for item in items)
         jobs.append(Job(number, cube, image, plots, own))
     return jobs, notes, cells
+
+
+def sheet_labels(sheet: Any, label: Any) -> list[str]:
+    """Return the columns of a lab sheet that ``label`` names; none if it is something else."""
+    names = list(label) if isinstance(label, list | tuple) else [label]
+    if sheet is None or not all(isinstance(name, str) for name in names):
+        return []
+    columns = sheet_columns(as_frame(sheet))
+    if not any(columns_called(name, columns) for name in names):
+        return []
+    return several_labels(columns, names, "the sheet")
 
 
 def labels_beside(cube: Path) -> Path | None:

@@ -1,5 +1,6 @@
 """Merging classes, as when five species become host and parasite, and leaving samples out."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,10 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import LEFT_OUT, as_table, column, columns_of
-from napari_hsi.core.typing import AnyArray
+from napari_hsi.core.typing import AnyArray, Array, Flags
+from napari_hsi.io.tables.cells import spelling
+from napari_hsi.io.tables.columns import NAME_COLUMN
+from napari_hsi.io.tables.name_matching import loosest_keys
 
 
 @checked
@@ -135,3 +139,58 @@ def leave_out(
             f"not {rows!r:.60}."
         ) from None
     return table.assign_coords({LEFT_OUT: ("sample", reasons)})
+
+
+def leave_out_as_typed(table: xr.DataArray, texts: Sequence[str]) -> xr.DataArray:
+    """Leave out samples that are written as ``SAMPLE=REASON``."""
+    for text in texts:
+        sample, _, reason = text.partition("=")
+        if not sample.strip() or not reason.strip():
+            raise DataError(
+                f"Name the sample and say why, as in 'row 4=the cup was wet', not {text!r:.80}."
+            )
+        table = leave_out(table, _rows_called(sample.strip(), table), reason)
+    return table
+
+
+def _rows_called(text: str, table: xr.DataArray) -> Flags:
+    """Find "rows 4, 7-9", "tray_02, object 5", or a name, as results name their samples."""
+    columns, numbers = columns_of(table), np.arange(1, len(table) + 1)
+    if listed := re.fullmatch(r"rows? ?([\d, -]+)", text, re.IGNORECASE):
+        return _numbered(listed[1], numbers, "row")
+    named = [cells for name, cells in columns.items() if NAME_COLUMN.fullmatch(spelling(name))]
+    for cells in named:
+        if (found := _is_called(text, cells)).any():
+            return found
+    cube, comma, rest = text.partition(",")
+    if comma and "cube" in columns and (found := _is_called(cube, columns["cube"])).any():
+        listed = re.fullmatch(r" *objects? ?([\d, -]+)", rest, re.IGNORECASE)
+        if listed and "object" in columns:
+            return _numbered(listed[1], np.where(found, columns["object"], np.nan), "object")
+        if "name" in columns and (found := found & _is_called(rest, columns["name"])).any():
+            return found
+    raise DataError(
+        f"No sample is called {text!r:.60}. Write a sample's or a cube's name, 'rows 4, 7-9' or "
+        "'tray_02, object 5'."
+    )
+
+
+def _is_called(name: str, cells: Array) -> Flags:
+    if (exact := cells.astype(str) == name.strip()).any():
+        return np.asarray(exact)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.isin(loosest_keys(distinct), loosest_keys(np.array([name.strip()])))[codes]
+
+
+def _numbered(text: str, numbers: Array, what: str) -> Flags:
+    found = np.zeros(len(numbers), bool)
+    for part in text.split(","):
+        ends = re.fullmatch(r" *(\d{1,9})(?: *- *(\d{1,9}))? *", part)
+        low, high = (int(ends[1]), int(ends[2] or ends[1])) if ends else (1, 0)
+        if low > high or not np.isin([low, high], numbers).all():
+            raise DataError(
+                f"There is no {what} {part.strip()!r:.40}. They run from "
+                f"{np.nanmin(numbers):.0f} to {np.nanmax(numbers):.0f}."
+            )
+        found |= (numbers >= low) & (numbers <= high)
+    return found

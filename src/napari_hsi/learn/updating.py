@@ -1,8 +1,9 @@
 """Carrying a model to a new season, lamp or camera, with a few new reference samples."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -41,6 +42,19 @@ EVIDENCE = 4.0
 ENOUGH_ERRORS = 20
 
 Correction = Callable[[Dataset], Model]
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """An updated model, with what shows how well the update worked."""
+
+    model: Model
+    notes: tuple[str, ...]
+    samples: Dataset | None = None
+    """The references, if there were any."""
+    before: Array | None = None
+    after: Array | None = None
+    """The answer for each reference, from an update that it took no part in."""
 
 
 @checked
@@ -91,16 +105,29 @@ def update(
     >>> "bias" in hsi.update(model, later).notes[-1]
     True
     """
+    return run_update(model, table, training, paired, method, progress).model
+
+
+def run_update(
+    model: Model,
+    table: xr.DataArray,
+    training: xr.DataArray | None = None,
+    paired: xr.DataArray | None = None,
+    method: str = "auto",
+    progress: Progress = silent,
+) -> Update:
+    """Do the work of ``update``, and keep the answers before and after it for a report."""
     if method != "auto" and method not in METHODS:
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), ['auto', *METHODS])}")
     given = as_table(table).compute()
     table, notes = _on_axis_of(model, given), []
+    evidence: tuple[Any, ...] = ()
     if paired is not None and len(paired := as_table(paired)) != len(table):
         raise DataError(
             f"The paired table has {len(paired):,} rows and the new one {len(table):,}. Give the "
             "same samples, in the same order."
         )
-    if not (labelled := _has_labels(model, table)) and paired is not None:
+    if not (labelled := has_labels(model, table)) and paired is not None:
         table = _labelled_as(model.predict(paired), table)
         notes.append("The model's own answers on the old camera served as the references.")
     if labelled or paired is not None:
@@ -111,14 +138,14 @@ def update(
                 f"The method {method} cannot be used here: refit needs the training table, pds and "
                 "difference the paired one, and slope a measured value."
             )
-        updated, note = _validated(model, samples, methods, method, progress)
+        updated, note, evidence = _validated(model, samples, methods, method, progress)
         notes += [*samples.notes, note]
     else:
         updated, note = _centred(model, table, training)
         notes.append(note)
     if not same_wavelengths(model.preparation.axis, Axis.of(given)) and "steps" not in given.attrs:
         updated = corrections.for_camera_of(updated, given)
-    return replace(updated, notes=(*model.notes, *notes))
+    return Update(replace(updated, notes=(*model.notes, *notes)), tuple(notes), *evidence)
 
 
 def _on_axis_of(model: Model, table: xr.DataArray) -> xr.DataArray:
@@ -128,7 +155,8 @@ def _on_axis_of(model: Model, table: xr.DataArray) -> xr.DataArray:
     return transformed(table, chain, axis, table.attrs)
 
 
-def _has_labels(model: Model, table: xr.DataArray) -> bool:
+def has_labels(model: Model, table: xr.DataArray) -> bool:
+    """Say whether any row has a label, or a value that the model predicts."""
     names = [
         name for name in ("label", *getattr(model.target, "names", ())) if name in table.coords
     ]
@@ -193,7 +221,7 @@ def _validated(
     methods: Mapping[str, Correction],
     wanted: str,
     progress: Progress,
-) -> tuple[Model, str]:
+) -> tuple[Model, str, tuple[Dataset, Array, Array]]:
     """Choose and fit a method. Each fold's answers come from a choice that was made without it."""
     if wanted != "auto":
         methods = {wanted: methods[wanted]}
@@ -243,7 +271,7 @@ def _validated(
         f"Updated with {counted(len(samples), 'reference')} by {METHODS[name]}. On references that "
         f"were held out, {_change(samples, before, after)}."
     )
-    return _with_errors(updated, samples, after), note
+    return _with_errors(updated, samples, after), note, (samples, before, after)
 
 
 def _is_clearly_better(found: Array, leading: Array, samples: Dataset, units: Indices) -> bool:

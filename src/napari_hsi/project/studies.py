@@ -196,7 +196,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
     )
     headline = as_earned(honest, project) if project.pick_in_use else f"Honest score: {honest}"
     recipes = [tuned.recipe] * len(shown)
-    return Outcome(tuned, headline, shown, tuned.trials, tuned.evaluation, [*recipes], honest)
+    return Outcome(tuned, headline, shown, tuned.trials, tuned, [*recipes], honest)
 
 
 def _between_sets(request: Request, project: Project, progress: Progress) -> Outcome:

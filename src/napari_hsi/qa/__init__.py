@@ -3,7 +3,9 @@
 - Images on a cube's grid: ``overlays``, with ``painting``.
 - Numbers about one map: ``areas`` and ``health``.
 - Thumbnails, by Pillow: ``pictures``. Figures, by matplotlib: ``figures``, drawn in ``plots``.
-- HTML: ``report`` and ``notebook``, from ``batch_page``, ``result_pages`` and ``page``.
+- A model's outliers and weights: ``inspection``.
+- Charts that the dock draws too: ``charts``, made in ``model_charts`` and ``score_charts``.
+- HTML: ``report``, from ``batch_page``, ``result_pages``, ``model_pages`` and ``page``.
 - Text for a paper: ``methods``, with ``methods_phrases``.
 """
 

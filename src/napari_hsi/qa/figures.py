@@ -7,6 +7,7 @@ a window or changes a setting of matplotlib.
 from collections.abc import Iterator
 from pathlib import Path
 
+import xarray as xr
 from matplotlib.figure import Figure
 
 from napari_hsi.core.arguments import checked
@@ -17,8 +18,14 @@ from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.designs import Transfer
 from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation
+from napari_hsi.learn.tuning.tune import Tuning
+from napari_hsi.learn.updating import Update
+from napari_hsi.predict.model import Model
+from napari_hsi.qa.inspection import inspection_of
+from napari_hsi.qa.model_charts import model_charts
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
 from napari_hsi.qa.plots.components import score_plot
+from napari_hsi.qa.plots.charts import differences, figure_of, scores_by
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
 from napari_hsi.qa.plots.layout import checked_format, save_figure
@@ -36,6 +43,7 @@ from napari_hsi.qa.plots.spectra import (
     class_means,
     extrema_histograms,
 )
+from napari_hsi.qa.score_charts import update_charts
 from napari_hsi.regions.comparison import MaskComparison
 
 __all__ = [
@@ -57,25 +65,33 @@ __all__ = [
     "save_figures",
     "score_grid",
     "score_plot",
+    "scores_by",
 ]
 
-Result = Evaluation | Comparison | BandSelection | Transfer | MaskComparison
+Result = (
+    Evaluation | Comparison | BandSelection | Transfer | Tuning | Model | Update | MaskComparison
+)
 Captioned = Iterator[tuple[str, str, Figure]]
 
 
 @checked
-def figures_of(result: Result) -> dict[str, Figure]:
+def figures_of(
+    result: Result, *, model: Model | None = None, table: xr.DataArray | None = None
+) -> dict[str, Figure]:
     """Draw all the figures of a result.
 
     Parameters
     ----------
     result
-        An evaluation, a comparison, a transfer, a band selection or compared masks.
+        Anything that `save_report` takes, or compared masks.
+    model, table
+        As for `save_report`.
 
     Returns
     -------
     dict
-        The figures by name.
+        The figures by name. A model may have ``outliers``, ``leverage``, ``acceptance``,
+        ``components``, ``coefficients``, ``vip``, ``scores`` and ``loadings``.
 
     Examples
     --------
@@ -85,21 +101,33 @@ def figures_of(result: Result) -> dict[str, Figure]:
     >>> list(hsi.figures.figures_of(comparison))
     ['masks']
     """
-    return {name: figure for name, _, figure in captioned_figures(result)}
+    figures = {name: figure for name, _, figure in captioned_figures(result)}
+    if (inspection := inspection_of(result, model, table)) is not None:
+        figures |= {one.name: figure_of(one.charts) for one in model_charts(inspection)}
+    return figures
 
 
 @checked
-def save_figures(result: Result, folder: PathLike, format: str = "svg") -> list[Path]:
+def save_figures(
+    result: Result,
+    folder: PathLike,
+    format: str = "svg",
+    *,
+    model: Model | None = None,
+    table: xr.DataArray | None = None,
+) -> list[Path]:
     """Save all the figures of a result in a folder.
 
     Parameters
     ----------
     result
-        An evaluation, a comparison, a transfer, a band selection or compared masks.
+        Anything that `save_report` takes, or compared masks.
     folder
         Where to write them.
     format
         "svg", "pdf" or "png".
+    model, table
+        As for `save_report`.
 
     Returns
     -------
@@ -115,7 +143,7 @@ def save_figures(result: Result, folder: PathLike, format: str = "svg") -> list[
     ['masks.svg']
     """
     suffix = checked_format(format)
-    figures = figures_of(result).items()
+    figures = figures_of(result, model=model, table=table).items()
     with chosen_names():
         return [save_figure(figure, Path(folder) / f"{name}.{suffix}") for name, figure in figures]
 
@@ -131,12 +159,20 @@ def captioned_figures(result: Result) -> Captioned:
     elif isinstance(result, Transfer):
         grid = score_grid(result.grid(), score=result.main_score)
         yield "score-grid", f"The diagonal is cross-validated within one {result.column}.", grid
-    else:
+    elif isinstance(result, Tuning) and result.evaluation is not None:
+        yield from _of_evaluation(result.evaluation)
+    elif isinstance(result, Update) and (charts := list(update_charts(result))):
+        caption = "The new references, each predicted by an update that it took no part in."
+        yield "before-and-after", caption, figure_of(charts)
+    elif isinstance(result, MaskComparison):
         yield "masks", "The pixels that each method keeps, in white.", masks(result)
 
 
 def _of_evaluation(result: Evaluation) -> Captioned:
     yield from _of_predictions(result)
+    if result.by is not None:
+        caption = f"The held-out score for each {result.by}, with its 95% interval."
+        yield "scores-by", caption, scores_by(result, result.by)
     if len(result.fold_scores) > 1:
         yield "fold-scores", "Each dot is one held-out fold.", fold_scores(result)
     if not isinstance(result, ClassEvaluation):
@@ -166,6 +202,9 @@ def _of_predictions(result: Evaluation, of: str = "") -> Captioned:
 
 
 def _of_comparison(result: Comparison) -> Captioned:
+    if len(result.evaluations) > 1:
+        caption = "Paired differences with 95% intervals. One that crosses 0 may be chance."
+        yield "differences", caption, differences(result)
     caption = "Each dot is one held-out fold; all candidates had the same folds."
     yield "fold-scores", caption, fold_scores(result, score=result.main_score)
     if result.is_grid:

@@ -11,7 +11,7 @@ import numpy as np
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
-from napari_hsi.core.table import columns_of
+from napari_hsi.core.table import LEFT_OUT, columns_of, is_missing
 from napari_hsi.core.wording import bands_phrase, counted, in_sentence, listed
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.predict.model import Model
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from napari_hsi.learn.dataset import Dataset
     from napari_hsi.learn.evaluation.designs import Transfer
     from napari_hsi.learn.evaluation.result import Evaluation
+    from napari_hsi.learn.tuning.tune import Tuning
 
 _MOST_NAMED = 20
 _SPECTRA = {
@@ -53,7 +54,7 @@ _BOOSTERS = {
 
 @checked
 def methods_paragraph(
-    source: "RecipeLike | Model | Evaluation | Comparison | Transfer | BandSelection",
+    source: "RecipeLike | Model | Evaluation | Comparison | Transfer | BandSelection | Tuning",
     evaluation: "Evaluation | None" = None,
 ) -> str:
     """Describe a recipe, a model or a result for the methods section of a paper.
@@ -90,6 +91,9 @@ def _paragraph(source: Any, evaluation: "Evaluation | None") -> str:
     elif hasattr(source, "baseline"):
         evaluation = source.evaluations[source.best]
         recipe, samples, before = evaluation.recipe, evaluation.samples, [_comparing(source)]
+    elif hasattr(source, "trials"):
+        recipe, evaluation, after = source.recipe, source.evaluation, _tuning(source)
+        samples = None if evaluation is None else evaluation.samples
     elif hasattr(source, "column"):
         recipe, samples, after = _transferring(source)
     elif hasattr(source, "curve"):
@@ -97,7 +101,13 @@ def _paragraph(source: Any, evaluation: "Evaluation | None") -> str:
         samples = source.samples if evaluation is None else evaluation.samples
     else:
         recipe = as_recipe(source) if model is None else model.recipe
-    sentences = [*_data(model, samples), *before, *_recipe(recipe, model, samples), *after]
+    sentences = [
+        *_data(model, samples),
+        *_left_out(samples),
+        *before,
+        *_recipe(recipe, model, samples),
+        *after,
+    ]
     if evaluation is not None:
         sentences += _validation(evaluation)
     return " ".join([*sentences, _software(recipe)])
@@ -128,6 +138,21 @@ def _data(model: Model | None, samples: "Dataset | None") -> Iterator[str]:
             f"These were a random sample, by class, of {weights.sum():,.0f} labelled pixels, and "
             "were weighted in training and scoring so that each class had its true share."
         )
+
+
+def _left_out(samples: "Dataset | None") -> Iterator[str]:
+    reasons = None if samples is None else columns_of(samples.table).get(LEFT_OUT)
+    if reasons is not None and len(reasons := reasons[~is_missing(reasons)]):
+        why = "; ".join(list(dict.fromkeys(map(str, reasons)))[:_MOST_NAMED])
+        yield f"We excluded {counted(len(reasons), 'further sample')} ({why})."
+
+
+def _tuning(result: "Tuning") -> list[str]:
+    return [
+        f"The values of {listed(result.parameters)} were the best of "
+        f"{counted(len(result.trials), 'trial')} by {in_sentence(result.score_name)} "
+        f"({result.method})."
+    ]
 
 
 def _comparing(result: "Comparison") -> str:
@@ -216,7 +241,9 @@ def _recipe(recipe: Recipe, model: Model | None, samples: "Dataset | None") -> I
     subject = subject if from_images else "sample"
     task = f"Each {subject} was classified"
     if recipe.classifier.is_regression:
-        task = f"The value of each {subject} was predicted"
+        target = model.target if model else None if samples is None else samples.target
+        names = getattr(target, "names", ("value",))
+        task = f"The {listed(names)} of each {subject} {'were' if names[1:] else 'was'} predicted"
     yield f"{task} by {phrases.classifier_phrase(recipe.classifier)}."
     yield from _decision_sentences(recipe, model)
 
@@ -228,6 +255,10 @@ def _validation(evaluation: "Evaluation") -> Iterator[str]:
         yield "The automatic choice of model was repeated on the training samples of each fold."
     scores = listed(map(in_sentence, evaluation.target.headline_scores))
     yield f"The scores ({scores}) were calculated from all {held:,} held-out predictions together."
+    yield "Their 95% intervals treat each held-out group as one observation."
+    if evaluation.permuted is not None:
+        count = counted(len(evaluation.permuted), "permutation")
+        yield f"Significance was tested with {count} of the labels, keeping groups whole."
 
 
 def _software(recipe: Recipe) -> str:

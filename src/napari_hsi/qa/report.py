@@ -6,6 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import xarray as xr
+
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from napari_hsi.learn.comparison.compare import Comparison
     from napari_hsi.learn.evaluation.designs import Transfer
     from napari_hsi.learn.evaluation.result import Evaluation
+    from napari_hsi.learn.tuning.tune import Tuning
+    from napari_hsi.learn.updating import Update
 
 __all__ = ["BatchEntry", "save_batch_report", "save_report"]
 
@@ -32,9 +36,11 @@ _NO_SCORE = (
 
 @checked
 def save_report(
-    result: "Evaluation | Comparison | Transfer | BandSelection",
+    result: "Evaluation | Comparison | Transfer | BandSelection | Tuning | Model | Update",
     path: PathLike,
     *,
+    model: Model | None = None,
+    table: xr.DataArray | None = None,
     notice: str = "",
 ) -> Path:
     """Write the report of a result as one HTML file, with its figures and a methods paragraph.
@@ -42,9 +48,14 @@ def save_report(
     Parameters
     ----------
     result
-        An evaluation, a comparison, a transfer or a band selection.
+        An evaluation, a comparison, a transfer, a band selection, a tuning or a model.
     path
         The .html file to write.
+    model
+        With an evaluation, the model that its recipe trained. Its components, coefficients and
+        outliers are then shown too.
+    table
+        The samples in which to look for a model's outliers; by default those of the evaluation.
     notice
         Text of your own for the top of the page.
 
@@ -61,10 +72,11 @@ def save_report(
     >>> hsi.save_report(result, "report.html").name
     'report.html'
     """
+    from napari_hsi.qa.inspection import inspection_of
     from napari_hsi.qa.result_pages import page_of
 
     target = report_path(path)
-    return _write(page_of(result), target, notice)
+    return _write(page_of(result, inspection_of(result, model, table)), target, notice)
 
 
 def save_batch_report(

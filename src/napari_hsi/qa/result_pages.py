@@ -3,27 +3,45 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.wording import in_sentence, listed, score_text, title_of
+from napari_hsi.core.wording import in_sentence, interval_text, listed, score_text, title_of
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.designs import Transfer
 from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation, ranked
+from napari_hsi.learn.tuning.tune import Tuning
+from napari_hsi.learn.updating import Update
+from napari_hsi.predict.model import Model
+from napari_hsi.qa import model_pages
 from napari_hsi.qa.batch_page import object_plans
+from napari_hsi.qa.inspection import Inspection
 from napari_hsi.qa.methods import methods_paragraph
 from napari_hsi.qa.overlays import worst_samples
-from napari_hsi.qa.page import Picture, Report, Section, Table, methods
+from napari_hsi.qa.page import Report, Section, Table, methods
+from napari_hsi.qa.score_charts import score_title
 
 _MOST_IN_TEXT = 30
 _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability", "error")
 
 
-def page_of(result: Any) -> Report:
-    """Return the report of a result."""
+def page_of(result: Any, inspection: Inspection | None = None) -> Report:
+    """Return the report of a result, with any model that goes with it."""
+    described = result
     if isinstance(result, Evaluation):
         title, recipe, sections = "Evaluation", result.recipe, [headline(result), *details(result)]
+    elif isinstance(result, Model) and inspection is not None:
+        title, recipe = "Model", result.recipe
+        sections = [model_pages.model_summary(inspection), *model_pages.left_out(inspection.table)]
+    elif isinstance(result, Update):
+        from napari_hsi.qa.figures import captioned_figures
+
+        title, recipe, described = "Update", result.model.recipe, result.model
+        sections = [model_pages.update_summary(result, captioned_figures(result))]
+    elif isinstance(result, Tuning):
+        title, recipe, sections = "Tuning", result.recipe, _tuning(result)
     elif isinstance(result, Comparison):
         title, recipe = "Comparison", result.evaluations[result.best].recipe
         sections = [comparison_summary(result), _candidates(result), _figures(result)]
@@ -36,17 +54,33 @@ def page_of(result: Any) -> Report:
         sections = [transfer_summary(result), _figures(result), scores]
     else:
         raise DataError(
-            "A report is of an evaluation, a comparison, a transfer or a band selection, "
-            f"not of a {type(result).__name__}."
+            "A report is of an evaluation, a comparison, a transfer, a band selection, a tuning "
+            f"or a model, not of a {type(result).__name__}."
         )
-    return Report(title, [*sections, methods(methods_paragraph(result), recipe)])
+    paragraph = methods_paragraph(described)
+    if inspection is not None:
+        sections += model_pages.model_sections(inspection)
+        if isinstance(result, Evaluation) and not result.legend.names:
+            paragraph = methods_paragraph(inspection.model, result)
+    return Report(title, [*sections, methods(paragraph, recipe)])
 
 
 def headline(evaluation: Evaluation) -> Section:
     """Give the main scores, how they were held out, and what a shuffled split would claim."""
     scores, main = evaluation.scores, evaluation.main_score
-    names = [*evaluation.target.headline_scores, "miss_rate"]
-    tiles = {title_of(name): score_text(name, scores[name]) for name in names if name in scores}
+    tiles, parts = {}, evaluation.by_target
+    further = () if len(parts) > 1 else ("sep", "bias", "slope", "miss_rate", "specificity")
+    for value, part in parts.items():
+        first, *others = part.target.headline_scores
+        title = (
+            f"{title_of(first)} of {value}" if len(parts) > 1 else score_title(first, part.target)
+        )
+        if np.isfinite(ends := part.interval()).all():
+            title += f"\n95% interval {interval_text(first, ends)}"
+        tiles[title] = score_text(first, part.scores[first])
+        for name in [*others, *further] if further else ():
+            if name in scores:
+                tiles[score_title(name, part.target)] = score_text(name, scores[name])
     text = f"From {evaluation.scored.sum():,} held-out predictions: {evaluation.method}."
     if len(folds := evaluation.fold_scores[main].dropna()) > 1:
         text += (
@@ -62,7 +96,11 @@ def headline(evaluation: Evaluation) -> Section:
             f"tests on the same {evaluation.split.groups.what}, so it does not tell how the model "
             "does on new ones."
         )
-    return Section("Held-out score", texts, tiles, evaluation.notes)
+    if evaluation.permuted is not None:
+        tiles[f"p, from {len(evaluation.permuted)} shuffles"] = f"{evaluation.p_value:.2g}"
+    texts += evaluation.remarks()
+    notes = [*model_pages.absurd_predictions(evaluation), *evaluation.notes]
+    return Section("Held-out score", texts, tiles, notes)
 
 
 def class_table(evaluation: Evaluation) -> Table:
@@ -76,18 +114,35 @@ def details(evaluation: Evaluation) -> list[Section]:
     scores = pd.DataFrame([evaluation.scores], pd.Index(["all together"], name="fold"))
     folds = evaluation.fold_scores
     scores = pd.concat([scores, folds]) if len(folds) > 1 else scores
-    worst = worst_samples(evaluation)
-    worst = worst[[name for name in _WHERE if name in worst]].set_axis(worst.index + 1)
+    parts = evaluation.by_target
+    worst = pd.concat(
+        worst_samples(part, max(20 // len(parts), 5)).assign(value=name)
+        for name, part in parts.items()
+    )
+    shown = [name for name in _WHERE if name in worst] + (["value"] if len(parts) > 1 else [])
+    worst = worst[shown].set_axis(worst.index + 1)
     worst = worst.astype({name: str for name in ("cube", "group") if name in worst})
     tables, what = [Table.of(scores, "All scores")], "largest errors"
+    if len(parts) > 1:
+        tables = [class_table(evaluation)] + [
+            Table.of(part.fold_scores, f"Each fold of {name}", folded=True)
+            for name, part in parts.items()
+        ]
     if isinstance(evaluation, ClassEvaluation):
         caption = "Confusion matrix: true classes down, predicted across"
         matrix = Table.of(evaluation.confusion, caption, titles=False, folded=True)
         tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
+    if evaluation.by is not None:
+        caption, frame = list(evaluation.tables().items())[-1]
+        frame = frame.assign(above_chance=np.where(frame["above_chance"], "yes", "not clearly"))
+        tables.append(
+            Table.of(frame.set_axis(frame.index.astype(str)), f"{caption}, with the 95% interval")
+        )
     if len(worst):
         tables.append(Table.of(worst, f"The {what}", folded=True))
-    plans = object_plans(evaluation.predictions) if "object" in worst else []
-    return [Section("Scores", tables=tables), _figures(evaluation), *plans]
+    plans = object_plans(evaluation.predictions) if "object" in worst and len(parts) == 1 else []
+    left_out = model_pages.left_out(evaluation.samples.table, evaluation)
+    return [*left_out, Section("Scores", tables=tables), _figures(evaluation), *plans]
 
 
 def comparison_summary(result: Comparison) -> Section:
@@ -96,10 +151,14 @@ def comparison_summary(result: Comparison) -> Section:
     section = headline(best)
     baseline = score_text(main, result.baseline.scores[main])
     tiles = {**section.tiles, f"{title_of(main)} of the {best.target.baseline_name}": baseline}
-    text = [f"The best of {len(result.evaluations)} candidates is {result.best}.", *section.text]
+    text = [result.verdict(), *section.text]
     frame = ranked(result.table.drop(columns="problem"), main)
     frame = frame.rename(columns={"mean": "mean of folds", "sd": "SD of folds"})
     tables = [Table.of(frame, "All candidates, the best first")]
+    if len(result.evaluations) > 1:
+        caption, gaps = list(result.tables().items())[-1]
+        gaps = gaps.drop(index=result.best)
+        tables.append(Table.of(gaps.assign(tied=np.where(gaps["tied"], "yes", "no")), caption))
     return replace(section, text=text, tiles=tiles, notes=result.notes, tables=tables)
 
 
@@ -124,6 +183,14 @@ def transfer_summary(result: Transfer) -> Section:
     caption = f"{title_of(result.main_score)} on the {result.column} of each column"
     table = Table.of(result.grid(), caption, titles=False)
     return Section("Held-out scores", [result.summary()], notes=result.notes, tables=[table])
+
+
+def _tuning(result: Tuning) -> list[Section]:
+    tables = [Table.of(frame, caption) for caption, frame in result.tables().items()]
+    search = Section("The search", [result.summary()], notes=result.notes, tables=tables)
+    if result.evaluation is None:
+        return [search]
+    return [replace(headline(result.evaluation), notes=()), search, *details(result.evaluation)]
 
 
 def _candidates(result: Comparison) -> Section:
@@ -151,10 +218,5 @@ def _selection_tables(result: BandSelection) -> Section:
 def _figures(result: Any) -> Section:
     """Draw all of a result's figures."""
     from napari_hsi.qa.figures import captioned_figures
-    from napari_hsi.qa.plots.layout import WIDE, as_svg
 
-    pictures = [
-        Picture(as_svg(figure), caption, figure.get_figwidth() > WIDE)
-        for _, caption, figure in captioned_figures(result)
-    ]
-    return Section("Figures", pictures=sorted(pictures, key=lambda picture: picture.wide))
+    return Section("Figures", pictures=model_pages.pictures_of(captioned_figures(result)))

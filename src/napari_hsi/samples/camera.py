@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_hsi.core.files import atomic_paths
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import chosen_names
-from napari_hsi.core.progress import Progress
+from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.io.envi.reader import INTERLEAVES
 from napari_hsi.io.save import save_cube
@@ -40,7 +40,9 @@ class SimulatedScan:
 class LineScanner:
     """A 12-bit camera under an uneven halogen lamp, as it is during one scan."""
 
-    def __init__(self, wavelengths: Floats, width: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, wavelengths: Floats, width: int, rng: np.random.Generator, instability: float = 0.02
+    ) -> None:
         self.wavelengths, self.width, self.rng = wavelengths, width, rng
         shape = (len(wavelengths), width)
         response = 0.1 + 0.9 * bell(np.linspace(0, 1, shape[0]), 0.5, 0.28)
@@ -49,7 +51,7 @@ class LineScanner:
         self.white = (rng.uniform(2900, 3300) * response[:, None] * lamp * elements).astype("f4")
         self.dark = rng.normal(rng.uniform(95, 110), 3, shape).astype("f4")
         # Lamp and spectrograph both move a little between the references and the scan.
-        self.gain = self.white * drift(wavelengths, 0.02, rng)[:, None].astype("f4")
+        self.gain = self.white * drift(wavelengths, instability, rng)[:, None].astype("f4")
         self.absorbers = absorption(wavelengths + rng.normal(0, 0.3))
         self.noise = rng.standard_normal(_NOISE_VALUES + self.white.size, np.float32)
 
@@ -68,10 +70,35 @@ class LineScanner:
         """Scan the scenes one after another, ``height`` lines in all, and write every file."""
         truth: list[Array] = []
 
+        def noted() -> Iterator[Cloth]:
+            for scene in scenes:
+                truth.append(scene.labels)
+                yield scene
+
+        files = self.write_scan(
+            folder, name, noted(), height, interleave=interleave, progress=progress
+        )
+        labels = legend.attach(xr.DataArray(np.concatenate(truth), dims=("y", "x"), name="labels"))
+        truth_path = save_cube(labels, folder / f"{name}_labels.tif")
+        progress(height, height, f"Simulating {name}")
+        return SimulatedScan(*files, truth_path, legend)
+
+    @chosen_names()
+    def write_scan(
+        self,
+        folder: Path,
+        name: str,
+        scenes: Iterable[Cloth],
+        height: int,
+        *,
+        interleave: str,
+        progress: Progress = silent,
+    ) -> tuple[Path, Path, Path]:
+        """Write the scan and its white and dark references, with no labels."""
+
         def strips() -> Iterator[Array]:
             done = 0
             for scene in scenes:
-                truth.append(scene.labels)
                 for strip in self._scan(scene):
                     progress(done, height, f"Simulating {name}")
                     yield strip
@@ -83,10 +110,7 @@ class LineScanner:
             self._write(folder, f"{prefix}_{name}", [self._frames(light, lines)], lines, interleave)
             for prefix, light in [("WHITEREF", self.white), ("DARKREF", 0 * self.white)]
         )
-        labels = legend.attach(xr.DataArray(np.concatenate(truth), dims=("y", "x"), name="labels"))
-        truth_path = save_cube(labels, folder / f"{name}_labels.tif")
-        progress(height, height, f"Simulating {name}")
-        return SimulatedScan(path, white, dark, truth_path, legend)
+        return path, white, dark
 
     def _scan(self, scene: Cloth) -> Iterator[Array]:
         """Yield uint16 (y, band, x) strips. Most pixels are cloth, so that is drawn first."""

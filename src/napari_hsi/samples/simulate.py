@@ -97,21 +97,21 @@ def simulate_tray(
     _check_choice("interleave", interleave, INTERLEAVES)
     first, last, usual_bands = CAMERAS[camera]
     bands = usual_bands if bands is None else bands
-    _check_counts(height=(height, 8, 200_000), width=(width, 8, 10_000), bands=(bands, 2, 2_000))
+    check_counts(height=(height, 8, 200_000), width=(width, 8, 10_000), bands=(bands, 2, 2_000))
     if not 0 < plant_share <= 0.8:
         raise DataError(f"plant_share is a fraction above 0 and up to 0.8, not {plant_share}.")
     legend = _tray_legend(classes)
     scenes = tray_scene.tray_scenes(
         height,
         width,
-        _random(seed, 0),
+        random_stream(seed, 0),
         plant_share=plant_share,
         classes=legend.values,
         panel=panel,
         foreign_object=foreign_object,
         blemishes=blemishes,
     )
-    scanner = LineScanner(np.linspace(first, last, bands).round(2), width, _random(seed, 1))
+    scanner = LineScanner(np.linspace(first, last, bands).round(2), width, random_stream(seed, 1))
     return scanner.record(
         Path(folder).expanduser(),
         name,
@@ -154,13 +154,13 @@ def simulate_trays(
     >>> [scan.path.name for scan in scans]
     ['tray_01.hdr', 'tray_02.hdr']
     """
-    _check_counts(count=(count, 1, _MOST_FILES))
+    check_counts(count=(count, 1, _MOST_FILES))
     what = "Simulating trays"
     return [
         simulate_tray(
             folder,
             f"tray_{number + 1:02d}",
-            seed=int(_random(seed, 2, number).integers(_LARGEST_SEED)),
+            seed=int(random_stream(seed, 2, number).integers(_LARGEST_SEED)),
             progress=held_at(progress, number, count, what),
             **options,
         )
@@ -217,18 +217,21 @@ def simulate_seedlings(
     >>> [path.name for path in paths]
     ['wheat_1_4_control_1.tif', 'wheat_1_4_inoculated_1.tif']
     """
-    _check_counts(sets=(sets, 1, 100), count=(count, 1, _MOST_FILES))
-    _check_counts(height=(height, 8, 410), width=(width, 8, 410))
+    check_counts(sets=(sets, 1, 100), count=(count, 1, _MOST_FILES))
+    check_counts(height=(height, 8, 410), width=(width, 8, 410))
     for crop in crops:
         _check_choice("crop", crop, CROPS)
     for day in days:
-        _check_counts(day=(day, 0, 14))
+        check_counts(day=(day, 0, 14))
     wavelengths = np.linspace(450, 870, 106)
     absorbers, paths = absorption(wavelengths), []
     images = list(product(crops, range(1, sets + 1), days, TREATMENTS, range(1, count + 1)))
     for crop, batch, day, treatment, n in tracked(images, progress, "Simulating seedlings"):
         key = (3, list(CROPS).index(crop), batch, day)
-        today, rng = _random(seed, *key), _random(seed, *key, TREATMENTS.index(treatment), n)
+        today, rng = (
+            random_stream(seed, *key),
+            random_stream(seed, *key, TREATMENTS.index(treatment), n),
+        )
         leaf = varied(varied(CROPS[crop], 0.06, today), 0.06, rng)
         severity = (treatment == "inoculated") * (0.3 + day / 12) * rng.uniform(0.6, 1.2)
         scene = seedling_scene(height, width, leaf, severity, rng)
@@ -284,15 +287,15 @@ def simulate_spears(
     >>> scans[0].path.name
     'batch1_scan01.hdr'
     """
-    _check_counts(batches=(batches, 1, 100), count=(count, 1, _MOST_FILES))
-    _check_counts(height=(height, 8, 2_000), width=(width, 32, 1_000))
-    _check_counts(spears=(spears, 1, height // 8))
+    check_counts(batches=(batches, 1, 100), count=(count, 1, _MOST_FILES))
+    check_counts(height=(height, 8, 2_000), width=(width, 32, 1_000))
+    check_counts(spears=(spears, 1, height // 8))
     wavelengths = np.linspace(390, 1036, 300).round(2)
     scans: list[SimulatedScan] = []
     wanted, what = list(product(range(1, batches + 1), range(1, count + 1))), "Simulating spears"
     for batch, number in tracked(wanted, progress, what):
-        flesh = varied(spear_scene.FLESH, 0.04, _random(seed, 4, batch))
-        rng = _random(seed, 4, batch, number)
+        flesh = varied(spear_scene.FLESH, 0.04, random_stream(seed, 4, batch))
+        rng = random_stream(seed, 4, batch, number)
         scene = spear_scene.spear_scene(height, width, spears, flesh, rng, touching=touching)
         scan = LineScanner(wavelengths, width, rng).record(
             Path(folder).expanduser(),
@@ -307,9 +310,9 @@ def simulate_spears(
     return scans
 
 
-def _random(seed: int, *key: int) -> np.random.Generator:
+def random_stream(seed: int, *key: int) -> np.random.Generator:
     """Return a stream of its own for each key, so that one file does not depend on the others."""
-    _check_counts(seed=(seed, 0, _LARGEST_SEED))
+    check_counts(seed=(seed, 0, _LARGEST_SEED))
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
@@ -349,7 +352,8 @@ def _check_choice(what: str, given: str, known: Collection[str]) -> None:
         raise DataError(f"The simulator has no {what} {given!r}. {choices(str(given), known)}")
 
 
-def _check_counts(**counts: tuple[int, int, int]) -> None:
+def check_counts(**counts: tuple[int, int, int]) -> None:
+    """Refuse any of these (value, lowest, highest) that is no whole number in its range."""
     for name, (value, low, high) in counts.items():
         if not isinstance(value, int | np.integer) or not low <= value <= high:
             raise DataError(f"{name} is a whole number from {low:,} to {high:,}, not {value!r}.")

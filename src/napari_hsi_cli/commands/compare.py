@@ -101,7 +101,8 @@ def run(
         )
     for table in made:  # one candidate's refusal does not stop the others
         protect([out, best, reports.report], table, samples)
-    for frame in result.tables().values():
+    for caption, frame in result.tables().items():
+        say(f"{caption}:")
         show(frame.astype(dict.fromkeys(frame.select_dtypes("Int64"), object)))
     if result.is_grid:
         show(result.grid())

@@ -41,6 +41,12 @@ def run(
         Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")
     ] = Path("napari-hsi-demo"),
     view: Annotated[bool, Option("--view", help="Open the result in napari.")] = False,
+    kernels: Annotated[
+        bool,
+        Option(
+            "--kernels", help="Only write trays of kernels and lab sheets, to try measured values."
+        ),
+    ] = False,
 ) -> None:
     """Simulate trays, train and score a model, and map a new tray.
 
@@ -49,6 +55,9 @@ def run(
     \b
     napari-hsi demo --view
     """
+    if kernels:
+        _write_kernels(out)
+        return
     from napari_hsi.extraction.extract import extract
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.training import train
@@ -75,6 +84,15 @@ def run(
         from napari_hsi.gui.launch import show
 
         show([new.path], model=out / MODEL)
+
+
+def _write_kernels(out: Path) -> None:
+    from napari_hsi.samples.kernel_trays import simulate_kernels
+
+    with progress_bar() as progress:
+        simulate_kernels(out / "kernels", progress=progress)
+        simulate_kernels(out / "next_season", 2, season=2, progress=progress)
+    say(f"Wrote {out / 'kernels'} and {out / 'next_season'}, each with its lab.csv. {NOTICE}")
 
 
 def _map_and_report(
@@ -109,7 +127,7 @@ def _say_what_next(out: Path, scan: Path) -> None:
     say(f"Wrote, in {out}:")
     for name, what in {
         REPORT: "the scores, figures and methods; open it in a browser",
-        PICTURE: "a new tray in false colour beside its class map",
+        PICTURE: "a new tray beside its class map",
         MAP: "that class map",
         MODEL: "the trained model",
         "trays, new": "the simulated scans, with their references and labels",

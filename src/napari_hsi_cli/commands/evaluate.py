@@ -71,12 +71,16 @@ def run(
     napari-hsi evaluate spectra.csv --label Type --group tray --positive rust
     napari-hsi evaluate spears.csv --recipe asparagus --external later.csv
     napari-hsi evaluate new_trays/ --model model.hsi
+    napari-hsi evaluate trays/ --sheet lab.csv --label oil --label protein -r pls --by day
     """
     from napari_hsi.core.errors import RecipeError
     from napari_hsi.learn.evaluation.designs import Transfer, evaluate_pairwise, evaluate_transfer
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
+    from napari_hsi.learn.evaluation.result import Evaluation
+    from napari_hsi.learn.training import train
     from napari_hsi.predict.model import load_model
+    from napari_hsi.qa.inspection import has_insight
 
     designs = {"external": external, "model": model, "pairwise": pairwise, "transfer": transfer}
     _refuse_conflicts(designs, recipes, samples)
@@ -99,7 +103,9 @@ def run(
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
             result = replace(result, recipe=recipe)
         elif external:
-            tables.append(locked := samples.table(external, recipe, progress))
+            tables.append(
+                locked := replace(samples, leave_out=None).table(external, recipe, progress)
+            )
             protect(outputs, locked, samples)
             result = evaluate_external(
                 recipe, table, locked, allow_overlap=allow_overlap, progress=progress, **options
@@ -118,6 +124,9 @@ def run(
                 progress=progress,
                 **options,
             )
+        if saved is None and reports.wanted and isinstance(result, Evaluation):
+            # The report shows the components and outliers of the model of all the samples.
+            saved = train(recipe, table, progress=progress) if has_insight(result.recipe) else None
     if isinstance(result, Transfer):
         _show_transfer(result)
     else:
@@ -126,7 +135,7 @@ def run(
     if predictions is not None:
         rows = result.predictions
         write_frame(rows.set_axis(rows.index + 1), predictions)
-    reports.write(result)
+    reports.write(result, **({} if saved is None else {"model": saved, "table": table}))
     fail_if_cubes_failed(*tables)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from napari_hsi_cli.options import Inputs, RecipeOptions, SampleOptions, parse_shares
-from napari_hsi_cli.outputs import Output, check_frame_name, protect, write_frame
+from napari_hsi_cli.outputs import Output, ReportOptions, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import fail_if_cubes_failed, note, progress_bar, say
 from napari_hsi_options import ValidationOptions
 
@@ -15,6 +15,7 @@ def run(
     recipes: RecipeOptions,
     samples: SampleOptions,
     validation: ValidationOptions,
+    reports: ReportOptions,
     out: Annotated[
         Path | None,
         Option(
@@ -27,7 +28,8 @@ def run(
         Option(
             metavar="NAME=VALUES",
             help="A parameter to search: C=1,10,100 or max_depth=5..50 or C=0.1..100:log. "
-            "May be repeated. By default, the classifier's usual space.",
+            "May be repeated. A step's goes by its name: savitzky-golay.window=5,11. "
+            "By default, the method's usual space.",
         ),
     ] = None,
     trials: Annotated[int | None, Option(help="How many points to try, by default 30.")] = None,
@@ -47,7 +49,7 @@ def run(
     ] = None,
     trials_out: Annotated[Path | None, Option(metavar="CSV", help="Write every trial.")] = None,
 ) -> None:
-    """Find a classifier's best parameters, and write them as a recipe.
+    """Find a recipe's best parameters, and write them as a recipe.
 
     \b
     napari-hsi tune spears.csv --recipe asparagus --method grid
@@ -61,13 +63,14 @@ def run(
     recipe, given = recipes.load(), parse_space(space) if space else None
     as_space(given, recipe, grid=method == "grid")  # before any cube is read
     check_frame_name(trials_out)
+    reports.check()
     output = Output(out, "tuned.toml")
     shares = None if split is None else parse_shares(split, "--split", counts=(3,))
     options: dict[str, Any] = asdict(validation) | ({} if trials is None else {"trials": trials})
     options |= {} if max_samples is None else {"max_samples": max_samples or None}
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
-        protect([output.path, trials_out], table, samples, recipes.recipe)
+        protect([output.path, trials_out, reports.report], table, samples, recipes.recipe)
         if shares is not None:
             table, options["validation"], options["test"] = split_table(
                 table, shares, regression=recipe.classifier.is_regression, seed=recipe.seed
@@ -91,4 +94,5 @@ def run(
         out = result.recipe.save(output.path)
     say(f"Wrote {out}. Train with it: --recipe {out}")
     write_frame(result.trials, trials_out)
+    reports.write(result)
     fail_if_cubes_failed(table)

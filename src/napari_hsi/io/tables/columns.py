@@ -24,6 +24,7 @@ NAME_COLUMN = re.compile(
 )
 """The spellings of columns that name a sample."""
 
+_UNIT = re.compile(r"(?:[(\[][^()\[\]]*[)\]]|%)\s*$")
 _AXIS_NAMES = ("wavelength", "band", "good_band", "fwhm", CAMERA)
 
 
@@ -77,10 +78,19 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return free
 
 
+def columns_called(name: str, names: Collection[str]) -> list[str]:
+    """Return the columns that ``name`` fits best: exactly, by spelling, or without their unit."""
+    key = spelling(name)
+    if name in names:
+        return [name]
+    return [one for one in names if spelling(one) == key] or [
+        one for one in names if spelling(_UNIT.sub("", one)) == key
+    ]
+
+
 def find_column(name: str, names: Iterable[str], where: str) -> str:
-    """Return the column that ``name`` means, forgiving case and spaces."""
-    known = list(names)
-    found = [name] if name in known else [one for one in known if spelling(one) == spelling(name)]
+    """Return the column that ``name`` means, forgiving case, spaces and a unit left off."""
+    found = columns_called(name, known := list(names))
     if len(found) > 1:
         raise DataError(
             f"{name!r} could be any of the columns {found} of {where}. Type it exactly."

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, choices, some_of
-from napari_hsi.core.table import as_table, columns_of, is_missing, make_table
+from napari_hsi.core.table import as_table, columns_of, is_missing, make_table, with_label_columns
 from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.tables.cells import (
     calls_a_total,
@@ -28,6 +29,7 @@ from napari_hsi.io.tables.columns import (
     free_name,
     grouped_by,
     role_columns,
+    several_labels,
     typed_columns,
     with_roles,
 )
@@ -107,7 +109,7 @@ def join_sheet(
     *,
     on: str | None = None,
     column: str | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     group: str | None = None,
 ) -> Joined:
     """Add the columns of a lab sheet to a table, matching rows by sample name.
@@ -127,7 +129,7 @@ def join_sheet(
     column
         The sheet's column of names: by default the one that holds most of the table's.
     label, group
-        Columns to use as such.
+        Columns to use as such. ``label`` may list several measured values, which may have gaps.
 
     Returns
     -------
@@ -161,21 +163,25 @@ def with_cells(
     table: xr.DataArray,
     added: Columns,
     *,
-    label: str | None,
+    label: str | Sequence[str] | None,
     group: str | None,
     key: str | None = None,
 ) -> xr.DataArray:
     """Add columns to a table. ``key`` is the one that the rows were matched by."""
-    columns = dict(own := columns_of(table))
+    columns, kept_as = dict(own := columns_of(table)), {}
     for name, values in added.items():
         if name not in own or (name != key and not np.array_equal(values, own[name])):
-            columns[free_name(name, columns)] = values
+            kept_as[name] = free_name(name, columns)
+            columns[kept_as[name]] = values
     roles = role_columns(own | added, label=label, group=group, where="the sheet or the table")
     for role, given in {"label": label, "group": group}.items():
         if given is None and role in own and not is_missing(own[role]).all():
             del roles[role]  # what the table has is replaced only on request
     attrs = table.attrs | grouped_by(own | added, group, "the sheet or the table")
-    return make_table(table.data, Axis.of(table), *with_roles(columns, attrs, roles))
+    table = make_table(table.data, Axis.of(table), *with_roles(columns, attrs, roles))
+    if names := several_labels(own | added, label, "the sheet or the table"):
+        return with_label_columns(table, [kept_as.get(name, name) for name in names])
+    return table
 
 
 def take_rows(values: Array, indices: Array) -> Array:

@@ -283,7 +283,11 @@ class Evaluation(ShownInNotebooks):
             text += f" A shuffled split would have claimed {self.shuffled.in_words(main)}."
         if self.permuted is not None:
             text += f" Against {len(self.permuted)} shuffles of the labels, p = {self.p_value:.2g}."
-        return " ".join([text, *self._earliest(), *self._caveats()])
+        return " ".join([text, *self.remarks()])
+
+    def remarks(self) -> list[str]:
+        """Return from which day on the score is above chance, and what it leaves out."""
+        return [*self._earliest(), *self._caveats()]
 
     def in_words(self, score: str) -> str:
         """Return a score with its name, for the middle of a sentence."""

@@ -10,7 +10,8 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import AnyArray
 from napari_hsi.core.wording import counted, title_of
-from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, new_figure
+from napari_hsi.qa.charts import BLUE, GREY, ORANGE
+from napari_hsi.qa.plots.layout import finished, new_figure
 from napari_hsi.qa.plots.spectra import Importances, by_wavelength, sorted_bands
 
 if TYPE_CHECKING:

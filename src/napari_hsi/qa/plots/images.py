@@ -25,7 +25,7 @@ from napari_hsi.qa.pictures import (
 )
 from napari_hsi.qa.plots.layout import finished, label, new_panels, side_legend, swatches
 from napari_hsi.regions.comparison import MaskComparison
-from napari_hsi.spectra.composites import Which, composite_bands
+from napari_hsi.spectra.composites import Which, composite_bands, is_true_to
 
 MOST_LISTED = 40
 _SIZE, _MASK_SIZE = 900, 400
@@ -40,7 +40,7 @@ def map_beside_cube(
     wavelengths: Which = "natural",
     title: str | None = None,
 ) -> Figure:
-    """Draw a cube in false colour beside its map, with a legend or for values a colour bar.
+    """Draw a cube in colour beside its map, with a legend or for values a colour bar.
 
     Parameters
     ----------
@@ -74,10 +74,7 @@ def map_beside_cube(
     figure, (left, right) = _panels_for(colour, 2, 3.8, across=2)
     is_value, quantity = values.dtype.kind == "f", label(value_title(class_map), 40)
     heading = f"Map of {quantity}" if is_value else "Class map"
-    axis = Axis.of(cube)
-    used = ", ".join(f"{at:.0f}" for at in axis.positions[composite_bands(axis, wavelengths)])
-    used = f"bands {used}" if axis.wavelengths is None else f"{used} nm"
-    _show(left, colour, f"False colour\n({used})")
+    _show(left, colour, _colour_title(cube, wavelengths))
     _show(right, map_picture(image, size=_SIZE), heading)
     figure.suptitle(label(name_of(cube, "") if title is None else title, 80))
     if is_value:
@@ -93,7 +90,7 @@ def map_beside_cube(
             for n, s in zip(areas["class"], areas["share"], strict=True)
         ]
         colors = [*(legend.color_of[value] for value in areas["value"]), "#000000"]
-        side_legend(figure, swatches(colors), [*names, "background"])
+        side_legend(figure, swatches(colors), [*names, "no class"])
     return finished(figure)
 
 
@@ -123,7 +120,9 @@ def masks(comparison: MaskComparison, cube: xr.DataArray | None = None) -> Figur
     if not comparison.masks:
         raise DataError("None of the masks could be made; the comparison's notes say why.")
     pictures = (
-        [] if cube is None else [("False colour", false_colour(as_cube(cube), size=_MASK_SIZE))]
+        []
+        if cube is None
+        else [(_colour_title(as_cube(cube)), false_colour(as_cube(cube), size=_MASK_SIZE))]
     )
     for name, mask in comparison.masks.items():
         row = comparison.summary.loc[name]
@@ -135,6 +134,15 @@ def masks(comparison: MaskComparison, cube: xr.DataArray | None = None) -> Figur
     for axes, (title, picture) in zip(panels, pictures, strict=True):
         _show(axes, picture, title)
     return finished(figure)
+
+
+def _colour_title(cube: xr.DataArray, wavelengths: Which = "natural") -> str:
+    axis = Axis.of(cube)
+    positions = axis.positions[composite_bands(axis, wavelengths)]
+    used = ", ".join(f"{at:.0f}" for at in positions)
+    if axis.wavelengths is None:
+        return f"False colour\n(bands {used})"
+    return f"{'Natural' if is_true_to('natural', positions) else 'False'} colour\n({used} nm)"
 
 
 def _panels_for(

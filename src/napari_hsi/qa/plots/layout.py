@@ -19,11 +19,11 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.typing import PathLike
+from napari_hsi.qa.charts import GREY
 
 FORMATS = ("svg", "pdf", "png")
 WIDTH, HEIGHT, WIDE = 5.2, 3.9, 6.2
 """In inches. A figure wider than ``WIDE`` has a row of a report to itself."""
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 DPI = 200
 
 _FALLBACK_FONTS = (

@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from napari_hsi.algorithms.scores import roc_auc
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.typing import Flags, Floats
-from napari_hsi.core.wording import title_of
+from napari_hsi.core.wording import score_text, title_of
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.predict.target import class_index
-from napari_hsi.qa.plots.layout import BLUE, GREY, ORANGE, finished, label, new_figure, new_panels
+from napari_hsi.qa.charts import BLUE, GREY, ORANGE
+from napari_hsi.qa.plots.layout import finished, label, new_figure, new_panels
+from napari_hsi.qa.score_charts import name_of, score_title, unit_of
 
 MOST_PANELS = 24
 MOST_POINTS = 20_000
@@ -114,7 +117,8 @@ def fold_scores(
     if isinstance(result, Evaluation):
         usual = ["f1_macro", "f1_weighted", "accuracy", "roc_auc", "rmse", "mae"]
         names = [score] if score else [name for name in usual if name in result.scores]
-        series = {title_of(name): _of_folds(result, name) for name in names}
+        names = names or [result.main_score]
+        series = {score_title(name, result.target): _of_folds(result, name) for name in names}
         title = "Score of each fold"
     else:
         evaluations = result.evaluations if isinstance(result, Comparison) else result
@@ -155,12 +159,12 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     evaluation
         A result of `evaluate` with a regression recipe.
     unit
-        The unit of the values, for the axes.
+        The unit of the values, for the axes. By default, that in the value's name.
 
     Returns
     -------
     matplotlib.figure.Figure
-        The figure.
+        The figure, with a plot for each measured value.
 
     Examples
     --------
@@ -172,9 +176,17 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     """
     if not evaluation.target.is_regression:
         raise DataError("This evaluation is of classes, not values. Draw its confusion matrix.")
+    parts = list(evaluation.by_target.values())
+    size = (4.6, 4.3) if len(parts) == 1 else (3.7, 3.7)
+    figure, panels = new_panels(len(parts), *size, across=3, margin=0)
+    for axes, part in zip(panels, parts, strict=True):
+        _against_measured(axes, part, unit or unit_of(part.target))
+    return finished(figure)
+
+
+def _against_measured(axes: Axes, evaluation: Evaluation, unit: str) -> None:
     step = max(len(evaluation.indices) // MOST_POINTS, 1)
     measured, predicted = evaluation.truth[::step], evaluation.predicted[::step]
-    figure, axes = new_figure(4.6, 4.3)
     many = len(measured) > 1000
     look: dict[str, Any] = {"s": 5, "alpha": 0.25} if many else {"s": 18, "alpha": 0.7}
     axes.scatter(measured, predicted, color=BLUE, linewidths=0, rasterized=many, **look)
@@ -183,9 +195,11 @@ def predicted_against_measured(evaluation: Evaluation, *, unit: str = "") -> Fig
     scores, suffix = evaluation.scores, f" ({unit})" if unit else ""
     text = f"R² {scores['r2']:.2f}\nRMSE {scores['rmse']:.3g} {unit}\nRPD {scores['rpd']:.1f}"
     axes.text(0.04, 0.97, text, va="top", transform=axes.transAxes)
+    text = "\n".join(f"{title_of(n)} {score_text(n, scores[n])}" for n in ("sep", "bias", "slope"))
+    axes.text(0.97, 0.03, text, ha="right", va="bottom", transform=axes.transAxes)
+    axes.set_title(label(name_of(evaluation.target), 36), fontsize=10)
     axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
     axes.set(xlabel=f"Measured{suffix}", ylabel=f"Predicted while held out{suffix}")
-    return finished(figure)
 
 
 @checked

@@ -18,14 +18,8 @@ from napari_hsi.core.wording import counted
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa import overlays
-from napari_hsi.qa.plots.layout import (
-    GREY,
-    band_label,
-    finished,
-    new_figure,
-    new_panels,
-    side_legend,
-)
+from napari_hsi.qa.charts import GREY
+from napari_hsi.qa.plots.layout import band_label, finished, new_figure, new_panels, side_legend
 from napari_hsi.spectra.features import turning_points
 
 MOST_CLASSES = 24
