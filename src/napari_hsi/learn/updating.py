@@ -265,7 +265,8 @@ def _validated(
     updated = methods[name](samples)
     for fold in tracked(folds, progress, "Updating"):
         aside = frozenset([fold])
-        if (own := answers(chosen(aside), aside)) is not None:
+        # Of two folds, the one that is left has nothing to choose on.
+        if (own := answers(chosen(aside) if len(folds) > 2 else name, aside)) is not None:
             after[fold_of == fold] = own[fold_of == fold]
     note = (
         f"Updated with {counted(len(samples), 'reference')} by {METHODS[name]}. On references that "

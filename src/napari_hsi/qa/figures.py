@@ -24,8 +24,8 @@ from napari_hsi.predict.model import Model
 from napari_hsi.qa.inspection import inspection_of
 from napari_hsi.qa.model_charts import model_charts
 from napari_hsi.qa.plots.bands import band_frequency, band_importances, elbow_curve
-from napari_hsi.qa.plots.components import score_plot
 from napari_hsi.qa.plots.charts import differences, figure_of, scores_by
+from napari_hsi.qa.plots.components import score_plot
 from napari_hsi.qa.plots.grids import confusion_matrix, score_grid
 from napari_hsi.qa.plots.images import map_beside_cube, masks
 from napari_hsi.qa.plots.layout import checked_format, save_figure
@@ -173,7 +173,7 @@ def _of_evaluation(result: Evaluation) -> Captioned:
     if result.by is not None:
         caption = f"The held-out score for each {result.by}, with its 95% interval."
         yield "scores-by", caption, scores_by(result, result.by)
-    if len(result.fold_scores) > 1:
+    if len(result.fold_scores) > 1 and len(result.by_target) == 1:
         yield "fold-scores", "Each dot is one held-out fold.", fold_scores(result)
     if not isinstance(result, ClassEvaluation):
         return

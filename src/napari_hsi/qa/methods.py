@@ -253,6 +253,8 @@ def _validation(evaluation: "Evaluation") -> Iterator[str]:
     yield f"Performance was estimated on held-out data ({evaluation.method})."
     if isinstance(evaluation.recipe.classifier, Auto):
         yield "The automatic choice of model was repeated on the training samples of each fold."
+    if getattr(evaluation.recipe.classifier, "n_components", None) == "auto":
+        yield "The number of components was chosen by cross-validation inside each fold."
     scores = listed(map(in_sentence, evaluation.target.headline_scores))
     yield f"The scores ({scores}) were calculated from all {held:,} held-out predictions together."
     yield "Their 95% intervals treat each held-out group as one observation."

@@ -134,7 +134,8 @@ def details(evaluation: Evaluation) -> list[Section]:
         tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
     if evaluation.by is not None:
         caption, frame = list(evaluation.tables().items())[-1]
-        frame = frame.assign(above_chance=np.where(frame["above_chance"], "yes", "not clearly"))
+        said = np.select([frame["above_chance"], frame["low"].isna()], ["yes", "–"], "not clearly")
+        frame = frame.assign(above_chance=said)
         tables.append(
             Table.of(frame.set_axis(frame.index.astype(str)), f"{caption}, with the 95% interval")
         )

@@ -42,7 +42,9 @@ def scores_by_chart(evaluation: "Evaluation", frame: pd.DataFrame) -> Chart:
     y, low, high = frame[[main, "low", "high"]].to_numpy(float).T
     above = frame["above_chance"].to_numpy(bool)
     series = [Series(x, y, "line", GREY)] if is_scale else []
-    for at, color, name in [(above, BLUE, "above chance"), (~above, ORANGE, "not clearly above")]:
+    unsure = ~above & np.isfinite(low)
+    kinds = [(above, BLUE, "above chance"), (unsure, ORANGE, "not clearly above")]
+    for at, color, name in [*kinds, (~above & ~unsure, GREY, "no interval")]:
         if at.any():
             series.append(Series(x[at], y[at], "points", color, name, ends=(low[at], high[at])))
     ticks = list(zip(x, map(str, frame.index), strict=True))[:: -(-len(x) // MOST_TICKS)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_hsi.core.axis import CAMERA
 from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.table import REPLICATE_COLUMN, SPECIMEN_COLUMN, is_missing
+from napari_hsi.core.table import LABEL_COLUMNS, REPLICATE_COLUMN, SPECIMEN_COLUMN, is_missing
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tables.cells import (
     counts_up,
@@ -115,6 +115,11 @@ def role_columns(
 def grouped_by(columns: dict[str, Array], group: str | None, where: str) -> dict[str, str]:
     """Return the attribute that names the column which was chosen as the group, if one was."""
     return {} if group is None else {"grouped_by": find_column(group, columns, where)}
+
+
+def labelled_by(attrs: dict[str, Any], label: object) -> dict[str, Any]:
+    """Return the attributes without any earlier list of measured values, if a label was chosen."""
+    return {key: value for key, value in attrs.items() if label is None or key != LABEL_COLUMNS}
 
 
 def several_labels(columns: dict[str, Array], label: object, where: str) -> list[str]:

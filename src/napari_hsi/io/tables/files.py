@@ -38,6 +38,7 @@ from napari_hsi.io.tables.cells import (
 )
 from napari_hsi.io.tables.columns import (
     grouped_by,
+    labelled_by,
     role_columns,
     several_labels,
     typed_columns,
@@ -141,7 +142,7 @@ def open_table(
     if stated is not None:
         attrs = with_kind(attrs, stated)
     roles = role_columns(columns, label=label, group=group, where=file.name)
-    attrs |= grouped_by(columns, group, file.name)
+    attrs = labelled_by(attrs, label) | grouped_by(columns, group, file.name)
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
     if names := several_labels(columns, label, file.name):
         return with_label_columns(table, names)

@@ -28,6 +28,7 @@ from napari_hsi.io.tables.columns import (
     find_column,
     free_name,
     grouped_by,
+    labelled_by,
     role_columns,
     several_labels,
     typed_columns,
@@ -177,7 +178,9 @@ def with_cells(
     for role, given in {"label": label, "group": group}.items():
         if given is None and role in own and not is_missing(own[role]).all():
             del roles[role]  # what the table has is replaced only on request
-    attrs = table.attrs | grouped_by(own | added, group, "the sheet or the table")
+    attrs = labelled_by(table.attrs, label) | grouped_by(
+        own | added, group, "the sheet or the table"
+    )
     table = make_table(table.data, Axis.of(table), *with_roles(columns, attrs, roles))
     if names := several_labels(own | added, label, "the sheet or the table"):
         return with_label_columns(table, [kept_as.get(name, name) for name in names])

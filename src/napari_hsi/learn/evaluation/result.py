@@ -316,6 +316,8 @@ class Evaluation(ShownInNotebooks):
         """Say from which day, or other value, on the score is clearly above chance."""
         if self._scores_by is None:
             return []
+        if self._scores_by["low"].isna().all():
+            return [f"Each {self.by} has too few groups for an interval of its own."]
         stays = self._scores_by["above_chance"][::-1].cummin()[::-1]
         if stays.all() or not self._scores_by["above_chance"].any():
             return [f"It is clearly above chance for {'every' if stays.all() else 'no'} {self.by}."]

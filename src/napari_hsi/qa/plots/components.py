@@ -10,12 +10,10 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.table import as_table, column, columns_of
 from napari_hsi.core.typing import Floats
+from napari_hsi.qa.charts import BLUE, GREY, ORANGE
 from napari_hsi.qa.coloring import NO_VALUE_COLOR, Coloring
 from napari_hsi.qa.pictures import VALUE_COLORMAP
 from napari_hsi.qa.plots.layout import (
-    BLUE,
-    GREY,
-    ORANGE,
     band_label,
     finished,
     label,

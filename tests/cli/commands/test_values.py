@@ -1,0 +1,129 @@
+"""From trays and a lab sheet to a calibration, and on to the next season."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.command import run
+
+import napari_hsi as hsi
+
+NAMES = ["moisture (%)", "oil (%)"]
+SHELL = ["--leave-out", "tray_03, object 7=<shell>"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("values")
+    assert run("demo", "--kernels", "--out", folder) == 0
+    for name in ("kernels", "next_season"):
+        sheet = ["--sheet", folder / name / "lab.csv", "--label", "moisture", "--label", "Oil"]
+        assert run("extract", folder / name, *sheet, "-o", folder / f"{name}.csv") == 0
+    assert run("train", folder / "kernels.csv", "-r", "pls", *SHELL, "-o", folder / "m.hsi") == 0
+    return folder
+
+
+def test_a_sheet_gives_several_values_with_their_units_and_gaps(folder):
+    table, sheet = hsi.open_table(folder / "kernels.csv"), pd.read_csv(folder / "kernels/lab.csv")
+    for name in NAMES:
+        np.testing.assert_array_equal(table[name], sheet[name])
+    assert sheet["oil (%)"].isna().sum() == 2
+    assert hsi.load_model(folder / "m.hsi").target.names == tuple(NAMES)
+    bare = table.drop_vars([*NAMES, "label"]).drop_attrs(deep=False)
+    joined = hsi.join_sheet(bare, sheet, label=["oil", "moisture"]).table
+    assert hsi.train("pls", joined).predict(joined)["target"].values.tolist() == NAMES[::-1]
+
+
+def test_training_names_the_outlier(folder, tmp_path, capsys):
+    assert run("train", folder / "kernels.csv", "-r", "pls", "-o", tmp_path / "m.hsi") == 0
+    assert re.search(r"1 outlier among 72.*\n.*\ntray_03, object 7", capsys.readouterr().out)
+
+
+def test_the_report_has_the_score_with_and_without_what_was_left_out(folder, tmp_path):
+    given = [folder / "kernels.csv", "--label", "oil", "-r", "pls", "--by", "cube", *SHELL]
+    assert run("evaluate", *given, "--report", tmp_path / "r.html") == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    table = hsi.open_table(folder / "kernels.csv", label="oil")
+    without, every = (hsi.evaluate("pls", rows) for rows in (hsi.leave_out(table, 30, "x"), table))
+    scores = [f"<td>{one.scores['rmse']:.3g}</td>" for one in (without, every)]
+    assert "".join(scores) in page
+    assert "95% interval {:.3g} to {:.3g}".format(*without.interval()) in page
+    assert "<td>tray_03, object 7</td><td>&lt;shell&gt;</td>" in page
+    for words in (
+        "SEP (%)",
+        "Each cube",
+        "No outlier among 71",
+        "We excluded 1",
+        "importance in projection",
+    ):
+        assert words in page
+    assert not re.search(
+        "classifi|verdict", re.sub(r"<pre>.*</pre>|base64,[^\"]*", "", page, flags=re.S)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [("rows 2, 5-6=x", [1, 4, 5]), ("TRAY_02, objects 1-2=x", [12, 13]), ("tray_01=x", range(12))],
+)
+def test_samples_are_left_out_as_results_name_them(folder, text, rows):
+    from napari_hsi.extraction.relabelling import leave_out_as_typed
+
+    table = leave_out_as_typed(hsi.open_table(folder / "kernels.csv"), [text])
+    assert np.flatnonzero(table["left_out"] == "x").tolist() == list(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("row 4", "say why"),
+        ("row 73=x", "1 to 72"),
+        ("tray_01, object 13=x", "1 to 12"),
+        ("4=x", "No sample"),
+    ],
+)
+def test_a_sample_that_is_not_there_is_refused(folder, tmp_path, text, words, capsys):
+    assert run("train", folder / "kernels.csv", "--leave-out", text, "-o", tmp_path / "m.hsi") == 1
+    assert words in capsys.readouterr().err
+
+
+def test_explain_writes_the_coefficients_and_outliers(folder, tmp_path):
+    files = ["-o", tmp_path / "b.csv", "--outliers", tmp_path / "o.csv"]
+    given = [folder / "m.hsi", folder / "kernels.csv", "--method", "coefficients"]
+    assert run("explain", *given, *files) == 0
+    expected = hsi.load_model(folder / "m.hsi").coefficients()
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "b.csv")[NAMES].T, expected, rtol=1e-4)
+    assert set(pd.read_csv(tmp_path / "o.csv").query("outlier")["row"]) == {31}
+
+
+def test_an_update_mends_the_next_season(folder, tmp_path, capsys):
+    old, new = (folder / "m.hsi").read_bytes(), hsi.open_table(folder / "next_season.csv")
+    hsi.save_table(new[:6], few := tmp_path / "few.csv")
+    files = ["-o", tmp_path / "u.hsi", "--report", tmp_path / "u.html"]
+    assert run("update", folder / "m.hsi", few, *files) == 0
+    before, after = (
+        hsi.evaluate_model(hsi.load_model(path), new[12:]).scores["rmse(moisture (%))"]
+        for path in (folder / "m.hsi", tmp_path / "u.hsi")
+    )
+    assert after < before / 3
+    was, now = re.search(r"was (\S+) before and (\S+) after", capsys.readouterr().out).groups()
+    assert f"{was} → {now}" in (tmp_path / "u.html").read_text("utf-8")
+    assert run("update", folder / "m.hsi", few, "-o", folder / "m.hsi") == 1
+    assert (folder / "m.hsi").read_bytes() == old
+
+
+def test_references_on_two_trays_show_the_gain(folder, tmp_path, capsys):
+    assert (
+        run("update", folder / "m.hsi", folder / "next_season.csv", "-o", tmp_path / "u.hsi") == 0
+    )
+    was, now = re.search(r"was (\S+) before and (\S+) after", capsys.readouterr().out).groups()
+    assert float(now) < float(was) / 3
+
+
+def test_centring_must_be_asked_for(folder, tmp_path, capsys):
+    given = ["update", folder / "m.hsi", folder / "next_season", "-o", tmp_path / "u.hsi"]
+    assert run(*given) == 1
+    assert "--no-references" in capsys.readouterr().err
+    assert run(*given, "--no-references") == 0
+    assert "This assumes" in capsys.readouterr().out
