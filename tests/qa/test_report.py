@@ -69,8 +69,8 @@ def entries():
     ("make", "pictures", "expected"),
     [
         (results.evaluation, 6, lambda r: f"claimed macro F1 {r.shuffled.scores['f1_macro']:.2f}"),
-        (results.regression, 2, lambda r: f"RMSE {r.scores['rmse']:.3g} R² {r.scores['r2']:.2f}"),
-        (results.comparison, 4, lambda r: "candidates is <i>curve</i> / lda"),
+        (results.regression, 2, lambda r: f"to {r.interval()[1]:.3g} {r.scores['rmse']:.3g} R²"),
+        (results.comparison, 5, lambda r: r.verdict()),
         (results.selection, 6, lambda r: "Bands kept 4 of 61"),
         (results.transfer, 1, lambda r: r.summary()),
     ],

@@ -46,7 +46,9 @@ def independent_units(evaluation: "Evaluation") -> Indices:
     codes = groups.codes[evaluation.indices]
     if groups.names is None:
         return codes
-    return np.array([zlib.crc32(str(name).encode()) for name in groups.names])[codes]
+    return np.array([zlib.crc32(str(name).encode(errors="replace")) for name in groups.names])[
+        codes
+    ]
 
 
 def score_interval(

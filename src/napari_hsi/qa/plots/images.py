@@ -90,7 +90,8 @@ def map_beside_cube(
             for n, s in zip(areas["class"], areas["share"], strict=True)
         ]
         colors = [*(legend.color_of[value] for value in areas["value"]), "#000000"]
-        side_legend(figure, swatches(colors), [*names, "no class"])
+        is_taken = "background" in map(str.casefold, areas["class"])
+        side_legend(figure, swatches(colors), [*names, "no class" if is_taken else "background"])
     return finished(figure)
 
 
