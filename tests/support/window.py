@@ -134,6 +134,14 @@ class Window:
         drag(plot.viewport(), [plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(x, y)))])
         self.settle()
 
+    def lasso(self, plot, *corners, modifier=NO_KEY, wait=True):
+        """Drag the mouse through these (x, y) values of a plot."""
+        box = plot.getViewBox()
+        points = [plot.mapFromScene(box.mapViewToScene(QPointF(*corner))) for corner in corners]
+        drag(plot.viewport(), points, modifier)
+        if wait:
+            self.settle()
+
     def use_classifier(self, name):
         page = self.page("Train")
         self.unfold(page.steps)

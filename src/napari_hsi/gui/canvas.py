@@ -12,8 +12,11 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.gui.color_bars import ColorBars
 from napari_hsi.gui.layers import Layers
 from napari_hsi.gui.marker import Marker
+from napari_hsi.gui.napari_internals import canvas_size
 from napari_hsi.gui.numbers import Numbers
+from napari_hsi.gui.pins import Pins
 from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
+from napari_hsi.gui.regions import DrawnShapes
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
 from napari_hsi.gui.state.project_state import Opened, Spot
@@ -33,6 +36,7 @@ class Canvas:
         self.viewer, self.state, self.layers = viewer, state, Layers(viewer)
         self.marker, self.numbers = Marker(viewer), Numbers(viewer)
         self.color_bars = ColorBars(viewer)
+        self.pins, self.regions = Pins(viewer, state), DrawnShapes(viewer, state)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
         self._handed_in: Any = None
@@ -49,6 +53,7 @@ class Canvas:
         state.picture.overlay.changed.connect(self._draw_picture)
         state.masking.found.changed.connect(self._draw_mask)
         state.learning.prediction.changed.connect(self._draw_map)
+        state.selecting.lit.changed.connect(self._draw_selection)
         viewer.mouse_move_callbacks.append(self._on_move)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.layers.events.inserted.connect(self._watch)
@@ -57,6 +62,17 @@ class Canvas:
     def tool(self) -> str:
         """napari's name for what the mouse does on the paint layer."""
         return str(getattr(self.layers.get("paint"), "mode", "pan_zoom"))
+
+    @property
+    def is_tool_in_hand(self) -> bool:
+        """Whether a click on the canvas draws or edits something."""
+        return str(getattr(self.viewer.layers.selection.active, "mode", "pan_zoom")) != "pan_zoom"
+
+    def follow(self) -> None:
+        """Bring what lies on the picture in line with the state and the view. Call this often."""
+        self._draw_numbers()
+        for part in (self.color_bars, self.pins, self.regions):
+            part.follow()
 
     def hand_in_strokes(self, *, always: bool = True) -> None:
         """Give the project what has been painted since last time."""
@@ -71,7 +87,7 @@ class Canvas:
             self.state.in_view = self._in_view()
             self.state.paint(self._painting.entry.id, self._handed_in)
 
-    def draw_numbers(self) -> None:
+    def _draw_numbers(self) -> None:
         """Write numbers on the objects: beside the mask always, elsewhere with their lab values."""
         captions = self.state.masking.captions
         beside_mask = not self.layers.roles.isdisjoint({"mask", "objects"})
@@ -90,6 +106,7 @@ class Canvas:
         for layer in (self.layers.get("paint"), self._rectangles):
             if layer is not None:
                 layer.mode = "pan_zoom"
+        self.regions.put_down()
 
     def show_labels(self, shown: bool) -> None:
         """Show the paint, or hide it and put down the brush, since it covers the map."""
@@ -174,6 +191,10 @@ class Canvas:
         self.layers.show("mask", found.mask if found else None)
         self.layers.show("objects", found.objects if found else None)
 
+    def _draw_selection(self) -> None:
+        lit = self.state.selecting.lit.value
+        self.layers.show("selection", lit.overlay if lit else None)
+
     def _draw_map(self) -> None:
         learning = self.state.learning
         shown, name = learning.prediction.value, learning.caption
@@ -207,10 +228,13 @@ class Canvas:
         return (y, x) if 0 <= y < opened.shape[0] and 0 <= x < opened.shape[1] else None
 
     def _in_view(self) -> Region:
-        if (layer := self.layers.get("paint")) is None:
+        if (opened := self.state.opened) is None:
             return EVERYTHING
-        (top, left), (bottom, right) = layer.corner_pixels.tolist()
-        return slice(top, bottom + 1), slice(left, right + 1)
+        camera = self.viewer.scene.camera
+        half = np.divide(canvas_size(self.viewer), 2 * camera.zoom)
+        edges = (camera.center[-2:] + np.array([-half, half])) / opened.scale + [[0], [1.5]]
+        (top, left), (bottom, right) = edges.clip(0, opened.shape).astype(int).tolist()
+        return slice(top, bottom), slice(left, right)
 
     def _look_at(self, y: float, x: float) -> None:
         if (opened := self.state.opened) is not None:
@@ -236,4 +260,5 @@ class Canvas:
         if pinning:
             self.state.curves.pin(*pixel)
         else:
+            self.state.in_view = self._in_view()
             self.state.clicked.emit(*pixel)

@@ -10,7 +10,15 @@ from napari_hsi.gui.napari_internals import finish_zooming, forget_extent, forge
 from napari_hsi.gui.placement import layer_data
 from napari_hsi.gui.state.overlays import Overlay
 
-ROLES = {"image": 1.0, "mask": 0.5, "objects": 0.6, "map": 0.6, "check": 0.8, "paint": 1.0}
+ROLES = {
+    "image": 1.0,
+    "mask": 0.5,
+    "objects": 0.6,
+    "map": 0.6,
+    "check": 0.8,
+    "paint": 1.0,
+    "selection": 0.75,
+}
 """From the bottom to the top, each with its opacity."""
 
 

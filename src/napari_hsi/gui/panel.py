@@ -10,6 +10,7 @@ from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.pages.bands import BandsPage
 from napari_hsi.gui.pages.check import CheckPage
 from napari_hsi.gui.pages.data import DataPage
+from napari_hsi.gui.pages.explore import ExplorePage
 from napari_hsi.gui.pages.objects import ObjectsPage
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.pages.run import RunPage
@@ -19,7 +20,15 @@ from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.header import CubeBar
 from napari_hsi.gui.widgets.status import Status
 
-PAGES: tuple[type[Page], ...] = (DataPage, ObjectsPage, TrainPage, CheckPage, BandsPage, RunPage)
+PAGES: tuple[type[Page], ...] = (
+    DataPage,
+    ExplorePage,
+    ObjectsPage,
+    TrainPage,
+    CheckPage,
+    BandsPage,
+    RunPage,
+)
 
 
 class Panel(QWidget):

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
 from napari_hsi.gui.napari_internals import use_canvas_context
+from napari_hsi.gui.pages.page import LAYOUT_MS
 from napari_hsi.gui.panel import Panel
 from napari_hsi.gui.placement import KEY, Origin, warm_up_images
 from napari_hsi.gui.plugin import drops
@@ -52,6 +53,7 @@ class Session(QObject):
         self.show_spectra()
         drops.receive(self.viewer, self.state.sources.add)
         self._is_docked = True
+        QTimer.singleShot(LAYOUT_MS, self.spectra.make_room)
         self._adopt(arrived=False)
 
     def leave(self) -> None:
@@ -99,8 +101,7 @@ class Session(QObject):
         self.canvas.hand_in_strokes(always=False)
         self.canvas.layers.sweep()
         self.state.tasks.deliver()
-        self.canvas.draw_numbers()
-        self.canvas.color_bars.follow()
+        self.canvas.follow()
         if self._has_arrivals and self._is_docked:
             self._adopt(arrived=True)
 
@@ -109,6 +110,8 @@ class Session(QObject):
 
     def _note_arrival(self, event: Any) -> None:
         self._has_arrivals = True
+        if len(self.viewer.layers) == 1:  # napari's welcome has held the room until now
+            QTimer.singleShot(LAYOUT_MS, self.spectra.make_room)
 
     def _adopt(self, *, arrived: bool) -> None:
         """Add the scans behind our reader's and samples' layers to the project."""

@@ -1,5 +1,6 @@
 """The user's own Shapes layers, as polygons on the cube in view."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,14 @@ def selected_shapes(viewer: Any, opened: Opened) -> Drawing:
     chosen = [layer for layer in layers if layer in viewer.layers.selection] or layers
     if len(chosen) != 1:
         raise DataError("Draw on a new Shapes layer, and select that one layer in the layer list.")
-    layer, shapes, properties = chosen[0], [], []
+    return drawing_of(chosen[0], opened, range(chosen[0].nshapes))
+
+
+def drawing_of(layer: Any, opened: Opened, indices: Sequence[int]) -> Drawing:
+    """Return some shapes of a layer. Lines are left out."""
+    shapes, properties, kinds, outlines = [], [], layer.shape_type, layer.data
     features = layer.features.to_dict("records") or [{}] * layer.nshapes
-    for kind, corners, own in zip(layer.shape_type, layer.data, features, strict=True):
+    for kind, corners, own in ((kinds[n], outlines[n], features[n]) for n in indices):
         if kind in ("line", "path") or len(corners) < 3:
             continue
         # napari has a pixel's centre, not its corner, at whole numbers.

@@ -18,6 +18,8 @@ from napari_hsi.gui.widgets.basics import Choice, button, label, row, swatch
 from napari_hsi.gui.widgets.plot import Plot
 
 CHANNELS = {"R": "#f0524f", "G": "#3cb44b", "B": "#4f8df5"}
+HEIGHT = 236
+"""Of the dock at first, which leaves over 160 pixels above the plot's axis."""
 
 
 class Spectra(QWidget):
@@ -53,7 +55,13 @@ class Spectra(QWidget):
         self._ticks = self.plot.plot(pen=None, symbol="t1", symbolSize=7, symbolPen=None)
 
     def sizeHint(self) -> QSize:
-        return QSize(600, 225)
+        return QSize(600, HEIGHT)
+
+    def make_room(self) -> None:
+        """Grow to the height that is wanted. A minimum would push the window off a small screen."""
+        dock: Any = self.parentWidget()
+        if dock is not None and (lack := HEIGHT - self.height()) > 0 and not dock.isFloating():
+            dock.parentWidget().resizeDocks([dock], [dock.height() + lack], Qt.Orientation.Vertical)
 
     def _line(self, channel: int, name: str) -> Any:
         options = {"position": 0.93, "color": CHANNELS[name]}

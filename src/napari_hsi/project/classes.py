@@ -31,6 +31,12 @@ def add_class(
     return replace(project, legend=Legend.make(sorted(names), names, colors, like=legend)), value
 
 
+def named_class(project: Project, name: str) -> tuple[Project, int]:
+    """Return the project with a class of this name, which it may have already, and its value."""
+    value = _value_named(project.legend, name)
+    return add_class(project, name) if value is None else (project, value)
+
+
 def rename_class(project: Project, value: int, name: str) -> Project:
     """Return the project with a class renamed."""
     legend, name = project.legend, name.strip()

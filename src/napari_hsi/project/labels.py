@@ -7,14 +7,19 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.table import SPECIMEN_COLUMN
+from napari_hsi.core.typing import Flags
 from napari_hsi.learn.dataset import holds_measured_values
 from napari_hsi.project.cubes import distinct_names
+from napari_hsi.project.entries import new_id
 from napari_hsi.project.project import Project
-from napari_hsi.project.tables import TableEntry
+from napari_hsi.project.tables import TableEntry, cell_text
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import unit_of
+
+SELECTED = "selected"
+"""The column of the classes that were made on a table's score plot."""
 
 
 def choose_labels(project: Project, column: str | None, *, from_tables: bool = False) -> Project:
@@ -72,6 +77,16 @@ def remove_table(project: Project, table: TableEntry) -> Project:
     """Return the project without a table. Its file is not touched."""
     project = replace(project, tables=tuple(t for t in project.tables if t.id != table.id))
     return choose_labels(project, None) if project.from_tables and not project.tables else project
+
+
+def label_rows(
+    project: Project, table: TableEntry, rows: Flags, name: str
+) -> tuple[Project, TableEntry]:
+    """Return the project, and its copy of a table, with a name in these rows of ``SELECTED``."""
+    before = table.columns.get(SELECTED, np.full(len(rows), ""))
+    cells = np.where(rows, name, [cell_text(cell) for cell in before.tolist()])
+    made = replace(table, data=table.data.assign_coords({SELECTED: ("sample", cells)}), id=new_id())
+    return replace(project, tables=tuple(made if t is table else t for t in project.tables)), made
 
 
 def _likeliest_label(table: TableEntry) -> str | None:

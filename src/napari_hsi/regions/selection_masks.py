@@ -53,7 +53,7 @@ class SelectionMask(Mask):
         if not self.spectrum:
             raise RecipeError(
                 f"The {self.name} mask is made from a selection. "
-                "Make one on the Explore page, and choose Mask there."
+                "Make one on the Explore page, and choose Use as mask there."
             )
         if self.kind and kind_of(cube) not in (None, self.kind):
             raise DataError(

@@ -62,10 +62,15 @@ def distance(
     0.0
     """
     cube = as_cube(cube)
-    bands, spectrum = spectrum_at(cube, pixel)
+    return distance_from(cube, *spectrum_at(cube, pixel), measure, computed_mask(mask, cube))
+
+
+def distance_from(
+    cube: xr.DataArray, bands: Indices, spectrum: Floats, measure: Measure, mask: Flags | None
+) -> xr.DataArray:
+    """Map the distance from a spectrum of these bands."""
     function = partial(distances, reference=spectrum, measure=_known(measure))
-    values = map_spectra(function, cube, bands, mask=computed_mask(mask, cube))
-    return image_like(cube, values, NAMES[measure])
+    return image_like(cube, map_spectra(function, cube, bands, mask=mask), NAMES[measure])
 
 
 @checked

@@ -13,6 +13,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend, default_color
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Array, Floats
@@ -47,6 +48,17 @@ class PlotLine:
 
 
 @dataclass(frozen=True, eq=False)
+class Patch:
+    """Pixels of the cube in view, or spectra from anywhere, whose mean and SD are plotted."""
+
+    name: str
+    color: str
+    runs: Runs | None = None
+    rows: xr.DataArray | None = None
+    """Calibrated spectra. They count in place of the pixels, unless raw values are shown."""
+
+
+@dataclass(frozen=True, eq=False)
 class PlottedSpectra:
     """The cube at the chosen stage, and the curves that stay."""
 
@@ -67,6 +79,7 @@ class Curves:
         self.stage = "calibrated"
         self.pins: tuple[tuple[Entry, int, int], ...] = ()
         self.extra: tuple[PlotLine, ...] = ()
+        self._patches: dict[str, tuple[Patch, ...]] = {}
         self._extra_steps: tuple[Step, ...] = ()
         self._row: tuple[str | None, int] = (None, 0)
         self._next: tuple[int, int] | None = None
@@ -98,6 +111,18 @@ class Curves:
         """Plot a page's own curves, which have had these steps, in place of the classes' means."""
         self.extra, self._extra_steps = curves, steps
         self._follow()
+
+    def set_patches(self, owner: str, patches: tuple[Patch, ...]) -> None:
+        """Plot these in place of the owner's earlier ones."""
+        self._patches[owner] = patches
+        self._follow()
+
+    @property
+    def pins_in_view(self) -> list[tuple[int, int, str]]:
+        """The row, column and colour of each pin on the cube in view."""
+        shown = self._state.opened and self._state.opened.entry.id
+        pins = enumerate(self._live_pins())
+        return [(y, x, _pin_color(number)) for number, (e, y, x) in pins if e.id == shown]
 
     def hover(self, y: int, x: int) -> None:
         """Plot the pixel under the mouse."""
@@ -157,6 +182,13 @@ class Curves:
         if self._next is not None:
             self.hover(*self._next)
 
+    def _live_pins(self) -> list[tuple[Entry, int, int]]:
+        entries = {entry.id: entry for entry in self._state.project.entries} if self.pins else {}
+        return [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]
+
+    def _shown_patches(self) -> list[Patch]:
+        return [] if self.extra else [patch for own in self._patches.values() for patch in own]
+
     def _follow(self) -> None:
         state, number, found = self._state, self._masking.selected, self._masking.found.value
         opened, project = state.opened, state.project
@@ -165,8 +197,7 @@ class Curves:
             return
         groups = [] if state.labels is None or self.extra else [(state.labels, project.legend)]
         objects = found.objects if number and found is not None else None
-        entries = {entry.id: entry for entry in project.entries} if self.pins else {}
-        pins = [(entries[e.id], y, x) for e, y, x in self.pins if e.id in entries]
+        pins, patches = self._live_pins(), self._shown_patches()
         stage, extra = self.shown_stage, self.extra
         recipe = None
         if stage == "input":
@@ -177,9 +208,9 @@ class Curves:
             if objects is not None:
                 legend = Legend.make([1], {1: f"object {number}"}, {1: PINK})
                 groups.append(((objects.pixels == number).view(np.uint8), legend))
-            return _plot(opened, stage, recipe, groups, pins, extra)
+            return _plot(opened, stage, recipe, groups, patches, pins, extra)
 
-        self.plot.follow(opened, (*inputs, objects, number, extra), work)
+        self.plot.follow(opened, (*inputs, objects, number, patches, extra), work)
 
     def _follow_table(self) -> None:
         from napari_hsi.gui.state.table_curves import table_curves
@@ -190,17 +221,19 @@ class Curves:
             return
         recipe = self.recipe if self.shown_stage == "input" else None
         recipe = Recipe(pixel_steps=self._extra_steps) if extra else recipe
+        patches = self._shown_patches()
         row = self._row[1] if self._row[0] == entry.id else None
 
         def work(progress: Progress) -> PlottedSpectra:
             table = _staged(entry.data, recipe)
             axis, curves = Axis.of(table), list(extra) or table_curves(table, column)
+            curves += _patch_curves(patches, None, "calibrated", recipe)
             if row is not None and not extra:
                 curves.append(PlotLine(f"row {row + 1}", PINK, axis, table.values[row]))
             unit = "after the steps" if recipe and recipe.steps else kind_of(table) or "value"
             return PlottedSpectra(table, axis, unit, curves)
 
-        self.plot.follow(entry.data, (recipe, column, extra, row), work)
+        self.plot.follow(entry.data, (recipe, column, extra, row, patches), work)
 
 
 def _staged(cube: xr.DataArray, recipe: Recipe | None) -> xr.DataArray:
@@ -211,11 +244,37 @@ def _pixel(cube: xr.DataArray, axis: Axis, y: int, x: int, name: str, color: str
     return PlotLine(name, color, axis, read_pixels(cube, np.array([y]), np.array([x]))[0])
 
 
+def _pin_color(number: int) -> str:
+    return default_color(17 + number)
+
+
+def _patch_curves(
+    patches: list[Patch], cube: xr.DataArray | None, stage: str, recipe: Recipe | None
+) -> list[PlotLine]:
+    curves = []
+    for patch in patches:
+        if patch.rows is not None and stage != "raw":
+            table = _staged(patch.rows, recipe)
+            axis, rows = Axis.of(table), table.values
+        elif cube is not None and patch.runs is not None:
+            count, (_, height, width) = int(patch.runs.length.sum()), cube.shape
+            even = np.linspace(0, count - 1, min(count, MEAN_SAMPLE_SIZE), dtype=int)
+            ys, xs, _ = patch.runs.pixels_at(even)
+            inside = (ys < height) & (xs < width)  # it may be of the cube before
+            axis, rows = Axis.of(cube), read_pixels(cube, ys[inside], xs[inside])
+        else:
+            continue
+        if len(rows := rows[np.isfinite(rows[:, axis.good]).all(axis=1)]):
+            curves.append(PlotLine(patch.name, patch.color, axis, rows.mean(0), rows.std(0)))
+    return curves
+
+
 def _plot(
     opened: Opened,
     stage: str,
     recipe: Recipe | None,
     groups: list[tuple[Array, Legend]],
+    patches: list[Patch],
     pins: list[tuple[Entry, int, int]],
     extra: tuple[PlotLine, ...],
 ) -> PlottedSpectra:
@@ -228,11 +287,12 @@ def _plot(
         for value, name, color in zip(legend.values, legend.names, legend.colors, strict=True):
             if len(rows := spectra[complete & (values == value)]):
                 curves.append(PlotLine(name, color, axis, rows.mean(axis=0), rows.std(axis=0)))
+    curves += _patch_curves(patches, cube, stage, recipe)
     cubes = {opened.entry.id: cube}
     for number, (entry, y, x) in enumerate(pins):
         if entry.id not in cubes:
             cubes[entry.id] = _staged(entry.open(raw=stage == "raw"), recipe)
-        own, color = cubes[entry.id], default_color(17 + number)
+        own, color = cubes[entry.id], _pin_color(number)
         if y < own.shape[1] and x < own.shape[2]:
             curves.append(_pixel(own, Axis.of(own), y, x, f"{entry.name} ({y}, {x})", color))
     unit = "after the steps" if recipe and recipe.steps else kind_of(cube) or "value"

@@ -3,12 +3,14 @@
 from napari_hsi.gui.state.banding import Banding
 from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
+from napari_hsi.gui.state.exploring import Exploring
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.pairing import Pairing
 from napari_hsi.gui.state.picture import CubePicture
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.running import Running
+from napari_hsi.gui.state.selecting import Selecting
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.study import Study
 from napari_hsi.project.studies import Outcome
@@ -20,11 +22,13 @@ class DockState(ProjectState):
     def __init__(self) -> None:
         super().__init__()
         self.sources = Sources(self)
-        self.picture = CubePicture(self)
-        self.pairing = Pairing(self, self.picture)
         self.masking = Masking(self)
+        self.picture = CubePicture(self, self.masking)
+        self.pairing = Pairing(self, self.picture)
         self.learning = Learning(self, self.masking)
         self.curves = Curves(self, self.masking)
+        self.exploring = Exploring(self)
+        self.selecting = Selecting(self, self.exploring, self.masking, self.curves)
         self.checking = Checking(self, self.learning, self.curves)
         self.design = Study[Outcome](self, "design", "Comparing")
         self.banding = Banding(self, self.learning)

@@ -15,8 +15,9 @@ from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.sampling import read_pixels
-from napari_hsi.core.typing import Array, Indices
+from napari_hsi.core.typing import Array, Flags, Indices
 from napari_hsi.gui.state.derived import Derived
+from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.overlays import (
     Overlay,
     as_bytes,
@@ -48,6 +49,8 @@ VIEWS = {
     "checkerboard": "Checkerboard of the two cameras",
 }
 _COMPOSITES = ("natural", "infrared", "custom")
+_COMPONENTS = {"pca": pca, "mnf": mnf}
+"""These are fitted to, and drawn within, the mask."""
 
 
 def views_for(axis: Axis) -> dict[str, str]:
@@ -98,11 +101,12 @@ class Facts:
 class CubePicture:
     """Keeps the picture in step with the cube and the chosen view."""
 
-    def __init__(self, state: ProjectState) -> None:
-        self._state, self.view = state, View()
+    def __init__(self, state: ProjectState, masking: Masking) -> None:
+        self._state, self._masking, self.view = state, masking, View()
         self.overlay = Derived[Overlay](state.tasks, "picture", "Drawing")
         self.facts = Derived[Facts](state.tasks, "facts")
         state.changed.connect(self._follow)
+        masking.found.changed.connect(self._follow)
 
     def choose(self, **changes: Any) -> None:
         """Change fields of the view."""
@@ -127,31 +131,35 @@ class CubePicture:
         opened = self._state.opened
         if opened is not None and self.view.kind not in views_for(opened.axis):
             self.view = replace(self.view, kind=View.kind)
-        self.overlay.follow(
-            opened, self.view, partial(_draw, opened, self.view) if opened else None
-        )
+        found = self._masking.found.value if self.view.kind in _COMPONENTS else None
+        mask = None if found is None else found.mask.pixels.view(bool)
+        draw = partial(_draw, opened, self.view, mask) if opened else None
+        self.overlay.follow(opened, (self.view, found), draw)
         self.facts.follow(opened, None, partial(_facts, opened) if opened else None)
 
 
-def _draw(opened: Opened, view: View, progress: Progress) -> Iterator[Overlay]:
+def _draw(opened: Opened, view: View, mask: Flags | None, progress: Progress) -> Iterator[Overlay]:
     cube, step = opened.cube, step_for(opened.shape)
     name = f"{opened.entry.name} {_caption(view, opened.axis)}".strip()
     if step > 1:
-        first = _overlay(name, strided(cube, step), view, progress)
+        kept = None if mask is None else mask[::step, ::step]
+        first = _overlay(name, strided(cube, step), view, kept, progress)
         # A first look at anything but the cube's own bands is not something to save.
         source = cube if view.kind in _COMPOSITES else first.source
         yield replace(first, pixels=enlarged(first.pixels, step, opened.shape), source=source)
         let_it_show(progress)
-    yield _overlay(name, cube, view, progress)
+    yield _overlay(name, cube, view, mask, progress)
 
 
-def _overlay(name: str, cube: xr.DataArray, view: View, progress: Progress) -> Overlay:
+def _overlay(
+    name: str, cube: xr.DataArray, view: View, mask: Flags | None, progress: Progress
+) -> Overlay:
     axis = Axis.of(cube)
     if view.kind in _COMPOSITES:
         which = axis.positions[view.bands(axis)].tolist() if view.kind == "custom" else view.kind
         pixels = compute(as_bytes(composite(cube, which).data), progress=progress, what="Drawing")
         return Overlay(name, "colour", pixels, cube)
-    lazy = _lazy_image(cube, view)
+    lazy = _lazy_image(cube, view, mask)
     image = lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
     if image.ndim == 3:
         return Overlay(name, "colour", _false_colour(image.values), image)
@@ -164,7 +172,7 @@ def _overlay(name: str, cube: xr.DataArray, view: View, progress: Progress) -> O
     return replace(overlay, colormap="gray", title="") if view.kind == "checkerboard" else overlay
 
 
-def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
+def _lazy_image(cube: xr.DataArray, view: View, mask: Flags | None) -> xr.DataArray:
     axis = Axis.of(cube)
     if view.kind == "band":
         return image_like(cube, map_spectra(lambda r: r[:, 0], cube, view.bands(axis)), "band")
@@ -177,7 +185,7 @@ def _lazy_image(cube: xr.DataArray, view: View) -> xr.DataArray:
     if view.kind == "memberships":
         shares = memberships(cube, view.clusters)
         return shares.isel(cluster=min(view.member, len(shares)) - 1, drop=True)
-    return (pca if view.kind == "pca" else mnf)(cube, 3)
+    return _COMPONENTS[view.kind](cube, 3, mask=mask)
 
 
 def _false_colour(layers: Array) -> Array:
