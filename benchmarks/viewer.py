@@ -93,6 +93,7 @@ def ours(path, everything):
         until_drawn(lambda nm=nm: state.picture.move_band(0, nm), state.picture.overlay)
         for nm in (700, 750, 800, 850, 900)
     ]
+    found |= _selections(window, until_new)
     window.page("Objects")
     until_drawn(lambda: state.edit_recipe(mask="index"), state.masking.found)
     found["threshold"] = [
@@ -101,6 +102,35 @@ def ours(path, everything):
     ]
     found["stroke"] = _strokes(window, path, until_drawn)
     return found | stalls
+
+
+def _selections(window, until_new):
+    """Time from letting go of a lasso, and from a click on the image, to lit pixels on a layer."""
+    import numpy as np
+
+    page, selecting = window.page("Explore"), window.state.selecting
+    x, y = window.state.exploring.shown.xy
+    bottom, top = np.percentile(y, (0.1, 99.9))
+    released, lasso = [], page.plot._lassoed
+    page.plot._lassoed = lambda *outline: (released.append(time.perf_counter()), lasso(*outline))
+    lit, times = [], {"points": len(x), "lasso": [], "similar": []}
+    selecting.lit.changed.connect(lambda: selecting.lit.value and lit.append(time.perf_counter()))
+    for left, right in np.percentile(x, [(1, 60), (20, 99), (40, 99), (1, 90), (60, 99)]):
+        lit.clear()
+        window.lasso(page.plot, (left, bottom), (left, top), (right, top), (right, bottom))
+        times["lasso"].append(lit[0] - released[-1])
+        window.click(page.clear)
+    height, width = window.state.opened.shape
+    for n in range(1, 6):
+
+        def click(n=n):
+            window.stroke((height * n // 6, width // 2), wait=False)
+
+        times["similar"].append(
+            until_new(click, selecting.lit.changed, lambda: selecting.lit.value)
+        )
+        window.click(page.clear)
+    return times
 
 
 def _strokes(window, path, until_drawn):
@@ -177,6 +207,8 @@ def main():
     figure("Peak private memory above empty napari", f"{found['memory']:.0f} MB")
     figure("Hover to spectrum", milliseconds(found["hover"]))
     figure("Changed band to first picture", milliseconds(found["band"]))
+    figure(f"Lasso on {found['points']:,} points to lit pixels", milliseconds(found["lasso"]))
+    figure("Click to similar pixels in view", milliseconds(found["similar"]))
     figure("Changed threshold to first mask", milliseconds(found["threshold"]))
     figure("Start of a stroke to first map in view", milliseconds(found["stroke"]))
     figure("Longest stall while we hand over results", f"{1000 * found['ours']:.0f} ms")

@@ -37,12 +37,12 @@ def test_this_napari_has_them_all(window, trays, caplog):
 @pytest.fixture
 def other_napari(monkeypatch):
     """Our calls meet objects that have none of the private parts; napari's own still work."""
-    for module in (gui.layers, gui.marker, gui.numbers, gui.session):
+    for module in (gui.canvas, gui.layers, gui.marker, gui.numbers, gui.session):
         for name, call in list(vars(module).items()):
             is_ours = getattr(call, "__module__", "") == napari_internals.__name__
             # napari 0.10 itself needs that one, or the driver may crash.
             if is_ours and name != "use_canvas_context":
-                monkeypatch.setattr(module, name, lambda _, call=call: call(object()))
+                monkeypatch.setattr(module, name, lambda _, *rest, call=call: call(object(), *rest))
 
 
 def test_the_dock_works_without_them_and_no_undo_crosses_cubes(window, other_napari, trays):

@@ -12,7 +12,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.gui.color_bars import ColorBars
 from napari_hsi.gui.layers import Layers
 from napari_hsi.gui.marker import Marker
-from napari_hsi.gui.napari_internals import canvas_size
+from napari_hsi.gui.napari_internals import canvas_size, restore_strokes, strokes_of
 from napari_hsi.gui.numbers import Numbers
 from napari_hsi.gui.pins import Pins
 from napari_hsi.gui.placement import KEY, Origin, warm_up_labels
@@ -25,6 +25,8 @@ from napari_hsi.spectra.composites import contrast_limits
 
 CLICK_PIXELS = 4
 """A press that moves further than this on the screen is a drag."""
+UNDONE_CUBES = 20
+"""So many of the latest cubes keep their undo history."""
 
 
 class Canvas:
@@ -41,12 +43,14 @@ class Canvas:
         self._paint: Overlay | None = None
         self._handed_in: Any = None
         self._touched = False
+        self._strokes: dict[str, tuple[object, Any]] = {}
+        """The undo history of cubes that were in view, with the state of their paint then."""
         self._rectangles: Any = None
         self._framed: Any = None
         self._mapped: Any = None
         state.changed.connect(self._draw_paint)
         state.changed.connect(self._draw_map)
-        state.started.connect(self.layers.clear)
+        state.started.connect(self._start)
         state.about_to_change.connect(self.hand_in_strokes)
         state.look_at.connect(self._look_at)
         state.arrived.connect(self._show_spot)
@@ -160,6 +164,31 @@ class Canvas:
         self.viewer.layers.remove(layer)
         return windows
 
+    def _start(self) -> None:
+        """Leave nothing of the project before. A picture that will be replaced stays until then."""
+        self.layers.clear({"image"} if self.state.project.entries else set())
+        for layer in (self.marker.layer, self.numbers.layer, self._rectangles):
+            self.layers.retire(layer)
+        self.marker.layer = self.numbers.layer = self._rectangles = self._painting = None
+        self.regions.remove_own()
+        self._strokes.clear()
+        self._framed = self._framed and ()
+
+    def _put_strokes_by(self) -> None:
+        if (opened := self._painting) and (layer := self.layers.get("paint")) is not None:
+            self._strokes[opened.entry.id] = self._stamp_of(opened), strokes_of(layer)
+            if len(self._strokes) > UNDONE_CUBES:
+                del self._strokes[next(iter(self._strokes))]
+
+    def _take_strokes_back(self, opened: Opened) -> None:
+        stamp, strokes = self._strokes.pop(opened.entry.id, (None, None))
+        if stamp == self._stamp_of(opened) and (layer := self.layers.get("paint")) is not None:
+            restore_strokes(layer, strokes)
+
+    def _stamp_of(self, opened: Opened) -> object:
+        paint = self.state.project.paint.get(opened.entry.id)
+        return opened.shape, paint and paint.stamp
+
     def _need_paint(self) -> Any:
         self.show_labels(True)
         return self.layers.get("paint")
@@ -204,8 +233,9 @@ class Canvas:
 
     def _draw_paint(self) -> None:
         opened, labels, legend = self.state.opened, self.state.labels, self.state.project.legend
-        if opened is not self._painting:
+        if is_another := opened is not self._painting:
             self.marker.hide()
+            self._put_strokes_by()
         if opened is None or labels is None:
             self._painting = self._paint = None
         elif self._paint is None or opened is not self._painting or self._differs(labels):
@@ -217,6 +247,8 @@ class Canvas:
             )
         self._handed_in = labels
         self.layers.show("paint", self._paint)
+        if is_another and opened is not None:
+            self._take_strokes_back(opened)
 
     def _differs(self, labels: Any) -> bool:
         return labels is not self._handed_in and not np.array_equal(labels, self._handed_in)

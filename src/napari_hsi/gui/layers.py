@@ -68,13 +68,17 @@ class Layers:
             elif role in self.roles and (overlay := self._wanted.get(role)) is not None:
                 self._draw(role, overlay)
 
-    def clear(self) -> None:
-        """Take away all but the picture, as when another project is opened."""
-        for role in set(self._layers) - {"image"}:
-            layer = self._layers.pop(role)
+    def clear(self, kept: set[str]) -> None:
+        """Take away all but the layers of some roles, as when another project is opened."""
+        for role in set(self._layers) - kept:
+            self.retire(self._layers.pop(role))
+            self._wanted.pop(role, None)
+
+    def retire(self, layer: Any) -> None:
+        """Hide a layer, if there is one, until ``sweep`` removes it."""
+        if layer is not None:
             layer.visible = False
             self._retired.append(layer)
-            self._wanted.pop(role, None)
 
     def sweep(self) -> None:
         """Remove a layer that was replaced. That is slow, so it gets a turn of its own."""
@@ -112,8 +116,8 @@ class Layers:
             finish_zooming(self.viewer)
         layers.insert(index, new)
         if layer is not None:
-            new.visible, layer.visible = role in self.roles, False
-            self._retired.append(layer)
+            new.visible = role in self.roles
+            self.retire(layer)
             selected.discard(layer)
         # A result that arrives must not take the brush out of the user's hand.
         if kept := [other for other in selected if other in layers]:

@@ -16,17 +16,17 @@ class Marker:
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
-        self._layer: Any = None
+        self.layer: Any = None
 
     def show(self, opened: Opened, spot: Spot) -> None:
         """Go to a place of the opened cube."""
         viewer, active = self._viewer, self._viewer.layers.selection.active
-        if self._layer is None or self._layer not in viewer.layers:
-            self._layer = viewer.add_points(
+        if self.layer is None or self.layer not in viewer.layers:
+            self.layer = viewer.add_points(
                 ndim=2, name="place", face_color="transparent", border_color="#00d5ff"
             )
             viewer.layers.selection.active = active
-        layer, span = self._layer, min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
+        layer, span = self.layer, min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
         layer.data, layer.scale = np.array([[spot.y, spot.x]], float), opened.scale
         layer.size = size = float(np.clip(1.4 * spot.size, span / 10, span / 2))
         layer.border_width, layer.visible, layer.editable = span / 200 / size, True, False
@@ -42,6 +42,6 @@ class Marker:
 
     def hide(self) -> None:
         """Take the ring away."""
-        if self._layer is not None and self._layer.visible:
-            self._layer.data = np.zeros((0, 2))  # napari frames the view by hidden layers too
-            self._layer.visible = False
+        if self.layer is not None and self.layer.visible:
+            self.layer.data = np.zeros((0, 2))  # napari frames the view by hidden layers too
+            self.layer.visible = False

@@ -50,6 +50,19 @@ def forget_strokes(layer: Any) -> bool:
     return False
 
 
+def strokes_of(layer: Any) -> Any:
+    """Return a Labels layer's undo history, for ``restore_strokes``."""
+    with _guarded("read the undo history"):
+        return layer._undo_history, layer._redo_history
+    return None
+
+
+def restore_strokes(layer: Any, strokes: Any) -> None:
+    """Give a Labels layer the undo history that it had with the same pixels."""
+    with _guarded("restore the undo history"):
+        layer._undo_history, layer._redo_history = strokes
+
+
 @contextmanager
 def _guarded(what: str) -> Iterator[None]:
     try:

@@ -7,7 +7,7 @@ import numpy as np
 from napari_hsi.gui.state.dock_state import DockState
 
 SIZE = 12
-"""On the screen, at any zoom."""
+"""On the screen, when the pin is set."""
 
 
 class Pins:
@@ -35,5 +35,6 @@ class Pins:
         layer = self.layer
         layer.data, layer.scale = np.array([pin[:2] for pin in pins], float), opened.scale
         layer.face_color, layer.border_color = [color for *_, color in pins], "white"
-        layer.size, layer.border_width, layer.canvas_size_limits = 1, 0.15, (SIZE, SIZE)
+        layer.size, layer.border_width = SIZE / viewer.scene.camera.zoom, 0.15
+        layer.canvas_size_limits = 0, 2 * SIZE
         layer.selected_data, layer.editable, layer.visible = set(), False, True

@@ -3,7 +3,6 @@
 from typing import Any
 
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.legend import default_color
 from napari_hsi.core.runs import Runs
 from napari_hsi.gui.shapes import drawing_of
 from napari_hsi.gui.state.curves import Patch
@@ -11,8 +10,8 @@ from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.io.outlines.burning import burn
 
 MOST_PLOTTED = 12
-_FIRST_COLOR = 40
-"""Past those of classes and pins."""
+COLORS = ("#ff5252", "#b388ff", "#aeea00", "#448aff", "#ffab91", "#00bfa5")
+"""No class starts with one of these."""
 
 
 class DrawnShapes:
@@ -43,7 +42,7 @@ class DrawnShapes:
         layer.scale, layer.visible, layer.opacity = opened.scale, True, 1
         layer.selected_data = set()
         layer.current_edge_width = 2 / self._viewer.scene.camera.zoom
-        layer.current_edge_color = default_color(_FIRST_COLOR + layer.nshapes)
+        layer.current_edge_color = COLORS[layer.nshapes % len(COLORS)]
         self._viewer.layers.selection.active = layer
         layer.mode = "add_polygon_lasso"
 
@@ -86,7 +85,7 @@ class DrawnShapes:
 
     def _color(self, index: int) -> str:
         if self._layer is not self._own:
-            return default_color(_FIRST_COLOR + index)
+            return COLORS[index % len(COLORS)]
         return "#" + bytes((self._own.edge_color[index, :3] * 255).round().astype("u1")).hex()
 
     def _watch(self, layer: Any) -> None:

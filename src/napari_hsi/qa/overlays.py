@@ -36,7 +36,8 @@ __all__ = [
 
 DOUBTFUL = 0.5
 """Above this doubt, the likeliest class leads the next by less than half the probability."""
-ERRORS = Legend((1, 2, 3), ("right", "wrong", "not scored"), ("#56b4e9", "#d55e00", "#999999"))
+ERRORS = Legend((1, 2, 3), ("right", "wrong", "not scored"), ("#cfe3ff", "#e8112d", "#999999"))
+"""No class starts with one of these colours."""
 NO_CLASS_NAME = "(no class)"
 
 _MEAN_SAMPLE = 20_000

@@ -216,7 +216,7 @@ class ExplorePage(Page):
         keeping.need_selection(self.state)
         question = "Name a new class, or one to add the selection to:"
         if name := dialogs.ask_text(self, "Make a class", question):
-            keeping.make_class(self.state, name, self._fill)
+            keeping.make_class(self.state, name, self._fill, partial(dialogs.confirm, self))
 
     def _fill(self, where: Any, value: int) -> None:
         self.canvas.fill(where, value)

@@ -85,6 +85,7 @@ class Curves:
         self._next: tuple[int, int] | None = None
         self.plot = Derived[PlottedSpectra](state.tasks, "curves")
         state.changed.connect(self._follow)
+        state.started.connect(self.clear_pins)
         masking.selected_changed.connect(self._follow)
 
     @property

@@ -33,8 +33,11 @@ def need_selection(state: DockState) -> Selection:
     return selecting.selection
 
 
-def make_class(state: DockState, name: str, fill: Fill) -> None:
-    """Give a class to what is selected, in every plotted cube. What has a class keeps it."""
+def make_class(state: DockState, name: str, fill: Fill, confirm: Callable[[str], bool]) -> None:
+    """Give a class to what is selected, in every plotted cube.
+
+    Other classes are painted over only if the user confirms it, and where that can be undone.
+    """
     selection, lit = need_selection(state), state.selecting.lit.value
     if isinstance(selection, Lassoed) and selection.points.unit == "row":
         _label_rows(state, selection, name)
@@ -47,20 +50,24 @@ def make_class(state: DockState, name: str, fill: Fill) -> None:
         others = [e for e in project.entries if e.id in selection.points.rows and e.id != done]
     counts = [0, 0]
 
-    def paint(found: tuple[Entry, Flags]) -> None:
+    def paint(found: tuple[Entry, Flags], may_ask: bool = False) -> None:
         entry, pixels = found
         if (now := state.latest()).entry(entry.id) is None or value not in now.legend.values:
             return
         is_in_view = state.opened is not None and state.opened.entry.source == entry.source
         before = state.labels if is_in_view else now.labels(entry)
         before = np.zeros(pixels.shape, np.uint8) if before is None else before
-        if (new := pixels & (before == 0)).any():
+        taken = pixels & (before != 0) & (before != value)
+        count = int(np.count_nonzero(taken))
+        question = f"{count:,} of these pixels have another class. Paint over them in this cube?"
+        if count and not (may_ask and confirm(question)):
+            pixels, counts[1] = pixels & ~taken, counts[1] + count
+        if (new := pixels & (before != value)).any():
             if is_in_view:
                 fill(new, value)
             else:
                 state.paint(entry.id, np.where(new, value, before))
         counts[0] += int(np.count_nonzero(new))
-        counts[1] += int(np.count_nonzero(pixels & ~new & (before != value)))
         kept = f" {counts[1]:,} others keep the class that they had." if counts[1] else ""
         state.say(f"Painted {counted(counts[0], 'pixel')} as {name}.{kept}")
 
@@ -68,7 +75,7 @@ def make_class(state: DockState, name: str, fill: Fill) -> None:
     state.selecting.clear()
     state.exploring.color_by(PAINTED)
     if opened is not None and here is not None:
-        paint((opened.entry, here))
+        paint((opened.entry, here), may_ask=True)
     if others and isinstance(selection, Lassoed):
         work = partial(_selected_in, others, selection, project.recipe, state.exploring.options)
         state.tasks.run(f"paint {id(work)}", work, paint, title="Painting")

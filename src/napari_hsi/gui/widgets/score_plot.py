@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from napari.utils.colormaps import Colormap, ensure_colormap
-from qtpy.QtCore import QPointF, Qt
+from qtpy.QtCore import QPointF, QSize, Qt
 from qtpy.QtGui import QColor, QPainter
 
 from napari_hsi.core.typing import Array, Flags, Floats
@@ -20,7 +20,7 @@ from napari_hsi.qa.pictures import VALUE_COLORMAP
 
 FEW_POINTS = 3000
 """Up to this many are dots that can be told apart and clicked."""
-MOST_LISTED, CLICK_PIXELS = 12, 10
+MOST_LISTED, CLICK_PIXELS, LEAST_HEIGHT = 12, 10, 200
 _FINENESS = 2
 """Cells of the image for each pixel of the screen, which smooths the dots."""
 
@@ -35,7 +35,7 @@ class ScorePlot(Plot):
         self._chosen: Flags | None = None
         self._path: list[tuple[float, float]] = []
         self._order = self._colors = np.zeros(0, int)
-        self.setMinimumHeight(200)
+        self.setMinimumHeight(LEAST_HEIGHT)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.setToolTip("Drag around points; Shift adds. Scroll to zoom; double-click to see all.")
         self.hideButtons()
@@ -47,6 +47,9 @@ class ScorePlot(Plot):
         self._box.mouseDragEvent, self._box.mouseClickEvent = self._drag, self._click
         self._box.sigRangeChanged.connect(self._draw)
         self._box.sigResized.connect(self._draw)
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, LEAST_HEIGHT)  # the page stretches it, and would scroll to fit more
 
     def show_scores(self, scores: Scores | None, chosen: Flags | None, outlines: Any = ()) -> None:
         """Draw the points, with the chosen ones in pink."""
@@ -136,6 +139,11 @@ def key_of(coloring: Coloring) -> str:
         return ""
     pairs = list(zip(legend.colors, legend.names, strict=True))
     pairs += [(NO_VALUE_COLOR, "none")] if coloring.is_blank.any() else []
+    return key_html(pairs)
+
+
+def key_html(pairs: list[tuple[str, str]]) -> str:
+    """Return a dot of each colour with its name."""
     parts = [
         f'<span style="color: {QColor(color).name()}">●</span>&nbsp;{html.escape(name[:24])}'
         for color, name in pairs[:MOST_LISTED]
