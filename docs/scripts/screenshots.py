@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = ("data", "cell", "check", "tune", "bands", "run")
+PUBLISHED = ("data", "explore", "cell", "check", "tune", "bands", "run")
 
 
 def capture(window, name):
@@ -28,6 +28,19 @@ def capture(window, name):
         window.screenshot(path)
         small = Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
         small.save(path, optimize=True)
+
+
+def explore(window):
+    import numpy as np
+
+    page = window.page("Explore")
+    x, y = window.state.exploring.shown.xy
+    reach, angles = np.ptp([x, y], axis=1), np.linspace(0, 2 * np.pi, 24)
+    centre = np.median([x, y], axis=1, keepdims=True)
+    is_far = y > centre[1] + 0.3 * reach[1]
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * reach * (0.36, 0.24)
+    window.lasso(page.plot, *(np.median([x[is_far], y[is_far]], axis=1) + ring))
+    capture(window, "explore")
 
 
 def tour(window, folder):
@@ -47,6 +60,7 @@ def tour(window, folder):
     window.click(window.page("Objects").compare)
     window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
     capture(window, "objects")
+    explore(window)
 
     page = window.page("Train")
     window.click(page.labelling.beside)

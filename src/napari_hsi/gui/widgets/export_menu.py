@@ -32,6 +32,7 @@ class ExportMenu:
         self._add_model()
         self._menu.addSeparator()
         self._add_spectra()
+        self._add_score_plot()
         self._add_results()
         self._menu.addSeparator()
         self._add_scripts()
@@ -90,6 +91,16 @@ class ExportMenu:
         labelled(text, "spectra.arff", PARTS, exports.write_parts, "{}_*")
         text = "Histograms of their peaks and dips…"
         labelled(text, "extrema.svg", dialogs.FIGURES, exports.write_extrema)
+
+    def _add_score_plot(self) -> None:
+        exploring, menu = self.state.exploring, self._menu.addMenu("Score plot")
+        loadings = partial(exploring.save_table, loadings=True)
+        for text, action in {
+            "Figure…": self.asking("score_plot.svg", dialogs.FIGURES, exploring.save_figure),
+            "Table of scores…": self.asking("scores.csv", dialogs.TABLES, exploring.save_table),
+            "Table of loadings…": self.asking("loadings.csv", dialogs.TABLES, loadings),
+        }.items():
+            self.add(menu, text, action, lambda: exploring.is_open and exploring.shown)
 
     def _add_results(self) -> None:
         state, checking, banding = self.state, self.state.checking, self.state.banding

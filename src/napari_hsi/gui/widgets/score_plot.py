@@ -28,6 +28,8 @@ _FINENESS = 2
 class ScorePlot(Plot):
     """``lassoed`` gets an outline of (x, y) scores, or None, and whether Shift was held."""
 
+    wants_room = True
+
     def __init__(self, viewer: Any, lassoed: Callable[[Floats | None, bool], object]) -> None:
         super().__init__(viewer)
         self._lassoed, self._box = lassoed, self.getViewBox()
