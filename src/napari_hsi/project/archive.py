@@ -21,13 +21,13 @@ _OUTLINE = "outline"
 _DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
-def write_archive(value: object, path: Path) -> None:
-    """Write arrays, DataArrays, recipes, and dataclasses, tuples and dicts of them."""
+def write_archive(value: object, path: Path, *, compress: bool = False) -> None:
+    """Write arrays, DataArrays, DataFrames, recipes, and dataclasses or lists of them."""
     arrays: dict[str, Any] = {}
     outline = json.dumps(_packed(value, arrays)).encode()
     arrays[_OUTLINE] = np.frombuffer(outline, np.uint8)
     with atomic_path(path) as draft, draft.open("wb") as file:
-        np.savez(file, **arrays)
+        (np.savez_compressed if compress else np.savez)(file, **arrays)
 
 
 def read_archive(path: Path, kinds: Iterable[type] = ()) -> Any:
@@ -62,16 +62,22 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
         case np.ndarray() if value.dtype.kind in "OT":
             codes, cells = pd.factorize(value, use_na_sentinel=False)
             return {"cells": _packed(tuple(cells), arrays), "codes": _packed(codes, arrays)}
+        case np.ndarray() if value.size > 1 and not any(value.strides):
+            return {"repeated": _packed(value.flat[:1].copy(), arrays), "shape": value.shape}
         case np.ndarray():
-            arrays[name := str(len(arrays))] = value
+            name = next((n for n, known in arrays.items() if known is value), str(len(arrays)))
+            arrays[name] = value
             return {"array": name}
         case xr.DataArray():
             coords = {name: (c.dims, c.values, c.attrs) for name, c in value.coords.items()}
             return {"labelled": _packed((value.values, coords, value.dims, value.attrs), arrays)}
+        case pd.DataFrame():
+            columns = {name: cells.to_numpy() for name, cells in value.items()}
+            return {"frame": _packed((columns, value.index.to_numpy(), value.index.name), arrays)}
         case _ if is_dataclass(value):
             parts = ((spec.name, getattr(value, spec.name)) for spec in fields(value))
             return {"kind": type(value).__name__, "fields": each(parts)}
-    return str(value)  # such as a date in a cell
+    return None if value is pd.NA else str(value)  # such as a date in a cell
 
 
 def _unpacked(stored: Any, arrays: Any, kinds: dict[str, type]) -> Any:
@@ -93,6 +99,11 @@ def _unpacked(stored: Any, arrays: Any, kinds: dict[str, type]) -> Any:
             return np.array(inner(cells), object)[inner(codes)]
         case {"array": name}:
             return arrays[name]
+        case {"repeated": one, "shape": shape}:
+            return np.broadcast_to(inner(one)[0], shape)
+        case {"frame": parts}:
+            columns, index, name = inner(parts)
+            return pd.DataFrame(columns, pd.Index(index, name=name))
         case {"labelled": parts}:
             values, coords, dims, attrs = inner(parts)
             return xr.DataArray(values, dims=dims, attrs=attrs).assign_coords(coords)

@@ -1,4 +1,4 @@
-"""A project on disk: a JSON file, ``model.hsi``, and folders of labels and tables."""
+"""A project on disk: a JSON file, ``model.hsi``, and folders of labels, tables and history."""
 
 import json
 import os
@@ -24,7 +24,8 @@ from napari_hsi.project.anchors import pixels_of
 from napari_hsi.project.archive import read_archive, write_archive
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
-from napari_hsi.project.project import Project, SearchWinner
+from napari_hsi.project.project import Project
+from napari_hsi.project.records import HISTORY, KEPT_NAME, Kept, Record, SearchWinner
 from napari_hsi.project.regions import DrawnRegions
 from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.recipe import Recipe
@@ -119,8 +120,13 @@ def save_project(project: Project, folder: Path, *, with_model: bool = True) -> 
     for table in project.tables:
         if not (path := _table_path(folder, table.id)).exists():
             write_archive(table.data, path)
+    parts = [part for record in project.history for part in (record.model, record.score)]
+    kept = [part for part in (*parts, project.last_run) if part is not None]
+    for part in kept:
+        part.save(folder)
     write_text(folder / PROJECT_FILE, json.dumps(_to_stored(project, folder), indent=1))
-    _remove_others(folder / TABLES, {table.id for table in project.tables})
+    _remove_others(folder / TABLES, {f"{table.id}.npz" for table in project.tables})
+    _remove_others(folder / HISTORY, {part.name for part in kept})
     # Each stroke renews the project's own labels.
     with chosen_names(also_ours=lambda path: True, sealing=False):
         for entry_id, paint in project.paint.items():
@@ -146,10 +152,10 @@ def _table_path(folder: Path, table_id: str) -> Path:
     return folder / TABLES / f"{table_id}.npz"
 
 
-def _remove_others(folder: Path, ids: set[str]) -> None:
+def _remove_others(folder: Path, names: set[str]) -> None:
     """Delete our own copies of what the user has removed from the project."""
     for path in folder.glob("*.*"):
-        if re.fullmatch(rf"{_ID}\.(npz|hsi)", path.name) and path.stem not in ids:
+        if KEPT_NAME.fullmatch(path.name) and path.name not in names:
             with suppress(OSError):
                 path.unlink()
 
@@ -160,7 +166,7 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
         "classes": json.loads(project.legend.to_json()),
         "recipe": project.recipe.to_dict(),
         "earlier_recipe": project.earlier_recipe and project.earlier_recipe.to_dict(),
-        "pick": project.pick and vars(project.pick) | {"recipe": project.pick.recipe.to_dict()},
+        "pick": project.pick and project.pick.to_stored(),
         "label_column": project.label_column,
         "group_column": project.group_column,
         "merges": project.merges,
@@ -169,6 +175,10 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
         "cubes": [_stored_entry(e, project.paint.get(e.id), folder) for e in project.entries],
         "tables": [_stored_table(table, folder) for table in project.tables],
         "from_tables": project.from_tables,
+        "history": [record.to_stored() for record in project.history],
+        "score_shown": project.score_shown,
+        "returned_at": project.returned_at,
+        "last_run": project.last_run and project.last_run.name,
     }
 
 
@@ -268,21 +278,18 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
     legend, recipe = Legend.from_json(json.dumps(stored["classes"])), stored["recipe"]
     earlier = Recipe.from_dict(given) if (given := stored.get("earlier_recipe")) else None
     project = Project(entries, legend, paint, Recipe.from_dict(recipe), label, group, merges)
-    pick = _pick(given) if (given := stored.get("pick")) else None
     return replace(
         project,
         trained_on=trained_on,
         earlier_recipe=earlier,
-        pick=pick,
+        pick=SearchWinner.from_stored(stored.get("pick")),
         tables=tuple(_table(table, folder) for table in stored.get("tables", ())),
         from_tables=bool(stored.get("from_tables")),
+        history=tuple(Record.from_stored(one, folder) for one in stored.get("history", ())),
+        score_shown=stored.get("score_shown"),
+        returned_at=stored.get("returned_at"),
+        last_run=Kept.in_folder(folder, stored.get("last_run")),
     )
-
-
-def _pick(stored: dict[str, Any]) -> SearchWinner:
-    recipe = Recipe.from_dict(stored["recipe"])
-    seen, slots = (tuple(map(str, stored.get(key, ()))) for key in ("seen", "slots"))
-    return SearchWinner(recipe, str(stored["honest_score"]), str(stored["stamp"]), seen, slots)
 
 
 def _entry(stored: dict[str, Any], folder: Path) -> Entry:

@@ -5,11 +5,15 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_hsi.project.archive import read_archive
 from napari_hsi.spectra.opening import Opening
+
+if TYPE_CHECKING:
+    from napari_hsi.batch.results import BatchResult, CubeResult
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,28 @@ class BatchJob:
         return "\n".join(
             [*lines, *(f"    {text}," for text in arguments), ")", "print(result)", ""]
         )
+
+
+@dataclass(frozen=True, eq=False)
+class PastRun:
+    """A run that has ended, as the project keeps it."""
+
+    job: BatchJob
+    model_checksum: str
+    is_trial: bool
+    total: int
+    cubes: "list[CubeResult]"
+    """What was finished, if it was stopped before it had a ``result``."""
+    result: "BatchResult | None"
+    problem: str
+
+    @classmethod
+    def read(cls, path: Path) -> "PastRun":
+        """Read one from a project's folder."""
+        from napari_hsi.batch.results import BatchResult, CubeResult
+        from napari_hsi.qa.health import CubeCheck
+
+        return read_archive(path, (cls, BatchJob, Opening, BatchResult, CubeResult, CubeCheck))
 
 
 def _quoted_for_windows(word: str) -> str:

@@ -17,24 +17,10 @@ from napari_hsi.core.typing import Array
 from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.paint import Paint
+from napari_hsi.project.records import Kept, Record, SearchWinner
 from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import FILE_SETTINGS, PAIRING
-
-
-@dataclass(frozen=True)
-class SearchWinner:
-    """A recipe that a search picked on the project's own labels, so its score is biased."""
-
-    recipe: Recipe
-    honest_score: str
-    """The search's score on samples that took no part in it; empty if it gave none."""
-    stamp: str
-    """That of the labels that were searched, with this recipe."""
-    seen: tuple[str, ...] = ()
-    """The ids of the cubes that were searched. Locking one later does not make it external."""
-    slots: tuple[str, ...] = ()
-    """The slots of the recipe that this search, or one that it built on, changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +46,12 @@ class Project:
     tables: tuple[TableEntry, ...] = ()
     from_tables: bool = False
     """Whether training takes the tables, and not the cubes."""
+    history: tuple[Record, ...] = ()
+    score_shown: int | None = None
+    """The number of the record whose score the Check page has."""
+    returned_at: str | None = None
+    """The ``stamp`` just after the user went back to an earlier model."""
+    last_run: Kept | None = None
 
     @property
     def names(self) -> list[str]:
@@ -202,7 +194,13 @@ class Project:
         described = any(
             e.fields or e.object_fields or e.regions or e.window or e.locked for e in self.entries
         )
-        made = self.legend.values or self.model or self.tables or self.recipe != Recipe()
+        made = (
+            self.legend.values
+            or self.model
+            or self.history
+            or self.tables
+            or self.recipe != Recipe()
+        )
         return bool(made or described)
 
     def with_entries(self, changed: Iterable[Entry]) -> "Project":

@@ -1,5 +1,6 @@
 """What a project's score holds out: folds, the test part of a split, or the locked set."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -69,17 +70,34 @@ class Score:
     """The score to report."""
     aside: str = ""
     """The evaluation's own score, where that is not the one to report."""
+    is_provisional: bool = False
+
+    @property
+    def has_spectra(self) -> bool:
+        """False for a large score from the history, whose spectra were left out."""
+        return any(self.evaluation.samples.table.values.strides)
+
+    def work_out(self) -> None:
+        """Fill the evaluation's caches, which is too slow for the window's thread."""
+        _ = self.evaluation.predictions, self.evaluation.tables()
 
 
-def score(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> Score:
-    """Score the project's recipe by one of the ``SCHEMES``."""
-    made = replace(_evaluate(scheme, holdout, project, progress), by=holdout.by)
-    # These are kept once worked out, which is too slow for the window's thread.
-    summary, *_ = made.summary(), made.predictions, made.tables()
-    instead = _headline_instead(scheme, summary, project)
-    if instead is None:
-        return Score(made, _PARTS[scheme] + summary)
-    return Score(made, instead, f"{OPTIMISTIC} {summary}")
+def scores(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> Iterator[Score]:
+    """Score the project's recipe by one of the ``SCHEMES``. A provisional score may come first."""
+    from napari_hsi.project.first_look import FirstLook
+
+    look = FirstLook(project, progress)
+    # A test part or a locked set is to be looked at once, and by the real recipe.
+    if scheme == "folds" and (first := look.score(holdout)) is not None:
+        yield first
+    made = replace(_evaluate(scheme, holdout, project, look.table(), progress), by=holdout.by)
+    summary = made.summary()
+    if (instead := _headline_instead(scheme, summary, project)) is None:
+        score = Score(made, _PARTS[scheme] + summary)
+    else:
+        score = Score(made, instead, f"{OPTIMISTIC} {summary}")
+    score.work_out()
+    yield score
 
 
 def as_earned(sentence: str, project: Project) -> str:
@@ -108,7 +126,9 @@ def _headline_instead(scheme: str, summary: str, project: Project) -> str | None
     return f"Honest score, from the search: {pick.honest_score}"
 
 
-def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> "Evaluation":
+def _evaluate(
+    scheme: str, holdout: Holdout, project: Project, table: xr.DataArray, progress: Progress
+) -> "Evaluation":
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.evaluation.external import evaluate_external
 
@@ -117,8 +137,8 @@ def _evaluate(scheme: str, holdout: Holdout, project: Project, progress: Progres
     if scheme == "locked":
         locked = project.locked_table(progress=progress)
         options |= {"cubes": scenes(project.locked_set), "allow_overlap": holdout.allow_overlap}
-        return evaluate_external(recipe, project.table(progress=progress), locked, **options)
-    table, options["cubes"] = project.table(progress=progress), scenes(project)
+        return evaluate_external(recipe, table, locked, **options)
+    options["cubes"] = scenes(project)
     if scheme == "split":
         training, _, test = holdout.parts(project, table)
         return evaluate_external(recipe, training, test, **options)

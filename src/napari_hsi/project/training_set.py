@@ -82,11 +82,11 @@ class TrainingSet:
             notes += filter(None, [found.note])
         return labels, notes
 
-    def table(self, progress: Progress = silent) -> xr.DataArray:
-        """Read the training table."""
+    def table(self, progress: Progress = silent, **options: Any) -> xr.DataArray:
+        """Read the training table, with further ``options`` for ``extract``."""
         from napari_hsi.extraction.relabelling import merge_classes
 
-        table = self._of_tables() if self.project.from_tables else self._of_cubes(progress)
+        table = self._of_tables() if self.project.from_tables else self._of_cubes(progress, options)
         return merge_classes(table, self.merges) if self.merges else table
 
     def _of_tables(self) -> xr.DataArray:
@@ -94,13 +94,13 @@ class TrainingSet:
         roles = project.label_column, project.group_column
         return joined(tables, [table.with_roles(*roles) for table in tables])
 
-    def _of_cubes(self, progress: Progress) -> xr.DataArray:
+    def _of_cubes(self, progress: Progress, options: dict[str, Any]) -> xr.DataArray:
         from napari_hsi.extraction.extract import extract
 
         project, painted = self.project, self.project.label_column is None
         cubes = [entry.open() for entry in tracked(self.entries, progress, "Opening cubes")]
         labels = [self._labels(entry) for entry in self.entries] if painted else None
-        options: dict[str, Any] = {"label": self.cube_labels, "group": self.groups}
+        options = options | {"label": self.cube_labels, "group": self.groups}
         options["names"] = project.legend.name_of if painted else None
         if self.has_regions:
             pairs = zip(self.entries, cubes, strict=True)

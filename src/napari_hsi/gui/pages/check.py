@@ -11,6 +11,7 @@ from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, 
 from napari_hsi.gui.widgets.comparing import Comparing
 from napari_hsi.gui.widgets.confusion import Confusion
 from napari_hsi.gui.widgets.forms import SettingsForm
+from napari_hsi.gui.widgets.history import ModelList
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.scatter import ScatterPlot
 from napari_hsi.gui.widgets.verdict import Verdict
@@ -60,6 +61,7 @@ class CheckPage(Page):
         self.holding = self.section("What is held out", self._holding)
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
+        self.earlier = self.section("History of models", self._earlier)
         self.set_main("", checking.evaluate)
         self.watch(checking.score.changed, checking.finding.changed, state.design.changed)
         checking.score.changed.connect(self._reveal_score)
@@ -85,13 +87,18 @@ class CheckPage(Page):
             self.retrain.setEnabled(not state.tasks.is_busy("model"))
         if self.comparing.is_unfolded:
             self.designs.refresh()
+        if self.earlier.is_unfolded:
+            self.models.refresh()
         if self.holding.is_unfolded:
             self.holdout.hide_fields(idle_settings(checking.scheme, project))
         needs = what_training_needs(project)
         if checking.scheme == "locked":
             needs = needs or what_the_locked_set_needs(project)
         action, hint = SCORING[checking.scheme]
-        tell(self.note, needs or hint * (checking.score.value is None))
+        if (score := checking.score.value) is not None:
+            is_refining = score.is_provisional and checking.score.is_busy
+            hint = "The real recipe is being scored, and will replace this." if is_refining else ""
+        tell(self.note, needs or hint)
         self.main.setText(action)
         self.main.setEnabled(not needs and not checking.score.is_busy)
 
@@ -141,7 +148,8 @@ class CheckPage(Page):
         self.refresh()
 
     def _reveal_score(self) -> None:
-        self.reveal(self.verdict)
+        if not self.earlier.is_unfolded:
+            self.reveal(self.verdict)
 
     def _reveal_outcome(self) -> None:
         if self.comparing.is_unfolded:
@@ -157,6 +165,10 @@ class CheckPage(Page):
     def _comparing(self) -> QWidget:
         self.designs = Comparing(self.state)
         return self.designs
+
+    def _earlier(self) -> QWidget:
+        self.models = ModelList(self.state)
+        return self.models
 
     def _point_at(self, action: Any, *what: Any) -> None:
         self._uncover()

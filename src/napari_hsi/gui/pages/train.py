@@ -118,7 +118,7 @@ class TrainPage(Page):
         self._show_legend()
         self._uncover_new_map()
         training = state.tasks.is_busy("model")
-        self.note.setText("Working on the model…" if training else state.learning.status)
+        self.note.setText(state.learning.status)
         self.main.setEnabled(not training and state.learning.can_train)
 
     def _choose_labels(self, source: tuple[str | None, bool]) -> None:

@@ -19,7 +19,9 @@ from napari_hsi.gui.state.overlays import PINK
 from napari_hsi.gui.state.project_state import ProjectState, Spot
 from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.gui.state.tasks import Work
-from napari_hsi.project.scoring import Holdout, Score, score
+from napari_hsi.project.history import with_score
+from napari_hsi.project.project import Project
+from napari_hsi.project.scoring import Holdout, Score, scores
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
 
 if TYPE_CHECKING:
@@ -47,6 +49,11 @@ class Chosen:
     name: str
     samples: pd.DataFrame
     cell: tuple[str, str] | None = None
+
+
+def locked_stamp(project: Project) -> str:
+    """Return what a score on the locked set rests on, besides the training."""
+    return project.locked_set.stamp
 
 
 class Checking:
@@ -96,15 +103,22 @@ class Checking:
 
     def evaluate(self) -> None:
         """Score the recipe on what the scheme holds out."""
-        work = partial(score, self.scheme, self.holdout)
-        if self.scheme == "locked":
-            self.score.start(work, lambda project: project.locked_set.stamp)
-        else:
-            self.score.start(work)
+        state, scheme = self._state, self.scheme
+
+        def keep(score: Score, scored: Project) -> None:
+            if not score.is_provisional:
+                state.update(with_score(state.latest(), scored, scheme, score))
+
+        reads = locked_stamp if scheme == "locked" else lambda _: None
+        self.score.start(partial(scores, scheme, self.holdout), reads, keep)
 
     def savable(self) -> Savable:
         """Return the score with each held-out prediction."""
         evaluation, found = self.need_score(), self.score.value
+        if found is not None and found.is_provisional:
+            raise DataError("This score is provisional. Export the final one.")
+        if found is not None and not found.has_spectra:
+            raise DataError("The spectra of this earlier score were not kept. Score again.")
         notices = [STALE] if self.score.is_stale else []
         if found is not None and found.aside:
             notices += [found.headline, found.aside]
@@ -180,7 +194,8 @@ class Checking:
         return self.score.value.evaluation
 
     def _choose(self, chosen: Chosen | None, curves: tuple[PlotLine, ...] = ()) -> None:
-        self.chosen = chosen
+        self.chosen, score = chosen, self.score.value
+        curves = curves if score is not None and score.has_spectra else ()
         self._curves.set_extra(curves, self.need_score().samples.history.steps if chosen else ())
         if chosen is not None and self.score.project.from_tables:
             rows = some_of([str(row + 1) for row in sorted(chosen.samples.index)], 20)
@@ -216,7 +231,7 @@ class Checking:
         if self.score.value is not None and self._is_watched and self.score.project.labelled():
             scored = set(self.need_score().predictions["cube"].unique())
             ids = [entry.id for entry in self.score.project.entries if entry.name in scored]
-            if self._state.current not in ids and self._state.project.entry(ids[0]) is not None:
+            if ids and self._state.current not in ids and self._state.project.entry(ids[0]):
                 self._state.turn_to(ids[0])
 
     def _follow(self) -> None:

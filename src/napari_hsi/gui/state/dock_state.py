@@ -4,6 +4,7 @@ from napari_hsi.gui.state.banding import Banding
 from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
 from napari_hsi.gui.state.exploring import Exploring
+from napari_hsi.gui.state.history import ModelHistory
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.pairing import Pairing
@@ -30,6 +31,7 @@ class DockState(ProjectState):
         self.exploring = Exploring(self)
         self.selecting = Selecting(self, self.exploring, self.masking, self.curves)
         self.checking = Checking(self, self.learning, self.curves)
+        self.history = ModelHistory(self, self.learning, self.checking)
         self.design = Study[Outcome](self, "design", "Comparing")
         self.banding = Banding(self, self.learning)
         self.running = Running(self, self.learning, self.sources)

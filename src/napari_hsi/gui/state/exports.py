@@ -9,6 +9,7 @@ import pandas as pd
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.study import Study
+from napari_hsi.project.history import as_frame
 from napari_hsi.project.project import Project
 from napari_hsi.project.studies import Outcome
 from napari_hsi.spectra.apply import apply_steps
@@ -49,6 +50,11 @@ def of_design(design: Study[Outcome]) -> Savable:
     if (outcome := design.value) is None:
         raise DataError("Press Start under Compare and tune models first, on Check.")
     return Savable(outcome.reported, outcome.table, design.notice(outcome.recipes))
+
+
+def write_history(project: Project, path: Path, progress: Progress) -> None:
+    """Write a row for each model of the history."""
+    Savable(None, as_frame(project).set_index("model")).write_table(path, progress)
 
 
 def write_spectra(project: Project, path: Path, progress: Progress) -> None:

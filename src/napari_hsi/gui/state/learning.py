@@ -20,16 +20,20 @@ from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, strided
 from napari_hsi.gui.state.preview import Previewer, rehearse
 from napari_hsi.gui.state.project_state import Opened, ProjectState
-from napari_hsi.gui.state.tasks import let_it_show
+from napari_hsi.gui.state.tasks import Work, let_it_show
 from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
-from napari_hsi.project.project import Project, SearchWinner
+from napari_hsi.project.first_look import FirstLook
+from napari_hsi.project.history import with_model
+from napari_hsi.project.project import Project
+from napari_hsi.project.records import SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
 from napari_hsi.qa.methods_phrases import classifier_name
 from napari_hsi.recipes.recipe import Recipe
 
 KEPT = "To get your earlier recipe back, choose Load > Back to my own recipe, on Train."
+PROVISIONAL = "Until it is done, the map is provisional: a quick linear model made it."
 FIRST_LOOK_PIXELS = 80_000
 """Fewer than for a picture, since a model reads every band."""
 
@@ -42,6 +46,8 @@ class Prediction:
     model: Model
     is_preview: bool
     is_complete: bool
+    is_provisional: bool = False
+    """Whether it is of the quick model that stands in during training."""
 
 
 class Learning:
@@ -52,7 +58,9 @@ class Learning:
         self.live = True
         self.previous: Model | None = None
         """The model before the latest training."""
+        self._provisional: Model | None = None
         state.started.connect(self._forget)
+        state.tasks.changed.connect(self._drop_provisional)
         self.prediction = Derived[Prediction](state.tasks, "map", "Mapping")
         state.changed.connect(self._follow)
         masking.found.changed.connect(self._follow)
@@ -65,6 +73,8 @@ class Learning:
             return "map"
         if shown.is_preview:
             return "map (preview)"
+        if shown.is_provisional:
+            return "map (provisional)"
         stale = self._state.project.model_is_stale or not self.prediction.is_current
         return "map (out of date)" if stale else "map"
 
@@ -72,6 +82,9 @@ class Learning:
     def status(self) -> str:
         """In words, what the map is, or what training still needs."""
         project, shown = self._state.project, self.prediction.value
+        if self._state.tasks.is_busy("model"):
+            is_quick = shown is not None and (shown.is_preview or shown.is_provisional)
+            return "Working on the model…" + (f" {PROVISIONAL}" if is_quick else "")
         if self.prediction.problem:
             return self.prediction.problem
         if shown is not None and shown.is_preview:
@@ -80,6 +93,8 @@ class Learning:
             return preview + unmasked * (project.recipe.mask is None)
         if project.model is None:
             return what_training_needs(project) or "Ready to train."
+        if project.model_is_stale and project.returned_at == project.stamp:
+            return "This earlier model is in use. It did not learn from your latest labels."
         if project.model_is_stale:
             return "The model is out of date: labels or settings have changed. Train again."
         origin = "Loaded" if project.trained_on is None else "Trained"
@@ -105,14 +120,25 @@ class Learning:
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
 
-        def fit(progress: Progress) -> Model:
+        wants_first = state.opened is not None and not self._wants_preview(project)
+
+        def fit(progress: Progress) -> Iterator[tuple[Model, bool]]:
+            look = FirstLook(project, progress)
+            if wants_first and (first := look.model()) is not None:
+                yield first, False
+                let_it_show(progress)
             from napari_hsi.learn.training import train
 
-            return train(project.recipe, project.table(progress=progress), progress=progress)
+            yield train(project.recipe, look.table(), progress=progress), True
 
-        def take(model: Model) -> None:
+        def take(found: tuple[Model, bool]) -> None:
+            model, is_final = found
+            self._provisional = None if is_final else model
+            if not is_final:
+                self._follow()
+                return
             self.previous = state.project.model
-            state.edit(model=model, trained_on=project.stamp)
+            state.update(with_model(state.latest(), model, project))
             state.say(" ".join(model.notes))
             then()
 
@@ -121,7 +147,11 @@ class Learning:
 
     def load(self, path: Path) -> None:
         """Read a saved model and use it."""
-        self._state.tasks.run("model", lambda _: load_model(path), self.use, title="Loading")
+        self.replace_model(lambda _: load_model(path), self.use)
+
+    def replace_model(self, read: Work, take: Callable[[Any], object]) -> None:
+        """Read a model, in place of any training that is under way."""
+        self._state.tasks.run("model", read, take, title="Loading")
 
     def use(self, model: Model) -> None:
         """Apply a model that was trained elsewhere. Its recipe becomes the project's."""
@@ -168,6 +198,11 @@ class Learning:
     def _forget(self) -> None:
         self.previous = None
 
+    def _drop_provisional(self) -> None:
+        if self._provisional is not None and not self._state.tasks.is_busy("model"):
+            self._provisional = None
+            self._follow()
+
     def save_model(self, path: Path) -> None:
         """Write the model to a file of its own."""
         model, state = self.need_model(), self._state
@@ -190,7 +225,7 @@ class Learning:
         def whole(progress: Progress) -> xr.DataArray:
             return source.copy(data=compute(source, progress=progress, what="Mapping"))
 
-        return "preview" if shown.is_preview else "map", whole
+        return "preview" if shown.is_preview or shown.is_provisional else "map", whole
 
     def save_map(self, path: Path) -> None:
         """Write the map that the canvas shows."""
@@ -201,7 +236,7 @@ class Learning:
         """Draw the cube in view in false colour, beside the map that the canvas shows."""
         cube, (what, mapper) = self._state.need_cube().cube, self.shown_map()
         refuse_overwriting(path, inputs_of(cube))
-        title = {"title": "A quick preview from the strokes"} if what == "preview" else {}
+        title = {"title": "A quick preview"} if what == "preview" else {}
 
         def write(progress: Progress) -> None:
             from napari_hsi.qa.figures import map_beside_cube, save_figure
@@ -231,7 +266,8 @@ class Learning:
         return None if entry is None else state.project.batch_of(entry, model.recipe)
 
     def _wants_preview(self, project: Project) -> bool:
-        unsettled = project.model is None or project.model_is_stale
+        is_old = project.model_is_stale and project.returned_at != project.stamp
+        unsettled = project.model is None or is_old
         painting = project.label_column is None and not project.recipe.classifier.is_regression
         paints = (project.paint[e.id] for e in project.labelled() if e.id in project.paint)
         classes = {value for paint in paints for value in paint.counts}
@@ -248,6 +284,10 @@ class Learning:
                 (e.source, project.paint[e.id]) for e in project.labelled() if e.id in project.paint
             ]
             self.prediction.follow(opened, (paint, project.legend, found), work)
+        elif opened is not None and (model := self._provisional) is not None:
+            batch = self.batch(model)
+            work = partial(_apply_provisional, model, opened, batch)
+            self.prediction.follow(opened, (model, batch), work)
         elif opened is not None and (model := project.model) is not None:
             batch = self.batch(model)
             self.prediction.follow(opened, (model, batch), partial(_apply, model, opened, batch))
@@ -304,3 +344,9 @@ def _apply(
         yield Prediction(first, model, False, False)
     full = lazy.copy(data=compute(lazy, progress=progress, what="Mapping"))
     yield Prediction(Overlay.of("map", full), model, False, True)
+
+
+def _apply_provisional(
+    model: Model, opened: Opened, batch: str | None, progress: Progress
+) -> Iterator[Prediction]:
+    return (replace(one, is_provisional=True) for one in _apply(model, opened, batch, progress))

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from psygnal import Signal
 
@@ -18,8 +18,10 @@ from napari_hsi.gui.state.sources import Sources
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
+from napari_hsi.predict.model_file import checksum
 from napari_hsi.project.folder import MODEL_FILE
-from napari_hsi.project.job import BatchJob
+from napari_hsi.project.job import BatchJob, PastRun
+from napari_hsi.project.records import Kept
 from napari_hsi.spectra.opening import Opening
 
 if TYPE_CHECKING:
@@ -33,13 +35,15 @@ class Run:
     """One press of the button. Its worker fills in ``total`` and ``cubes`` as it goes."""
 
     job: BatchJob
-    model: Model
+    model: Model | None
+    """None for a run from before the project was opened, by a model that it no longer has."""
     is_trial: bool
     total: int = 0
     cubes: "list[CubeResult]" = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
     result: "BatchResult | None" = None
     problem: str = ""
+    model_checksum: str = ""
 
     @property
     def ranked(self) -> "list[CubeResult]":
@@ -165,9 +169,10 @@ class Running:
 
         def end(result: "BatchResult | None", problem: str = "") -> None:
             run.result, run.problem = result, problem
+            self._keep(run)
             self.changed.emit()
 
-        work, stop = partial(_classify, run), partial(end, None)
+        work, stop = partial(_classify, run, model), partial(end, None)
         self._state.tasks.run(KEY, work, end, title="The run", otherwise=stop)
         self.changed.emit()
 
@@ -188,6 +193,23 @@ class Running:
 
     def _forget(self) -> None:
         self.run = self._folder = self._out = self._pattern = self.sheet = None
+        project = self._state.project
+        if project.last_run is not None:
+            read = partial(_read_run, project.last_run, project.model)
+            self._state.tasks.run("last run", read, self._bring_back)
+
+    def _keep(self, run: Run) -> None:
+        if run.cubes:
+            facts = run.job, run.model_checksum, run.is_trial, run.total
+            past = PastRun(*facts, [] if run.result else run.cubes[:], run.result, run.problem)
+            self._state.update(replace(self._state.latest(), last_run=Kept.of(past)))
+
+    def _bring_back(self, run: Run | None) -> None:
+        if run is not None and self.run is None:
+            job, self.run = run.job, run
+            self._folder, self._out = job.folder, job.out.parent if run.is_trial else job.out
+            self._pattern, self.sheet = job.pattern, job.sheet
+            self.changed.emit()
 
     def _follow(self) -> None:
         opened, run, path = self._state.opened, self.run, None
@@ -196,15 +218,16 @@ class Running:
         self.finding.follow(opened, (run, path), partial(_read_map, path) if path else None)
 
 
-def _classify(run: Run, progress: Progress) -> "BatchResult":
+def _classify(run: Run, model: Model, progress: Progress) -> "BatchResult":
     from napari_hsi.batch.classify import classify
 
     job, found = run.job, find_cubes(run.job.folder)
     if run.is_trial and found:
         found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))
+    run.model_checksum = checksum(model)
     run.total, run.began = len(found), time.monotonic()
     return classify(
-        run.model,
+        model,
         found or job.folder,
         job.out,
         opener=job.opening.opener,
@@ -212,6 +235,16 @@ def _classify(run: Run, progress: Progress) -> "BatchResult":
         progress=progress,
         **job.options,
     )
+
+
+def _read_run(kept: Kept, model: Model | None, progress: Progress) -> Run | None:
+    past: PastRun = kept.read(PastRun.read)
+    if not past.job.out.is_dir():
+        return None
+    model = model if model is not None and checksum(model) == past.model_checksum else None
+    cubes = list(past.result.cubes) if past.result else past.cubes
+    ending: dict[str, Any] = {"result": past.result, "problem": past.problem}
+    return Run(past.job, model, past.is_trial, past.total, cubes, **ending)
 
 
 def _read_map(path: Path, progress: Progress) -> Finding:

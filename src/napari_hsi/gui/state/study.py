@@ -1,6 +1,6 @@
 """A result that the user asks for, and that knows when the project has moved on."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -36,7 +36,8 @@ class Study(Generic[T]):
         self.project = Project()
         """The project that ``value`` is of."""
         self._reads: Reads = _nothing
-        state.started.connect(self._forget)
+        self._basis: tuple[str, object] = ("", None)
+        state.started.connect(self.forget)
 
     @property
     def is_busy(self) -> bool:
@@ -61,22 +62,44 @@ class Study(Generic[T]):
         return " ".join(notices + ([flattered] if self.project.pick_in_use is not None else []))
 
     def _holds_for(self, project: Project) -> bool:
-        then = self.project
-        return project.stamp == then.stamp and self._reads(project) == self._reads(then)
+        return (project.stamp, self._reads(project)) == self._basis
 
-    def start(self, work: Callable[[Project, Progress], T], reads: Reads = _nothing) -> None:
-        """Begin, unless it is running."""
+    def start(
+        self,
+        work: Callable[[Project, Progress], T | Iterator[T]],
+        reads: Reads = _nothing,
+        then: Callable[[T, Project], object] = lambda value, project: None,
+    ) -> None:
+        """Begin, unless it is running. ``then`` gets each result, and the project that it is of."""
         project = self._state.latest()
         if (missing := what_training_needs(project)) is not None:
             raise DataError(missing)
 
         def take(value: T) -> None:
-            self.value, self.project, self._reads = value, project, reads
-            self.changed.emit()
+            self._take(project, reads, (project.stamp, reads(project)), value)
+            then(value, project)
 
         if not self.is_busy:
             self._state.tasks.run(self._key, partial(work, project), take, title=self._title)
 
-    def _forget(self) -> None:
+    def bring_back(
+        self,
+        read: Callable[[Project, Progress], T],
+        stamp: str,
+        reads: Reads = _nothing,
+        was: object = None,
+    ) -> None:
+        """Take up a saved result. It is of this stamp, and ``reads`` then gave ``was``."""
+        project = self._state.project
+        take = partial(self._take, project, reads, (stamp, was))
+        self._state.tasks.run(self._key, partial(read, project), take, title="Reading the result")
+
+    def forget(self) -> None:
+        """Drop the result, and any that is on its way."""
+        self._state.tasks.drop(self._key)
         self.value = None
+        self.changed.emit()
+
+    def _take(self, project: Project, reads: Reads, basis: tuple[str, object], value: T) -> None:
+        self.value, self.project, self._reads, self._basis = value, project, reads, basis
         self.changed.emit()

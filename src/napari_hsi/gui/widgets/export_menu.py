@@ -109,6 +109,12 @@ class ExportMenu:
         self._add_result("Comparison", "all scores", comparison, state.design)
         self._add_result("Bands", "the bands", banding.savable, banding.selected)
 
+        def history(path: Path) -> None:
+            state.save_file(path, partial(exports.write_history, state.project, path))
+
+        save = self.asking("models.csv", dialogs.TABLES, history)
+        self.add(self._menu, "History of models…", save, lambda: state.project.history)
+
     def _add_result(self, title: str, rows: str, savable: Callable[[], Savable], of: Any) -> None:
         state, menu, stem = self.state, self._menu.addMenu(title), title.lower()
 
