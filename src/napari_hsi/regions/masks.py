@@ -213,7 +213,12 @@ class ClusterMask(Mask):
 
 @dataclass(frozen=True)
 class KMeansMask(ClusterMask):
-    """Cluster the spectra by k-means, and keep the clusters that are plant."""
+    """Cluster the spectra by k-means, and keep the clusters that are plant.
+
+    More than two clusters are divided by Otsu's rule, and a dimmer one of the plant's shape counts
+    as shaded plant. With ``plant = "auto"``, clusters that do not separate the sample give way to
+    the mask auto. A scene of one material keeps only what has a red edge or leaf water.
+    """
 
     name = "k-means"
     clusters: int = option(2, "The number of clusters.", min=2, max=32)

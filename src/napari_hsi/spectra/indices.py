@@ -54,6 +54,11 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
         A lazy (y, x) image, or a value for each sample; NaN where the formula has no finite value.
         The attribute ``bands_used`` holds the wavelengths that were read.
 
+    Notes
+    -----
+    An index is refused if two of its wavelengths would fall on one band. A formula is parsed, never
+    run as code, and may have 2,000 characters and 50 levels of nesting.
+
     Examples
     --------
     >>> import napari_hsi as hsi

@@ -75,6 +75,11 @@ def split_table(
     tuple of xarray.DataArray
         The training, validation and test tables or, for two shares, training and test.
 
+    Notes
+    -----
+    A split is refused if there are fewer groups than parts, or if fewer than two classes reach
+    every part.
+
     Examples
     --------
     >>> import napari_hsi as hsi

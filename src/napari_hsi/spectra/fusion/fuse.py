@@ -58,6 +58,12 @@ def fuse(
         A cube on the first one's grid, with no data where either camera has none; or a table of
         the samples that both have. The coordinate ``band_camera`` numbers each band's camera.
 
+    Notes
+    -----
+    Cubes are aligned by the bands that overlap or, if there are none, by their outlines. Levelling
+    gives the second camera one gain for the scene, and an offset if it needs one. In tables, each
+    row is levelled on its own, and a name that occurs twice or has two labels is refused.
+
     Examples
     --------
     >>> import tempfile

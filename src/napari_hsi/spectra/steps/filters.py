@@ -20,7 +20,11 @@ _ORDINALS = ("", "first", "second", "third", "fourth")
 
 @dataclass(frozen=True)
 class SavitzkyGolay(Step):
-    """Savitzky-Golay smoothing or derivative (per nm). It stops at gaps, joins and bad bands."""
+    """Savitzky-Golay smoothing or derivative (per nm). It stops at gaps, joins and bad bands.
+
+    A gap is a step of 1.75 times the usual one. A run of bands that is shorter than the window gets
+    a shorter window. On evenly spaced bands, the result equals SciPy's.
+    """
 
     name: ClassVar[str] = "savgol"
     window: int = option(13, "Bands in the window; odd", min=3, max=1001)
