@@ -5,6 +5,7 @@ from . import samples as samples
 from . import scaling as scaling
 from . import units as units
 from .batch.classify import classify as classify
+from .batch.measure import measure as measure
 from .batch.results import BatchResult as BatchResult
 from .core.errors import CancelledError as CancelledError
 from .core.errors import DataError as DataError

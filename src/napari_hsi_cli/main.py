@@ -17,7 +17,7 @@ from napari_hsi_cli.help_page import GroupedHelp
 COMMANDS = (
     *("demo", "view", "info", "convert", "fuse", "masks", "components", "tiles", "extract"),
     *("split", "train", "evaluate", "compare", "tune", "explain", "select-bands", "update"),
-    "classify",
+    *("classify", "measure"),
 )
 
 

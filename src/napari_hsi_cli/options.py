@@ -39,6 +39,20 @@ Background = Annotated[
         metavar="CLASS", help="Leave this class out of shares, areas and objects. May be repeated."
     ),
 ]
+Field = Annotated[
+    str | None,
+    Option(
+        metavar="PROPERTY",
+        help="The polygons' property that names the regions, or else holds the labels' class.",
+    ),
+]
+Margin = Annotated[
+    str | None,
+    Option(metavar="LENGTH", help="Leave out this much along outlines, as in 0.3m or 2px."),
+]
+Layer = Annotated[
+    str | None, Option(metavar="NAME", help="Which layer, in a GeoPackage that has several.")
+]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this dask cluster, whose workers see the same files."),
@@ -149,20 +163,9 @@ class SampleOptions:
             help="Cubes: plots or other polygons, or an image of numbers. Each gives one spectrum.",
         ),
     ] = None
-    field: Annotated[
-        str | None,
-        Option(
-            metavar="PROPERTY",
-            help="The polygons' property that names the regions, or else holds the labels' class.",
-        ),
-    ] = None
-    margin: Annotated[
-        str | None,
-        Option(metavar="LENGTH", help="Leave out this much along outlines, as in 0.3m or 2px."),
-    ] = None
-    layer: Annotated[
-        str | None, Option(metavar="NAME", help="Which layer, in a GeoPackage that has several.")
-    ] = None
+    field: Field = None
+    margin: Margin = None
+    layer: Layer = None
     label: Annotated[
         list[str] | None,
         Option(

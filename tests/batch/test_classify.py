@@ -12,7 +12,7 @@ import pytest
 from support.data import leaf_scene, write_envi
 
 import napari_hsi as hsi
-from napari_hsi.batch import one_cube
+from napari_hsi.batch import work
 from napari_hsi.core import workers
 
 CUBE, LABELS = leaf_scene()
@@ -118,13 +118,13 @@ def test_a_map_never_replaces_a_cube(model, tmp_path):
 
 
 def test_a_full_disk_stops_the_run_and_leaves_finished_maps(model, scans, tmp_path, monkeypatch):
-    def fills_up(data, path):
+    def fills_up(data, path, progress):
         if path.parent.name == "day2":
             raise OSError(errno.ENOSPC, "No space left on device")
         return hsi.save_cube(data, path)
 
     with monkeypatch.context() as patch:
-        patch.setattr(one_cube, "save_cube", fills_up)
+        patch.setattr(work, "save_cube", fills_up)
         with pytest.raises(hsi.HsiError, match=r"disk.*is full"):
             hsi.classify(model, scans, tmp_path / "out")
     assert redone(hsi.classify(model, scans, tmp_path / "out")) == NAMES[3:]

@@ -76,5 +76,5 @@ def test_saturation_is_found_behind_the_calibration_or_from_the_header(tmp_path)
 def test_a_regression_has_a_range_and_no_doubt():
     check = checked(leaf_scene(7)[0], results.model(results.MASKED.replace(classifier="pls")))
     assert check.doubtful == 0
-    assert check.value_range == pytest.approx((1, 3), abs=0.5)
+    assert check.value_ranges[0] == pytest.approx((1, 3), abs=0.5)
     assert CubeCheck.from_dict(json.loads(json.dumps(check.to_dict()))) == check

@@ -99,7 +99,7 @@ def test_batches_of_values_of_nothing_and_of_undecodable_names(tmp_path):
     one = entry("caf\udce9", leaf_scene(7)[0], model)
     page = parsed(save_batch_report(tmp_path / "r.html", model=model, entries=[one]))
     assert page.cubes == ["caf?"]
-    assert "Colours run from" in page.text
+    assert "predicted value" in page.text
     assert not parsed(save_batch_report(tmp_path / "r.html", model=model, entries=[])).cubes
 
 

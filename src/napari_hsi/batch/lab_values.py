@@ -11,12 +11,15 @@ from napari_hsi.io.tables.object_rows import ObjectCountError, ObjectRows
 Cells = dict[str, list[Any]]
 """One cube's part of a sheet, by column, as JSON holds it."""
 
+_NAMES = ""
+"""The key of the regions' names, which no column of a sheet has."""
+
 
 def cells_of(sheet: ObjectRows | None, cube: str) -> Cells | None:
     """Return what a sheet says about the objects of a cube."""
     if sheet is None or (rows := sheet.of_cube.get(cube)) is None:
         return None
-    columns = sheet.object_columns | {"object": sheet.keys}
+    columns = sheet.object_columns | {_NAMES if sheet.by_name else "object": sheet.keys}
     return {name: values[rows].tolist() for name, values in columns.items()}
 
 
@@ -26,13 +29,14 @@ def with_lab_values(cube: CubeResult, cells: Cells | None) -> CubeResult:
         return cube
     if cube.shape is None:
         raise ObjectCountError(f"{cube.name} was numbered by an earlier version, and is archived.")
-    keys = np.array(cells["object"])
-    sheet = ObjectRows(keys, False, {}, {cube.name: np.arange(len(keys))})
-    rows = sheet.rows(cube.name, np.array(cube.objects.get("object", []), int)).tolist()
+    key = _NAMES if _NAMES in cells else "object"
+    keys, numbers = np.array(cells[key]), np.array(cube.objects.get("object", []), int)
+    sheet = ObjectRows(keys, key == _NAMES, {}, {cube.name: np.arange(len(keys))})
+    rows = sheet.rows(cube.name, numbers, np.array(cube.objects.get("name", numbers))).tolist()
     taken = {*cube.objects, "cube", "file", "warning", "problem"}
     added = {
-        f"{name}_" if name in taken else name: [values[row] for row in rows]
+        f"{name}_" if name in taken else name: [values[row] if row >= 0 else None for row in rows]
         for name, values in cells.items()
-        if name != "object"
+        if name != key
     }
     return replace(cube, objects=cube.objects | added, lab_columns=tuple(added))

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from napari_hsi.batch.results import BatchResult
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.files import write_text
 from napari_hsi.io.text import read_text
@@ -26,6 +27,18 @@ def write_record(path: Path, recipe: Recipe, outputs: list[str], **facts: Any) -
         "outputs": outputs,
     }
     return write_text(path, json.dumps(record | facts, indent=1))
+
+
+def cubes_record(result: BatchResult) -> dict[str, Any]:
+    """Return what the record says of each cube."""
+    return {
+        cube.name: {
+            "source": str(cube.source),
+            "inputs": cube.inputs | (cube.regions or {}),
+            "error": cube.error,
+        }
+        for cube in result.cubes
+    }
 
 
 def came_with(record: Path, path: Path) -> bool:

@@ -1,15 +1,18 @@
 """What a batch gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from napari_hsi.core.files import printable
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.qa.health import CubeCheck
 
-REPORT = "report.html"
+_COUNTS = {"value", "pixels", "object", "area"}
+_LAST = ["warning", "problem"]
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,30 @@ class CubeResult:
     objects: dict[str, list[Any]] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     """The size and time of change of each file that was read."""
-    pictures: tuple[Path, Path] | None = None
+    pictures: tuple[Path, ...] | None = None
     """Small files of the cube in false colour and of its map."""
     resumed: bool = False
     """Whether an earlier run had finished it."""
     shape: tuple[int, int] | None = None
     lab_columns: tuple[str, ...] = ()
     """The columns of ``objects`` that come from a lab sheet."""
+    identity: str | None = None
+    """By this the scan is known wherever it is moved."""
+    regions: dict[str, str] | None = None
+    """As ``inputs``, for the files of its regions. None if no regions were given."""
+    is_waiting: bool = False
+    """While watching: whether it will be tried again, once the ``error`` is mended."""
+
+    @property
+    def verdict(self) -> str:
+        """The class or the value of a cube that is one object, such as a whole image."""
+        if len(verdicts := self.objects.get("verdict", [])) != 1 or pd.isna(verdicts[0]):
+            return ""
+        if not isinstance(verdict := verdicts[0], str):
+            low, high = (self.objects.get(end, [None])[0] for end in ("low", "high"))
+            return f"{verdict:.4g}" + ("" if low is None else f" ({low:.4g} to {high:.4g})")
+        sure = self.objects.get("probability")
+        return f"{verdict} (probability {sure[0]:.2f})" if verdict and sure else verdict
 
     @property
     def warning(self) -> str:
@@ -50,11 +70,10 @@ class BatchResult(ShownInNotebooks):
     objects: pd.DataFrame
     """A row for each object of each cube, with its verdict."""
     notes: tuple[str, ...]
-
-    @property
-    def report(self) -> Path:
-        """The HTML report."""
-        return self.out / REPORT
+    report: Path
+    """The HTML report."""
+    done: str = "Classified"
+    """What was done to the cubes."""
 
     @property
     def failures(self) -> dict[str, str]:
@@ -76,7 +95,7 @@ class BatchResult(ShownInNotebooks):
         }
         details = "; ".join(f"{count} {what}" for what, count in counts.items() if count)
         done = len(self.cubes) - len(self.failures)
-        return f"Classified {done} of {len(self.cubes)} cubes" + (
+        return f"{self.done} {done} of {len(self.cubes)} cubes" + (
             f" ({details})." if details else "."
         )
 
@@ -87,3 +106,34 @@ class BatchResult(ShownInNotebooks):
     def __repr__(self) -> str:
         failed = [f"{name}: {cause}" for name, cause in self.failures.items()]
         return "\n".join([self.summary(), *failed, *self.notes])
+
+
+def joined_table(
+    cubes: Sequence[CubeResult], fields: Sequence[dict[str, Any]], part: str
+) -> pd.DataFrame:
+    """Return the "areas" or "objects" of every cube beside its fields.
+
+    A cube that has none still gets a row, which says why.
+    """
+    measured = dict.fromkeys(name for cube in cubes for name in getattr(cube, part))
+    if not measured:
+        return pd.DataFrame()
+    taken = {*measured, *_LAST}
+    keys = {key: f"{key}_" if key in taken else key for own in fields for key in own}
+    names = [name for name in [*keys.values(), *measured] if name not in _LAST]
+    table: dict[str, list[Any]] = {name: [] for name in [*names, *_LAST]}
+    for cube, own in zip(cubes, fields, strict=True):
+        shared = {name: own.get(key, "") for key, name in keys.items()}
+        shared |= {"cube": cube.name, "warning": cube.warning, "problem": ""}
+        if not (count := max(map(len, (columns := getattr(cube, part)).values()), default=0)):
+            columns, shared["problem"] = {}, cube.error or "no plant or object was found"
+        for name, cells in table.items():
+            if name in columns:
+                cells += columns[name]
+            else:
+                cell = shared.get(name, float("nan"))
+                cells += [printable(cell) if isinstance(cell, str) else cell] * max(count, 1)
+    frame = pd.DataFrame(table)
+    # Beside an empty cell, a count would otherwise be 303.0.
+    counts = [name for name in _COUNTS & measured.keys() if frame[name].dtype.kind in "iuf"]
+    return frame.astype({name: "Int64" for name in counts if (frame[name].dropna() % 1 == 0).all()})

@@ -57,6 +57,15 @@ class Checkpoints:
             return None
         return note["content"] if unchanged else None
 
+    def content(self, name: str) -> Any:
+        """Return the content of a note, valid or not; None if there is none."""
+        return _note(self.path(name)).get("content")
+
+    def forget(self, name: str) -> None:
+        """Remove a note, and what goes with it."""
+        for path in self.folder.glob(self.path(name, ".*").name):
+            path.unlink(missing_ok=True)
+
     def settings(self, name: str) -> str:
         """Return the settings of the noted work."""
         return str(_note(self.path(name)).get("settings", ""))

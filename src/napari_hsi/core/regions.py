@@ -70,6 +70,10 @@ class Regions:
         """Return the (y, x) image of the numbers. Where regions overlap, the last one shows."""
         return self.runs.with_values(self.numbers[self.runs.value]).paint(self.shape, dtype)
 
+    def lazy_mask(self) -> Any:
+        """Return the (y, x) flags of the pixels in any region, which take no memory until read."""
+        return self.runs.with_values(np.ones(len(self.runs), int)).lazy_image(self.shape, bool)
+
     def with_runs(self, runs: Runs) -> "Regions":
         """Return the same regions with other pixels."""
         return replace(self, runs=runs)

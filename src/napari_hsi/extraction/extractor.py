@@ -24,13 +24,13 @@ from napari_hsi.core.typing import Array
 from napari_hsi.extraction.jobs import Job, Polygons
 from napari_hsi.extraction.mask_fit import EmptyMaskError, measure_fit, to_json
 from napari_hsi.extraction.resuming import keep_rows, opening_token, read_rows
-from napari_hsi.extraction.rows import label_runs, object_rows, pixel_rows, within
+from napari_hsi.extraction.rows import label_runs, object_rows, pixel_rows, regions_within, within
 from napari_hsi.io.label_formats import is_drawing
 from napari_hsi.io.labels import open_labels
 from napari_hsi.io.regions import open_regions
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.recipes.units import order_of, units_of
+from napari_hsi.recipes.units import order_of, regions_of
 from napari_hsi.regions.objects import WholeImage, in_order
 
 Outcome = xr.DataArray | HsiError
@@ -161,11 +161,9 @@ class Extractor:
             regions = open_regions(job.regions, cube, **vars(self.polygons))
             if not len(regions.runs):
                 raise DataError(f"The regions cover no pixel of {name_of(cube)}.")
-            if mask is None:
-                return regions
-            return regions.with_runs(within(regions.runs, mask, cube, progress))
+            return regions_within(regions, mask, cube, progress)
         if mask is not None or labels is None:
-            return Regions.of(units_of(cube, None if mask is None else mask.values, self.recipe))
+            return regions_of(cube, None if mask is None else mask.values, self.recipe)
         if not isinstance(self.recipe.unit, WholeImage):
             if isinstance(job.labels, Path) and is_drawing(job.labels):
                 # Two polygons of one class that touch are still two.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -65,6 +65,27 @@ class Job:
         )
 
 
+class CubePlan(NamedTuple):
+    """What names, a lab sheet and files of regions say about each of some cubes."""
+
+    fields: list[dict[str, Any]]
+    notes: list[str]
+    rows: ObjectRows | None
+    """The sheet, if it has a row for each object or region."""
+    regions: list[Any]
+
+
+def plan_cubes(
+    cubes: Sequence[Any], regions: Any, pattern: str | None, sheet: Any, polygons: Polygons
+) -> CubePlan:
+    """Return the fields and the regions of each cube."""
+    drawn, names = _one_each(regions, len(cubes), "regions"), None
+    if sheet is not None and regions is not None:
+        names = _region_names(drawn, cubes, cube_fields(cubes, pattern, None)[0], polygons)
+    fields, notes, rows = cube_fields(cubes, pattern, sheet, names)
+    return CubePlan(fields, notes, rows, list(map(regions_for, drawn, cubes, fields)))
+
+
 def plan_jobs(
     cubes: Any,
     labels: Any,
@@ -78,10 +99,7 @@ def plan_jobs(
 ) -> tuple[list[Job], list[str], ObjectCells | None]:
     """Return a job for each cube, notes on names with no partner, and a sheet's rows of objects."""
     listed = listed_cubes(cubes)
-    drawn, names = _one_each(regions, len(listed), "regions"), None
-    if sheet is not None and regions is not None:
-        names = _region_names(drawn, listed, cube_fields(listed, pattern, None)[0], polygons)
-    fields, notes, rows = cube_fields(listed, pattern, sheet, names)
+    fields, notes, rows, drawn = plan_cubes(listed, regions, pattern, sheet, polygons)
     cells = None
     if rows is not None or regions is not None:
         cells = ObjectCells.of(rows, label, group, None if regions is None else fields[0])
@@ -112,9 +130,10 @@ def plan_jobs(
         elif image is None and "label" not in own and isinstance(cube, Path):
             image = None if cells and cells.label else labels_beside(cube)
         # Workers may have another working folder.
-        items = cube, image, _regions_for(drawn[number], cube, own)
-        cube, image, plots = (item.absolute() if isinstance(item, Path) else item for item in items)
-        jobs.append(Job(number, cube, image, plots, own))
+        cube, image = (
+            item.absolute() if isinstance(item, Path) else item for item in (cube, image)
+        )
+        jobs.append(Job(number, cube, image, drawn[number], own))
     return jobs, notes, cells
 
 
@@ -221,17 +240,20 @@ def _is_file_name(labels: Any) -> bool:
     return labels.lower().endswith(LABEL_SUFFIXES) or (is_path and bool(Path(labels).suffix))
 
 
-def _regions_for(regions: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Any:
-    return _path_for(regions, cube, fields) if isinstance(regions, str | os.PathLike) else regions
+def regions_for(regions: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Any:
+    """Return a cube's regions; a path is filled in, and holds in any working folder."""
+    if isinstance(regions, str | os.PathLike):
+        return _path_for(regions, cube, fields).expanduser().absolute()
+    return regions
 
 
 def _region_names(
-    drawn: list[Any], cubes: list[Any], fields: list[dict[str, Any]], polygons: Polygons
+    drawn: list[Any], cubes: Sequence[Any], fields: list[dict[str, Any]], polygons: Polygons
 ) -> Array | None:
     """Return the names of the first regions that can be read, by which to know a sheet of them."""
     for regions, cube, own in zip(drawn, cubes, fields, strict=True):
         with suppress(FileError):
-            given = _regions_for(regions, cube, own)
+            given = regions_for(regions, cube, own)
             if (drawing := as_drawing(given, stem_of(_source(cube)), polygons.layer)) is not None:
                 return drawing.names(polygons.field)
             if given is not None:

@@ -48,6 +48,13 @@ def within(runs: Runs, mask: Any, cube: xr.DataArray, progress: Progress) -> Run
     )
 
 
+def regions_within(regions: Regions, mask: Any, cube: xr.DataArray, progress: Progress) -> Regions:
+    """Return the regions with only the pixels that a mask keeps, if there is a mask."""
+    if mask is None:
+        return regions
+    return regions.with_runs(within(regions.runs, mask, cube, progress))
+
+
 def pixel_rows(
     cube: xr.DataArray,
     labels: Runs | None,

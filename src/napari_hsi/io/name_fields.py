@@ -16,7 +16,7 @@ def fields_from_name(name: PathLike, pattern: str) -> dict[str, str]:
     where the text after it first appears, and the last field takes the rest. ``{}`` skips a
     part. A pattern with slashes, such as ``{crop}/{day}_{id}``, reads parent folders too.
     """
-    levels = _parse(pattern)
+    levels = check_pattern(pattern)
     parts = re.split(r"[/\\]+", str(name).rstrip("/\\"))[-len(levels) :]
     if not FILE_EXTENSIONS.search(pattern):
         parts[-1] = FILE_EXTENSIONS.sub("", parts[-1])
@@ -29,7 +29,7 @@ def fields_from_name(name: PathLike, pattern: str) -> dict[str, str]:
     return {field: text for fields in found for field, text in (fields or {}).items() if field}
 
 
-def _parse(pattern: str) -> list[list[str]]:
+def check_pattern(pattern: str) -> list[list[str]]:
     """Return, for each folder level, literal text and field names in turn."""
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise RecipeError(

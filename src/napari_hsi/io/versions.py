@@ -39,6 +39,13 @@ def version_of(name: str) -> Version:
     return Version(stem)
 
 
+def scan_key(cube: Path) -> tuple[Path, str]:
+    """Return what the versions of one scan share."""
+    folder = cube.absolute().parent
+    capture = folder.parent if folder.name.lower() in ("capture", "results") else folder
+    return capture, version_of(cube.name).scan
+
+
 def one_version_each(cubes: list[Path]) -> list[Path]:
     """Keep one file of each scan: the raw one if it has its references, else the reflectance."""
     if len(cubes) < 2:
@@ -48,9 +55,7 @@ def one_version_each(cubes: list[Path]) -> list[Path]:
     scans = defaultdict(list)
     for cube, version in versions.items():
         if version.scan in derived:
-            folder = cube.absolute().parent
-            capture = folder.parent if folder.name.lower() in ("capture", "results") else folder
-            scans[capture, version.scan].append(cube)
+            scans[scan_key(cube)].append(cube)
     spare: set[Path] = set()
     for files in scans.values():
         if len(files) > 1 and any(versions[file].steps for file in files):

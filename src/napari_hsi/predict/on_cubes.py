@@ -13,6 +13,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute, map_spectra
 from napari_hsi.core.cube import as_cube, as_image, image_like
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.regions import Regions
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.predict.fused import scored_by_camera
@@ -23,7 +24,7 @@ from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.predict.target import Values
 from napari_hsi.recipes.masking import recipe_mask
-from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.recipes.units import part_means, regions_of
 from napari_hsi.regions.context import smooth_probabilities
 from napari_hsi.spectra.apply import transformed, unprocessed
 from napari_hsi.spectra.history import History
@@ -48,13 +49,18 @@ class CubeMaps:
         self.model, self.cube, self.batch, self._stage = model, cube, batch, stage
         scale = model.preparation.scale_of(batch)
         self.scorer = model.scorer(Axis.of(cube), stage, scale)
-        self._objects: Array | None = None
+        self._objects: Regions | None = None
         self._spectra: xr.DataArray | None = None
         self.mask: xr.DataArray | None
         if mask is None:
             self.mask = recipe_mask(cube, model.recipe)
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
+
+    def keep_to(self, regions: Regions) -> None:
+        """Take these regions for the objects, and map nothing else."""
+        self._objects, self._spectra = regions, None
+        self.mask = image_like(self.cube, regions.lazy_mask(), "mask")
 
     def hold_mask(self, progress: Progress = silent) -> None:
         """Compute the mask now, so that the maps that follow do not each compute it again."""
@@ -94,17 +100,17 @@ class CubeMaps:
         """Return how unlike the training material each pixel is; above 1 is unfamiliar."""
         return image_like(self.cube, self._map(Scorer.unfamiliarity), "unfamiliarity")
 
-    def objects(self, progress: Progress = silent) -> Array:
-        """Return the image of numbered objects. They are found now, once."""
+    def objects(self, progress: Progress = silent) -> Regions:
+        """Return the numbered objects. They are found now, once."""
         if self._objects is None:
             self.hold_mask(progress)
             found = None if self.mask is None else self.mask.values
-            self._objects = units_of(self.cube, found, self.model.recipe)
+            self._objects = regions_of(self.cube, found, self.model.recipe)
         return self._objects
 
     def spectra(self, progress: Progress = silent) -> xr.DataArray | None:
         """Return the table of the objects' mean spectra, if there are any. It is read now, once."""
-        if self._spectra is None and self.objects(progress).any():
+        if self._spectra is None and len(self.objects(progress).runs):
             self._spectra = self._object_means(progress)
         return self._spectra
 
@@ -143,12 +149,12 @@ class CubeMaps:
         return da.from_delayed(dask.delayed(paint)(), shape, dtype)
 
     def _paint(self, method: Method, lead: tuple[int, ...], dtype: Any, fill: float) -> Array:
-        numbers, table = self.objects(), self.spectra()
-        lookup = np.full((*lead, numbers.max() + 1), fill, dtype)
+        objects, table = self.objects(), self.spectra()
+        lookup = np.full((*lead, len(objects) + 1), fill, dtype)
         if table is not None:
-            results = on_table(self.model, method, table, batch=self.batch)
-            lookup[..., table["object"].values] = results.T
-        return lookup[..., numbers]
+            lookup[..., 1:] = on_table(self.model, method, table, batch=self.batch).T
+        runs = objects.runs.with_values(objects.runs.value + 1)
+        return lookup[..., runs.paint(objects.shape, np.min_scalar_type(len(objects)))]
 
 
 @dataclass(frozen=True)

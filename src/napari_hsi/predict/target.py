@@ -281,6 +281,11 @@ class Values(Target):
         floor = np.where(low >= 0, np.maximum(low - margin, -margin / 5), low - margin)
         return np.column_stack([floor, high + margin])
 
+    def is_implausible(self, values: Floats) -> Flags:
+        """Mark the (..., value) predictions that lie outside ``plausible_ranges``."""
+        lowest, highest = self.plausible_ranges.T
+        return (values < lowest) | (values > highest)
+
     def labels(self, y: Array) -> Array:
         return y
 

@@ -1,5 +1,6 @@
 """A row for each object: its class or value, and how sure that is."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,14 +11,19 @@ from napari_hsi.core.blocks import compute
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import columns_of
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.predict.intervals import half_width, widening
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.predict.scorer import Scorer
-from napari_hsi.regions.objects import object_columns
+from napari_hsi.predict.target import Values
+from napari_hsi.regions.objects import NO_PIXEL
+from napari_hsi.regions.statistics import class_counts, map_statistics
 
 if TYPE_CHECKING:
     from napari_hsi.predict.model import Model
+
+INTERVAL_LEVEL = 0.9
 
 
 def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.DataFrame:
@@ -25,11 +31,12 @@ def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.Data
     frame = pd.DataFrame(columns_of(table), pd.RangeIndex(len(table)))
     unfamiliarity = on_table(model, Scorer.unfamiliarity, table, **batch)
     answers = on_table(model, Scorer.answers, table, **batch)
-    if model.is_regression:
-        frame["verdict"] = answers
+    if isinstance(model.target, Values):
+        frame = frame.assign(**_value_columns(model, model.target.columns(answers), unfamiliarity))
     else:
+        names = model.legend.names
         probabilities = on_table(model, Scorer.probabilities, table, **batch)
-        frame = frame.assign(**_class_columns(model, answers, probabilities, "probability", "p"))
+        frame = frame.assign(**_class_columns(names, answers, probabilities, "probability", "p"))
     frame["unfamiliarity"] = unfamiliarity
     problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
     unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
@@ -40,40 +47,58 @@ def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.Data
 def cube_verdicts(
     maps: CubeMaps, prediction: Array | None = None, progress: Progress = silent
 ) -> pd.DataFrame:
-    """Return a row for each object. A pixel model votes by share of pixels.
+    """Return a row for each object. A pixel model votes by share of pixels, or gives their mean.
 
     ``prediction`` saves computing a pixel model's map again.
     """
     model = maps.model
     if not model.recipe.per_pixel and (table := maps.spectra(progress)) is not None:
         return table_verdicts(model, table, batch=maps.batch)
-    numbers = maps.objects(progress)
-    ys, xs = np.nonzero(numbers)
-    owner, count = numbers[ys, xs] - 1, int(numbers.max())
-    frame = pd.DataFrame(object_columns(maps.cube, np.arange(1, count + 1), owner, ys, xs))
+    objects = maps.objects(progress)
     if prediction is None:
         prediction = compute(maps.prediction(), progress=progress, what="Classifying")
-    values = prediction[ys, xs]
-    if model.is_regression:
-        frame["verdict"] = pd.Series(values).groupby(owner).mean()
-        known = frame["verdict"].notna().to_numpy()
+    if isinstance(model.target, Values):
+        means = map_statistics(prediction, objects).mean.T
+        columns, known = _value_columns(model, means), np.isfinite(means).any(axis=1)
     else:
-        votes = np.transpose(
-            [np.bincount(owner[values == v], None, count) for v in model.legend.values]
-        )
+        counted = model.legend.without_background()
+        votes = class_counts(prediction, counted.values, objects)
         known = votes.any(axis=1)
         shares = votes / np.where(known, votes.sum(axis=1), np.nan)[:, None]
         codes = np.where(known, votes.argmax(axis=1), NO_CLASS)
-        frame = frame.assign(**_class_columns(model, codes, shares, "share", "share"))
-    frame["problem"] = np.where(known, "", "none of its pixels could be classified")
+        columns = _class_columns(counted.names, codes, shares, "share", "share")
+    frame = pd.DataFrame(objects.columns(maps.cube) | columns)
+    nothing = "none of its pixels could be classified"
+    nothing += " as anything but background" if model.legend.background else ""
+    frame["problem"] = np.where(known, "", np.where(objects.areas, nothing, NO_PIXEL))
     return frame
 
 
+def value_names(target: Values) -> list[tuple[str, str, str]]:
+    """Return the columns of each predicted value and of the two ends of its interval."""
+    if not target.layers:
+        return [("verdict", "low", "high")]
+    return [(f"predicted({name})", f"low({name})", f"high({name})") for name in target.names]
+
+
+def _value_columns(
+    model: "Model", values: Floats, unfamiliarity: Floats | None = None
+) -> dict[str, Array]:
+    """Return (sample, target) values by name. Only that of a spectrum has an interval."""
+    target, columns = model.target, {}
+    assert isinstance(target, Values)
+    for index, (name, low, high) in enumerate(value_names(target)):
+        columns[name] = value = values[:, index].astype(np.float32)
+        if unfamiliarity is not None and model.errors and len(model.errors[index]):
+            reach = half_width(model.errors[index], INTERVAL_LEVEL) * widening(unfamiliarity)
+            columns[low], columns[high] = value - reach, value + reach
+    return columns | {"implausible": np.asarray(target.is_implausible(values).any(axis=1))}
+
+
 def _class_columns(
-    model: "Model", codes: Indices, weights: Floats, chosen: str, each: str
+    names: Sequence[str], codes: Indices, weights: Floats, chosen: str, each: str
 ) -> dict[str, Array]:
     """Return the verdict, its weight as the column ``chosen``, and ``each(class)`` for all."""
-    names = model.legend.names
     return {
         "verdict": np.array([*names, ""])[codes],
         chosen: np.where(codes == NO_CLASS, np.nan, weights[np.arange(len(codes)), codes]),

@@ -1,17 +1,19 @@
 """The parts of a report that show a classified batch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.wording import counted, listed
+from napari_hsi.predict.target import UNNAMED, Target, Values
 from napari_hsi.qa.health import LIMITS, CubeCheck
 from napari_hsi.qa.numbering import MOST_VALUES, Numbering, numbering
 from napari_hsi.qa.page import Section, Table
-from napari_hsi.qa.pictures import VALUE_COLORS
+from napari_hsi.qa.pictures import IMPLAUSIBLE_COLOR, VALUE_COLORS, recoloured
 
 MAX_CARDS, MAX_PLANS = 2000, 12
 
@@ -22,29 +24,44 @@ class BatchEntry:
 
     name: str
     check: CubeCheck | None = None
-    thumbnails: tuple[bytes, bytes] | None = None
-    areas: pd.DataFrame | None = None
+    thumbnails: Sequence[bytes] | None = None
+    areas: Any = None
+    """The columns of ``class_areas``."""
     error: str | None = None
     numbering: Numbering | None = None
     lab_columns: Sequence[str] = ()
     """Those whose values the numbering shows."""
+    verdict: str = ""
+    """The class or value, if the cube has just one object."""
 
 
 @dataclass(frozen=True)
 class _Card:
     name: str
     numbering: Numbering | None
-    thumbnails: tuple[bytes, bytes] | None = None
+    thumbnails: Sequence[bytes] | None = None
     bar: str = ""
     """The colour stops of the strip under the pictures."""
     reasons: Sequence[str] = ()
     facts: Sequence[str] = ()
+    verdict: str = ""
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """The colour bar of a measured value, which holds for every map of the batch."""
+
+    name: str
+    low: float
+    high: float
+    colors: str = ",".join(VALUE_COLORS)
 
 
 @dataclass(frozen=True)
 class _Sheet:
     legend: Sequence[tuple[str, str]]
     cards: Sequence[_Card]
+    scales: Sequence[_Scale] = ()
 
     @property
     def is_wide(self) -> bool:
@@ -54,12 +71,27 @@ class _Sheet:
         )
 
 
-def batch_summary(entries: Sequence[BatchEntry], notes: Sequence[str] = ()) -> Section:
+def batch_summary(
+    entries: Sequence[BatchEntry], notes: Sequence[str] = (), done: str = "Classified"
+) -> Section:
     """Count the cubes that were classified, that need a look and that failed."""
     failed = sum(bool(entry.error) for entry in entries)
     suspicious = sum(bool(entry.check and entry.check.reasons) for entry in entries)
-    tiles = {"Classified": len(entries) - failed, "Need a look": suspicious, "Failed": failed}
+    tiles = {done: len(entries) - failed, "Need a look": suspicious, "Failed": failed}
     return Section("Summary", tiles={k: f"{n:,}" for k, n in tiles.items()}, notes=notes)
+
+
+def drift_notes(entries: Sequence[BatchEntry]) -> list[str]:
+    """Say so if most cubes are unlike the training material, which is no fault of single ones."""
+    shares = np.array([e.check.unfamiliar for e in entries if e.check and e.check.masked < 1])
+    if (count := int((shares >= LIMITS["unfamiliar"]).sum())) < max(len(shares) // 2 + 1, 3):
+        return []
+    return [
+        f"The scans have drifted as a whole: {count:,} of {len(shares):,} are unlike the training "
+        f"material, typically in {np.median(shares):.0%} of their spectra. The model’s score does "
+        "not hold for them. If the season, the lamp or the camera is new, update the model with a "
+        "few new reference samples (napari-hsi update)."
+    ]
 
 
 def failures(entries: Sequence[BatchEntry]) -> list[Section]:
@@ -93,16 +125,22 @@ def area_tables(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
     return [Section("Class areas", tables=tables)]
 
 
-def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
-    """Show each cube beside its map, the most suspicious first."""
+def contact_sheet(entries: Sequence[BatchEntry], target: Target | None) -> list[Section]:
+    """Show each cube beside its map, the most suspicious first. With no model, its objects."""
     done = [entry for entry in entries if not entry.error]
     done.sort(key=lambda entry: -entry.check.suspicion if entry.check else 0)
-    limits = listed(f"{limit:.0%} {name}" for name, limit in LIMITS.items())
+    legend = Legend.make([]) if target is None else target.legend
+    checked, scales = ["saturated"], _scales(done, target) if isinstance(target, Values) else []
+    if target is not None:
+        checked[:0] = ["unfamiliar", "implausible" if scales else "doubtful"]
+    limits = listed(f"{LIMITS[name]:.0%} {name}" for name in checked)
     text = (
-        "Each cube in false colour beside its map, the most suspicious first. "
+        f"Each cube in false colour beside its {'objects' if target is None else 'map'}, "
+        "the most suspicious first. "
         + ("The strip below them shows the share of each class. " if legend.names else "")
+        + ("All maps of a value share one scale of colours. " if scales else "")
         + "A cube is marked if nothing was found in it, or if a sample of its pixels or objects "
-        f"reaches one of these limits: {limits}."
+        f"reaches a limit: {limits}."
     )
     if any(entry.numbering for entry in done):
         shown = dict.fromkeys(name for entry in done for name in entry.lab_columns[:MOST_VALUES])
@@ -111,7 +149,9 @@ def contact_sheet(entries: Sequence[BatchEntry], legend: Legend) -> list[Section
     if len(done) > MAX_CARDS:
         text += f" Of {counted(len(done), 'cube')}, the first {MAX_CARDS:,} are shown."
     key = [*zip(legend.names, legend.colors, strict=True), ("background", "#000000")]
-    sheet = _Sheet(key, [_card(entry, legend) for entry in done[:MAX_CARDS]])
+    key += [("far outside the calibration", IMPLAUSIBLE_COLOR)] if scales else []
+    cards = [_card(entry, legend, scales, checked) for entry in done[:MAX_CARDS]]
+    sheet = _Sheet(key, cards, scales)
     return [Section("Maps", [text], sheet=sheet)] if done else []
 
 
@@ -139,28 +179,41 @@ def object_plans(samples: pd.DataFrame) -> list[Section]:
     return [Section("Which object is which", [text], sheet=_Sheet((), cards))] if cards else []
 
 
-def _by_class(areas: pd.DataFrame, column: str, legend: Legend) -> list[float]:
-    found = dict(zip(areas["value"].tolist(), areas[column].tolist(), strict=True))
+def _by_class(areas: Any, column: str, legend: Legend) -> list[float]:
+    found = dict(zip(areas["value"], areas[column], strict=True))
     return [found.get(value, 0) for value in legend.values]
 
 
-def _card(entry: BatchEntry, legend: Legend) -> _Card:
-    check, facts, bar = entry.check, [], ""
-    if check is not None and check.value_range is not None:
-        bar = ",".join(VALUE_COLORS)
-        facts.append("Colours run from {:.4g} to {:.4g}".format(*check.value_range))
+def _scales(entries: Sequence[BatchEntry], target: Values) -> list[_Scale]:
+    """Span most of each cube's values, but not those of the few most extreme cubes."""
+    scales = []
+    for index, name in enumerate(target.names):
+        each = (e.check.value_ranges[index] for e in entries if e.check and e.check.value_ranges)
+        lows, highs = np.transpose(
+            [*filter(None, each)] or [*target.ranges[index:][:1]] or [(0, 1)]
+        )
+        limits = float(np.quantile(lows, 0.05)), float(np.quantile(highs, 0.95))
+        scales.append(_Scale("predicted value" if name == UNNAMED else name, *limits))
+    return scales
+
+
+def _card(
+    entry: BatchEntry, legend: Legend, scales: Sequence[_Scale], checked: Collection[str]
+) -> _Card:
+    check, facts, bar, pictures = entry.check, [], "", entry.thumbnails
+    if scales and pictures:
+        maps = zip(pictures[1:], scales, strict=False)
+        pictures = [pictures[0], *(recoloured(png, (s.low, s.high)) for png, s in maps)]
     elif entry.areas is not None and any(pixels := _by_class(entry.areas, "pixels", legend)):
         ends = 100 * np.cumsum(pixels) / sum(pixels)
         stops = zip(legend.colors, ends, pixels, strict=True)
         bar = ",".join(f"{color} 0 {end:.1f}%" for color, end, count in stops if count)
     if check is not None and check.masked < 1:
-        shares = {name: getattr(check, name) for name in LIMITS} | {"background": check.masked}
-        if check.value_range is not None:
-            del shares["doubtful"]
+        shares = {name: getattr(check, name) for name in checked} | {"background": check.masked}
         facts.append(
             ", ".join(
                 f"{s:.0%}\N{NO-BREAK SPACE}{name}" for name, s in shares.items() if s is not None
             )
         )
     reasons = check.reasons if check else ()
-    return _Card(entry.name, entry.numbering, entry.thumbnails, bar, reasons, facts)
+    return _Card(entry.name, entry.numbering, pictures, bar, reasons, facts, entry.verdict)

@@ -43,6 +43,7 @@ from napari_hsi.qa.plots.spectra import (
     class_means,
     extrema_histograms,
 )
+from napari_hsi.qa.plots.traits import trait_course
 from napari_hsi.qa.score_charts import update_charts
 from napari_hsi.regions.comparison import MaskComparison
 
@@ -66,6 +67,7 @@ __all__ = [
     "score_grid",
     "score_plot",
     "scores_by",
+    "trait_course",
 ]
 
 Result = (

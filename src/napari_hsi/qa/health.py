@@ -1,7 +1,7 @@
 """A quick check of one classified cube, to rank a batch's maps by how likely they are wrong."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,15 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
-from napari_hsi.core.cube import as_image
 from napari_hsi.core.lazy import chunks_of, source_of
+from napari_hsi.core.regions import Regions
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import grid_indices, read_pixels, sample_source, spread_bands
-from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.scorer import Scorer
+from napari_hsi.predict.target import Values
 from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.spectra.flat_field import CalibratedSource
@@ -24,12 +26,17 @@ from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 SAMPLE_SIZE = 256
 """Enough to know a share of a tenth to within 0.04."""
-LIMITS = {"unfamiliar": 0.15, "doubtful": 0.25, "saturated": 0.05}
+VALUE_SAMPLE_SIZE = 4096
+LIMITS = {"unfamiliar": 0.15, "doubtful": 0.25, "implausible": 0.05, "saturated": 0.05}
 """The shares from which a cube is suspicious. Of held-out samples, 2.5% are unfamiliar."""
 SUSPICION_IF_EMPTY = 100.0
 """The suspicion of a cube in which nothing was found; no share can reach it."""
 
-_WORDS = {"unfamiliar": "unlike the training material", "doubtful": "in doubt"}
+_WORDS = {
+    "unfamiliar": "unlike the training material",
+    "doubtful": "in doubt",
+    "implausible": "far outside the calibration",
+}
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,10 @@ class CubeCheck:
     suspicion: float
     """The worst share over its limit: from 1 on, there is a reason to look."""
     reasons: tuple[str, ...]
-    value_range: tuple[float, float] | None = None
-    """For a regression map, the values at the two ends of its thumbnail's colours."""
+    value_ranges: Sequence[Sequence[float] | None] = ()
+    """For each measured value, the low and high end of most of its plausible pixels."""
+    implausible: float | None = None
+    """The share with a value far outside the calibration; None for classes."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, for JSON."""
@@ -55,8 +64,8 @@ class CubeCheck:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "CubeCheck":
         """Rebuild what ``to_dict`` gave."""
-        plain: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in stored.items()}
-        return cls(**plain)
+        known = {spec.name for spec in fields(cls)} & stored.keys()
+        return cls(**{key: _as_tuples(stored[key]) for key in known})
 
 
 def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
@@ -65,17 +74,13 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     Counts are saturated at the ceiling that their header states, or else where they stop short.
     Doubt is that of each pixel alone, before any spatial context.
     """
-    prediction = compute(as_image(prediction, maps.cube, "map"))
-    indices = np.flatnonzero(examined := _examined(maps, prediction))
-    masked = 1 - len(indices) / prediction.size
-    if not len(indices):
+    model, shape = maps.model, maps.cube.shape[1:]
+    layers = compute(prediction).reshape(-1, *shape)
+    if not len(examined := _examined(maps, layers[0])):
         cause = "no pixel has data" if maps.mask is None else "the mask is empty"
-        return CubeCheck(
-            0.0, 0.0, None, masked, SUSPICION_IF_EMPTY, (f"Nothing was classified: {cause}",)
-        )
-    drawn = np.random.default_rng(0).choice(len(indices), min(SAMPLE_SIZE, len(indices)), False)
-    ys, xs = np.divmod(indices[np.sort(drawn)], prediction.shape[1])
-    model, table = maps.model, None if maps.model.recipe.per_pixel else maps.spectra()
+        return _nothing(f"Nothing was classified: {cause}")
+    ys, xs = _sample(examined, SAMPLE_SIZE)
+    table = None if model.recipe.per_pixel else maps.spectra()
     rows = read_pixels(maps.cube, ys, xs, maps.scorer.bands) if table is None else np.empty(0)
 
     def run(method: Method) -> Floats:
@@ -83,36 +88,76 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
             return method(maps.scorer, rows)
         return on_table(model, method, table, batch=maps.batch)
 
-    shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1), "doubtful": 0.0}
-    if not model.is_regression:
+    shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1)}
+    ranges = []
+    if isinstance(target := model.target, Values):
+        values = layers[:, *_sample(examined, VALUE_SAMPLE_SIZE)].T
+        ranges = list(map(value_limits, np.where(target.is_implausible(values), np.nan, values).T))
+        values = values if table is None else target.columns(run(Scorer.answers))
+        shares["implausible"] = float(target.is_implausible(values).any(axis=1).mean())
+    else:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
-    if (saturated := _saturated(maps.cube, examined, ys, xs)) is not None:
-        shares["saturated"] = saturated
+    check = _judged(maps.cube, examined, shares, None if table is None else len(table))
+    return replace(check, value_ranges=tuple(ranges))
+
+
+def check_objects(cube: xr.DataArray, objects: Regions) -> CubeCheck:
+    """Check the objects of a cube for what needs no model: saturation."""
+    if not len(objects.runs):
+        return _nothing("Nothing was measured: no object was found")
+    return _judged(cube, _pixels_of(objects), {}, None)
+
+
+def _nothing(reason: str) -> CubeCheck:
+    return CubeCheck(0.0, 0.0, None, 1.0, SUSPICION_IF_EMPTY, (reason,))
+
+
+def _judged(
+    cube: xr.DataArray, examined: Runs, shares: dict[str, float], objects: int | None
+) -> CubeCheck:
+    if (saturated := _saturated(cube, examined, *_sample(examined, SAMPLE_SIZE))) is not None:
+        shares = shares | {"saturated": saturated}
     excess = {name: share / LIMITS[name] for name, share in shares.items()}
+    if objects and shares.get("implausible"):  # one such object is one too many
+        excess["implausible"] = max(excess["implausible"], 1)
     reasons = [
-        _reason(name, shares[name], None if table is None else len(table))
+        _reason(name, shares[name], objects)
         for name in sorted(excess, key=excess.__getitem__, reverse=True)
         if excess[name] >= 1
     ]
     return CubeCheck(
-        shares["doubtful"],
-        shares["unfamiliar"],
+        shares.get("doubtful", 0.0),
+        shares.get("unfamiliar", 0.0),
         saturated,
-        masked,
-        max(excess.values()),
+        1 - int(examined.length.sum()) / (cube.shape[1] * cube.shape[2]),
+        max(excess.values(), default=0.0),
         tuple(reasons),
-        value_limits(prediction) if model.is_regression else None,
+        implausible=shares.get("implausible"),
     )
 
 
-def _examined(maps: CubeMaps, prediction: Array) -> Flags:
-    """Mark what the model looked at, including what it left unclassified as unfamiliar."""
+def _examined(maps: CubeMaps, prediction: Array) -> Runs:
+    """Return what the model looked at, including what it left unclassified as unfamiliar."""
     recipe = maps.model.recipe
     if not recipe.decision.leave_unfamiliar:
-        return np.isfinite(prediction) if maps.model.is_regression else prediction != 0
+        return Runs.of(np.isfinite(prediction) if prediction.dtype.kind == "f" else prediction != 0)
     if not recipe.per_pixel:
-        return maps.objects() != 0
-    return np.ones(prediction.shape, bool) if maps.mask is None else compute(maps.mask)
+        return _pixels_of(maps.objects())
+    return Runs.filling(prediction.shape) if maps.mask is None else Runs.of(maps.mask.data)
+
+
+def _pixels_of(objects: Regions) -> Runs:
+    return objects.runs.with_values(np.ones(len(objects.runs), int)).flattened()
+
+
+def _sample(runs: Runs, size: int) -> tuple[Indices, Indices]:
+    count = int(runs.length.sum())
+    drawn = np.random.default_rng(0).choice(count, min(size, count), False)
+    return runs.pixels_at(np.sort(drawn))[:2]
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def _share_above(values: Floats, limit: float) -> float:
@@ -120,7 +165,7 @@ def _share_above(values: Floats, limit: float) -> float:
     return float(np.mean(known > limit)) if len(known) else 0.0
 
 
-def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) -> float | None:
+def _saturated(cube: xr.DataArray, examined: Runs, ys: Indices, xs: Indices) -> float | None:
     source, ceiling = source_of(cube), cube.attrs.get("saturation")
     if isinstance(source, FusedSource):
         return _saturated_in_either(source, examined, ys, xs)
@@ -140,20 +185,23 @@ def _saturated(cube: xr.DataArray, examined: Flags, ys: Indices, xs: Indices) ->
     if source.dtype.kind != "f":
         return float(share)
     # Pixels that are saturated into no data got no class, so they are sought among the others.
-    counts, left = sample_source(source, bands, (16, 64)), ~examined
-    left = left[np.ix_(*grid_indices(cube.shape, (16, 64)))].ravel()
+    counts = sample_source(source, bands, (16, 64))
+    left = (
+        examined.at(*np.meshgrid(*grid_indices(cube.shape, (16, 64)), indexing="ij")).ravel() == 0
+    )
     lost = (left & (are_saturated(counts, ceiling) & np.isnan(counts)).any(axis=1)).mean()
-    return float((share * examined.mean() + lost) / (examined.mean() + lost))
+    seen = examined.length.sum() / (cube.shape[1] * cube.shape[2])
+    return float((share * seen + lost) / (seen + lost))
 
 
 def _saturated_in_either(
-    fused: FusedSource, examined: Flags, ys: Indices, xs: Indices
+    fused: FusedSource, examined: Runs, ys: Indices, xs: Indices
 ) -> float | None:
     """Return the greater of the two cameras' shares."""
     first, second = (camera.as_cube() for camera in (fused.first, fused.second))
     there = np.round(fused.matrix[:2] @ [ys, xs, np.ones(len(ys))]).astype(int)
     rows, cols = np.clip(there.T, 0, np.array(second.shape[1:]) - 1)[np.argsort(there[0])].T
-    everywhere = np.ones(second.shape[1:], bool)
+    everywhere = Runs.filling(second.shape[1:])
     shares = _saturated(first, examined, ys, xs), _saturated(second, everywhere, rows, cols)
     return max((share for share in shares if share is not None), default=None)
 
@@ -164,5 +212,7 @@ def _reason(name: str, share: float, objects: int | None) -> str:
     if objects is None:
         return f"{share:.0%} of the pixels are {_WORDS[name]}"
     if objects == 1:
-        return f"The mean spectrum is {_WORDS[name]}"
+        return f"The {'value' if name == 'implausible' else 'mean spectrum'} is {_WORDS[name]}"
+    if name == "implausible":
+        return f"Values are {_WORDS[name]} in {round(share * objects):,} of {objects:,} objects"
     return f"{share:.0%} of the {objects:,} objects are {_WORDS[name]}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,15 @@ def numbering(
     """
     if not 0 < len(objects.get("object", ())) <= MOST_NUMBERED:
         return None
+    placed = np.isfinite(np.asarray(objects["x"], float))  # an empty region lies nowhere
+    if not placed.any():
+        return None
+    objects = {name: list(compress(objects[name], placed)) for name in objects}
     xs = (np.asarray(objects["x"], float) + 0.5) * 1000 / shape[1]
     ys = (np.asarray(objects["y"], float) + 0.5) * 1000 * aspect / shape[0]
-    rows = zip(objects["object"], *(objects[name] for name in values), strict=True)
+    rows = zip(
+        objects.get("name", objects["object"]), *(objects[name] for name in values), strict=True
+    )
     lines = [caption(number, cells) for number, *cells in rows]
     wide = 0.62 * max(len(line) for own in lines for line in own) + 0.4
     high = 1.15 * max(map(len, lines))

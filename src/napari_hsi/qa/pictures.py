@@ -1,12 +1,14 @@
 """Small pictures of a cube and its map, made from a few of the pixels and without matplotlib."""
 
 import io
+import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
@@ -16,6 +18,7 @@ from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.io.classes import color_table
+from napari_hsi.predict.target import Target, Values
 from napari_hsi.qa.areas import class_values, full_legend, image_data, value_counts
 from napari_hsi.spectra.composites import PERCENTILES, Which, apply_gamma, composite_bands
 from napari_hsi.spectra.index_catalogue import INDEX_UNITS
@@ -31,6 +34,9 @@ VALUE_COLORS = (
 )
 """That colour map at even steps, from the lowest value to the highest."""
 
+IMPLAUSIBLE_COLOR = "#ff2a2a"
+
+_SPAN, _SHADES = "values", 254
 _LIMIT_SAMPLE = 4096
 _OVERSAMPLING = 3
 _PANEL_REFLECTANCE, _DIMMEST_WHITE = 0.8, 0.15
@@ -39,18 +45,32 @@ Size = tuple[int, int]
 
 
 def thumbnails(
-    cube: xr.DataArray, class_map: Any, *, size: int = THUMBNAIL_SIZE
-) -> tuple[bytes, bytes]:
-    """Return a JPEG of the cube in false colour and a PNG of its map of classes or values.
+    cube: xr.DataArray, image: Any, *, size: int = THUMBNAIL_SIZE, target: Target | None = None
+) -> tuple[bytes, ...]:
+    """Return a JPEG of the cube in false colour, and a PNG of its map or of each layer of it.
 
-    Both have about ``size`` by ``size`` square pixels, in the true proportions of the scene.
+    All have about ``size`` by ``size`` square pixels, in the true proportions of the scene. The
+    values of a model's ``target`` are coloured over its calibration, until they are ``recoloured``.
     """
-    cube = as_cube(cube)
-    as_image(class_map, cube, "map")
-    colour, drawn = io.BytesIO(), io.BytesIO()
-    false_colour(cube, size=size).save(colour, "JPEG", quality=72)
-    map_picture(class_map, size=size, like=cube).save(drawn, "PNG", compress_level=2)
-    return colour.getvalue(), drawn.getvalue()
+    cube, layers = as_cube(cube), list(image) if np.ndim(image) == 3 else [image]
+    as_image(layers[0], cube, "map")
+    pictures = [_encoded(false_colour(cube, size=size), "JPEG", quality=72)]
+    for index, layer in enumerate(layers):
+        if not isinstance(target, Values):
+            pictures.append(_png(map_picture(layer, size=size, like=cube)))
+            continue
+        steps, shown = _layout(cube.shape[1:], pixel_size_mm(cube), size)
+        codes, span = _shades(image_data(layer), steps, target.plausible_ranges[index])
+        picture = Image.fromarray(codes).resize(shown[::-1], Image.Resampling.NEAREST)
+        pictures.append(_shaded(picture, span, target.ranges[index] if target.ranges else span))
+    return tuple(pictures)
+
+
+def recoloured(png: bytes, limits: Sequence[float]) -> bytes:
+    """Return a thumbnail of values with the colour map running between these limits."""
+    with Image.open(io.BytesIO(png)) as picture:
+        span = picture.info.get(_SPAN)
+        return png if span is None else _shaded(picture.copy(), json.loads(span), limits)
 
 
 def false_colour(cube: xr.DataArray, *, size: int, wavelengths: Which = "natural") -> Image.Image:
@@ -78,7 +98,9 @@ def map_picture(image: Any, *, size: int, like: xr.DataArray | None = None) -> I
     pixel = pixel_size_mm(placed) if isinstance(placed, xr.DataArray) else None
     steps, shown = _layout(data.shape, pixel, size)
     if data.dtype.kind == "f":
-        codes, colors = _shades(compute(data), steps)
+        values = compute(data)
+        codes, span = _shades(values, steps, (-np.inf, np.inf), value_limits(values))
+        colors = _value_colors(span, span)
     else:
         values = class_values(data)
         counts = value_counts(values)
@@ -170,15 +192,51 @@ def _pooled(values: Array, counts: Indices, steps: Size) -> Array:
     return np.where(crossed, crossed, touched)
 
 
-def _shades(values: Floats, steps: Size) -> tuple[Array, Array]:
-    """Return each cell's mean as an index in a table of colours; 0 is for no value."""
-    low, high = value_limits(values) or (0.0, 1.0)
-    known = np.isfinite(values)
-    counts = _cell_sums(known, steps, np.float32)
-    means = _cell_sums(np.where(known, values, 0), steps, np.float32) / np.maximum(counts, 1)
-    shares = np.clip((means - low) / (high - low), 0, 1) if high > low else 0.5
+def _shades(
+    values: Any, steps: Size, plausible: Any, span: tuple[float, float] | None = None
+) -> tuple[Array, tuple[float, float]]:
+    """Return each cell's mean as one of even shades over a span, by default that of all cells.
+
+    0 is for no value, and the code after the shades for one that is not plausible.
+    """
+    rows, means = steps[0] * max(2**22 // (steps[0] * values.shape[1]), 1), []
+    for top in range(0, len(values), rows):  # so that a mosaic is not copied whole
+        known = np.isfinite(strip := compute(values[top : top + rows]))
+        counts = _cell_sums(known, steps, np.float32)
+        sums = _cell_sums(np.where(known, strip, 0), steps, np.float32)
+        means.append(sums / np.where(counts, counts, np.nan))
+    cells = np.concatenate(means)
+    usable = (cells >= plausible[0]) & (cells <= plausible[1])
+    if span is None:
+        span = (float(cells[usable].min()), float(cells[usable].max())) if usable.any() else (0, 1)
+    low, high = span
+    shares = np.clip((cells - low) / (high - low), 0, 1) if high > low else 0.5
+    codes = np.where(usable, 1.5 + (_SHADES - 1) * shares, np.isfinite(cells) * (_SHADES + 1))
+    return codes.astype(np.uint8), span
+
+
+def _value_colors(span: Sequence[float], limits: Sequence[float]) -> Array:
+    """Return the colour of each code of ``_shades``."""
+    (low, high), values = limits, np.linspace(span[0], span[1], _SHADES)
+    shares = (values - low) / (high - low) if high > low else np.full(_SHADES, 0.5)
     anchors = np.array([list(bytes.fromhex(color[1:])) for color in VALUE_COLORS])
-    at = np.linspace(0, len(anchors) - 1, 63)
-    ramp = np.transpose([np.interp(at, range(len(anchors)), channel) for channel in anchors.T])
-    codes = np.where(counts > 0, 1.5 + 62 * shares, 0).astype(np.uint8)
-    return codes, np.vstack([(0, 0, 0), ramp]).round().astype(np.uint8)
+    at = np.linspace(0, 1, len(anchors))
+    ramp = np.transpose([np.interp(shares, at, channel) for channel in anchors.T])
+    last = list(bytes.fromhex(IMPLAUSIBLE_COLOR[1:]))
+    return np.vstack([(0, 0, 0), ramp, last]).round().astype(np.uint8)
+
+
+def _shaded(codes: Image.Image, span: Sequence[float], limits: Sequence[float]) -> bytes:
+    codes.putpalette(_value_colors(span, limits).tobytes())
+    about = PngImagePlugin.PngInfo()
+    about.add_text(_SPAN, json.dumps(list(span)))
+    return _png(codes, pnginfo=about)
+
+
+def _png(picture: Image.Image, **options: Any) -> bytes:
+    return _encoded(picture, "PNG", compress_level=2, **options)
+
+
+def _encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
+    picture.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()

@@ -76,7 +76,7 @@ def save_report(
     from napari_hsi.qa.result_pages import page_of
 
     target = report_path(path)
-    return _write(page_of(result, inspection_of(result, model, table)), target, notice)
+    return write_page(page_of(result, inspection_of(result, model, table)), target, notice)
 
 
 def save_batch_report(
@@ -108,12 +108,12 @@ def save_batch_report(
         *scores,
         *batch_page.failures(entries),
         *batch_page.area_tables(entries, model.legend.without_background()),
-        *batch_page.contact_sheet(entries, model.legend),
+        *batch_page.contact_sheet(entries, model.target),
         *details,
         methods(methods_paragraph(model, evaluation), model.recipe),
     ]
     title = "Class maps" if model.legend.names else "Maps of predicted values"
-    return _write(Report(title, sections), target, notice)
+    return write_page(Report(title, sections), target, notice)
 
 
 def report_path(path: PathLike) -> Path:
@@ -124,7 +124,8 @@ def report_path(path: PathLike) -> Path:
     return target
 
 
-def _write(page: Report, target: Path, notice: str) -> Path:
+def write_page(page: Report, target: Path, notice: str) -> Path:
+    """Write a report to its file."""
     today = date.today().isoformat()
     html = render("report.html", **vars(page), date=today, notice=notice)
     with atomic_path(target) as draft:

@@ -15,9 +15,9 @@ from napari_hsi.regions.objects import (
     Objects,
     Pixels,
     Unit,
-    find_objects,
     object_means,
     object_parts,
+    object_runs,
 )
 from napari_hsi.regions.ordering import Order
 
@@ -45,11 +45,15 @@ def unit_of(recipe: Recipe) -> Unit:
     )
 
 
-def units_of(cube: xr.DataArray, mask: Flags | None, recipe: Recipe) -> Array:
+def regions_of(cube: xr.DataArray, mask: Flags | None, recipe: Recipe) -> Regions:
     """Return the numbered objects of a mask. A pixel recipe's are its connected regions."""
-    unit = unit_of(recipe)
-    mask = np.ones(cube.shape[1:], bool) if mask is None else mask
-    return find_objects(mask, unit, pixel_size=pixel_size_mm(cube))
+    mask = np.broadcast_to(True, cube.shape[1:]) if mask is None else mask
+    return Regions.numbered(mask.shape, object_runs(mask, unit_of(recipe), pixel_size_mm(cube)))
+
+
+def units_of(cube: xr.DataArray, mask: Flags | None, recipe: Recipe) -> Array:
+    """Return the same as an image of their numbers."""
+    return regions_of(cube, mask, recipe).image()
 
 
 def part_means(

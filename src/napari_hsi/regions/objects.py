@@ -18,7 +18,7 @@ from napari_hsi.core.regions import Regions, plain_image
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.table import make_table
-from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
+from napari_hsi.core.typing import AnyArray, Array, Flags, Floats, Indices
 from napari_hsi.regions.ordering import Order, reading_order
 
 _TABLE_ATTRIBUTES = ("source", "inputs", "kind", "references", "steps", "original_axis")
@@ -99,16 +99,23 @@ def find_objects(
     >>> find_objects(mask, {"min_area": 1})[[1, 5]].tolist()
     [[1, 0, 2], [3, 0, 4]]
     """
+    pixel_size = pixel_size or (pixel_size_mm(mask) if isinstance(mask, xr.DataArray) else None)
     image = compute(plain_image(mask, "mask"))
+    return object_runs(image, unit, pixel_size).paint(image.shape, np.int32)
+
+
+def object_runs(
+    image: Array, unit: Unit | Mapping[str, Any] | None, pixel_size: tuple[float, float] | None
+) -> Runs:
+    """As ``find_objects``, without the image of numbers, which is large for a mosaic."""
     kept = image if image.dtype == bool else image > 0
     if isinstance(unit, WholeImage):
-        return kept.astype(np.int32)
+        return Runs.of(kept)
     settings, is_numbered = _settings(unit), image.dtype.kind in "iu"
     runs = Runs.of(image * kept if is_numbered else kept)
     if settings.split_touching:
         from napari_hsi.regions.splitting import split_touching
 
-        pixel_size = pixel_size or (pixel_size_mm(mask) if isinstance(mask, xr.DataArray) else None)
         pieces = split_touching(kept, settings.min_area, pixel_size or (1.0, 1.0))
         whole, runs = runs, Runs.of(pieces)
         if is_numbered:
@@ -116,8 +123,7 @@ def find_objects(
             runs = runs.with_values(np.unique(runs.value + (numbers << 32), return_inverse=True)[1])
     else:
         runs = runs.connected()
-    large = runs[runs.areas()[runs.value] >= settings.min_area]
-    return in_order(large, settings.order).paint(image.shape, np.int32)
+    return in_order(runs[runs.areas()[runs.value] >= settings.min_area], settings.order)
 
 
 def in_order(runs: Runs, order: Order) -> Runs:
@@ -231,18 +237,6 @@ def object_means(
     columns["problem"] = np.where(counts, "", problem)
     attrs = {key: cube.attrs[key] for key in _TABLE_ATTRIBUTES if key in cube.attrs}
     return make_table(sums.astype(np.float32), axis, columns, attrs)
-
-
-def object_columns(
-    cube: xr.DataArray, numbers: Indices, owner: Indices, ys: Indices, xs: Indices
-) -> dict[str, Any]:
-    """Return each object's number, area and centroid. ``owner`` is each pixel's place in them."""
-    area = np.bincount(owner, minlength=len(numbers))
-    columns: dict[str, Any] = {"object": numbers, "area": area}
-    if (size := pixel_size_mm(cube)) is not None:
-        columns["area_mm2"] = area * size[0] * size[1]
-    columns["y"], columns["x"] = (np.bincount(owner, at, len(numbers)) / area for at in (ys, xs))
-    return columns
 
 
 def _settings(unit: Unit | Mapping[str, Any] | None) -> Objects:

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.blocks import Block, collect_blocks
+from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.runs import Runs
@@ -63,6 +64,17 @@ def region_statistics(
             values = np.concatenate([part for n in done for part in waiting.pop(n)], axis=1)
             result[..., done] = _summarised(values, areas[done], quantiles)
     return Statistics(result[0], result[1], result[2:])
+
+
+def map_statistics(values: Floats, regions: Regions, quantiles: Sequence[float] = ()) -> Statistics:
+    """Summarise a computed (y, x) or (layer, y, x) map of values."""
+    layers = values.reshape(-1, *regions.shape)
+
+    def layers_of(block: Block, runs: Runs) -> Floats:
+        return layers[:, *block.window].reshape(len(layers), -1)
+
+    cube = xr.DataArray(layers, dims=DIMS)
+    return region_statistics(layers_of, len(layers), cube, regions, quantiles)
 
 
 def class_counts(classes: Array, values: Sequence[int], regions: Regions) -> Indices:

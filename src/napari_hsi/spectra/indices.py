@@ -71,7 +71,7 @@ def index(data: xr.DataArray, name_or_formula: str) -> xr.DataArray:
     """
     data = as_table(data) if is_table(data) else as_cube(data)
     data, bands, function = checked_index(data, name_or_formula)
-    name = _catalogue_name(name_or_formula)
+    name = index_name(name_or_formula)
     if is_table(data):
         values = function(np.asarray(data.data[:, bands], np.float32))
         result = xr.DataArray(values, other_coords(data), ("sample",), name or "index")
@@ -91,7 +91,7 @@ def checked_index(
     if not is_table(data) and source_of(data) is not None:
         data = with_empty_bands_marked(data, bands)
         bands, function = index_function(Axis.of(data), name_or_formula)
-    if (name := _catalogue_name(name_or_formula)) is not None:
+    if (name := index_name(name_or_formula)) is not None:
         data = _checked_for(name, data, bands, function)
     return data, bands, function
 
@@ -99,7 +99,7 @@ def checked_index(
 def index_function(axis: Axis, name_or_formula: str) -> tuple[Indices, Callable[[Floats], Floats]]:
     """Return the indices of the bands to read, in order, and the index of (pixel, band) rows."""
     formula = check_formula(name_or_formula)
-    purpose = _catalogue_name(name_or_formula) or "The formula"
+    purpose = index_name(name_or_formula) or "The formula"
     indices = {term: _indices(term, axis, purpose) for term in formula.terms}
     _refuse_shared_bands(indices, axis, purpose)
     bands = np.unique(np.concatenate(list(indices.values())))
@@ -231,7 +231,8 @@ def _with_check(
     return data
 
 
-def _catalogue_name(text: str) -> str | None:
+def index_name(text: str) -> str | None:
+    """Return how the catalogue spells an index, or None for a formula."""
     return next((name for name in INDICES if name.lower() == text.strip().lower()), None)
 
 

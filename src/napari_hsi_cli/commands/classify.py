@@ -1,11 +1,11 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
-import typer
 from typer import Argument, Option
 
-from napari_hsi_cli.options import Background, CubeOptions, Pattern, Scheduler, Sheet, is_table_file
-from napari_hsi_cli.terminal import note, progress_bar, say
+from napari_hsi_cli.batches import BatchOptions, show_batch
+from napari_hsi_cli.options import Background, CubeOptions, is_table_file
+from napari_hsi_cli.terminal import say
 
 
 def run(
@@ -16,9 +16,12 @@ def run(
     ],
     cubes: CubeOptions,
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")],
-    pattern: Pattern = None,
-    sheet: Sheet = None,
+    batch: BatchOptions,
     background: Background = None,
+    unit: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Map each pixel, or each object. By default as in training."),
+    ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Also write the probability of each class.")
     ] = False,
@@ -31,8 +34,6 @@ def run(
             "--mixed-batch", help="Tables: scale each new day by its own spectra, a mix of classes."
         ),
     ] = False,
-    workers: Annotated[int | None, Option(min=1, help="Cores to use; by default all.")] = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Map each cube to DIR/<cube name>.tif, with tables and a report.
 
@@ -44,9 +45,10 @@ def run(
 
     \b
     napari-hsi classify model.hsi scans/ --out maps
+    napari-hsi classify model.hsi camera/ --out maps --watch
     """
     from napari_hsi.batch.tables import classify_tables
-    from napari_hsi.core.errors import DataError, some_of
+    from napari_hsi.core.errors import DataError
     from napari_hsi.predict.model import load_model
 
     loaded = load_model(model).with_background(background) if background else load_model(model)
@@ -63,29 +65,15 @@ def run(
         return
     from napari_hsi.batch.classify import classify
 
-    with progress_bar() as progress:
+    with batch.running() as options:
         result = classify(
             loaded,
             scans,
             out,
             opener=cubes.open,
-            pattern=pattern,
-            sheet=sheet,
+            unit=cast("Any", unit),
             resample=resample,
             probabilities=probabilities,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
+            **options,
         )
-    note(*result.notes)
-    for cube in result.suspicious[:5]:
-        note(f"{cube.name}: {cube.warning}.")
-    if len(result.failures) < len(result.cubes):
-        say(f"{result.summary()} Open {out / result.report.name}")
-    names_of: dict[str, list[str]] = {}
-    for name, cause in result.failures.items():
-        names_of.setdefault(cause, []).append(name)
-    for cause, names in names_of.items():
-        typer.echo(f"Error: {some_of(names)}: {cause}", err=True)
-    if result.failures:
-        raise typer.Exit(1)
+    show_batch(result, out / result.report.name)

@@ -9,7 +9,7 @@ import pandas as pd
 from support.command import run
 
 import napari_hsi as hsi
-from napari_hsi.batch.one_cube import CubeClassifier
+from napari_hsi.batch.classifier import CubeClassifier
 
 
 def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_path, monkeypatch):
@@ -30,13 +30,13 @@ def test_a_folder_is_tried_stopped_resumed_opened_and_copied(window, trays, tmp_
     window.click(page.trial)
     assert "Trial: Classified 2 of 3" in page.headline.text()
 
-    gate, classify = threading.Event(), CubeClassifier._classify
+    gate, classify = threading.Event(), CubeClassifier._do
 
     def held(self, task, progress):
         assert task.name == "tray_01" or gate.wait(60)
         return classify(self, task, progress)
 
-    monkeypatch.setattr(CubeClassifier, "_classify", held)
+    monkeypatch.setattr(CubeClassifier, "_do", held)
     for _ in range(2):
         window.click(page.main, wait=False)
     wait_until(lambda: "1 of 4 cubes are done. About" in page.headline.text())

@@ -27,7 +27,7 @@ from napari_hsi.project.object_values import Placed, need_mask
 from napari_hsi.qa.numbering import caption
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
-from napari_hsi.recipes.units import part_means, units_of, with_order
+from napari_hsi.recipes.units import part_means, regions_of, with_order
 from napari_hsi.regions.comparison import compare_masks
 from napari_hsi.regions.masks import (
     BrightnessMask,
@@ -255,7 +255,7 @@ def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Segmen
         let_it_show(progress)
     lazy = _lazy_mask(cube, recipe)
     kept = compute(lazy, progress=progress, what="Masking")
-    regions = Regions.of(units_of(cube, kept, recipe))
+    regions = regions_of(cube, kept, recipe)
     count = counted(len(regions), "object")
     note = f"The mask keeps {kept.mean():.1%} of the pixels: {count}. {lazy.attrs.get('note', '')}"
     mask = Overlay.of("mask", lazy.copy(data=kept))

@@ -23,16 +23,17 @@ def from_geojson(content: Any, name: str) -> Drawing:
 
 def to_geojson(shapes: list[list[Polygon]], properties: list[dict[str, Any]]) -> dict[str, Any]:
     """Return features as a collection that JSON can hold."""
-    nested = ([[points.tolist() for points in polygon] for polygon in own] for own in shapes)
     features = [
-        {
-            "type": "Feature",
-            "properties": own,
-            "geometry": {"type": "MultiPolygon", "coordinates": c},
-        }
-        for c, own in zip(nested, properties, strict=True)
+        {"type": "Feature", "properties": own, "geometry": geometry_of(polygons)}
+        for polygons, own in zip(shapes, properties, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
+
+
+def geometry_of(polygons: list[Polygon]) -> dict[str, Any]:
+    """Return polygons as one geometry that JSON can hold."""
+    nested = [[points.tolist() for points in polygon] for polygon in polygons]
+    return {"type": "MultiPolygon", "coordinates": nested}
 
 
 def polygons_of(geometry: dict[str, Any] | None, name: str) -> list[Polygon]:

@@ -49,6 +49,11 @@ def in_own_coordinates(shapes: list[list[Polygon]], cube: xr.DataArray) -> list[
     return with_points(shapes, lambda points: apply(grid, points))
 
 
+def in_longitude_and_latitude(shapes: list[list[Polygon]], crs: str) -> list[list[Polygon]]:
+    """Take polygons off a map, to within a tenth of a millimetre."""
+    return with_points(shapes, lambda xy: _reprojected(xy, crs, "EPSG:4326", "outlines").round(9))
+
+
 def with_points(
     shapes: list[list[Polygon]], change: Callable[[Floats], Floats]
 ) -> list[list[Polygon]]:
@@ -73,7 +78,9 @@ def _reprojected(points: Floats, source: object, target: str, name: str) -> Floa
         if not np.isfinite(moved).all():
             raise ValueError("some points lie outside what its coordinate system covers")
     except Exception as error:  # GDAL's errors have no public base class
-        raise DataError(f"Cannot take {name} from {source!s:.60} to the cube: {error}") from error
+        raise DataError(
+            f"Cannot take {name} from {source!s:.60} to another map: {error}"
+        ) from error
     return moved
 
 

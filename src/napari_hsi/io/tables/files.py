@@ -186,24 +186,30 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     if suffix not in SAVED_SUFFIXES:
         raise FileError(f"Cannot save a table as {target.name}. Use {', '.join(SAVED_SUFFIXES)}.")
     if isinstance(table, pd.DataFrame):
-        columns = _frame_columns(table)
+        columns = frame_columns(table)
     else:
         named = _with_class_names(as_table(table))
         columns = _learning_columns(named) if suffix == ".arff" else _table_columns(named)
     if not columns:
         raise DataError(f"There are no columns to write to {target.name}.")
-    if suffix == ".xlsx" and len(names := worksheet_names(target)) > 1:
-        raise FileError(
-            f"{target} has the sheets {some_of(names)}, and all would be lost. Use another name."
-        )
+    check_sheets(target)
     with atomic_path(target, inputs=inputs_of(table)) as draft:
         if suffix == ".arff":
             write_arff(draft, columns, target.stem, json.loads(table.attrs.get("classes", "null")))
         elif suffix == ".xlsx":
-            write_workbook(draft, columns)
+            write_workbook(draft, {"table": columns})
         else:
             write_delimited(draft, columns, "\t" if suffix == ".tsv" else ",")
     return target
+
+
+def check_sheets(target: Path, own: Sequence[str] = ()) -> None:
+    """Refuse to replace a workbook of several sheets, unless they are the writer's ``own``."""
+    names = worksheet_names(target) if target.suffix.lower() == ".xlsx" else []
+    if len(names) > 1 and names != list(own):
+        raise FileError(
+            f"{target} has the sheets {some_of(names)}, and all would be lost. Use another name."
+        )
 
 
 def save_parts(parts: Sequence[xr.DataArray], path: PathLike) -> list[Path]:
@@ -331,7 +337,11 @@ def _learning_columns(table: xr.DataArray) -> Columns:
     return [*bands, *([("label", columns["label"])] if "label" in columns else [])]
 
 
-def _frame_columns(frame: pd.DataFrame) -> Columns:
+def frame_columns(frame: pd.DataFrame) -> Columns:
+    """Return the columns to write. Counts stay whole beside an empty cell."""
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(allow_duplicates=True)
-    return [(str(name), cells.to_numpy()) for name, cells in frame.items()]
+    return [
+        (str(name), cells.to_numpy(object if cells.dtype == "Int64" else None))
+        for name, cells in frame.items()
+    ]

@@ -1,6 +1,6 @@
 """Writing columns as CSV, TSV or xlsx, so that text stays text in a spreadsheet."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -56,17 +56,17 @@ def lines_of(
         yield from map(separator.join, zip(*pieces, strict=True))
 
 
-def write_workbook(path: Path, columns: Columns) -> None:
-    """Write one sheet in which no cell is a formula."""
+def write_workbook(path: Path, sheets: Mapping[str, Columns]) -> None:
+    """Write sheets in which no cell is a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    _check_fits_excel(columns)
+    for columns in sheets.values():
+        _check_fits_excel(columns)
     book = Workbook(write_only=True)
-    page = book.create_sheet("table")
 
-    def cell(value: object) -> Any:
+    def cell(page: Any, value: object) -> Any:
         if value is None or isinstance(value, int | float):
             return value if value == value else None
         written = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub(" ", text_of(value)))
@@ -75,11 +75,13 @@ def write_workbook(path: Path, columns: Columns) -> None:
             written.quotePrefix = True  # it stays text when someone edits it, too
         return written
 
-    page.append([cell(name) for name, _ in columns])
-    for part in _in_parts(columns):
-        items = [_shortest(v).tolist() if v.dtype.kind == "f" else _items(v) for v in part]
-        for row in zip(*items, strict=True):
-            page.append([cell(value) for value in row])
+    for title, columns in sheets.items():
+        page = book.create_sheet(title)
+        page.append([cell(page, name) for name, _ in columns])
+        for part in _in_parts(columns):
+            items = [_shortest(v).tolist() if v.dtype.kind == "f" else _items(v) for v in part]
+            for row in zip(*items, strict=True):
+                page.append([cell(page, value) for value in row])
     book.save(path)
 
 

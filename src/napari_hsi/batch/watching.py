@@ -1,0 +1,156 @@
+"""A batch that goes on while the camera scans: each capture is done once it is whole."""
+
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from napari_hsi.batch.results import BatchResult, CubeResult
+from napari_hsi.batch.run import Batch, plain_path
+from napari_hsi.core.cube import inputs_of, stem_of
+from napari_hsi.core.errors import CancelledError, DataError, FileError, HsiError
+from napari_hsi.core.kinds import kind_of
+from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals
+from napari_hsi.io.finding import find_cubes
+from napari_hsi.io.folders import is_folder
+from napari_hsi.io.name_fields import check_pattern
+from napari_hsi.io.tables.lab_sheets import as_frame
+from napari_hsi.io.versions import scan_key
+
+POLL_SECONDS = 0.2
+RETRY_SECONDS = 5
+"""What a capture waits for may lie outside the watched folders, where no change is seen."""
+SUMMARY_SHARE = 0.2
+"""The most of the time that goes into writing the tables and the report again."""
+
+_NO_WHITE = "It has no white reference yet."
+
+
+def watch_folders(batch: Batch, inputs: Any, *, afresh: bool = False) -> BatchResult:
+    """Do what is in the folders and what arrives, until Ctrl+C or ``progress`` cancels."""
+    options, folders = batch.options, _folders(inputs)
+    if isinstance(options.regions, list | tuple):
+        raise DataError("Watching takes one file of regions, or a path with {name}, not a list.")
+    # Later, a cube that these do not fit is only noted. What can never work is refused now.
+    if options.pattern is not None:
+        check_pattern(options.pattern)
+    if options.sheet is not None:
+        as_frame(options.sheet)
+    watch = _Watch(batch, Arrivals(folders))
+    present = [plain_path(path) for path in find_cubes(folders) if path not in folders]
+    with batch.held(present if afresh else None):
+        with ThreadPoolExecutor(1) as writer, suppress(CancelledError, KeyboardInterrupt):
+            watch.pause(QUIET_SECONDS)
+            while True:
+                began = time.monotonic()
+                arrived = watch.arrivals.poll()
+                looking = time.monotonic() - began
+                watch.take([*present, *arrived])
+                watch.keep_up(writer)
+                present = []
+                watch.pause(max(POLL_SECONDS, min(looking, 2 * POLL_SECONDS)))
+        return watch.snapshot().summarise()[0]
+
+
+class _Watch:
+    def __init__(self, batch: Batch, arrivals: Arrivals) -> None:
+        self.batch, self.arrivals = batch, arrivals
+        self._waiting: dict[Path, str] = {}
+        self._versions: dict[Any, Path] = {}
+        self._has_begun = self._has_calibrated = self._is_behind = False
+        self._retry_at = self._write_at = 0.0
+        self._writing: Future[None] | None = None
+
+    def pause(self, seconds: float) -> None:
+        done = len(self.batch.results)
+        self.batch.options.progress(done, done + len(self._waiting), "Watching")
+        time.sleep(seconds)
+
+    def take(self, sources: list[Path]) -> None:
+        """Do those of these cubes that are whole, and say what the others wait for."""
+        if time.monotonic() >= self._retry_at:
+            sources, self._retry_at = [*sources, *self._waiting], time.monotonic() + RETRY_SECONDS
+        for folder, cause in self.arrivals.unreachable.items():
+            self._wait(folder, cause)
+        whole = [source for source in dict.fromkeys(sources) if self._is_whole(source)]
+        if whole or not self._has_begun:
+            self._has_begun = self._is_behind = True
+            self.batch.add(whole, self.batch.options.plan(whole, lenient=True))
+
+    def keep_up(self, writer: ThreadPoolExecutor) -> None:
+        """Write the summaries again, in another thread, so that no capture waits for that."""
+        if self._writing is not None and self._writing.done():
+            self._writing.result()
+            self._writing = None
+        if self._is_behind and self._writing is None and time.monotonic() >= self._write_at:
+            self._is_behind, self._writing = False, writer.submit(self._write, self.snapshot())
+
+    def snapshot(self) -> Batch:
+        twin = self.batch.snapshot()
+        twin.notes |= {f"Waiting for {stem_of(p)}: {why}": None for p, why in self._waiting.items()}
+        return twin
+
+    def _write(self, batch: Batch) -> None:
+        began = time.monotonic()
+        try:
+            batch.summarise()
+            self._write_at = began + (time.monotonic() - began) / SUMMARY_SHARE
+        except FileError as error:  # someone may have the table open in Excel
+            self._tell(batch.work.out, str(error), "the tables")
+            self._is_behind, self._write_at = True, time.monotonic() + RETRY_SECONDS
+
+    def _is_whole(self, source: Path) -> bool:
+        if source in self.arrivals.unreachable or self.arrivals.is_changing([source]):
+            return False
+        waited = self._waiting.pop(source, None)
+        self._is_behind |= waited is not None and not source.exists()
+        # A camera's program may save a scan again, as reflectance.
+        other = self._versions.get(scan_key(source), source)
+        if (
+            not source.exists()
+            or source in self.arrivals.folders
+            or (other != source and other.exists())
+        ):
+            return False
+        try:
+            cube = self.batch.work.opener(source)
+            if self.arrivals.is_changing(inputs_of(cube)):
+                return False
+            self._has_calibrated |= "references" in cube.attrs
+            is_raw = "references" not in cube.attrs and kind_of(cube) == "counts"
+            cause = _NO_WHITE if is_raw and self._needs_references() else None
+        except HsiError as error:
+            if self.arrivals.is_changing_for(source):
+                return False
+            cause = str(error)
+        if cause is None:
+            self._versions[scan_key(source)] = source
+        else:
+            self._waiting |= {source: waited} if waited else {}
+            self._wait(source, cause)
+        return cause is None
+
+    def _needs_references(self) -> bool:
+        return self._has_calibrated or self.batch.work.needs_reflectance
+
+    def _wait(self, source: Path, cause: str) -> None:
+        if self._waiting.get(source) != cause:
+            self._waiting[source], self._is_behind = cause, True
+            self._tell(source, cause, stem_of(source))
+
+    def _tell(self, source: Path, cause: str, name: str) -> None:
+        self.batch.options.on_result(CubeResult(name, source, error=cause, is_waiting=True))
+
+
+def _folders(inputs: Any) -> list[Path]:
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    given = list(given) if isinstance(given, list | tuple) else [None]
+    for one in given:
+        if not isinstance(one, str | os.PathLike) or not is_folder(plain_path(one)):
+            named = f", and {one} is none" if isinstance(one, str | os.PathLike) else ""
+            raise DataError(
+                f"Only folders can be watched{named}. Give the one that the camera saves to."
+            )
+    return [plain_path(one) for one in given]
