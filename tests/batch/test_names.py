@@ -174,6 +174,6 @@ def test_a_scan_and_its_calibrated_copy_are_named(tmp_path):
     model = hsi.train("lda", hsi.extract(tmp_path / "s", None, "lda"))
     assert not hsi.classify(model, tmp_path / "s", tmp_path / "out").notes
     hsi.save_cube(hsi.open_scan(first.path), tmp_path / "s" / "copy.tif")
-    (note,) = hsi.classify(model, tmp_path / "s", tmp_path / "out").notes
+    _on_the_background, note = hsi.classify(model, tmp_path / "s", tmp_path / "out").notes
     assert "copy" in note
     assert "tray_01" in note

@@ -90,7 +90,7 @@ def drift_notes(entries: Sequence[BatchEntry]) -> list[str]:
         f"The scans have drifted as a whole: {count:,} of {len(shares):,} are unlike the training "
         f"material, typically in {np.median(shares):.0%} of their spectra. The model’s score does "
         "not hold for them. If the season, the lamp or the camera is new, update the model with a "
-        "few new reference samples (napari-hsi update)."
+        "few new reference samples (napari-hsi update). If it is the background, use a mask."
     ]
 
 
