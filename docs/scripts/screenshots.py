@@ -34,12 +34,10 @@ def explore(window):
     import numpy as np
 
     page = window.page("Explore")
-    x, y = window.state.exploring.shown.xy
-    reach, angles = np.ptp([x, y], axis=1), np.linspace(0, 2 * np.pi, 24)
-    centre = np.median([x, y], axis=1, keepdims=True)
-    is_far = y > centre[1] + 0.3 * reach[1]
-    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * reach * (0.36, 0.24)
-    window.lasso(page.plot, *(np.median([x[is_far], y[is_far]], axis=1) + ring))
+    angles = np.linspace(0, 2 * np.pi, 24)
+    window.lasso(
+        page.plot, *np.column_stack([np.cos(angles), np.sin(angles)]) * (0.4, 0.1) + (0.62, -0.03)
+    )
     capture(window, "explore")
 
 

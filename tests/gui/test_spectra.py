@@ -29,8 +29,7 @@ def test_hover_pins_stages_band_lines_and_export(window, trays, tmp_path):
     window.click(window.panel.header.next)
     window.add_class("leaf")
     window.stroke((20, 20), (20, 40))
-    window.answer("save_file", tmp_path / "plotted.csv")
-    window.click(spectra.export)
+    window.export("Spectra", "In the plot", to=tmp_path / "plotted.csv")
     painted = hsi.open_scan(trays[1].path).values[:, window.pixels("paint") == 1]
     expected = [painted.mean(axis=1), cube[:, 10, 12], painted.std(axis=1)]
     table = hsi.open_table(tmp_path / "plotted.csv")

@@ -58,6 +58,7 @@ class Canvas:
         state.masking.found.changed.connect(self._draw_mask)
         state.learning.prediction.changed.connect(self._draw_map)
         state.selecting.lit.changed.connect(self._draw_selection)
+        state.exploring.scores.changed.connect(self._prepare_selection)
         viewer.mouse_move_callbacks.append(self._on_move)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.layers.events.inserted.connect(self._watch)
@@ -219,6 +220,14 @@ class Canvas:
         found = self.state.masking.found.value
         self.layers.show("mask", found.mask if found else None)
         self.layers.show("objects", found.objects if found else None)
+
+    def _prepare_selection(self) -> None:
+        """napari is slow to add a layer, and the first lasso should not wait for that."""
+        if (opened := self.state.opened) and self.state.exploring.shown:
+            if self.layers.get("selection") is None:
+                nothing = image_like(opened.cube, np.zeros(opened.shape, bool), "selection")
+                self.layers.show("selection", Overlay.of("selection", nothing))
+                self._draw_selection()
 
     def _draw_selection(self) -> None:
         lit = self.state.selecting.lit.value

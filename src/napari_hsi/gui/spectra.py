@@ -13,7 +13,6 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.gui.state.curves import STAGES, PlotLine
 from napari_hsi.gui.state.dock_state import DockState
-from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, label, row, swatch
 from napari_hsi.gui.widgets.plot import Plot
 
@@ -40,13 +39,12 @@ class Spectra(QWidget):
         self.key.setWordWrap(True)
         self.hint = label(wrap=False)
         self.clear = button(state, "Clear pins", state.curves.clear_pins)
-        self.export = button(state, "Export…", self._export, "Save the plotted spectra as a table")
         body, layout = QHBoxLayout(), QVBoxLayout(self)
         body.addWidget(self.plot, 1)
         body.addWidget(self.key)
         layout.setContentsMargins(4, 0, 4, 2)
         layout.setSpacing(2)
-        layout.addWidget(row(self.stage, self.hint, self.clear, self.export, stretch=self.hint))
+        layout.addWidget(row(self.stage, self.hint, self.clear, stretch=self.hint))
         layout.addLayout(body, 1)
         state.curves.plot.when_changed(self._draw)
         state.curves.hovered.connect(self._draw_hovered)
@@ -159,7 +157,3 @@ class Spectra(QWidget):
         values = np.where(curve.axis.good, curve.values, np.nan)
         self.hovered.setData(curve.axis.positions, values, pen=pg.mkPen(self.plot.ink, width=1))
         self.hint.setText(curve.name)
-
-    def _export(self) -> None:
-        if path := dialogs.save_file(self, "Export spectra", "spectra.csv", dialogs.TABLES):
-            self.state.curves.export(path)

@@ -147,6 +147,8 @@ class Points:
                     classes[own] = self.values_in(entry.id, labels)
                 classes[own[classes[own] == 0]] = entry.whole_class or 0
             return Coloring.of("class", classes, project.legend)
+        if self.unit == "object" and name == "area":  # few whole numbers would pass for classes
+            return Coloring("area (pixels)", self.own_columns[name].astype(float))
         if self.unit == "row" or name not in (*project.columns, *project.object_columns):
             legend = Legend.of(self.fitted.table) if name == "label" else None
             return Coloring.of(name, self.own_columns[name], legend)

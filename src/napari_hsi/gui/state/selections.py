@@ -19,7 +19,7 @@ from napari_hsi.project.points import Points
 from napari_hsi.regions.lasso import Lasso
 from napari_hsi.regions.similarity import Measure, Pixel, distance_from, patch_at, spectrum_at
 
-FIRST_LOOK_PIXELS = 60_000
+FIRST_LOOK_PIXELS = 40_000
 """Fewer than for a picture, since every band is read."""
 _STRIP = 128
 
@@ -38,7 +38,7 @@ class PixelValues:
     def __post_init__(self) -> None:
         self._size = np.broadcast_to(0, self.cube.shape[1:])[self.region].shape
         self.step = step_for(self._size, FIRST_LOOK_PIXELS)
-        self.is_large = step_for(self.cube.shape[1:], 8 * FIRST_LOOK_PIXELS) > 1
+        self.is_large = step_for(self.cube.shape[1:], 12 * FIRST_LOOK_PIXELS) > 1
 
     def read(self, progress: Progress, *, whole: bool) -> Floats:
         """Return the values of all pixels, or of every ``step``-th in the region."""
