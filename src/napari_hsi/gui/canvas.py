@@ -223,11 +223,11 @@ class Canvas:
 
     def _prepare_selection(self) -> None:
         """napari is slow to add a layer, and the first lasso should not wait for that."""
-        if (opened := self.state.opened) and self.state.exploring.shown:
-            if self.layers.get("selection") is None:
-                nothing = image_like(opened.cube, np.zeros(opened.shape, bool), "selection")
-                self.layers.show("selection", Overlay.of("selection", nothing))
-                self._draw_selection()
+        opened, shown = self.state.opened, self.state.exploring.shown
+        if opened and shown and self.layers.get("selection") is None:
+            nothing = image_like(opened.cube, np.zeros(opened.shape, bool), "selection")
+            self.layers.show("selection", Overlay.of("selection", nothing))
+            self._draw_selection()
 
     def _draw_selection(self) -> None:
         lit = self.state.selecting.lit.value

@@ -62,7 +62,7 @@ class ExplorePage(Page):
         self.color = Choice({}, exploring.color_by)
         for box in (self.unit, self.scope, self.across, self.up, self.color):
             box.setMinimumContentsLength(2)
-            box.setMinimumWidth(90 if box is self.unit else 82)
+            box.setMinimumWidth(94 if box is self.unit else 82)
         self.plot = ScorePlot(self.canvas.viewer, self._lassoed)
         self.key, self.bar = label(), ColorBar()
         self.key.setTextFormat(Qt.TextFormat.RichText)
