@@ -118,7 +118,7 @@ def test_cuscuta_pixels_are_scored_checked_reduced_and_run(window, trays, tmp_pa
     plain = hsi.extract(folder, None, recipe.replace(pixel_steps=()))
     options = {"method": "elbow", "count": 6, "before_steps": True, "order": "lime"}
     selection = hsi.select_bands(recipe, plain, validation="nested", max_samples=300, **options)
-    assert page.verdict.sentence.text() == selection.summary()
+    assert page.verdict.sentence.text() == selection.summary().replace(" (elbow)", "")
     window.click(page.use)
     assert not page.verdict.stale.isVisible()
     small = hsi.train(selection.recipe, plain)

@@ -43,6 +43,7 @@ class Panel(QWidget):
         self.tabs = QTabWidget()
         for title, page in self.pages.items():
             self.tabs.addTab(page, title)
+            page.page_wanted.connect(self.turn_to)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(4)

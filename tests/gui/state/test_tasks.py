@@ -34,6 +34,16 @@ def test_cancelling_stops_the_work_and_says_so():
     assert said == ["Counting was cancelled."]
 
 
+def test_a_cancelled_fit_that_is_deep_in_a_library_does_not_hold_up_the_next():
+    tasks, results, release = Tasks(), [], threading.Event()
+    tasks.run("a", lambda _: release.wait(), results.append, title="Fitting", only_reads=True)
+    tasks.cancel_key("a")
+    tasks.run("a", lambda _: "next", results.append)
+    finish(tasks)
+    release.set()
+    assert results == ["next"]
+
+
 def test_a_derived_result_knows_when_it_is_old_and_drops_that_of_another_cube():
     def refuse(_):
         raise hsi.HsiError("No such band.")

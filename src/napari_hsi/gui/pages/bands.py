@@ -39,7 +39,7 @@ class BandsPage(Page):
         for plot in (self.means, self.curve):
             plot.fix(130)
         self.use = self.button("Use these", banding.use, "Put them in the recipe, and train")
-        self.found = column(self.verdict, self.means, self.listed, self.curve, self.use)
+        self.found = column(self.verdict, self.use, self.means, self.listed, self.curve)
         self.add(self.found)
         self.searching = self.section("How to search", self._searching, unfolded=True)
         self.relying = self.section("Which bands the model relies on (LIME)", self._relying)
@@ -53,7 +53,8 @@ class BandsPage(Page):
         if found.value is not None:
             in_use = banding.is_in_use
             selection, is_stale = found.value.selection, found.is_stale and not in_use
-            sentence = as_earned(selection.summary(), found.project)
+            sentence = selection.summary().replace(f" ({selection.method})", "", 1)
+            sentence = as_earned(sentence, found.project)
             self.verdict.show_result(sentence, selection.notes, is_stale)
             self.use.setEnabled(not found.is_stale)
             note = "The recipe now uses these bands." if in_use else ""

@@ -58,8 +58,9 @@ class DataPage(Page):
         self.add_files = self.button("Add files…", self._add_files)
         tip = "Samples for a last, external score. Nothing is trained or chosen on them"
         self.add_locked = self.button("Add a locked set…", self._add_locked, tip)
-        self.add(row(self.add_files, self.add_locked, self.more))
-        self.set_main("Add a folder of scans…", self._add_folder)
+        self.add_folder = self.button("Add a folder…", self._add_folder)
+        self.add(row(self.add_files, self.add_folder), row(self.add_locked, self.more))
+        self.set_main("", self._go_on)
         self.watch(self.state.picture.facts.changed)
 
     def refresh(self) -> None:
@@ -92,12 +93,13 @@ class DataPage(Page):
             self.listing,
         ):
             part.setVisible(entry is not None)
-        self.add_locked.setVisible(not is_empty)
-        self.note.setVisible(not is_empty)
+        for part in (self.add_locked, self.add_folder, self.note):
+            part.setVisible(not is_empty)
+        self.main.setText("Add a folder of scans…" if is_empty else "Next: label and train")
         self.note.setText(
-            "Next: choose what to predict, on Train."
+            "Explore shows how the samples differ. On Train, you choose what to predict."
             if table is not None
-            else "Next: find the samples on Objects, or paint classes on Train."
+            else "If you like, see what differs on Explore, and drop the background on Objects."
         )
         if entry is not None and self.calibration.is_unfolded:
             self.opening.show_value(entry.opening)
@@ -147,6 +149,12 @@ class DataPage(Page):
         if (entry := self.state.entry) is None:
             raise DataError("Add a cube first.")
         return entry
+
+    def _go_on(self) -> None:
+        if self.state.current is None:
+            self._add_folder()
+        else:
+            self.page_wanted.emit("Train")
 
     def _add_folder(self) -> None:
         if folder := dialogs.open_folder(self, "Add every scan in a folder"):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtCore import QPoint, Qt, QTimer, Signal
 from qtpy.QtWidgets import QAbstractItemView, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hsi.gui.canvas import Canvas
@@ -21,6 +21,9 @@ class Page(QWidget):
     title: ClassVar[str]
     roles: ClassVar[frozenset[str]] = frozenset()
     """The layers that are shown with it, besides the picture."""
+
+    page_wanted = Signal(str)
+    """The page of this title should take its place."""
 
     def __init__(self, state: DockState, canvas: Canvas) -> None:
         super().__init__()

@@ -26,11 +26,11 @@ from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 
 CAPTIONS = {
-    "auto": "Automatic: find the best model",
-    "auto-regression": "Automatic, for a measured value",
-    "cuscuta": "Cuscuta paper: a class for each pixel",
-    "stem-rust": "Stem rust paper: a class for each image",
-    "asparagus": "Asparagus paper: a class for each object",
+    "auto": "Automatic, for classes",
+    "auto-regression": "Automatic, for values",
+    "cuscuta": "Cuscuta paper: pixels",
+    "stem-rust": "Stem rust paper: whole images",
+    "asparagus": "Asparagus paper: objects",
 }
 SLOTS = (
     *("unit", "pixel_steps", "spectrum_steps", "bands", "scaling", "features", "classifier"),

@@ -143,7 +143,7 @@ class Learning:
             then()
 
         if not state.tasks.is_busy("model"):
-            state.tasks.run("model", fit, take, title="Training")
+            state.tasks.run("model", fit, take, title="Training", only_reads=True)
 
     def load(self, path: Path) -> None:
         """Read a saved model and use it."""

@@ -80,7 +80,8 @@ class Study(Generic[T]):
             then(value, project)
 
         if not self.is_busy:
-            self._state.tasks.run(self._key, partial(work, project), take, title=self._title)
+            job = partial(work, project)
+            self._state.tasks.run(self._key, job, take, title=self._title, only_reads=True)
 
     def bring_back(
         self,

@@ -48,6 +48,7 @@ class Task:
     then: Callable[[Any], object]
     otherwise: Callable[[str], object]
     title: str
+    only_reads: bool = False
     progress: Meter = field(default_factory=Meter)
 
 
@@ -60,7 +61,7 @@ class Tasks:
 
     def __init__(self) -> None:
         self._wanted: dict[str, Task] = {}
-        self._running: set[str] = set()
+        self._running: dict[str, Task] = {}
         self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._closed = False
 
@@ -72,16 +73,18 @@ class Tasks:
         *,
         title: str = "",
         otherwise: Callable[[str], object] | None = None,
+        only_reads: bool = False,
     ) -> None:
         """Do ``work`` in a thread and hand each result to ``then``.
 
         A task with a ``title`` shows its progress and can be cancelled. If it fails or the user
         cancels it, ``otherwise`` gets the reason; by default that is shown in the dock.
+        If it ``only_reads`` and is cancelled, the next of its key does not wait for it to end.
         """
         if self._closed:
             return
         self.drop(key)
-        self._wanted[key] = Task(key, work, then, otherwise or self.failed.emit, title)
+        self._wanted[key] = Task(key, work, then, otherwise or self.failed.emit, title, only_reads)
         self._start(key)
         if title:
             self.changed.emit()
@@ -96,6 +99,8 @@ class Tasks:
     def cancel(self, task: Task) -> None:
         """Cancel a task at the user's wish."""
         self.drop(task.key)
+        if task.only_reads:
+            self._running.pop(task.key, None)
         task.otherwise(f"{task.title} was cancelled.")
 
     def cancel_key(self, key: str) -> None:
@@ -136,8 +141,8 @@ class Tasks:
 
     def _start(self, key: str) -> None:
         if key in self._wanted and key not in self._running:
-            self._running.add(key)
             name, task = f"napari-hsi-{key}", self._wanted[key]
+            self._running[key] = task
             threading.Thread(target=self._work, args=(task,), name=name, daemon=True).start()
 
     def _work(self, task: Task) -> None:
@@ -166,7 +171,8 @@ class Tasks:
                 task.otherwise(str(error))
 
     def _end(self, task: Task, problem: str | None) -> None:
-        self._running.discard(task.key)
+        if self._running.get(task.key) is task:
+            del self._running[task.key]
         if not task.progress.cancelled:
             self.drop(task.key)
             if problem is not None:

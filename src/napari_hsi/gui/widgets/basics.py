@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor, QFont, QFontMetrics, QIcon, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -23,6 +23,7 @@ from napari_hsi.gui.state.project_state import ProjectState
 
 Action = Callable[[], object]
 ACCENT = "#0072b2"
+_STEADY_PIXELS = 12
 
 
 def attempt(state: ProjectState, action: Action) -> None:
@@ -62,11 +63,14 @@ def tell(shown: QLabel, text: str) -> None:
 def steady(shown: QLabel, lines: int) -> QScrollArea:
     """Return room of a fixed height for a label, so that nothing moves. More text scrolls."""
     made = QScrollArea()
+    made.setStyleSheet(f"QLabel {{font-size: {_STEADY_PIXELS}px; padding: 0 2px}}")
     made.setWidget(shown)
     made.setWidgetResizable(True)
     made.setFrameShape(QScrollArea.Shape.NoFrame)
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    made.setFixedHeight(lines * (shown.fontMetrics().lineSpacing() + 1) + 6)
+    font = QFont(shown.font())
+    font.setPixelSize(_STEADY_PIXELS)
+    made.setFixedHeight(lines * (QFontMetrics(font).lineSpacing() + 1) + 4)
     return made
 
 

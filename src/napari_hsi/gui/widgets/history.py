@@ -1,5 +1,7 @@
 """The part of the Check page that lists the project's scored models."""
 
+from datetime import datetime
+
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.state.dock_state import DockState
@@ -35,7 +37,8 @@ class ModelList(QWidget):
             self._listed, frame = project.history, as_frame(project)
             methods = [method_caption(one.recipe.classifier) for one in reversed(self._listed)]
             shown = frame[["model", "time", "score"]].rename(columns={"model": "#"})
-            self.table.show_frame(shown.assign(method=methods))
+            times = shown["time"].str.replace(f" {datetime.now().astimezone():%Y},", "")
+            self.table.show_frame(shown.assign(time=times, method=methods))
         numbers = [one.number for one in reversed(self._listed)]
         if self._number not in numbers:
             self._number = next(iter(numbers), None)
