@@ -1,8 +1,8 @@
-"""Regenerate docs/images from a real window on simulated trays.
+"""Regenerate the pictures of the tutorial from a real window on simulated trays.
 
 xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/screenshots.py
 
-With a folder as its argument, it writes every page there in both themes instead.
+With a folder as its argument, it writes them there in both themes instead.
 """
 
 import os
@@ -22,7 +22,7 @@ def capture(window, name):
         for theme in ("light", "dark"):
             window.viewer.theme = theme
             window.screenshot(Path(sys.argv[1]) / f"{name}-{theme}.png")
-    elif name in PUBLISHED:
+    else:
         path = ROOT / "docs" / "images" / f"{name}.png"
         path.parent.mkdir(exist_ok=True)
         window.screenshot(path)
@@ -43,7 +43,9 @@ def explore(window):
 
 def tour(window, folder):
     import numpy as np
+    from scipy.ndimage import binary_erosion
 
+    import napari_hsi as hsi
     from napari_hsi.spectra.opening import Opening
 
     window.drop(folder)
@@ -55,72 +57,41 @@ def tour(window, folder):
     capture(window, "data")
     window.click(window.spectra.clear)
 
-    window.click(window.page("Objects").compare)
-    window.choose(window.page("Objects").method.slots["mask"].kinds, "index")
-    capture(window, "objects")
-    explore(window)
-
-    page = window.page("Train")
-    window.click(page.labelling.beside)
-    window.use_classifier("lda")
-    window.click(page.steps.toggle)
-    window.click(page.main)
+    page, truth = window.page("Train"), hsi.open_map(folder / "tray_01_labels.tif").values
+    for name, where in {"host": truth == 1, "dodder": truth > 1, "cloth": truth == 0}.items():
+        window.add_class(name)
+        window.layer("paint").brush_size = 3
+        inside = np.argwhere(binary_erosion(where))
+        for y, x in inside[np.random.default_rng(0).choice(len(inside), 8)]:
+            window.stroke((y, x), (y + 1, x), wait=False)
+    window.menu(page.labelling.classes.more, "Background")
+    window.layer("map").opacity = 0.35
     capture(window, "train")
+    window.layer("map").opacity = 0.6
+    window.answer("confirm", True)
+    for _ in range(3):
+        window.menu(page.labelling.classes.more, "Delete")
 
+    window.click(page.labelling.beside)
+    window.state.edit_recipe(mask="index")
+    for classifier in ("pls-da", "lda"):
+        window.state.edit_recipe(classifier=classifier)
+        window.click(window.page("Train").main)
+        window.click(window.page("Check").main)
     page = window.page("Check")
-    window.click(page.main)
-    capture(window, "errors")
     counts = page.matrix.counts.to_numpy()
     mistakes = counts * (1 - np.eye(*counts.shape))
     window.click_cell(page.matrix, *np.unravel_index(mistakes.argmax(), counts.shape))
     capture(window, "cell")
-    window.choose(page.view, "Doubt")
-    window.click(page.next)
-    window.unfold(page.correcting)
-    capture(window, "doubt")
     window.choose(page.view, "Predictions")
     window.viewer.reset_view()
     capture(window, "check")
-
-    window.click(page.correcting.toggle)
-    window.unfold(page.holding)
-    window.choose(page.scheme, "The locked")
-    capture(window, "holdout")
-    window.choose(page.scheme, "Every group")
-    window.click(page.holding.toggle)
-    window.unfold(page.comparing)
-    window.type(page.designs.effort.widgets["percent_of_samples"].native, "2")
-    window.click(page.designs.start)
-    capture(window, "compare")
-    window.choose(page.designs.design, "Tune the model: Bayesian")
-    window.choose(page.designs.tune_on, "a 60/20/20")
-    window.click(page.designs.start)
-    capture(window, "tune")
-    window.click(page.designs.use)
-    window.click(page.main)
-    capture(window, "picked")
-    window.menu(window.page("Train").files, "Back to my own")
-    window.click(window.page("Train").main)
-
-    window.menu(window.page("Train").files, "Back to my own recipe")
-    window.click(window.page("Train").main)
-    page = window.page("Bands")
-    capture(window, "search")
-    window.choose(page.search.widgets["method"].native, "elbow")
-    window.click(page.main)
-    capture(window, "bands")
-    window.unfold(page.relying)
-    window.click(page.explain)
-    capture(window, "lime")
+    window.unfold(page.earlier)
+    window.choose(page.models.other, "Compare with 1")
+    capture(window, "history")
 
     window.click(window.page("Run").main)
     capture(window, "run")
-    window.unfold(window.page("Run").more)
-    capture(window, "cluster")
-    page = window.page("Data")
-    for section in (page.calibration, page.regions):
-        window.unfold(section)
-    capture(window, "settings")
 
 
 def main():
@@ -128,6 +99,7 @@ def main():
         os.environ.update(NAPARI_HSI_HOME=f"{home}/data", NAPARI_CONFIG=f"{home}/napari.yaml")
         sys.path.insert(0, str(ROOT / "tests"))
         import napari
+        import pytest
         from support.window import Window, close
 
         import napari_hsi as hsi
@@ -136,7 +108,7 @@ def main():
         hsi.samples.simulate_trays(folder, 4, height=150, width=240, bands=62)
         viewer = napari.Viewer()
         viewer.window.resize(1366, 768)
-        window = Window(viewer, None)
+        window = Window(viewer, pytest.MonkeyPatch())
         tour(window, folder)
         window.state.save_now()
         close(viewer)

@@ -155,3 +155,44 @@ def test_labels_on_locked_cubes_alone_are_named_as_the_reason_not_to_train(windo
     page = window.page("Train")
     assert "Nothing is trained on locked cubes" in page.note.text()
     assert not page.main.isEnabled()
+
+
+def test_polygon_fill_background_and_undoing_a_delete_move_no_button(window, trays):
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+
+    window.drop(trays[0].path)
+    window.add_class("cloth")
+    page, state = window.page("Train"), window.state
+    tools, edit = page.labelling.tools, page.labelling.classes.more
+
+    def places():
+        return [w.mapTo(window.panel, QPoint()) for w in (page.main, page.preset, tools["fill"])]
+
+    before = places()
+    window.click(tools["polygon"])
+    for corner in ((10, 10), (10, 40), (40, 40)):
+        window.stroke(corner)
+    QTest.mouseDClick(window._canvas.native, Qt.MouseButton.LeftButton, pos=window._point(40, 10))
+    window.settle()
+    assert window.pixels("paint")[12:39, 30:39].all()
+    window.menu(edit, "Background")
+    window.add_class("leaf")
+    window.click(tools["fill"])
+    window.stroke((50, 70))
+    painted = window.pixels("paint").copy()
+    assert (painted[25, 35], painted[2, 2]) == (1, 2)
+
+    window.answer("confirm", True)
+    window.click_row(page.labelling.classes.list, 0)
+    window.menu(edit, "Delete")
+    assert (window.layer("paint").selected_label, window.layer("paint").mode) == (2, "pan_zoom")
+    window.menu(edit, "Undo the last delete")
+    np.testing.assert_array_equal(window.pixels("paint"), painted)
+    assert (state.project.legend.names, state.project.legend.background) == (
+        ("cloth", "leaf"),
+        (1,),
+    )
+    state.complain("A long message. " * 50)
+    window.settle()
+    assert places() == before
