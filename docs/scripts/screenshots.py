@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = ("data", "explore", "cell", "check", "tune", "bands", "run")
 
 
 def capture(window, name):
@@ -56,6 +55,10 @@ def tour(window, folder):
     window.settle()
     capture(window, "data")
     window.click(window.spectra.clear)
+
+    window.state.edit_recipe(mask="index")
+    explore(window)
+    window.state.edit_recipe(mask=None)
 
     page, truth = window.page("Train"), hsi.open_map(folder / "tray_01_labels.tif").values
     for name, where in {"host": truth == 1, "dodder": truth > 1, "cloth": truth == 0}.items():

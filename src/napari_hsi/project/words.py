@@ -21,6 +21,8 @@ KINDS: dict[type[Settings], dict[str, str]] = {
         "index": "By an index, such as NDVI",
         "k-means": "Clusters, of a given number",
         "x-means": "Clusters, as many as are found",
+        "lasso": "A lasso, from Explore",
+        "similar": "Similar pixels, from Explore",
         "lvq": "Nearest example spectrum (LVQ)",
         "spectral-angle": "Shape of the spectrum (spectral angle)",
     },

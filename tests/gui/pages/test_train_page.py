@@ -171,11 +171,11 @@ def test_polygon_fill_background_and_undoing_a_delete_move_no_button(window, tra
 
     before = places()
     window.click(tools["polygon"])
-    for corner in ((10, 10), (10, 40), (40, 40)):
+    for corner in ((10, 10), (10, 40), (40, 40), (40, 10)):
         window.stroke(corner)
     QTest.mouseDClick(window._canvas.native, Qt.MouseButton.LeftButton, pos=window._point(40, 10))
     window.settle()
-    assert window.pixels("paint")[12:39, 30:39].all()
+    assert window.pixels("paint")[12:39, 12:39].all()
     window.menu(edit, "Background")
     window.add_class("leaf")
     window.click(tools["fill"])

@@ -88,9 +88,10 @@ class Learning:
         if self.prediction.problem:
             return self.prediction.problem
         if shown is not None and shown.is_preview:
+            lacks_background = project.recipe.mask is None and not project.legend.background
             unmasked = " With no mask, paint the background as a class too."
             preview = "The map is a quick preview from your strokes. Train fits the real recipe."
-            return preview + unmasked * (project.recipe.mask is None)
+            return preview + (unmasked if lacks_background else "")
         if project.model is None:
             return what_training_needs(project) or "Ready to train."
         if project.model_is_stale and project.returned_at == project.stamp:

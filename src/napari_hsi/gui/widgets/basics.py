@@ -63,14 +63,14 @@ def tell(shown: QLabel, text: str) -> None:
 def steady(shown: QLabel, lines: int) -> QScrollArea:
     """Return room of a fixed height for a label, so that nothing moves. More text scrolls."""
     made = QScrollArea()
-    made.setStyleSheet(f"QLabel {{font-size: {_STEADY_PIXELS}px; padding: 0 2px}}")
+    made.setStyleSheet(f"QLabel {{font-size: {_STEADY_PIXELS}px; padding: 0 2px; margin: 0}}")
     made.setWidget(shown)
     made.setWidgetResizable(True)
     made.setFrameShape(QScrollArea.Shape.NoFrame)
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     font = QFont(shown.font())
     font.setPixelSize(_STEADY_PIXELS)
-    made.setFixedHeight(lines * (QFontMetrics(font).lineSpacing() + 1) + 4)
+    made.setFixedHeight(lines * (QFontMetrics(font).lineSpacing() + 1) + 7)
     return made
 
 
