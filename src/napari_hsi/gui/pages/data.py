@@ -93,8 +93,8 @@ class DataPage(Page):
             self.listing,
         ):
             part.setVisible(entry is not None)
-        for part in (self.add_locked, self.add_folder, self.note):
-            part.setVisible(not is_empty)
+        for widget in (self.add_locked, self.add_folder, self.note):
+            widget.setVisible(not is_empty)
         self.main.setText("Add a folder of scans…" if is_empty else "Next: label and train")
         self.note.setText(
             "Explore shows how the samples differ. On Train, you choose what to predict."

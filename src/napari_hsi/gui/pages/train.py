@@ -84,7 +84,7 @@ class TrainPage(Page):
         self.add(steady(self.sentence, 2))
         self.steps = self.section("Steps of the recipe", self._steps)
         self.about = self.section("About the trained model", self._about)
-        self.add(self.whole, self.map_key)
+        self.add(self.labelling.beside, self.whole, self.map_key)
         self.set_main("Train", self._train)
         self.watch(learning.prediction.changed, state.sources.label_files.changed)
         learning.warm_up()

@@ -47,11 +47,12 @@ class Labelling(QWidget):
             },
         )
         self.beside = button(state, "", self._import_beside)
+        """It comes and goes, so the page puts it where that moves nothing."""
         self.toolbar = column(*self.tools.values())
         tools: Any = self.toolbar.layout()
         tools.addStretch()
         edits = row(self.classes.add, self.classes.more, self.other, stretch=self.classes.add)
-        stack(self, edits, row(self.classes, self.toolbar, stretch=self.classes), self.beside)
+        stack(self, edits, row(self.classes, self.toolbar, stretch=self.classes))
         for made in self.tools.values():
             made.setCheckable(True)
         state.clicked.connect(self._click)
