@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class BatchJob:
-    """Which scans are classified, how they are opened, and where the results go."""
+    """Which scans are classified or measured, how they are opened, and where the results go."""
 
     folder: Path
     out: Path
@@ -26,18 +26,37 @@ class BatchJob:
     pattern: str | None = None
     scheduler: str | None = None
     sheet: Path | None = None
+    regions: Path | None = None
+    margin: str | None = None
+    unit: str | None = None
+    watch: bool = False
+    measures: bool = False
+    """Whether it measures traits, rather than mapping."""
+    indices: tuple[str, ...] | None = None
+
+    @property
+    def table(self) -> Path:
+        """The file of the traits."""
+        return self.out / "traits.xlsx"
 
     @property
     def options(self) -> dict[str, Any]:
-        """The further options of ``classify`` that are set."""
-        given = {"pattern": self.pattern, "sheet": self.sheet, "scheduler": self.scheduler}
-        return {name: str(value) for name, value in given.items() if value}
+        """The further options of ``classify`` or ``measure`` that are set."""
+        names = "pattern", "sheet", "regions", "margin", "unit", "scheduler"
+        given: dict[str, Any] = {name: str(v) for name in names if (v := getattr(self, name))}
+        given |= {"indices": list(self.indices)} if self.indices else {}
+        return given | ({"watch": True} if self.watch else {})
 
-    def as_command(self, model: Path) -> str:
+    def as_command(self, model: Path | None, recipe: Path | None = None) -> str:
         """Return the command line, quoted for this system's shell."""
         words = ["napari-hsi", "classify", str(model), str(self.folder), "--out", str(self.out)]
+        if self.measures:
+            words = ["napari-hsi", "measure", str(self.folder), "--out", str(self.table)]
+            words += [word for k, v in _files(model, recipe).items() for word in (f"--{k}", v)]
+        words += [f"--index={index}" for index in self.indices or ()]
+        words += ["--watch"] if self.watch else []
         for name, value in (self.opening.options | self.options).items():
-            if isinstance(value, bool):
+            if isinstance(value, bool) or name == "indices":
                 continue
             parts = [*map(str, np.ravel(value))]
             words.append(f"--{name.replace('_', '-')}")
@@ -48,15 +67,19 @@ class BatchJob:
             words.append("--no-level")
         return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
 
-    def as_python(self, model: Path) -> str:
+    def as_python(self, model: Path | None, recipe: Path | None = None) -> str:
         """Return a script."""
         opener = f"hsi.{self.opening.function.__name__}"
         given = ", ".join(f"{name}={value!r}" for name, value in self.opening.options.items())
-        lines = ["import napari_hsi as hsi", "", "result = hsi.classify("]
+        function = "measure" if self.measures else "classify"
+        lines = ["import napari_hsi as hsi", "", f"result = hsi.{function}("]
         if given:
             opener = f"partial({opener}, {given})"
             lines = ["from functools import partial", "", *lines]
         arguments = [repr(str(path)) for path in (model, self.folder, self.out)]
+        if self.measures:
+            files = {"out": str(self.table)} | _files(model, recipe)
+            arguments = [repr(str(self.folder)), *(f"{k}={v!r}" for k, v in files.items())]
         arguments += [f"opener={opener}", *(f"{k}={v!r}" for k, v in self.options.items())]
         return "\n".join(
             [*lines, *(f"    {text}," for text in arguments), ")", "print(result)", ""]
@@ -83,6 +106,10 @@ class PastRun:
         from napari_hsi.qa.health import CubeCheck
 
         return read_archive(path, (cls, BatchJob, Opening, BatchResult, CubeResult, CubeCheck))
+
+
+def _files(model: Path | None, recipe: Path | None) -> dict[str, str]:
+    return {name: str(path) for name, path in {"model": model, "recipe": recipe}.items() if path}
 
 
 def _quoted_for_windows(word: str) -> str:

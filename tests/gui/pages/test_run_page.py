@@ -136,3 +136,44 @@ def test_a_run_takes_the_pixel_size_and_a_lab_sheet(window, trays, tmp_path):
     window.type(page.scheduler, "127.0.0.1:port")
     window.click(page.main)
     assert "is not written as tcp://HOST:PORT" in page.headline.text()
+
+
+def test_traits_are_listed_exported_and_measured_while_the_camera_scans(
+    window, trays, tmp_path, capsys
+):
+    from qtpy.QtWidgets import QApplication
+    from support.window import wait_until
+
+    window.drop(trays[0].path)
+    objects = window.page("Objects")
+    window.state.edit_recipe(mask="index")
+    window.unfold(objects.listing)
+    window.type(objects.indices, "ndvi, PRI")
+    expected = hsi.measure(trays[0].path, indices=["NDVI", "PRI"], mask="index")
+    traits = ["length", "solidity", "PRI_mean"]
+    np.testing.assert_allclose(objects.table.rows.frame[traits], expected[traits])
+    window.answer("save_file", tmp_path / "one.csv")
+    window.click(objects.export_traits)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "one.csv")[traits], expected[traits], 1e-6)
+
+    page, camera = window.page("Run"), tmp_path / "camera"
+    camera.mkdir()
+    window.state.running.choose(folder=camera)
+    window.choose(page.task, "measure traits")
+    page.watching.setChecked(True)
+    window.click(page.main, wait=False)
+    for pattern, awaited in {"tray_01.*": "no white reference", "*_tray_01.*": "1 scan so"}.items():
+        for file in trays[0].path.parent.glob(pattern):
+            shutil.copy(file, camera)
+        wait_until(lambda: awaited in page.headline.text())  # noqa: B023
+    window.click(page.stop)
+    assert page.headline.text().startswith("Measured 1 of 1")
+    book = tmp_path / "camera_traits" / "traits.xlsx"
+    np.testing.assert_allclose(
+        hsi.read_sheet(book, worksheet="traits")[traits], expected[traits], 1e-6
+    )
+    page.watching.setChecked(False)
+    window.unfold(page.more)
+    window.export("Copy", "The run, as a command")
+    assert run(*shlex.split(QApplication.clipboard().text())[1:]) == 0
+    assert "finished by an earlier run" in capsys.readouterr().out

@@ -9,7 +9,7 @@ import pandas as pd
 import pyqtgraph as pg
 from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
-from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.pages.page import Page
@@ -55,10 +55,10 @@ class ObjectsPage(Page):
         self.cleaning = self.section("Clean-up", self._cleanup)
         self.examples = self.section("Learn the mask from painted examples", self._examples)
         self.drawn = self.section("Plots and other drawn regions", self._regions)
-        self.listing = self.section("Table of objects", self._listing)
+        self.listing = self.section("Table of objects and their traits", self._listing)
         self.set_main("Find the sample", lambda: state.edit_recipe(mask="auto"))
         self.watch(masking.found.changed, masking.histogram.changed, masking.candidates.changed)
-        self.watch(masking.selected_changed)
+        self.watch(masking.selected_changed, state.measuring.measured.changed)
         state.clicked.connect(self._click)
 
     def refresh(self) -> None:
@@ -81,16 +81,24 @@ class ObjectsPage(Page):
             self.background.offer({None: "not painted"} | state.project.legend.name_of)
         if self.drawn.is_unfolded:
             self.regions.refresh()
+        state.measuring.show(self.listing.is_unfolded)
         if self.listing.is_unfolded:
-            self.table.show_frame(masking.captions.table if masking.captions else pd.DataFrame())
+            self.with_model.setVisible(state.project.model is not None)
+            self.with_model.setChecked(state.measuring.with_model)
+            self.table.show_frame(state.measuring.table)
             shown = self.table.rows.frame.get("object", ())
             self.table.select(int(pd.Index(shown).get_indexer([masking.selected])[0]))
+
+    def leave(self) -> None:
+        super().leave()
+        self.state.measuring.show(False)
 
     def _status(self) -> str:
         masking = self.state.masking
         if self.state.opened is None:
             return "Add a cube on the Data page first."
-        if problem := masking.found.problem or masking.candidates.problem:
+        measured = self.state.measuring.measured
+        if problem := masking.found.problem or masking.candidates.problem or measured.problem:
             return problem
         if self.state.project.recipe.mask is None and self.state.opened.entry.regions is None:
             if masking.candidates.value:
@@ -133,8 +141,22 @@ class ObjectsPage(Page):
         self.apart.toggled.connect(
             lambda on: self.canvas.layers.focus({"objects" if on else "mask"})
         )
+        measuring, self.indices = self.state.measuring, QLineEdit()
+        self.indices.setText("; ".join(measuring.indices or ()))
+        self.indices.setPlaceholderText("NDVI")
+        self.indices.setToolTip("Such as NDVI, PRI. Put a semicolon between formulas.")
+        self.indices.editingFinished.connect(
+            lambda: attempt(self.state, partial(measuring.set_indices, self.indices.text()))
+        )
+        self.with_model = QCheckBox("With the model’s results")
+        self.with_model.toggled.connect(measuring.use_model)
         self.export = self.button("Export spectra…", self._export)
-        return column(self.table, row(self.apart, self.export))
+        tip = "As a table, or as polygons for a GIS. The Run page measures a whole folder."
+        self.export_traits = self.button("Export traits…", self._export_traits, tip)
+        exports = row(self.export_traits, self.export)
+        return column(
+            form({"Indices": self.indices}), self.table, self.with_model, self.apart, exports
+        )
 
     def _show_thumbnails(self) -> None:
         candidates = self.state.masking.candidates.value
@@ -179,6 +201,11 @@ class ObjectsPage(Page):
         self.state.masking.numbers()
         if path := dialogs.save_file(self, "Export spectra", "objects.csv", dialogs.TABLES):
             self.state.masking.export_spectra(path)
+
+    def _export_traits(self) -> None:
+        self.state.masking.numbers()
+        if path := dialogs.save_file(self, "Export traits", "traits.xlsx", dialogs.TRAITS):
+            self.state.measuring.export(path)
 
 
 def _icon(picture: Array) -> QIcon:

@@ -14,6 +14,7 @@ from napari_hsi.gui.state.running import Running
 from napari_hsi.gui.state.selecting import Selecting
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.study import Study
+from napari_hsi.gui.state.traits import Measuring
 from napari_hsi.project.studies import Outcome
 
 
@@ -24,6 +25,7 @@ class DockState(ProjectState):
         super().__init__()
         self.sources = Sources(self)
         self.masking = Masking(self)
+        self.measuring = Measuring(self, self.masking)
         self.picture = CubePicture(self, self.masking)
         self.pairing = Pairing(self, self.picture)
         self.learning = Learning(self, self.masking)
@@ -34,4 +36,4 @@ class DockState(ProjectState):
         self.history = ModelHistory(self, self.learning, self.checking)
         self.design = Study[Outcome](self, "design", "Comparing")
         self.banding = Banding(self, self.learning)
-        self.running = Running(self, self.learning, self.sources)
+        self.running = Running(self, self.learning, self.sources, self.measuring, self.checking)

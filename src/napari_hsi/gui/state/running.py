@@ -4,17 +4,20 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from psygnal import Signal
 
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import CancelledError, DataError
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.wording import counted
+from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.findings import Finding
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.sources import Sources
+from napari_hsi.gui.state.traits import Measuring
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
@@ -22,33 +25,56 @@ from napari_hsi.predict.model_file import checksum
 from napari_hsi.project.folder import MODEL_FILE
 from napari_hsi.project.job import BatchJob, PastRun
 from napari_hsi.project.records import Kept
+from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import Opening
 
 if TYPE_CHECKING:
     from napari_hsi.batch.results import BatchResult, CubeResult
+    from napari_hsi.learn.evaluation.result import Evaluation
 
 KEY = "batch"
+RECIPE_FILE = "objects.toml"
+"""In the project's folder, for a copied command that measures."""
+_MOST_WAITS = 3
 
 
 @dataclass(eq=False)
 class Run:
-    """One press of the button. Its worker fills in ``total`` and ``cubes`` as it goes."""
+    """One press of the button. Its worker fills in ``total`` and the results as it goes."""
 
     job: BatchJob
     model: Model | None
-    """None for a run from before the project was opened, by a model that it no longer has."""
+    """None too for a run from before the project was opened, by a model that it no longer has."""
     is_trial: bool
+    recipe: Recipe | None = None
+    """How the objects to measure are found."""
+    evaluation: "Evaluation | None" = None
     total: int = 0
-    cubes: "list[CubeResult]" = field(default_factory=list)
+    by_source: "dict[Path, CubeResult]" = field(default_factory=dict)
+    """The latest of each scan, in the order in which they came."""
     began: float = field(default_factory=time.monotonic)
+    report: Path | None = None
     result: "BatchResult | None" = None
     problem: str = ""
+    is_stopping: bool = False
     model_checksum: str = ""
 
     @property
+    def cubes(self) -> "list[CubeResult]":
+        """The cubes so far."""
+        return [cube for cube in list(self.by_source.values()) if not cube.is_waiting]
+
+    @property
     def ranked(self) -> "list[CubeResult]":
-        """The cubes so far: failures, then the most suspicious first."""
-        return sorted(self.cubes[:], key=lambda c: -c.check.suspicion if c.check else -float("inf"))
+        """The same with failures first, then the most suspicious. While watching, the newest."""
+        if self.job.watch and self.result is None:
+            return self.cubes[::-1]
+        return sorted(self.cubes, key=lambda c: -c.check.suspicion if c.check else -float("inf"))
+
+    def take(self, cube: "CubeResult") -> None:
+        """Note the result of a scan, or that it waits."""
+        self.by_source.pop(cube.source, None)
+        self.by_source[cube.source] = cube
 
     def describe(self) -> str:
         """Say how far it is, or how it ended."""
@@ -56,14 +82,24 @@ class Run:
             return " ".join(
                 (["Trial:"] if self.is_trial else []) + [self.result.summary(), *self.result.notes]
             )
+        if self.job.watch:
+            return self.problem or self._watching()
         if not self.total:
             return self.problem or "Looking for cubes…"
-        cubes = self.cubes[:]
+        cubes = self.cubes
         count = f"{len(cubes):,} of {self.total:,} cubes are done."
         if self.problem or not (fresh := sum(not cube.resumed for cube in cubes)):
             return f"{self.problem} {count}".strip()
         left = (time.monotonic() - self.began) / fresh * (self.total - len(cubes))
         return f"{count} About {f'{left:.0f} s' if left < 90 else f'{left / 60:.0f} min'} left."
+
+    def _watching(self) -> str:
+        cubes, lines = self.cubes, []
+        waiting = [cube for cube in list(self.by_source.values()) if cube.is_waiting]
+        if cubes and (trouble := cubes[-1].error or cubes[-1].warning):
+            lines.append(f"Look at {cubes[-1].name}: {trouble.rstrip('.')}.")
+        lines += [f"Waiting for {cube.name}: {cube.error}" for cube in waiting[-_MOST_WAITS:]]
+        return "\n".join([f"Watching: {counted(len(cubes), 'scan')} so far.", *lines])
 
 
 class Running:
@@ -71,12 +107,23 @@ class Running:
 
     changed = Signal()
 
-    def __init__(self, state: ProjectState, learning: Learning, sources: Sources) -> None:
+    def __init__(
+        self,
+        state: ProjectState,
+        learning: Learning,
+        sources: Sources,
+        measuring: Measuring,
+        checking: Checking,
+    ) -> None:
         self._state, self._learning, self._sources = state, learning, sources
+        self._measuring, self._checking = measuring, checking
         self.finding = Derived[Finding](state.tasks, "saved map")
         """The map that the run wrote of the cube in view."""
         self.scheduler = ""
         self.sheet: Path | None = None
+        self.regions: Path | None = None
+        self.margin, self.measures, self.watch = "", False, False
+        self.unit: str | None = None
         self.run: Run | None = None
         self._folder: Path | None = None
         self._out: Path | None = None
@@ -84,6 +131,16 @@ class Running:
         state.started.connect(self._forget)
         state.changed.connect(self._follow)
         self.changed.connect(self._follow)
+
+    @property
+    def model(self) -> Model | None:
+        """The model that the job uses."""
+        return self._measuring.model if self.measures else self._state.project.model
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the job has all that it needs."""
+        return self.folder is not None and (self.measures or self.model is not None)
 
     @property
     def folder(self) -> Path | None:
@@ -94,7 +151,8 @@ class Running:
     def out(self) -> Path | None:
         """The folder for the results: the chosen one, else one beside the scans'."""
         folder = self.folder
-        return self._out or (folder and folder.parent / f"{folder.name}_maps")
+        ending = "traits" if self.measures else "maps"
+        return self._out or (folder and folder.parent / f"{folder.name}_{ending}")
 
     @property
     def pattern(self) -> str:
@@ -116,8 +174,15 @@ class Running:
         """How the results differ from those of the job as it stands; empty if they do not."""
         if (run := self.run) is None:
             return ""
-        if run.model is not self._state.project.model:
+        if run.job.measures != self.measures:
+            return "these are the results of the other task"
+        if run.model is not self.model:
             return "made with an earlier model"
+        if self.measures and (run.recipe, run.job.indices) != (
+            self._recipe(),
+            self._measuring.indices,
+        ):
+            return "measured with another mask or other indices"
         if run.job.folder != self.folder:
             return f"these are the results of {run.job.folder.name}"
         if self.opening != run.job.opening:
@@ -151,34 +216,55 @@ class Running:
         self.sheet = path and path.absolute()
         self.changed.emit()
 
+    def set(
+        self, name: Literal["measures", "watch", "regions", "margin", "unit"], value: Any
+    ) -> None:
+        """Change one of the job's options."""
+        setattr(self, name, value)
+        self.changed.emit()
+
     def job(self) -> BatchJob:
         """Return the job as it stands, or say what it lacks."""
         if self.folder is None or self.out is None:
             raise DataError("Choose a folder of scans first.")
-        scheduler = self.scheduler.strip() or None
         return BatchJob(
-            self.folder, self.out, self.opening, self.pattern or None, scheduler, self.sheet
+            self.folder,
+            self.out,
+            self.opening,
+            self.pattern or None,
+            self.scheduler.strip() or None,
+            self.sheet,
+            self.regions,
+            self.margin.strip() or None if self.regions else None,
+            None if self.measures else self.unit,
+            self.watch,
+            self.measures,
+            self._measuring.indices if self.measures else None,
         )
 
     def start(self, *, trial: bool = False) -> None:
-        """Classify the folder, or three cubes from across it. A second call does nothing."""
+        """Do the folder, or three cubes from across it. A second call does nothing."""
         if self.is_busy:
             return
-        model, job = self._learning.need_model(), self.job()
-        self.run = run = Run(replace(job, out=job.out / "trial") if trial else job, model, trial)
+        model, job = self.model if self.measures else self._learning.need_model(), self.job()
+        job = replace(job, out=job.out / "trial", watch=False) if trial else job
+        self.run = run = Run(job, model, trial, self._recipe(), self._evaluation())
 
         def end(result: "BatchResult | None", problem: str = "") -> None:
             run.result, run.problem = result, problem
             self._keep(run)
             self.changed.emit()
 
-        work, stop = partial(_classify, run, model), partial(end, None)
+        work, stop = partial(_work, run), partial(end, None)
         self._state.tasks.run(KEY, work, end, title="The run", otherwise=stop)
         self.changed.emit()
 
     def stop(self) -> None:
         """Cancel the batch. What is finished stays, and is not done again."""
-        self._state.tasks.cancel_key(KEY)
+        if self.run is not None and self.run.job.watch:
+            self.run.is_stopping = True  # it still writes its tables
+        else:
+            self._state.tasks.cancel_key(KEY)
 
     def open(self, cube: "CubeResult") -> None:
         """Show a cube of the run, adding it to the project if it is not there."""
@@ -187,12 +273,29 @@ class Running:
 
     def copy(self, *, python: bool) -> str:
         """Return the job as a script or a command, which uses the project's saved model."""
-        self._learning.need_model()
-        job, model = self.job(), self._state.save_now() / MODEL_FILE
-        return job.as_python(model) if python else job.as_command(model)
+        used = self.model if self.measures else self._learning.need_model()
+        job, folder, finding = self.job(), self._state.save_now(), self._recipe()
+        recipe = None if finding is None else finding.save(folder / RECIPE_FILE)
+        files = None if used is None else folder / MODEL_FILE, recipe
+        return job.as_python(*files) if python else job.as_command(*files)
+
+    def _recipe(self) -> Recipe | None:
+        """Return what the Objects page finds the objects by, if the job measures them."""
+        recipe = self._state.project.recipe
+        if not self.measures:
+            return None
+        found = {"mask": recipe.mask, "cleanup": recipe.cleanup, "unit": recipe.unit}
+        return Recipe(pixel_steps=recipe.smoothing, seed=recipe.seed).replace(**found)
+
+    def _evaluation(self) -> "Evaluation | None":
+        """Return the score, if it is that of the recipe and labels that trained the model."""
+        project, score = self._state.project, self._checking.score
+        if score.value is None or score.is_stale or score.is_busy:
+            return None
+        return score.value.evaluation if project.trained_on == project.stamp else None
 
     def _forget(self) -> None:
-        self.run = self._folder = self._out = self._pattern = self.sheet = None
+        self.run = self._folder = self._out = self._pattern = self.sheet = self.regions = None
         project = self._state.project
         if project.last_run is not None:
             read = partial(_read_run, project.last_run, project.model)
@@ -201,40 +304,54 @@ class Running:
     def _keep(self, run: Run) -> None:
         if run.cubes:
             facts = run.job, run.model_checksum, run.is_trial, run.total
-            past = PastRun(*facts, [] if run.result else run.cubes[:], run.result, run.problem)
+            past = PastRun(*facts, [] if run.result else run.cubes, run.result, run.problem)
             self._state.update(replace(self._state.latest(), last_run=Kept.of(past)))
 
     def _bring_back(self, run: Run | None) -> None:
         if run is not None and self.run is None:
             job, self.run = run.job, run
             self._folder, self._out = job.folder, job.out.parent if run.is_trial else job.out
-            self._pattern, self.sheet = job.pattern, job.sheet
+            self._pattern, self.sheet, self.regions = job.pattern, job.sheet, job.regions
+            self.margin, self.unit, self.measures = job.margin or "", job.unit, job.measures
+            if job.measures:
+                self._measuring.indices = job.indices and tuple(job.indices)
+                self._measuring.with_model, run.recipe = run.model is not None, self._recipe()
             self.changed.emit()
 
     def _follow(self) -> None:
         opened, run, path = self._state.opened, self.run, None
         if opened is not None and run is not None and opened.entry.window is None:
-            path = next((c.map_path for c in run.cubes[:] if c.source == opened.entry.path), None)
+            path = next((c.map_path for c in run.cubes if c.source == opened.entry.path), None)
         self.finding.follow(opened, (run, path), partial(_read_map, path) if path else None)
 
 
-def _classify(run: Run, model: Model, progress: Progress) -> "BatchResult":
+def _work(run: Run, progress: Progress) -> "BatchResult":
     from napari_hsi.batch.classify import classify
+    from napari_hsi.batch.measure import measure
 
-    job, found = run.job, find_cubes(run.job.folder)
+    job, summaries = run.job, list["BatchResult"]()
+    found = [] if job.watch else find_cubes(job.folder)
     if run.is_trial and found:
         found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))
-    run.model_checksum = checksum(model)
+    run.model_checksum = "" if run.model is None else checksum(run.model)
     run.total, run.began = len(found), time.monotonic()
-    return classify(
-        model,
-        found or job.folder,
-        job.out,
-        opener=job.opening.opener,
-        on_result=run.cubes.append,
-        progress=progress,
-        **job.options,
-    )
+
+    def keep(summary: "BatchResult") -> None:
+        summaries[:], run.report = [summary], summary.report
+
+    def go_on(done: int, total: int, what: str) -> None:
+        if run.is_stopping:
+            raise CancelledError("Stopped.")
+        progress(done, total, what)
+
+    options: Any = {"opener": job.opening.opener, "on_result": run.take, "on_summary": keep}
+    options |= {"progress": go_on, **job.options}
+    if job.measures:
+        measure(found or job.folder, model=run.model, recipe=run.recipe, out=job.table, **options)
+    else:
+        assert run.model is not None
+        classify(run.model, found or job.folder, job.out, evaluation=run.evaluation, **options)
+    return summaries[0]
 
 
 def _read_run(kept: Kept, model: Model | None, progress: Progress) -> Run | None:
@@ -244,7 +361,9 @@ def _read_run(kept: Kept, model: Model | None, progress: Progress) -> Run | None
     model = model if model is not None and checksum(model) == past.model_checksum else None
     cubes = list(past.result.cubes) if past.result else past.cubes
     ending: dict[str, Any] = {"result": past.result, "problem": past.problem}
-    return Run(past.job, model, past.is_trial, past.total, cubes, **ending)
+    ending |= {"by_source": {cube.source: cube for cube in cubes}, "total": past.total}
+    ending |= {"report": past.result and past.result.report}
+    return Run(past.job, model, past.is_trial, **ending)
 
 
 def _read_map(path: Path, progress: Progress) -> Finding:

@@ -12,6 +12,7 @@ from napari_hsi.io.label_formats import DRAWING_SUFFIXES, IMAGE_SUFFIXES
 
 ANY = "All files (*)"
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx)"
+TRAITS = "Workbooks (*.xlsx);;Tables (*.csv *.tsv);;Polygons (*.geojson)"
 LABELS = f"Labels and regions ({' '.join(f'*{s}' for s in IMAGE_SUFFIXES + DRAWING_SUFFIXES)})"
 MAPS = "Maps (*.tif *.hdr *.png *.nc)"
 MODELS = "Models (*.hsi)"

@@ -69,6 +69,8 @@ class ExportMenu:
         self.add(menu, "Model…", save, lambda: state.project.model)
         save = self.asking("recipe.toml", dialogs.RECIPES, learning.save_recipe)
         self.add(menu, "Recipe…", save, lambda: True)
+        save = self.asking("{cube}_traits.xlsx", dialogs.TRAITS, state.measuring.export)
+        self.add(menu, "Traits or polygons of its objects…", save, lambda: state.masking.captions)
         save = self.asking("fused.hdr", CUBES, state.pairing.save_fused)
         self.add(menu, "Fused cube…", save, lambda: state.entry and state.entry.opening.fuse_with)
 
@@ -144,7 +146,7 @@ class ExportMenu:
                 state.say(f"The {what} is on the clipboard.")
 
         def can_run() -> object:
-            return state.project.model and state.running.folder
+            return state.running.is_ready
 
         action = partial(copy, "script", state.learning.script)
         self.add(menu, "The training, as Python", action, lambda: state.current)

@@ -57,7 +57,8 @@ class _Cubes(QAbstractListModel):
         cube = self.cubes[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             reasons = "; ".join(cube.check.reasons) if cube.check else f"Failed: {cube.error}"
-            return f"{cube.name}\n{reasons or 'nothing stands out'}"
+            title = f"{cube.name}: {cube.verdict}" if cube.verdict else cube.name
+            return f"{title}\n{reasons or 'nothing stands out'}"
         if role == Qt.ItemDataRole.SizeHintRole:
             return QSize(100, SIDE.height() + 6)
         if role != Qt.ItemDataRole.DecorationRole:
