@@ -23,6 +23,7 @@ from napari_hsi.predict.model import load_model
 from napari_hsi.project.anchors import pixels_of
 from napari_hsi.project.archive import read_archive, write_archive
 from napari_hsi.project.entries import Entry
+from napari_hsi.project.left_out import LeftOut
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.project import Project
 from napari_hsi.project.records import HISTORY, KEPT_NAME, Kept, Record, SearchWinner
@@ -179,6 +180,8 @@ def _to_stored(project: Project, folder: Path) -> dict[str, Any]:
         "score_shown": project.score_shown,
         "returned_at": project.returned_at,
         "last_run": project.last_run and project.last_run.name,
+        "further_labels": project.further_labels,
+        "left_out": [vars(sample) for sample in project.left_out],
     }
 
 
@@ -289,6 +292,8 @@ def _from_stored(stored: dict[str, Any], folder: Path) -> Project:
         score_shown=stored.get("score_shown"),
         returned_at=stored.get("returned_at"),
         last_run=Kept.in_folder(folder, stored.get("last_run")),
+        further_labels=tuple(map(str, stored.get("further_labels", ()))),
+        left_out=tuple(map(LeftOut.from_stored, stored.get("left_out", ()))),
     )
 
 

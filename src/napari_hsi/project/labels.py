@@ -1,6 +1,7 @@
 """Where a project's labels come from, and edits of its list of tables."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,14 @@ from napari_hsi.recipes.units import unit_of
 
 SELECTED = "selected"
 """The column of the classes that were made on a table's score plot."""
+_MOST_CELLS = 5000
 
 
 def choose_labels(project: Project, column: str | None, *, from_tables: bool = False) -> Project:
     """Return the project labelled by a column of its cubes or tables, or by painting."""
     group = project.group_column if from_tables == project.from_tables else None
     project = replace(project, label_column=column, from_tables=from_tables, group_column=group)
+    project = replace(project, further_labels=())
     return replace(project, recipe=suited_recipe(project, project.recipe))
 
 
@@ -43,10 +46,24 @@ def suited_recipe(project: Project, recipe: Recipe) -> Recipe:
     return recipe
 
 
+@lru_cache(maxsize=2)
+def measured_columns(project: Project) -> list[str]:
+    """Return the columns that hold measured values rather than classes."""
+    found = []
+    for name in project.table_columns if project.from_tables else project.cube_columns:
+        own = replace(project, label_column=name, further_labels=(), recipe=Recipe())
+        if suited_recipe(own, own.recipe).classifier == Auto(regression=True):
+            found.append(name)
+    return found
+
+
 def _cells(project: Project) -> list[object]:
     if (name := project.label_column) is None:
         return []
-    cells: list[object] = [c for t in project.labelled_tables() for c in t.columns[name].tolist()]
+    columns = (table.columns[name] for table in project.labelled_tables())
+    cells: list[object] = [
+        c for own in columns for c in own[:: len(own) // _MOST_CELLS + 1].tolist()
+    ]
     for entry in project.labelled():
         by_object = entry.cells_by_object.get(name)
         cells += by_object.values() if by_object else [entry.fields.get(name)]

@@ -16,6 +16,7 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array
 from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Entry
+from napari_hsi.project.left_out import LeftOut
 from napari_hsi.project.paint import Paint
 from napari_hsi.project.records import Kept, Record, SearchWinner
 from napari_hsi.project.tables import TableEntry
@@ -52,6 +53,9 @@ class Project:
     returned_at: str | None = None
     """The ``stamp`` just after the user went back to an earlier model."""
     last_run: Kept | None = None
+    further_labels: tuple[str, ...] = ()
+    """The columns of the values that a regression predicts besides ``label_column``."""
+    left_out: tuple[LeftOut, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -110,6 +114,26 @@ class Project:
         """The columns that have a cell for each object."""
         return list(dict.fromkeys(name for entry in self.entries for name in entry.cells_by_object))
 
+    @property
+    def cube_columns(self) -> list[str]:
+        """The columns of the cubes and of their objects."""
+        return [*self.columns, *self.object_columns]
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The column of classes, or those of all the measured values; none for painted labels."""
+        if self.label_column is None:
+            return []
+        known = self.table_columns if self.from_tables else self.cube_columns
+        further = self.further_labels if self.recipe.classifier.is_regression else ()
+        return list(dict.fromkeys([self.label_column, *(n for n in further if n in known)]))
+
+    @cached_property
+    def left_out_in_use(self) -> list[LeftOut]:
+        """The samples that are left out of the cubes or tables that training learns from."""
+        ids = {source.id for source in self.sources} if self.left_out else set()
+        return [sample for sample in self.left_out if sample.source in ids]
+
     @cached_property
     def table_columns(self) -> list[str]:
         """The columns of the tables of spectra."""
@@ -131,11 +155,16 @@ class Project:
     def labelled(self) -> list[Entry]:
         """Return the cubes that training learns from."""
         free = [entry for entry in self.entries if not (entry.locked or self.from_tables)]
-        if (name := self.label_column) is None:
+        if self.label_column is None:
             return [e for e in free if e.whole_class or self.is_painted(e)]
-        if name in self.object_columns:
-            return [e for e in free if e.cells_by_object.get(name)]
-        return [e for e in free if e.fields.get(name)]
+        names = {name: name in self.object_columns for name in self.label_columns}
+        return [
+            entry
+            for entry in free
+            if any(
+                (entry.cells_by_object if own else entry.fields).get(n) for n, own in names.items()
+            )
+        ]
 
     def labelled_tables(self) -> list[TableEntry]:
         """Return the tables that training learns from."""
@@ -167,7 +196,10 @@ class Project:
             parts += [entry.anchors[key] for key in cells or () if key in entry.anchors]
             if entry.regions is not None:
                 parts += [entry.regions.geojson, entry.regions.margin]
+            for name in self.label_columns[1:]:
+                parts += [entry.fields.get(name), entry.cells_by_object.get(name)]
         parts += [table.id for table in self.labelled_tables()]
+        parts += [*self.label_columns[1:], *self.left_out_in_use]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     @property

@@ -39,7 +39,7 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
     project, legend = chosen.project, chosen.project.legend
     recipe = pformat(project.recipe.to_dict(), width=92, sort_dicts=False).replace("\n", "\n    ")
     lines = [f"recipe = hsi.Recipe.from_dict(\n    {recipe}\n)"]
-    if project.from_tables:
+    if project.from_tables or project.left_out_in_use or project.label_columns[1:]:
         lines.append(f"table = hsi.open_project({str(folder)!r}).table()")
         return [*lines, "model = hsi.train(recipe, table)"]
     lines.append(_listed("cubes", [_opening(entry) for entry in chosen.entries]))
@@ -71,6 +71,7 @@ def _training(chosen: TrainingSet, folder: Path) -> list[str]:
             f"cells = {cells!r}",
             f"table[{name!r}] = 'sample', [cells[name] for name in table['cube'].values]",
         ]
+    lines += [f"table[{name!r}] = table['label']" for name in chosen.value_columns]
     if chosen.merges:
         lines.append(f"table = hsi.merge_classes(table, {chosen.merges!r})")
     return [*lines, "model = hsi.train(recipe, table)"]

@@ -67,13 +67,13 @@ class TableEntry:
 
     def with_roles(self, label: str | None, group: str | None) -> xr.DataArray:
         """Return the table as ``open_table`` gives it with this label and group."""
-        from napari_hsi.io.tables.columns import grouped_by, role_columns, with_roles
+        from napari_hsi.io.tables.columns import grouped_by, labelled_by, role_columns, with_roles
 
         columns, where = columns_of(self.data), self.path.name
         if group is not None and group not in columns:
             columns[group] = np.full(len(self.data), self.name, object)  # it is one group
         roles = role_columns(columns, label=label, group=group, where=where)
-        attrs = self.data.attrs | grouped_by(columns, group, where)
+        attrs = labelled_by(self.data.attrs, label) | grouped_by(columns, group, where)
         columns, attrs = with_roles(columns, attrs, roles)
         table = self.data.assign_coords({n: ("sample", cells) for n, cells in columns.items()})
         table.attrs = attrs

@@ -10,8 +10,9 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import OWN_COLUMNS, notes_of
+from napari_hsi.core.table import OWN_COLUMNS, notes_of, with_label_columns
 from napari_hsi.project.entries import Entry
+from napari_hsi.project.left_out import Places
 from napari_hsi.project.object_values import placed
 from napari_hsi.project.project import Project
 from napari_hsi.project.tables import joined
@@ -52,7 +53,7 @@ class TrainingSet:
         typed = _number if project.recipe.classifier.is_regression else str
         cube_labels = groups = None
         if name is not None and name not in project.object_columns:
-            cube_labels = [typed(entry.fields[name]) for entry in entries]
+            cube_labels = [typed(entry.fields.get(name) or "nan") for entry in entries]
         if project.group_column is not None or any(entry.tile_of for entry in entries):
             column = project.group_column or ""
             groups = [e.fields.get(column) or e.tile_of or e.name for e in entries]
@@ -68,11 +69,11 @@ class TrainingSet:
         return cls(project, entries, cube_labels, by_object, groups, columns, merges)
 
     def object_labels(
-        self, progress: Progress = silent
+        self, progress: Progress = silent, column: str | None = None
     ) -> tuple[dict[tuple[str, int], Any], list[str]]:
         """Return the class or value of each (cube, object), and notes on those that were lost."""
         typed = str if self.no_label == "" else _number
-        name, what = str(self.project.label_column), "Finding objects"
+        name, what = str(column or self.project.label_column), "Finding objects"
         labels: dict[tuple[str, int], Any] = {}
         notes: list[str] = []
         for done, entry in enumerate(tracked(self.entries, progress, what)):
@@ -87,12 +88,30 @@ class TrainingSet:
         from napari_hsi.extraction.relabelling import merge_classes
 
         table = self._of_tables() if self.project.from_tables else self._of_cubes(progress, options)
+        if names := self.value_columns:
+            table = with_label_columns(table, names)
+        if samples := self.project.left_out_in_use:
+            table = self.places(table).marked(table, samples)
         return merge_classes(table, self.merges) if self.merges else table
+
+    @property
+    def value_columns(self) -> list[str]:
+        """The table's columns of measured values, which give them their names and units."""
+        project = self.project
+        names = project.label_columns if project.recipe.classifier.is_regression else []
+        return [f"{n}_" if n in OWN_COLUMNS and not project.from_tables else n for n in names]
+
+    def places(self, table: xr.DataArray) -> Places:
+        """Return where each row of the training table came from."""
+        if self.project.from_tables:
+            return Places.in_tables({t.id: len(t.data) for t in self.project.labelled_tables()})
+        return Places.in_cubes(table, {entry.name: entry.id for entry in self.entries})
 
     def _of_tables(self) -> xr.DataArray:
         project, tables = self.project, self.project.labelled_tables()
         roles = project.label_column, project.group_column
-        return joined(tables, [table.with_roles(*roles) for table in tables])
+        table = joined(tables, [table.with_roles(*roles) for table in tables])
+        return table if project.label_column else table.drop_vars("label", errors="ignore")
 
     def _of_cubes(self, progress: Progress, options: dict[str, Any]) -> xr.DataArray:
         from napari_hsi.extraction.extract import extract
@@ -119,7 +138,19 @@ class TrainingSet:
             table.attrs["notes"] = json.dumps(notes_of(table) + notes)
         for column, cells in self.columns.items():
             table = table.assign_coords({column: ("sample", names.map(cells).to_numpy(object))})
+        for name, column in zip(project.label_columns, self.value_columns, strict=False):
+            table = table.assign_coords({column: ("sample", self._values(name, table, progress))})
         return table
+
+    def _values(self, name: str, table: xr.DataArray, progress: Progress) -> list[float]:
+        cubes = table["cube"].values
+        if name not in self.project.object_columns:
+            cells = {entry.name: _number(entry.fields.get(name) or "nan") for entry in self.entries}
+            return pd.Series(cubes).map(cells).tolist()
+        if "object" not in table.coords:
+            raise DataError(_by_object(name))
+        known, _ = self.object_labels(progress, name)
+        return [known.get(row, np.nan) for row in zip(cubes, table["object"].values, strict=True)]
 
     @property
     def has_regions(self) -> bool:
@@ -162,14 +193,19 @@ def what_training_needs(project: Project) -> str | None:
     if all(one.locked for one in pool):
         kind = "table" if project.from_tables else "cube"
         return f"Every {kind} is locked. Add others to train on, on the Data page."
+    is_one_class = recipe.classifier.floor is not None
+    if project.from_tables and name is None and is_one_class:
+        return None
     if project.from_tables and name is None:
         return "Choose the column that holds the classes or the measured values, on Train."
     if recipe.classifier.is_regression and name is None:
         return "A measured value comes from a column. Load a lab sheet on the Data page."
     if name in project.object_columns and recipe.per_pixel and not project.from_tables:
-        return f"{name!r} has a value for each object, so set the recipe's unit to object."
-    if len(classes_in_use(project)) >= 2:
+        return _by_object(str(name))
+    if len(classes_in_use(project)) >= (1 if is_one_class else 2):
         return None
+    if is_one_class:
+        return "Label the good samples: add a class, then paint a few strokes of it."
     if len(classes_in_use(project.locked_set)) > len(classes_in_use(project)):
         return "Nothing is trained on locked cubes. Label at least two classes on the others."
     if name is not None:
@@ -187,6 +223,10 @@ def what_the_locked_set_needs(project: Project) -> str | None:
     if not locked.sources:
         return "The locked cubes have no labels. Label them as you did the others."
     return None
+
+
+def _by_object(name: str) -> str:
+    return f"{name!r} has a value for each object, so set the recipe's unit to object."
 
 
 def _number(text: str) -> float:

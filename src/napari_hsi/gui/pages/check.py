@@ -1,5 +1,6 @@
 """The Check page: the held-out score, where the model is wrong or unsure, and other models."""
 
+import html
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,13 @@ from napari_hsi.gui.widgets.confusion import Confusion
 from napari_hsi.gui.widgets.forms import SettingsForm
 from napari_hsi.gui.widgets.history import ModelList
 from napari_hsi.gui.widgets.key import Key
+from napari_hsi.gui.widgets.outliers import Outliers
 from napari_hsi.gui.widgets.scatter import ScatterPlot
+from napari_hsi.gui.widgets.values import ScoresBy, ShownValue
 from napari_hsi.gui.widgets.verdict import Verdict
 from napari_hsi.project.scoring import SCHEMES, idle_settings
 from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
+from napari_hsi.qa.score_charts import name_of
 
 NEXT = {
     "errors": "Next error",
@@ -54,16 +58,20 @@ class CheckPage(Page):
         self.next = self.button("", checking.visit_next, "The worst come first")
         self.key, self.about = Key(), label()
         self.about.setStyleSheet("font-size: 8pt")
-        self.add(self.verdict, self.matrix, self.scatter)
+        self.shown = ShownValue(state, of_score=True)
+        self.add(self.verdict, self.shown, self.matrix, self.scatter)
         choosing = row(self.view, self.next, stretch=self.view)
         self.overlays = column(choosing, steady(self.about, 2), self.key)
         self.add(self.overlays)
+        self.inspecting = self.section("Outliers, and what the model uses", self._inspecting)
+        self.each = self.section("Score for each day or batch", self._each)
         self.holding = self.section("What is held out", self._holding)
         self.correcting = self.section("Correct and retrain", self._correcting)
         self.comparing = self.section("Compare and tune models", self._comparing)
         self.earlier = self.section("History of models", self._earlier)
         self.set_main("", checking.evaluate)
         self.watch(checking.score.changed, checking.finding.changed, state.design.changed)
+        self.watch(checking.each.changed, state.inspecting.found.changed)
         checking.score.changed.connect(self._reveal_score)
         state.design.changed.connect(self._reveal_outcome)
 
@@ -74,6 +82,7 @@ class CheckPage(Page):
     def leave(self) -> None:
         super().leave()
         self.state.checking.watch(False)
+        self.state.inspecting.watch(False)
         self.canvas.marker.hide()
 
     def refresh(self) -> None:
@@ -85,12 +94,18 @@ class CheckPage(Page):
         if self.correcting.is_unfolded:
             self.label.offer(project.legend.name_of)
             self.retrain.setEnabled(not state.tasks.is_busy("model"))
+        self.shown.refresh()
+        state.inspecting.watch(self.inspecting.is_unfolded)
+        if self.inspecting.is_unfolded:
+            self.outliers.refresh()
+        if self.each.is_unfolded:
+            self.scores_by.refresh()
         if self.comparing.is_unfolded:
             self.designs.refresh()
         if self.earlier.is_unfolded:
             self.models.refresh()
         if self.holding.is_unfolded:
-            self.holdout.hide_fields(idle_settings(checking.scheme, project))
+            self.holdout.hide_fields([*idle_settings(checking.scheme, project), "by"])
         needs = what_training_needs(project)
         if checking.scheme == "locked":
             needs = needs or what_the_locked_set_needs(project)
@@ -116,9 +131,10 @@ class CheckPage(Page):
         if not values:
             marked = checking.chosen.cell if checking.chosen else None
             self.matrix.show_counts(evaluation.confusion, evaluation.legend.colors, marked)
-        elif evaluation is not self._plotted:
-            self._plotted = evaluation
-            self.scatter.show_values(evaluation.truth, evaluation.predicted)
+        elif (shown := checking.shown_score()) is not self._plotted:
+            self._plotted = shown
+            self.scatter.show_values(shown.truth, shown.predicted)
+            self.scatter.name_axes(f"measured {html.escape(name_of(shown.target))}", "predicted")
 
     def _show_finding(self) -> None:
         checking, finding = self.state.checking, self.state.checking.finding
@@ -136,6 +152,14 @@ class CheckPage(Page):
         if finding.value is not None and finding.is_current and checking.is_stale:
             about = f"This overlay is out of date. {about}"
         tell(self.about, about)
+
+    def _inspecting(self) -> QWidget:
+        self.outliers = Outliers(self.state, self.canvas.viewer)
+        return self.outliers
+
+    def _each(self) -> QWidget:
+        self.scores_by = ScoresBy(self.state, self.canvas.viewer)
+        return self.scores_by
 
     def _holding(self) -> QWidget:
         checking = self.state.checking

@@ -20,7 +20,8 @@ from napari_hsi.gui.widgets.basics import (
 )
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
-from napari_hsi.project.labels import choose_labels, suited_recipe
+from napari_hsi.gui.widgets.values import FurtherValues, ModelUpdate, ShownValue
+from napari_hsi.project.labels import choose_labels, measured_columns, suited_recipe
 from napari_hsi.project.words import recipe_details, recipe_sentence
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import PRESETS, Recipe
@@ -28,6 +29,9 @@ from napari_hsi.recipes.recipe import PRESETS, Recipe
 CAPTIONS = {
     "auto": "Automatic, for classes",
     "auto-regression": "Automatic, for values",
+    "pls": "PLS regression",
+    "pls-da": "PLS-DA, for classes",
+    "simca": "One class (SIMCA)",
     "cuscuta": "Cuscuta paper: pixels",
     "stem-rust": "Stem rust paper: whole images",
     "asparagus": "Asparagus paper: objects",
@@ -79,11 +83,14 @@ class TrainPage(Page):
         self._legend_of: object = None
         self.map_key = column(label("The map shows"), self.legend)
         self.sentence = label()
-        self.add(self.columns, self.labelling, self.painting)
+        self.further, self.shown = FurtherValues(state), ShownValue(state)
+        self.add(self.columns, self.further, self.labelling, self.painting)
         self.add(form({"Recipe": row(self.preset, self.files, stretch=self.preset)}))
         self.add(steady(self.sentence, 2))
+        self.add(self.shown)
         self.steps = self.section("Steps of the recipe", self._steps)
         self.about = self.section("About the trained model", self._about)
+        self.updating = self.section("Update for a new season or camera", self._updating)
         self.add(self.labelling.beside, self.whole, self.map_key)
         self.set_main("Train", self._train)
         self.watch(learning.prediction.changed, state.sources.label_files.changed)
@@ -101,7 +108,13 @@ class TrainPage(Page):
         sources |= {(name, False): f"column {name}" for name in project.columns}
         sources |= {(name, False): f"column {name}, by object" for name in project.object_columns}
         sources |= {(name, True): f"column {name} of the table" for name in project.table_columns}
+        for measured in measured_columns(project):
+            sources[measured, project.from_tables] += ", a measured value"
+        if project.tables and project.recipe.classifier.floor is not None:
+            sources[None, True] = "none: all rows are of one class"
         self.source.offer(sources)
+        self.further.refresh()
+        self.shown.refresh()
         self.source.select((project.label_column, project.from_tables))
         alone = "each group, or else each sample" if project.from_tables else "each cube"
         self.group.offer({None: alone} | {n: f"column {n}" for n in project.grouping_columns})
@@ -149,10 +162,10 @@ class TrainPage(Page):
 
     def _show_recipe(self, recipe: Recipe) -> None:
         self.sentence.setText(recipe_sentence(recipe, of_rows=self.state.project.from_tables))
-        alike = (n for n in PRESETS if _preset(n).classifier == recipe.classifier)
+        alike = (n for n in CAPTIONS if _preset(n).classifier == recipe.classifier)
         name = next((n for n in alike if self._adapted(n) == recipe), None)
         own = {None: "Your own"} if name is None else {}
-        self.preset.offer({preset: CAPTIONS.get(preset, preset) for preset in PRESETS} | own)
+        self.preset.offer(CAPTIONS | own)
         self.preset.select(name)
         if self.steps.is_unfolded:
             self.recipe.show_value(recipe)
@@ -161,16 +174,23 @@ class TrainPage(Page):
         self.details = label()
         return self.details
 
+    def _updating(self) -> QWidget:
+        self.model_update = ModelUpdate(self.state)
+        return self.model_update
+
     def _show_model(self) -> None:
         model = self.state.project.model
         self.about.setVisible(model is not None)
+        self.updating.setVisible(model is not None)
+        if self.updating.is_unfolded:
+            self.model_update.refresh()
         if model is not None and self.about.is_unfolded:
             self.details.setText("\n".join([*recipe_details(model.recipe), *model.notes]))
 
     def _adapted(self, preset: str) -> Recipe:
         project = self.state.project
         recipe = _with_mask_of(_preset(preset), project.recipe)
-        if not isinstance(recipe.classifier, Auto):
+        if preset in PRESETS and not isinstance(recipe.classifier, Auto):
             return recipe
         if project.label_column is not None:
             recipe = recipe.replace(unit=project.recipe.unit)

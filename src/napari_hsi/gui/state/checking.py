@@ -1,6 +1,6 @@
 """The held-out score, the overlay that the Check page shows, and the places worth a look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,9 @@ from napari_hsi.gui.state.tasks import Work
 from napari_hsi.project.history import with_score
 from napari_hsi.project.project import Project
 from napari_hsi.project.scoring import Holdout, Score, scores
+from napari_hsi.qa.charts import Chart
 from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
+from napari_hsi.qa.score_charts import scores_by_chart
 
 if TYPE_CHECKING:
     from napari_hsi.learn.evaluation.result import Evaluation
@@ -64,6 +66,9 @@ class Checking:
         self.score: Study[Score] = Study(state, "score", "Scoring")
         self.scheme, self.holdout = "folds", Holdout()
         self.finding = Derived[Finding](state.tasks, "check", "Drawing")
+        self.by: str | None = None
+        self.each = Derived[tuple[Chart, str]](state.tasks, "score each", "Scoring")
+        """The score for each value of the column ``by``."""
         self.view, self._is_watched = "map", False
         self.chosen: Chosen | None = None
         self._visited: tuple[Any, int] = (None, 0)
@@ -122,8 +127,22 @@ class Checking:
         notices = [STALE] if self.score.is_stale else []
         if found is not None and found.aside:
             notices += [found.headline, found.aside]
-        rows = evaluation.predictions
-        return Savable(evaluation, rows.set_axis(rows.index + 1), " ".join(notices))
+        rows, project = evaluation.predictions, self._state.project
+        if self.each.value is not None:
+            evaluation = replace(evaluation, by=self.by)
+        is_alike = project.trained_on == self.score.project.stamp
+        model = project.model if is_alike else None
+        return Savable(evaluation, rows.set_axis(rows.index + 1), " ".join(notices), model)
+
+    def score_each(self, column: str | None) -> None:
+        """Give the score for each value of a column too."""
+        self.by = column
+        self._follow()
+
+    def shown_score(self) -> "Evaluation":
+        """Return the evaluation, or of several values that of the one in view."""
+        parts = self.need_score().by_target
+        return parts.get(self._learning.shown_value or "") or next(iter(parts.values()))
 
     def show(self, view: str) -> None:
         """Draw another overlay."""
@@ -156,7 +175,7 @@ class Checking:
 
     def choose_point(self, index: int) -> None:
         """Go to one held-out sample of a regression, and plot it against the mean of all."""
-        evaluation = self.need_score()
+        evaluation = self.shown_score()
         sample, table = evaluation.predictions.iloc[[index]], evaluation.samples.table
         name = f"{sample['true'].iloc[0]:.4g} predicted as {sample['predicted'].iloc[0]:.4g}"
         axis, others = Axis.of(table), evaluation.samples.subsample(2000, 0).rows
@@ -172,7 +191,7 @@ class Checking:
             raise DataError(needs)
         tour: Any
         if self.view in OF_THE_SCORE:
-            evaluation = self.need_score()
+            evaluation = self.shown_score()
             samples = self.chosen.samples if self.chosen else worst_samples(evaluation, 5000)
             spots, tour = self._spots_of(samples), (evaluation, self.chosen)
         elif (found := self.finding.value) is None or not self.finding.is_current:
@@ -235,6 +254,11 @@ class Checking:
                 self._state.turn_to(ids[0])
 
     def _follow(self) -> None:
+        if self.score.value is None or self.by is None:
+            self.each.follow(None, None, None)
+        else:
+            shown, by = self.shown_score(), self.by
+            self.each.follow(shown, by, lambda _: _for_each(shown, by))
         if not self._is_watched or self.needs:
             self.finding.follow(None, None, None)
         else:
@@ -244,7 +268,7 @@ class Checking:
         opened, view, learning = self._state.opened, self.view, self._learning
         assert opened is not None
         if view in OF_THE_SCORE:
-            evaluation, entry = self.need_score(), self.score.project.entry(opened.entry.id)
+            evaluation, entry = self.shown_score(), self.score.project.entry(opened.entry.id)
             name = entry.name if entry and entry.source == opened.entry.source else None
             name = None if self.score.project.from_tables else name
             chosen = (self.chosen.name, self.chosen.samples.index) if self.chosen else None
@@ -256,9 +280,19 @@ class Checking:
         model, before = learning.need_model(), learning.previous
         if view == "changed" and before is not None:
             maps = learning.mapper(before), learning.mapper(model)
-            return (view, before, model), partial(findings.of_change, opened, *maps)
+            return (view, before, learning.as_shown(model)), partial(
+                findings.of_change, opened, *maps
+            )
         batch = learning.batch(model)
         if view == "map":
-            return (view, model, batch), partial(findings.of_map, learning.mapper(model))
+            return (view, learning.as_shown(model), batch), partial(
+                findings.of_map, learning.mapper(model)
+            )
         draw = findings.of_doubt if view == "doubt" else findings.of_unfamiliar
         return (view, model, batch), partial(draw, opened, model, batch)
+
+
+def _for_each(evaluation: "Evaluation", column: str) -> tuple[Chart, str]:
+    by_column = replace(evaluation, by=column)
+    *_, scores = by_column.tables().values()
+    return scores_by_chart(by_column, scores), by_column.remarks()[0]

@@ -5,6 +5,7 @@ from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.curves import Curves
 from napari_hsi.gui.state.exploring import Exploring
 from napari_hsi.gui.state.history import ModelHistory
+from napari_hsi.gui.state.inspecting import Inspecting
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.pairing import Pairing
@@ -15,6 +16,7 @@ from napari_hsi.gui.state.selecting import Selecting
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.study import Study
 from napari_hsi.gui.state.traits import Measuring
+from napari_hsi.gui.state.updating import Updating
 from napari_hsi.project.studies import Outcome
 
 
@@ -34,6 +36,8 @@ class DockState(ProjectState):
         self.selecting = Selecting(self, self.exploring, self.masking, self.curves)
         self.checking = Checking(self, self.learning, self.curves)
         self.history = ModelHistory(self, self.learning, self.checking)
+        self.inspecting = Inspecting(self, self.learning, self.checking, self.curves)
+        self.updating = Updating(self, self.learning)
         self.design = Study[Outcome](self, "design", "Comparing")
         self.banding = Banding(self, self.learning)
         self.running = Running(self, self.learning, self.sources, self.measuring, self.checking)

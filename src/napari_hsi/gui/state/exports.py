@@ -10,6 +10,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.study import Study
 from napari_hsi.project.history import as_frame
+from napari_hsi.predict.model import Model
 from napari_hsi.project.project import Project
 from napari_hsi.project.studies import Outcome
 from napari_hsi.spectra.apply import apply_steps
@@ -25,18 +26,20 @@ class Savable:
     table: pd.DataFrame
     notice: str = ""
     """For the top of the report."""
+    model: Model | None = None
+    """The model that goes with a score."""
 
     def write_report(self, path: Path, progress: Progress) -> None:
         """Write the web page."""
         from napari_hsi.qa.report import save_report
 
-        save_report(self.result, path, notice=self.notice)
+        save_report(self.result, path, model=self.model, notice=self.notice)
 
     def write_figures(self, folder: Path, progress: Progress) -> None:
         """Write each figure as SVG."""
         from napari_hsi.qa.figures import save_figures
 
-        save_figures(self.result, folder)
+        save_figures(self.result, folder, model=self.model)
 
     def write_table(self, path: Path, progress: Progress) -> None:
         """Write the numbers."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.files import refuse_overwriting
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import Array
+from napari_hsi.core.wording import listed
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, strided
@@ -30,6 +31,7 @@ from napari_hsi.project.records import SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
 from napari_hsi.qa.methods_phrases import classifier_name
+from napari_hsi.recipes.classifier import members_of
 from napari_hsi.recipes.recipe import Recipe
 
 KEPT = "To get your earlier recipe back, choose Load > Back to my own recipe, on Train."
@@ -55,7 +57,7 @@ class Learning:
 
     def __init__(self, state: ProjectState, masking: Masking) -> None:
         self._state, self._masking, self._previewer = state, masking, Previewer()
-        self.live = True
+        self.live, self.maps_pixels, self._value = True, False, ""
         self.previous: Model | None = None
         """The model before the latest training."""
         self._provisional: Model | None = None
@@ -105,6 +107,30 @@ class Learning:
     def can_train(self) -> bool:
         """Whether the project has what training needs."""
         return what_training_needs(self._state.project) is None
+
+    @property
+    def value_names(self) -> list[str]:
+        """The values that the model, or else the next one, predicts."""
+        project = self._state.project
+        if project.model is None or project.model_is_stale:
+            return project.label_columns
+        return list(getattr(project.model.target, "names", ()))
+
+    @property
+    def shown_value(self) -> str | None:
+        """The one of them that maps and charts show."""
+        return (
+            self._value if self._value in self.value_names else next(iter(self.value_names), None)
+        )
+
+    def show_values(self, name: str | None, per_pixel: bool) -> None:
+        """Choose the value that is shown, and whether a model of objects maps each pixel."""
+        self._value, self.maps_pixels = name or "", per_pixel
+        self._state.changed.emit()
+
+    def as_shown(self, model: Model) -> Model:
+        """Return the model whose one map the canvas shows for this one."""
+        return _of_one_value(model, self.shown_value, self.maps_pixels)
 
     def set_live(self, live: bool) -> None:
         """Switch the live preview on or off."""
@@ -183,6 +209,7 @@ class Learning:
         """Return work that gives a model's map of the cube in view: at once, if it is there."""
         opened, shown, batch = self._state.opened, self.prediction.value, self.batch(model)
         assert opened is not None
+        model = self.as_shown(model)
         if shown and shown.model is model and shown.is_complete and self.prediction.is_current:
             return lambda _: shown.overlay.source
         return lambda progress: list(_apply(model, opened, batch, progress))[-1].overlay.source
@@ -290,7 +317,7 @@ class Learning:
             work = partial(_apply_provisional, model, opened, batch)
             self.prediction.follow(opened, (model, batch), work)
         elif opened is not None and (model := project.model) is not None:
-            batch = self.batch(model)
+            batch, model = self.batch(model), self.as_shown(model)
             self.prediction.follow(opened, (model, batch), partial(_apply, model, opened, batch))
         else:
             self.prediction.follow(opened, None, None)
@@ -321,12 +348,24 @@ class Learning:
         yield Prediction(Overlay.of("map", full), model, True, True)
 
 
+@lru_cache(maxsize=4)  # maps are kept by the identity of their model
+def _of_one_value(model: Model, name: str | None, per_pixel: bool) -> Model:
+    if names := model.target.layers.get("target"):
+        model = model.for_target(name if name in names else names[0])
+    return model.per_pixel() if per_pixel and not model.legend.names else model
+
+
 def _in_words(model: Model, of_rows: bool) -> str:
     recipe = model.recipe
     unit = "pixel" if recipe.per_pixel or recipe.unit is None else recipe.unit.name
     unit = "sample" if of_rows else unit
     answer = f"one of {len(model.classes)} classes" if model.legend.names else "a value"
-    method = classifier_name(recipe.classifier)
+    if model.target.layers:
+        answer = f"{model.target.n_outputs} values"
+    elif model.rule.floor is not None:
+        answer = "a class, or rejects it"
+    members = members_of(recipe.classifier, model.target.n_outputs if model.target.layers else 1)
+    method = listed(dict.fromkeys(map(classifier_name, members)))
     return f"The model gives each {unit} {answer}, by {method}."
 
 

@@ -110,6 +110,7 @@ class ExportMenu:
         comparison = partial(exports.of_design, state.design)
         self._add_result("Comparison", "all scores", comparison, state.design)
         self._add_result("Bands", "the bands", banding.savable, banding.selected)
+        self._add_result("Update", "the scores", state.updating.savable, state.updating)
 
         def history(path: Path) -> None:
             state.save_file(path, partial(exports.write_history, state.project, path))

@@ -27,4 +27,5 @@ class ScatterPlot(Plot):
     def show_values(self, measured: Floats, predicted: Floats) -> None:
         """Draw the points, or an even sample of very many."""
         indices = np.linspace(0, len(measured) - 1, min(len(measured), MOST_POINTS)).astype(int)
+        indices = indices[np.isfinite(measured + predicted)[indices]]
         self.points.setData(measured[indices], predicted[indices], data=indices)

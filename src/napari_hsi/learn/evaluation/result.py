@@ -24,6 +24,7 @@ from napari_hsi.core.wording import (
     counted,
     in_sentence,
     interval_text,
+    listed,
     natural_order,
     score_text,
     title_of,
@@ -277,7 +278,8 @@ class Evaluation(ShownInNotebooks):
         text, main = f"{text}; {self.method}.", self.main_score
         if self.with_left_out is not None:
             count = len(self.with_left_out.samples) - len(self.samples)
-            score = self.with_left_out.in_words(main)
+            parts = self.with_left_out.by_target.values()
+            score = listed(part.in_words(part.main_score) for part in parts)
             text += f" With the {counted(count, 'sample')} that you left out, it is {score}."
         if self.shuffled is not None:
             text += f" A shuffled split would have claimed {self.shuffled.in_words(main)}."
