@@ -43,6 +43,7 @@ nav:
   - Start: index.md
   - Tutorials:
       - napari.md
+      - Measured values: values.md
       - indian-pines.md
   - Getting data in:
       - Camera files: formats.md
@@ -60,6 +61,7 @@ nav:
       - A better model: tuning.md
       - Which bands matter: bands.md
       - Checking and sharing: checking.md
+      - A new season: new-season.md
       - Folders and clusters: batches.md
       - Python: scripting.md
   - The papers:

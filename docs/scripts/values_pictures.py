@@ -1,9 +1,11 @@
-"""Follow docs/values.md in a real window, and regenerate its pictures.
+"""Follow docs/values.md in a real window, regenerate its pictures, and run its commands.
 
 xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/values_pictures.py [FOLDER]
 """
 
 import os
+import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -41,6 +43,14 @@ def tour(window, sheet):
     capture(window, "map")
 
 
+def run_commands(folder):
+    for page in ("values.md", "new-season.md"):
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        for block in re.findall(r"```console\n(.*?)```", text, re.DOTALL):
+            script = block.replace("napari-hsi ", f'"{sys.executable}" -m napari_hsi_cli ')
+            subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
+
+
 def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(NAPARI_HSI_HOME=f"{home}/data", NAPARI_CONFIG=f"{home}/napari.yaml")
@@ -58,6 +68,7 @@ def main():
         tour(window, sheet)
         window.state.save_now()
         close(viewer)
+        run_commands(home)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support.data import leaf_table
 from support.kernels import add_kernels, train_on_kernels
+from support.window import pause
 
 import napari_hsi as hsi
 
@@ -24,6 +25,8 @@ def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
     assert page.verdict.sentence.text() == hsi.evaluate("pls", table).summary()
     window.unfold(page.inspecting)
     charts = page.outliers
+    page.reveal(charts.chart)
+    pause(0.2)  # a plot takes its range when it is first drawn
     window.click_point(charts.chart.plot, *charts.chart.place_of(30))
     assert (window.message, state.entry.name) == ("This is tray_03, object 7.", "tray_03")
     window.answer("ask_text", "shell")

@@ -3,7 +3,7 @@
 
 def add_kernels(window, sheet):
     window.drop(sheet.parent)
-    window.choose(window.page("Objects").method.slots["mask"].kinds, "auto")
+    window.click(window.page("Objects").main)
     window.drop(sheet)
 
 

@@ -96,7 +96,10 @@ class Canvas:
         """Write numbers on the objects: beside the mask always, elsewhere with their lab values."""
         captions = self.state.masking.captions
         beside_mask = not self.layers.roles.isdisjoint({"mask", "objects"})
+        if "map" in self.layers.roles and self.state.learning.maps_pixels:
+            captions = None  # they would cover a chemical map
         self.numbers.show(captions if captions and (beside_mask or captions.values) else None)
+        self.layers.captions = self.numbers.layer
 
     def use_brush(self, value: int, mode: str = "paint") -> None:
         """Select the paint layer, with a class and one of napari's tools."""

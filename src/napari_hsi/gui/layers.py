@@ -32,6 +32,8 @@ class Layers:
         self._wanted: dict[str, Overlay | None] = {}
         self._retired: list[Any] = []
         self.roles = {"image"}
+        self.captions: Any = None
+        """A layer of text, which stays above all of these."""
 
     def get(self, role: str) -> Any:
         """Return the layer of a role, unless there is none or the user has deleted it."""
@@ -108,6 +110,7 @@ class Layers:
         new = Layer.create(data, options | {"opacity": ROLES[role]}, kind)
         new.editable = role == "paint"
         above = [self.get(other) for other in list(ROLES)[list(ROLES).index(role) :]]
+        above += [other for other in layers if other is self.captions]
         if role == "image":
             above += [other for other in layers if hasattr(other, "selected_label")]
         index = min((layers.index(o) for o in above if o is not None), default=len(layers))

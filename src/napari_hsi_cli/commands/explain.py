@@ -7,7 +7,7 @@ from napari_hsi_cli.options import Inputs, SampleOptions
 from napari_hsi_cli.outputs import ReportOptions, check_frame_name, protect, write_frame
 from napari_hsi_cli.terminal import fail_if_cubes_failed, progress_bar, say, show_outliers
 
-METHODS = ("lime", "permutation", "coefficients", "vip")
+METHODS = ("lime", "permutation", "coefficients", "vip", "outliers")
 
 
 def run(
@@ -18,7 +18,9 @@ def run(
     method: Annotated[
         str,
         Option(
-            metavar="NAME", help="lime, permutation, coefficients (linear models) or vip (PLS)."
+            metavar="NAME",
+            help="lime, permutation, coefficients (linear models) "
+            "or vip (PLS); outliers lists no bands.",
         ),
     ] = "lime",
     top: Annotated[int, Option(min=1, help="How many bands are listed.")] = 10,
@@ -52,12 +54,14 @@ def run(
         table = samples.table(inputs, loaded.recipe, progress)
         protect([out, outliers, reports.report], table, samples, model)
         inspection = Inspection(loaded, table)
-        if method in ("coefficients", "vip"):
+        if method == "outliers":
+            frame = inspection.outliers.set_index("sample")
+        elif method in ("coefficients", "vip"):
             frame = inspection.by_band(method)
         else:
             found = band_importance(loaded, table, method=method, seed=seed, progress=progress)
             frame = found.to_frame()
-    for _, column in frame.items():
+    for _, column in () if method == "outliers" else frame.items():
         largest = column.iloc[(-column.abs()).to_numpy().argsort(kind="stable")[:top]]
         say(largest.reset_index().to_string(index=False, float_format="{:g}".format))
     show_outliers(inspection)
