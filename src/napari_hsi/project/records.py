@@ -99,6 +99,7 @@ class Record:
     group_column: str | None = None
     from_tables: bool = False
     merges: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    further_labels: tuple[str, ...] = ()
     scheme: str = ""
     """What was held out; empty for a model that was never scored."""
     locked_stamp: str | None = None
@@ -144,10 +145,19 @@ class Record:
             SearchWinner.from_stored(stored["pick"]),
             from_tables=bool(stored["from_tables"]),
             merges={new: tuple(map(str, olds)) for new, olds in stored["merges"].items()},
+            further_labels=tuple(map(str, stored.get("further_labels", ()))),
             model=Kept.in_folder(folder, stored["model"]),
             score=Kept.in_folder(folder, stored["score"]),
             **texts,
         )
 
 
-SETUP = ("recipe", "pick", "label_column", "group_column", "from_tables", "merges")
+SETUP = (
+    "recipe",
+    "pick",
+    "label_column",
+    "group_column",
+    "from_tables",
+    "merges",
+    "further_labels",
+)

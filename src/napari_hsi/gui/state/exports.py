@@ -9,8 +9,8 @@ import pandas as pd
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.study import Study
-from napari_hsi.project.history import as_frame
 from napari_hsi.predict.model import Model
+from napari_hsi.project.history import as_frame
 from napari_hsi.project.project import Project
 from napari_hsi.project.studies import Outcome
 from napari_hsi.spectra.apply import apply_steps

@@ -313,7 +313,7 @@ class Learning:
             ]
             self.prediction.follow(opened, (paint, project.legend, found), work)
         elif opened is not None and (model := self._provisional) is not None:
-            batch = self.batch(model)
+            batch, model = self.batch(model), self.as_shown(model)
             work = partial(_apply_provisional, model, opened, batch)
             self.prediction.follow(opened, (model, batch), work)
         elif opened is not None and (model := project.model) is not None:
