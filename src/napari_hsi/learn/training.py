@@ -61,7 +61,7 @@ def train(
     model = fit_model(chosen, samples, progress)
     trained = samples[np.isin(samples.class_indices, _known(model, samples))]
     rule, on_rule = calibrated_rule(model.recipe, trained, model.rule, progress)
-    errors = held_out_errors(model.recipe, samples, progress) if model.is_regression else ()
+    errors = held_out_errors(model, samples, progress)
     notes = [*model.notes, *notes, *on_rule]
     model = replace(model, rule=rule, notes=tuple(notes), errors=errors, curves=tuple(curves))
     return with_sample_mask(model, samples, wanted=isinstance(recipe.classifier, Auto))

@@ -39,6 +39,8 @@ METHODS = {
 FOLDS, MOST_SAMPLES = 5, 5000
 EVIDENCE = 4.0
 """The log likelihood ratio, doubled, by which a less simple method must win."""
+KNOWN_ERRORS = 10
+"""A model's usual error counts for this many references: a few can beat it only by luck."""
 ENOUGH_ERRORS = 20
 
 Correction = Callable[[Dataset], Model]
@@ -252,7 +254,7 @@ def _validated(
         leading = before
         for name in others:
             if (found := held_out(name, aside)) is not None and _is_clearly_better(
-                found[used], leading[used], samples[used], units[used]
+                model, found[used], leading[used], samples[used], units[used]
             ):
                 best, leading = name, found
         return best
@@ -275,13 +277,20 @@ def _validated(
     return _with_errors(updated, samples, after), note, (samples, before, after)
 
 
-def _is_clearly_better(found: Array, leading: Array, samples: Dataset, units: Indices) -> bool:
+def _is_clearly_better(
+    model: Model, found: Array, leading: Array, samples: Dataset, units: Indices
+) -> bool:
     truth, target, count = samples.targets, samples.target, len(np.unique(units))
     if target.legend.names:
         gains = np.bincount(units, (found == truth) * 1.0 - (leading == truth))
         return bool(gains.sum() > 1.3 * np.linalg.norm(gains))
-    ours, theirs = (target.loss(truth, one, None) for one in (found, leading))
-    return bool(ours < theirs * np.exp(-EVIDENCE / count))
+    usual = [np.mean(sizes**2) if len(sizes) else 0 for sizes in model.errors] or 0
+    known = KNOWN_ERRORS * np.greater(usual, 0)
+    ours, theirs = (
+        count * np.nanmean(target.columns(one - truth) ** 2, axis=0) + known * usual + 1e-30
+        for one in (found, leading)
+    )
+    return bool(np.nanmean((count + known) * np.log(theirs / ours)) > EVIDENCE)
 
 
 def _change(samples: Dataset, before: Array, after: Array) -> str:

@@ -210,7 +210,7 @@ def diagnostics(model: Model, table: xr.DataArray) -> pd.DataFrame:
 def by_target(model: Model, values: xr.DataArray) -> xr.DataArray:
     """Name the entries of the dimension "target", or drop it if there is one."""
     named = values.assign_coords(target=_names(model))
-    return named.squeeze("target", drop=True) if named.sizes["target"] == 1 else named
+    return named.squeeze("target").drop_vars("target") if named.sizes["target"] == 1 else named
 
 
 def _names(model: Model) -> list[str]:

@@ -13,7 +13,7 @@ MOST_KEPT = 999
 
 def widening(unfamiliarity: Any) -> Any:
     """Return how many times its usual size an error is expected to be."""
-    return (0.5 + unfamiliarity**2) ** 0.5
+    return (1 + unfamiliarity**2) ** 0.5
 
 
 def kept_errors(errors: Floats, unfamiliarity: Floats) -> Floats:

@@ -96,6 +96,8 @@ def implausible(model: Model, predicted: xr.DataArray) -> xr.DataArray:
     """
     if not isinstance(model.target, Values) or not isinstance(predicted, xr.DataArray):
         raise DataError("Only the values that a regression has predicted can be implausible.")
+    if "wavelength" in predicted.dims:
+        raise DataError("These are spectra. Give what model.predict makes of them.")
     limits = xr.DataArray(model.target.plausible_ranges, dims=("target", "end"))
     low, high = by_target(model, limits).transpose("end", ...)
     return ((predicted < low) | (predicted > high)).rename("implausible")

@@ -6,6 +6,7 @@ near its held-out loss is to the best.
 
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,16 +15,34 @@ from napari_hsi.learn.auto.leaderboard import Entry, Leaderboard
 from napari_hsi.recipes.committee import Committee, Member
 from napari_hsi.recipes.metric_kernel import MetricKernel
 from napari_hsi.recipes.recipe import Recipe
+from napari_hsi.spectra.steps import Part
 
 MOST_MEMBERS = 48
 MOST_KERNELS = 3
 """Linear members merge into a few, but each kernel model costs its own time in a map."""
 KERNEL_PREPARATIONS = 4
 LEAST_KERNEL_SHARE = 0.1
-SHARPNESS = {True: 8.0, False: 6.0}
-"""For values and for classes: a candidate's weight falls by this power of its loss."""
-LOSS_FLOOR = {True: 0.0, False: 0.01}
-"""Added to the loss, so that a sample or two do not decide among nearly perfect classifiers."""
+
+
+class Weighting(NamedTuple):
+    """How held-out losses become weights."""
+
+    sharpness: float
+    """A candidate's weight falls by this power of its loss."""
+    floor: float
+    """Added to the loss, so that a sample or two do not decide among nearly perfect classifiers."""
+    handicap: float
+    """The factor on the loss of kernels and stretches, which are many and can win by luck."""
+
+    def loss(self, entry: Entry) -> float:
+        """Return the loss by which a candidate is ranked."""
+        recipe = entry.recipe
+        parts = recipe.classifier, *recipe.spectrum_steps
+        is_plain = not any(isinstance(part, MetricKernel | Part) for part in parts)
+        return (entry.loss + self.floor) * (1 if is_plain else self.handicap)
+
+
+FOR_VALUES, FOR_CLASSES = Weighting(8, 1e-12, 1), Weighting(6, 0.01, 1.25)
 
 
 def score_widely(board: Leaderboard, candidates: Candidates) -> None:
@@ -40,10 +59,10 @@ def score_widely(board: Leaderboard, candidates: Candidates) -> None:
 
 def averaged(board: Leaderboard, recipe: Recipe, *, share_steps: bool) -> Recipe:
     """Return the recipe whose classifier is the average. It may do the steps that all share."""
-    values = board.loop.samples.target.is_regression
-    entries = sorted(board.results.values(), key=lambda entry: entry.loss)[:MOST_MEMBERS]
-    losses = np.array([entry.loss for entry in entries]) + LOSS_FLOOR[values] + 1e-12
-    weights = dict(zip(entries, (losses / losses[0]) ** -SHARPNESS[values], strict=True))
+    rule = FOR_CLASSES if board.loop.samples.legend.names else FOR_VALUES
+    entries = sorted(board.results.values(), key=rule.loss)[:MOST_MEMBERS]
+    losses = np.array(list(map(rule.loss, entries)))
+    weights = dict(zip(entries, (losses / losses[0]) ** -rule.sharpness, strict=True))
     weights = {
         entry: share * entry.weight
         for entry, share in _with_few_kernels(weights).items()

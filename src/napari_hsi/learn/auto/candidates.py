@@ -40,7 +40,7 @@ DARKEST_FOR_ABSORBANCE = 0.02
 FEWEST_SVM_SAMPLES_PER_CLASS, MOST_SVM_SAMPLES = 5, 4000
 """With more, an SVM is slow to train and keeps too many vectors to map a scan quickly."""
 
-SHRINKAGES = (0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+SHRINKAGES = (0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 PENALTIES = (1, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
 THIRDS = tuple(Part(round(n / 6, 3), round((n + 2) / 6, 3)) for n in range(5))
 FEWEST_FOR_THIRDS = 30

@@ -1,0 +1,157 @@
+"""Calibrations, beside scikit-learn and chemotools."""
+
+import numpy as np
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.model_selection import KFold, cross_val_predict
+
+import napari_hsi as hsi
+
+CONSTITUENTS = ["label", "moisture", "oil", "starch"]
+
+
+def pls(size):
+    return hsi.Recipe(classifier={"name": "pls", "n_components": size})
+
+
+@pytest.fixture(scope="module")
+def kernels():
+    return hsi.samples.kernel_table()
+
+
+@pytest.fixture(scope="module")
+def both(kernels):
+    """Our PLS and scikit-learn's."""
+    return hsi.train(pls(4), kernels), PLSRegression(4).fit(kernels.astype(float), kernels.label)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("corn_instruments", CONSTITUENTS), ("leaf_nitrogen", ["label", "lma", "water"])],
+)
+def test_several_targets_match_scikit_learn(real_data, name, labels):
+    table = hsi.open_table(real_data / f"benchmark/{name}.csv.gz", label=labels)[:80]
+    folds = KFold(5, shuffle=True, random_state=0)
+    scores = hsi.evaluate(pls(8), table, folds=folds).scores
+    for label in labels:
+        truth = table[label].values
+        theirs = cross_val_predict(PLSRegression(8), table.values.astype(float), truth, cv=folds)
+        expected = np.sqrt(np.mean((theirs - truth) ** 2))
+        assert scores[f"rmse({label})"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_target_with_gaps_is_fitted_to_the_rows_that_have_it(kernels, tmp_path):
+    oil = kernels["oil (%)"].values.copy()
+    oil[::3] = np.nan
+    gappy = kernels.assign_coords({"oil (%)": ("sample", oil)})
+    hsi.train("pls", hsi.as_table(gappy, label=["moisture (%)", "oil (%)"])).save(
+        tmp_path / "m.zip"
+    )
+    found = hsi.load_model(tmp_path / "m.zip").predict(kernels)
+    assert found.dims == ("sample", "target")
+    alone = hsi.train("pls", kernels.assign_coords(label=("sample", oil))).predict(kernels)
+    np.testing.assert_allclose(found.sel(target="oil (%)"), alone, rtol=1e-4)
+
+
+def test_coefficients_are_in_the_units_of_the_input(both, kernels):
+    model, theirs = both
+    np.testing.assert_allclose(model.coefficients(), theirs.coef_[0], rtol=1e-3, atol=1e-4)
+    smoothed = hsi.train(pls(4).replace(pixel_steps=["savgol"], scaling="standard"), kernels)
+    weights = smoothed.coefficients()
+    by_hand = kernels.values @ weights.values + weights.intercept.item()
+    np.testing.assert_allclose(by_hand, smoothed.predict(kernels), atol=2e-3)
+
+
+def test_scores_and_loadings_match_scikit_learn(both, kernels):
+    model, theirs = both
+    np.testing.assert_allclose(model.scores(kernels), theirs.x_scores_, atol=2e-3)
+    np.testing.assert_allclose(model.loadings().T, theirs.x_loadings_, atol=1e-4)
+
+
+def test_vip_and_distances_match_chemotools(both, kernels):
+    from chemotools.feature_selection import VIPSelector
+    from chemotools.outliers import HotellingT2
+
+    (model, theirs), rows = both, kernels.values.astype(float)
+    np.testing.assert_allclose(model.vip(), VIPSelector(theirs).fit(rows).feature_scores_, 1e-3)
+    found = model.diagnostics(kernels)
+    np.testing.assert_allclose(
+        found.t2, HotellingT2(theirs).fit(rows).predict_residuals(rows), 0.02
+    )
+    residuals = (rows - theirs.inverse_transform(theirs.transform(rows))) / rows.std(0, ddof=1)
+    np.testing.assert_allclose(found.q, (residuals**2).sum(axis=1), 1e-2)
+
+
+def test_pls_takes_the_fewest_components_within_one_standard_error(kernels):
+    model = hsi.train("pls", kernels)
+    (curve,) = model.curves
+    within = curve.index[curve.rmse <= curve.rmse.min() + curve.standard_error]
+    assert model.recipe.classifier.n_components == within[0] < 8
+
+
+def test_the_six_samples_with_alcohol_stand_out(real_data):
+    table = hsi.open_table(real_data / "octane/octane.csv")
+    found = hsi.train("simca", table).diagnostics(table)
+    assert {25, 26, 36, 37, 38, 39} == set(found.nlargest(6, "q").index + 1)
+    assert found.nlargest(6, "q").outlier.all()
+
+
+def test_simca_rejects_other_herbs(real_data):
+    genuine, test = (
+        hsi.open_table(real_data / f"oregano/{name}.csv", label="cla") for name in ("train", "test")
+    )
+    rejected = hsi.train("simca", genuine).unfamiliarity(test) > 1
+    assert rejected[test.label == "nontarget"].mean() >= 0.9
+    assert rejected[test.label == "target"].sum() <= 1
+
+
+def test_intervals_hold_their_level_and_widen_for_strange_spectra(kernels):
+    model, new = (
+        hsi.train("pls", hsi.samples.kernel_table(300).drop_vars("group")),
+        hsi.samples.kernel_table(500, seed=1),
+    )
+    low, high = model.intervals(new.drop_vars("group"), level=0.8)
+    assert 0.75 < ((low <= new.label) & (new.label <= high)).mean() < 0.87
+    odd = model.intervals(new.copy(data=new.values + 0.05 * np.sin(np.arange(126))))
+    assert ((odd[1] - odd[0]).values > 2 * (high - low).values).all()
+
+
+def test_intervals_hold_on_a_new_instrument(real_data):
+    table = hsi.open_table(real_data / "benchmark/corn_instruments.csv.gz", label="label")
+    inside = []
+    for name in ("m5", "mp5", "mp6"):
+        new = table[table.group == name]
+        low, high = hsi.train("auto", table[table.group != name]).intervals(new)
+        inside.append((low <= new.label) & (new.label <= high))
+    assert np.mean(inside) > 0.85
+
+
+def test_absurd_values_are_flagged(both, kernels):
+    model, weights = both[0], both[0].coefficients().values
+    absurd = kernels.copy(data=kernels.values - 70 * weights / (weights @ weights))
+    assert model.predict(absurd).max() < -50
+    assert model.implausible(model.predict(absurd)).all()
+    assert not model.implausible(model.predict(kernels)).any()
+    with pytest.raises(hsi.HsiError, match="predict"):
+        model.implausible(kernels)
+
+
+def test_a_sample_that_is_left_out_is_named_and_not_learned(kernels):
+    spoilt = kernels.assign_coords(label=kernels.label + 30 * (np.arange(60) == 7))
+    assert hsi.train(pls(4), spoilt).diagnostics(spoilt).outlier[7]
+    result = hsi.evaluate(pls(4), hsi.leave_out(spoilt, 7, "typing error"))
+    assert "typing error" in " ".join(result.notes)
+    assert result.scores["rmse"] < 0.5 < result.with_left_out.scores["rmse"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "size", "message"),
+    [
+        ([5.0] * 10, 2, "nothing to predict"),
+        (np.arange(10.0), 12, "at least 13 samples"),
+        ([*map(str, range(9)), "n.d?"], 2, "n.d?"),
+    ],
+)
+def test_bad_input_is_explained(kernels, labels, size, message):
+    with pytest.raises(hsi.HsiError, match=message):
+        hsi.train(pls(size), kernels[:10].assign_coords(label=("sample", labels)))
