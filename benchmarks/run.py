@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 SCRIPTS = (
-    *("main_job", "trees", "dense_models", "network_training", "tuning", "band_search"),
+    *("main_job", "trees", "dense_models", "network_training", "learning", "tuning", "band_search"),
     *("regions", "masks", "indices", "everyday", "formats", "tables", "fusion", "qa"),
     *("commands", "batches", "scaling", "viewer", "dock"),
 )

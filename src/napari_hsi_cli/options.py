@@ -123,12 +123,16 @@ class RecipeOptions:
         Option(metavar="NAME", help="Use this mask, such as auto, instead of the recipe's."),
     ] = None
     seed: Annotated[int | None, Option(help="Use this seed instead of the recipe's.")] = None
+    all_samples: Annotated[
+        bool, Option("--all-samples", help="Fit every sample, and take no shortcut.")
+    ] = False
 
     def load(self) -> "Recipe":
         """Return the recipe with the changes that were asked for."""
         from napari_hsi.recipes.recipe import Recipe
 
         changes = {"classifier": self.classifier, "mask": self.mask, "seed": self.seed}
+        changes["all_samples"] = self.all_samples or None
         return Recipe.load(self.recipe).replace(
             **{k: v for k, v in changes.items() if v is not None}
         )

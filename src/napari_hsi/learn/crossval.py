@@ -190,7 +190,7 @@ class CrossValidation:
         errors: dict[int, HsiError],
     ) -> dict[int, HeldOut]:
         results = {}
-        for _, alike in groupby(recipes, lambda number: _preprocessing(recipes[number])):
+        for _, alike in groupby(recipes, lambda number: self._preprocessing(recipes[number])):
             numbers, failed = list(alike), dict[int, HsiError]()
             with noting_failure(0, failed):
                 prepared = self._prepared(recipes[numbers[0]], fold, progress)
@@ -209,8 +209,13 @@ class CrossValidation:
                     waiting += [[number] for number in family if number not in results]
         return results
 
+    def _preprocessing(self, recipe: Recipe) -> tuple[object, ...]:
+        """Return all that decides what a classifier is fitted to."""
+        slots = (value for slot, value in vars(recipe).items() if slot != "classifier")
+        return (*slots, min(recipe.most_samples or len(self.samples), len(self.samples)))
+
     def _prepared(self, recipe: Recipe, fold: Fold, progress: Progress) -> _PreparedFold:
-        key = _preprocessing(recipe)
+        key = self._preprocessing(recipe)
         if (kept := self._kept.get(fold)) is not None and kept[0] == key:
             kept[1].data.progress = progress
             return kept[1]
@@ -290,7 +295,3 @@ def calibrated_rule(
         if decision.miss_rate is not None:
             raise DataError(f"The threshold for the miss rate cannot be set. {error}") from error
         return rule, [f"Probabilities are not calibrated. {error}"]
-
-
-def _preprocessing(recipe: Recipe) -> tuple[object, ...]:
-    return tuple(value for slot, value in vars(recipe).items() if slot != "classifier")

@@ -150,6 +150,20 @@ class Dataset:
         firsts = np.unique(self.class_indices, return_index=True)[1]
         return self[np.union1d(chosen, firsts)]
 
+    def capped(self, count: int | None, seed: int) -> "Dataset":
+        """Return about ``count`` samples. Rare classes keep more, and weights make up for it."""
+        if count is None or len(self) <= count:
+            return self
+        even, rest = (
+            self.balanced_sample(count // 4, seed),
+            self.subsample(count * 3 // 4, seed + 1),
+        )
+        kept = self[np.isin(self.rows, np.union1d(even.rows, rest.rows))]
+        weights = np.ones(len(self.table))
+        totals = np.bincount(self.class_indices, self.weights)
+        weights[kept.rows] = (totals / np.bincount(kept.class_indices).clip(1))[kept.class_indices]
+        return replace(kept, table=self.table.assign_coords({WEIGHT: ("sample", weights)}))
+
 
 def holds_measured_values(table: xr.DataArray) -> bool:
     """Say whether the labels are too many different numbers, or too fine, to be classes."""

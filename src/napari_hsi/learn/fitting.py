@@ -39,19 +39,25 @@ class Prepared:
     preparation: Preparation
     samples: Dataset
     features: Floats
+    lost: int
+    """How many samples the steps left without values."""
 
 
 def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> Model:
     """Fit the recipe as it stands, with no search and no calibration of probabilities."""
     prepared = prepare(recipe, samples)
-    lost, samples = len(samples) - len(prepared.samples), prepared.samples
+    given, samples = len(samples), prepared.samples
     data = training_data(prepared, progress)
     stage, values = len(samples.history.steps), samples.table.values
     spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
-    notes = [f"Left out for having no value after the steps: {lost:,} samples."] if lost else []
+    predictor, notes = fit_predictor(recipe.classifier, data), data.notes
+    if prepared.lost:
+        notes.append(f"Left out for having no value after the steps: {prepared.lost:,} samples.")
+    if (used := len(samples) + prepared.lost) < given:
+        data.note_shortcut(f"{used:,} of the {given:,} samples were fitted")
     return Model(
         prepared.preparation,
-        predictor := fit_predictor(recipe.classifier, data),
+        predictor,
         fit_novelty(data),
         plain_rule(recipe, samples, data.target),
         data.target,
@@ -74,6 +80,7 @@ def plain_rule(recipe: Recipe, samples: Dataset, trained: Target) -> DecisionRul
 
 def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     """Run the samples through the steps that they still need, and fit the scaling to them."""
+    samples = samples.capped(recipe.most_samples, recipe.seed)
     preparation = Preparation(complete_recipe(recipe, samples), samples.history.original_axis)
     rows = _after_steps(preparation, samples)
     complete = np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
@@ -99,7 +106,7 @@ def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
         features -= centre
         features /= spread
         preparation = replace(preparation, feature_scale=statistics)
-    return Prepared(preparation, samples, features)
+    return Prepared(preparation, samples, features, int((~complete).sum()))
 
 
 def features_of(preparation: Preparation, samples: Dataset, *, own_scaling: bool = False) -> Floats:
@@ -133,9 +140,8 @@ def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingDa
         classes = target.class_indices(targets)
         weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
-    return TrainingData(
-        prepared.features, targets, target, groups, recipe.seed, progress, bands, weights
-    )
+    arrays = prepared.features, targets, target, groups
+    return TrainingData(*arrays, recipe.seed, progress, bands, weights, recipe.all_samples)
 
 
 def complete_recipe(recipe: Recipe, samples: Dataset) -> Recipe:

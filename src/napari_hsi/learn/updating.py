@@ -284,8 +284,8 @@ def _is_clearly_better(
     if target.legend.names:
         gains = np.bincount(units, (found == truth) * 1.0 - (leading == truth))
         return bool(gains.sum() > 1.3 * np.linalg.norm(gains))
-    usual = [np.mean(sizes**2) if len(sizes) else 0 for sizes in model.errors] or 0
-    known = KNOWN_ERRORS * np.greater(usual, 0)
+    usual = np.array([np.mean(sizes**2) if len(sizes) else 0 for sizes in model.errors] or [0])
+    known = KNOWN_ERRORS * (usual > 0)
     ours, theirs = (
         count * np.nanmean(target.columns(one - truth) ** 2, axis=0) + known * usual + 1e-30
         for one in (found, leading)

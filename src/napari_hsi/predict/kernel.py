@@ -67,20 +67,28 @@ class KernelPredictor(DensePredictor):
     """``coefficients @ kernel(vectors, rows) + bias``, worked in the coefficients' precision.
 
     ``counts`` gives the vectors of each class of an SVM, whose coefficients are in libsvm's
-    layout: a vector has one for each other class. Other models have a single count.
+    layout: a vector has one for each other class. Other models have a single count,
+    and are ``pairwise`` if their outputs are those of an SVM's pairs of classes.
     """
 
     family: ClassVar[str] = "kernel"
 
     def __init__(
-        self, kernel: Kernel, vectors: Floats, coefficients: Floats, bias: Floats, counts: Indices
+        self,
+        kernel: Kernel,
+        vectors: Floats,
+        coefficients: Floats,
+        bias: Floats,
+        counts: Indices,
+        *,
+        pairwise: bool = False,
     ) -> None:
         precision: type[np.floating] = np.float64 if coefficients.itemsize > 4 else np.float32
         self.kernel, self.counts = kernel, counts.astype(np.int64)
         self.vectors = np.ascontiguousarray(vectors, np.float32)
         self.coefficients = np.ascontiguousarray(coefficients, precision)
         self.bias = bias.astype(precision)
-        self.pairwise = len(counts) > 1
+        self.pairwise = pairwise or len(counts) > 1
         self._centre = self.vectors.mean(axis=0, dtype=np.float64).astype(precision)
         order, self._weights, self._edges = _summing_plan(self.coefficients, self.counts)
         self._left = kernel.left(self.vectors[order], self._centre).astype(precision)
@@ -123,6 +131,7 @@ class KernelPredictor(DensePredictor):
             "coefficients": self.coefficients,
             "bias": self.bias,
             "counts": self.counts,
+            "pairwise": np.array([self.pairwise]),
         }
 
     @classmethod
@@ -138,7 +147,11 @@ class KernelPredictor(DensePredictor):
         rivals = len(counts) - 1
         coefficients = checked(arrays, "coefficients", rivals or None, len(vectors))
         bias = checked(arrays, "bias", rivals * len(counts) // 2 or len(coefficients))
-        return cls(Kernel(KERNELS[code], gamma, degree, coef0), vectors, coefficients, bias, counts)
+        pairwise = "pairwise" in arrays and bool(checked(arrays, "pairwise", 1, kind="b")[0])
+        if pairwise:
+            votes.count_classes(len(bias))
+        kernel = Kernel(KERNELS[code], gamma, degree, coef0)
+        return cls(kernel, vectors, coefficients, bias, counts, pairwise=pairwise)
 
 
 def _summing_plan(coefficients: Floats, counts: Indices) -> tuple[Indices, Floats, list[int]]:

@@ -23,6 +23,11 @@ class Classifier(Settings):
         """Whether it predicts a measured value rather than a class."""
         return getattr(self, "regression", False)
 
+    @property
+    def most_samples(self) -> int | None:
+        """How many samples are enough, if there is such a number."""
+        return None
+
 
 @dataclass(frozen=True)
 class Auto(Classifier):

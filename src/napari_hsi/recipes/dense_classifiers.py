@@ -128,6 +128,11 @@ class Svm(SupportVectors):
     name: ClassVar[str] = "svm"
     class_weight: Literal["balanced"] | None = option(None, BALANCE_HELP)
 
+    @property
+    def most_samples(self) -> int:
+        """Their kernel features take 1 GB."""
+        return 400_000
+
 
 @dataclass(frozen=True)
 class Svr(SupportVectors):

@@ -33,3 +33,8 @@ class MetricKernel(Classifier):
     def check(self) -> None:
         if self.regression and self.class_weight:
             raise RecipeError(f"{self.name}: class_weight is for classes, not for regression.")
+
+    @property
+    def most_samples(self) -> int:
+        """The error that more samples could take away goes by their number for each centre."""
+        return max(20 * self.n_components, 20_000)

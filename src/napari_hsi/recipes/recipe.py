@@ -57,6 +57,7 @@ class Recipe(Settings):
     classifier: Classifier = field(default=Auto(), metadata={"help": "What is fitted"})
     context: Context | None = option(None, "Smoothing of class probabilities across the image")
     decision: Decision = field(default=Decision(), metadata={"help": "How scores become a class"})
+    all_samples: bool = option(False, "Fit every sample of a large table, and take no shortcut")
     seed: int = option(0, "The seed of everything random", min=0, max=2**31 - 1)
 
     def __post_init__(self) -> None:
@@ -82,6 +83,11 @@ class Recipe(Settings):
     def steps(self) -> tuple[Step, ...]:
         """The pixel steps, then the spectrum steps."""
         return self.pixel_steps + self.spectrum_steps
+
+    @property
+    def most_samples(self) -> int | None:
+        """How many samples are fitted at most, if more would take long and gain nothing."""
+        return None if self.all_samples else self.classifier.most_samples
 
     @property
     def per_pixel(self) -> bool:

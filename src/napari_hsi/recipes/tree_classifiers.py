@@ -105,8 +105,11 @@ class LightGbm(Boosting):
     min_child_weight: float = option(1e-3, "The least weight in a leaf.", min=0, max=1e9)
     min_split_gain: float = option(0.0, "The least gain that earns a split.", min=0, max=1e9)
     subsample: float = option(1.0, _SUBSAMPLE, min=0.01, max=1)
-    colsample_bytree: float = option(
-        1.0, "The share of the features that each tree sees.", min=0.001, max=1
+    colsample_bytree: float | None = option(
+        None,
+        "The share of the features that each tree sees; by default all, or 40 of a large table's.",
+        min=0.001,
+        max=1,
     )
     reg_lambda: float = option(0.0, _L2, min=0, max=1e9)
 

@@ -4,7 +4,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from support.dense import training_data
 
-from napari_hsi.learn.fit import metric_kernel
 from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.learn.fit.scatter import WithinClassScatter
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
@@ -55,11 +54,10 @@ def test_full_focus_is_kernel_ridge_on_the_discriminants():
     np.testing.assert_allclose(ours, expected, atol=1e-3)
 
 
-def test_centres_come_close_to_the_exact_model_of_a_value(monkeypatch):
+def test_centres_come_close_to_the_exact_model_of_a_value():
     rows, new = blobs(900, 3)[0], blobs(100, 3, seed=1)[0]
     problem = training_data(rows, 1000 + np.sin(rows[:, 0]) * 50, 0)
     exact = fit_predictor(MetricKernel(regression=True), problem).scores(new)
-    monkeypatch.setattr(metric_kernel, "MOST_SAMPLES", 850)
     small = fit_predictor(MetricKernel(n_components=200, regression=True), problem)
     assert len(small.inner.vectors) == 200
     assert np.abs(small.scores(new) - exact).mean() < 1

@@ -27,6 +27,8 @@ SMALLEST_GAIN = 0.002
 """How much a kernel model with 1200 centres must lower the loss to beat a linear one."""
 CHALLENGERS_MARGIN = 0.05
 """The further share by which a slower recipe must win, since one of many may win by chance."""
+FINALISTS_MARGIN = 1.2
+"""A kernel model with more than this many times the best one's loss does not catch up."""
 EASY = 0.1
 """Below this loss, a smaller and quicker model is tried; from it on, larger ones are used."""
 STAGES = ("candidates", "finalists")
@@ -58,7 +60,7 @@ def choose_recipe(
             chosen = (recipe if keep_steps else plain).replace(classifier=candidates.linear()[1])
             return chosen, f"auto could hold nothing out to compare on, and took {_words(chosen)}."
         count = len(board.results)
-        if not averages and len(samples) > 2 * SEARCH_SAMPLES:
+        if not averages and _has_final(samples):
             board = _final(board, candidates, stages[1])
     progress(len(STAGES), len(STAGES), "Searching")
     chosen = (
@@ -72,7 +74,9 @@ def choose_recipe(
 
 
 def _score_in_rounds(board: Leaderboard, candidates: Candidates) -> None:
-    for preparation in _shortlist(board, candidates, candidates.preparations()):
+    # Before a final round, the first need only find the finalists.
+    most = SHORTLIST // 2 if _has_final(candidates.samples) else SHORTLIST
+    for preparation in _shortlist(board, candidates, candidates.preparations())[:most]:
         board.run(with_each(preparation, candidates.linear() + candidates.kernels()))
         board.run(candidates.unscaled(preparation))
     if board.results:
@@ -96,12 +100,12 @@ def _leaderboard(
 def _shortlist(
     board: Leaderboard, candidates: Candidates, preparations: list[Recipe]
 ) -> list[Recipe]:
-    """Return the preparations under which the best few of some quick classifiers do best."""
+    """Rank the preparations by the best few of some quick classifiers."""
     merit = {}
     for preparation in preparations:
         if results := board.run(with_each(preparation, candidates.screening())):
             merit[preparation] = np.mean(sorted(entry.loss for entry in results)[:2])
-    return sorted(merit, key=merit.__getitem__)[:SHORTLIST]
+    return sorted(merit, key=merit.__getitem__)
 
 
 def _challenge(board: Leaderboard, candidates: Candidates) -> None:
@@ -111,35 +115,40 @@ def _challenge(board: Leaderboard, candidates: Candidates) -> None:
     for recipe in candidates.challengers(leader.recipe):
         if isinstance(recipe.classifier, NeuralNetwork):
             # One fold of it costs as much as the whole search, so kernels try its steps first.
-            aside = Leaderboard(board.loop.samples, board.loop.split, board.progress)
-            stand_ins = aside.run(with_each(recipe, candidates.kernels()[:4]))
-            if all(entry.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for entry in stand_ins):
+            stand_ins = board.run(with_each(recipe, candidates.kernels()[:4]))
+            behind = all(entry.loss > (1 + CHALLENGERS_MARGIN) * leader.loss for entry in stand_ins)
+            if behind or _has_final(candidates.samples):
                 continue
         board.run([recipe], leader)
 
 
+def _has_final(samples: Dataset) -> bool:
+    return len(samples) > 2 * SEARCH_SAMPLES
+
+
 def _final(board: Leaderboard, candidates: Candidates, progress: Progress) -> Leaderboard:
     """Compare the best of each kind on more samples, from which flexible models gain most."""
-    ranked = [entry.recipe for entry in sorted(board.results.values(), key=_handicapped)]
-    leader, samples = _best(board), candidates.samples
+    entries, leader = sorted(board.results.values(), key=_handicapped), _best(board)
     if leader.loss <= _smallest_gain(leader):
         return board
     # The order of the preparations changes with the number of samples, so several go on.
-    kernels = [recipe for recipe in ranked if isinstance(recipe.classifier, MetricKernel)]
-    kernels = _first_of_each(kernels, lambda recipe: recipe.replace(classifier=Auto()))[:SHORTLIST]
-    final = _leaderboard(leader.recipe, samples, FINAL_SAMPLES, progress)
-    if not final or not final.run(kernels):
+    kernels = [entry for entry in entries if isinstance(entry.recipe.classifier, MetricKernel)]
+    close = [entry.recipe for entry in kernels if entry.loss <= FINALISTS_MARGIN * kernels[0].loss]
+    finalists = _first_of_each(close, lambda recipe: recipe.replace(classifier=Auto()))[:SHORTLIST]
+    final = _leaderboard(leader.recipe, candidates.samples, FINAL_SAMPLES, progress)
+    # Half the centres rank them as well, in a quarter of the time.
+    if not final or not final.run([candidates.resized(one, 0.5) for one in finalists]):
         return board
     final.run(candidates.neighbours(_best(final).recipe))
     kernel = _best(final).recipe
     if _best(final).loss < EASY:
-        final.run([candidates.resized(kernel, 0.25)])
-    elif larger := final.run([candidates.resized(kernel, 2)]):
+        final.run([candidates.resized(kernel, 0.5)])
+    elif larger := final.run([candidates.resized(kernel, 4)]):
         # More centres approximate the exact model better, even where small folds cannot show it.
         final.results = {entry.recipe: entry for entry in larger}
-    others = [recipe for recipe in ranked if not isinstance(recipe.classifier, MetricKernel)]
+    others = [entry.recipe for entry in entries if entry not in kernels]
     final.run(_first_of_each(others, lambda recipe: recipe.classifier.name))
-    if samples.legend.names and _best(final).loss >= EASY:
+    if candidates.samples.legend.names and _best(final).loss >= EASY:
         final.run([kernel.replace(classifier=NeuralNetwork())], _best(final))
     return final
 

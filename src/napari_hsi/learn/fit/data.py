@@ -29,6 +29,10 @@ class TrainingData:
     """The axis of the features, where they are bands."""
     class_weights: Floats | None = None
     """Where only a sample of some classes was kept, how many each of their rows stands for."""
+    exact: bool = False
+    """Whether the shortcuts for large tables are forbidden."""
+    notes: list[str] = field(default_factory=list)
+    """A fit says here which shortcut it took."""
     shared: dict[object, Any] = field(default_factory=dict, init=False)
     """Work that several fits to these data have in common."""
 
@@ -50,6 +54,10 @@ class TrainingData:
                 for target, y, known in self.target.parts(self.targets)
             ]
         return self.shared["parts"]
+
+    def note_shortcut(self, what: str) -> None:
+        """Tell the user how time was saved, and how to have the plain fit."""
+        self.notes.append(f"To save time, {what}. --all-samples, or all_samples, turns that off.")
 
     @property
     def n_classes(self) -> int:

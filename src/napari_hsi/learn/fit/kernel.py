@@ -1,5 +1,6 @@
 """Fit support vector machines, support vector regression and kernel ridge."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit import large_svm
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
     deviations,
@@ -35,7 +37,10 @@ FLOAT32_TOLERANCE = 2e-3
 
 
 def fit_svm(classifier: Svm, data: TrainingData) -> Predictor:
-    """Fit scikit-learn's ``SVC``. A linear one is kept as weights."""
+    """Fit scikit-learn's ``SVC``, or its like on a large table. A linear one is kept as weights."""
+    if large_svm.is_large(classifier, data) and (found := _fit_large_svm(classifier, data)):
+        data.note_shortcut("the SVM was solved approximately")
+        return found
     from sklearn.svm import SVC
 
     model = SVC(class_weight=weight_by_class(data, classifier.class_weight))
@@ -46,6 +51,16 @@ def fit_svm(classifier: Svm, data: TrainingData) -> Predictor:
     if classifier.kernel == "linear":
         return _as_weights(data.features, *fitted)
     return _in_least_precision(kernel, data.features, *fitted)
+
+
+def _fit_large_svm(classifier: Svm, data: TrainingData) -> Predictor | None:
+    if classifier.kernel == "linear":
+        return LinearPredictor(*large_svm.linear_weights(classifier, data), pairwise=True)
+    kernel = Kernel("rbf", gamma_of(classifier.gamma, data.features))
+    if (found := large_svm.kernel_weights(classifier, kernel, data)) is None:
+        return None
+    counts = np.array([len(found[0])])
+    return _in_least_precision(kernel, data.features, *found, counts, pairwise=True)
 
 
 def fit_svr(classifier: Svr, data: TrainingData) -> Predictor:
@@ -169,12 +184,14 @@ def _in_least_precision(
     counts: Indices,
     *,
     unit: float = 1.0,
+    pairwise: bool = False,
 ) -> KernelPredictor:
     """Return the model in float32, unless large coefficients or a narrow kernel need float64."""
     vectors = features[support]
     probes = vectors[:: len(vectors) // 128 + 1]
-    exact = KernelPredictor(kernel, vectors, coefficients, bias, counts)
+    model = partial(KernelPredictor, kernel, vectors, bias=bias, counts=counts, pairwise=pairwise)
+    exact = model(coefficients)
     with np.errstate(all="ignore"):
-        quick = KernelPredictor(kernel, vectors, coefficients.astype(np.float32), bias, counts)
+        quick = model(coefficients.astype(np.float32))
         error = np.abs(quick.outputs(probes) - exact.outputs(probes)).max()
     return quick if error <= FLOAT32_TOLERANCE * unit else exact

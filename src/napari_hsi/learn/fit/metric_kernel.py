@@ -1,7 +1,6 @@
 """Fit kernel ridge in a learned metric: exactly, or through centres on a large table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -21,12 +20,6 @@ from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
 from napari_hsi.recipes.metric_kernel import MetricKernel
 
-MOST_SAMPLES = 100_000
-"""More than these hardly move the coefficients of a thousand centres."""
-
-EVEN_SAMPLES = 2000
-"""So many of those are spread evenly over the classes, so that a rare one is not lost."""
-
 DROPPED_VARIANCE, DROPPED_FOR_VALUES = 2e-3, 1e-5
 """The weakest axes, which hold this share of the distance together, are not worth their time."""
 
@@ -35,9 +28,6 @@ def fit_metric_kernels(
     classifiers: Sequence[MetricKernel], data: TrainingData
 ) -> Iterator[MetricKernelPredictor]:
     """Fit several in turn. Neighbours in the list share their distances where they can."""
-    if len(data.targets) > MOST_SAMPLES:
-        kept = spread_sample(data, MOST_SAMPLES, least=EVEN_SAMPLES)
-        data = replace(data, features=data.features[kept], targets=data.targets[kept])
     targets, scatter = data.target.columns(data.targets), scatter_of(data)
     bias, gain = np.average(targets, 0, sample_weights(data)), data.target.score_gain
     unit = np.ptp(targets) if data.n_classes > 1 else float(deviations(targets.var(axis=0))[0])

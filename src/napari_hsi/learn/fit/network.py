@@ -22,6 +22,13 @@ FIRST_UPDATES_PER_CHECK = 500
 MOST_CHECKED_SAMPLES = 10_000
 MOST_WHITENING_SAMPLES = 20_000
 
+MANY_BATCHES, MERGED_BATCHES = 400, 4
+"""On a large table several batches make one update, which BLAS works out sooner."""
+RATE_GAIN, HIGHEST_RATE = 12, 3e-3
+"""The gradient of merged batches is steady enough for a longer step."""
+FURTHER_SHARE = 0.3
+"""How much longer a large table's network trains once the held-out groups have joined."""
+
 FEWEST_HELD_OUT = 100
 """Fewer samples are too noisy to stop by, and are better spent on training."""
 
@@ -35,8 +42,8 @@ WHITENING_FLOOR = 1.0
 def fit_network(classifier: NeuralNetwork, data: TrainingData) -> NetworkPredictor:
     """Train the network, and keep the weights that did best on the checked samples.
 
-    Where whole groups took over twice the share that was to be held out, the network is then
-    trained afresh on every sample, for as many updates as those weights had.
+    Where whole groups took over twice the share that was to be held out, the network then learns
+    from every sample: afresh, for as many updates, or on a large table from where it stands.
     """
     shift = prior_shift(data, classifier.class_weight)
     data = replace(data, class_weights=None)
@@ -48,9 +55,18 @@ def fit_network(classifier: NeuralNetwork, data: TrainingData) -> NetworkPredict
     checked = _at_most(np.flatnonzero(held) if held.any() else training, MOST_CHECKED_SAMPLES, rng)
     # Products this small gain little from threads, and lose much when the cores are busy.
     with one_blas_thread(), np.errstate(all="ignore"):
-        best, updates = _Training(classifier, data, training, rng).until_level(checked)
+        run = _Training(classifier, data, training, rng)
+        best, updates = run.until_level(checked)
         if held.mean() > 2 * fraction:
-            best = _Training(classifier, data, np.arange(count), rng).advance(updates)
+            if run.merged > 1:
+                best = run.go_on(np.arange(count), round(FURTHER_SHARE * updates), rng)
+            else:
+                best = _Training(classifier, data, np.arange(count), rng).advance(updates)
+    if run.merged > 1:
+        data.note_shortcut(
+            f"the network learned from batches of {run.network.batch_size}, at a rate of "
+            f"{run.network.learning_rate:.2g}"
+        )
     data.progress(1, 1, TRAINING)
     best.layers[-1][-1] += shift
     return best
@@ -69,6 +85,10 @@ class _Training:
         from napari_hsi.algorithms.dropout_network import DropoutNetwork
 
         self.settings, self.data = settings, data
+        is_large = len(indices) >= MANY_BATCHES * settings.batch_size and not data.exact
+        self.merged, rate = 1, settings.learning_rate_init
+        if is_large:
+            self.merged, rate = MERGED_BATCHES, max(min(RATE_GAIN * rate, HIGHEST_RATE), rate)
         sample = data.features[_at_most(indices, MOST_WHITENING_SAMPLES, rng)]
         self.centre = mean_row(sample)
         self.whitening = _whitening(covariance(sample, self.centre)).astype(np.float32)
@@ -76,8 +96,8 @@ class _Training:
         self.network = DropoutNetwork(
             (len(self.centre), *settings.hidden_layer_sizes, data.n_classes),
             settings.dropout_rates,
-            batch_size=min(settings.batch_size, len(indices)),
-            learning_rate=settings.learning_rate_init,
+            batch_size=min(self.merged * settings.batch_size, len(indices)),
+            learning_rate=rate,
             alpha=settings.alpha,
             rng=rng,
         )
@@ -91,7 +111,7 @@ class _Training:
         best, lowest, to_beat, waited = (self._predictor(), 0), np.inf, np.inf, 0
         while self.network.updates < self.most_updates and waited < self.settings.n_iter_no_change:
             # Gains come ever more slowly, so checks within a long epoch grow further apart.
-            interval = max(FIRST_UPDATES_PER_CHECK, self.network.updates // 10)
+            interval = max(FIRST_UPDATES_PER_CHECK // self.merged, self.network.updates // 10)
             predictor = self.advance(min(interval, self.epoch))
             loss = self._brier_score(predictor, rows, targets)
             if loss < lowest:
@@ -106,6 +126,12 @@ class _Training:
                 self.data.progress(self.network.updates, self.most_updates, TRAINING)
             self._learn(batch)
         return self._predictor()
+
+    def go_on(self, indices: Indices, updates: int, rng: np.random.Generator) -> NetworkPredictor:
+        """Make further updates on other samples."""
+        self.batches = _batches(indices, self.network.batch_size, rng)
+        self.most_updates = self.network.updates + updates
+        return self.advance(updates)
 
     def _learn(self, batch: Indices) -> None:
         rows, targets = self.data.features[batch], self.data.targets[batch]

@@ -28,6 +28,8 @@ GROWING = "Growing trees"
 SAMPLES_PER_REPORT = 100_000
 """A forest grows in batches of trees that see about this many samples between them."""
 SMALL_TABLE = 200_000
+MANY_SAMPLES, FEATURES_PER_TREE = 20_000, 40
+"""Neighbouring bands are so alike that a tree loses nothing if it sees only a draw of them."""
 
 
 def fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
@@ -85,6 +87,10 @@ def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
         "force_col_wise": True,
         "verbosity": -1,
     }
+    if classifier.colsample_bytree is None:
+        share = options["colsample_bytree"] = _feature_share(data)
+        if share < 1:
+            data.note_shortcut(f"each tree saw {FEATURES_PER_TREE} features, drawn anew")
     if classifier.subsample * len(data.targets) < 1:
         raise RecipeError(
             f"lightgbm: a subsample of {classifier.subsample:g} leaves none of the "
@@ -150,6 +156,11 @@ def _needing_openmp(library: str) -> Iterator[None]:
             f"{library} needs OpenMP: brew install libomp on macOS, apt install libgomp1 on "
             "Debian, or Microsoft's Visual C++ Redistributable on Windows."
         ) from error
+
+
+def _feature_share(data: TrainingData) -> float:
+    count, width = data.features.shape
+    return 1.0 if data.exact or count < MANY_SAMPLES else min(FEATURES_PER_TREE / width, 1.0)
 
 
 def _threads(data: TrainingData) -> int:
