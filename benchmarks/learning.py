@@ -7,6 +7,7 @@ that both sides do the same job. NAPARI_HSI_RELEASE may name the src folder of a
 import os
 import subprocess
 import sys
+from contextlib import contextmanager, redirect_stdout
 
 import numpy as np
 from harness import QUICK, best_time, figure, race, scratch
@@ -87,6 +88,12 @@ def made_up_values(count, bands):
     return table.assign_coords(label=("sample", labels), group=("sample", np.arange(count) % 5))
 
 
+@contextmanager
+def silenced():
+    with redirect_stdout(None):
+        yield
+
+
 def component_curve(count, bands):
     from ikpls.fast_cross_validation.numpy import PLS
 
@@ -96,6 +103,7 @@ def component_curve(count, bands):
         samples = Dataset.of(table, regression=True)
         return choose_size(hsi.Recipe.load("pls"), samples, silent)[1]["rmse"].to_numpy()
 
+    @silenced()
     def theirs(algorithm, jobs):
         found = PLS(algorithm=algorithm).cross_validate(
             table.values,

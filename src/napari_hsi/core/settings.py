@@ -27,6 +27,8 @@ class Settings:
         kind: type = type(self)
         hints = field_types(kind)
         for spec in fields(self):
+            if getattr(self, spec.name) is spec.default:
+                continue  # searches make thousands of recipes
             where = f"{self.name or type(self).__name__.lower()}: {spec.name}"
             value = _convert(getattr(self, spec.name), hints[spec.name], where)
             _check_limits(value, spec.metadata, where)

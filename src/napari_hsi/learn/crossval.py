@@ -65,6 +65,7 @@ class _PreparedFold:
     """A fold as the classifier sees it."""
 
     recipe: Recipe
+    training: Dataset
     data: TrainingData
     outputs: Indices
     """The dataset's output for each of those that are trained on."""
@@ -219,13 +220,15 @@ class CrossValidation:
         if (kept := self._kept.get(fold)) is not None and kept[0] == key:
             kept[1].data.progress = progress
             return kept[1]
-        prepared, start = prepare(recipe, self.samples[fold.train]), time.perf_counter()
+        training = self.samples[fold.train]
+        prepared, start = prepare(recipe, training), time.perf_counter()
         features = features_of(
             prepared.preparation, self.samples[fold.test], own_scaling=self.validation.mixed_batch
         )
         complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))
         result = _PreparedFold(
             prepared.preparation.recipe,
+            training,
             training_data(prepared, progress),
             self.samples.target.present_in(prepared.samples.targets)[2],
             complete,
@@ -240,10 +243,8 @@ class CrossValidation:
         self, recipe: Recipe, fit: ScoreFunction, prepared: _PreparedFold, fold: Fold
     ) -> HeldOut:
         """Score the held-out samples, and decide on them as a model of the fold would."""
-        data, target, training = prepared.data, self.samples.target, self.samples[fold.train]
-        fitted = prepared.recipe
-        if fitted.classifier != recipe.classifier:
-            fitted = fitted.replace(classifier=recipe.classifier)
+        data, target, training = prepared.data, self.samples.target, prepared.training
+        fitted = replace(prepared.recipe, classifier=recipe.classifier)
         rule = plain_rule(recipe, self.samples, data.target)
         if recipe.decision.has_threshold or recipe.context is not None:
             # Only then can calibration change a class.

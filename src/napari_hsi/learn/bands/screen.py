@@ -5,6 +5,7 @@ a subset costs one small solve for each fold, however many rows there are.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
@@ -24,29 +25,42 @@ MOST_PAIRS = 2000
 class Moments:
     """Statistics of standardised bands. Any leading dimension counts folds."""
 
-    covariance: Floats
-    """(band, band): within classes, or for values about the training mean."""
+    spread: Floats
+    """The (band, band) covariance within classes, or for values about the training mean.
+
+    With far more bands than samples, it is a (band, sample) root of that, which is smaller.
+    """
     signal: Floats
     """(band, class) means, or the (band, 1) covariance with the value."""
     counts: Floats
     """The samples of each class."""
 
     @classmethod
-    def of(cls, rows: Floats, targets: Array, n_classes: int) -> "Moments":
-        """Take them from centred rows. ``n_classes`` is 0 for centred values."""
-        if not n_classes:
-            signal = rows.T @ targets[:, None] / len(rows)
-            return cls(rows.T @ rows / len(rows), signal, np.array([len(rows)], float))
-        members = np.eye(n_classes)[targets]
-        counts = members.sum(axis=0)
-        means = rows.T @ members / np.maximum(counts, 1)
-        within = rows - means.T[targets]
-        return cls(within.T @ within / len(rows), means, counts)
+    def of(cls, rows: Floats, targets: Array, n_classes: int, room: int) -> "Moments":
+        """Take them from up to ``room`` centred rows. ``n_classes`` is 0 for centred values."""
+        if n_classes:
+            members = np.eye(n_classes)[targets]
+            counts = members.sum(axis=0)
+            signal = rows.T @ members / np.maximum(counts, 1)
+            rows = rows - signal.T[targets]
+        else:
+            signal, counts = rows.T @ targets[:, None] / len(rows), np.array([len(rows)], float)
+        if rows.shape[1] <= 2 * room:
+            return cls(rows.T @ rows / len(rows), signal, counts)
+        root = np.pad(rows.T / np.sqrt(len(rows)), [(0, 0), (0, room - len(rows))])
+        return cls(np.ascontiguousarray(root), signal, counts)
 
     @classmethod
     def stacked(cls, each: list["Moments"]) -> "Moments":
         """Join those of several folds."""
         return cls(*map(np.stack, zip(*(vars(one).values() for one in each), strict=True)))
+
+    def covariance(self, bands: Indices) -> Floats:
+        """Return that of some bands."""
+        if self.spread.shape[-1] == self.spread.shape[-2]:
+            return self.spread[..., bands[:, None], bands]
+        root = self.spread[..., bands, :]
+        return root @ root.mT
 
 
 class Screen:
@@ -56,34 +70,41 @@ class Screen:
         n_classes = len(target.legend.names)
         rows, self._n_classes = _standardised(rows), n_classes
         targets = targets if n_classes else _standardised(targets)
-        self._whole = Moments.of(rows, targets, n_classes)
-        trained, tested = [], []
-        for fold in folds:
-            centred = rows - rows[fold.train].mean(axis=0)
-            wanted = targets if n_classes else targets - targets[fold.train].mean()
-            trained.append(Moments.of(centred[fold.train], wanted[fold.train], n_classes))
-            tested.append(Moments.of(centred[fold.test], wanted[fold.test], n_classes))
-        self._train, self._test = Moments.stacked(trained), Moments.stacked(tested)
+        self._targets, self._folds = targets, folds
+        self._whole = Moments.of(rows, targets, n_classes, len(rows))
+        self._train, self._test = self._by_fold(rows)
         known = self._train.counts > 0
         self._rivals = known[:, None, :] & ~np.eye(known.shape[1], dtype=bool)
         scored = self._test.counts * known
         shares = scored / np.maximum(scored.sum(axis=0), 1)
         self._shares = shares / max(shares.sum(), 1)
-        everything = tuple(range(rows.shape[1]))
-        self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge))
+        both = self._train, self._test
+        if len(rows) < rows.shape[1]:
+            # A ridge does the same on any orthogonal axes, and the rows span only a few.
+            both = self._by_fold(np.linalg.qr(rows.T, mode="r").T)
+        everything = tuple(range(min(rows.shape)))
+        self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge, *both))
+
+    def _by_fold(self, rows: Floats) -> tuple[Moments, Moments]:
+        """Return the moments of the training parts, and of the held-out parts."""
+        trained, tested, n_classes = [], [], self._n_classes
+        rooms = np.max([(len(fold.train), len(fold.test)) for fold in self._folds], axis=0)
+        for fold in self._folds:
+            centred = rows - rows[fold.train].mean(axis=0)
+            wanted = self._targets - (0 if n_classes else self._targets[fold.train].mean())
+            trained.append(Moments.of(centred[fold.train], wanted[fold.train], n_classes, rooms[0]))
+            tested.append(Moments.of(centred[fold.test], wanted[fold.test], n_classes, rooms[1]))
+        return Moments.stacked(trained), Moments.stacked(tested)
 
     def __call__(self, subset: Subset) -> float:
         """Return minus the expected held-out error, which unlike F1 is smooth and has no ties."""
-        return self._fitness(subset, self._ridge)
+        return self._fitness(subset, self._ridge, self._train, self._test)
 
-    def _fitness(self, subset: Subset, ridge: float) -> float:
+    def _fitness(self, subset: Subset, ridge: float, train: Moments, test: Moments) -> float:
         bands = np.array(subset, int)
-        block = (slice(None), bands[:, None], bands)
-        signal, held_out = self._train.signal[:, bands], self._test.signal[:, bands]
-        weights = np.linalg.solve(
-            self._train.covariance[block] + ridge * np.eye(len(bands)), signal
-        )
-        spread = weights.mT @ self._test.covariance[block] @ weights
+        signal, held_out = train.signal[:, bands], test.signal[:, bands]
+        weights = np.linalg.solve(train.covariance(bands) + ridge * np.eye(len(bands)), signal)
+        spread = weights.mT @ test.covariance(bands) @ weights
         if not self._n_classes:
             return float(self._shares[:, 0] @ (2 * held_out.mT @ weights - spread)[:, 0, 0])
         # The mean score of each held-out class (rows) for each trained class (columns).
@@ -100,7 +121,12 @@ class Screen:
         Taking a band removes what it explains from all others, by a rank-one update. So its
         neighbours, which say the same, fall behind.
         """
-        return self._sweep(self._covariance(), self._gaps(), 0.0, 1)
+        return self._forward
+
+    @cached_property
+    def _forward(self) -> Indices:
+        everything = np.arange(len(self._whole.spread))
+        return self._sweep(self._covariance(everything), self._gaps(), 0.0, 1)
 
     def backward_order(self) -> Indices:
         """Order the bands by dropping, again and again, the one that is missed least.
@@ -109,10 +135,10 @@ class Screen:
         With few samples any band could be replaced by chance, so only the first bands of the
         forward order take part.
         """
-        total, most = len(self._whole.covariance), int(self._whole.counts.sum() // 2)
+        total, most = len(self._whole.spread), int(self._whole.counts.sum() // 2)
         order = np.arange(total) if total <= most else self.forward_order()
         bands = order[:most]
-        precision = np.linalg.inv(self._covariance()[np.ix_(bands, bands)])
+        precision = np.linalg.inv(self._covariance(bands))
         gaps = self._gaps()[bands]
         weights = precision @ gaps
         dropped = self._sweep(precision, weights, (weights * gaps).sum(axis=0), -1)
@@ -133,6 +159,10 @@ class Screen:
             # Bhattacharyya's bound on the errors between pairs of classes.
             loss = logsumexp(-reached / 8, axis=1)
             loss[order[:step]] = np.inf
+            if step == len(self._targets):
+                # As many bands as samples say all that there is, so the rest need no pivoting.
+                order[step:] = loss.argsort(kind="stable")[: len(matrix) - step]
+                break
             order[step] = band = loss.argmin()
             distances, root = reached[band], np.sqrt(left[band])
             factors[step] = (matrix[band] - factors[:step, band] @ factors[:step]) / root
@@ -140,8 +170,8 @@ class Screen:
             left -= factors[step] ** 2
         return order
 
-    def _covariance(self) -> Floats:
-        return self._whole.covariance + self._ridge * np.eye(len(self._whole.covariance))
+    def _covariance(self, bands: Indices) -> Floats:
+        return self._whole.covariance(bands) + self._ridge * np.eye(len(bands))
 
     def _gaps(self) -> Floats:
         """Return the (band, pair) differences between class means."""

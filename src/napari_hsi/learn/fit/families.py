@@ -15,6 +15,7 @@ from napari_hsi.learn.fit.estimator import fit_estimator
 from napari_hsi.learn.fit.latent import fit_simca
 from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
 from napari_hsi.learn.fit.network import fit_network
+from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.stacked import stacked
 from napari_hsi.recipes import classifiers as kinds
@@ -41,6 +42,7 @@ _TOGETHER: dict[type, Any] = {
     kinds.PlsDa: linear.fit_pls,
     kinds.MetricKernel: fit_metric_kernels,
 }
+_LINEAR = (kinds.Ridge, kinds.Pls, kinds.PlsDa)
 USE_EVERY_CORE = (kinds.RandomForest, kinds.LightGbm, kinds.XgBoost, kinds.Estimator)
 
 
@@ -77,9 +79,27 @@ def fit_many(
         return (partial(_side_by_side, fits) for fits in each)
     if family is kinds.Svm and searching and len(data.targets) <= svm_grid.MOST_SAMPLES:
         return svm_grid.fit_svms(classifiers, data)
+    if family in _LINEAR and len(classifiers) > 1:
+        return _in_one_product(list(_TOGETHER[family](classifiers, data)))
     if family in _TOGETHER:
         return (predictor.scores for predictor in fit_together(classifiers, data))
     return (fit_predictor(classifier, data).scores for classifier in classifiers)
+
+
+def _in_one_product(models: Sequence[LinearPredictor]) -> Iterator[ScoreFunction]:
+    """Score linear models of one centre together, and keep that for the latest rows."""
+    weights, bias = (
+        np.hstack([one.weights for one in models]),
+        np.hstack([one.bias for one in models]),
+    )
+    latest: list[Floats] = []
+
+    def scores(number: int, rows: Floats) -> Floats:
+        if not latest or latest[0] is not rows:
+            latest[:] = rows, weights.T @ (rows - models[0].centre).T + bias[:, None]
+        return latest[1].reshape(len(models), models[0].width, len(rows))[number].T
+
+    return (partial(scores, number) for number in range(len(models)))
 
 
 def _side_by_side(fits: Sequence[ScoreFunction], rows: Floats) -> Floats:
