@@ -4,6 +4,7 @@ The table holds the labelled pixels of four simulated scans of 600 x 900 x 186. 
 that both sides do the same job. NAPARI_HSI_RELEASE may name the src folder of a checkout of 0.1.0.
 """
 
+import io
 import os
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def made_up_values(count, bands):
 
 @contextmanager
 def silenced():
-    with redirect_stdout(None):
+    with redirect_stdout(io.StringIO()):
         yield
 
 

@@ -81,7 +81,7 @@ class Screen:
         both = self._train, self._test
         if len(rows) < rows.shape[1]:
             # A ridge does the same on any orthogonal axes, and the rows span only a few.
-            both = self._by_fold(np.linalg.qr(rows.T, mode="r").T)
+            both = self._by_fold(np.linalg.qr(rows.T).R.T)
         everything = tuple(range(min(rows.shape)))
         self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge, *both))
 

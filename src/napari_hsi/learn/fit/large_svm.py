@@ -112,7 +112,7 @@ def _newton(
             curvature = costs[curved] * stride / (2 * rounding)
             # In float32, the rounding of a steep curvature would drown the penalty.
             precision = np.float32 if curvature.sum() < 1e5 else np.float64
-            near = near * np.sqrt(curvature).astype(precision)[:, None]
+            near = np.multiply(near, np.sqrt(curvature)[:, None], dtype=precision)
             step = np.linalg.solve(near.T @ near + np.diag(penalty), -gradient)
             quick = step.astype(np.float32)
             along = step, np.concatenate([above @ quick, below @ -quick]), rounding
