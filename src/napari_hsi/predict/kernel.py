@@ -131,7 +131,7 @@ class KernelPredictor(DensePredictor):
             "coefficients": self.coefficients,
             "bias": self.bias,
             "counts": self.counts,
-            "pairwise": np.array([self.pairwise]),
+            **({"pairwise": np.array([True])} if self.pairwise and len(self.counts) == 1 else {}),
         }
 
     @classmethod
