@@ -88,8 +88,8 @@ def splitting(count):
     )
 
 
-def mosaic(folder, side, count, plot):
-    """Label and average plots on a five-band mosaic."""
+def write_mosaic(folder, side, count, plot):
+    """Return the files of a five-band mosaic and of plots on it."""
     line = np.random.default_rng(0).integers(500, 5000, (5, side), "u2").tobytes()
     with (folder / "mosaic.raw").open("wb") as file:
         file.writelines([line] * side)
@@ -106,7 +106,13 @@ def mosaic(folder, side, count, plot):
         for n, r in enumerate(rings)
     ]
     (plots := folder / "plots.geojson").write_text(json.dumps({"features": features}))
-    cube = open_cube(folder / "mosaic.hdr")
+    return folder / "mosaic.hdr", plots
+
+
+def mosaic(folder, side, count, plot):
+    """Label and average plots on a mosaic."""
+    path, plots = write_mosaic(folder, side, count, plot)
+    cube = open_cube(path)
     jobs = {
         "Labelled pixels": lambda: extract(cube, plots, "lda"),
         "Mean spectra": lambda: extract(cube, regions=plots, margin=2),

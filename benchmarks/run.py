@@ -10,7 +10,7 @@ from pathlib import Path
 SCRIPTS = (
     *("main_job", "trees", "dense_models", "network_training", "learning", "tuning", "band_search"),
     *("regions", "masks", "indices", "everyday", "formats", "tables", "fusion", "qa"),
-    *("commands", "batches", "scaling", "viewer", "dock"),
+    *("commands", "batches", "traits", "scaling", "viewer", "dock"),
 )
 HEADER = "| Job | Peer | Ours | Theirs | Ratio | Results |\n|---|---|---|---|---|---|"
 

@@ -33,3 +33,11 @@ def test_another_programs_file_is_soon_seen(tmp_path, monkeypatch):
     now = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: now() + 3)
     assert list_folder(tmp_path).names == ["scan.raw"]
+
+
+def test_a_listing_that_has_expired_is_kept_while_the_names_are_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_LISTING_SECONDS", 0)
+    (tmp_path / "scan.raw").touch()
+    first = list_folder(tmp_path)
+    stop_the_clock_of(tmp_path)
+    assert list_folder(tmp_path) is first

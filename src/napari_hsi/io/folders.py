@@ -3,10 +3,13 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from napari_hsi.core.errors import FileError
+from napari_hsi.core.pacing import WAIT_FACTOR
 from napari_hsi.io.stored import reading
 
 _LISTING_SECONDS = 2
@@ -38,8 +41,8 @@ def is_listable(path: Path) -> bool:
 class Folder:
     """A listing in which case does not matter. Hidden files are left out."""
 
-    def __init__(self, path: Path) -> None:
-        self.names = sorted(name for name in os.listdir(path) if not is_hidden(name))  # noqa: PTH208
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.names = sorted(name for name in names if not is_hidden(name))
         self.has_headers = any(name.lower().endswith(".hdr") for name in self.names)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for name in self.names:
@@ -58,28 +61,43 @@ class Folder:
         return name if name in found else next(iter(found), None)
 
 
+@dataclass(frozen=True)
+class _Listing:
+    """A folder as it was last seen."""
+
+    found: list[str] = field(default_factory=list)
+    folder: Folder = field(default_factory=Folder)
+    changed: int | None = None
+    """The folder's time of change, if that will show the next one."""
+    expires: float = 0
+
+
 def list_folder(path: Path) -> Folder:
-    """List a folder, or reuse the listing if the folder has not changed."""
+    """List a folder. While it holds the same names, the result is the same object.
+
+    So what is worked out from it, such as which files are references, is worked out once.
+    """
     with reading(path):
-        changed = path.stat().st_mtime_ns
+        changed, slot = path.stat().st_mtime_ns, _slot(path.absolute())
+        # On Windows, a folder on a FAT stick or card keeps its time when files come and go.
+        if (last := slot[0]).changed == changed and time.monotonic() < last.expires:
+            return last.folder
         # A second change within one tick of the file system's clock would go unseen.
         tick = 30_000_000 if changed % 10_000_000 else 2_000_000_000
-        if abs(time.time_ns() - changed) < tick:
-            return Folder(path)
-        # On Windows, a folder on a FAT stick or card keeps its time when files come and go.
-        state = (changed, time.monotonic() // _LISTING_SECONDS)
-        listings = _listings(path.absolute())
-        if (listing := listings.get(state)) is None:
-            listings.clear()
-            listing = listings[state] = Folder(path)
-        return listing
+        is_settled, began = abs(time.time_ns() - changed) >= tick, time.monotonic()
+        found = os.listdir(path)  # noqa: PTH208
+        lasts = max(_LISTING_SECONDS, WAIT_FACTOR * (time.monotonic() - began))
+        folder = last.folder if found == last.found else Folder(found)
+        slot[0] = _Listing(found, folder, changed if is_settled else None, time.monotonic() + lasts)
+        return folder
 
 
 @lru_cache(maxsize=16)
-def _listings(path: Path) -> dict[tuple[int, float], Folder]:
-    return {}
+def _slot(path: Path) -> list[_Listing]:
+    return [_Listing()]
 
 
 def forget_listing(path: Path) -> None:
     """Have a folder listed afresh, because a file has just been written to it."""
-    _listings(path.absolute()).clear()
+    slot = _slot(path.absolute())
+    slot[0] = replace(slot[0], changed=None)

@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
-from napari_hsi.core.cube import stem_of
+from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.io.envi.files import DATA_SUFFIXES
 from napari_hsi.io.folders import Folder
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
@@ -20,7 +19,7 @@ _MARKED_FIRST = re.compile(rf"(?<![a-z]){_MARK}{_GAP}?{_COLOR}(?![a-z])")
 _BARE = re.compile(rf"{_COLOR}(?P<number>{_GAP}*\(?\d[\d _.-]*(?:ms|\))?)?")
 _NUMBERED = re.compile(rf"{_GAP}?\d+$")
 _SUFFIXED = re.compile(rf"(?P<owner>.+){_GAP}{_COLOR}")
-_SUFFIXES = {*DATA_SUFFIXES, *TIFF_SUFFIXES, *ARRAY_SUFFIXES}
+_SUFFIXES = (".hdr", *DATA_SUFFIXES, *TIFF_SUFFIXES, *ARRAY_SUFFIXES)
 _MOST_NUMBERED = 3
 """More files than this named white_1, white_2 and so on are samples of a white variety."""
 
@@ -35,7 +34,7 @@ class Role:
 
 def folded_stem(name: str) -> str:
     """Return a file's name as it is compared: in lower case, and without its extensions."""
-    return stem_of(name).casefold()
+    return (FILE_EXTENSIONS.sub("", name) or name).casefold()
 
 
 @lru_cache(maxsize=16)
@@ -59,7 +58,7 @@ def roles_in(folder: Folder) -> dict[str, Role]:
 
 
 def _names_a_cube(name: str) -> bool:
-    return Path(name).suffix.lower() in (".hdr", *_SUFFIXES)
+    return name.lower().endswith(_SUFFIXES)
 
 
 def _role(stem: str, stems: set[str]) -> Role | None:
