@@ -141,7 +141,7 @@ def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingDa
         weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
     arrays = prepared.features, targets, target, groups
-    return TrainingData(*arrays, recipe.seed, progress, bands, weights, recipe.all_samples)
+    return TrainingData(*arrays, recipe.seed, progress, bands, weights, bool(recipe.all_samples))
 
 
 def complete_recipe(recipe: Recipe, samples: Dataset) -> Recipe:

@@ -57,7 +57,9 @@ class Recipe(Settings):
     classifier: Classifier = field(default=Auto(), metadata={"help": "What is fitted"})
     context: Context | None = option(None, "Smoothing of class probabilities across the image")
     decision: Decision = field(default=Decision(), metadata={"help": "How scores become a class"})
-    all_samples: bool = option(False, "Fit every sample of a large table, and take no shortcut")
+    all_samples: bool | None = option(
+        None, "Fit every sample of a large table, and take no shortcut"
+    )
     seed: int = option(0, "The seed of everything random", min=0, max=2**31 - 1)
 
     def __post_init__(self) -> None:
