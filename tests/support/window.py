@@ -163,7 +163,8 @@ class Window:
         menu = self.panel.header.exports.button.menu()
         menu.aboutToShow.emit()
         for text in texts:
-            entry = next(one for one in menu.actions() if one.text().startswith(text))
+            entries = sorted(menu.actions(), key=lambda one: one.text() != text)
+            entry = next(one for one in entries if one.text().startswith(text))
             assert entry.isEnabled()
             menu = entry.menu()
         entry.trigger()

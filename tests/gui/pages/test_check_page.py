@@ -110,7 +110,7 @@ def test_a_regression_is_plotted_and_a_point_leads_to_its_cube(window, tmp_path)
     error = sample["predicted"] - sample["true"]
     np.testing.assert_allclose(window.pixels("check"), error, atol=1e-4)
     window.choose(page.view, "Unfamiliar")
-    assert "unlike the training" in page.about.text()
+    assert "unlike the training" in page.note.text()
 
     bands = window.page("Bands")
     window.choose(bands.search.widgets["method"].native, "elbow")

@@ -48,7 +48,7 @@ def test_from_thumbnails_to_exported_objects(window, tmp_path):
     centre = np.argwhere(numbers == 1).mean(axis=0)
     np.testing.assert_allclose(window.viewer.scene.camera.center[-2:], centre, atol=0.51)
     window.answer("save_file", tmp_path / "objects.csv")
-    window.click(page.export)
+    window.export("Spectra", "Of each object")
     means = [cube.values[:, numbers == n].mean(axis=1) for n in range(1, 5)]
     np.testing.assert_allclose(hsi.open_table(tmp_path / "objects.csv"), means, atol=1e-5)
 

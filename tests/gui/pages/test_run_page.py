@@ -153,7 +153,7 @@ def test_traits_are_listed_exported_and_measured_while_the_camera_scans(
     traits = ["length", "solidity", "PRI_mean"]
     np.testing.assert_allclose(objects.table.rows.frame[traits], expected[traits])
     window.answer("save_file", tmp_path / "one.csv")
-    window.click(objects.export_traits)
+    window.export("Traits")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "one.csv")[traits], expected[traits], 1e-6)
 
     page, camera = window.page("Run"), tmp_path / "camera"

@@ -30,7 +30,7 @@ def test_a_geopackage_gives_regions_and_labels(window, tmp_path, monkeypatch):
     assert "a unit" in window.message
     window.type(page.regions.margin, "1 m")
     window.answer("save_file", tmp_path / "plots.csv")
-    window.click(page.export)
+    window.export("Spectra", "Of each object")
     table = hsi.open_table(tmp_path / "plots.csv")
     assert table["name"].values.tolist() == ["P9", "P10", "P11"]
     assert table["area"].values.tolist() == [26 * 16, 26 * 16, 0]

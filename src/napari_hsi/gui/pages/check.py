@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.checking import VIEWS
-from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, label, row, steady, tell
+from napari_hsi.gui.widgets.basics import Choice, attempt, column, form, row, tell
 from napari_hsi.gui.widgets.comparing import Comparing
 from napari_hsi.gui.widgets.confusion import Confusion
 from napari_hsi.gui.widgets.forms import SettingsForm
@@ -56,12 +56,11 @@ class CheckPage(Page):
         )
         self.view = Choice({}, partial(self._point_at, checking.show))
         self.next = self.button("", checking.visit_next, "The worst come first")
-        self.key, self.about = Key(), label()
-        self.about.setStyleSheet("font-size: 8pt")
+        self.key = Key()
         self.shown = ShownValue(state, of_score=True)
         self.add(self.verdict, self.shown, self.matrix, self.scatter)
         choosing = row(self.view, self.next, stretch=self.view)
-        self.overlays = column(choosing, steady(self.about, 2), self.key)
+        self.overlays = column(choosing, self.key)
         self.add(self.overlays)
         self.inspecting = self.section("Outliers, and what the model uses", self._inspecting)
         self.each = self.section("Score for each day or batch", self._each)
@@ -88,7 +87,7 @@ class CheckPage(Page):
     def refresh(self) -> None:
         state, checking, project = self.state, self.state.checking, self.state.project
         self._show_score()
-        self._show_finding()
+        about = self._show_finding()
         self.overlays.setVisible(state.opened is not None)
         self.correcting.setVisible(project.label_column is None and bool(project.legend.values))
         if self.correcting.is_unfolded:
@@ -113,7 +112,7 @@ class CheckPage(Page):
         if (score := checking.score.value) is not None:
             is_refining = score.is_provisional and checking.score.is_busy
             hint = "The real recipe is being scored, and will replace this." if is_refining else ""
-        tell(self.note, needs or hint)
+        tell(self.note, needs or f"{hint} {about}".strip())
         self.main.setText(action)
         self.main.setEnabled(not needs and not checking.score.is_busy)
 
@@ -136,7 +135,8 @@ class CheckPage(Page):
             self.scatter.show_values(shown.truth, shown.predicted)
             self.scatter.name_axes(f"measured {html.escape(name_of(shown.target))}", "predicted")
 
-    def _show_finding(self) -> None:
+    def _show_finding(self) -> str:
+        """Lay the overlay on the picture, and return what there is to say of it."""
         checking, finding = self.state.checking, self.state.checking.finding
         left_out = ["doubt"] if self.state.project.recipe.classifier.is_regression else []
         if checking.chosen is None:
@@ -151,7 +151,7 @@ class CheckPage(Page):
         about = checking.needs or finding.problem or (finding.value.note if finding.value else "")
         if finding.value is not None and finding.is_current and checking.is_stale:
             about = f"This overlay is out of date. {about}"
-        tell(self.about, about)
+        return "" if self.state.opened is None else about
 
     def _inspecting(self) -> QWidget:
         self.outliers = Outliers(self.state, self.canvas.viewer)

@@ -14,7 +14,6 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, Q
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.overlays import PINK
-from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
@@ -150,13 +149,7 @@ class ObjectsPage(Page):
         )
         self.with_model = QCheckBox("With the model’s results")
         self.with_model.toggled.connect(measuring.use_model)
-        self.export = self.button("Export spectra…", self._export)
-        tip = "As a table, or as polygons for a GIS. The Run page measures a whole folder."
-        self.export_traits = self.button("Export traits…", self._export_traits, tip)
-        exports = row(self.export_traits, self.export)
-        return column(
-            form({"Indices": self.indices}), self.table, self.with_model, self.apart, exports
-        )
+        return column(form({"Indices": self.indices}), self.table, self.with_model, self.apart)
 
     def _show_thumbnails(self) -> None:
         candidates = self.state.masking.candidates.value
@@ -196,16 +189,6 @@ class ObjectsPage(Page):
         self.state.masking.select(int(chosen["object"]))
         if chosen["pixels"]:
             self.state.look_at.emit(float(chosen["y"]), float(chosen["x"]))
-
-    def _export(self) -> None:
-        self.state.masking.numbers()
-        if path := dialogs.save_file(self, "Export spectra", "objects.csv", dialogs.TABLES):
-            self.state.masking.export_spectra(path)
-
-    def _export_traits(self) -> None:
-        self.state.masking.numbers()
-        if path := dialogs.save_file(self, "Export traits", "traits.xlsx", dialogs.TRAITS):
-            self.state.measuring.export(path)
 
 
 def _icon(picture: Array) -> QIcon:

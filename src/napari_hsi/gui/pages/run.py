@@ -71,7 +71,7 @@ class RunPage(Page):
         for choice in (self.task, self.watching):
             choice.setEnabled(not running.is_busy)
         self.task.select(running.measures)
-        verb = "Watch" if running.watch else "Measure" if running.measures else "Classify"
+        verb = "Watch" if running.watch else "Measure" if running.measures else "Map"
         self.main.setText("Resume" if running.can_resume else f"{verb} the folder")
         self.stop.setVisible(running.is_busy)
         self.report.setEnabled(run is not None and run.report is not None)

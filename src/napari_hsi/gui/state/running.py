@@ -79,8 +79,11 @@ class Run:
     def describe(self) -> str:
         """Say how far it is, or how it ended."""
         if self.result is not None:
+            result = self.result
+            if self.model is not None and not self.model.legend.names and not self.job.measures:
+                result = replace(result, done="Mapped")
             return " ".join(
-                (["Trial:"] if self.is_trial else []) + [self.result.summary(), *self.result.notes]
+                [*(["Trial:"] if self.is_trial else []), result.summary(), *result.notes]
             )
         if self.job.watch:
             return self.problem or self._watching()
