@@ -17,5 +17,8 @@ def test_recipes_and_candidates_are_put_in_words():
     assert words.candidate_caption("signs / with min-max scaling") == (
         "Rises and falls / with scaling from 0 to 1"
     )
+    assert "snv" not in words.recipe_details(recipe)[-1]
+    forest = hsi.Recipe(classifier={"name": "random-forest", "min_samples_leaf": 9})
+    assert "least in a leaf = 9" in words.recipe_details(forest)[-1]
     for name in PRESETS:
         assert not {">", "_"} & set(" ".join(words.recipe_details(hsi.Recipe.load(name))))

@@ -145,6 +145,17 @@ def candidate_caption(name: str) -> str:
     return " / ".join(_PARTS.get(part, part) for part in name.split(" / "))
 
 
+def reworded(text: str) -> str:
+    """Put the window's words in a model's note or description, in place of the short names."""
+
+    def steps(found: re.Match[str]) -> str:
+        return re.sub(r"[\w-]+", lambda name: _step(name[0]), found[0])
+
+    text = re.sub(r"(?<=some of the steps )[\w, -]+", steps, text)
+    text = re.sub(r"\b\w+(?= = )", lambda name: _field(name[0]), text)
+    return re.sub(r"^auto\b", "The automatic search", text)
+
+
 def method_caption(classifier: Classifier) -> str:
     """Name what is fitted, in a few words."""
     if isinstance(classifier, Committee):
@@ -182,7 +193,7 @@ def recipe_details(recipe: Recipe) -> list[str]:
     if recipe.features is not None:
         lines.append(phrases.features_sentence(recipe.features))
     verb = "used" if isinstance(recipe.classifier, Auto) else "was"
-    lines.append(f"The model {verb} {phrases.classifier_phrase(recipe.classifier)}.")
+    lines.append(f"The model {verb} {reworded(phrases.classifier_phrase(recipe.classifier))}.")
     if recipe.context is not None:
         lines.append(f"The map was smoothed over about {recipe.context.sigma:g} px.")
     decision = recipe.decision
@@ -193,6 +204,14 @@ def recipe_details(recipe: Recipe) -> list[str]:
     if decision.leave_unfamiliar:
         lines.append("Unfamiliar material got no answer.")
     return lines
+
+
+def _step(name: str) -> str:
+    return _in_sentence(KINDS[Step].get(name, name))
+
+
+def _field(name: str) -> str:
+    return FIELDS.get(name, name.replace("_", " ")) if "_" in name else name
 
 
 def _in_sentence(caption: str) -> str:

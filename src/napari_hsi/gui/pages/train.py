@@ -22,7 +22,7 @@ from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
 from napari_hsi.gui.widgets.values import FurtherValues, ModelUpdate, ShownValue
 from napari_hsi.project.labels import choose_labels, measured_columns, suited_recipe
-from napari_hsi.project.words import recipe_details, recipe_sentence
+from napari_hsi.project.words import recipe_details, recipe_sentence, reworded
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 
@@ -185,7 +185,8 @@ class TrainPage(Page):
         if self.updating.is_unfolded:
             self.model_update.refresh()
         if model is not None and self.about.is_unfolded:
-            self.details.setText("\n".join([*recipe_details(model.recipe), *model.notes]))
+            lines = [*recipe_details(model.recipe), *map(reworded, model.notes)]
+            self.details.setText("\n".join(lines))
 
     def _adapted(self, preset: str) -> Recipe:
         project = self.state.project

@@ -30,6 +30,7 @@ from napari_hsi.project.project import Project
 from napari_hsi.project.records import SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
+from napari_hsi.project.words import reworded
 from napari_hsi.qa.methods_phrases import classifier_name
 from napari_hsi.recipes.classifier import members_of
 from napari_hsi.recipes.recipe import Recipe
@@ -166,7 +167,7 @@ class Learning:
                 return
             self.previous = state.project.model
             state.update(with_model(state.latest(), model, project))
-            state.say(" ".join(model.notes))
+            state.say(" ".join(map(reworded, model.notes)))
             then()
 
         if not state.tasks.is_busy("model"):
