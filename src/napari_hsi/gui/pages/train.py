@@ -168,7 +168,9 @@ class TrainPage(Page):
         self.preset.offer(CAPTIONS | own)
         self.preset.select(name)
         if self.steps.is_unfolded:
-            self.recipe.show_value(recipe)
+            idle = ["unit", "pixel_steps", "context"] if self.state.project.from_tables else []
+            idle += ["context"] if recipe.classifier.is_regression or not recipe.per_pixel else []
+            self.recipe.show_value(recipe, idle)
 
     def _about(self) -> QWidget:
         self.details = label()

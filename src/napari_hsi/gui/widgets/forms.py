@@ -25,7 +25,7 @@ EMPTY = {"unit": "Each pixel", "bands": "All good bands", "features": "The spect
 """What an empty slot amounts to."""
 HEADINGS = {
     "unit": "What gets an answer",
-    "spectrum_steps": "Steps on each mean spectrum",
+    "spectrum_steps": "Steps on each sample’s spectrum",
     "bands": "The bands that the model sees",
     "features": "What the model looks at",
     "classifier": "The method",
@@ -219,16 +219,19 @@ class RecipeForm(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
+        self._headings = {}
         for slot, widget in self.slots.items():
-            heading = label(HEADINGS.get(slot, helps[slot]))
+            heading = self._headings[slot] = label(HEADINGS.get(slot, helps[slot]))
             heading.setStyleSheet("font-weight: bold; padding-top: 3px")
             layout.addWidget(heading)
             layout.addWidget(widget)
 
-    def show_value(self, recipe: Recipe) -> None:
-        """Show a recipe."""
+    def show_value(self, recipe: Recipe, idle: Collection[str] = ()) -> None:
+        """Show a recipe. Its ``idle`` slots would have no effect, and are hidden while empty."""
         for slot, widget in self.slots.items():
-            widget.show_value(getattr(recipe, slot))
+            widget.show_value(value := getattr(recipe, slot))
+            for part in (widget, self._headings[slot]):
+                part.setHidden(slot in idle and not value)
 
 
 def _caption(spec: Field[Any]) -> str:
