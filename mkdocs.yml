@@ -44,6 +44,7 @@ nav:
   - Tutorials:
       - napari.md
       - Measured values: values.md
+      - Traits: traits.md
       - indian-pines.md
   - Getting data in:
       - Camera files: formats.md

@@ -62,6 +62,13 @@ def test_regions_keep_their_names_and_a_mask_gives_their_cover(model):
     assert "share(3)" not in without
 
 
+def test_a_speck_does_not_stretch_a_whole_plant():
+    cube = CUBE.copy()
+    cube.values[:, 0, 35] = cube.values[:, 4, 4]
+    found = hsi.measure(cube, mask={"name": "index", "threshold": 0.5}, unit="image")
+    assert found[["area", "height", "spread"]].to_numpy().tolist() == [[384, 20, 32]]
+
+
 def test_a_cube_without_objects_or_indices_says_so():
     bare = cube_of(np.full((61, 9, 9), 0.05, "f4"), kind="reflectance")
     found = hsi.measure([bare, CUBE], mask={"name": "index", "threshold": 0.5}, spectrum=True)

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pandas as pd
 from PIL import Image
 
 from napari_hsi.batch.record import came_with, cubes_record, write_record
@@ -16,7 +18,7 @@ from napari_hsi.core.ownership import STATE_FOLDER, check_output, chosen_names, 
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.tables.files import save_table
 from napari_hsi.predict.model import Model
-from napari_hsi.qa.batch_page import MAX_CARDS, drift_notes
+from napari_hsi.qa.batch_page import MAX_CARDS, done_by, drift_notes
 from napari_hsi.qa.numbering import numbering
 from napari_hsi.qa.report import BatchEntry, save_batch_report
 
@@ -53,7 +55,7 @@ def write_summaries(
     ``outdated`` has the areas and objects that no longer belong in the tables.
     """
     entries = entries_of(result)
-    result = replace(result, notes=(*drift_notes(entries), *result.notes))
+    result = replace(result, notes=(*drift_notes(entries), *result.notes), done=done_by(model))
     frames = dict(zip(_OUTDATED, (outdated.areas, outdated.objects), strict=True))
     frames |= {AREAS: result.areas, OBJECTS: result.objects}
     written = [name for name, frame in frames.items() if not frame.empty]
@@ -62,7 +64,7 @@ def write_summaries(
     with _summary_names(result.out):
         for name, frame in frames.items():
             if name in written:
-                save_table(frame, result.out / name)
+                save_table(_in_own_precision(frame), result.out / name)
             elif is_ours(result.out / name):
                 (result.out / name).unlink()  # it describes an earlier run
         save_batch_report(
@@ -90,6 +92,15 @@ def entries_of(result: BatchResult) -> list[BatchEntry]:
     done.sort(key=lambda cube: -cube.check.suspicion if cube.check else 0)
     shown = {cube.name for cube in done[:MAX_CARDS]}
     return [_entry(cube, is_shown=cube.name in shown) for cube in result.cubes]
+
+
+def _in_own_precision(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return to float32 what a model gave as that, so that 7.7 is not written as 7.699999809."""
+    with np.errstate(over="ignore"):
+        for name, cells in frame.select_dtypes(float).items():
+            if (short := cells.astype(np.float32)).astype(float).equals(cells):
+                frame = frame.assign(**{str(name): short})
+    return frame
 
 
 def _summary_names(out: Path) -> AbstractContextManager[None]:

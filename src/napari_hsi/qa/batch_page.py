@@ -9,7 +9,10 @@ import pandas as pd
 
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.wording import counted, listed
+from napari_hsi.predict.intervals import half_width, widening
+from napari_hsi.predict.model import Model
 from napari_hsi.predict.target import UNNAMED, Target, Values
+from napari_hsi.predict.verdicts import INTERVAL_LEVEL
 from napari_hsi.qa.health import LIMITS, CubeCheck
 from napari_hsi.qa.numbering import MOST_VALUES, Numbering, numbering
 from napari_hsi.qa.page import Section, Table
@@ -71,14 +74,33 @@ class _Sheet:
         )
 
 
-def batch_summary(
-    entries: Sequence[BatchEntry], notes: Sequence[str] = (), done: str = "Classified"
-) -> Section:
+def done_by(model: Model) -> str:
+    """Return the word for what a model has done to a cube."""
+    return "Classified" if model.legend.names else "Mapped"
+
+
+def batch_summary(entries: Sequence[BatchEntry], notes: Sequence[str], done: str) -> Section:
     """Count the cubes that were classified, that need a look and that failed."""
     failed = sum(bool(entry.error) for entry in entries)
     suspicious = sum(bool(entry.check and entry.check.reasons) for entry in entries)
     tiles = {done: len(entries) - failed, "Need a look": suspicious, "Failed": failed}
     return Section("Summary", tiles={k: f"{n:,}" for k, n in tiles.items()}, notes=notes)
+
+
+def held_out_errors(model: Model) -> str:
+    """Say how far off a model of values was in training, if it knows."""
+    if not isinstance(target := model.target, Values) or not any(map(len, model.errors)):
+        return ""
+    reaches = (
+        f"±{half_width(sizes, INTERVAL_LEVEL) * widening(1):.2g}"
+        + ("" if name == UNNAMED else f" for {name}")
+        for name, sizes in zip(target.names, model.errors, strict=True)
+        if len(sizes)
+    )
+    return (
+        f"By the errors on samples held out in training, {INTERVAL_LEVEL:.0%} intervals are up to "
+        f"{listed(reaches)}, and wider for unfamiliar spectra. Run evaluate for the full scores."
+    )
 
 
 def drift_notes(entries: Sequence[BatchEntry]) -> list[str]:

@@ -89,15 +89,22 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
         return on_table(model, method, table, batch=maps.batch)
 
     shares = {"unfamiliar": _share_above(run(Scorer.unfamiliarity), 1)}
-    ranges = []
+    ranges, objects = (
+        [],
+        {} if table is None else dict.fromkeys(["unfamiliar", "doubtful"], len(table)),
+    )
     if isinstance(target := model.target, Values):
         values = layers[:, *_sample(examined, VALUE_SAMPLE_SIZE)].T
         ranges = list(map(value_limits, np.where(target.is_implausible(values), np.nan, values).T))
-        values = values if table is None else target.columns(run(Scorer.answers))
-        shares["implausible"] = float(target.is_implausible(values).any(axis=1).mean())
+        odd = target.is_implausible(values).any(axis=1)
+        if table is not None:
+            # A model of objects may map pixels, and half of an object may then be absurd.
+            own = target.is_implausible(target.columns(run(Scorer.answers))).any(axis=1)
+            odd, objects["implausible"] = (own, len(table)) if own.any() else (odd, 0)
+        shares["implausible"] = float(odd.mean())
     else:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
-    check = _judged(maps.cube, examined, shares, None if table is None else len(table))
+    check = _judged(maps.cube, examined, shares, objects)
     return replace(check, value_ranges=tuple(ranges))
 
 
@@ -105,7 +112,7 @@ def check_objects(cube: xr.DataArray, objects: Regions) -> CubeCheck:
     """Check the objects of a cube for what needs no model: saturation."""
     if not len(objects.runs):
         return _nothing("Nothing was measured: no object was found")
-    return _judged(cube, _pixels_of(objects), {}, None)
+    return _judged(cube, _pixels_of(objects), {}, {})
 
 
 def _nothing(reason: str) -> CubeCheck:
@@ -113,15 +120,16 @@ def _nothing(reason: str) -> CubeCheck:
 
 
 def _judged(
-    cube: xr.DataArray, examined: Runs, shares: dict[str, float], objects: int | None
+    cube: xr.DataArray, examined: Runs, shares: dict[str, float], objects: dict[str, int]
 ) -> CubeCheck:
+    """``objects`` has their number, for each share that is of objects rather than pixels."""
     if (saturated := _saturated(cube, examined, *_sample(examined, SAMPLE_SIZE))) is not None:
         shares = shares | {"saturated": saturated}
     excess = {name: share / LIMITS[name] for name, share in shares.items()}
-    if objects and shares.get("implausible"):  # one such object is one too many
+    if objects.get("implausible"):  # one such object is one too many
         excess["implausible"] = max(excess["implausible"], 1)
     reasons = [
-        _reason(name, shares[name], objects)
+        _reason(name, shares[name], objects.get(name, 0))
         for name in sorted(excess, key=excess.__getitem__, reverse=True)
         if excess[name] >= 1
     ]
@@ -206,10 +214,10 @@ def _saturated_in_either(
     return max((share for share in shares if share is not None), default=None)
 
 
-def _reason(name: str, share: float, objects: int | None) -> str:
+def _reason(name: str, share: float, objects: int) -> str:
     if name == "saturated":
         return f"{share:.0%} of the pixels are saturated"
-    if objects is None:
+    if not objects:
         return f"{share:.0%} of the pixels are {_WORDS[name]}"
     if objects == 1:
         return f"The {'value' if name == 'implausible' else 'mean spectrum'} is {_WORDS[name]}"

@@ -95,10 +95,10 @@ def save_batch_report(
     target, entries = report_path(path), list(entries)
     told = () if evaluation is None else evaluation.notes
     of_model = [f"From training: {note}" for note in model.notes if note not in told]
-    summary = batch_page.batch_summary(entries, [*notes, *of_model])
+    summary = batch_page.batch_summary(entries, [*notes, *of_model], batch_page.done_by(model))
     scores, details = [], []
     if evaluation is None:
-        summary = replace(summary, text=[_NO_SCORE])
+        summary = replace(summary, text=[batch_page.held_out_errors(model) or _NO_SCORE])
     else:
         from napari_hsi.qa import result_pages
 

@@ -25,7 +25,7 @@ from napari_hsi.predict.verdicts import cube_verdicts
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import regions_of
-from napari_hsi.regions.objects import NO_PIXEL, object_means
+from napari_hsi.regions.objects import NO_PIXEL, WholeImage, object_means
 from napari_hsi.regions.statistics import Statistics, map_statistics, region_statistics
 from napari_hsi.spectra.indices import check_formula, checked_index, index_name
 from napari_hsi.traits.shape import shape_columns
@@ -118,6 +118,13 @@ class Traits:
             classes = CubeMaps(self.model, cube, mask=kept, batch=batch).prediction()
             counted = legend.without_background().values
             kept = np.isin(compute(classes, progress=progress, what="Classifying"), counted)
+        if isinstance(self.recipe.unit, WholeImage) and (
+            self.model is None or self.model.recipe.per_pixel
+        ):
+            # A stray speck would set the length and the hull of the whole plant.
+            pieces = regions_of(cube, kept, self.recipe.replace(unit="object"))
+            if len(runs := pieces.runs):
+                return Regions.numbered(pieces.shape, runs.with_values(np.ones(len(runs), int)))
         return regions_of(cube, kept, self.recipe)
 
     def _index_columns(
