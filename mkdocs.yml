@@ -42,10 +42,10 @@ validation:
 nav:
   - Start: index.md
   - Tutorials:
-      - napari.md
-      - Measured values: values.md
-      - Traits: traits.md
-      - indian-pines.md
+      - A class map in the window: napari.md
+      - A calibration and a chemical map: values.md
+      - Traits over a time course: traits.md
+      - Real data in Python: indian-pines.md
   - Getting data in:
       - Camera files: formats.md
       - Reflectance: calibration.md
