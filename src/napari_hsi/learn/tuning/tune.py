@@ -146,8 +146,8 @@ def tune(
 
     Notes
     -----
-    The search scores the likeliest class; a threshold or spatial context applies only in the
-    held-out score. Where an outer fold leaves too few groups, its search uses stratified folds.
+    The search obeys the recipe's threshold, but spatial context applies only in the held-out score.
+    Where an outer fold leaves too few groups, its search uses stratified folds.
 
     References
     ----------
