@@ -9,12 +9,13 @@ from support.kernels import add_kernels, train_on_kernels
 from support.window import pause
 
 import napari_hsi as hsi
+from napari_hsi.gui.state.running import _read_map
 
 NAMES = ["moisture (%)", "oil (%)"]
 
 
 def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
-    sheet = hsi.samples.simulate_kernels(tmp_path / "kernels", 4)
+    sheet = hsi.samples.simulate_kernels(tmp_path / "kernels", 3)
     table = hsi.extract(sheet.parent, sheet=sheet, label=NAMES)
     train, state = train_on_kernels(window, sheet), window.state
     assert train.source.currentText().endswith("a measured value")
@@ -35,9 +36,10 @@ def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
     assert page.verdict.sentence.text() == hsi.evaluate("pls", fewer).summary()
     expected = hsi.train("pls", fewer)
     np.testing.assert_allclose(state.project.model.predict(table), expected.predict(table), 1e-4)
-    assert charts.about.text().startswith("No outlier among 47")
+    assert charts.about.text().startswith("No outlier among 35")
     for kind in charts.kind.values:
-        window.choose(charts.kind, kind)
+        charts.kind.select(kind)
+        charts.refresh()
         assert charts.chart.chart.title == NAMES[0]
 
     # It is kept in the project, and stays the same kernel when they are numbered otherwise.
@@ -54,6 +56,8 @@ def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
     pixels = state.project.model.per_pixel().predict(state.opened.cube).sel(target=NAMES[1])
     np.testing.assert_allclose(window.pixels("map"), pixels, 1e-4)
     model = window.export("Model", to=tmp_path / "model.hsi")
+    both = hsi.save_cube(expected.predict(state.opened.cube), tmp_path / "both.tif")
+    assert _read_map(both, NAMES[1], None).overlay.title == NAMES[1]
     window.page("Check")
     window.click(charts.back)
     assert "left out" not in page.verdict.sentence.text()

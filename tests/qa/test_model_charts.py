@@ -29,7 +29,7 @@ def test_the_charts_of_pls_hold_the_models_numbers():
     assert charts["components"][0].series[-1].x == [model.recipe.classifier.n_components]
     assert (charts["components"][0].title, charts["components"][0].y_label) == (
         "moisture (%)",
-        "RMSE, held out (%)",
+        "RMSE (%)",
     )
 
 

@@ -157,7 +157,7 @@ def contact_sheet(entries: Sequence[BatchEntry], target: Target | None) -> list[
         checked[:0] = ["unfamiliar", "implausible" if scales else "doubtful"]
     limits = listed(f"{LIMITS[name]:.0%} {name}" for name in checked)
     text = (
-        f"Each cube in false colour beside its {'objects' if target is None else 'map'}, "
+        f"Each cube beside its {'objects' if target is None else 'map'}, "
         "the most suspicious first. "
         + ("The strip below them shows the share of each class. " if legend.names else "")
         + ("All maps of a value share one scale of colours. " if scales else "")

@@ -171,7 +171,8 @@ def captioned_figures(result: Result) -> Captioned:
 
 
 def _of_evaluation(result: Evaluation) -> Captioned:
-    yield from _of_predictions(result)
+    if "specificity" not in result.scores:  # foreign samples have no row in a confusion matrix
+        yield from _of_predictions(result)
     if result.by is not None:
         caption = f"The held-out score for each {result.by}, with its 95% interval."
         yield "scores-by", caption, scores_by(result, result.by)
@@ -180,7 +181,8 @@ def _of_evaluation(result: Evaluation) -> Captioned:
     if not isinstance(result, ClassEvaluation):
         return
     caption = "Whether the probabilities can be believed: below the diagonal, they are too sure."
-    yield "reliability", caption, reliability(result)
+    if result.recipe.classifier.floor is None:
+        yield "reliability", caption, reliability(result)
     if 1 < (result.per_class["samples"] > 0).sum() <= MOST_PANELS:
         yield "roc-curves", "ROC curves of each fold (blue) and of all (black).", roc_curves(result)
     if len(result.legend.names) <= MOST_CLASSES:

@@ -241,6 +241,7 @@ def _recipe(recipe: Recipe, model: Model | None, samples: "Dataset | None") -> I
     subject = subject if from_images else "sample"
     task = f"Each {subject} was classified"
     if recipe.classifier.is_regression:
+        subject = "sample" if recipe.unit is None and recipe.mask is None else subject
         target = model.target if model else None if samples is None else samples.target
         names = getattr(target, "names", ("value",))
         task = f"The {listed(names)} of each {subject} {'were' if names[1:] else 'was'} predicted"

@@ -67,7 +67,7 @@ def _curves(inspection: Inspection) -> Iterator[Chart]:
             Series(x[chosen], y[chosen], "rings", ORANGE, f"chosen: {x[chosen][0]}"),
         ]
         ticks = [(n, str(n)) for n in x if len(x) <= 10 or n % 5 == 0 or n == 1]
-        y_label = _with_unit(f"{title_of(name)}, held out", unit)
+        y_label = _with_unit(title_of(name), unit)
         yield Chart(title, "Components", y_label, series, ticks=ticks)
 
 
@@ -181,7 +181,7 @@ def _leverage(inspection: Inspection) -> Iterator[Chart]:
             series = [level_line(limit, across, "limits"), level_line(-limit, across)]
             series += _points(inspection, frame, x, y)
             texts = _names(inspection, frame, x, y, np.abs(y) / limit)
-            yield Chart(title, "Leverage", _with_unit("Fitted less measured", unit), series, texts)
+            yield Chart(title, "Leverage", _with_unit("Residual", unit), series, texts)
 
 
 def _scores(inspection: Inspection) -> Iterator[Chart]:
@@ -219,8 +219,8 @@ _KINDS: dict[str, tuple[str, str, Callable[[Inspection], Iterator[Chart]]]] = {
     ),
     "leverage": (
         "Outliers: leverage against residual",
-        "A large residual suggests a wrong reference value. With a high leverage, it also pulls "
-        "the model towards itself.",
+        "A large residual (fitted less measured) suggests a wrong reference value. With a high "
+        "leverage, it also pulls the model towards itself.",
         _leverage,
     ),
     "components": (

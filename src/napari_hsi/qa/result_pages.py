@@ -58,6 +58,8 @@ def page_of(result: Any, inspection: Inspection | None = None) -> Report:
             f"or a model, not of a {type(result).__name__}."
         )
     paragraph = methods_paragraph(described)
+    if isinstance(result, Update):
+        paragraph += f" {result.notes[-1]}"
     if inspection is not None:
         sections += model_pages.model_sections(inspection)
         if isinstance(result, Evaluation) and not result.legend.names:
@@ -81,7 +83,8 @@ def headline(evaluation: Evaluation) -> Section:
         for name in [*others, *further] if further else ():
             if name in scores:
                 tiles[score_title(name, part.target)] = score_text(name, scores[name])
-    text = f"From {evaluation.scored.sum():,} held-out predictions: {evaluation.method}."
+    held = len(evaluation.scored) if "specificity" in scores else evaluation.scored.sum()
+    text = f"From {held:,} held-out predictions: {evaluation.method}."
     if len(folds := evaluation.fold_scores[main].dropna()) > 1:
         text += (
             f" Between folds, {in_sentence(main)} ran from {score_text(main, folds.min())} to "
@@ -132,6 +135,10 @@ def details(evaluation: Evaluation) -> list[Section]:
         caption = "Confusion matrix: true classes down, predicted across"
         matrix = Table.of(evaluation.confusion, caption, titles=False, folded=True)
         tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
+    if "specificity" in evaluation.scores:
+        rows = evaluation.predictions
+        answers = pd.crosstab(rows["true"], rows["predicted"].replace("", "rejected"))
+        tables[0] = Table.of(answers, "True classes down, answers across", titles=False)
     if evaluation.by is not None:
         caption, frame = list(evaluation.tables().items())[-1]
         said = np.select([frame["above_chance"], frame["low"].isna()], ["yes", "–"], "not clearly")

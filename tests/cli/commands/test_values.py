@@ -59,7 +59,8 @@ def test_the_report_has_the_score_with_and_without_what_was_left_out(folder, tmp
     ):
         assert words in page
     assert not re.search(
-        "classifi|verdict", re.sub(r"<pre>.*</pre>|base64,[^\"]*", "", page, flags=re.S)
+        "classifi|verdict",
+        re.sub(r"<style>.*</style>|<pre>.*</pre>|base64,[^\"]*", "", page, flags=re.S),
     )
 
 

@@ -325,7 +325,10 @@ class Running:
         opened, run, path = self._state.opened, self.run, None
         if opened is not None and run is not None and opened.entry.window is None:
             path = next((c.map_path for c in run.cubes if c.source == opened.entry.path), None)
-        self.finding.follow(opened, (run, path), partial(_read_map, path) if path else None)
+        value = self._learning.shown_value
+        self.finding.follow(
+            opened, (run, path, value), partial(_read_map, path, value) if path else None
+        )
 
 
 def _work(run: Run, progress: Progress) -> "BatchResult":
@@ -369,5 +372,9 @@ def _read_run(kept: Kept, model: Model | None, progress: Progress) -> Run | None
     return Run(past.job, model, past.is_trial, **ending)
 
 
-def _read_map(path: Path, progress: Progress) -> Finding:
-    return Finding.of("saved map", open_map(path).compute())
+def _read_map(path: Path, value: str | None, progress: Progress) -> Finding:
+    image = open_map(path)
+    if "target" in image.dims:
+        names = image["target"].values.tolist()
+        image = image.isel(target=names.index(value) if value in names else 0)
+    return Finding.of("saved map", image.compute())
