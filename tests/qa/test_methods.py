@@ -43,6 +43,7 @@ SLOTS = {
     "classifier": ({"name": "random-forest", "min_samples_leaf": 4}, "min_samples_leaf = 4"),
     "context": ({"sigma": 2}, "sigma = 2 pixels"),
     "decision": ({"positive": "rust", "miss_rate": 0.02}, "at most 2% of its held-out samples"),
+    "all_samples": (True, "no subsampling"),
     "seed": (12, "random seed 12"),
 }
 # Without effect at the default of another field, or no setting of the method.

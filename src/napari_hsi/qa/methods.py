@@ -246,6 +246,8 @@ def _recipe(recipe: Recipe, model: Model | None, samples: "Dataset | None") -> I
         names = getattr(target, "names", ("value",))
         task = f"The {listed(names)} of each {subject} {'were' if names[1:] else 'was'} predicted"
     yield f"{task} by {phrases.classifier_phrase(recipe.classifier)}."
+    if recipe.all_samples:
+        yield "It was fitted to all training samples, with no subsampling."
     yield from _decision_sentences(recipe, model)
 
 
