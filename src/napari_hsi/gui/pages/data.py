@@ -141,6 +141,7 @@ class DataPage(Page):
 
     def _listing(self) -> QWidget:
         self.table = TableView(self._turn_to, self._edit_cell)
+        self.table.setMinimumHeight(110)
         self.from_names = self.button("Fill from file names…", self._read_names)
         self.from_sheet = self.button("Fill from a lab sheet…", self._read_sheet)
         return column(self.table, row(self.from_names, self.from_sheet))
