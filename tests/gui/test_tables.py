@@ -33,6 +33,8 @@ def test_a_dropped_table_is_plotted_trained_scored_and_kept(window, leaves):
     np.testing.assert_array_equal(row.values, table[3])
 
     page = window.use_classifier("lda")
+    window.click(page.all_samples)
+    assert state.project.recipe.all_samples
     window.choose(page.group, "column batch")
     window.click(page.main)
     expected = hsi.train("lda", table).probabilities(table)

@@ -153,6 +153,7 @@ def reworded(text: str) -> str:
 
     text = re.sub(r"(?<=some of the steps )[\w, -]+", steps, text)
     text = re.sub(r"\b\w+(?= = )", lambda name: _field(name[0]), text)
+    text = text.replace("--all-samples, or all_samples,", "“Use all samples”, in the steps,")
     return re.sub(r"^auto\b", "The automatic search", text)
 
 
@@ -203,7 +204,7 @@ def recipe_details(recipe: Recipe) -> list[str]:
         lines.append(f"Up to {decision.miss_rate:.0%} of {decision.positive} could be missed.")
     if decision.leave_unfamiliar:
         lines.append("Unfamiliar material got no answer.")
-    return lines
+    return lines + (["All samples were used."] if recipe.all_samples else [])
 
 
 def _step(name: str) -> str:

@@ -12,7 +12,7 @@ from napari_hsi.regions.masks import LvqMask, Mask
 from napari_hsi.spectra.opening import Opening
 from napari_hsi.spectra.steps import Step
 
-SLOTS = [spec.name for spec in fields(Recipe) if spec.name != "seed"]
+SLOTS = [spec.name for spec in fields(Recipe) if spec.name not in ("seed", "all_samples")]
 FAMILIES = [
     Step,
     Opening,

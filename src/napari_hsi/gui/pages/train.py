@@ -158,7 +158,9 @@ class TrainPage(Page):
 
     def _steps(self) -> QWidget:
         self.recipe = RecipeForm(SLOTS, self.state.edit_recipe)
-        return self.recipe
+        self.all_samples = QCheckBox("Use all samples, however long it takes")
+        self.all_samples.clicked.connect(lambda on: self.state.edit_recipe(all_samples=on or None))
+        return column(self.recipe, self.all_samples)
 
     def _show_recipe(self, recipe: Recipe) -> None:
         self.sentence.setText(recipe_sentence(recipe, of_rows=self.state.project.from_tables))
@@ -171,6 +173,7 @@ class TrainPage(Page):
             idle = ["unit", "pixel_steps", "context"] if self.state.project.from_tables else []
             idle += ["context"] if recipe.classifier.is_regression or not recipe.per_pixel else []
             self.recipe.show_value(recipe, idle)
+            self.all_samples.setChecked(bool(recipe.all_samples))
 
     def _about(self) -> QWidget:
         self.details = label()

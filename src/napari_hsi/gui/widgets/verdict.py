@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.state.study import STALE
 from napari_hsi.gui.widgets.basics import keep_room, label, problem_label, stack, tell
+from napari_hsi.project.words import reworded
 
 LONGEST_NOTE = 240
 
@@ -34,6 +35,7 @@ class Verdict(QWidget):
         """Show these words. The ``aside`` lies between the sentence and the notes."""
         self.stale.setVisible(is_stale)
         self.sentence.setText(sentence)
+        notes = [*map(reworded, notes)]
         cut = (n[:LONGEST_NOTE] + ("… (see the report)" if n[LONGEST_NOTE:] else "") for n in notes)
         tell(self.aside, aside)
         tell(self.notes, "\n".join(cut))
