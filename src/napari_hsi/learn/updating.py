@@ -274,6 +274,8 @@ def _validated(
         f"Updated with {counted(len(samples), 'reference')} by {METHODS[name]}. On references that "
         f"were held out, {_change(samples, before, after)}."
     )
+    if len(np.unique(units)) < ENOUGH_ERRORS:
+        note += " So few give only a rough figure: check it on further samples."
     return _with_errors(updated, samples, after), note, (samples, before, after)
 
 
