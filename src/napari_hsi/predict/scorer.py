@@ -33,6 +33,10 @@ class Scorer:
         """Return calibrated (pixel, class) probabilities, NaN for no data."""
         return self.model.rule.probabilities(self.scores(rows))
 
+    def responses(self, rows: Floats) -> Floats:
+        """Return what changes smoothly with a spectrum: its values, or its probabilities."""
+        return self.scores(rows) if self.model.is_regression else self.probabilities(rows)
+
     def unfamiliarity(self, rows: Floats) -> Floats:
         """Return how unlike the training material each pixel is; above 1 is unfamiliar."""
         if (floor := self.model.rule.floor) is not None:

@@ -47,9 +47,7 @@ class Holdout(Scoring):
         from napari_hsi.learn.evaluation.designs import split_table
 
         recipe = project.recipe
-        return split_table(
-            table, self.shares, regression=recipe.classifier.is_regression, seed=recipe.seed
-        )
+        return split_table(table, self.shares, recipe=recipe, seed=recipe.seed)
 
 
 def idle_settings(scheme: str, project: Project) -> list[str]:

@@ -41,7 +41,7 @@ def run(
     recipe, wanted = recipes.load(), parse_shares(shares, "--shares", counts=(2, 3))
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)
-    parts = split_table(table, wanted, regression=recipe.classifier.is_regression, seed=recipe.seed)
+    parts = split_table(table, wanted, recipe=recipe, seed=recipe.seed)
     for part, path in zip(parts, save_parts(parts, out), strict=True):
         count = len(set(part["group"].values)) if "group" in part.coords else 0
         groups = f" of {counted(count, 'group')}" if count else ""

@@ -73,7 +73,7 @@ def run(
         protect([output.path, trials_out, reports.report], table, samples, recipes.recipe)
         if shares is not None:
             table, options["validation"], options["test"] = split_table(
-                table, shares, regression=recipe.classifier.is_regression, seed=recipe.seed
+                table, shares, recipe=recipe, seed=recipe.seed
             )
         result = tune(
             recipe,

@@ -101,3 +101,8 @@ def test_copies_of_a_scan_stay_in_one_part(seed):
     table[30:60] = table.values[:30]
     parts = hsi.split_table(table, seed=seed)
     assert any({0, 1} <= set(part.group.values) for part in parts)
+
+
+def test_measured_values_are_split_without_being_named_so():
+    parts = hsi.split_table(hsi.samples.kernel_table(), (80, 20))
+    assert [len(part) for part in parts] == [48, 12]

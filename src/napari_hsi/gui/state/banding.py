@@ -119,10 +119,10 @@ def _select(search: BandSearch, validation: str, project: Project, progress: Pro
 
 def _explain(model: Model, project: Project, progress: Progress) -> Explained:
     from napari_hsi.learn.bands.importance import band_importance
-    from napari_hsi.learn.dataset import Dataset
+    from napari_hsi.learn.training import dataset_for
 
     table = project.table(progress=progress)
-    means = _means(Dataset.of(table, regression=model.is_regression))
+    means = _means(dataset_for(model.recipe, table))
     return Explained(band_importance(model, table, progress=progress), means)
 
 

@@ -73,8 +73,7 @@ def write_parts(project: Project, path: Path, progress: Progress) -> None:
     from napari_hsi.learn.evaluation.designs import split_table
 
     table, recipe = project.table(progress=progress), project.recipe
-    regression = recipe.classifier.is_regression
-    save_parts(split_table(table, (70, 30), regression=regression, seed=recipe.seed), path)
+    save_parts(split_table(table, (70, 30), recipe=recipe, seed=recipe.seed), path)
 
 
 def write_extrema(project: Project, path: Path, progress: Progress) -> None:

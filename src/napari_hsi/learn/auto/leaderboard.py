@@ -17,6 +17,7 @@ from napari_hsi.learn.splits import (
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
 
+SMALLEST_GAIN = 0.002
 SHARPNESS = np.array([0.5, 1, 2, 3, 5, 8, 13], np.float32)
 """The log odds to try for a typical margin between the two best classes."""
 
@@ -30,6 +31,8 @@ class Entry:
     loss: float
     weight: float
     """What to multiply the scores by to make them log probabilities; 1 for a measured value."""
+    smallest_gain: float
+    """By how much a slower model must lower the loss. Values can be predicted ever more finely."""
 
 
 class Leaderboard:
@@ -47,12 +50,12 @@ class Leaderboard:
         found = self.loop.predict_each(plain, self.progress, is_hopeless=is_hopeless)
         for recipe, answers in zip(new, found, strict=True):
             if not isinstance(answers, HsiError) and np.isfinite(answers.scores).all():
-                loss, weight = self.loop.loss(answers), 1.0
+                loss, weight, gain = self.loop.loss(answers), 1.0, 0.0
                 if self.loop.samples.legend.names:
                     truth, _, weights = self.loop.selected(answers)
                     brier, weight = brier_score(answers.scores[self.loop.scored], truth, weights)
-                    loss += brier
-                self.results[recipe] = Entry(recipe, answers, loss, weight)
+                    loss, gain = loss + brier, SMALLEST_GAIN
+                self.results[recipe] = Entry(recipe, answers, loss, weight, gain)
         return [self.results[recipe] for recipe in recipes if recipe in self.results]
 
     def _is_behind(self, leader: Entry, so_far: HeldOut) -> bool:

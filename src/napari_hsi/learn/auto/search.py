@@ -23,8 +23,6 @@ SEARCH_SAMPLES = 1200
 FINAL_SAMPLES = 7000
 """A table of over twice ``SEARCH_SAMPLES`` gets a last round on this many."""
 SHORTLIST = 4
-SMALLEST_GAIN = 0.002
-"""How much a kernel model with 1200 centres must lower the loss to beat a linear one."""
 CHALLENGERS_MARGIN = 0.05
 """The further share by which a slower recipe must win, since one of many may win by chance."""
 FINALISTS_MARGIN = 1.2
@@ -110,7 +108,7 @@ def _shortlist(
 
 def _challenge(board: Leaderboard, candidates: Candidates) -> None:
     leader = _best(board)
-    if leader.loss <= _smallest_gain(leader):
+    if leader.loss <= leader.smallest_gain:
         return
     for recipe in candidates.challengers(leader.recipe):
         if isinstance(recipe.classifier, NeuralNetwork):
@@ -129,7 +127,7 @@ def _has_final(samples: Dataset) -> bool:
 def _final(board: Leaderboard, candidates: Candidates, progress: Progress) -> Leaderboard:
     """Compare the best of each kind on more samples, from which flexible models gain most."""
     entries, leader = sorted(board.results.values(), key=_handicapped), _best(board)
-    if leader.loss <= _smallest_gain(leader):
+    if leader.loss <= leader.smallest_gain:
         return board
     # The order of the preparations changes with the number of samples, so several go on.
     kernels = [entry for entry in entries if isinstance(entry.recipe.classifier, MetricKernel)]
@@ -160,17 +158,12 @@ def _first_of_each(recipes: list[Recipe], kind: Callable[[Recipe], Hashable]) ->
     return list(firsts.values())
 
 
-def _smallest_gain(entry: Entry) -> float:
-    # A measured value can be predicted far more finely than a class, so only shares count there.
-    return 0 if entry.recipe.classifier.is_regression else SMALLEST_GAIN
-
-
 def _best(board: Leaderboard) -> Entry:
     return min(board.results.values(), key=_handicapped)
 
 
 def _handicapped(entry: Entry) -> float:
-    classifier, gain = entry.recipe.classifier, _smallest_gain(entry)
+    classifier, gain = entry.recipe.classifier, entry.smallest_gain
     if isinstance(classifier, Lda | Ridge):
         return entry.loss
     if isinstance(classifier, MetricKernel):

@@ -91,7 +91,7 @@ def band_importance(
     if method == "lime":
         explained = np.isin(samples.rows, _balanced(samples, seed).rows)
         weights = lime_weights(
-            scorer.scores if model.is_regression else scorer.probabilities,
+            scorer.responses,
             rows,
             rows[explained],
             perturbations=max(PERTURBATIONS, 5 * rows.shape[1]),

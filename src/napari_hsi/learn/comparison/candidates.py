@@ -1,13 +1,13 @@
 """Sets of named recipes to compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError
-from napari_hsi.recipes.classifier import Classifier, Estimator
+from napari_hsi.recipes.classifier import Auto, Classifier, Estimator
 from napari_hsi.recipes.recipe import Fittable, Recipe, RecipeLike, as_recipe
 from napari_hsi.spectra.features import Features
 from napari_hsi.spectra.steps import KeepCamera
@@ -237,3 +237,9 @@ def _distinct(named: list[tuple[str, Recipe]]) -> Candidates:
     for index, (name, recipe) in enumerate(named, start=1):
         candidates[f"{name} ({index})" if name in candidates else name] = recipe
     return candidates
+
+
+def refuse_mixed_targets(recipes: Iterable[Recipe]) -> None:
+    """``auto`` goes with either kind."""
+    if len({one.classifier.is_regression for one in recipes if one.classifier != Auto()}) > 1:
+        raise RecipeError("Some candidates predict classes and some values. Compare them apart.")

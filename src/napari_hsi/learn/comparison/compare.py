@@ -13,11 +13,16 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.arguments import checked
-from napari_hsi.core.errors import DataError, HsiError, RecipeError, choices, some_of
+from napari_hsi.core.errors import DataError, HsiError, choices, some_of
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.wording import title_of
-from napari_hsi.learn.comparison.candidates import BY, Candidates, as_candidates
+from napari_hsi.learn.comparison.candidates import (
+    BY,
+    Candidates,
+    as_candidates,
+    refuse_mixed_targets,
+)
 from napari_hsi.learn.comparison.common_folds import CommonFolds
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
@@ -223,17 +228,7 @@ def compare(
     """
     candidates, errors = as_candidates(recipes), dict[str, HsiError]()
     validation = Validation.of(folds, group, cubes=cubes, **options)
-    if (
-        len(
-            {
-                recipe.classifier.is_regression
-                for recipe in candidates.values()
-                if recipe.classifier != Auto()
-            }
-        )
-        > 1
-    ):
-        raise RecipeError("Some candidates predict classes and some values. Compare them apart.")
+    refuse_mixed_targets(candidates.values())
     leader = min(candidates.values(), key=lambda recipe: recipe.classifier == Auto())
 
     def dataset(rows: xr.DataArray) -> Dataset:

@@ -14,7 +14,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import PARTS
+from napari_hsi.core.table import PARTS, as_table
 from napari_hsi.core.typing import Indices
 from napari_hsi.core.wording import in_sentence, title_of
 from napari_hsi.learn.dataset import Dataset
@@ -35,9 +35,10 @@ from napari_hsi.learn.splits import (
     buffer_for,
     held_out,
 )
-from napari_hsi.learn.training import recipe_and_samples
+from napari_hsi.learn.training import dataset_for, recipe_and_samples, suited_to
 from napari_hsi.learn.validation import Cubes, Folds, Validation
-from napari_hsi.recipes.recipe import Recipe, RecipeLike
+from napari_hsi.recipes.classifier import Auto
+from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 
 SHARES = (0.6, 0.2, 0.2)
 MAX_SETS = 30
@@ -50,6 +51,7 @@ def split_table(
     *,
     group: str | None = None,
     regression: bool = False,
+    recipe: RecipeLike = None,
     seed: int = 0,
 ) -> tuple[xr.DataArray, ...]:
     """Split a table into training, validation and test parts that share no group.
@@ -66,7 +68,9 @@ def split_table(
     group
         The column whose groups stay whole. By default they are found as by `evaluate`.
     regression
-        Whether the labels are measured values rather than classes.
+        Whether the labels are measured values, even where they are a few whole numbers.
+    recipe
+        Take the labels as this recipe does. By default they are taken as by ``auto``.
     seed
         The seed of everything random.
 
@@ -89,7 +93,8 @@ def split_table(
     """
     if len(shares) not in PARTS or not all(0 < share < np.inf for share in shares):
         raise RecipeError(f"Give two or three shares above 0, such as 60, 20, 20; not {shares}.")
-    samples = Dataset.of(table, regression=regression)
+    reader = Recipe(classifier=Auto(regression=True)) if regression else as_recipe(recipe)
+    samples = dataset_for(suited_to(reader, table := as_table(table)), table)
     groups, names = find_groups(samples, group), PARTS[len(shares)]
     merged_groups = with_copies_together(samples, groups)[0]
     if merged_groups.count < len(shares):
