@@ -10,7 +10,8 @@ import xarray as xr
 from napari_hsi.core.errors import CancelledError, HsiError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.table import WEIGHT
-from napari_hsi.learn.dataset import Dataset, holds_measured_values
+from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.training import dataset_for, suited_to
 from napari_hsi.predict.model import Model
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.project import Project
@@ -76,11 +77,9 @@ class FirstLook:
         table = TrainingSet.of(few).table(self._progress, max_per_class=PIXELS_PER_CLASS)
         if few is project and (project.from_tables or WEIGHT not in table.coords):
             self._whole = table
-        values = project.recipe.classifier.is_regression or holds_measured_values(table)
-        recipe = project.recipe.replace(
-            classifier=Ridge(1e-4) if values else Lda(), context=None, decision=Decision()
-        )
-        return recipe, Dataset.of(table, regression=values).subsample(MOST_SAMPLES, 0)
+        samples = dataset_for(suited_to(project.recipe, table), table).subsample(MOST_SAMPLES, 0)
+        quick = Lda() if samples.legend.names else Ridge(1e-4)
+        return project.recipe.replace(classifier=quick, context=None, decision=Decision()), samples
 
 
 def _is_needed(project: Project) -> bool:
@@ -99,7 +98,7 @@ def _with_few_cubes(project: Project) -> Project:
 
     def classes(entry: Entry) -> set[object]:
         if column is not None:
-            return set() if project.recipe.classifier.is_regression else {entry.fields.get(column)}
+            return set() if project.value_columns else {entry.fields.get(column)}
         return {entry.whole_class, *getattr(project.paint.get(entry.id), "counts", ())}
 
     kept = [entries[index] for index in np.linspace(0, len(entries) - 1, FEW_CUBES, dtype=int)]

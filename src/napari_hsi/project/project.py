@@ -128,6 +128,16 @@ class Project:
         further = self.further_labels if self.recipe.classifier.is_regression else ()
         return list(dict.fromkeys([self.label_column, *(n for n in further if n in known)]))
 
+    @property
+    def value_columns(self) -> list[str]:
+        """The columns of the measured values that are learned; none for classes."""
+        return self.label_columns if self.recipe.classifier.is_regression else []
+
+    @property
+    def learns_from_paint(self) -> bool:
+        """Whether the labels are those that are painted on the cubes."""
+        return self.label_column is None and not self.recipe.classifier.is_regression
+
     @cached_property
     def left_out_in_use(self) -> list[LeftOut]:
         """The samples that are left out of the cubes or tables that training learns from."""

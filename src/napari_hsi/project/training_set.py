@@ -98,7 +98,7 @@ class TrainingSet:
     def value_columns(self) -> list[str]:
         """The table's columns of measured values, which give them their names and units."""
         project = self.project
-        names = project.label_columns if project.recipe.classifier.is_regression else []
+        names = project.value_columns
         return [f"{n}_" if n in OWN_COLUMNS and not project.from_tables else n for n in names]
 
     def places(self, table: xr.DataArray) -> Places:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
 from napari_hsi.gui.state.curves import MEAN_SAMPLE_SIZE, PlotLine
@@ -15,6 +14,7 @@ from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.study import Study
+from napari_hsi.gui.state.table_curves import table_curves
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.predict.model import Model
 from napari_hsi.project.project import Project
@@ -127,14 +127,6 @@ def _explain(model: Model, project: Project, progress: Progress) -> Explained:
 
 
 def _means(samples: "Dataset") -> list[PlotLine]:
-    if samples.target.is_regression:
-        codes = samples.targets > np.median(samples.targets)
-        styles = [("low values", "#56b4e9"), ("high values", "#e69f00")]
-    else:
-        codes = samples.targets
-        styles = list(zip(samples.legend.names, samples.legend.colors, strict=True))
-    axis, curves = Axis.of(samples.table), []
-    for code, (name, color) in enumerate(styles):
-        if len(rows := samples[codes == code].subsample(MEAN_SAMPLE_SIZE, 0).rows):
-            curves.append(PlotLine(name, color, axis, samples.table.values[rows].mean(axis=0)))
-    return curves
+    count = MEAN_SAMPLE_SIZE * samples.target.n_outputs
+    curves = table_curves(samples.balanced_sample(count, 0).to_table(), "label")
+    return [replace(curve, spread=None) for curve in curves]

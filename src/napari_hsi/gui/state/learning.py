@@ -297,10 +297,9 @@ class Learning:
     def _wants_preview(self, project: Project) -> bool:
         is_old = project.model_is_stale and project.returned_at != project.stamp
         unsettled = project.model is None or is_old
-        painting = project.label_column is None and not project.recipe.classifier.is_regression
         paints = (project.paint[e.id] for e in project.labelled() if e.id in project.paint)
         classes = {value for paint in paints for value in paint.counts}
-        return self.live and unsettled and painting and len(classes) > 1
+        return self.live and unsettled and project.learns_from_paint and len(classes) > 1
 
     def _follow(self) -> None:
         opened, project, found = self._state.opened, self._state.project, self._masking.found.value

@@ -40,6 +40,6 @@ def _parts(table: xr.DataArray, column: str | None) -> list[tuple[str, str, Flag
         return []
     third = np.searchsorted(np.quantile(cells[known], [1 / 3, 2 / 3]), cells)
     return [
-        (f"{name} {column}", color, known & (third == number))
+        (f"{name} {'values' if column == 'label' else column}", color, known & (third == number))
         for number, (name, color) in enumerate(THIRDS.items())
     ]

@@ -43,9 +43,9 @@ class FurtherValues(QWidget):
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
         project = self.state.project
-        numbers = measured_columns(project) if project.recipe.classifier.is_regression else []
+        numbers = measured_columns(project) if project.value_columns else []
         offered = [name for name in numbers if name != project.label_column]
-        self.setVisible(bool(offered) and project.label_column is not None)
+        self.setVisible(bool(offered))
         if offered != self._offered:
             self._offered = offered
             self._menu.clear()
