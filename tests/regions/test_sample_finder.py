@@ -127,3 +127,9 @@ def test_labels_tell_a_white_cheese_from_a_panel():
         labels = BLOCK.astype(int) + scenes.SPOTS
         model = hsi.train("auto", hsi.extract(layers, labels, "auto"))
         assert overlap(model.predict(layers) > 0, BLOCK) > 0.99
+
+
+def test_shadows_between_thin_leaves_are_ground():
+    paths = hsi.samples.simulate_seedlings("rust", sets=1, days=[8], count=5)
+    for cube in map(hsi.open_scan, paths):
+        assert overlap(cube.hsi.mask("auto"), cube.hsi.index("NDVI").values > 0.5) > 0.85

@@ -99,7 +99,8 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Foreground:
     rest &= ~ground
     sample = leaves | known
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
-    sample |= layout.plain_samples(rest & plain & ~sample, sample, ground)
+    shadows = layout.shadows_on(first) & leaves.any()
+    sample |= layout.plain_samples(rest & plain & ~sample & ~shadows, sample, ground)
     apart = plain & (layout.shapes.contact_with(sample) < MIN_CONTACT)
     equipment = (ground | apart) & ~sample
     return Foreground(scene, sample, equipment, layout.is_natural, examples, first)
@@ -218,6 +219,13 @@ class _Layout:
         alike = _angles(linear, linear[ground]) < GREY_ANGLE
         alike = (alike & (self.shapes.attached > 0.5)) | (self._is_blue & self._is_blue[ground])
         return alike & (ratios > 0.6) & (ratios < 1.25)
+
+    def shadows_on(self, ground: int) -> Flags:
+        """Mark what is the ground but darker, and touches it. Thin leaves nearly enclose theirs."""
+        linear, is_ground = self._linear, np.arange(self.scene.count) == ground
+        darker = linear.mean(axis=1) < linear[ground].mean()
+        alike = _angles(linear, linear[ground]) < GREY_ANGLE
+        return darker & alike & (self.shapes.contact_with(is_ground) > MIN_CONTACT / 2)
 
     def carriers(self, doubtful: Flags, others: Flags, plain: Flags, leaves: Flags) -> Flags:
         """Mark plates and trays, which surround other things, and the soil around plants."""
