@@ -75,4 +75,6 @@ def _show_cube(cube: "CubeResult") -> None:
         # The bell reaches someone who is looking at the tray.
         typer.echo(f"\a{lead} {cube.name}: {cube.error or cube.warning}", err=True)
     if cube.error is None and not cube.resumed:
-        say(f"{cube.name}: {cube.verdict or 'done'}")
+        shares = zip(cube.areas.get("share", ()), cube.areas.get("class", ()), strict=True)
+        largest = ", ".join(f"{s:.0%} {name}" for s, name in sorted(shares, reverse=True)[:3] if s)
+        say(f"{cube.name}: {cube.verdict or largest or 'done'}")

@@ -29,6 +29,8 @@ def test_an_active_client_gives_the_local_results(cluster, model, scans):
             assert hsi.extract(scans, "leaf", objects).identical(local)
         assert sum("on_a_worker" in str(task["key"]) for task in stream.data) == 6
         np.testing.assert_array_equal(model.predict(cube), expected)
+        remote = hsi.measure(scans, model=model, out=scans.parent / "traits.csv")
+    pd.testing.assert_frame_equal(remote, hsi.measure(scans, model=model))
 
 
 def test_a_worker_that_dies_changes_no_map(cluster, model, tmp_path):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import xarray as xr
 
 from napari_hsi.batch.work import CubeTask, CubeWork, Findings
@@ -11,6 +12,8 @@ from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.regions import Regions
+from napari_hsi.core.runs import STRIP_PIXELS, Runs
+from napari_hsi.core.typing import Floats
 from napari_hsi.extraction.rows import regions_within
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_cubes import CubeMaps
@@ -66,14 +69,21 @@ class CubeClassifier(CubeWork):
             files[layers] = drawn.probabilities()
         if not isinstance(target, Values):
             areas = class_areas(prediction).to_dict("list")
-        elif (
-            odd := target.is_implausible(values.reshape(-1, *cube.shape[1:]).T).any(axis=-1)
-        ).any():
-            files[flags] = image_like(cube, odd.T, "implausible")
+        elif len(odd := _implausible(values.reshape(-1, *cube.shape[1:]), target)):
+            files[flags] = image_like(cube, odd.lazy_image(values.shape[-2:], bool), "implausible")
         if regions is not None or has_objects(model):
             objects = cube_verdicts(maps, values).to_dict("list")
         pictures = thumbnails(cube, prediction, target=target)
         return Findings(check_cube(maps, values), objects, pictures, areas, files)
+
+
+def _implausible(layers: Floats, target: Values) -> Runs:
+    """Find the pixels with any such value, strip by strip, since a mosaic's map is large."""
+    step = max(STRIP_PIXELS // layers.shape[2], 1)
+    return Runs.joined(
+        Runs.of(np.any(target.is_implausible(layers[:, top : top + step].T), axis=-1).T, (top, 0))
+        for top in range(0, layers.shape[1], step)
+    )
 
 
 def has_objects(model: Model) -> bool:

@@ -44,7 +44,9 @@ class CubeResult:
 
     @property
     def verdict(self) -> str:
-        """The class or the value of a cube that is one object, such as a whole image."""
+        """The class or the value of a cube that has one mean spectrum, as a whole image has."""
+        if "unfamiliarity" not in self.objects:  # a vote of pixels is no verdict on a tray
+            return ""
         if len(verdicts := self.objects.get("verdict", [])) != 1 or pd.isna(verdicts[0]):
             return ""
         if not isinstance(verdict := verdicts[0], str):

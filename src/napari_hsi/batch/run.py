@@ -55,7 +55,9 @@ class Options:
         try:
             if not cubes:
                 return CubePlan([], [], None, [])
-            return plan_cubes(cubes, self.regions, self.pattern, self.sheet, self.polygons)
+            return plan_cubes(
+                cubes, self.regions, self.pattern, self.sheet, self.polygons, are_all=not lenient
+            )
         except HsiError as error:
             if not lenient or (self.sheet is None and self.pattern is None):
                 raise

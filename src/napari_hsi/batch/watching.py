@@ -10,7 +10,7 @@ from typing import Any
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.run import Batch, plain_path
 from napari_hsi.core.cube import inputs_of, stem_of
-from napari_hsi.core.errors import CancelledError, DataError, FileError, HsiError
+from napari_hsi.core.errors import CancelledError, DataError, FileError
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals
 from napari_hsi.io.finding import find_cubes
@@ -50,7 +50,9 @@ def watch_folders(batch: Batch, inputs: Any, *, afresh: bool = False) -> BatchRe
                 watch.take([*present, *arrived])
                 watch.keep_up(writer)
                 present = []
-                watch.pause(max(POLL_SECONDS, min(looking, 2 * POLL_SECONDS)))
+                # A large folder is looked at less often, while nothing happens in it.
+                is_idle = not watch.arrivals.is_changing(folders)
+                watch.pause(max(POLL_SECONDS, min(looking, 2 * POLL_SECONDS) if is_idle else 0))
         return watch.snapshot().summarise()[0]
 
 
@@ -74,6 +76,11 @@ class _Watch:
             sources, self._retry_at = [*sources, *self._waiting], time.monotonic() + RETRY_SECONDS
         for folder, cause in self.arrivals.unreachable.items():
             self._wait(folder, cause)
+        for folder in (
+            self._waiting.keys() & self.arrivals.folders
+        ) - self.arrivals.unreachable.keys():
+            del self._waiting[folder]  # it is back, and what failed for lack of it may now work
+            sources = [*sources, *(c.source for c in self.batch.results.values() if c.error)]
         whole = [source for source in dict.fromkeys(sources) if self._is_whole(source)]
         if whole or not self._has_begun:
             self._has_begun = self._is_behind = True
@@ -84,7 +91,8 @@ class _Watch:
         if self._writing is not None and self._writing.done():
             self._writing.result()
             self._writing = None
-        if self._is_behind and self._writing is None and time.monotonic() >= self._write_at:
+        is_due = time.monotonic() >= self._write_at and not self.arrivals.unreachable
+        if self._is_behind and self._writing is None and is_due:
             self._is_behind, self._writing = False, writer.submit(self._write, self.snapshot())
 
     def snapshot(self) -> Batch:
@@ -97,12 +105,14 @@ class _Watch:
         try:
             batch.summarise()
             self._write_at = began + (time.monotonic() - began) / SUMMARY_SHARE
-        except FileError as error:  # someone may have the table open in Excel
+        except (FileError, OSError) as error:  # a table is open in Excel, or the share is gone
             self._tell(batch.work.out, str(error), "the tables")
             self._is_behind, self._write_at = True, time.monotonic() + RETRY_SECONDS
 
     def _is_whole(self, source: Path) -> bool:
-        if source in self.arrivals.unreachable or self.arrivals.is_changing([source]):
+        if not self.arrivals.unreachable.keys().isdisjoint([source, *source.parents]):
+            return False
+        if self.arrivals.is_changing([source]):
             return False
         waited = self._waiting.pop(source, None)
         self._is_behind |= waited is not None and not source.exists()
@@ -121,7 +131,7 @@ class _Watch:
             self._has_calibrated |= "references" in cube.attrs
             is_raw = "references" not in cube.attrs and kind_of(cube) == "counts"
             cause = _NO_WHITE if is_raw and self._needs_references() else None
-        except HsiError as error:
+        except Exception as error:  # half a file can upset any reader
             if self.arrivals.is_changing_for(source):
                 return False
             cause = str(error)

@@ -76,13 +76,19 @@ class CubePlan(NamedTuple):
 
 
 def plan_cubes(
-    cubes: Sequence[Any], regions: Any, pattern: str | None, sheet: Any, polygons: Polygons
+    cubes: Sequence[Any],
+    regions: Any,
+    pattern: str | None,
+    sheet: Any,
+    polygons: Polygons,
+    *,
+    are_all: bool = True,
 ) -> CubePlan:
-    """Return the fields and the regions of each cube."""
+    """Return the fields and the regions of each cube. Unless they ``are_all``, more may come."""
     drawn, names = _one_each(regions, len(cubes), "regions"), None
     if sheet is not None and regions is not None:
         names = _region_names(drawn, cubes, cube_fields(cubes, pattern, None)[0], polygons)
-    fields, notes, rows = cube_fields(cubes, pattern, sheet, names)
+    fields, notes, rows = cube_fields(cubes, pattern, sheet, names, are_all=are_all)
     return CubePlan(fields, notes, rows, list(map(regions_for, drawn, cubes, fields)))
 
 
@@ -187,6 +193,8 @@ def cube_fields(
     pattern: str | None,
     sheet: Any,
     regions: Array | None = None,
+    *,
+    are_all: bool = True,
 ) -> tuple[list[dict[str, Any]], list[str], ObjectRows | None]:
     """Return each cube's name and fields, and notes on the names that found no partner.
 
@@ -222,7 +230,7 @@ def cube_fields(
         columns = {name: values.tolist() for name, values in columns_of(joined.table).items()}
         if rows is not None:
             joined = replace(joined, only_in_sheet=rows.only_in_sheet)
-        if joined.only_in_table or joined.only_in_sheet:
+        if joined.only_in_table or (joined.only_in_sheet and are_all):
             notes.append(str(joined))
     fields = [{name: values[n] for name, values in columns.items()} for n in range(len(cubes))]
     return fields, notes, rows
