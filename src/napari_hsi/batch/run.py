@@ -119,12 +119,13 @@ class Batch:
         """
         work, folder = self.work, self.work.checkpoints.folder
         with locked(folder / "run", self.options.progress):
-            wanted = None if only is None else set(map(str, only))
+            wanted, dropped = None if only is None else set(map(str, only)), []
             for name, note in work.checkpoints.all().items():
                 if wanted is not None and (note["source"] not in wanted or REPLACED in note):
-                    work.checkpoints.forget(name)
+                    dropped.append(name)
                 elif work.is_kept(name) or (REPLACED not in note and Path(note["source"]).exists()):
                     self._known[name] = note
+            work.checkpoints.forget(dropped)
             self._fields, self._cells = _stored(folder / _FIELDS), _stored(folder / _CELLS)
             remove_drafts({(work.out / name).parent for name in self._known})
             yield

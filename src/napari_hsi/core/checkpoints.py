@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,10 +61,12 @@ class Checkpoints:
         """Return the content of a note, valid or not; None if there is none."""
         return _note(self.path(name)).get("content")
 
-    def forget(self, name: str) -> None:
-        """Remove a note, and what goes with it."""
-        for path in self.folder.glob(self.path(name, ".*").name):
-            path.unlink(missing_ok=True)
+    def forget(self, names: Iterable[str]) -> None:
+        """Remove some notes, and what goes with them."""
+        if stems := {self.path(name).stem for name in names}:
+            for path in list(self.folder.iterdir()):
+                if path.name.partition(".")[0] in stems:
+                    path.unlink(missing_ok=True)
 
     def settings(self, name: str) -> str:
         """Return the settings of the noted work."""

@@ -81,6 +81,8 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
         return _nothing(f"Nothing was classified: {cause}")
     ys, xs = _sample(examined, SAMPLE_SIZE)
     table = None if model.recipe.per_pixel else maps.spectra()
+    if table is not None:
+        table = table[table["problem"].values == ""]  # a region may be empty
     rows = read_pixels(maps.cube, ys, xs, maps.scorer.bands) if table is None else np.empty(0)
 
     def run(method: Method) -> Floats:
