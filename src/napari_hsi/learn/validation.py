@@ -51,6 +51,11 @@ class Validation(ValidationOptions, Settings):
             return folds_of_splitter(samples, self.splitter, groups)
         return make_folds(samples, folds=self.folds, groups=groups, buffer=buffer, seed=seed)
 
+    @staticmethod
+    def idle_for(recipe: Recipe) -> list[str]:
+        """Return the options that have no effect on this recipe."""
+        return [] if isinstance(recipe.scaling, Channel) and recipe.scaling.by else ["mixed_batch"]
+
     def notes(self, recipe: Recipe, samples: Dataset) -> list[str]:
         """Say how held-out batches were scaled, if the table names any."""
         scaling = recipe.scaling

@@ -10,7 +10,8 @@ from napari_hsi.core.errors import some_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import option
 from napari_hsi.learn.evaluation.evaluate import Scoring
-from napari_hsi.project.project import Project, batch_column
+from napari_hsi.learn.validation import Validation
+from napari_hsi.project.project import Project
 from napari_hsi_options import ValidationOptions
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def idle_settings(scheme: str, project: Project) -> list[str]:
     idle = [name for other, name in own.items() if other != scheme]
     if scheme != "folds":
         idle += ["leak", "permutations"]
-    return idle + (["mixed_batch"] if batch_column(project.recipe) is None else [])
+    return idle + Validation.idle_for(project.recipe)
 
 
 @dataclass(frozen=True, eq=False)

@@ -210,8 +210,7 @@ def compare(
     progress
         Called with (done, total, what) as the job goes on.
     **options
-        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
-        by day.
+        Further options of validation, as in `evaluate`.
 
     Returns
     -------

@@ -160,8 +160,7 @@ def evaluate_pairwise(
     progress
         Called with (done, total, what) as the job goes on.
     **options
-        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
-        by day.
+        Further options of validation, as in `evaluate`.
 
     Returns
     -------
@@ -261,8 +260,7 @@ def evaluate_transfer(
     progress
         Called with (done, total, what) as the job goes on.
     **options
-        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
-        by day.
+        Further options of validation, as in `evaluate`.
 
     Returns
     -------

@@ -73,8 +73,7 @@ def evaluate_external(
     progress
         Called with (done, total, what) as the job goes on.
     **options
-        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
-        by day.
+        Further options of validation, as in `evaluate`.
 
     Returns
     -------
@@ -122,8 +121,7 @@ def evaluate_model(
     cubes
         The cubes that the table came from. Only a recipe with spatial context needs them.
     **options
-        ``mixed_batch=True`` scales each held-out day by its own statistics, in a recipe that scales
-        by day.
+        Further options of validation, as in `evaluate`.
 
     Returns
     -------
