@@ -134,12 +134,26 @@ def wide_band_search():
         figure(f"Band search on 600 x {bands:,}", f"{seconds:.3g} s")
 
 
+def mapping_an_average(folder):
+    scan = hsi.open_scan(folder / "tray_01.hdr")
+    table = hsi.extract(folder, None, "lda", max_per_class=100).drop_vars("region")
+    average, linear = (hsi.train(name, table) for name in ("auto", "lda"))
+    everywhere = np.ones(scan.shape[1:], bool)
+    race(
+        f"Map a raw scan with auto's average, merged into {len(average.predictor.voters)}",
+        lambda: average.predict(scan, mask=everywhere).values,
+        {"our LDA": lambda: linear.predict(scan, mask=everywhere).values},
+        agree=lambda *_: "",
+    )
+
+
 def main():
     component_curve(645, 700)
     component_curve(5000 if QUICK else 50_000, 186)
     wide_band_search()
     with scratch() as folder:
         hsi.samples.simulate_trays(folder, 4, bands=186, **SIZE)
+        mapping_an_average(folder)
         against_release(folder)
         against_libraries(hsi.extract(folder, None, "auto"))
 

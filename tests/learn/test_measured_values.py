@@ -6,6 +6,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
 import napari_hsi as hsi
+from napari_hsi.learn.dataset import holds_measured_values
 
 CONSTITUENTS = ["label", "moisture", "oil", "starch"]
 
@@ -155,3 +156,10 @@ def test_a_sample_that_is_left_out_is_named_and_not_learned(kernels):
 def test_bad_input_is_explained(kernels, labels, size, message):
     with pytest.raises(hsi.HsiError, match=message):
         hsi.train(pls(size), kernels[:10].assign_coords(label=("sample", labels)))
+
+
+def test_values_in_whole_numbers_are_told_from_numbered_classes():
+    table, random = hsi.samples.kernel_table(900), np.random.default_rng(0)
+    clay, varieties = random.normal(40, 12, 900).round(), random.integers(1, 60, 900)
+    assert holds_measured_values(table.assign_coords(label=("sample", clay)))
+    assert not holds_measured_values(table.assign_coords(label=("sample", varieties)))

@@ -180,7 +180,9 @@ def holds_measured_values(table: xr.DataArray) -> bool:
         return False
     if (numbers % 1).any():
         return len(numbers) > 4
-    return len(numbers) > MOST_WHOLE_CLASSES and len(labels) < 4 * len(numbers)
+    # Numbered classes each have their samples, but rounded values thin out towards their ends.
+    counts = pd.Series(labels).value_counts()
+    return len(numbers) > MOST_WHOLE_CLASSES and (counts.mean() < 4 or (counts <= 2).mean() > 0.1)
 
 
 def _numbers_as_classes(table: xr.DataArray, classes: Classes) -> list[str]:

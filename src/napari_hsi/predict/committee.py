@@ -80,16 +80,18 @@ class CommitteePredictor(Predictor):
     def scores(self, rows: Floats) -> Floats:
         total = np.zeros((len(rows), self.n_outputs), np.float32)
         votes = np.zeros((len(rows), 1), np.float32)
-        with np.errstate(invalid="ignore", over="ignore"):
-            spectra = {steps: transform(rows) for steps, (transform, _) in self._steps.items()}
-        complete = {steps: _is_complete(found) for steps, found in spectra.items()}
-        for voter, share in zip(self.voters, self.weights / self.weights.sum(), strict=True):
-            features, known = spectra[voter.steps], complete[voter.steps]
-            if not known.all():
-                features = np.where(known[:, None], features, voter.scale[0])
-            weight = share * known[:, None]
-            total += weight * voter.scaled_predictor.scores(features)
-            votes += weight
+        shares = self.weights / self.weights.sum()
+        # One preparation at a time, so that each takes the memory that the last has left.
+        for steps, (transform, _) in self._steps.items():
+            with np.errstate(invalid="ignore", over="ignore"):
+                spectra = transform(rows)
+            known = _is_complete(spectra)[:, None]
+            for voter, share in zip(self.voters, shares, strict=True):
+                if voter.steps == steps:
+                    filled = spectra if known.all() else np.where(known, spectra, voter.scale[0])
+                    total += share * known * voter.scaled_predictor.scores(filled)
+                    votes += share * known
+            del spectra, filled
         return np.where(votes > 0, total / np.where(votes > 0, votes, 1), self.fallback)
 
     def arrays(self) -> dict[str, Array]:

@@ -232,6 +232,8 @@ def edge_notes(recipe: Recipe, space: Space, best: Mapping[str, Any]) -> list[st
         numbers = sorted({one for one in tried if type(one) in (int, float)})
         if len(numbers) < 3 or type(value := best[key]) not in (int, float):
             continue
+        if not numbers[0] <= value <= numbers[-1]:
+            continue  # the recipe's own value won
         owner, own = _owner(recipe, key)
         for end, at_end, further in (
             ("low", value < numbers[1], numbers[0] - 1 if type(value) is int else numbers[0] / 2),
