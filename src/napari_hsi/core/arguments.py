@@ -109,13 +109,14 @@ def _parameters(function: Any) -> tuple[list[str], list[str] | None, dict[str, A
     )
 
 
-def _alternatives(annotation: Any) -> tuple[Any, ...]:
+def alternatives_of(annotation: Any) -> tuple[Any, ...]:
+    """Return the types of a union, or the one type."""
     is_union = get_origin(annotation) in (Union, types.UnionType)
     return get_args(annotation) if is_union else (annotation,)
 
 
 def _fits(value: Any, annotation: Any) -> bool:
-    return any(_fits_one(value, one) for one in _alternatives(annotation))
+    return any(_fits_one(value, one) for one in alternatives_of(annotation))
 
 
 def _fits_one(value: Any, annotation: Any) -> bool:
@@ -164,7 +165,7 @@ def _is_list(value: Any, kind: type, members: tuple[Any, ...]) -> bool:
 
 
 def _refusal(function: str, name: str, value: Any, annotation: Any) -> Exception:
-    kinds = [one for one in _alternatives(annotation) if one is not types.NoneType]
+    kinds = [one for one in alternatives_of(annotation) if one is not types.NoneType]
     *others, last = dict.fromkeys(map(_in_words, kinds))
     wanted = f"{', '.join(others)} or {last}" if others else last
     given = described(value)
@@ -187,6 +188,6 @@ def _in_words(annotation: Any) -> str:
     if kind in _LISTS:
         if not members or members[0] is Any:
             return "a list"
-        return f"a list (each {_in_words(_alternatives(members[0])[0])})"
+        return f"a list (each {_in_words(alternatives_of(members[0])[0])})"
     name = getattr(kind, "__name__", str(kind))
     return _WORDS.get(name, f"{'an' if name[0] in 'AEIOU' else 'a'} {name}")

@@ -114,3 +114,10 @@ def with_label_columns(table: xr.DataArray, names: Sequence[str]) -> xr.DataArra
     first = "label" if "label" in names else names[0]
     table = table.assign_coords(label=("sample", column(table, first)))
     return table.assign_attrs({LABEL_COLUMNS: json.dumps(list(names))})
+
+
+def cell_text(cell: object) -> str:
+    """Return a cell as a sheet shows it."""
+    if pd.isna(cell):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.table import SPECIMEN_COLUMN
+from napari_hsi.core.table import SPECIMEN_COLUMN, cell_text
 from napari_hsi.core.typing import Flags
 from napari_hsi.learn.dataset import holds_measured_values
 from napari_hsi.project.cubes import distinct_names
 from napari_hsi.project.entries import new_id
 from napari_hsi.project.project import Project
-from napari_hsi.project.tables import TableEntry, cell_text
+from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe

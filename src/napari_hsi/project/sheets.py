@@ -9,7 +9,7 @@ import pandas as pd
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import make_table
+from napari_hsi.core.table import cell_text, make_table
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tables.lab_sheets import join_sheet, sheet_columns, take_rows
 from napari_hsi.io.tables.object_rows import ObjectCountError, ObjectRows, count_error
@@ -23,7 +23,6 @@ from napari_hsi.project.object_values import (
     with_values,
 )
 from napari_hsi.project.project import Project
-from napari_hsi.project.tables import cell_text
 
 _ROW = "place in the sheet"
 

@@ -12,7 +12,7 @@ import xarray as xr
 
 from napari_hsi.core.errors import ChoiceError, DataError, HsiError
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.table import OWN_COLUMNS, columns_of, is_missing
+from napari_hsi.core.table import OWN_COLUMNS, cell_text, columns_of, is_missing
 from napari_hsi.core.typing import Array
 from napari_hsi.project.entries import new_id
 from napari_hsi.spectra.opening import Opening
@@ -108,13 +108,6 @@ def joined(tables: Sequence[TableEntry], parts: Sequence[xr.DataArray]) -> xr.Da
     table = join_tables(parts)
     names = np.repeat(np.array([one.name for one in tables], object), list(map(len, parts)))
     return table if FILE_COLUMN in table.coords else table.assign_coords(table=("sample", names))
-
-
-def cell_text(cell: object) -> str:
-    """Return a cell as a sheet shows it."""
-    if pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
 
 
 def _has_any(cells: Array) -> bool:

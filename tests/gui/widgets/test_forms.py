@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import napari_hsi as hsi
+from napari_hsi.core.arguments import alternatives_of
 from napari_hsi.core.settings import field_types
-from napari_hsi.gui.state.field_text import members_of, words_of
+from napari_hsi.gui.state.field_text import words_of
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 from napari_hsi.regions.masks import LvqMask, Mask
@@ -16,7 +17,7 @@ SLOTS = [spec.name for spec in fields(Recipe) if spec.name not in ("seed", "all_
 FAMILIES = [
     Step,
     Opening,
-    *(members_of(field_types(Recipe)[s])[0] for s in SLOTS if "step" not in s),
+    *(alternatives_of(field_types(Recipe)[s])[0] for s in SLOTS if "step" not in s),
 ]
 KINDS = dict.fromkeys(k for f in FAMILIES for k in f.kinds().values() or [f] if k is not Estimator)
 TRIALS = [True, False, 1, 3, 7, 1.0, 0.1 + 0.2, 1e-7, "12", "a, b", (5,), (0.5,), (400.0, 700.25)]
@@ -27,7 +28,7 @@ def variants(kind):
     """The default, and every trial value that a field accepts."""
     yield kind()
     for spec in fields(kind):
-        words = [words_of(member) or [] for member in members_of(field_types(kind)[spec.name])]
+        words = [words_of(member) or [] for member in alternatives_of(field_types(kind)[spec.name])]
         for value in TRIALS + [word for some in words for word in some]:
             try:
                 yield replace(kind(), **{spec.name: value})

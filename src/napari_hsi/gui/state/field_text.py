@@ -2,18 +2,14 @@
 
 import json
 import types
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
-
-def members_of(annotation: Any) -> tuple[Any, ...]:
-    """Return the types of a union, or the one type."""
-    is_union = get_origin(annotation) in (Union, types.UnionType)
-    return get_args(annotation) if is_union else (annotation,)
+from napari_hsi.core.arguments import alternatives_of
 
 
 def words_of(annotation: Any) -> list[Any] | None:
     """Return the values of a field that is one of a few words, and perhaps None."""
-    members = members_of(annotation)
+    members = alternatives_of(annotation)
     if not all(get_origin(m) is Literal or m is types.NoneType for m in members):
         return None
     return [word for member in members for word in get_args(member) or [None]]
@@ -31,7 +27,7 @@ def to_text(value: Any) -> str:
 
 def from_text(text: str, annotation: Any) -> Any:
     """Read a field. What is not understood stays text, for the settings to refuse."""
-    text, members = text.strip(), members_of(annotation)
+    text, members = text.strip(), alternatives_of(annotation)
     takes_list = any(get_origin(member) is tuple for member in members)
     if not text:
         return None if types.NoneType in members else () if takes_list else ""

@@ -6,10 +6,9 @@ import xarray as xr
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.legend import Legend, default_color
-from napari_hsi.core.table import is_missing
+from napari_hsi.core.table import cell_text, is_missing
 from napari_hsi.core.typing import Array, Flags
 from napari_hsi.gui.state.curves import PlotLine
-from napari_hsi.project.tables import cell_text
 
 MOST_CLASSES = 16
 THIRDS = {"low": "#56b4e9", "middle": "#009e73", "high": "#e69f00"}

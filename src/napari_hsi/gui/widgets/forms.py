@@ -8,9 +8,10 @@ from typing import Any, get_args, get_origin
 from magicgui import widgets
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from napari_hsi.core.arguments import alternatives_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.settings import Settings, field_types
-from napari_hsi.gui.state.field_text import from_text, members_of, to_text, words_of
+from napari_hsi.gui.state.field_text import from_text, to_text, words_of
 from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, problem_label
 from napari_hsi.project.words import CHOICES, FIELDS, kind_caption
 from napari_hsi.recipes.classifier import Estimator
@@ -255,5 +256,5 @@ def _slot_form(slot: str, changed: Callable[..., object]) -> SlotForm | ListForm
     annotation = field_types(Recipe)[slot]
     if get_origin(annotation) is tuple:
         return ListForm(get_args(annotation)[0], put)
-    family, *optional = members_of(annotation)
+    family, *optional = alternatives_of(annotation)
     return SlotForm(family, put, empty=EMPTY.get(slot, NONE) if optional else None)

@@ -11,7 +11,7 @@ import xarray as xr
 from napari_hsi.core.cube import FILE_EXTENSIONS, name_of
 from napari_hsi.core.errors import DataError, some_of
 from napari_hsi.core.legend import Legend, class_key
-from napari_hsi.core.table import columns_of, is_missing, make_table, notes_of
+from napari_hsi.core.table import cell_text, columns_of, is_missing, make_table, notes_of
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.tables.cells import spelling
 from napari_hsi.io.tables.columns import NAME_COLUMN, find_column, free_name
@@ -81,7 +81,10 @@ def _names(
             given = [on] if isinstance(on, str) else list(on)
             keys = [find_column(str(name), columns, title) for name in given]
         words = [
-            [without_camera(FILE_EXTENSIONS.sub("", _text(cell))) for cell in columns[key].tolist()]
+            [
+                without_camera(FILE_EXTENSIONS.sub("", cell_text(cell)))
+                for cell in columns[key].tolist()
+            ]
             for key in keys
         ]
         joined = [" / ".join(row) if all(row) else "" for row in zip(*words, strict=True)]
@@ -124,13 +127,7 @@ def _refuse_other_labels(
 
 def _labels(table: xr.DataArray) -> list[str]:
     known = {} if (legend := Legend.of(table)) is None else legend.name_of
-    return [_text(known.get(label, label)) for label in table["label"].values.tolist()]
-
-
-def _text(cell: Any) -> str:
-    if pd.isna(cell):
-        return ""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return [cell_text(known.get(label, label)) for label in table["label"].values.tolist()]
 
 
 def _same(one: Array, other: Array) -> bool:
