@@ -18,7 +18,9 @@ from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import unit_of
-from napari_hsi.regions.masks import ClusterMask, Mask, mask_sample
+from napari_hsi.regions.cluster_masks import ClusterMask
+from napari_hsi.regions.mask_base import mask_sample
+from napari_hsi.regions.masks import Mask
 from napari_hsi.regions.objects import Objects, in_order
 from napari_hsi.regions.plant_clusters import DEEP_SHADE, angles, choose_plant, shaded
 from napari_hsi.regions.populations import LeafTest, MaskRule, one_population

@@ -1,4 +1,4 @@
-"""What every mask is. ``masks.py`` has, or imports, all of them."""
+"""What every mask is. ``masks.py`` imports all of them, so that their names are known."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,8 +6,12 @@ from typing import ClassVar
 import xarray as xr
 
 from napari_hsi.core.errors import RecipeError
+from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.settings import Settings
+from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.regions.populations import MaskRule
+
+SAMPLE_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,11 @@ class Mask(Settings):
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
         raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
+
+
+def mask_sample(cube: xr.DataArray, seed: int, bands: Indices | None = None) -> Floats:
+    """Read the seeded sample of spectra that a mask is fitted on."""
+    sample = sample_spectra(cube, SAMPLE_SIZE, bands, seed=seed)
+    if len(sample) < SAMPLE_SIZE // 4 and cube.shape[1] * cube.shape[2] > SAMPLE_SIZE:
+        sample = sample_spectra(cube, 16 * SAMPLE_SIZE, bands, seed=seed)  # mostly no data
+    return sample
