@@ -8,6 +8,7 @@ import numpy as np
 from napari_hsi.core.typing import Floats, Indices
 
 NO_CLASS = -1
+NO_CLASS_NAME = "(no class)"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Floats
 from napari_hsi.core.wording import in_sentence
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation
+from napari_hsi.learn.evaluation.class_result import ClassEvaluation
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.evaluation.uncertainty import difference_interval
 from napari_hsi.learn.groups import Groups
 from napari_hsi.learn.splits import Fold, Split

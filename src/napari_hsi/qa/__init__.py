@@ -1,6 +1,6 @@
 """Checking results: overlays, figures and reports.
 
-- Images on a cube's grid: ``overlays``, with ``painting``.
+- Images on a cube's grid: ``overlays`` (``mistakes``, ``doubts``, ``changes``), with ``painting``.
 - Numbers about one map: ``areas`` and ``health``.
 - Thumbnails, by Pillow: ``pictures``. Figures, by matplotlib: ``figures``, drawn in ``plots``.
 - A model's outliers and weights: ``inspection``.

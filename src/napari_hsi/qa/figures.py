@@ -16,8 +16,9 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.class_result import ClassEvaluation
 from napari_hsi.learn.evaluation.designs import Transfer
-from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.tuning.tune import Tuning
 from napari_hsi.learn.updating import Update
 from napari_hsi.predict.model import Model

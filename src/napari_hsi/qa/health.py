@@ -18,7 +18,7 @@ from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.predict.target import Values
-from napari_hsi.qa.overlays import DOUBTFUL, doubt_of
+from napari_hsi.qa.doubts import DOUBTFUL, doubt_of
 from napari_hsi.qa.pictures import value_limits
 from napari_hsi.spectra.flat_field import CalibratedSource
 from napari_hsi.spectra.fusion.source import FusedSource

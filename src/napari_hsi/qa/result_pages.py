@@ -10,8 +10,9 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.wording import in_sentence, interval_text, listed, score_text, title_of
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
+from napari_hsi.learn.evaluation.class_result import ClassEvaluation
 from napari_hsi.learn.evaluation.designs import Transfer
-from napari_hsi.learn.evaluation.result import ClassEvaluation, Evaluation, ranked
+from napari_hsi.learn.evaluation.result import Evaluation, ranked
 from napari_hsi.learn.tuning.tune import Tuning
 from napari_hsi.learn.updating import Update
 from napari_hsi.predict.model import Model
@@ -19,7 +20,7 @@ from napari_hsi.qa import model_pages
 from napari_hsi.qa.batch_page import object_plans
 from napari_hsi.qa.inspection import Inspection
 from napari_hsi.qa.methods import methods_paragraph
-from napari_hsi.qa.overlays import worst_samples
+from napari_hsi.qa.mistakes import worst_samples
 from napari_hsi.qa.page import Report, Section, Table, methods
 from napari_hsi.qa.score_charts import score_title
 

@@ -23,7 +23,7 @@ from napari_hsi.project.history import with_score
 from napari_hsi.project.project import Project
 from napari_hsi.project.scoring import Holdout, Score, scores
 from napari_hsi.qa.charts import Chart
-from napari_hsi.qa.overlays import cell_samples, cell_spectra, worst_samples
+from napari_hsi.qa.mistakes import cell_samples, cell_spectra, worst_samples
 from napari_hsi.qa.score_charts import scores_by_chart
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from napari_hsi.gui.state.project_state import Opened, Spot
 from napari_hsi.predict.model import Model
 from napari_hsi.qa import overlays
 from napari_hsi.qa.areas import class_areas
+from napari_hsi.qa.doubts import DOUBTFUL
 from napari_hsi.qa.painting import drawn
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
@@ -108,10 +109,10 @@ def of_map(mapper: Mapper, progress: Progress) -> Finding:
 def of_doubt(opened: Opened, model: Model, batch: str | None, progress: Progress) -> Finding:
     """Draw how close the two likeliest classes are."""
     image = _computed(overlays.doubt(model.probabilities(opened.cube, batch=batch)), progress)
-    share = _share_above(image.values, overlays.DOUBTFUL)
+    share = _share_above(image.values, DOUBTFUL)
     note = f"0 is sure, 1 a tie of two classes. {share:.1%} of the mapped pixels are in doubt."
     overlay = replace(Overlay.of("doubt", image), limits=(0.0, 1.0), colormap="doubt")
-    return Finding(overlay, note, spots=_spots(opened, image.values, overlays.DOUBTFUL))
+    return Finding(overlay, note, spots=_spots(opened, image.values, DOUBTFUL))
 
 
 def of_unfamiliar(opened: Opened, model: Model, batch: str | None, progress: Progress) -> Finding:

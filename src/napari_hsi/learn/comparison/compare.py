@@ -26,8 +26,8 @@ from napari_hsi.learn.comparison.candidates import (
 from napari_hsi.learn.comparison.common_folds import CommonFolds
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.evaluate import evaluate_split
-from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of, ranked
+from napari_hsi.learn.evaluation.evaluate import evaluate_split, evaluation_of
+from napari_hsi.learn.evaluation.result import Evaluation, ranked
 from napari_hsi.learn.evaluation.uncertainty import difference_interval
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import complete_recipe

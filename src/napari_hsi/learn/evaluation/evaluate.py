@@ -1,5 +1,6 @@
 """Scoring a recipe on samples that nothing in it has seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,17 +13,19 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent
 from napari_hsi.core.settings import Settings
 from napari_hsi.core.table import LEFT_OUT, column, columns_of, is_missing
-from napari_hsi.core.typing import AnyArray, Array
-from napari_hsi.learn.crossval import Choose, CrossValidation
+from napari_hsi.core.typing import AnyArray, Array, Floats
+from napari_hsi.learn.crossval import Choose, CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.class_result import ClassEvaluation
 from napari_hsi.learn.evaluation.permutation import with_shuffled_labels
-from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.groups import (
     Groups,
     find_groups,
     lone_classes,
     single_samples,
 )
+from napari_hsi.learn.probabilities import ABSENT, fit_temperature
 from napari_hsi.learn.splits import (
     FOLDS,
     Fold,
@@ -33,6 +36,7 @@ from napari_hsi.learn.splits import (
 )
 from napari_hsi.learn.training import dataset_for, recipe_and_samples, resolver
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
+from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike
 from napari_hsi_options import ScoringOptions
@@ -214,3 +218,31 @@ def _given_split(samples: Dataset, test: Array, buffer: int) -> Split:
         if shared:
             method += f", which shares {len(shared)} of the groups with training"
     return Split((fold,), method, Groups(test.astype(int), "parts"))
+
+
+def evaluation_of(
+    recipe: Recipe, loop: CrossValidation, answers: HeldOut, notes: Iterable[str]
+) -> Evaluation:
+    """Gather held-out answers into a result."""
+    samples, probabilities, kind = loop.samples, None, Evaluation
+    if not samples.target.is_regression:
+        probabilities, kind = _probabilities(loop, answers), ClassEvaluation
+    entries = loop.indices, loop.fold, answers.predicted, probabilities, loop.scored
+    all_notes = tuple(dict.fromkeys([*samples.notes, *notes]))
+    return kind(recipe, samples, loop.split, *entries, answers.recipes, answers.seconds, all_notes)
+
+
+def _probabilities(loop: CrossValidation, answers: HeldOut) -> Floats:
+    """Each fold's temperature comes from the other folds, which costs no further fit."""
+    scores, truth, weights = answers.scores, loop.truth, loop.weights
+    usable = scores[np.arange(len(truth)), truth] > ABSENT
+    families = np.array([recipe.classifier.name for recipe in answers.recipes])
+    probabilities = []
+    for number, recipe in enumerate(answers.recipes):
+        own = loop.fold == number
+        others = usable & ~own & (families == families[number])[loop.fold]
+        settled = recipe.decision.has_threshold or not recipe.decision.calibrate or not others.any()
+        known = scores[others], truth[others], None if weights is None else weights[others]
+        rule = DecisionRule() if settled else DecisionRule(fit_temperature(*known))
+        probabilities.append(rule.probabilities(scores[own]))
+    return np.concatenate(probabilities)

@@ -19,8 +19,9 @@ from napari_hsi.learn.context import scores_in_context
 from napari_hsi.learn.copies import BEYOND_CHANCE
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.evaluate import evaluation_of
 from napari_hsi.learn.evaluation.known_classes import samples_for
-from napari_hsi.learn.evaluation.result import Evaluation, evaluation_of
+from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.groups import (
     Groups,
 )

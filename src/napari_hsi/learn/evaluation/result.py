@@ -1,7 +1,6 @@
 """The result of validation: held-out predictions and what they add up to."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,8 +9,6 @@ import pandas as pd
 
 from napari_hsi.algorithms.scores import (
     LOWER_IS_BETTER,
-    class_scores,
-    macro_roc_auc,
     per_class_scores,
 )
 from napari_hsi.core.errors import DataError, choices, some_of
@@ -29,16 +26,13 @@ from napari_hsi.core.wording import (
     score_text,
     title_of,
 )
-from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.uncertainty import independent_units, score_interval
-from napari_hsi.learn.probabilities import ABSENT, fit_temperature
 from napari_hsi.learn.splits import Split
-from napari_hsi.predict.rule import NO_CLASS, DecisionRule
-from napari_hsi.predict.target import Classes, Target, class_index
+from napari_hsi.predict.rule import NO_CLASS_NAME
+from napari_hsi.predict.target import Classes, Target
 from napari_hsi.recipes.recipe import Recipe
 
-UNCLASSIFIED = "(no class)"
 LEAST_LOSS = 0.005
 MOST_VALUES = 200
 
@@ -122,7 +116,7 @@ class Evaluation(ShownInNotebooks):
         """Counts by true class (rows) and predicted class (columns)."""
         counts, names = self._counts(self.scored), list(self.legend.names)
         index = pd.Index(names, name="true")
-        frame = pd.DataFrame(counts, index, pd.Index([*names, UNCLASSIFIED], name="predicted"))
+        frame = pd.DataFrame(counts, index, pd.Index([*names, NO_CLASS_NAME], name="predicted"))
         return frame if counts[:, -1].any() else frame.iloc[:, :-1]
 
     @property
@@ -367,80 +361,6 @@ class Evaluation(ShownInNotebooks):
             lost = some_of([f"{shares[name]:.0%} of {name}" for name in worst], 3)
             caveats.append(f"The mask removed labelled pixels, which are not scored: {lost}.")
         return caveats
-
-
-class ClassEvaluation(Evaluation):
-    """Held-out classes, with their probabilities."""
-
-    probabilities: Floats
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
-            "Each class": self.per_class,
-            "True classes down, predicted across": self.confusion,
-        }
-        return tables | self._table_by()
-
-    def _beats_chance(self, which: Flags) -> bool:
-        count = len(np.unique(self.truth[which]))
-        return score_interval(self, "balanced_accuracy", which, 0.95)[0] > 1 / count
-
-    def mistakes(self) -> pd.DataFrame:
-        wrong = self.predictions[self.scored & (self.predicted != self.truth)]
-        return wrong.sort_values("probability", ascending=False, kind="stable")
-
-    def _answer_columns(self) -> dict[str, Array]:
-        names = np.array([*self.legend.names, ""])
-        chosen = self.probabilities[np.arange(len(self.predicted)), self.predicted]
-        return {
-            "true": names[self.truth],
-            "predicted": names[self.predicted],
-            "probability": np.where(self.predicted == NO_CLASS, np.nan, chosen),
-        }
-
-    def _scores(self, which: Flags) -> dict[str, float]:
-        truth, _, weights = self._selected(which)
-        scores = class_scores(counts := self._counts(which))
-        scores["roc_auc"] = macro_roc_auc(truth, self.probabilities[which], weights)
-        if self.recipe.classifier.floor is not None and not self.scored.all():
-            scores["specificity"] = float(np.mean(self.predicted[~self.scored] == NO_CLASS))
-        if (positive := class_index(self.legend, self.recipe.decision.positive)) is not None:
-            each = per_class_scores(counts)
-            scores |= {name: float(each[name][positive]) for name in ("precision", "recall", "f1")}
-            others = np.delete(counts, positive, axis=0)
-            scores["miss_rate"] = 1 - scores["recall"] if each["samples"][positive] else np.nan
-            scores["false_alarm_rate"] = float(others[:, positive].sum() / max(others.sum(), 1))
-        return scores
-
-
-def evaluation_of(
-    recipe: Recipe, loop: CrossValidation, held_out: HeldOut, notes: Iterable[str]
-) -> Evaluation:
-    """Gather held-out answers into a result."""
-    samples, probabilities, kind = loop.samples, None, Evaluation
-    if not samples.target.is_regression:
-        probabilities, kind = _probabilities(loop, held_out), ClassEvaluation
-    entries = loop.indices, loop.fold, held_out.predicted, probabilities, loop.scored
-    all_notes = tuple(dict.fromkeys([*samples.notes, *notes]))
-    return kind(
-        recipe, samples, loop.split, *entries, held_out.recipes, held_out.seconds, all_notes
-    )
-
-
-def _probabilities(loop: CrossValidation, held_out: HeldOut) -> Floats:
-    """Each fold's temperature comes from the other folds, which costs no further fit."""
-    scores, truth, weights = held_out.scores, loop.truth, loop.weights
-    usable = scores[np.arange(len(truth)), truth] > ABSENT
-    families = np.array([recipe.classifier.name for recipe in held_out.recipes])
-    probabilities = []
-    for number, recipe in enumerate(held_out.recipes):
-        own = loop.fold == number
-        others = usable & ~own & (families == families[number])[loop.fold]
-        settled = recipe.decision.has_threshold or not recipe.decision.calibrate or not others.any()
-        known = scores[others], truth[others], None if weights is None else weights[others]
-        rule = DecisionRule() if settled else DecisionRule(fit_temperature(*known))
-        probabilities.append(rule.probabilities(scores[own]))
-    return np.concatenate(probabilities)
 
 
 def ranked(frame: pd.DataFrame, score: str) -> pd.DataFrame:
