@@ -233,12 +233,12 @@ class Recipe(Settings):
     def describe(self) -> str:
         """Return the filled slots on one line."""
         parts: list[Settings | None] = [
-            self.mask,
             *self.pixel_steps,
             None if self.per_pixel else self.unit,
         ]
         parts += [*self.spectrum_steps, self.bands, self.scaling, self.features, self.classifier]
-        words = [part.describe() for part in parts if part is not None]
+        words = [] if self.mask is None else [f"mask {self.mask.describe()}"]
+        words += [part.describe() for part in parts if part is not None]
         return " > ".join(words + (["spatial context"] if self.context is not None else []))
 
 
