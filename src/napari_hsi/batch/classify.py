@@ -10,11 +10,12 @@ import xarray as xr
 
 from napari_hsi.batch.classifier import CubeClassifier, MapUnit, has_objects, models_for
 from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.batch.run import Batch, Options, found_cubes, plain_path
+from napari_hsi.batch.run import Batch, Options, found_cubes
 from napari_hsi.batch.summaries import REPORT, check_summaries, write_summaries
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.files import plain_path
 from napari_hsi.core.ownership import STATE_FOLDER
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions

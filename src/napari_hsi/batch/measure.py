@@ -12,13 +12,14 @@ import xarray as xr
 
 from napari_hsi.batch.lab_values import cells_of
 from napari_hsi.batch.results import BatchResult, CubeResult, joined_table
-from napari_hsi.batch.run import Batch, Options, day_of, found_cubes, plain_path, with_sheet
+from napari_hsi.batch.run import Batch, Options, day_of, found_cubes, with_sheet
 from napari_hsi.batch.trait_summaries import TraitFiles
 from napari_hsi.batch.work import CubeTask, CubeWork, Findings
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.cube import as_cube, image_like
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
+from napari_hsi.core.files import plain_path
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.typing import AnyArray, PathLike

@@ -17,7 +17,7 @@ from napari_hsi.batch.results import BatchResult, CubeResult, joined_table
 from napari_hsi.batch.work import CubeTask, CubeWork
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import DataError, FileError, HsiError, some_of
-from napari_hsi.core.files import locked, write_text
+from napari_hsi.core.files import locked, plain_path, write_text
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import PathLike
 from napari_hsi.core.workers import run_each
@@ -236,11 +236,6 @@ def found_cubes(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
         given = inputs if isinstance(inputs, str | os.PathLike) else ", ".join(map(str, inputs))
         raise DataError(f"No cube was found in {given}.")
     return sources
-
-
-def plain_path(path: PathLike) -> Path:
-    """Return a path that holds in any working folder. Links stay as they are."""
-    return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
 def day_of(model: Model | None, fields: dict[str, Any]) -> Any:

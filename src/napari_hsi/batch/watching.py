@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.batch.run import Batch, plain_path
+from napari_hsi.batch.run import Batch
 from napari_hsi.core.cube import inputs_of, stem_of
 from napari_hsi.core.errors import CancelledError, DataError, FileError
+from napari_hsi.core.files import plain_path
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals
 from napari_hsi.io.finding import find_cubes

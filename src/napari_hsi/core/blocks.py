@@ -202,6 +202,11 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
     return target.values
 
 
+def computed(array: xr.DataArray, *, progress: Progress, what: str) -> xr.DataArray:
+    """Return the same DataArray with its values in memory."""
+    return array.copy(data=compute(array, progress=progress, what=what))
+
+
 def computed_mask(mask: Any, cube: xr.DataArray) -> Flags | None:
     """Return a (y, x) mask of the cube as NumPy flags."""
     return None if mask is None else compute(as_image(mask, cube, "mask")) > 0

@@ -21,6 +21,7 @@ __all__ = [
     "fingerprint",
     "is_disk_full",
     "locked",
+    "plain_path",
     "printable",
     "refuse_changed",
     "refuse_overwriting",
@@ -139,3 +140,8 @@ def _remove_derived(target: Path) -> None:
     for suffix in _DERIVED:
         if os.path.isfile(derived := f"{target}{suffix}"):  # noqa: PTH113 (never raises)
             Path(derived).unlink(missing_ok=True)
+
+
+def plain_path(path: PathLike) -> Path:
+    """Return a path that holds in any working folder. Links stay as they are."""
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))

@@ -171,3 +171,9 @@ def complete_rows(rows: Floats) -> Floats:
     """Return the rows that have every value: the array itself, if all do."""
     complete = np.isfinite(rows).all(axis=1)
     return rows if complete.all() else rows[complete]
+
+
+def is_complete(rows: Floats) -> Flags:
+    """Flag the spectra, along the last axis, whose sum is finite. One product finds them."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.isfinite(rows @ np.ones(rows.shape[-1], np.float32))

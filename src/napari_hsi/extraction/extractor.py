@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute
+from napari_hsi.core.blocks import computed
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.cube import as_cube, inputs_of, name_of
 from napari_hsi.core.empty_bands import with_empty_bands_marked
@@ -109,7 +109,7 @@ class Extractor:
             )
         mask, kept, fit = recipe_mask(cube, recipe), None, {}
         if mask is not None and job.regions is None and (labels is None or not per_pixel):
-            mask = mask.copy(data=compute(mask, progress=progress, what="Masking"))
+            mask = computed(mask, progress=progress, what="Masking")
         marked = Runs.filling(cube.shape[1:]) if labels is None else labels
         if mask is not None and labels is not None:
             kept = within(labels, mask, cube, progress)

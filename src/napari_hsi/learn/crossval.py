@@ -11,6 +11,7 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.learn.context import scores_in_context
@@ -225,7 +226,7 @@ class CrossValidation:
         features = features_of(
             prepared.preparation, self.samples[fold.test], own_scaling=self.validation.mixed_batch
         )
-        complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))
+        complete = is_complete(features)
         result = _PreparedFold(
             prepared.preparation.recipe,
             training,

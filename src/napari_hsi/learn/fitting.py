@@ -9,6 +9,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress, silent
+from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.table import OWN_COLUMNS, columns_of
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.dataset import Dataset
@@ -83,7 +84,7 @@ def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     samples = samples.capped(recipe.most_samples, recipe.seed)
     preparation = Preparation(complete_recipe(recipe, samples), samples.history.original_axis)
     rows = _after_steps(preparation, samples)
-    complete = np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
+    complete = is_complete(rows)
     if not complete.all():
         if not complete.any():
             raise DataError("No spectrum has values left after the recipe's steps.")

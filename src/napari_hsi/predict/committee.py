@@ -9,7 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.typing import Array, Flags, Floats
+from napari_hsi.core.sampling import is_complete
+from napari_hsi.core.typing import Array, Floats
 from napari_hsi.predict.dense import checked
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
@@ -52,11 +53,6 @@ def bound(steps: tuple[Step, ...], bands: Axis) -> tuple[Chain, int]:
     return Chain((Pick(inputs), needed)), len(axis.good_bands)
 
 
-def _is_complete(rows: Floats) -> Flags:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.isfinite(rows @ np.ones(rows.shape[1], np.float32))
-
-
 class CommitteePredictor(Predictor):
     """A member whose steps give a row no values abstains; if all do, the row gets ``fallback``."""
 
@@ -85,7 +81,7 @@ class CommitteePredictor(Predictor):
         for steps, (transform, _) in self._steps.items():
             with np.errstate(invalid="ignore", over="ignore"):
                 spectra = transform(rows)
-            known = _is_complete(spectra)[:, None]
+            known = is_complete(spectra)[:, None]
             for voter, share in zip(self.voters, shares, strict=True):
                 if voter.steps == steps:
                     filled = spectra if known.all() else np.where(known, spectra, voter.scale[0])

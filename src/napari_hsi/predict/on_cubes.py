@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.blocks import computed, map_spectra
 from napari_hsi.core.cube import as_cube, as_image, image_like
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
@@ -65,7 +65,7 @@ class CubeMaps:
     def hold_mask(self, progress: Progress = silent) -> None:
         """Compute the mask now, so that the maps that follow do not each compute it again."""
         if self.mask is not None:
-            self.mask = self.mask.copy(data=compute(self.mask, progress=progress, what="Masking"))
+            self.mask = computed(self.mask, progress=progress, what="Masking")
 
     def prediction(self) -> xr.DataArray:
         """Return the class map, or a regression model's map of values."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.rule import NO_CLASS
@@ -75,8 +76,7 @@ class Scorer:
     ) -> Array:
         rows = rows.astype(np.float32, copy=False)
         features = transform(rows)
-        with np.errstate(invalid="ignore", over="ignore"):
-            complete = np.isfinite(features @ np.ones(features.shape[1], np.float32))
+        complete = is_complete(features)
         if complete.all():
             return function(features)
         known = function(features[complete])

@@ -10,7 +10,7 @@ import xarray as xr
 from napari_hsi.algorithms.kmeans import closeness, kmeans, nearest
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import are_fractions, kind_of
-from napari_hsi.core.sampling import grid_indices, sample_grid
+from napari_hsi.core.sampling import grid_indices, is_complete, sample_grid
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 PIXELS = 6400
@@ -97,7 +97,7 @@ class Scene:
         shape = lines, PIXELS // min(lines, height)
         size = tuple(map(len, grid_indices(cube.shape, shape)))
         image = sample_grid(cube, axis.good_bands, shape).reshape(*size, -1)
-        valid = np.isfinite(image @ np.ones(image.shape[2], np.float32))
+        valid = is_complete(image)
         if valid.sum() < 2 * CLUSTERS:
             return None
         image[~valid] = np.nan

@@ -1,6 +1,5 @@
 """From counts to reflectance: (scan - dark) / (white - dark)."""
 
-import json
 from functools import partial
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis, dead_bands
-from napari_hsi.core.cube import as_cube, inputs_of, name_of
+from napari_hsi.core.cube import as_cube, name_of
 from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import LARGEST_FRACTION, Kind, are_fractions, kind_of, with_kind
@@ -23,7 +22,7 @@ from napari_hsi.spectra.calibration_checks import (
     at_samples,
 )
 from napari_hsi.spectra.empirical_line import Panels, on_empirical_line
-from napari_hsi.spectra.flat_field import FlatField, flat_fielded
+from napari_hsi.spectra.flat_field import FlatField, calibrated_attrs, flat_fielded
 from napari_hsi.spectra.panel_extent import columns_off_panel
 from napari_hsi.spectra.panels import PanelReflectance, panel_reflectance
 from napari_hsi.spectra.plausibility import ImplausibleError, doubt_about, shows_absorbance
@@ -142,11 +141,7 @@ def calibrate(
     cube = _with_unlit_bands_marked(cube, flat_field, span, unusable)
     bands = spread_bands(Axis.of(cube))
     cube = with_check(cube, bands, CalibrationCheck(cube, bands, flat_field, span, off_panel, used))
-    attrs = {k: v for k, v in cube.attrs.items() if k not in ("saturation", "usual_scale")}
-    attrs = with_kind(attrs, "reflectance") | {
-        "references": used.describe(),
-        "inputs": json.dumps([*dict.fromkeys([*inputs_of(cube), *used.inputs, *panel_files])]),
-    }
+    attrs = calibrated_attrs(cube, used.describe(), [*used.inputs, *panel_files])
     return flat_fielded(cube, flat_field, attrs, cube.attrs.get("saturation", ceiling))
 
 

@@ -1,6 +1,5 @@
 """The empirical line: a straight line, in each band, through panels of known reflectance."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -12,15 +11,14 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import as_image, inputs_of, name_of
+from napari_hsi.core.cube import as_image, name_of
 from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError, described, some_of
 from napari_hsi.core.grid import window_of
-from napari_hsi.core.kinds import with_kind
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import AnyArray, Floats, PathLike
-from napari_hsi.spectra.flat_field import FlatField, flat_fielded
+from napari_hsi.spectra.flat_field import FlatField, calibrated_attrs, flat_fielded
 from napari_hsi.spectra.panels import BRIGHTEST, PanelReflectance, panel_reflectance
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
@@ -58,12 +56,8 @@ def on_empirical_line(cube: xr.DataArray, given: Panels) -> xr.DataArray:
     cube = with_bad_bands(cube, np.flatnonzero(axis.good & ~usable), weak=np.empty(0, int))
     gain = np.where(usable, gain, np.nan)
     dark, gain = (level.astype(np.float32)[:, None, None] for level in (-offset / gain, gain))
-    files = [*inputs_of(cube), *panels[0].files, *(file for own in certificates for file in own)]
-    attrs = {k: v for k, v in cube.attrs.items() if k not in ("saturation", "usual_scale")}
-    attrs = with_kind(attrs, "reflectance") | {
-        "references": f"an empirical line through {len(panels)} panels",
-        "inputs": json.dumps(list(dict.fromkeys(files))),
-    }
+    files = [*panels[0].files, *(file for own in certificates for file in own)]
+    attrs = calibrated_attrs(cube, f"an empirical line through {len(panels)} panels", files)
     return flat_fielded(cube, FlatField(dark, gain), attrs, ceiling)
 
 

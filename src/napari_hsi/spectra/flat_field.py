@@ -1,5 +1,7 @@
 """Applying a dark level and a gain to counts, lazily."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +11,8 @@ import xarray as xr
 
 from napari_hsi.core.blank_pixels import without_blanks
 from napari_hsi.core.blocks import Block, map_blocks
+from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.kinds import with_kind
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
 from napari_hsi.core.source import (
     ComputedSource,
@@ -99,3 +103,10 @@ def _correct(counts: Floats, dark: Floats, gain: Floats) -> Floats:
     counts -= dark
     counts *= gain
     return counts
+
+
+def calibrated_attrs(cube: xr.DataArray, references: str, files: Iterable[str]) -> dict[str, Any]:
+    """Return a cube's attributes once it is reflectance, by references read from these files."""
+    attrs = {k: v for k, v in cube.attrs.items() if k not in ("saturation", "usual_scale")}
+    inputs = json.dumps(list(dict.fromkeys([*inputs_of(cube), *files])))
+    return with_kind(attrs, "reflectance") | {"references": references, "inputs": inputs}

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import Block, compute
+from napari_hsi.core.blocks import Block, compute, computed
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.progress import Progress, silent
@@ -87,7 +87,7 @@ class Traits:
             maps = CubeMaps(self.model, cube, mask=objects.lazy_mask(), batch=batch)
             maps.keep_to(replace(objects, fields={}, names=None))
             lazy = maps.prediction()
-            prediction = lazy.copy(data=compute(lazy, progress=progress, what="Classifying"))
+            prediction = computed(lazy, progress=progress, what="Classifying")
             traits |= self._model_columns(maps, prediction.values)
         problem = traits.pop("problem", np.where(objects.areas, "", NO_PIXEL))
         if self.spectrum and len(objects):

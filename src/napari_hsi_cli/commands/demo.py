@@ -98,7 +98,7 @@ def _write_kernels(out: Path) -> None:
 def _map_and_report(
     model: "Model", evaluation: "Evaluation", scan: Path, out: Path, progress: "Progress"
 ) -> None:
-    from napari_hsi.core.blocks import compute
+    from napari_hsi.core.blocks import computed
     from napari_hsi.io.save import save_cube
     from napari_hsi.predict.on_cubes import CubeMaps
     from napari_hsi.qa.areas import class_areas
@@ -111,7 +111,7 @@ def _map_and_report(
     cube = open_scan(scan)
     maps = CubeMaps(model, cube)
     lazy = maps.prediction()
-    classes = lazy.copy(data=compute(lazy, progress=progress, what="Classifying"))
+    classes = computed(lazy, progress=progress, what="Classifying")
     save_cube(classes, out / MAP)
     progress(0, 1, "Drawing")
     title = "A simulated tray that the model has not seen"

@@ -36,15 +36,13 @@ def run(
     """
     from napari_hsi.batch.extract import check_record, record_path, resume_folder, save_extraction
     from napari_hsi.batch.record import came_with
-    from napari_hsi.core.errors import FileError
     from napari_hsi.core.files import locked, refuse_overwriting
     from napari_hsi.core.table import notes_of
-    from napari_hsi.io.tables.files import SAVED_SUFFIXES
+    from napari_hsi.io.tables.files import check_table_suffix
 
     output = Output(out, "spectra.csv", lambda path: came_with(record_path(path), path))
     out = output.path
-    if out.suffix.lower() not in SAVED_SUFFIXES:
-        raise FileError(f"Cannot save a table as {out.name}. Use {', '.join(SAVED_SUFFIXES)}.")
+    check_table_suffix(out)
     refuse_overwriting(out, [*inputs, *filter(None, [samples.sheet])])
     check_record(out)
     recipe, parts = recipes.load(), resume_folder(out)

@@ -30,14 +30,12 @@ def run(
     napari-hsi split trays/ --recipe cuscuta --out pixels.arff
     napari-hsi split spectra.csv --label Type --group plant --shares 60/20/20 --out parts.csv
     """
-    from napari_hsi.core.errors import FileError
     from napari_hsi.core.table import notes_of
     from napari_hsi.core.wording import counted
-    from napari_hsi.io.tables.files import SAVED_SUFFIXES, save_parts
+    from napari_hsi.io.tables.files import check_table_suffix, save_parts
     from napari_hsi.learn.evaluation.designs import split_table
 
-    if out.suffix.lower() not in SAVED_SUFFIXES:
-        raise FileError(f"Cannot save a table as {out.name}. Use {', '.join(SAVED_SUFFIXES)}.")
+    check_table_suffix(out)
     recipe, wanted = recipes.load(), parse_shares(shares, "--shares", counts=(2, 3))
     with progress_bar() as progress:
         table = samples.table(inputs, recipe, progress)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.blocks import compute
+from napari_hsi.core.blocks import compute, computed
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress
@@ -138,7 +138,7 @@ def of_change(opened: Opened, before: Mapper, after: Mapper, progress: Progress)
 
 
 def _computed(lazy: xr.DataArray, progress: Progress) -> xr.DataArray:
-    return lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
+    return computed(lazy, progress=progress, what="Drawing")
 
 
 def _share_above(values: Array, level: float) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from napari_hsi.core.blocks import compute
+from napari_hsi.core.blocks import compute, computed
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.files import refuse_overwriting
@@ -252,7 +252,7 @@ class Learning:
         source = shown.overlay.source
 
         def whole(progress: Progress) -> xr.DataArray:
-            return source.copy(data=compute(source, progress=progress, what="Mapping"))
+            return computed(source, progress=progress, what="Mapping")
 
         return "preview" if shown.is_preview or shown.is_provisional else "map", whole
 
@@ -344,7 +344,7 @@ class Learning:
             pixels[region] = enlarged(compute(rough, progress=progress), step, size)
             yield Prediction(Overlay.of("map", lazy, pixels), model, True, False)
             let_it_show(progress)
-        full = lazy.copy(data=compute(lazy, progress=progress, what="Previewing"))
+        full = computed(lazy, progress=progress, what="Previewing")
         yield Prediction(Overlay.of("map", full), model, True, True)
 
 
@@ -382,7 +382,7 @@ def _apply(
         rough = compute(model.predict(strided(opened.cube, step), batch=batch), progress=progress)
         first = Overlay.of("map", lazy, enlarged(rough, step, opened.shape))
         yield Prediction(first, model, False, False)
-    full = lazy.copy(data=compute(lazy, progress=progress, what="Mapping"))
+    full = computed(lazy, progress=progress, what="Mapping")
     yield Prediction(Overlay.of("map", full), model, False, True)
 
 

@@ -18,7 +18,7 @@ from napari_hsi.core.regions import Regions
 from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.core.wording import counted
-from napari_hsi.extraction.rows import within
+from napari_hsi.extraction.rows import regions_within
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.overlays import Overlay, as_bytes, enlarged, step_for, strided
 from napari_hsi.gui.state.project_state import Opened, ProjectState
@@ -267,8 +267,7 @@ def _find(opened: Opened, recipe: Recipe, progress: Progress) -> Iterator[Segmen
 def _drawn(
     cube: xr.DataArray, regions: Regions, recipe: Recipe, progress: Progress
 ) -> Segmentation:
-    if (mask := recipe_mask(cube, recipe)) is not None:
-        regions = regions.with_runs(within(regions.runs, mask, cube, progress))
+    regions = regions_within(regions, recipe_mask(cube, recipe), cube, progress)
     objects, note = _objects(cube, regions), f"This cube has {counted(len(regions), 'region')}."
     if empty := int((regions.areas == 0).sum()):
         note += f" Of those, {empty:,} lie outside it or hold nothing that is kept."

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.blocks import compute, map_spectra
+from napari_hsi.core.blocks import compute, computed, map_spectra
 from napari_hsi.core.cube import image_like
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.kinds import kind_of
@@ -160,7 +160,7 @@ def _overlay(
         pixels = compute(as_bytes(composite(cube, which).data), progress=progress, what="Drawing")
         return Overlay(name, "colour", pixels, cube)
     lazy = _lazy_image(cube, view, mask)
-    image = lazy.copy(data=compute(lazy, progress=progress, what="Drawing"))
+    image = computed(lazy, progress=progress, what="Drawing")
     if image.ndim == 3:
         return Overlay(name, "colour", _false_colour(image.values), image)
     overlay = Overlay.of(name, image)

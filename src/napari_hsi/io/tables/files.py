@@ -183,8 +183,7 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     """
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
-    if suffix not in SAVED_SUFFIXES:
-        raise FileError(f"Cannot save a table as {target.name}. Use {', '.join(SAVED_SUFFIXES)}.")
+    check_table_suffix(target)
     if isinstance(table, pd.DataFrame):
         columns = frame_columns(table)
     else:
@@ -335,6 +334,12 @@ def _learning_columns(table: xr.DataArray) -> Columns:
     axis, columns = Axis.of(table), columns_of(table)
     bands = zip(band_headers(axis[axis.good]), table.values.T[axis.good], strict=True)
     return [*bands, *([("label", columns["label"])] if "label" in columns else [])]
+
+
+def check_table_suffix(path: Path) -> None:
+    """Refuse a name whose extension is of no format that tables are saved in."""
+    if path.suffix.lower() not in SAVED_SUFFIXES:
+        raise FileError(f"Cannot save a table as {path.name}. Use {', '.join(SAVED_SUFFIXES)}.")
 
 
 def frame_columns(frame: pd.DataFrame) -> Columns:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import FileError, some_of
+from napari_hsi.core.files import plain_path
 from napari_hsi.core.pacing import Pacer
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import is_one_cube
@@ -32,7 +33,7 @@ def partner_of(path: PathLike, second: PathLike) -> Path:
     """Return the scan in a folder or pattern that has this one's name. One scan is itself that."""
     if (given := Path(second).expanduser()).is_file() or is_one_cube(given):
         return given
-    own, where = _plain(path), os.fspath(_plain(given))
+    own, where = plain_path(path), os.fspath(plain_path(given))
     for fresh in (_searches.is_due(where), True):
         listing = _listing(where, fresh=fresh)
         named = [other for other in listing.get(_key(stem_of(own)), []) if not _same(own, other)]
@@ -57,22 +58,18 @@ def partner_of(path: PathLike, second: PathLike) -> Path:
 
 def is_among(path: PathLike, second: PathLike) -> bool:
     """Say whether a scan was among those in which its partner was sought."""
-    listing = _listings.get(os.fspath(_plain(second)), {})
-    return any(_same(_plain(path), other) for other in listing.get(_key(stem_of(path)), []))
+    listing = _listings.get(os.fspath(plain_path(second)), {})
+    return any(_same(plain_path(path), other) for other in listing.get(_key(stem_of(path)), []))
 
 
 def _listing(where: str, *, fresh: bool) -> dict[str, list[Path]]:
     if fresh or where not in _listings:
         began, listing = time.perf_counter(), dict[str, list[Path]]()
         for path in find_cubes(where):
-            listing.setdefault(_key(stem_of(path)), []).append(_plain(path))
+            listing.setdefault(_key(stem_of(path)), []).append(plain_path(path))
         _listings[where] = listing
         _searches.done(where, began)
     return _listings[where]
-
-
-def _plain(path: PathLike) -> Path:
-    return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
 def _same(one: Path, other: Path) -> bool:

@@ -133,9 +133,13 @@ class Picture:
         share = reduce(self.known.astype(np.float32))
         known = share > 0.6
         values = np.stack([reduce(channel) for channel in self.values]) / np.maximum(share, 0.6)
-        down, across = self.shape[0] / height, self.shape[1] / width
-        matrix = np.array([[down, 0, (down - 1) / 2], [0, across, (across - 1) / 2], [0, 0, 1]])
+        matrix = resizing(self.shape[0] / height, self.shape[1] / width)
         return Picture(values * known, known, self.to_cube @ matrix)
+
+
+def resizing(down: float, across: float) -> Floats:
+    """Return the matrix from pixels that are this many times as large to those of the same view."""
+    return np.array([[down, 0, (down - 1) / 2], [0, across, (across - 1) / 2], [0, 0, 1]])
 
 
 def between(one: Picture, other: Picture, matrix: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from napari_hsi.core.typing import Array, Floats
-from napari_hsi.spectra.fusion.pictures import Picture, between_cubes, fitted_shape
+from napari_hsi.spectra.fusion.pictures import Picture, between_cubes, fitted_shape, resizing
 
 THUMBNAIL = 40 * 40
 TURNS = np.radians([-8, -4, 0, 4, 8])
@@ -74,8 +74,7 @@ def _at_size(picture: Picture, shape: tuple[int, ...]) -> Picture:
     small = picture.resized(np.array(shape))
     if small.shape == shape:
         return small
-    down, across = np.array(small.shape) / shape
-    enlarging = np.array([[down, 0, (down - 1) / 2], [0, across, (across - 1) / 2], [0, 0, 1]])
+    enlarging = resizing(*np.array(small.shape) / shape)
     return small.warped(enlarging, (shape[0], shape[1]))
 
 
