@@ -8,5 +8,5 @@ import lazy_loader
 
 from napari_hsi import accessor  # noqa: F401 (registers .hsi)
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

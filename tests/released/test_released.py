@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import napari_hsi as hsi
+from napari_hsi.project.history import read_score
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.npz"))
 MODELS = [model for release in RELEASES for model in sorted(release.glob("*.hsi"))]
@@ -31,6 +32,9 @@ def test_models(path):
         probabilities = model.probabilities(cube).values[:, ::3, ::3]
         assert_same(probabilities, path.parent, f"{path.stem} probabilities")
         assert model.legend.names[0] == "host"
+    elif model.errors:
+        ends = [end.values[..., ::3, ::3] for end in model.intervals(cube)]
+        assert_same(ends, path.parent, f"{path.stem} intervals")
 
 
 @every_release
@@ -47,3 +51,10 @@ def test_projects(release, tmp_path):
     assert not project.model_is_stale
     assert project.entries[0].fields == {"day": "4"}
     assert "dodder" in hsi.Legend.of(project.table()).names
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+def test_scores_in_the_history(release, tmp_path):
+    project = hsi.open_project(shutil.copytree(release, tmp_path / "copy") / "project")
+    (record,) = project.history
+    assert_same(read_score(record).evaluation.scores["f1_macro"], release, "score")

@@ -12,7 +12,7 @@ def with_sample_mask(model: Model, samples: Dataset, *, wanted: bool) -> Model:
     if mask is None or model.recipe.mask is not None or samples.history.steps:
         return model
     if not wanted:
-        note = "The recipe has no mask, so its maps give the background a class. Add the mask auto."
+        note = "The recipe has no mask, so its maps include the background. Add the mask auto."
         return replace(model, notes=(*model.notes, note))
     note = (
         "Only the sample was labelled, so auto added the mask auto. "
