@@ -97,3 +97,25 @@ def test_the_report_tells_of_drift_scores_and_the_class_of_a_whole_image(model, 
     write_envi(tmp_path / "one.hdr", leaf_scene()[0].values[:, :12, :12])
     page = hsi.classify(model, tmp_path / "one.hdr", tmp_path / "c", unit="object").report
     assert "=host (probability" in page.read_text("utf-8")
+
+
+def test_a_model_of_one_class_counts_the_pixels_that_it_rejects(tmp_path):
+    random, wavelengths = np.random.default_rng(0), np.linspace(500, 900, 12)
+    spectra = np.linspace(0.3, 0.6, 12) + random.normal(0, 0.005, (200, 12))
+    table = hsi.as_table(spectra, wavelengths=wavelengths)
+    mask = {"name": "brightness", "threshold": 0.1}
+    model = hsi.train(hsi.Recipe(mask=mask, classifier={"name": "simca", "n_components": 1}), table)
+    good, values = spectra.mean(axis=0), np.full((7, 24, 12), 0.01)
+    values[1:6, 1:11] = values[1:6, 13:23] = good
+    values[1:6, 10] = values[1:6, 15:23] = good[::-1]
+    path = hsi.save_cube(hsi.as_cube(values, wavelengths=wavelengths), tmp_path / "tray.tif")
+    result = hsi.classify(model, path, tmp_path / "maps")
+    assert result.areas.set_index("class")["share"].to_dict() == {
+        "genuine": 0.55,
+        "(no class)": 0.45,
+    }
+    assert result.objects["verdict"].fillna("").tolist() == ["genuine", ""]
+    assert result.objects["problem"][1] == "no class accepts it"
+    assert "unlike the training material" in result.cubes[0].warning
+    assert "(no class)" in result.report.read_text("utf-8")
+    np.testing.assert_allclose(hsi.measure(path, model=model)["share(genuine)"], [0.9, 0.2])

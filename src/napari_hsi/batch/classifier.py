@@ -19,8 +19,8 @@ from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.target import Values
 from napari_hsi.predict.verdicts import cube_verdicts
-from napari_hsi.qa.areas import class_areas
-from napari_hsi.qa.health import check_cube
+from napari_hsi.qa.areas import class_areas, with_rejected
+from napari_hsi.qa.health import check_cube, examined_pixels
 from napari_hsi.qa.pictures import thumbnails
 
 MapUnit = Literal["pixel", "object"]
@@ -68,7 +68,11 @@ class CubeClassifier(CubeWork):
         if self.probabilities:
             files[layers] = drawn.probabilities()
         if not isinstance(target, Values):
-            areas = class_areas(prediction).to_dict("list")
+            counted = class_areas(prediction)
+            if model.rule.floor is not None:
+                examined = int(examined_pixels(maps, values).length.sum())
+                counted = with_rejected(counted, prediction, examined)
+            areas = counted.to_dict("list")
         elif len(odd := _implausible(values.reshape(-1, *cube.shape[1:]), target)):
             files[flags] = image_like(cube, odd.lazy_image(values.shape[-2:], bool), "implausible")
         if regions is not None or has_objects(model):

@@ -14,7 +14,7 @@ from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.predict.intervals import half_width, widening
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.on_tables import on_table
-from napari_hsi.predict.rule import NO_CLASS
+from napari_hsi.predict.rule import NO_CLASS, NO_CLASS_NAME
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.predict.target import Values
 from napari_hsi.regions.objects import NO_PIXEL
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from napari_hsi.predict.model import Model
 
 INTERVAL_LEVEL = 0.9
+REJECTED = "no class accepts it"
 
 
 def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.DataFrame:
@@ -36,10 +37,14 @@ def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.Data
     else:
         names = model.legend.names
         probabilities = on_table(model, Scorer.probabilities, table, **batch)
+        if model.rule.floor is not None:  # they sum to 1 even where no class fits
+            probabilities = np.where(answers[:, None] == NO_CLASS, np.nan, probabilities)
         frame = frame.assign(**_class_columns(names, answers, probabilities, "probability", "p"))
     frame["unfamiliarity"] = unfamiliarity
     problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
     unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
+    if model.rule.floor is not None:
+        problem = problem.mask((answers == NO_CLASS) & (problem.fillna("") == ""), REJECTED)
     frame["problem"] = problem.mask(unexplained, "the spectrum is flat or has missing values")
     return frame
 
@@ -57,19 +62,22 @@ def cube_verdicts(
     objects = maps.objects(progress)
     if prediction is None:
         prediction = compute(maps.prediction(), progress=progress, what="Classifying")
+    nothing = "none of its pixels could be classified"
+    nothing += " as anything but background" if model.legend.background else ""
     if isinstance(model.target, Values):
         means = map_statistics(prediction, objects).mean.T
         columns, known = _value_columns(model, means), np.isfinite(means).any(axis=1)
     else:
         counted = model.legend.without_background()
-        votes = class_counts(prediction, counted.values, objects)
-        known = votes.any(axis=1)
-        shares = votes / np.where(known, votes.sum(axis=1), np.nan)[:, None]
+        names, values = [*counted.names], [*counted.values]
+        if model.rule.floor is not None:  # rejected pixels vote too, or one good pixel would do
+            names, values, nothing = [*names, NO_CLASS_NAME], [*values, 0], REJECTED
+        votes = class_counts(prediction, values, objects)
+        known = votes.any(axis=1) & (votes.argmax(axis=1) < len(counted.names))
+        shares = votes / np.where(votes.any(axis=1), votes.sum(axis=1), np.nan)[:, None]
         codes = np.where(known, votes.argmax(axis=1), NO_CLASS)
-        columns = _class_columns(counted.names, codes, shares, "share", "share")
+        columns = _class_columns(names, codes, shares, "share", "share")
     frame = pd.DataFrame(objects.columns(maps.cube) | columns)
-    nothing = "none of its pixels could be classified"
-    nothing += " as anything but background" if model.legend.background else ""
     frame["problem"] = np.where(known, "", np.where(objects.areas, nothing, NO_PIXEL))
     return frame
 

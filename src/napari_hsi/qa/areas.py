@@ -12,6 +12,7 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend
 from napari_hsi.core.typing import AnyArray, Array
+from napari_hsi.predict.rule import NO_CLASS_NAME
 
 _FEW_VALUES = 24
 """Up to here, a comparison for each value is quicker than a histogram."""
@@ -53,6 +54,16 @@ def class_areas(class_map: AnyArray) -> pd.DataFrame:
     if isinstance(class_map, xr.DataArray) and (size := pixel_size_mm(class_map)) is not None:
         columns["area_mm2"] = pixels * size[0] * size[1]
     return pd.DataFrame(columns)
+
+
+def with_rejected(areas: pd.DataFrame, class_map: xr.DataArray, examined: int) -> pd.DataFrame:
+    """Add a row for the examined pixels that no class accepted. The map shows them as 0."""
+    rejected = examined - np.count_nonzero(class_map.values)
+    row = {"class": NO_CLASS_NAME, "value": 0, "pixels": rejected}
+    if (size := pixel_size_mm(class_map)) is not None:
+        row["area_mm2"] = rejected * size[0] * size[1]
+    areas = pd.concat([areas, pd.DataFrame([row])], ignore_index=True)
+    return areas.assign(share=areas["pixels"] / max(areas["pixels"].sum(), 1))
 
 
 def image_data(image: Any) -> Any:

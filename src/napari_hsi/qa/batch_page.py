@@ -11,6 +11,7 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.wording import counted, listed
 from napari_hsi.predict.intervals import half_width, widening
 from napari_hsi.predict.model import Model
+from napari_hsi.predict.rule import NO_CLASS_NAME
 from napari_hsi.predict.target import UNNAMED, Target, Values
 from napari_hsi.predict.verdicts import INTERVAL_LEVEL
 from napari_hsi.qa.health import LIMITS, CubeCheck
@@ -128,20 +129,21 @@ def area_tables(entries: Sequence[BatchEntry], legend: Legend) -> list[Section]:
     counted_in = [(e.name, e.areas) for e in entries if e.areas is not None and len(e.areas)]
     if not counted_in:
         return []
+    values, names, colors = _listed_classes(counted_in[0][1], legend)
     in_mm = all("area_mm2" in frame for _, frame in counted_in)
     pixels, areas = (
-        np.array([_by_class(frame, column, legend) for _, frame in counted_in])
+        np.array([_by_class(frame, column, values) for _, frame in counted_in])
         for column in ("pixels", "area_mm2" if in_mm else "pixels")
     )
-    totals = pd.DataFrame({"class": legend.names, "pixels": pixels.sum(axis=0)})
+    totals = pd.DataFrame({"class": names, "pixels": pixels.sum(axis=0)})
     if in_mm:
         totals["area_mm2"] = areas.sum(axis=0)
     totals["share (%)"] = 100 * areas.sum(axis=0) / (areas.sum() or 1)
     totals["cubes with it"] = (pixels > 0).sum(axis=0)
-    cubes = pd.DataFrame(areas, pd.Index([n for n, _ in counted_in], name="Cube"), legend.names)
+    cubes = pd.DataFrame(areas, pd.Index([n for n, _ in counted_in], name="Cube"), names)
     each = f"Each cube, in {'mm²' if in_mm else 'pixels'}"
     tables = [
-        Table.of(totals, "", colors=legend.colors),
+        Table.of(totals, "", colors=colors),
         Table.of(cubes, each, titles=False, folded=True),
     ]
     return [Section("Class areas", tables=tables)]
@@ -201,9 +203,16 @@ def object_plans(samples: pd.DataFrame) -> list[Section]:
     return [Section("Which object is which", [text], sheet=_Sheet((), cards))] if cards else []
 
 
-def _by_class(areas: Any, column: str, legend: Legend) -> list[float]:
+def _listed_classes(areas: Any, legend: Legend) -> tuple[list[int], list[str], list[str]]:
+    """Return the classes' values, names and colours, with rejected pixels if those are counted."""
+    if 0 not in list(areas["value"]):
+        return [*legend.values], [*legend.names], [*legend.colors]
+    return [*legend.values, 0], [*legend.names, NO_CLASS_NAME], [*legend.colors, "#000000"]
+
+
+def _by_class(areas: Any, column: str, values: Sequence[int]) -> list[float]:
     found = dict(zip(areas["value"], areas[column], strict=True))
-    return [found.get(value, 0) for value in legend.values]
+    return [found.get(value, 0) for value in values]
 
 
 def _scales(entries: Sequence[BatchEntry], target: Values) -> list[_Scale]:
@@ -226,9 +235,11 @@ def _card(
     if scales and pictures:
         maps = zip(pictures[1:], scales, strict=False)
         pictures = [pictures[0], *(recoloured(png, (s.low, s.high)) for png, s in maps)]
-    elif entry.areas is not None and any(pixels := _by_class(entry.areas, "pixels", legend)):
-        ends = 100 * np.cumsum(pixels) / sum(pixels)
-        stops = zip(legend.colors, ends, pixels, strict=True)
+    elif entry.areas is not None:
+        values, _, colors = _listed_classes(entry.areas, legend)
+        pixels = _by_class(entry.areas, "pixels", values)
+        ends = 100 * np.cumsum(pixels) / (sum(pixels) or 1)
+        stops = zip(colors, ends, pixels, strict=True)
         bar = ",".join(f"{color} 0 {end:.1f}%" for color, end, count in stops if count)
     if check is not None and check.masked < 1:
         shares = {name: getattr(check, name) for name in checked} | {"background": check.masked}

@@ -76,7 +76,7 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     """
     model, shape = maps.model, maps.cube.shape[1:]
     layers = compute(prediction).reshape(-1, *shape)
-    if not len(examined := _examined(maps, layers[0])):
+    if not len(examined := examined_pixels(maps, layers[0])):
         cause = "no pixel has data" if maps.mask is None else "the mask is empty"
         return _nothing(f"Nothing was classified: {cause}")
     ys, xs = _sample(examined, SAMPLE_SIZE)
@@ -104,7 +104,7 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
             own = target.is_implausible(target.columns(run(Scorer.answers))).any(axis=1)
             odd, objects["implausible"] = (own, len(table)) if own.any() else (odd, 0)
         shares["implausible"] = float(odd.mean())
-    else:
+    elif target.n_outputs > 1:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
     check = _judged(maps.cube, examined, shares, objects)
     return replace(check, value_ranges=tuple(ranges))
@@ -146,10 +146,10 @@ def _judged(
     )
 
 
-def _examined(maps: CubeMaps, prediction: Array) -> Runs:
-    """Return what the model looked at, including what it left unclassified as unfamiliar."""
+def examined_pixels(maps: CubeMaps, prediction: Array) -> Runs:
+    """Return what the model looked at, including what it rejected or left as unfamiliar."""
     recipe = maps.model.recipe
-    if not recipe.decision.leave_unfamiliar:
+    if not recipe.decision.leave_unfamiliar and maps.model.rule.floor is None:
         return Runs.of(np.isfinite(prediction) if prediction.dtype.kind == "f" else prediction != 0)
     if not recipe.per_pixel:
         return _pixels_of(maps.objects())

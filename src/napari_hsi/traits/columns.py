@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from napari_hsi.predict.rule import NO_CLASS_NAME
 from napari_hsi.predict.target import Values
 from napari_hsi.predict.verdicts import INTERVAL_LEVEL
 from napari_hsi.spectra.index_catalogue import INDEX_UNITS, INDICES
@@ -69,6 +70,9 @@ def _meanings(traits: Traits) -> dict[str, tuple[str, str]]:
         for name in traits.model.legend.names:
             known[f"share({name})"] = "0 to 1", f"The share of its classified pixels that is {name}"
             known[f"p({name})"] = "0 to 1", f"The probability that it is {name}"
+        if traits.model.rule.floor is not None:
+            for name in (*traits.model.legend.names, NO_CLASS_NAME):
+                known[f"share({name})"] = "0 to 1", f"The share of its pixels that is {name}"
         if isinstance(target := traits.model.target, Values):
             for name, unit in zip(target.names, target.units, strict=True):
                 layers[name] = unit, f"the predicted {name}"
