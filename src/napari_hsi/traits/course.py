@@ -9,7 +9,7 @@ import pandas as pd
 from napari_hsi.algorithms.intervals import t_interval
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.wording import natural_order
-from napari_hsi.io.tables.columns import find_column
+from napari_hsi.io.tables.columns import columns_called, find_column
 
 LEVEL = 0.95
 _TIMES = ("day", "days", "dai", "dpi", "das", "dat", "date", "time", "hour", "week", "year")
@@ -30,12 +30,11 @@ class Course:
     def completed(self, columns: Iterable[str]) -> "Course":
         """Check the names, and fill in the open ones with columns such as day and treatment."""
         names = [str(name) for name in columns]
-        known = {name.casefold(): name for name in names}
 
         def column(given: str | None, usual: Sequence[str] = ()) -> str | None:
             if given is not None:
                 return find_column(given, names, "the table of traits")
-            return next((known[name] for name in usual if name in known), None)
+            return next((found for name in usual for found in columns_called(name, names)), None)
 
         against, by = column(self.against, _TIMES), column(self.by, _TREATMENTS)
         if against in (None, by):

@@ -114,10 +114,29 @@ def test_a_name_that_two_rows_could_mean_is_refused():
         join_sheet(table_of(cube=["a"]), pd.DataFrame({"file": ["day1/a.hdr", "day2/a.hdr"]}))
 
 
-@pytest.mark.parametrize("units", ["", ";µg;°Brix\n", ";-;-\n", "Unit;[g];\n"])
+@pytest.mark.parametrize(
+    ("units", "size", "sweetness"),
+    [
+        ("", "Größe", "Süße"),
+        (";µg;°Brix\n", "Größe (µg)", "Süße (°Brix)"),
+        (";-;-\n", "Größe", "Süße"),
+        ("Unit;[g];\n", "Größe (g)", "Süße"),
+    ],
+)
 @pytest.mark.parametrize("total", ["", "Total;3;\n"])
-def test_units_and_totals_are_no_samples(tmp_path, units, total):
+def test_units_and_totals_are_no_samples(tmp_path, units, size, sweetness, total):
     text = f"Probe;Größe;Süße\n{units}a\xa01;1;11,5\nb;2;12\n{total}"
     (tmp_path / "lab.csv").write_bytes(text.encode("cp1252"))
-    expected = pd.DataFrame({"Probe": ["a 1", "b"], "Größe": [1, 2], "Süße": [11.5, 12]})
+    expected = pd.DataFrame({"Probe": ["a 1", "b"], size: [1, 2], sweetness: [11.5, 12]})
     pd.testing.assert_frame_equal(read_sheet(tmp_path / "lab.csv"), expected)
+
+
+def test_a_row_of_units_leaves_the_headings_that_have_a_role_or_a_unit(tmp_path):
+    (tmp_path / "lab.csv").write_text("scan,object,day,oil (%),mass\n,no.,d,%,g\na,1,2,3,4\n")
+    assert list(read_sheet(tmp_path / "lab.csv")) == [
+        "scan",
+        "object",
+        "day",
+        "oil (%)",
+        "mass (g)",
+    ]

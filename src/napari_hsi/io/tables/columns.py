@@ -1,14 +1,20 @@
 """The named columns of a table or lab sheet, and which of them are the label and the group."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from napari_hsi.core.axis import CAMERA
 from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.table import LABEL_COLUMNS, REPLICATE_COLUMN, SPECIMEN_COLUMN, is_missing
+from napari_hsi.core.table import (
+    LABEL_COLUMNS,
+    OWN_COLUMNS,
+    REPLICATE_COLUMN,
+    SPECIMEN_COLUMN,
+    is_missing,
+)
 from napari_hsi.core.typing import Array
 from napari_hsi.io.tables.cells import (
     counts_up,
@@ -18,6 +24,7 @@ from napari_hsi.io.tables.cells import (
     text_array,
     to_column,
 )
+from napari_hsi.io.tables.headings import is_dash
 
 NAME_COLUMN = re.compile(
     r"cube|(?:sample|file|image|scan)[_.-]?(?:name|id|no|path)?|name|id|.*[_.-]id|plot"
@@ -26,6 +33,11 @@ NAME_COLUMN = re.compile(
 
 _UNIT = re.compile(r"(?:[(\[][^()\[\]]*[)\]]|%)\s*$")
 _AXIS_NAMES = ("wavelength", "band", "good_band", "fwhm", CAMERA)
+
+
+def name_columns(columns: Mapping[str, Array]) -> list[Array]:
+    """Return the columns that name the samples."""
+    return [cells for name, cells in columns.items() if NAME_COLUMN.fullmatch(spelling(name))]
 
 
 def typed_columns(
@@ -67,6 +79,18 @@ def _unmerged(name: str, values: Array) -> Array:
     else:  # remarks are sparse too, but not at even steps
         merged = len(set(ids.tolist())) == len(ids) > 3 and not np.ptp(lengths)
     return np.repeat(ids, lengths) if merged else values
+
+
+def heading_with_unit(heading: str, unit: str) -> str:
+    """Add a unit to a heading that has none, unless the column is found by its very name."""
+    name, unit = heading.strip(), " ".join(re.sub(r"[()\[\]]", " ", unit).split())
+    has_a_role = spelling(name) in {*OWN_COLUMNS, "day", ""} or any(
+        names.fullmatch(spelling(name))
+        for names in (NAME_COLUMN, SPECIMEN_COLUMN, REPLICATE_COLUMN)
+    )
+    if has_a_role or is_dash(unit) or _UNIT.search(name):
+        return heading
+    return f"{name} ({unit})"
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

@@ -14,6 +14,7 @@ from napari_hsi.io.tables.band_headers import (
     with_unit,
 )
 from napari_hsi.io.tables.cells import counts_up, rough_numbers
+from napari_hsi.io.tables.columns import heading_with_unit
 from napari_hsi.io.tables.headings import (
     is_dash,
     names_band_numbers,
@@ -42,7 +43,7 @@ def with_one_header(rows: Rows) -> Rows:
 
 
 def without_units_row(rows: Rows) -> Rows:
-    """Leave out a lab sheet's row of units, which would turn its numbers into text."""
+    """Move a lab sheet's row of units into the headings, as in "oil (%)"."""
     cells = [cell.strip() for cell in rows.row(0)]
     numbers = rough_numbers(cells)
     is_unnamed = is_dash(cells[0]) or _UNITS_ROW.fullmatch(cells[0])
@@ -51,7 +52,7 @@ def without_units_row(rows: Rows) -> Rows:
     below = replace(rows, lines=rows.lines[1:], numbers=rows.numbers[1:])
     worded = below.columns(np.flatnonzero(np.isinf(numbers)).tolist())
     if not worded or any(np.isfinite(rough_numbers(column)).mean() > 0.5 for column in worded):
-        return below
+        return replace(below, header=list(map(heading_with_unit, rows.header, ["", *cells[1:]])))
     return rows
 
 
