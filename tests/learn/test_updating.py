@@ -91,3 +91,16 @@ def test_bad_input_is_explained(model, kernels):
         hsi.update(model, kernels[:5], paired=kernels[:6])
     with pytest.raises(hsi.HsiError, match="refit needs the training table"):
         hsi.update(model, kernels[:5], method="refit")
+
+
+def test_paired_tables_in_another_order_are_refused(kernels, model):
+    old = kernels[:8].assign_coords(ID=("sample", list("abcdefgh")))
+    with pytest.raises(hsi.DataError, match="Row 1 is h in the new table, but a in the paired"):
+        hsi.update(model, old[::-1], paired=old)
+
+
+def test_an_update_names_the_classes_that_have_no_reference(kernels):
+    is_rich = kernels.label > kernels.label.median()
+    table = kernels.assign_coords(label=("sample", np.where(is_rich, "rich", "lean")))
+    updated = hsi.update(hsi.train("lda", table[:100]), table[table.label == "rich"][-6:])
+    assert updated.notes[-2].endswith("not scored: lean.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import as_table, is_missing, with_label_columns
+from napari_hsi.core.table import as_table, columns_of, is_missing, with_label_columns
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.core.wording import counted, in_sentence, listed, score_text
+from napari_hsi.io.tables.columns import name_columns
+from napari_hsi.io.tables.name_matching import loosest_keys
 from napari_hsi.learn import corrections
 from napari_hsi.learn.auto.folds import search_split
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.evaluation.known_classes import samples_for
+from napari_hsi.learn.evaluation.known_classes import absent_classes, samples_for
 from napari_hsi.predict.intervals import kept_errors
 from napari_hsi.predict.matching import same_wavelengths
 from napari_hsi.predict.model import Model
@@ -124,11 +127,8 @@ def run_update(
     given = as_table(table).compute()
     table, notes = _on_axis_of(model, given), []
     evidence: tuple[Any, ...] = ()
-    if paired is not None and len(paired := as_table(paired)) != len(table):
-        raise DataError(
-            f"The paired table has {len(paired):,} rows and the new one {len(table):,}. Give the "
-            "same samples, in the same order."
-        )
+    if paired is not None:
+        _check_pairs(table, paired := as_table(paired))
     if not (labelled := has_labels(model, table)) and paired is not None:
         table = _labelled_as(model.predict(paired), table)
         notes.append("The model's own answers on the old camera served as the references.")
@@ -141,6 +141,7 @@ def run_update(
                 "difference the paired one, and slope a measured value."
             )
         updated, note, evidence = _validated(model, samples, methods, method, progress)
+        notes += absent_classes(model, samples)
         notes += [*samples.notes, note]
     else:
         updated, note = _centred(model, table, training)
@@ -148,6 +149,22 @@ def run_update(
     if not same_wavelengths(model.preparation.axis, Axis.of(given)) and "steps" not in given.attrs:
         updated = corrections.for_camera_of(updated, given)
     return Update(replace(updated, notes=(*model.notes, *notes)), tuple(notes), *evidence)
+
+
+def _check_pairs(table: xr.DataArray, paired: xr.DataArray) -> None:
+    """Refuse tables whose lengths, or whose samples' names, show that their rows do not pair."""
+    remedy = "Give the same samples, in the same order."
+    if len(paired) != len(table):
+        raise DataError(
+            f"The paired table has {len(paired):,} rows and the new one {len(table):,}. {remedy}"
+        )
+    for ours, theirs in product(name_columns(columns_of(table)), name_columns(columns_of(paired))):
+        new, old = np.array(loosest_keys(ours)), np.array(loosest_keys(theirs))
+        if sorted(new) == sorted(old) and len(moved := np.flatnonzero(new != old)):
+            raise DataError(
+                f"Row {moved[0] + 1} is {ours[moved[0]]} in the new table, but {theirs[moved[0]]} "
+                f"in the paired one. {remedy}"
+            )
 
 
 def _on_axis_of(model: Model, table: xr.DataArray) -> xr.DataArray:

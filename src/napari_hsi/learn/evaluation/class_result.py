@@ -21,6 +21,10 @@ class ClassEvaluation(Evaluation):
     probabilities: Floats
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        if "specificity" in self.scores:  # foreign samples have no row in a confusion matrix
+            rows = self.predictions
+            answers = pd.crosstab(rows["true"], rows["predicted"].replace("", "rejected"))
+            return {"True classes down, answers across": answers} | self._table_by()
         tables = {
             "Each class": self.per_class,
             "True classes down, predicted across": self.confusion,

@@ -15,12 +15,13 @@ from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Floats
+from napari_hsi.core.wording import counted
 from napari_hsi.learn.context import scores_in_context
 from napari_hsi.learn.copies import BEYOND_CHANCE
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluation_of
-from napari_hsi.learn.evaluation.known_classes import samples_for
+from napari_hsi.learn.evaluation.known_classes import absent_classes, samples_for
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.groups import (
     Groups,
@@ -258,15 +259,16 @@ def _class_notes(model: Model, samples: Dataset) -> list[str]:
     count, known = len(model.classes), ", ".join(model.legend.names)
     unknown = ", ".join(samples.legend.names[count:])
     if unknown and (samples.targets >= count).all():
-        raise DataError(f"The model's classes are {known}, but the labels are {unknown:.200}.")
-    absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
+        raise DataError(
+            f"The model's classes are {known}, but the labels are {unknown:.200}. Say which is "
+            f'which with merge_classes, or as in --merge "{model.legend.names[0]}=LABEL".'
+        )
     notes = []
     if unknown and model.rule.floor is not None:
-        notes.append(f"Specificity is the share of these classes that it rejected: {unknown}.")
+        notes.append(
+            f"Specificity is the share of these classes that it rejected: {unknown}. Every other "
+            f"score is of the {counted(int((samples.targets < count).sum()), 'sample')} of {known}."
+        )
     elif unknown:
         notes.append(f"The model does not know these classes, so they are not scored: {unknown}.")
-    if absent:
-        notes.append(
-            f"The samples lack these classes, so they are not scored: {', '.join(absent)}."
-        )
-    return notes
+    return notes + absent_classes(model, samples)

@@ -69,3 +69,11 @@ def _values(target: Values, table: xr.DataArray, rows: Indices) -> Floats:
 
 def _key(name: Any) -> str:
     return class_key(name).removesuffix(".0")
+
+
+def absent_classes(model: Model, samples: Dataset) -> list[str]:
+    """Return a note on the model's classes that the samples lack, if there are any."""
+    absent = [name for n, name in enumerate(model.legend.names) if n not in samples.targets]
+    if not absent:
+        return []
+    return [f"The samples lack these classes, so they are not scored: {', '.join(absent)}."]
