@@ -20,6 +20,11 @@ from napari_hsi.traits.course import Course
 from napari_hsi.traits.files import check_trait_file, save_traits
 from napari_hsi.traits.measuring import OUTLINE, Traits
 
+_NO_NDVI = (
+    "There is no NDVI, which needs reflectance with red and near-infrared wavelengths. "
+    "Ask for it with --index NDVI to see what these cubes lack."
+)
+
 
 @dataclass(frozen=True)
 class TraitFiles:
@@ -65,6 +70,8 @@ class TraitFiles:
         table = result.objects.drop(columns=OUTLINE) if traits.outlines else result.objects
         entries, (sections, on_plots) = entries_of(result), trait_sections(table, self.course)
         notes = (*drift_notes(entries), *result.notes, *on_plots)
+        if traits.indices is None and "NDVI_mean" not in table:
+            notes += (_NO_NDVI,)
         result = replace(result, objects=table, notes=notes, done="Measured")
         old = self.table.with_suffix(".outdated.csv")
         with self._chosen_names():

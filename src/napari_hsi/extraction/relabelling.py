@@ -13,8 +13,7 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import LEFT_OUT, as_table, column, columns_of
 from napari_hsi.core.typing import AnyArray, Array, Flags
-from napari_hsi.io.tables.cells import spelling
-from napari_hsi.io.tables.columns import NAME_COLUMN
+from napari_hsi.io.tables.columns import name_columns
 from napari_hsi.io.tables.name_matching import loosest_keys
 
 
@@ -156,10 +155,9 @@ def leave_out_as_typed(table: xr.DataArray, texts: Sequence[str]) -> xr.DataArra
 def _rows_called(text: str, table: xr.DataArray) -> Flags:
     """Find "rows 4, 7-9", "tray_02, object 5", or a name, as results name their samples."""
     columns, numbers = columns_of(table), np.arange(1, len(table) + 1)
-    if listed := re.fullmatch(r"rows? ?([\d, -]+)", text, re.IGNORECASE):
+    if listed := re.fullmatch(r"rows? ?([\d, -]+)(\(.*\))?", text, re.IGNORECASE):
         return _numbered(listed[1], numbers, "row")
-    named = [cells for name, cells in columns.items() if NAME_COLUMN.fullmatch(spelling(name))]
-    for cells in named:
+    for cells in name_columns(columns):
         if (found := _is_called(text, cells)).any():
             return found
     cube, comma, rest = text.partition(",")

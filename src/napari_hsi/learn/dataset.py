@@ -23,6 +23,7 @@ from napari_hsi.core.table import (
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.core.wording import listed
 from napari_hsi.extraction.record import Extraction
+from napari_hsi.io.tables.columns import name_columns
 from napari_hsi.learn.specimens import with_specimens_as_groups
 from napari_hsi.predict.target import Classes, Target, Values
 from napari_hsi.spectra.history import History
@@ -225,10 +226,12 @@ def usable_rows(table: xr.DataArray) -> tuple[xr.DataArray, Indices, tuple[str, 
 
 
 def sample_name(columns: dict[str, Array], row: int) -> str:
-    """Name a row as its user knows it: by cube and object or pixel, or else by its number."""
+    """Name a row as its user knows it: by cube and object or pixel, or by number and name."""
     known = {key: values[row] for key, values in columns.items() if not is_missing(values[[row]])}
     if "cube" not in known:
-        return f"row {row + 1}"
+        # Replicates may share a name, so the number stays.
+        names = name_columns(known)
+        return f"row {row + 1} ({names[0]})" if names else f"row {row + 1}"
     if "name" in known or known.get("object"):
         return f"{known['cube']}, " + str(known.get("name", f"object {known.get('object')}"))
     if "object" not in known and {"y", "x"} <= known.keys():

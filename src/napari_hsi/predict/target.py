@@ -15,6 +15,7 @@ from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend, class_key
 from napari_hsi.core.table import is_missing
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.core.wording import listed
+from napari_hsi.io.tables.cells import to_number
 from napari_hsi.predict.rule import NO_CLASS, DecisionRule
 
 MAX_CLASSES = 1000
@@ -207,9 +208,12 @@ class Values(Target):
                 numbers := pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float)
             )
             if (wrong := ~np.isfinite(numbers) & ~is_missing(cells)).any():
+                # One such cell keeps the whole column as text, with its "n.d." and its "3,5".
+                texts = [str(cell) for cell in cells[wrong]]
+                odd = next((t for t in texts if to_number(t.replace(",", ".")) is None), texts[0])
                 raise DataError(
                     f"Regression needs numbers as labels, but {name} holds "
-                    f"{str(cells[wrong][0])!r}. Write a number there, or leave the cell empty."
+                    f"{odd!r}. Write a number there, or leave the cell empty."
                 )
         target = cls(
             tuple(UNNAMED if name == "label" and len(columns) == 1 else name for name in columns)

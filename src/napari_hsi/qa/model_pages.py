@@ -15,6 +15,7 @@ from napari_hsi.qa.inspection import Inspection, left_out_samples
 from napari_hsi.qa.model_charts import model_charts
 from napari_hsi.qa.page import Picture, Section, Table
 from napari_hsi.qa.score_charts import name_of, score_title, update_scores
+from napari_hsi.recipes.classifier import Auto
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +61,18 @@ def model_sections(inspection: Inspection) -> list[Section]:
         text = "These are of the one model that was trained on all the samples in use."
         sections.append(Section("What the model uses", [text], pictures=pictures))
     return sections
+
+
+def where_charts_are(evaluation: "Evaluation") -> list[Section]:
+    """Say how to get the charts of a model, where a score of auto's values comes without one."""
+    if evaluation.legend.names or not isinstance(evaluation.recipe.classifier, Auto):
+        return []
+    text = (
+        "The recipe auto chose anew in each fold, so this page shows no single model. For "
+        "components, coefficients and outliers, score the recipe pls. To see the model that auto "
+        "makes of all the samples, run train with --report."
+    )
+    return [Section("What the model uses", [text])]
 
 
 def left_out(table: xr.DataArray | None, evaluation: "Evaluation | None" = None) -> list[Section]:

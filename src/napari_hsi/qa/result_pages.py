@@ -61,6 +61,8 @@ def page_of(result: Any, inspection: Inspection | None = None) -> Report:
     paragraph = methods_paragraph(described)
     if isinstance(result, Update):
         paragraph += f" {result.notes[-1]}"
+    if inspection is None and isinstance(result, Evaluation):
+        sections += model_pages.where_charts_are(result)
     if inspection is not None:
         sections += model_pages.model_sections(inspection)
         if isinstance(result, Evaluation) and not result.legend.names:
@@ -137,9 +139,8 @@ def details(evaluation: Evaluation) -> list[Section]:
         matrix = Table.of(evaluation.confusion, caption, titles=False, folded=True)
         tables, what = [class_table(evaluation), *tables, matrix], "most confident mistakes"
     if "specificity" in evaluation.scores:
-        rows = evaluation.predictions
-        answers = pd.crosstab(rows["true"], rows["predicted"].replace("", "rejected"))
-        tables[0] = Table.of(answers, "True classes down, answers across", titles=False)
+        caption, answers = next(iter(evaluation.tables().items()))
+        tables = [Table.of(answers, caption, titles=False), tables[1]]
     if evaluation.by is not None:
         caption, frame = list(evaluation.tables().items())[-1]
         said = np.select([frame["above_chance"], frame["low"].isna()], ["yes", "–"], "not clearly")

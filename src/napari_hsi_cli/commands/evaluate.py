@@ -74,6 +74,8 @@ def run(
     napari-hsi evaluate trays/ --sheet lab.csv --label oil --label protein -r pls --by day
     """
     from napari_hsi.core.errors import RecipeError
+    from napari_hsi.core.table import columns_of
+    from napari_hsi.io.tables.columns import columns_called
     from napari_hsi.learn.evaluation.designs import Transfer, evaluate_pairwise, evaluate_transfer
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
@@ -98,6 +100,11 @@ def run(
         options: dict[str, Any] = asdict(scoring) | {"cubes": cubes}
         leak, allow_overlap = options.pop("leak"), options.pop("allow_overlap")
         by, permutations = options.pop("by"), options.pop("permutations")
+        by, pairwise, transfer = (
+            # With --external, the column may be in that table alone.
+            name and next(iter(columns_called(name, columns_of(table))), name)
+            for name in (by, pairwise, transfer)
+        )
         result: Evaluation | Transfer
         if saved is not None:
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
@@ -160,7 +167,7 @@ def _refuse_conflicts(
 
 def _show(evaluation: "Evaluation", *, rounds: bool) -> None:
     show_evaluation(evaluation)
-    if not evaluation.legend.names:
+    if not evaluation.legend.names or "specificity" in evaluation.scores:
         return
     say("\nShares of each true class:")
     show(evaluation.confusion_shares)

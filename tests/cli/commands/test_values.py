@@ -1,6 +1,7 @@
 """From trays and a lab sheet to a calibration, and on to the next season."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from support.command import run
 
 import napari_hsi as hsi
+from napari_hsi.qa.result_pages import page_of
 
 NAMES = ["moisture (%)", "oil (%)"]
 SHELL = ["--leave-out", "tray_03, object 7=<shell>"]
@@ -128,3 +130,45 @@ def test_centring_must_be_asked_for(folder, tmp_path, capsys):
     assert "--no-references" in capsys.readouterr().err
     assert run(*given, "--no-references") == 0
     assert "This assumes" in capsys.readouterr().out
+
+
+def test_samples_keep_their_names_and_columns_may_be_typed_loosely(tmp_path, capsys):
+    table = hsi.samples.kernel_table(24).drop_vars("group")
+    names = {"Sample ID": [f"K{n}" for n in range(24)], "Farm": ["north", "south"] * 12}
+    table = table.assign_coords({key: ("sample", cells) for key, cells in names.items()})
+    path = hsi.save_table(table, tmp_path / "t.csv")
+    given = ["-r", "ridge", "--by", "farm", "--leave-out", "row 3 (K2)=wet"]
+    assert run("evaluate", path, *given) == 0
+    said = "".join(capsys.readouterr())
+    assert "Left out for “wet”: row 3 (K2)." in said
+    assert "north" in said
+
+
+def test_the_cell_that_is_no_number_is_named(tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("oil;500;600\nn.d.;1;2\n3,5;2;1\n<0,5;1;3\n")
+    assert run("train", tmp_path / "t.csv", "--label", "oil", "-r", "pls") == 1
+    assert "holds '<0,5'" in capsys.readouterr().err
+
+
+def test_a_score_of_one_class_shows_the_foreign_samples(tmp_path, capsys):
+    good, test = hsi.samples.kernel_table(40), hsi.samples.kernel_table(10, seed=1)
+    model = hsi.train("simca", good.drop_vars("label")).save(tmp_path / "m.hsi")
+    test[5:] = test.values[5:, ::-1]
+    test = test.assign_coords(label=("sample", ["real"] * 5 + ["fake"] * 5))
+    given = [hsi.save_table(test, tmp_path / "t.csv"), "--model", model]
+    assert run("evaluate", *given) == 1
+    assert '--merge "genuine=LABEL"' in capsys.readouterr().err
+    assert run("evaluate", *given, "--merge", "genuine=real") == 0
+    said = "".join(capsys.readouterr())
+    assert re.search(r"\nfake +0 +5\n", said)
+    assert "Every other score is of the 5 samples of genuine." in said
+    rejected = hsi.load_model(model).verdicts(test)[5:]
+    assert rejected["p(genuine)"].isna().all()
+    assert set(rejected["problem"]) == {"no class accepts it"}
+
+
+def test_a_report_of_auto_says_where_the_charts_of_a_model_are():
+    result = hsi.evaluate("ridge", hsi.samples.kernel_table(24))
+    for recipe, is_said in (("ridge", False), ("auto", True)):
+        page = page_of(replace(result, recipe=hsi.Recipe.load(recipe)))
+        assert ("run train with --report" in str(page.sections)) == is_said
