@@ -119,3 +119,5 @@ def test_a_model_of_one_class_counts_the_pixels_that_it_rejects(tmp_path):
     assert "unlike the training material" in result.cubes[0].warning
     assert "(no class)" in result.report.read_text("utf-8")
     np.testing.assert_allclose(hsi.measure(path, model=model)["share(genuine)"], [0.9, 0.2])
+    with pytest.raises(hsi.RecipeError, match="do not hold for each object"):
+        hsi.classify(model, path, tmp_path / "maps", unit="object")

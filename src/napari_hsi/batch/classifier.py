@@ -10,6 +10,7 @@ import xarray as xr
 from napari_hsi.batch.work import CubeTask, CubeWork, Findings
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import image_like
+from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.runs import STRIP_PIXELS, Runs
@@ -101,6 +102,11 @@ def models_for(
     """Return the model of the tables and, if that is not the one, the model of the maps."""
     if unit is None or (unit == "pixel") == model.recipe.per_pixel:
         return model, None
+    if model.rule.floor is not None:
+        raise RecipeError(
+            f"The limits of this SIMCA model do not hold for each {unit}, since pixels vary far "
+            f"more than objects' means. Leave out the unit, or train a model of {unit}s."
+        )
     if unit == "pixel":
         return model, model.per_pixel()
     mask = model.recipe.mask or (None if has_regions else "auto")
