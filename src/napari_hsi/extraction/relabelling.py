@@ -155,7 +155,7 @@ def leave_out_as_typed(table: xr.DataArray, texts: Sequence[str]) -> xr.DataArra
 def _rows_called(text: str, table: xr.DataArray) -> Flags:
     """Find "rows 4, 7-9", "tray_02, object 5", or a name, as results name their samples."""
     columns, numbers = columns_of(table), np.arange(1, len(table) + 1)
-    if listed := re.fullmatch(r"rows? ?([\d, -]+)(\(.*\))?", text, re.IGNORECASE):
+    if listed := re.fullmatch(r"rows? ?([\d, -]+)(\(.*\))?", text.replace("–", "-"), re.IGNORECASE):
         return _numbered(listed[1], numbers, "row")
     for cells in name_columns(columns):
         if (found := _is_called(text, cells)).any():
@@ -167,6 +167,8 @@ def _rows_called(text: str, table: xr.DataArray) -> Flags:
             return _numbered(listed[1], np.where(found, columns["object"], np.nan), "object")
         if "name" in columns and (found := found & _is_called(rest, columns["name"])).any():
             return found
+    elif comma:
+        return _rows_called(cube.strip(), table) | _rows_called(rest.strip(), table)
     raise DataError(
         f"No sample is called {text!r:.60}. Write a sample's or a cube's name, 'rows 4, 7-9' or "
         "'tray_02, object 5'."

@@ -138,9 +138,12 @@ def test_samples_keep_their_names_and_columns_may_be_typed_loosely(tmp_path, cap
     table = table.assign_coords({key: ("sample", cells) for key, cells in names.items()})
     path = hsi.save_table(table, tmp_path / "t.csv")
     given = ["-r", "ridge", "--by", "farm", "--leave-out", "row 3 (K2)=wet"]
+    given += ["--leave-out", "K5, k7=dry", "--leave-out", "Rows 10–11=odd"]
     assert run("evaluate", path, *given) == 0
     said = "".join(capsys.readouterr())
     assert "Left out for “wet”: row 3 (K2)." in said
+    assert "Left out for “dry”: row 6 (K5); row 8 (K7)." in said
+    assert "Left out for “odd”: row 10 (K9); row 11 (K10)." in said
     assert "north" in said
 
 

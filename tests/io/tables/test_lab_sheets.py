@@ -140,3 +140,9 @@ def test_a_row_of_units_leaves_the_headings_that_have_a_role_or_a_unit(tmp_path)
         "oil (%)",
         "mass (g)",
     ]
+
+
+@pytest.mark.parametrize("heading", ["Left out", "LEFT_OUT", "left-out"])
+def test_the_column_of_samples_to_leave_out_may_be_typed_loosely(tmp_path, heading):
+    (tmp_path / "lab.csv").write_text(f"id,oil,{heading}\na,1,\nb,2,wet\n")
+    assert read_sheet(tmp_path / "lab.csv")["left_out"].tolist() == ["", "wet"]

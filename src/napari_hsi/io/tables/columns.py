@@ -10,6 +10,7 @@ from napari_hsi.core.axis import CAMERA
 from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.table import (
     LABEL_COLUMNS,
+    LEFT_OUT,
     OWN_COLUMNS,
     REPLICATE_COLUMN,
     SPECIMEN_COLUMN,
@@ -50,6 +51,8 @@ def typed_columns(
     columns: dict[str, Array] = {}
     for index, (heading, column) in enumerate(headed_cells, 1):
         name = " ".join(from_text_cell(heading).split())
+        if re.fullmatch(r"left[ _.-]?out", name, re.IGNORECASE):
+            name = LEFT_OUT
         if name in texts:
             values = text_array([from_text_cell(cell) for cell in column])
         else:
