@@ -12,6 +12,9 @@ from napari_hsi.predict.dense import DensePredictor, centred, checked, fold, til
 TILE_ROWS = 240
 """Few enough for OpenBLAS to multiply them where they lie, without packing a copy."""
 
+FEW_ROWS = 64
+"""So few cost nothing in float64, where no digit of a sample's answer depends on the other rows."""
+
 HARMLESS_ROUNDING = 1e-3
 """The worst case, in class scores, up to which rows are not centred first."""
 
@@ -43,6 +46,9 @@ class LinearPredictor(DensePredictor):
         return len(self.bias)
 
     def outputs(self, rows: Floats) -> Floats:
+        if len(rows) <= FEW_ROWS:
+            exact = np.subtract(rows, self.centre, dtype=np.float64) @ self.weights + self.bias
+            return np.ascontiguousarray(exact.T, np.float32)
         result = np.empty((self.width, len(rows)), np.float32)
         for tile in tiles(len(rows), TILE_ROWS):
             values = centred(rows[tile], self.centre) if self._centres else rows[tile].T
