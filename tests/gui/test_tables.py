@@ -80,3 +80,13 @@ def test_a_table_without_spectra_is_the_lab_sheet_of_the_cubes(trays, tmp_path):
     state.sources.add([tmp_path / "lab.csv", trays[0].path.parent])
     finish(state.tasks)
     assert [entry.fields["day"] for entry in state.project.entries] == ["4", "8", "8"]
+
+
+def test_the_labels_are_no_groups_and_a_new_project_begins_on_data(window, leaves):
+    window.drop(leaves)
+    page = window.page("Train")
+    assert page.source.currentText() == "column Type"
+    assert page.group.findText("column Type") == -1
+    window.state.open_project(None)
+    window.settle()
+    assert window.panel.pages["Data"].is_open

@@ -54,6 +54,7 @@ class Panel(QWidget):
         self.setMinimumWidth(370)
         self.setAcceptDrops(True)
         self.tabs.currentChanged.connect(self._enter)
+        state.started.connect(self._start)
         self._enter()
 
     def turn_to(self, title: str) -> Any:
@@ -73,6 +74,10 @@ class Panel(QWidget):
             [u.toLocalFile() for u in event.mimeData().urls() if u.isLocalFile()]
         )
         event.acceptProposedAction()
+
+    def _start(self) -> None:
+        if not (self.state.project.entries or self.state.project.tables):
+            self.turn_to("Data")
 
     def _enter(self) -> None:
         self.canvas.put_down_brush()

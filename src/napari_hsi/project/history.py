@@ -25,7 +25,7 @@ from napari_hsi.predict.target import Classes, Values
 from napari_hsi.project.archive import read_archive
 from napari_hsi.project.project import Project
 from napari_hsi.project.records import SETUP, Kept, Record
-from napari_hsi.project.scoring import Score
+from napari_hsi.project.scoring import Score, scores_the_model
 from napari_hsi.project.words import recipe_details, recipe_sentence
 
 MOST_KEPT_VALUES = 2_000_000
@@ -39,13 +39,17 @@ def with_score(project: Project, scored: Project, scheme: str, score: Score) -> 
     brief = evaluation.in_words(evaluation.main_score) + (" (optimistic)" if score.aside else "")
     if evaluation.samples.table.size > MOST_KEPT_VALUES:
         score = replace(score, evaluation=_with_spectra(evaluation, None))
-    alike = [record for record in project.history if record.stamp == scored.stamp]
+    owner = scored if scores_the_model(scheme, scored) else project
+    stamp = str(scored.model_stamp) if scores_the_model(scheme, scored) else scored.stamp
+    alike = [record for record in project.history if record.stamp == stamp]
     model = next((record.model for record in alike if record.model), None)
-    if model is None and project.model is not None and project.trained_on == scored.stamp:
-        model = Kept.of(project.model)
+    if model is None and owner.model_stamp == stamp:
+        model = Kept.of(owner.model)
     locked = scored.locked_set.stamp if scheme == "locked" else None
-    record = replace(_record(project, scored), scheme=scheme, locked_stamp=locked, model=model)
-    record = replace(record, headline=score.headline, brief=brief, score=Kept.of(score))
+    record = replace(_record(project, scored), stamp=stamp, scheme=scheme, locked_stamp=locked)
+    record = replace(
+        record, model=model, headline=score.headline, brief=brief, score=Kept.of(score)
+    )
     again = [old for old in alike if old.headline in ("", score.headline)]
     record = replace(record, number=again[0].number) if again else record
     history = sorted([*(r for r in project.history if r not in again), record], key=_number)
@@ -54,6 +58,8 @@ def with_score(project: Project, scored: Project, scheme: str, score: Score) -> 
 
 def with_model(project: Project, model: Model, trained: Project) -> Project:
     """Return the project with a model of its earlier state, which joins that state's scores."""
+    if project.trained_on is None:  # training cannot make that one again
+        project = with_model_kept(project)
     kept = Kept.of(model)
     history = tuple(
         replace(record, model=kept)
@@ -64,18 +70,21 @@ def with_model(project: Project, model: Model, trained: Project) -> Project:
     return replace(project, model=model, trained_on=trained.stamp, history=history)
 
 
-def gone_back(project: Project, record: Record, model: Model | None) -> Project:
-    """Return the project with an earlier recipe and model. Its labels stay as they are.
-
-    A trained model that would be lost by that joins the history without a score.
-    """
-    history, stamp = project.history, project.trained_on
+def with_model_kept(project: Project) -> Project:
+    """Return the project with its model in the history, if need be without a score."""
+    history, stamp = project.history, project.model_stamp
     if project.model and stamp and not any(r.stamp == stamp and r.model for r in history):
         recipe = project.model.recipe if project.model_is_stale else project.recipe
         leaving = replace(_record(project, project), stamp=stamp, recipe=recipe)
         history = (*history, replace(leaving, model=Kept.of(project.model)))
-    project = replace(project, **record.setup, model=model, trained_on=record.stamp)
-    return replace(project, history=history, score_shown=record.number, returned_at=project.stamp)
+    return replace(project, history=history)
+
+
+def gone_back(project: Project, record: Record, model: Model | None) -> Project:
+    """Return the project with an earlier recipe and model. Its labels stay as they are."""
+    trained_on = None if record.is_loaded else record.stamp
+    project = replace(with_model_kept(project), **record.setup, model=model, trained_on=trained_on)
+    return replace(project, score_shown=record.number, returned_at=project.stamp)
 
 
 def without(project: Project, record: Record) -> Project:
@@ -125,7 +134,8 @@ def as_frame(project: Project) -> pd.DataFrame:
 
 def described(record: Record) -> str:
     """Say in a line what a model does."""
-    return recipe_sentence(record.recipe, of_rows=record.from_tables)
+    origin = "Loaded or updated. " if record.is_loaded else ""
+    return origin + recipe_sentence(record.recipe, of_rows=record.from_tables)
 
 
 def _score_difference(one: Record, other: Record) -> str:

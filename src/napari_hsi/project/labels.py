@@ -78,9 +78,7 @@ def add_table(project: Project, table: TableEntry) -> Project:
     same = (t for t in project.tables if (t.path, t.worksheet) == (table.path, table.worksheet))
     if (earlier := next(same, None)) is not None:
         table = replace(table, name=earlier.name, locked=earlier.locked or table.locked)
-        project = replace(
-            project, tables=tuple(table if t is earlier else t for t in project.tables)
-        )
+        project = _in_place_of(project, earlier, table)
     else:
         taken = [*project.names, *(other.name for other in project.tables)]
         table = replace(table, name=distinct_names([table.name], taken)[0])
@@ -103,7 +101,20 @@ def label_rows(
     before = table.columns.get(SELECTED, np.full(len(rows), ""))
     cells = np.where(rows, name, [cell_text(cell) for cell in before.tolist()])
     made = replace(table, data=table.data.assign_coords({SELECTED: ("sample", cells)}), id=new_id())
-    return replace(project, tables=tuple(made if t is table else t for t in project.tables)), made
+    return _in_place_of(project, table, made), made
+
+
+def _in_place_of(project: Project, old: TableEntry, new: TableEntry) -> Project:
+    """Rows that were left out stay so, wherever they now are in the table."""
+    left_out = []
+    for sample in project.left_out:
+        if sample.source != old.id:
+            left_out.append(sample)
+        elif (row := new.row_like(old, was := int(sample.place[0]))) is not None:
+            name = f"row {row + 1}" if sample.name == f"row {was + 1}" else sample.name
+            left_out.append(replace(sample, source=new.id, place=(float(row),), name=name))
+    tables = tuple(new if table is old else table for table in project.tables)
+    return replace(project, tables=tables, left_out=tuple(left_out))
 
 
 def _likeliest_label(table: TableEntry) -> str | None:

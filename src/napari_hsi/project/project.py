@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array
 from napari_hsi.predict.model import Model
+from napari_hsi.predict.model_file import checksum
 from napari_hsi.project.entries import Entry
 from napari_hsi.project.left_out import LeftOut
 from napari_hsi.project.paint import Paint
-from napari_hsi.project.records import Kept, Record, SearchWinner
+from napari_hsi.project.records import LOADED, Kept, Record, SearchWinner
 from napari_hsi.project.tables import TableEntry
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.spectra.opening import FILE_SETTINGS, PAIRING
@@ -222,6 +223,16 @@ class Project:
         return self.trained_on != self.stamp
 
     @property
+    def model_is_loaded(self) -> bool:
+        """Whether the model in use was loaded or updated, so that training would not give it."""
+        return self.model is not None and self.trained_on is None and not self.model_is_stale
+
+    @property
+    def model_stamp(self) -> str | None:
+        """The ``stamp`` of the model's records in the history."""
+        return None if self.model is None else self.trained_on or LOADED + _checksum(self.model)
+
+    @property
     def pick_in_use(self) -> SearchWinner | None:
         """The pick, while the recipe keeps anything that the search chose."""
         if self.pick is None or self.pick.recipe == self.recipe:
@@ -272,6 +283,7 @@ class Project:
         return replace(self, paint={**self.paint, entry_id: paint}, legend=legend)
 
 
+_checksum = lru_cache(maxsize=2)(checksum)
 _ALWAYS_STAMPED = (
     "white",
     "dark",

@@ -15,6 +15,7 @@ from napari_hsi.project.entries import new_id
 from napari_hsi.recipes.recipe import Recipe
 
 HISTORY = "history"
+LOADED = "loaded "
 KEPT_NAME = re.compile(r"[0-9a-f]{12}\.(npz|hsi)")
 
 
@@ -92,7 +93,7 @@ class Record:
     number: int
     time: datetime
     stamp: str
-    """That of the project at the time."""
+    """That of the project at the time; for a loaded or updated model, ``LOADED`` and its own."""
     recipe: Recipe
     pick: SearchWinner | None = None
     label_column: str | None = None
@@ -115,6 +116,11 @@ class Record:
     def setup(self) -> dict[str, Any]:
         """The fields that it has in common with a project."""
         return {name: getattr(self, name) for name in SETUP}
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether its model was loaded or updated, and not trained on the project's labels."""
+        return self.stamp.startswith(LOADED)
 
     @property
     def when(self) -> str:

@@ -1,6 +1,6 @@
 """What a project's score holds out: folds, the test part of a split, or the locked set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from napari_hsi.core.settings import option
 from napari_hsi.learn.evaluation.evaluate import Scoring
 from napari_hsi.learn.validation import Validation
 from napari_hsi.project.project import Project
+from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
 from napari_hsi_options import ValidationOptions
 
 if TYPE_CHECKING:
@@ -81,6 +82,17 @@ class Score:
         _ = self.evaluation.predictions, self.evaluation.tables()
 
 
+def scores_the_model(scheme: str, project: Project) -> bool:
+    """Say whether the score is of a loaded or updated model, and not of new ones of its recipe."""
+    return scheme == "locked" and project.model_is_loaded
+
+
+def what_scoring_needs(scheme: str, project: Project) -> str | None:
+    """Return the sentence that says what to do before scoring, or None when all is ready."""
+    missing = None if scores_the_model(scheme, project) else what_training_needs(project)
+    return missing or (what_the_locked_set_needs(project) if scheme == "locked" else None)
+
+
 def scores(scheme: str, holdout: Holdout, project: Project, progress: Progress) -> Iterator[Score]:
     """Score the project's recipe by one of the ``SCHEMES``. A provisional score may come first."""
     from napari_hsi.project.first_look import FirstLook
@@ -89,7 +101,7 @@ def scores(scheme: str, holdout: Holdout, project: Project, progress: Progress) 
     # A test part or a locked set is to be looked at once, and by the real recipe.
     if scheme == "folds" and (first := look.score(holdout)) is not None:
         yield first
-    made = replace(_evaluate(scheme, holdout, project, look.table(), progress), by=holdout.by)
+    made = replace(_evaluate(scheme, holdout, project, look.table, progress), by=holdout.by)
     summary = made.summary()
     if (instead := _headline_instead(scheme, summary, project)) is None:
         score = Score(made, _PARTS[scheme] + summary)
@@ -126,22 +138,31 @@ def _headline_instead(scheme: str, summary: str, project: Project) -> str | None
 
 
 def _evaluate(
-    scheme: str, holdout: Holdout, project: Project, table: xr.DataArray, progress: Progress
+    scheme: str,
+    holdout: Holdout,
+    project: Project,
+    table: Callable[[], xr.DataArray],
+    progress: Progress,
 ) -> "Evaluation":
     from napari_hsi.learn.evaluation.evaluate import evaluate
-    from napari_hsi.learn.evaluation.external import evaluate_external
+    from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
 
     recipe = project.recipe
     options: dict[str, Any] = holdout.validation | {"progress": progress}
     if scheme == "locked":
         locked = project.locked_table(progress=progress)
         options |= {"cubes": scenes(project.locked_set), "allow_overlap": holdout.allow_overlap}
-        return evaluate_external(recipe, table, locked, **options)
+        if project.model is not None and scores_the_model(scheme, project):
+            del options["progress"]
+            return evaluate_model(project.model, locked, **options)
+        return evaluate_external(recipe, table(), locked, **options)
     options["cubes"] = scenes(project)
     if scheme == "split":
-        training, _, test = holdout.parts(project, table)
+        training, _, test = holdout.parts(project, table())
         return evaluate_external(recipe, training, test, **options)
-    return evaluate(recipe, table, leak=holdout.leak, permutations=holdout.permutations, **options)
+    return evaluate(
+        recipe, table(), leak=holdout.leak, permutations=holdout.permutations, **options
+    )
 
 
 def scenes(project: Project, *, needed: bool = False) -> dict[str, xr.DataArray] | None:

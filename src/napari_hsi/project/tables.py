@@ -65,6 +65,17 @@ class TableEntry:
         cells = self.columns.get(column, np.zeros(0))
         return [cell_text(cell) for cell in pd.unique(cells[~is_missing(cells)]).tolist()]
 
+    def row_like(self, earlier: "TableEntry", row: int) -> int | None:
+        """Find a row of an earlier reading by its spectrum, which may have another scale now."""
+        spectra, wanted = self.data.values, earlier.data.values[row]
+        if spectra.shape[1] != len(wanted):
+            return None
+        with np.errstate(all="ignore"):
+            ratios = np.nansum(np.abs(spectra), axis=1, keepdims=True) / np.nansum(np.abs(wanted))
+        scaled = wanted if self.opening.scale == earlier.opening.scale else wanted * ratios
+        rows = np.flatnonzero(np.isclose(spectra, scaled, 1e-5, 0, equal_nan=True).all(axis=1))
+        return int(rows[np.abs(rows - row).argmin()]) if len(rows) else None
+
     def with_roles(self, label: str | None, group: str | None) -> xr.DataArray:
         """Return the table as ``open_table`` gives it with this label and group."""
         from napari_hsi.io.tables.columns import grouped_by, labelled_by, role_columns, with_roles

@@ -111,6 +111,9 @@ class TrainingSet:
         project, tables = self.project, self.project.labelled_tables()
         roles = project.label_column, project.group_column
         table = joined(tables, [table.with_roles(*roles) for table in tables])
+        groups = {cell for one in tables for cell in one.distinct("group")}
+        if project.group_column is None and len(groups) == 1:  # as in one instrument's rows
+            table = table.drop_vars("group")
         return table if project.label_column else table.drop_vars("label", errors="ignore")
 
     def _of_cubes(self, progress: Progress, options: dict[str, Any]) -> xr.DataArray:

@@ -4,6 +4,7 @@ import re
 
 from napari_hsi.core.settings import Settings
 from napari_hsi.core.wording import counted, listed
+from napari_hsi.predict.model import Model
 from napari_hsi.qa import methods_phrases as phrases
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.committee import Committee
@@ -143,6 +144,11 @@ def candidate_caption(name: str) -> str:
     elif found := re.fullmatch(r"(.*)with ([\w-]+) scaling(.*)", name):
         name = f"{found[1]}with {_in_sentence(KINDS[Scaling].get(found[2], found[2]))}{found[3]}"
     return " / ".join(_PARTS.get(part, part) for part in name.split(" / "))
+
+
+def update_note(model: Model) -> str:
+    """Return what a model says of its latest update, if it has had one."""
+    return next((n for n in model.notes[::-1] if n.startswith(("Updated", "With no ref"))), "")
 
 
 def reworded(text: str) -> str:

@@ -88,13 +88,17 @@ def test_a_large_score_is_kept_without_its_spectra_which_are_read_again(state, m
 
 def test_a_runs_results_outlive_the_window(state, tmp_path):
     state.running.choose(out=tmp_path / "maps")
-    do(state, state.learning.train, state.running.start)
+    do(state, state.learning.train, state.checking.evaluate, state.running.start)
+    held_out = f"From {len(state.checking.need_score().predictions):,} held-out predictions"
+    assert held_out in (tmp_path / "maps" / "report.html").read_text("utf-8")
     run, running = state.running.run, reopened(state).running
     assert (running.run.ranked, running.run.describe()) == (run.ranked, run.describe())
     pd.testing.assert_frame_equal(running.run.result.areas, run.result.areas, check_dtype=False)
     assert (running.out, running.is_stale) == (tmp_path / "maps", False)
     state.edit_recipe(scaling="min-max")
+    assert state.checking.is_of_model  # both are older than the recipe
     do(state, state.learning.train)
+    assert not state.checking.is_of_model
     assert reopened(state).running.why_stale == "made with an earlier model"
 
 

@@ -18,8 +18,7 @@ from napari_hsi.gui.widgets.outliers import Outliers
 from napari_hsi.gui.widgets.scatter import ScatterPlot
 from napari_hsi.gui.widgets.values import ScoresBy, ShownValue
 from napari_hsi.gui.widgets.verdict import Verdict
-from napari_hsi.project.scoring import SCHEMES, idle_settings
-from napari_hsi.project.training_set import what_the_locked_set_needs, what_training_needs
+from napari_hsi.project.scoring import SCHEMES, idle_settings, what_scoring_needs
 from napari_hsi.qa.score_charts import name_of
 
 NEXT = {
@@ -38,6 +37,10 @@ SCORING = {
     "split": ("Score on the test part", "A model of the training part predicts the test part."),
     "locked": ("Score on the locked set", "Do this once, when the recipe is settled."),
 }
+LOADED = (
+    "To score the model in use, lock samples that it has not seen, on Data, and choose the locked "
+    "set under What is held out."
+)
 
 
 class CheckPage(Page):
@@ -105,13 +108,13 @@ class CheckPage(Page):
             self.models.refresh()
         if self.holding.is_unfolded:
             self.holdout.hide_fields([*idle_settings(checking.scheme, project), "by"])
-        needs = what_training_needs(project)
-        if checking.scheme == "locked":
-            needs = needs or what_the_locked_set_needs(project)
+        needs = what_scoring_needs(checking.scheme, project)
         action, hint = SCORING[checking.scheme]
         if (score := checking.score.value) is not None:
             is_refining = score.is_provisional and checking.score.is_busy
             hint = "The real recipe is being scored, and will replace this." if is_refining else ""
+        if project.model_is_loaded and checking.scheme != "locked":
+            hint = LOADED
         tell(self.note, needs or f"{hint} {about}".strip())
         self.main.setText(action)
         self.main.setEnabled(not needs and not checking.score.is_busy)
@@ -126,7 +129,8 @@ class CheckPage(Page):
         if score is None or evaluation is None:
             return
         is_stale = checking.score.is_stale
-        self.verdict.show_result(score.headline, evaluation.notes, is_stale, score.aside)
+        headline = f"{checking.caveat} {score.headline}".strip()
+        self.verdict.show_result(headline, evaluation.notes, is_stale, score.aside)
         if not values:
             marked = checking.chosen.cell if checking.chosen else None
             self.matrix.show_counts(evaluation.confusion, evaluation.legend.colors, marked)

@@ -49,6 +49,7 @@ class TrainPage(Page):
     roles = frozenset({"map", "paint"})
     _uncovered: object = None
     """The model whose map the labels last gave way to."""
+    _revealed: object = None
 
     def build(self) -> None:
         state, learning = self.state, self.state.learning
@@ -107,7 +108,8 @@ class TrainPage(Page):
             sources[None, False] = "painting"
         sources |= {(name, False): f"column {name}" for name in project.columns}
         sources |= {(name, False): f"column {name}, by object" for name in project.object_columns}
-        sources |= {(name, True): f"column {name} of the table" for name in project.table_columns}
+        where = " of the table" if project.entries else ""
+        sources |= {(name, True): f"column {name}{where}" for name in project.table_columns}
         for measured in measured_columns(project):
             sources[measured, project.from_tables] += ", a measured value"
         if project.tables and project.recipe.classifier.floor is not None:
@@ -117,7 +119,9 @@ class TrainPage(Page):
         self.shown.refresh()
         self.source.select((project.label_column, project.from_tables))
         alone = "each group, or else each sample" if project.from_tables else "each cube"
-        self.group.offer({None: alone} | {n: f"column {n}" for n in project.grouping_columns})
+        learned = set(project.label_columns) - {project.group_column}
+        groups = {n: f"column {n}" for n in project.grouping_columns if n not in learned}
+        self.group.offer({None: alone} | groups)
         self.group.select(project.group_column)
         self.columns.setVisible(len(sources) > 1 or project.from_tables)
         self.labelling.refresh()
@@ -189,6 +193,9 @@ class TrainPage(Page):
         self.updating.setVisible(model is not None)
         if self.updating.is_unfolded:
             self.model_update.refresh()
+            if (update := self.state.updating.value) not in (None, self._revealed):
+                self._revealed = update
+                self.reveal(self.model_update)
         if model is not None and self.about.is_unfolded:
             lines = [*recipe_details(model.recipe), *map(reworded, model.notes)]
             self.details.setText("\n".join(lines))

@@ -21,7 +21,7 @@ from napari_hsi.gui.state.study import STALE, Study
 from napari_hsi.gui.state.tasks import Work
 from napari_hsi.project.history import with_score
 from napari_hsi.project.project import Project
-from napari_hsi.project.scoring import Holdout, Score, scores
+from napari_hsi.project.scoring import Holdout, Score, scores, what_scoring_needs
 from napari_hsi.qa.charts import Chart
 from napari_hsi.qa.mistakes import cell_samples, cell_spectra, worst_samples
 from napari_hsi.qa.score_charts import scores_by_chart
@@ -39,6 +39,7 @@ VIEWS = {
     "changed": "What retraining changed",
 }
 OF_THE_SCORE = ("errors", "held out", "chosen")
+NOT_THE_MODEL = "This score is of new models trained on these labels, and not of the one in use."
 PATCH = 24
 """The pixels of a cell are visited in squares of this side."""
 PLOTTED = 20
@@ -53,9 +54,9 @@ class Chosen:
     cell: tuple[str, str] | None = None
 
 
-def locked_stamp(project: Project) -> str:
+def locked_stamp(project: Project) -> tuple[str, str | None]:
     """Return what a score on the locked set rests on, besides the training."""
-    return project.locked_set.stamp
+    return project.locked_set.stamp, project.model_stamp if project.model_is_loaded else None
 
 
 class Checking:
@@ -83,6 +84,22 @@ class Checking:
             self.score.is_stale if self.view in OF_THE_SCORE else self._state.project.model_is_stale
         )
         return old or not self.finding.is_current
+
+    @property
+    def is_of_model(self) -> bool:
+        """Whether the score is a final and honest one, of the model in use."""
+        project, score = self._state.project, self.score.value
+        if score is None or score.is_provisional or score.aside:
+            return False
+        if project.model_is_loaded:
+            return self.score.reads is locked_stamp and not self.score.is_stale
+        return project.trained_on == self.score.stamp
+
+    @property
+    def caveat(self) -> str:
+        """What must stand before a score that could be taken for a loaded or updated model's."""
+        misleads = self._state.project.model_is_loaded and self.score.reads is not locked_stamp
+        return NOT_THE_MODEL if misleads else ""
 
     @property
     def needs(self) -> str:
@@ -115,7 +132,8 @@ class Checking:
                 state.update(with_score(state.latest(), scored, scheme, score))
 
         reads = locked_stamp if scheme == "locked" else lambda _: None
-        self.score.start(partial(scores, scheme, self.holdout), reads, keep)
+        needs = partial(what_scoring_needs, scheme)
+        self.score.start(partial(scores, scheme, self.holdout), reads, keep, needs)
 
     def savable(self) -> Savable:
         """Return the score with each held-out prediction."""
@@ -125,12 +143,13 @@ class Checking:
         if found is not None and not found.has_spectra:
             raise DataError("The spectra of this earlier score were not kept. Score again.")
         notices = [STALE] if self.score.is_stale else []
+        notices += filter(None, [self.caveat])
         if found is not None and found.aside:
             notices += [found.headline, found.aside]
         rows, project = evaluation.predictions, self._state.project
         if self.each.value is not None:
             evaluation = replace(evaluation, by=self.by)
-        is_alike = project.trained_on == self.score.project.stamp
+        is_alike = self.is_of_model or project.trained_on == self.score.stamp
         model = project.model if is_alike else None
         return Savable(evaluation, rows.set_axis(rows.index + 1), " ".join(notices), model)
 

@@ -66,5 +66,8 @@ class ModelHistory:
             read = partial(history.read_score, record)
             if record.locked_stamp is None:
                 study.bring_back(read, record.stamp)
+            elif record.is_loaded:
+                was = record.locked_stamp, record.stamp
+                study.bring_back(read, project.stamp, locked_stamp, was)
             else:
-                study.bring_back(read, record.stamp, locked_stamp, record.locked_stamp)
+                study.bring_back(read, record.stamp, locked_stamp, (record.locked_stamp, None))

@@ -25,12 +25,12 @@ from napari_hsi.gui.state.tasks import Work, let_it_show
 from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.project.first_look import FirstLook
-from napari_hsi.project.history import with_model
+from napari_hsi.project.history import with_model, with_model_kept
 from napari_hsi.project.project import Project
 from napari_hsi.project.records import SearchWinner
 from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
-from napari_hsi.project.words import reworded
+from napari_hsi.project.words import reworded, update_note
 from napari_hsi.qa.methods_phrases import classifier_name
 from napari_hsi.recipes.classifier import members_of
 from napari_hsi.recipes.recipe import Recipe
@@ -101,7 +101,8 @@ class Learning:
             return "This earlier model is in use. It did not learn from your latest labels."
         if project.model_is_stale:
             return "The model is out of date: labels or settings have changed. Train again."
-        origin = "Loaded" if project.trained_on is None else "Trained"
+        origin = "Trained" if project.trained_on else "Loaded"
+        origin = "Updated" if update_note(project.model) else origin
         return f"{origin}. {_in_words(project.model, project.from_tables)}"
 
     @property
@@ -183,6 +184,7 @@ class Learning:
 
     def use(self, model: Model) -> None:
         """Apply a model that was trained elsewhere. Its recipe becomes the project's."""
+        self._state.update(with_model_kept(self._state.latest()))
         kept = self._replace_recipe(model.recipe, model=model, trained_on=None)
         self._state.say(f"The model's recipe is now in use. {KEPT}" if kept else "")
 

@@ -291,11 +291,8 @@ class Running:
         return Recipe(pixel_steps=recipe.smoothing, seed=recipe.seed).replace(**found)
 
     def _evaluation(self) -> "Evaluation | None":
-        """Return the score, if it is that of the recipe and labels that trained the model."""
-        project, score = self._state.project, self._checking.score
-        if score.value is None or score.is_stale or score.is_busy:
-            return None
-        return score.value.evaluation if project.trained_on == project.stamp else None
+        """Return the score, if it is that of the model in use."""
+        return self._checking.need_score() if self._checking.is_of_model else None
 
     def _forget(self) -> None:
         self.run = self._folder = self._out = self._pattern = self.sheet = self.regions = None

@@ -35,7 +35,7 @@ class Study(Generic[T]):
         self.value: T | None = None
         self.project = Project()
         """The project that ``value`` is of."""
-        self._reads: Reads = _nothing
+        self.reads: Reads = _nothing
         self._basis: tuple[str, object] = ("", None)
         state.started.connect(self.forget)
 
@@ -48,6 +48,11 @@ class Study(Generic[T]):
     def is_stale(self) -> bool:
         """Whether anything that the result rests on has changed."""
         return self.value is not None and not self._holds_for(self._state.project)
+
+    @property
+    def stamp(self) -> str:
+        """That of the project when the result was made."""
+        return self._basis[0]
 
     def is_taken_up(self, found: Collection[Recipe | None]) -> bool:
         """Say whether the recipe is one that the study found, and nothing else has changed."""
@@ -62,17 +67,18 @@ class Study(Generic[T]):
         return " ".join(notices + ([flattered] if self.project.pick_in_use is not None else []))
 
     def _holds_for(self, project: Project) -> bool:
-        return (project.stamp, self._reads(project)) == self._basis
+        return (project.stamp, self.reads(project)) == self._basis
 
     def start(
         self,
         work: Callable[[Project, Progress], T | Iterator[T]],
         reads: Reads = _nothing,
         then: Callable[[T, Project], object] = lambda value, project: None,
+        needs: Callable[[Project], str | None] = what_training_needs,
     ) -> None:
         """Begin, unless it is running. ``then`` gets each result, and the project that it is of."""
         project = self._state.latest()
-        if (missing := what_training_needs(project)) is not None:
+        if (missing := needs(project)) is not None:
             raise DataError(missing)
 
         def take(value: T) -> None:
@@ -102,5 +108,5 @@ class Study(Generic[T]):
         self.changed.emit()
 
     def _take(self, project: Project, reads: Reads, basis: tuple[str, object], value: T) -> None:
-        self.value, self.project, self._reads, self._basis = value, project, reads, basis
+        self.value, self.project, self.reads, self._basis = value, project, reads, basis
         self.changed.emit()

@@ -46,9 +46,13 @@ class Tables:
         def take(found: tuple[Path, TableEntry | DataError]) -> None:
             path, table = found
             if isinstance(table, TableEntry):
-                project = labels.add_table(state.latest(), replace(table, locked=locked))
+                before = state.latest()
+                project = labels.add_table(before, replace(table, locked=locked))
                 state.update(project, show=table.id)
-                state.say(f"Read {counted(len(table.data), 'sample')} from {path.name}.")
+                said = f"Read {counted(len(table.data), 'sample')} from {path.name}."
+                if lost := len(before.left_out) - len(project.left_out):
+                    said += f" It no longer holds {counted(lost, 'row')} that you left out."
+                state.say(said)
             elif isinstance(table, NoSpectraError) and state.project.entries:
                 self._read_sheet(path)
             elif isinstance(table, ChoiceError) and self.ask is not None:

@@ -34,8 +34,13 @@ class ModelList(QWidget):
         """Bring the widgets in line with the state."""
         project, history = self.state.project, self.state.history
         if project.history != self._listed:
+            if len(project.history) > len(self._listed):
+                self._number = None  # so that the new one is selected
             self._listed, frame = project.history, as_frame(project)
-            methods = [method_caption(one.recipe.classifier) for one in reversed(self._listed)]
+            methods = [
+                method_caption(one.recipe.classifier) + (", loaded" if one.is_loaded else "")
+                for one in reversed(self._listed)
+            ]
             shown = frame[["model", "time", "score"]].rename(columns={"model": "#"})
             times = shown["time"].str.replace(f" {datetime.now().astimezone():%Y},", "")
             self.table.show_frame(shown.assign(time=times, method=methods))
@@ -63,7 +68,7 @@ class ModelList(QWidget):
         elif self.other.value is not None:
             self.about.setText(found.problem or (found.is_current and found.value) or "Comparing…")
         else:
-            in_use = project.model is not None and project.trained_on == record.stamp
+            in_use = project.model_stamp == record.stamp
             first = f"Model {record.number}{', in use' if in_use else ''}. {described(record)}"
             lines = [first, record.headline, *recipe_details(record.recipe)]
             self.about.setText("\n".join(filter(None, lines)))

@@ -21,6 +21,7 @@ from napari_hsi.gui.widgets.basics import (
 )
 from napari_hsi.gui.widgets.chart import ChartView
 from napari_hsi.project.labels import measured_columns
+from napari_hsi.project.words import update_note
 
 CENTRING = (
     "Centring assumes that the new samples have the same mean values, or shares of classes, as the "
@@ -137,6 +138,8 @@ class ModelUpdate(QWidget):
         self.start.setEnabled(not self.state.tasks.is_busy("model"))
         self.undo.setEnabled(update is not None)
         hint = "Five new samples with references can be enough for a measured value."
+        if (model := self.state.project.model) is not None:
+            hint = update_note(model) or hint
         self.outcome.setText(hint if update is None else "\n".join(reversed(update.notes)))
 
     def _with_table(self) -> None:
