@@ -72,6 +72,7 @@ def test_strokes_survive_renaming_deleting_undo_and_a_new_project(painted, trays
     window.menu(window.panel.header.project, "New")
     assert window.layer("paint") is None
     window.drop(autosaved()[0])
+    window.page("Train")
     np.testing.assert_array_equal(window.pixels("paint"), before)
     window.answer("save_file", trays[0].path.parent)
     window.menu(window.panel.header.project, "Save as")
