@@ -287,9 +287,10 @@ def _validated(
         # Of two folds, the one that is left has nothing to choose on.
         if (own := answers(chosen(aside) if len(folds) > 2 else name, aside)) is not None:
             after[fold_of == fold] = own[fold_of == fold]
+    how = ", which led to" if name == "none" else " by"
     note = (
-        f"Updated with {counted(len(samples), 'reference')} by {METHODS[name]}. On references that "
-        f"were held out, {_change(samples, before, after)}."
+        f"Updated with {counted(len(samples), 'reference')}{how} {METHODS[name]}. On references "
+        f"that were held out, {_change(samples, before, after)}."
     )
     if len(np.unique(units)) < ENOUGH_ERRORS:
         note += " So few give only a rough figure: check it on further samples."
