@@ -108,7 +108,7 @@ def fits(spectra, classes, pixels):
         race(f"Fit {job}, {count:,} spectra", ours, theirs, agree=same_classes)
 
     race_fit("LDA", fit_lda, Lda(), LinearDiscriminantAnalysis("lsqr", "auto"), N_TRAINING)
-    race_fit("PLS-DA", fit_predictor, PlsDa(), PLSRegression(10), N_TRAINING, np.eye(5)[classes])
+    race_fit("PLS-DA", fit_predictor, PlsDa(10), PLSRegression(10), N_TRAINING, np.eye(5)[classes])
     plain = LogisticRegression(max_iter=1000)
     race_fit("logistic regression", fit_logistic, Logistic(), plain, N_TRAINING)
     elastic = LogisticRegression(l1_ratio=0.5, solver="saga", max_iter=1000, random_state=0)

@@ -47,7 +47,8 @@ def race(
         agreement = agree(our_result, their_result)
         if not isinstance(agreement, str):
             agreement = "equal" if agreement else "DIFFERENT"
-        times = f"{our_time:.3g} s | {their_time:.3g} s | {their_time / our_time:.1f}x"
+        ratio = their_time / our_time
+        times = f"{our_time:.3g} s | {their_time:.3g} s | {ratio:.{1 if ratio > 0.1 else 2}f}x"
         print(f"| {job} | {name} | {times} | {agreement} |", flush=True)
 
 

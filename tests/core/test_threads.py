@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from dask.system import CPU_COUNT
 
-from napari_hsi.core.threads import in_parallel
+from napari_hsi.core.threads import cancellable, in_parallel
 
 
 def test_results_keep_their_order_when_calls_nest():
@@ -60,3 +60,16 @@ def test_a_short_job_does_not_wait_for_a_long_one(long_job):
 def test_a_long_job_keeps_no_results_of_short_ones_alive(long_job):
     results = [weakref.ref(array) for array in in_parallel(np.zeros, [1, 2, 3])]
     assert all(result() is None for result in results)
+
+
+def test_a_library_call_can_be_cancelled_and_passes_on_its_errors():
+    def cancel():
+        raise KeyboardInterrupt
+
+    release = threading.Event()
+    with pytest.raises(KeyboardInterrupt):
+        cancellable(release.wait, cancel)
+    release.set()
+    assert cancellable(lambda: 3, lambda: None) == 3
+    with pytest.raises(ZeroDivisionError):
+        cancellable(lambda: 1 / 0, lambda: None)

@@ -128,6 +128,8 @@ def _attempt(value: Any, annotation: Any, where: str) -> Any:
         value = np.asarray(value).tolist() if hasattr(value, "__array__") else value
         if not isinstance(value, list | tuple | range):
             return MISSING
+        if members == (float, ...) and all(type(x) is float and math.isfinite(x) for x in value):
+            return tuple(value)  # spectra are long
         wanted = [members[0]] * len(value) if members[-1] is Ellipsis else list(members)
         if len(wanted) != len(value):
             return MISSING

@@ -4,7 +4,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
+REPORT_SECONDS = 0.25
 
 
 class SharedContext:
@@ -66,6 +67,25 @@ def on_one_core() -> Iterator[None]:
             yield
     finally:
         _alone.reset(token)
+
+
+def cancellable(call: Callable[[], R], report: Callable[[], object]) -> R:
+    """Wait for a library call that has no way to stop, and ``report`` meanwhile.
+
+    If that raises, the call runs to its end unheeded.
+    """
+    future: Future[R] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, name="napari-hsi", daemon=True).start()
+    while not wait([future], REPORT_SECONDS).done:
+        report()
+    return future.result()
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -107,7 +107,7 @@ class LightGbm(Boosting):
     subsample: float = option(1.0, _SUBSAMPLE, min=0.01, max=1)
     colsample_bytree: float | None = option(
         None,
-        "The share of the features that each tree sees; by default all, or 40 of a large table's.",
+        "The share of the features that each tree sees; by default all, or 32 of a large table's.",
         min=0.001,
         max=1,
     )

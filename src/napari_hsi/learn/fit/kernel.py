@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.threads import in_parallel
+from napari_hsi.core.threads import cancellable, in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.fit import large_svm
 from napari_hsi.learn.fit.data import TrainingData
@@ -146,10 +146,14 @@ def _solve(model: Any, settings: SupportVectors, data: TrainingData, targets: Ar
         shape = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
         model.set_params(kernel=kernel.name, **shape)
         inputs = np.subtract(features, origin, dtype=np.float64)
-    data.progress(0, 1, "Fitting")
-    try:
+
+    def fit() -> None:
         with stopping_quietly(), config_context(assume_finite=kernel.name != "poly"):
             model.fit(inputs, targets)
+
+    data.progress(0, 1, "Fitting")
+    try:
+        cancellable(fit, partial(data.progress, 0, 1, "Fitting"))
     except ValueError as error:
         raise overflow(settings) from error
     return kernel

@@ -18,15 +18,15 @@ from napari_hsi.recipes.dense_classifiers import NeuralNetwork
 TRAINING = "Training the network"
 UPDATES_PER_REPORT = 20
 FEWEST_UPDATES_PER_EPOCH = 40
-FIRST_UPDATES_PER_CHECK = 500
+FIRST_UPDATES_PER_CHECK, MERGED_UPDATES_PER_CHECK = 500, 80
 MOST_CHECKED_SAMPLES = 10_000
 MOST_WHITENING_SAMPLES = 20_000
 
-MANY_BATCHES, MERGED_BATCHES = 400, 4
+MANY_BATCHES, MERGED_BATCHES = 800, 4
 """On a large table several batches make one update, which BLAS works out sooner."""
 RATE_GAIN, HIGHEST_RATE = 12, 3e-3
 """The gradient of merged batches is steady enough for a longer step."""
-FURTHER_SHARE = 0.3
+FURTHER_SHARE = 0.25
 """How much longer a large table's network trains once the held-out groups have joined."""
 
 FEWEST_HELD_OUT = 100
@@ -87,6 +87,7 @@ class _Training:
         self.settings, self.data = settings, data
         is_large = len(indices) >= MANY_BATCHES * settings.batch_size and not data.exact
         self.merged, rate = 1, settings.learning_rate_init
+        self.first_interval = MERGED_UPDATES_PER_CHECK if is_large else FIRST_UPDATES_PER_CHECK
         if is_large:
             self.merged, rate = MERGED_BATCHES, max(min(RATE_GAIN * rate, HIGHEST_RATE), rate)
         sample = data.features[_at_most(indices, MOST_WHITENING_SAMPLES, rng)]
@@ -111,7 +112,7 @@ class _Training:
         best, lowest, to_beat, waited = (self._predictor(), 0), np.inf, np.inf, 0
         while self.network.updates < self.most_updates and waited < self.settings.n_iter_no_change:
             # Gains come ever more slowly, so checks within a long epoch grow further apart.
-            interval = max(FIRST_UPDATES_PER_CHECK // self.merged, self.network.updates // 10)
+            interval = max(self.first_interval, self.network.updates // (10 * self.merged))
             predictor = self.advance(min(interval, self.epoch))
             loss = self._brier_score(predictor, rows, targets)
             if loss < lowest:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
+from napari_hsi.core.threads import cancellable
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import prior_shift, sample_weights, weight_by_class
@@ -28,7 +30,7 @@ GROWING = "Growing trees"
 SAMPLES_PER_REPORT = 100_000
 """A forest grows in batches of trees that see about this many samples between them."""
 SMALL_TABLE = 200_000
-MANY_SAMPLES, FEATURES_PER_TREE = 20_000, 40
+MANY_SAMPLES, FEATURES_PER_TREE = 12_000, 32
 """Neighbouring bands are so alike that a tree loses nothing if it sees only a draw of them."""
 
 
@@ -39,7 +41,8 @@ def fit_tree(classifier: DecisionTree, data: TrainingData) -> TreePredictor:
     tree = DecisionTreeClassifier(**asdict(classifier), random_state=data.seed)
     kept = slice(None) if classifier.class_weight else in_true_shares(data, data.seed)
     data.progress(0, 1, GROWING)
-    tree.fit(data.features[kept], data.targets[kept])
+    fit = partial(tree.fit, data.features[kept], data.targets[kept])
+    cancellable(fit, partial(data.progress, 0, 1, GROWING))
     data.progress(1, 1, GROWING)
     return TreePredictor(from_scikit_learn([tree]))
 
@@ -66,7 +69,8 @@ def fit_forest(classifier: RandomForest, data: TrainingData) -> TreePredictor:
         forest.set_params(n_estimators=min(done + batch, total))
         if classifier.max_samples:  # it also warns of a share that leaves few samples
             forest.max_samples = max(int(classifier.max_samples * len(data.targets[kept])), 1)
-        forest.fit(features[kept], data.targets[kept])
+        fit = partial(forest.fit, features[kept], data.targets[kept])
+        cancellable(fit, partial(data.progress, done, total, GROWING))
     data.progress(total, total, GROWING)
     return TreePredictor(from_scikit_learn(forest.estimators_))
 
@@ -100,6 +104,7 @@ def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
     matrix = lightgbm.Dataset(data.features, data.targets, weight=weights, params=options)
     data.progress(0, classifier.n_estimators, GROWING)
     try:
+        cancellable(matrix.construct, partial(data.progress, 0, classifier.n_estimators, GROWING))
         booster = lightgbm.train(
             options,
             matrix,
