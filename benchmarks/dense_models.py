@@ -103,7 +103,9 @@ def fits(spectra, classes, pixels):
         )
 
     def race_fit(job, fit, settings, peer, count, targets=classes):
-        ours = partial(fit, settings, training_data(spectra[:count], classes[:count], 5))
+        def ours():  # the data are made anew, since they keep what fits have in common
+            return fit(settings, training_data(spectra[:count], classes[:count], 5))
+
         theirs = {"scikit-learn": partial(peer.fit, spectra[:count], targets[:count])}
         race(f"Fit {job}, {count:,} spectra", ours, theirs, agree=same_classes)
 
