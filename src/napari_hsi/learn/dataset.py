@@ -151,15 +151,18 @@ class Dataset:
         firsts = np.unique(self.class_indices, return_index=True)[1]
         return self[np.union1d(chosen, firsts)]
 
+    def mixed_sample(self, count: int, even: int, seed: int) -> "Dataset":
+        """Return about ``count`` samples: ``even`` over the classes, the rest in proportion."""
+        if len(self) <= count:
+            return self
+        parts = self.balanced_sample(even, seed), self.subsample(count - even, seed + 1)
+        return self[np.isin(self.rows, np.union1d(*(part.rows for part in parts)))]
+
     def capped(self, count: int | None, seed: int) -> "Dataset":
         """Return about ``count`` samples. Rare classes keep more, and weights make up for it."""
         if count is None or len(self) <= count:
             return self
-        even, rest = (
-            self.balanced_sample(count // 4, seed),
-            self.subsample(count * 3 // 4, seed + 1),
-        )
-        kept = self[np.isin(self.rows, np.union1d(even.rows, rest.rows))]
+        kept = self.mixed_sample(count, count // 4, seed)
         weights = np.ones(len(self.table))
         totals = np.bincount(self.class_indices, self.weights)
         weights[kept.rows] = (totals / np.bincount(kept.class_indices).clip(1))[kept.class_indices]

@@ -27,13 +27,8 @@ FEWEST_PER_CLASS = 20
 
 def search_sample(samples: Dataset, count: int, seed: int) -> Dataset:
     """Return about ``count`` samples in the classes' proportions, and enough of each rare one."""
-    if len(samples) <= count:
-        return samples
     even = min(FEWEST_PER_CLASS * len(samples.legend.names), count // 4)
-    rows = np.union1d(
-        samples.balanced_sample(even, seed).rows, samples.subsample(count - even, seed + 1).rows
-    )
-    return samples[np.isin(samples.rows, rows)]
+    return samples.mixed_sample(count, even, seed)
 
 
 def search_split(samples: Dataset, folds: int, seed: int, *, every_class: bool = True) -> Split:
