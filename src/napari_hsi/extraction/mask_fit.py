@@ -11,7 +11,7 @@ from napari_hsi.algorithms.kmeans import kmeans
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.runs import Runs
-from napari_hsi.core.sampling import complete_rows, read_pixels
+from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import AutoMask, Mask
@@ -80,59 +80,63 @@ def measure_fit(
         auto = recipe.mask if isinstance(recipe.mask, AutoMask) else AutoMask()
         with np.errstate(all="ignore"):
             foreground = auto.find(cube, recipe.seed) if "steps" not in cube.attrs else None
-        places = {value: _spread(labels[labels.value == value], totals[value]) for value in fits}
-        if foreground is not None and kept is None:
-            foreground = _with_labelled_things(foreground, cube, places.values(), recipe.seed)
-        for value, fit in fits.items():
-            if foreground is None:
-                fit.lost = fit.labelled if lost is None else fit.lost
-                continue
-            _look_closer(fit, cube, *places[value], kept, foreground, recipe.seed)
+        if foreground is not None:
+            samples = [_Pixels.of(cube, labels[labels.value == v], foreground) for v in fits]
+            if kept is None:
+                foreground = _with_labelled_things(foreground, samples, recipe.seed)
+            for fit, pixels in zip(fits.values(), samples, strict=True):
+                _look_closer(fit, pixels, kept, foreground, recipe.seed)
+        elif kept is None:
+            fits = {value: ClassFit(fit.labelled, fit.labelled) for value, fit in fits.items()}
     return {name(value): fit for value, fit in fits.items()}
 
 
-def _spread(runs: Runs, total: int) -> tuple[Indices, Indices]:
-    ys, xs, _ = runs.pixels_at(np.linspace(0, total - 1, min(total, SAMPLE), dtype=int))
-    return ys, xs
+@dataclass(frozen=True)
+class _Pixels:
+    """Some pixels of one class that have data, with the material that each is nearest to."""
+
+    ys: Indices
+    xs: Indices
+    spectra: Floats
+    materials: Indices
+
+    @classmethod
+    def of(cls, cube: xr.DataArray, runs: Runs, foreground: Foreground) -> "_Pixels":
+        total, scene = runs.length.sum(), foreground.scene
+        ys, xs, _ = runs.pixels_at(np.linspace(0, total - 1, min(total, SAMPLE), dtype=int))
+        spectra = read_pixels(cube, ys, xs)
+        usable = np.isfinite(spectra[:, scene.bands]).all(axis=1)
+        spectra = spectra[usable]
+        return cls(ys[usable], xs[usable], spectra, scene.materials_of(spectra[:, scene.bands]))
 
 
-def _with_labelled_things(
-    foreground: Foreground, cube: xr.DataArray, places: Iterable[tuple[Indices, Indices]], seed: int
-) -> Foreground:
+def _with_labelled_things(foreground: Foreground, samples: list[_Pixels], seed: int) -> Foreground:
     """On a plain ground without labels, whatever is labelled is sample, as a white cheese is."""
     scene, ground = foreground.scene, foreground.ground
     if ground is None or foreground.natural[ground] or not scene.is_calibrated:
         return foreground
-    pixels = (read_pixels(cube, ys, xs, scene.bands) for ys, xs in places)
-    classes = [rows for rows in map(complete_rows, pixels) if len(rows)]
-    found = [scene.materials_of(rows) for rows in classes]
+    samples = [pixels for pixels in samples if len(pixels.spectra)]
+    found = [pixels.materials for pixels in samples]
     on_ground = any(np.mean(materials == ground) > 1 - WITHIN for materials in found)
     if on_ground or all(foreground.sample[materials].mean() > WITHIN for materials in found):
         return foreground
+    classes = (pixels.spectra.take(scene.bands, axis=1) for pixels in samples)
     examples = np.vstack([kmeans(rows, 2, seed=seed, starts=1) for rows in classes])
     with np.errstate(all="ignore"):
         return find_sample(scene, examples)
 
 
 def _look_closer(
-    fit: ClassFit,
-    cube: xr.DataArray,
-    ys: Indices,
-    xs: Indices,
-    kept: Runs | None,
-    foreground: Foreground,
-    seed: int,
+    fit: ClassFit, pixels: _Pixels, kept: Runs | None, foreground: Foreground, seed: int
 ) -> None:
-    spectra = read_pixels(cube, ys, xs)
-    usable = np.isfinite(spectra[:, foreground.scene.bands]).all(axis=1)
-    if not usable.any():
+    """Say what a class's lost pixels lie on, and keep examples of the class."""
+    spectra, material, rule = pixels.spectra, pixels.materials, foreground.rule
+    if not len(spectra):
         return
-    spectra, rule = spectra[usable], foreground.rule()
     in_sample = rule(spectra[:, rule.bands])
-    lost = ~in_sample if kept is None else kept.at(ys, xs)[usable] == 0
+    lost = ~in_sample if kept is None else kept.at(pixels.ys, pixels.xs) == 0
     if kept is None:
         fit.lost = fit.labelled * float(lost.mean())
-    material = foreground.scene.materials_of(spectra[:, foreground.scene.bands])
     on_ground = lost & ~in_sample & foreground.equipment[material]
     each = fit.lost / max(lost.sum(), 1)
     fit.on_ground = float(each * on_ground.sum())
@@ -207,5 +211,5 @@ def _with_examples(fits: Iterable[ClassFit], axis: Axis) -> AutoMask:
         return AutoMask()
     spectra = np.array([[float(f"{value:.5g}") for value in row] for row in found])
     if axis.wavelengths is None:
-        return AutoMask(tuple(map(tuple, spectra)))
-    return AutoMask(tuple(map(tuple, spectra[:, axis.good])), tuple(axis.wavelengths[axis.good]))
+        return AutoMask(spectra.tolist())
+    return AutoMask(spectra[:, axis.good].tolist(), axis.wavelengths[axis.good].tolist())

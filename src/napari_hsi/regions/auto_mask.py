@@ -45,4 +45,4 @@ class AutoMask(Mask):
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         if (foreground := self.find(cube, seed)) is None:
             return one_population(Axis.of(cube), mask_sample(cube, seed))
-        return foreground.rule()
+        return foreground.rule

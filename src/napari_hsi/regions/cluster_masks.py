@@ -71,7 +71,7 @@ class ClusterMask(Mask):
         seed: int,
     ) -> MaskRule:
         """Keep the clusters that match the mask auto, if they separate sample from background."""
-        found = foreground.rule()
+        found = foreground.rule
         if not foreground.is_split or not len(sample):
             return found
         mostly = np.bincount(nearest(sample, centres), found(sample) - 0.5, len(centres)) > 0

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from napari_hsi.algorithms.kmeans import closeness, kmeans, nearest
+from napari_hsi.algorithms.kmeans import closeness, closest, kmeans, nearest
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import are_fractions, kind_of
 from napari_hsi.core.sampling import grid_indices, is_complete, sample_grid
@@ -45,12 +45,10 @@ class ColourSpace:
         count = min(bands, BINS)
         binning = (np.arange(bands)[:, None] * count // bands == np.arange(count)).astype("f4")
         bins = cls(binning, np.zeros(count, "f4"), from_absorbance).linear(image)
-        known = bins[np.isfinite(bins).all(axis=2)]
-        low, high = np.quantile(known, [0.01, 0.995], axis=0)
+        low, high = np.quantile(_sorted_bins(bins), [0.01, 0.995], axis=1)
         low = np.minimum(low, 0)
-        steps = np.abs(np.diff(bins, axis=int(bins.shape[1] > 1))).reshape(-1, count)
-        steps = steps[np.isfinite(steps).all(axis=1)]
-        noise = np.median(steps, axis=0) if len(steps) else np.zeros(count)
+        steps = _sorted_bins(np.abs(np.diff(bins, axis=int(bins.shape[1] > 1))))
+        noise = np.median(steps, axis=1) if steps.size else np.zeros(count)
         span = np.maximum(high - low, 0.02 * (high - low).max()) + 1e-30
         floor = LOG_OFFSET + (np.minimum(3 * noise, span) - low) / span
         return cls((binning / span).astype("f4"), floor.astype("f4"), from_absorbance)
@@ -174,7 +172,7 @@ class NearestMaterial:
         linear = self.space.linear(rows)
         centres, count = self._centres, len(self.sample)
         scores = closeness(self.space.colours(linear), self.space.colours(centres))
-        ours, others = scores[:count].argmax(axis=0), count + scores[count:].argmax(axis=0)
+        ours, others = closest(scores[:count]), count + closest(scores[count:])
         kept = scores[:count].max(axis=0) > scores[count:].max(axis=0)
         # At an edge the two mix in proportion, and the pixel goes to the greater part.
         share, aside = _mixture(linear, centres[ours], centres[others])
@@ -184,6 +182,11 @@ class NearestMaterial:
     @cached_property
     def _centres(self) -> Floats:
         return self.space.linear(np.vstack([self.sample, self.background]).astype(np.float32))
+
+
+def _sorted_bins(image: Floats) -> Floats:
+    """Return a (y, x, bin) image's complete pixels as (bin, rank). Sorting speeds up quantiles."""
+    return np.sort(np.ascontiguousarray(image[is_complete(image)].T))
 
 
 def _painted(valid: Flags, values: Array, fill: float = NONE) -> Array:

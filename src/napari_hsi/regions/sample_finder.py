@@ -51,13 +51,14 @@ class Foreground:
         """Whether the scene has both sample and background."""
         return bool((self.sample.any() or len(self.examples)) and not self.sample.all())
 
-    @property
+    @cached_property
     def kept(self) -> Flags:
         """The sample in the thumbnail."""
         return self.sample[self.scene.image] & self.scene.valid
 
+    @cached_property
     def rule(self) -> MaskRule:
-        """Return the mask's rule for any pixel of the scene."""
+        """The mask's rule for any pixel of the scene."""
         scene, ours = self.scene, self.sample[self.scene.material_of]
         if self.is_split:
             sample = np.vstack([scene.centres[ours], self.examples])

@@ -15,11 +15,11 @@ from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.kinds import with_kind
 from napari_hsi.core.lazy import DIMS, chunks_of, lazy_cube, source_of
 from napari_hsi.core.source import (
+    TILE_BYTES,
     ComputedSource,
     Source,
     as_slice,
     is_pixel_major,
-    strips,
     take_bands,
 )
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -39,9 +39,9 @@ class FlatField:
         dark, gain = (
             np.broadcast_to(take_bands(level[index], bands), result.shape) for level in (dark, gain)
         )
-        for part, _ in strips(rows, result[:, 0].size):
-            result[:, part] = counts[:, part]
-            _correct(result[:, part], dark[:, part], gain[:, part])
+        for part in _tiles(result):
+            result[part] = counts[part]
+            _correct(result[part], dark[part], gain[part])
 
     def on_pixels(self, counts: Floats, bands: Indices, ys: Indices, xs: Indices) -> Floats:
         """Calibrate (pixel, band) rows in place."""
@@ -97,6 +97,14 @@ def flat_fielded(
 
     values = map_blocks(on_block, cube, dtype=np.float32, layers=len(bands))
     return xr.DataArray(values, coords, DIMS, attrs=attrs)
+
+
+def _tiles(window: Floats) -> list[tuple[slice, ...]]:
+    """Cut a (band, y, x) window into pieces that fit the cache and are each one run of memory."""
+    axis = int(is_pixel_major(window))
+    size = window.shape[axis]
+    step = max(TILE_BYTES * size // window.nbytes, 1)
+    return [(slice(None),) * axis + (slice(n, n + step),) for n in range(0, size, step)]
 
 
 def _correct(counts: Floats, dark: Floats, gain: Floats) -> Floats:
