@@ -130,3 +130,45 @@ def test_the_odd_cubes_out_never_win(tmp_path, recipe):
     with pytest.raises(hsi.HsiError, match="a cannot be used with odd"):
         hsi.extract([a, odd], "leaf", recipe)
     assert list(json.loads(hsi.extract([a, odd, b], "leaf", recipe).failures)) == ["odd"]
+
+
+def test_paths_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    home, work = tmp_path / "home", tmp_path / "work"
+    scan = hsi.samples.simulate_tray(work, "tray", height=20, width=20, bands=12)
+    home.mkdir()
+    labels = hsi.open_map(scan.truth_path.rename(home / "tray.tif")).values
+    monkeypatch.chdir(work)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    assert len(hsi.extract(scan.path, "~/{name}.tif", resume="~/kept")) == (labels > 0).sum()
+    assert hsi.extract(scan.path, regions="~/{name}.tif")["area"].sum() == (labels > 0).sum()
+    assert (home / "kept").is_dir()
+    assert not (work / "~").exists()
+
+
+def test_steps_are_fitted_to_the_first_cube_that_can_be_read(tmp_path):
+    cut, whole = hsi.samples.simulate_trays(tmp_path, 2, height=30, width=40, bands=20)
+    cut.path.with_suffix(".raw").write_bytes(b"12")
+    recipe = hsi.Recipe(mask="index", unit="image", pixel_steps=["msc"])
+    table = hsi.extract([cut.path, whole.path], "leaf", recipe)
+    assert list(json.loads(table.attrs["failures"])) == ["tray_01"]
+    np.testing.assert_array_equal(table[1:], hsi.extract(whole.path, "leaf", recipe))
+
+
+def test_two_values_of_one_name_both_count_in_what_the_mask_loses():
+    table = hsi.extract(CUBE, LABELS, PIXELS, names={1: "leaf", 2: "leaf"})
+    assert json.loads(table.attrs["mask_loss"])["leaf"] == [np.isin(LABELS, [1, 2]).sum(), 0]
+
+
+def test_a_cube_with_no_good_band_is_refused():
+    cube = CUBE.assign_coords(good_band=("wavelength", np.zeros(len(CUBE), bool)))
+    for job in (lambda: hsi.extract(cube, LABELS), cube.hsi.clusters, cube.hsi.memberships):
+        with pytest.raises(hsi.HsiError, match="Every band"):
+            job()
+
+
+def test_means_of_counts_that_were_calibrated_by_hand_are_not_counts():
+    table = hsi.object_means(CUBE.assign_attrs(kind="counts"), LABELS)
+    np.testing.assert_array_equal(
+        table.hsi.index("NDVI"), hsi.object_means(CUBE, LABELS).hsi.index("NDVI")
+    )

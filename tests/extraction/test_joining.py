@@ -53,3 +53,8 @@ def test_tables_on_different_scales_are_refused(tables):
 def test_a_dark_class_joins_a_bright_one(scale):
     tables = [flat(0.015 * scale, "cloth"), flat(0.99 * scale, "panel"), flat(np.nan, "panel")]
     assert len(hsi.join_tables(tables)) == 12
+
+
+def test_no_tables_cannot_be_joined():
+    with pytest.raises(hsi.HsiError, match="no tables"):
+        hsi.join_tables([])

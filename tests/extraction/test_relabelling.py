@@ -3,6 +3,7 @@ import pytest
 from support.data import leaf_scene, leaf_table
 
 import napari_hsi as hsi
+from napari_hsi.extraction.relabelling import parse_merges
 
 
 def test_merging_classes():
@@ -33,3 +34,7 @@ def test_two_names_can_be_swapped():
     table = hsi.extract(*leaf_scene(), names={1: "a", 2: "b", 3: "c"})
     swapped = hsi.merge_classes(table, {"a": "b", "b": "a"})
     assert hsi.Legend.of(swapped).name_of == {1: "b", 2: "a", 3: "c"}
+
+
+def test_typed_merges_into_one_class_add_up():
+    assert parse_merges(["a=x", "b=y", "a=z"]) == {"a": ["x", "z"], "b": ["y"]}

@@ -149,7 +149,7 @@ def test_painted_examples_survive_toml_and_mask_another_cube(drop):
 def test_prototypes_of_reflectance_refuse_counts():
     cube = scene(PLANT).assign_attrs(kind="reflectance")
     counts = (cube * 4000).astype(np.int16).assign_attrs(kind="counts")
-    with pytest.raises(DataError, match="painted on reflectance"):
+    with pytest.raises(DataError, match="made on reflectance"):
         make_mask(counts, mask_from_examples(cube, PLANT, ~PLANT))
 
 

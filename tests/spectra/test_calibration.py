@@ -140,3 +140,22 @@ def test_a_scan_that_alone_lacks_its_dark_is_refused(tmp_path):
 def test_a_white_region_beyond_the_scan_is_refused():
     with pytest.raises(hsi.HsiError, match="ends at 500, but the cube has 12 rows"):
         cube_of(SCAN).hsi.calibrate(white_region=((0, 500), (0, 9)))
+
+
+def test_no_data_in_a_white_region_is_not_part_of_the_panel():
+    region = np.full(SCAN.shape[1:], np.nan)
+    region[:2] = 1
+    counts = np.concatenate([WHITE[:, :2], SCAN[:, 2:]], axis=1)
+    found = cube_of(counts).hsi.calibrate(white_region=region, dark=0)
+    np.testing.assert_allclose(found, counts / WHITE[:, :2].mean(axis=1, keepdims=True), rtol=1e-5)
+
+
+def test_the_white_reflectance_may_be_typed_in_percent(tmp_path):
+    found = hsi.open_scan(write_scan(tmp_path), white_reflectance="50 %")
+    np.testing.assert_allclose(found, EXPECTED / 2, rtol=1e-5)
+
+
+def test_a_certificate_without_values_is_refused():
+    cube = cube_of(SCAN)
+    with pytest.raises(hsi.HsiError, match="holds no reflectances"):
+        cube.hsi.calibrate(white=cube_of(WHITE), white_reflectance=cube[:, 0, 0] * np.nan)

@@ -15,7 +15,6 @@ from napari_hsi.core.blocks import compute, computed_mask
 from napari_hsi.core.cube import as_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.kinds import kind_of, with_kind
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
@@ -27,6 +26,7 @@ from napari_hsi.extraction.rows import within
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import part_means, units_of
+from napari_hsi.regions.objects import table_attrs
 from napari_hsi.spectra.apply import apply_steps
 from napari_hsi.spectra.components import Components, fit_mnf, fit_pca, usable_bands
 from napari_hsi.spectra.history import History
@@ -39,7 +39,6 @@ PREPARATIONS: dict[str, tuple[Step, ...]] = {
     "snv": (Snv(),),
     "derivative": (SavitzkyGolay(7, 2, 1),),
 }
-_TABLE_ATTRIBUTES = ("source", "inputs", "references", "steps", "original_axis")
 
 Method = Literal["pca", "mnf"]
 
@@ -79,8 +78,7 @@ def sample_pixels(
     spectra = read_pixels(cube, ys, xs)
     if not (complete := (np.isfinite(spectra) | ~axis.good).all(axis=1)).all():
         spectra, ys, xs = spectra[complete], ys[complete], xs[complete]
-    attrs = {key: cube.attrs[key] for key in _TABLE_ATTRIBUTES if key in cube.attrs}
-    return make_table(spectra, axis, {"y": ys, "x": xs}, with_kind(attrs, kind_of(cube)))
+    return make_table(spectra, axis, {"y": ys, "x": xs}, table_attrs(cube))
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ from napari_hsi.extraction.mask_fit import (
     mended,
 )
 from napari_hsi.extraction.record import Extraction
-from napari_hsi.extraction.rows import draw
+from napari_hsi.extraction.rows import subsample_weights
 from napari_hsi.io.labels import Names, sorted_names
 from napari_hsi.io.outlines.burning import Margin
 from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
@@ -155,14 +155,12 @@ def extract(
     ):
         raise DataError("field, margin and layer are for regions, or for files of labels.")
     per_pixel = recipe.per_pixel and regions is None
-    kept = None if resume is None else Checkpoints(Path(resume).absolute())
+    kept = None if resume is None else Checkpoints(Path(resume).expanduser().absolute())
     by_value, by_color = sorted_names(names or {})
     colors = {f"#{color:06x}": name for color, name in by_color.items()}
     extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors, polygons)
     if not per_pixel and any(step.needs_fitting for step in recipe.pixel_steps):
-        # Every cube must get the same correction.
-        steps = History.of(apply_steps(extractor.open(jobs[0]), recipe.pixel_steps)).steps
-        extractor = replace(extractor, recipe=recipe.replace(pixel_steps=steps))
+        extractor = _with_fitted_steps(extractor, jobs)
     run = partial(_Run, jobs=jobs, per_pixel=per_pixel, scheduler=scheduler, progress=progress)
     found, record = run(extractor), dict[str, Any]()
     if recipe.mask is not None and (better := found.mended(recipe.mask)) is not None:
@@ -204,6 +202,18 @@ def extract(
         failures=json.dumps(found.failures),
         **replace(_record(recipe, table, per_pixel), **record).attrs(),
     )
+
+
+def _with_fitted_steps(extractor: Extractor, jobs: list[Job]) -> Extractor:
+    """Fit the pixel steps to the first cube that can be read, so that all are corrected alike."""
+    recipe, errors = extractor.recipe, []
+    for job in jobs:
+        try:
+            steps = History.of(apply_steps(extractor.open(job), recipe.pixel_steps)).steps
+            return replace(extractor, recipe=recipe.replace(pixel_steps=steps))
+        except HsiError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 class _Run:
@@ -291,9 +301,9 @@ def _pixel_table(outcomes: Outcomes, cap: int | None) -> xr.DataArray:
         elif not isinstance(job.cube, Path):
             raise outcome
         if cap is not None and sum(map(len, parts)) > 2 * max(held, cap):
-            parts = [_drawn(join_alike(parts), cap)]
+            parts = [_subsampled(join_alike(parts), cap)]
             held = len(parts[0])
-    return _drawn(join_alike(parts), cap)
+    return _subsampled(join_alike(parts), cap)
 
 
 def _object_table(outcomes: Outcomes) -> xr.DataArray:
@@ -304,9 +314,10 @@ def _object_table(outcomes: Outcomes) -> xr.DataArray:
     )
 
 
-def _drawn(table: xr.DataArray, cap: int | None) -> xr.DataArray:
+def _subsampled(table: xr.DataArray, cap: int | None) -> xr.DataArray:
+    classes = pd.factorize(table["label"].values)[0]
     before = table[WEIGHT].values if WEIGHT in table.coords else np.ones(len(table))
-    weights = draw(pd.factorize(table["label"].values)[0], table["random_key"].values, before, cap)
+    weights = subsample_weights(classes, table["random_key"].values, before, cap)
     if (weights == 1).all():
         return table
     return table.assign_coords({WEIGHT: ("sample", weights)}).isel(sample=weights > 0)

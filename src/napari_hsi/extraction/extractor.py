@@ -12,7 +12,7 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed
 from napari_hsi.core.checkpoints import Checkpoints
-from napari_hsi.core.cube import as_cube, inputs_of, name_of
+from napari_hsi.core.cube import inputs_of, name_of
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.legend import Legend
@@ -31,6 +31,7 @@ from napari_hsi.io.regions import open_regions
 from napari_hsi.recipes.masking import recipe_mask
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import order_of, regions_of
+from napari_hsi.regions.mask_base import with_good_bands
 from napari_hsi.regions.objects import WholeImage, in_order
 
 Outcome = xr.DataArray | HsiError
@@ -52,7 +53,7 @@ class Extractor:
     def open(self, job: Job) -> xr.DataArray:
         """Return the job's cube."""
         cube = self.opener(job.cube) if isinstance(job.cube, Path) else job.cube
-        return with_empty_bands_marked(as_cube(cube))
+        return with_empty_bands_marked(with_good_bands(cube))
 
     def __call__(self, job: Job, progress: Progress = silent) -> Outcome:
         """Return the job's rows, or the error that says why there are none."""

@@ -251,7 +251,7 @@ def _is_file_name(labels: Any) -> bool:
 def regions_for(regions: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) -> Any:
     """Return a cube's regions; a path is filled in, and holds in any working folder."""
     if isinstance(regions, str | os.PathLike):
-        return _path_for(regions, cube, fields).expanduser().absolute()
+        return _path_for(regions, cube, fields).absolute()
     return regions
 
 
@@ -274,5 +274,5 @@ def _path_for(labels: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) ->
     """Fill in ``{name}`` and fields. Such a path may also start from the cube's folder."""
     text, known = os.fspath(labels), fields | {"name": stem_of(_source(cube))}
     filled = re.sub(r"\{([^{}]+)\}", lambda match: str(known.get(match[1], match[0])), text)
-    path = Path(filled)
+    path = Path(os.path.expanduser(filled))  # noqa: PTH111 (never raises)
     return path if filled == text or path.exists() else Path(_source(cube)).parent / path

@@ -52,6 +52,8 @@ def join_tables(tables: Iterable[xr.DataArray]) -> xr.DataArray:
     15
     """
     tables = [as_table(table) for table in tables]
+    if not tables:
+        raise DataError("There are no tables to join. Give at least one.")
     for table in tables[1:]:
         check_alike(tables[0], table)
     return join_alike(tables)

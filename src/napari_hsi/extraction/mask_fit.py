@@ -88,7 +88,10 @@ def measure_fit(
                 _look_closer(fit, pixels, kept, foreground, recipe.seed)
         elif kept is None:
             fits = {value: ClassFit(fit.labelled, fit.labelled) for value, fit in fits.items()}
-    return {name(value): fit for value, fit in fits.items()}
+    named: Fits = {}
+    for value, fit in fits.items():
+        add_fits(named, {name(value): fit})  # two values may have one name
+    return named
 
 
 @dataclass(frozen=True)

@@ -80,11 +80,13 @@ def merge_classes(
 
 def parse_merges(texts: Sequence[str]) -> dict[str, list[str]]:
     """Read merges that are written as ``new=old,old``."""
-    parts = [text.partition("=") for text in texts]
-    for text, (new, _, olds) in zip(texts, parts, strict=True):
+    merges: dict[str, list[str]] = {}
+    for text in texts:
+        new, _, olds = text.partition("=")
         if not new.strip() or not olds.strip():
             raise DataError(f"Write a merge as NEW=OLD,OLD, not {text!r}.")
-    return {new.strip(): olds.split(",") for new, _, olds in parts}
+        merges.setdefault(new.strip(), []).extend(olds.split(","))
+    return merges
 
 
 def _indices(olds: Any, index_of: dict[str, int], names: list[str]) -> list[int]:

@@ -116,7 +116,9 @@ def object_rows(
     return table
 
 
-def draw(classes: Array, random_key: Floats, weights: Floats, cap: int | None) -> Floats:
+def subsample_weights(
+    classes: Array, random_key: Floats, weights: Floats, cap: int | None
+) -> Floats:
     """Return the weights with the ``cap`` lowest keys of each class standing for all of it."""
     weights = weights.copy()
     if cap is not None and len(random_key) >= cap:
@@ -155,7 +157,7 @@ def _sample(
 
 def _lowest(parts: list[list[Array]], cap: int | None) -> list[Array]:
     positions, classes, keys = map(np.concatenate, zip(*parts, strict=True))
-    kept = draw(classes, keys, np.ones(len(keys)), cap) > 0
+    kept = subsample_weights(classes, keys, np.ones(len(keys)), cap) > 0
     return [positions[kept], classes[kept], keys[kept]]
 
 

@@ -73,7 +73,7 @@ def fill_holes(mask: Flags, largest: float) -> Flags:
     gaps = ndimage.label(~mask)[0]
     small = np.bincount(gaps.ravel()) <= largest
     small[gaps[[0, -1]]] = small[gaps[:, [0, -1]]] = False
-    return mask | small[gaps]
+    return mask | small.take(gaps)
 
 
 def _tidy(mask: Flags, cleanup: Cleanup) -> Flags:

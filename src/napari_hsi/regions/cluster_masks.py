@@ -11,17 +11,13 @@ from napari_hsi.algorithms.kmeans import kmeans, nearest
 from napari_hsi.algorithms.lvq import lvq
 from napari_hsi.algorithms.xmeans import xmeans
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import name_of
-from napari_hsi.core.errors import DataError, RecipeError
-from napari_hsi.core.kinds import Kind, kind_of
+from napari_hsi.core.errors import RecipeError
+from napari_hsi.core.kinds import Kind
 from napari_hsi.core.settings import option
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.regions.auto_mask import AutoMask
-from napari_hsi.regions.mask_base import Mask, mask_sample
-from napari_hsi.regions.plant_clusters import (
-    choose_plant,
-    nearest_rule,
-)
+from napari_hsi.regions.mask_base import Mask, mask_sample, refuse_other_kind
+from napari_hsi.regions.plant_clusters import choose_plant, nearest_rule
 from napari_hsi.regions.populations import MaskRule, one_population
 from napari_hsi.regions.sample_finder import Foreground
 from napari_hsi.regions.stored_spectra import Spectra, check_lengths, on_axis
@@ -163,11 +159,7 @@ class LvqMask(ClusterMask):
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         if not self.plant_spectra:
             return super().fit(cube, seed)
-        if self.kind and kind_of(cube) not in (None, self.kind):
-            raise DataError(
-                f"The lvq mask was painted on {self.kind}, but {name_of(cube)} holds "
-                f"{kind_of(cube)}. Calibrate both alike, or paint the examples again."
-            )
+        refuse_other_kind(self.name, self.kind, cube)
         spectra = self.plant_spectra + self.background_spectra
         bands, centres = on_axis(self.name, spectra, self.wavelengths, Axis.of(cube))
         return nearest_rule(bands, centres, np.arange(len(spectra)) < len(self.plant_spectra))

@@ -8,12 +8,13 @@ from napari_hsi.algorithms.kmeans import closeness, closest, kmeans
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed_mask, map_spectra
-from napari_hsi.core.cube import as_cube, image_like
+from napari_hsi.core.cube import image_like
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.sampling import sample_inside
 from napari_hsi.core.typing import AnyArray, Array, Floats
+from napari_hsi.regions.mask_base import with_good_bands
 from napari_hsi.spectra.components import check_count
 
 SAMPLE_SIZE = 8192
@@ -49,7 +50,7 @@ def cluster_map(
     4
     """
     check_count(n, "clusters", 2, MAX_CLUSTERS)
-    cube = with_empty_bands_marked(as_cube(cube))
+    cube = with_empty_bands_marked(with_good_bands(cube))
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
     sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(kmeans(sample, n, seed=seed))
@@ -107,7 +108,7 @@ def memberships(
     check_count(n, "clusters", 2, MAX_CLUSTERS)
     if not 1 < fuzziness <= 10:
         raise RecipeError(f"The fuzziness must be above 1 and at most 10, not {fuzziness}.")
-    cube = with_empty_bands_marked(as_cube(cube))
+    cube = with_empty_bands_marked(with_good_bands(cube))
     keep, bands = computed_mask(mask, cube), Axis.of(cube).good_bands
     sample = sample_inside(cube, keep, SAMPLE_SIZE, seed=seed)
     centres = _darkest_first(fuzzy_centres(sample, n, fuzziness, seed=seed))

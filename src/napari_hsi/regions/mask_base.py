@@ -5,7 +5,10 @@ from typing import ClassVar
 
 import xarray as xr
 
-from napari_hsi.core.errors import RecipeError
+from napari_hsi.core.axis import Axis
+from napari_hsi.core.cube import as_cube, name_of
+from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.sampling import sample_spectra
 from napari_hsi.core.settings import Settings
 from napari_hsi.core.typing import Floats, Indices
@@ -29,6 +32,25 @@ class Mask(Settings):
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         """Return the rule for this cube, reading a sample of it if the rule depends on the data."""
         raise RecipeError(f"The mask needs a name. Choose from: {', '.join(Mask.kinds())}.")
+
+
+def with_good_bands(cube: xr.DataArray) -> xr.DataArray:
+    """As ``as_cube``, and refuse a cube in which every band is bad."""
+    cube = as_cube(cube)
+    if not Axis.of(cube).good.any():
+        raise DataError(
+            f"Every band of {name_of(cube)} is marked bad. Check its list of bad bands."
+        )
+    return cube
+
+
+def refuse_other_kind(name: str, kind: Kind | None, cube: xr.DataArray) -> None:
+    """Refuse a cube whose values are not of the kind that a mask's stored spectra are."""
+    if kind and (found := kind_of(cube)) not in (None, kind):
+        raise DataError(
+            f"The {name} mask was made on {kind}, but {name_of(cube)} holds {found}. "
+            "Calibrate both alike, or make the mask again."
+        )
 
 
 def mask_sample(cube: xr.DataArray, seed: int, bands: Indices | None = None) -> Floats:

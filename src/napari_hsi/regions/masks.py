@@ -11,7 +11,7 @@ from napari_hsi.algorithms.lvq import lvq
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import map_spectra
-from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
+from napari_hsi.core.cube import as_image, image_like
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.kinds import kind_of
@@ -23,7 +23,7 @@ from napari_hsi.regions.cleanup import Cleanup, clean_mask
 from napari_hsi.regions.cluster_masks import KMeansMask as KMeansMask
 from napari_hsi.regions.cluster_masks import LvqMask as LvqMask
 from napari_hsi.regions.cluster_masks import XMeansMask as XMeansMask
-from napari_hsi.regions.mask_base import SAMPLE_SIZE
+from napari_hsi.regions.mask_base import SAMPLE_SIZE, with_good_bands
 from napari_hsi.regions.mask_base import Mask as Mask
 from napari_hsi.regions.selection_masks import LassoMask as LassoMask
 from napari_hsi.regions.selection_masks import SimilarMask as SimilarMask
@@ -68,7 +68,7 @@ def make_mask(
     >>> round(float(plant.mean()), 1)
     0.2
     """
-    cube, mask = _with_good_bands(cube), as_mask(mask)
+    cube, mask = with_good_bands(cube), as_mask(mask)
     fixed = not isinstance(getattr(mask, "threshold", ""), str)
     if cube.chunks is None or not fixed:
         cube = with_empty_bands_marked(cube)
@@ -118,10 +118,10 @@ def mask_from_examples(
     >>> cube.hsi.mask(mask).shape
     (48, 64)
     """
-    cube, settings = with_empty_bands_marked(_with_good_bands(cube)), LvqMask(prototypes=prototypes)
+    cube, settings = with_empty_bands_marked(with_good_bands(cube)), LvqMask(prototypes=prototypes)
     axis, rng, examples = Axis.of(cube), np.random.default_rng(seed), []
     for what, image in {"plant": plant, "background": background}.items():
-        indices = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")))
+        indices = np.flatnonzero(np.asarray(as_image(image, cube, f"{what} examples")) > 0)
         indices = np.sort(rng.choice(indices, min(len(indices), SAMPLE_SIZE), replace=False))
         rows = read_pixels(cube, *np.divmod(indices, cube.shape[2]), axis.good_bands)
         examples.append(complete_rows(rows))
@@ -138,10 +138,3 @@ def mask_from_examples(
         stored["wavelengths"] = axis.wavelengths[axis.good]
     stored |= {"plant_spectra": learned[is_plant], "background_spectra": learned[~is_plant]}
     return replace(settings, **stored)
-
-
-def _with_good_bands(cube: xr.DataArray) -> xr.DataArray:
-    cube = as_cube(cube)
-    if not Axis.of(cube).good.any():
-        raise DataError(f"Every band of {name_of(cube)} is marked bad, so it cannot be masked.")
-    return cube

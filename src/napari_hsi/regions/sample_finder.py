@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.materials import NearestMaterial, Scene
 from napari_hsi.regions.populations import (
     LeafTest,
@@ -73,8 +74,8 @@ class Foreground:
 
         kept, theirs = self.kept, np.zeros_like(self.kept)
         theirs[self.scene.valid] = rule(self.scene.spectra)
-        inner = ndimage.binary_erosion(kept, np.ones((3, 3)), border_value=1)
-        wrong = (inner & ~theirs) | (theirs & ~ndimage.binary_dilation(kept, np.ones((3, 3))))
+        inner = ndimage.binary_erosion(kept, EIGHT_WAYS, border_value=1)
+        wrong = (inner & ~theirs) | (theirs & ~ndimage.binary_dilation(kept, EIGHT_WAYS))
         return bool(wrong.sum() <= DISAGREEMENT * kept.sum() <= (kept & theirs).sum() / 5)
 
 

@@ -8,13 +8,12 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import name_of
-from napari_hsi.core.errors import DataError, RecipeError, WavelengthError
+from napari_hsi.core.errors import RecipeError, WavelengthError
 from napari_hsi.core.kinds import Kind, kind_of
 from napari_hsi.core.picking import as_slice
 from napari_hsi.core.settings import option
 from napari_hsi.core.typing import Flags, Floats, Indices
-from napari_hsi.regions.mask_base import Mask
+from napari_hsi.regions.mask_base import Mask, refuse_other_kind
 from napari_hsi.regions.populations import MaskRule
 from napari_hsi.regions.similarity import Measure, Pixel, distances, spectrum_at
 from napari_hsi.regions.stored_spectra import Spectra, check_lengths
@@ -55,11 +54,7 @@ class SelectionMask(Mask):
                 f"The {self.name} mask is made from a selection. "
                 "Make one on the Explore page, and choose Use as mask there."
             )
-        if self.kind and kind_of(cube) not in (None, self.kind):
-            raise DataError(
-                f"The {self.name} mask was made on {self.kind}, but {name_of(cube)} holds "
-                f"{kind_of(cube)}. Calibrate both alike, or select again."
-            )
+        refuse_other_kind(self.name, self.kind, cube)
         selects, wanted = self.selects(Axis.of(cube)), self.keep == "inside"
         own = MaskRule(selects.bands, lambda rows: selects(rows) == wanted)
         return own if self.within is None else _both(own, self.within.fit(cube, seed))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_hsi.core.typing import Flags, Floats
+from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.materials import Scene
 
 
@@ -70,7 +71,7 @@ class Shapes:
 
         pieces = []
         for material in range(self.scene.count):
-            numbers = ndimage.label(self.scene.image == material, np.ones((3, 3)))[0]
+            numbers = ndimage.label(self.scene.image == material, EIGHT_WAYS)[0]
             areas = np.bincount(numbers.ravel())[1:]
             boxes = ndimage.find_objects(numbers)
             pieces += [(material, int(areas[n]), boxes[n]) for n in np.flatnonzero(areas >= 4)]
@@ -100,7 +101,7 @@ class Shapes:
 
         scene = self.scene
         region = ~others[scene.image] & scene.valid
-        numbers = ndimage.label(region, np.ones((3, 3)))[0]
+        numbers = ndimage.label(region, EIGHT_WAYS)[0]
         edge = np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()])
         reached = scene.image[np.isin(numbers, edge) & region]
         return np.bincount(reached, minlength=scene.count) / scene.areas.clip(1)

@@ -14,6 +14,7 @@ from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import AnyArray, Flags, Floats, Indices
+from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.plant_clusters import angles
 
 Measure = Literal["angle", "euclidean"]
@@ -162,7 +163,7 @@ def patch_at(found: Flags, pixel: Pixel) -> Flags:
     """Return the true pixels that are joined to this one."""
     from scipy import ndimage
 
-    patches, _ = ndimage.label(found, np.ones((3, 3)))
+    patches, _ = ndimage.label(found, EIGHT_WAYS)
     return found & (patches == patches[pixel[0], pixel[1]])
 
 

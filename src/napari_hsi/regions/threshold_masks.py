@@ -12,9 +12,7 @@ from napari_hsi.core.errors import RecipeError, WavelengthError
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Flags, Floats, Indices
 from napari_hsi.regions.mask_base import Mask, mask_sample
-from napari_hsi.regions.plant_clusters import (
-    angles,
-)
+from napari_hsi.regions.plant_clusters import angles
 from napari_hsi.regions.populations import LeafTest, MaskRule, find_threshold, one_population
 from napari_hsi.regions.stored_spectra import check_lengths, on_axis
 from napari_hsi.spectra.indices import index_function

@@ -11,15 +11,14 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.cube import as_image, name_of
+from napari_hsi.core.cube import name_of
 from napari_hsi.core.empty_bands import with_bad_bands
-from napari_hsi.core.errors import DataError, described, some_of
-from napari_hsi.core.grid import window_of
+from napari_hsi.core.errors import DataError, some_of
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import AnyArray, Floats, PathLike
 from napari_hsi.spectra.flat_field import FlatField, calibrated_attrs, flat_fielded
-from napari_hsi.spectra.panels import BRIGHTEST, PanelReflectance, panel_reflectance
+from napari_hsi.spectra.panels import BRIGHTEST, PanelReflectance, panel_pixels, panel_reflectance
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
 Panels = PathLike | Sequence[tuple[AnyArray, PanelReflectance]]
@@ -48,7 +47,8 @@ def on_empirical_line(cube: xr.DataArray, given: Panels) -> xr.DataArray:
             f"An empirical line needs two or more panels, not {len(panels)}. With one, give it as "
             "the white region (white_region= or --white-region)."
         )
-    curves, certificates = zip(*(_reflectance(one, axis) for one in panels), strict=True)
+    read = [panel_reflectance(one.reflectance, axis, "A panel's reflectance") for one in panels]
+    curves, certificates = zip(*read, strict=True)
     known, (seen, ceiling) = np.array(curves, float), _levels(cube, panels)
     gain, offset = _fit(seen, known)
     _check_fit(cube, seen, known, gain, offset)
@@ -66,7 +66,7 @@ def _panels(given: Panels, cube: xr.DataArray) -> list[_Panel]:
         given = [_parsed(part) for part in given.split(";") if part.strip()]
     if isinstance(given, str | os.PathLike):
         return _drawn(given, cube)
-    return [_Panel(_pixels(region, cube), reflectance) for region, reflectance in given]
+    return [_Panel(panel_pixels(region, cube, "panel"), value) for region, value in given]
 
 
 def _parsed(text: str) -> tuple[Any, str]:
@@ -77,17 +77,6 @@ def _parsed(text: str) -> tuple[Any, str]:
         )
     top, bottom, left, right = map(int, match.groups()[:4])
     return ((top, bottom), (left, right)), match[5]
-
-
-def _pixels(region: Any, cube: xr.DataArray) -> Runs:
-    if not (isinstance(region, tuple | list) and len(region) == 2):
-        return Runs.of(as_image(region, cube, "panel") != 0)
-    rows, cols = window_of(cube, *region).values()
-    ends = [side[-1] or 0 if isinstance(side, tuple | list) else 0 for side in region]
-    if ends[0] > rows.stop or ends[1] > cols.stop:
-        raise DataError(f"The panel at {region} reaches beyond {name_of(cube)}, {described(cube)}.")
-    size = rows.stop - rows.start, cols.stop - cols.start
-    return Runs.filling(size).moved(rows.start, cols.start)
 
 
 def _drawn(path: PathLike, cube: xr.DataArray) -> list[_Panel]:
@@ -112,13 +101,6 @@ def _drawn(path: PathLike, cube: xr.DataArray) -> list[_Panel]:
         pixels = regions.runs[regions.runs.value == index]
         panels.append(_Panel(pixels, reflectance, regions.inputs))
     return panels
-
-
-def _reflectance(panel: _Panel, axis: Axis) -> tuple[Floats, list[str]]:
-    given = panel.reflectance
-    if isinstance(given, str) and (percent := re.fullmatch(r"(\d+(?:[.,]\d+)?)\s*%", given)):
-        given = float(percent[1].replace(",", ".")) / 100
-    return panel_reflectance(given, axis, "A panel's reflectance")
 
 
 def _levels(cube: xr.DataArray, panels: list[_Panel]) -> tuple[Floats, float | None]:

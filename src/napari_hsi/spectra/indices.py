@@ -89,8 +89,9 @@ def checked_index(
     """As ``index_function``, once the data are seen to suit the index. Read those it returns."""
     bands, function = index_function(Axis.of(data), name_or_formula)
     if not is_table(data) and source_of(data) is not None:
-        data = with_empty_bands_marked(data, bands)
-        bands, function = index_function(Axis.of(data), name_or_formula)
+        marked = with_empty_bands_marked(data, bands)
+        if marked is not data:
+            data, (bands, function) = marked, index_function(Axis.of(marked), name_or_formula)
     if (name := index_name(name_or_formula)) is not None:
         data = _checked_for(name, data, bands, function)
     return data, bands, function

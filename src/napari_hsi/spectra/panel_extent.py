@@ -21,10 +21,9 @@ def steady_lines(brightness: Floats, *, white: bool) -> Flags:
     upper = brightness > (low + high) / 2
     if np.count_nonzero(np.diff(upper)) > 4:
         return every
-    level = np.median(brightness[upper == white])
-    return np.abs(brightness - level) <= 0.05 * (high - low) + 2 * _jitter(
-        brightness, upper == white
-    )
+    wanted = upper == white
+    tolerance = 0.05 * (high - low) + 2 * _jitter(brightness, wanted)
+    return np.abs(brightness - np.median(brightness[wanted])) <= tolerance
 
 
 def has_step(brightness: Floats) -> bool:

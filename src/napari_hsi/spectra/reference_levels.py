@@ -6,14 +6,14 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.blocks import Block
-from napari_hsi.core.cube import as_image, name_of
+from napari_hsi.core.cube import name_of
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.grid import window_of
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.source import as_slice
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.spectra.panel_extent import has_step, steady_lines
+from napari_hsi.spectra.panels import panel_pixels
 from napari_hsi.spectra.reference_files import Frames, file_shape
 from napari_hsi.spectra.saturation import are_saturated, ceiling_of
 
@@ -66,16 +66,7 @@ def region_level(scan: xr.DataArray, region: Any, dark: Floats) -> tuple[Floats,
 
     A panel that spans all columns gives a level for each.
     """
-    if isinstance(region, tuple | list) and len(region) == 2:
-        mask = np.zeros(scan.shape[1:], bool)
-        mask[tuple(window_of(scan, *region).values())] = True
-        for side, size, name in zip(region, mask.shape, ("rows", "columns"), strict=True):
-            if isinstance(side, tuple | list) and (side[-1] or 0) > size:
-                raise DataError(
-                    f"The white region ends at {side[-1]}, but {name_of(scan)} has {size} {name}."
-                )
-    else:
-        mask = np.asarray(as_image(region, scan, "white region")) != 0
+    mask = panel_pixels(region, scan, "white region").paint(scan.shape[1:], bool)
     if not mask.any():
         raise DataError("The white region holds no pixel.")
     by_column = mask.any(axis=0).all()

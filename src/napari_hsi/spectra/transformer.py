@@ -56,10 +56,8 @@ def transform(cube: xr.DataArray, transformer: Transformer) -> xr.DataArray:
 
 
 def _rows(transformer: Any, width: int, rows: Floats) -> Floats:
-    result, complete = (
-        np.full((len(rows), width), np.nan, np.float32),
-        np.isfinite(rows).all(axis=1),
-    )
+    result = np.full((len(rows), width), np.nan, np.float32)
+    complete = np.isfinite(rows).all(axis=1)
     if complete.any():
         result[complete] = transformer.transform(rows[complete])
     return result
