@@ -8,17 +8,27 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
 
 from napari_hsi_cli.groups import with_option_groups
 from napari_hsi_cli.help_page import GroupedHelp
+from napari_hsi_cli.startup import import_arrays
 
 COMMANDS = (
     *("demo", "view", "info", "convert", "fuse", "masks", "components", "tiles", "extract"),
     *("split", "train", "evaluate", "compare", "tune", "explain", "select-bands", "update"),
     *("classify", "measure"),
 )
+
+
+class _Command(GroupedHelp):
+    def invoke(self, ctx: Any) -> Any:
+        # In the window, napari's console and other plugins may want all of xarray and dask.
+        if self.name != "view" and not ctx.params.get("view"):
+            import_arrays(self.name)
+        return super().invoke(ctx)
 
 
 def make_app() -> typer.Typer:
@@ -36,7 +46,7 @@ def make_app() -> typer.Typer:
     for name in COMMANDS:
         module = import_module(f"napari_hsi_cli.commands.{name.replace('-', '_')}")
         summary = module.run.__doc__.splitlines()[0]
-        app.command(name, cls=GroupedHelp, short_help=summary)(with_option_groups(module.run))
+        app.command(name, cls=_Command, short_help=summary)(with_option_groups(module.run))
     return app
 
 

@@ -141,3 +141,16 @@ def test_help_shows_an_example_and_loads_no_library(capsys):
         assert f"napari-hsi {command.name}" in text
         assert not re.search(r"<(str|int|float|path|list)|\.{4}|None", usage + text)
     assert "numpy" not in loaded_by("from napari_hsi_cli.main import make_app; make_app()")
+
+
+def test_info_loads_no_library_that_it_does_not_use():
+    script = """
+from contextlib import suppress
+from napari_hsi_cli.main import main
+with suppress(SystemExit):
+    main(["info", "trays/tray_01.hdr"])
+import scipy  # which stays within reach
+"""
+    loaded = loaded_by(script)
+    assert "References:" in loaded
+    assert not loaded & {"pint", "scipy.sparse", "scipy.fft", "sklearn", "matplotlib", "rich"}
