@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -42,7 +42,18 @@ def fail_if_cubes_failed(*tables: "xr.DataArray") -> None:
 
 def show(frame: "pd.DataFrame", *, index: bool = True) -> None:
     """Print a table, followed by an empty line."""
-    say(frame.to_string(index=index, na_rep="-", float_format="{:.3f}".format) + "\n")
+    formats = {name: _format_for(cells) for name, cells in frame.select_dtypes("floating").items()}
+    usual = "{:.3f}".format
+    say(frame.to_string(index=index, na_rep="-", formatters=formats, float_format=usual) + "\n")
+
+
+def _format_for(numbers: Any) -> Callable[[float], str]:
+    """Give three decimals, or more where the largest number would show less than two digits."""
+    import pandas as pd
+
+    from napari_hsi.qa.formatting import decimals_for
+
+    return f"{{:.{max(decimals_for(pd.Series(numbers)) - 1, 3)}f}}".format
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
@@ -51,7 +62,7 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     for frame in evaluation.tables().values():
         show(frame)
     if len(evaluation.by_target) == 1:
-        say(", ".join(f"{name} {value:.3f}" for name, value in evaluation.scores.items()))
+        say(", ".join(f"{name} {_format_for(n)(n)}" for name, n in evaluation.scores.items()))
     note(*evaluation.notes)
 
 

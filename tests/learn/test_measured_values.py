@@ -163,3 +163,22 @@ def test_values_in_whole_numbers_are_told_from_numbered_classes():
     clay, varieties = random.normal(40, 12, 900).round(), random.integers(1, 60, 900)
     assert holds_measured_values(table.assign_coords(label=("sample", clay)))
     assert not holds_measured_values(table.assign_coords(label=("sample", varieties)))
+
+
+def test_samples_are_left_out_by_name():
+    table = hsi.samples.kernel_table(6).assign_coords(ID=("sample", [f"K{n}" for n in range(6)]))
+    for names, rows in [("k 2", [2]), (["K1", "rows 5-6"], [1, 4, 5]), (table.ID[:2], [0, 1])]:
+        assert np.flatnonzero(hsi.leave_out(table, names, "wet").left_out == "wet").tolist() == rows
+    with pytest.raises(hsi.DataError, match="No sample is called 'K9'"):
+        hsi.leave_out(table, "K9", "wet")
+
+
+def test_columns_may_be_named_loosely_and_only_days_have_an_order():
+    table = hsi.samples.kernel_table(90).drop_vars("group")
+    table["Seed lot"] = ("sample", np.repeat(["A", "B", "C"], 30))
+    table.values[:30] = table.values[:30][::-1].copy()
+    result = hsi.evaluate(pls(4), table, by="seedlot")
+    assert result.remarks() == ["It is not clearly above chance for Seed lot A."]
+    assert result.scores_by("SEED LOT").index.name == "Seed lot"
+    assert hsi.evaluate_transfer(pls(4), table, "seed lot").column == "Seed lot"
+    assert len(hsi.evaluate_pairwise(pls(4), table, "seed lot").fold_scores) == 6

@@ -104,3 +104,12 @@ def test_an_update_names_the_classes_that_have_no_reference(kernels):
     table = kernels.assign_coords(label=("sample", np.where(is_rich, "rich", "lean")))
     updated = hsi.update(hsi.train("lda", table[:100]), table[table.label == "rich"][-6:])
     assert updated.notes[-2].endswith("not scored: lean.")
+
+
+def test_centring_ignores_samples_that_are_left_out(model, kernels):
+    new = kernels[60:100].drop_vars(LABELS)
+    spoilt = hsi.leave_out(new.copy(data=new.values * np.r_[3, np.ones(39)][:, None]), 0, "glare")
+    ours, theirs = (hsi.update(model, rows).predict(new) for rows in (spoilt, new[1:]))
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    with pytest.raises(hsi.RecipeError, match="bias needs references"):
+        hsi.update(model, new, method="bias")

@@ -80,6 +80,11 @@ def is_missing(values: Array) -> Flags:
     return missing | (values == "") if values.dtype.kind in "OUT" else missing
 
 
+def is_left_out(table: xr.DataArray) -> Flags:
+    """Mark the rows that the user left out."""
+    return ~is_missing(columns_of(table).get(LEFT_OUT, np.full(table.sizes["sample"], "")))
+
+
 def regrouped(table: Any, group: Any) -> xr.DataArray:
     """Make a column, or these values, the group, so that fits inside folds keep it whole too."""
     table = as_table(table)

@@ -102,7 +102,7 @@ def _indices(olds: Any, index_of: dict[str, int], names: list[str]) -> list[int]
 
 @checked
 def leave_out(
-    table: xr.DataArray, rows: int | Sequence[int] | AnyArray, reason: str
+    table: xr.DataArray, rows: int | str | Sequence[int | str] | AnyArray, reason: str
 ) -> xr.DataArray:
     """Mark samples that are not to be trained on or scored, such as outliers.
 
@@ -113,7 +113,8 @@ def leave_out(
     table
         It stays as it is.
     rows
-        Their positions, counted from 0, or a true or false for each row.
+        Their positions, counted from 0, or a true or false for each row. Or their names as results
+        give them, such as "K17", "tray_02, object 5" or "rows 4, 7-9", which count from 1.
     reason
         Why. An empty reason puts them back.
 
@@ -132,12 +133,15 @@ def leave_out(
     """
     table = as_table(table)
     reasons = columns_of(table).get(LEFT_OUT, np.full(len(table), "")).astype(object)
+    names = np.atleast_1d(np.asarray(rows, object))
+    if len(names) and all(isinstance(name, str) for name in names):
+        rows = np.any([_rows_called(name.strip(), table) for name in names], axis=0)
     try:
         reasons[np.asarray(rows, None if np.size(rows) else int)] = str(reason).strip()
     except IndexError:
         raise DataError(
-            f"Give positions from 0 to {len(table) - 1:,}, or a true or false for each row; "
-            f"not {rows!r:.60}."
+            f"Give positions from 0 to {len(table) - 1:,}, or names, or a true or false for each "
+            f"row; not {rows!r:.60}."
         ) from None
     return table.assign_coords({LEFT_OUT: ("sample", reasons)})
 
@@ -150,7 +154,7 @@ def leave_out_as_typed(table: xr.DataArray, texts: Sequence[str]) -> xr.DataArra
             raise DataError(
                 f"Name the sample and say why, as in 'row 4=the cup was wet', not {text!r:.80}."
             )
-        table = leave_out(table, _rows_called(sample.strip(), table), reason)
+        table = leave_out(table, sample, reason)
     return table
 
 

@@ -12,6 +12,7 @@ from napari_hsi.core.table import WEIGHT
 from napari_hsi.core.typing import Floats
 from napari_hsi.extraction.joining import join_tables
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.evaluation.known_classes import labelled_for
 from napari_hsi.learn.fitting import fit_model
 from napari_hsi.learn.training import dataset_for
 from napari_hsi.predict.model import Model
@@ -99,7 +100,7 @@ def refitted(model: Model, samples: Dataset, training: xr.DataArray, progress: P
     new = samples.table.isel(sample=np.tile(samples.rows, repeats)).drop_vars(
         WEIGHT, errors="ignore"
     )
-    both = dataset_for(model.recipe, join_tables([training, new]))
+    both = dataset_for(model.recipe, labelled_for(model, join_tables([training, new])))
     fitted = fit_model(model.recipe, both, progress)
     if (
         fitted.legend.names != model.legend.names
@@ -109,7 +110,14 @@ def refitted(model: Model, samples: Dataset, training: xr.DataArray, progress: P
             f"The model predicts {model.target.describe()}, but the tables have "
             f"{fitted.target.describe()}. Give the table that it was trained on."
         )
-    rule = replace(model.rule, slopes=(), offsets=())
+    rule = model.rule
+    if rule.slopes:  # a value without new references keeps its earlier correction
+        is_new = [known.any() for _, _, known in samples.target.parts(samples.targets)]
+        rule = replace(
+            rule,
+            slopes=tuple(np.where(is_new, 1.0, rule.slopes).tolist()),
+            offsets=tuple(np.where(is_new, 0.0, rule.offsets).tolist()),
+        )
     return replace(fitted, rule=rule, notes=model.notes, errors=model.errors, curves=model.curves)
 
 

@@ -13,7 +13,14 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import as_table, columns_of, is_missing, with_label_columns
+from napari_hsi.core.table import (
+    as_table,
+    columns_of,
+    is_left_out,
+    is_missing,
+    label_columns,
+    with_label_columns,
+)
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.core.wording import counted, in_sentence, listed, score_text
 from napari_hsi.io.tables.columns import name_columns
@@ -83,8 +90,9 @@ def update(
     model
         It stays as it is.
     table
-        Spectra from the new conditions, with their labels. Five can be enough for a value.
-        A camera with other wavelengths is resampled.
+        Spectra from the new conditions, with their labels. Five can be enough for a value. Of
+        several values, only those that are its labels are corrected. A camera with other
+        wavelengths is resampled.
     training
         The table that the model was trained on. With it, a refit is tried too.
     paired
@@ -125,7 +133,7 @@ def run_update(
     if method != "auto" and method not in METHODS:
         raise RecipeError(f"Unknown method {method!r}. {choices(str(method), ['auto', *METHODS])}")
     given = as_table(table).compute()
-    table, notes = _on_axis_of(model, given), []
+    table, notes = _with_chosen_values(model, _on_axis_of(model, given)), []
     evidence: tuple[Any, ...] = ()
     if paired is not None:
         _check_pairs(table, paired := as_table(paired))
@@ -142,7 +150,12 @@ def run_update(
             )
         updated, note, evidence = _validated(model, samples, methods, method, progress)
         notes += absent_classes(model, samples)
+        parts = samples.target.parts(samples.targets)
+        if lacking := [part.describe() for part, _, known in parts if not known.any()]:
+            notes.append(f"No references were given for {listed(lacking)}.")
         notes += [*samples.notes, note]
+    elif method != "auto":
+        raise RecipeError(f"The method {method} needs references: labels, or a paired table.")
     else:
         updated, note = _centred(model, table, training)
         notes.append(note)
@@ -176,10 +189,23 @@ def _on_axis_of(model: Model, table: xr.DataArray) -> xr.DataArray:
 
 def has_labels(model: Model, table: xr.DataArray) -> bool:
     """Say whether any row has a label, or a value that the model predicts."""
-    names = [
-        name for name in ("label", *getattr(model.target, "names", ())) if name in table.coords
-    ]
-    return any(not is_missing(table[name].values).all() for name in names)
+    return any(not is_missing(table[name].values).all() for name in _references(model, table))
+
+
+def without_labels(model: Model, table: xr.DataArray) -> xr.DataArray:
+    """Drop the references, so that an update only centres the model."""
+    return table.drop_vars(_references(model, table))
+
+
+def _references(model: Model, table: xr.DataArray) -> list[str]:
+    return [n for n in ("label", *getattr(model.target, "names", ())) if n in table.coords]
+
+
+def _with_chosen_values(model: Model, table: xr.DataArray) -> xr.DataArray:
+    """Where the labels are only some of the model's values, drop the columns of the others."""
+    values = set(_references(model, table)) - {"label"}
+    chosen = values.intersection(label_columns(table)) if "label" in table.coords else set()
+    return table.drop_vars(values - chosen) if chosen else table
 
 
 def _labelled_as(answers: xr.DataArray, table: xr.DataArray) -> xr.DataArray:
@@ -190,18 +216,18 @@ def _labelled_as(answers: xr.DataArray, table: xr.DataArray) -> xr.DataArray:
 
 
 def _centred(model: Model, table: xr.DataArray, training: xr.DataArray | None) -> tuple[Model, str]:
-    def mean(rows: xr.DataArray) -> Floats:
-        return np.nanmean(on_table(model, Scorer.feature_rows, as_table(rows)), axis=0)
+    def mean(model: Model, rows: xr.DataArray) -> Floats:
+        return np.nanmean(on_table(model, Scorer.feature_rows, rows[~is_left_out(rows)]), axis=0)
 
     plain = replace(model, preparation=replace(model.preparation, transfer=None))
-    before = model.novelty.centre
-    if training is not None:
-        before = np.nanmean(on_table(plain, Scorer.feature_rows, as_table(training)), axis=0)
+    before = model.novelty.centre if training is None else mean(plain, as_table(training))
+    if not (count := np.count_nonzero(~is_left_out(table))):
+        raise DataError("Every row of the table is left out.")
     same = "shares of the classes" if model.legend.names else "mean value"
-    return corrections.with_transfer(model, (before - mean(table))[None]), (
-        f"With no references, the model was centred on {len(table):,} new spectra. This assumes "
-        f"that they have the same {same} as the training samples; a real difference is erased. "
-        "It could not be validated."
+    return corrections.with_transfer(model, (before - mean(model, table))[None]), (
+        f"With no references, the model was centred on {count:,} new spectra. This "
+        f"assumes that they have the same {same} as the training samples; a real difference is "
+        "erased. It could not be validated."
     )
 
 
@@ -316,7 +342,9 @@ def _is_clearly_better(
 def _change(samples: Dataset, before: Array, after: Array) -> str:
     target, changes = samples.target, []
     each = (target.parts(y) for y in (samples.targets, before, after))
-    for (part, truth, _), *both in zip(*each, strict=True):
+    for (part, truth, known), *both in zip(*each, strict=True):
+        if not known.any():
+            continue
         main = part.main_score
         old, new = (
             score_text(main, part.scores(truth, y, samples.weights)[main]) for _, y, _ in both

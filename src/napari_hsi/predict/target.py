@@ -255,7 +255,7 @@ class Values(Target):
         return np.zeros(len(y), np.intp)
 
     def strata(self, y: Array) -> Indices:
-        first = self.columns(y)[:, 0]
+        first = self.columns(y)[:, np.isnan(self.columns(y)).all(axis=0).argmin()]
         return np.searchsorted(np.nanquantile(first, [0.25, 0.5, 0.75]), first)
 
     def present_in(self, y: Array) -> tuple[Self, Array, Indices]:

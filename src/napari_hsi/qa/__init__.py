@@ -5,7 +5,7 @@
 - Thumbnails, by Pillow: ``pictures``. Figures, by matplotlib: ``figures``, drawn in ``plots``.
 - A model's outliers and weights: ``inspection``.
 - Charts that the dock draws too: ``charts``, made in ``model_charts`` and ``score_charts``.
-- HTML: ``report``, from ``batch_page``, ``result_pages``, ``model_pages`` and ``page``.
+- HTML: ``report`` and ``trait_page``, from ``batch_page``, ``result_pages`` and ``model_pages``.
 - Text for a paper: ``methods``, with ``methods_phrases``.
 """
 

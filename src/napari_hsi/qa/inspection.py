@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.table import LEFT_OUT, as_table, columns_of, is_missing
+from napari_hsi.core.table import LEFT_OUT, as_table, columns_of, is_left_out
 from napari_hsi.core.typing import Indices
 from napari_hsi.core.wording import counted
 from napari_hsi.learn.dataset import sample_name
@@ -29,13 +29,9 @@ def has_insight(recipe: Recipe) -> bool:
 
 def left_out_samples(table: xr.DataArray) -> pd.DataFrame:
     """Return the name of each sample that the user left out, and why, by its row."""
-    columns = columns_of(table)
-    reasons = columns.get(LEFT_OUT, np.full(len(table), ""))
-    rows = np.flatnonzero(~is_missing(reasons))
-    names = [sample_name(columns, row) for row in rows[:MOST_SAMPLES]]
-    return pd.DataFrame(
-        {"sample": names, "reason": reasons[rows[:MOST_SAMPLES]]}, rows[:MOST_SAMPLES]
-    )
+    columns, rows = columns_of(table), np.flatnonzero(is_left_out(table))[:MOST_SAMPLES]
+    named = [(sample_name(columns, row), columns[LEFT_OUT][row]) for row in rows]
+    return pd.DataFrame(named, rows, ["sample", "reason"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +66,8 @@ class Inspection:
     def diagnostics(self) -> pd.DataFrame:
         """Those of the model, by the table's row, with each one's ``name`` and ``left_out``."""
         frame = self.model.diagnostics(self.samples)
-        columns = columns_of(as_table(self.table))
         frame = frame.set_axis(self.rows[frame.index])
-        reasons = columns.get(LEFT_OUT, np.full(len(as_table(self.table)), ""))
-        frame[LEFT_OUT] = ~is_missing(reasons)[frame.index]
+        frame[LEFT_OUT] = is_left_out(as_table(self.table))[frame.index]
         return frame[np.isfinite(frame["t2"])]
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import kind_of
-from napari_hsi.core.table import LEFT_OUT, columns_of, is_missing
+from napari_hsi.core.table import LEFT_OUT, columns_of, is_left_out
 from napari_hsi.core.wording import bands_phrase, counted, in_sentence, listed
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.predict.model import Model
@@ -141,8 +141,8 @@ def _data(model: Model | None, samples: "Dataset | None") -> Iterator[str]:
 
 
 def _left_out(samples: "Dataset | None") -> Iterator[str]:
-    reasons = None if samples is None else columns_of(samples.table).get(LEFT_OUT)
-    if reasons is not None and len(reasons := reasons[~is_missing(reasons)]):
+    if samples is not None and (rows := is_left_out(samples.table)).any():
+        reasons = samples.table[LEFT_OUT].values[rows]
         why = "; ".join(list(dict.fromkeys(map(str, reasons)))[:_MOST_NAMED])
         yield f"We excluded {counted(len(reasons), 'further sample')} ({why})."
 

@@ -48,7 +48,8 @@ def held_out_map(
     Returns
     -------
     xarray.DataArray
-        A (y, x) map. Pixels that were no sample are 0, or NaN for regression.
+        A (y, x) map. Pixels that were no sample are 0, or NaN for regression. Several measured
+        values give (target, y, x).
 
     Examples
     --------

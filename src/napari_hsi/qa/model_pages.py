@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.table import as_table, columns_of
+from napari_hsi.core.table import as_table, columns_of, is_left_out
 from napari_hsi.core.wording import counted, score_text
 from napari_hsi.learn.dataset import sample_name
 from napari_hsi.predict.target import Values
@@ -79,7 +79,8 @@ def left_out(table: xr.DataArray | None, evaluation: "Evaluation | None" = None)
     """List the samples that the user left out, with the score with and without them."""
     if table is None or (samples := left_out_samples(as_table(table))).empty:
         return []
-    tables = [Table.of(samples, "")]
+    count = int(is_left_out(table).sum())
+    tables = [Table.of(samples, f"The first {len(samples):,}" if len(samples) < count else "")]
     if evaluation is not None and evaluation.with_left_out is not None:
         rows = [
             {
@@ -95,7 +96,7 @@ def left_out(table: xr.DataArray | None, evaluation: "Evaluation | None" = None)
         ]
         frame = pd.DataFrame(rows).iloc[:, int(len(rows) == 1) :]
         tables.append(Table.of(frame, "The held-out score with and without them"))
-    text = f"You left out {counted(len(samples), 'sample')}. Say so wherever you give the score."
+    text = f"You left out {counted(count, 'sample')}. Say so wherever you give the score."
     return [Section("Left out", [text], tables=tables)]
 
 

@@ -28,7 +28,10 @@ def placed(like: Any, values: Any, name: str) -> xr.DataArray:
 def drawn(
     evaluation: "Evaluation", values: Array, cube_name: Any, like: Any, objects: Any, name: str
 ) -> xr.DataArray:
-    """Put a value for each held-out entry on the image of one cube."""
+    """Put each held-out entry's value on the image of one cube; of several, a layer for each."""
+    if values.ndim > 1:
+        layers = [drawn(evaluation, one, cube_name, like, objects, name) for one in values.T]
+        return xr.concat(layers, "target").assign_coords(evaluation.target.layers)
     samples = evaluation.samples[evaluation.indices]
     here = _of_cube(evaluation, cube_name)[evaluation.indices]
     samples, values = samples[here], values[here]

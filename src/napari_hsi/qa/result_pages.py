@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_hsi.core.errors import DataError
 from napari_hsi.core.wording import in_sentence, interval_text, listed, score_text, title_of
 from napari_hsi.learn.bands.result import BandSelection
 from napari_hsi.learn.comparison.compare import Comparison
@@ -33,8 +32,8 @@ def page_of(result: Any, inspection: Inspection | None = None) -> Report:
     described = result
     if isinstance(result, Evaluation):
         title, recipe, sections = "Evaluation", result.recipe, [headline(result), *details(result)]
-    elif isinstance(result, Model) and inspection is not None:
-        title, recipe = "Model", result.recipe
+    elif isinstance(result, Model):
+        title, recipe, inspection = "Model", result.recipe, inspection or Inspection(result)
         sections = [model_pages.model_summary(inspection), *model_pages.left_out(inspection.table)]
     elif isinstance(result, Update):
         from napari_hsi.qa.figures import captioned_figures
@@ -49,15 +48,10 @@ def page_of(result: Any, inspection: Inspection | None = None) -> Report:
     elif isinstance(result, BandSelection):
         title, recipe = "Band selection", result.recipe
         sections = [selection_summary(result), _selection_tables(result), _figures(result)]
-    elif isinstance(result, Transfer):
+    else:
         title, recipe = "Transfer", next(iter(result.evaluations.values())).recipe
         scores = Section("Scores", tables=[Table.of(result.table, "")])
         sections = [transfer_summary(result), _figures(result), scores]
-    else:
-        raise DataError(
-            "A report is of an evaluation, a comparison, a transfer, a band selection, a tuning "
-            f"or a model, not of a {type(result).__name__}."
-        )
     paragraph = methods_paragraph(described)
     if isinstance(result, Update):
         paragraph += f" {result.notes[-1]}"

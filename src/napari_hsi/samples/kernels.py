@@ -7,6 +7,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import Floats
+from napari_hsi.samples.simulate import check_counts
 
 WAVELENGTHS = np.linspace(950, 1700, 126)
 _BANDS = {
@@ -53,6 +54,7 @@ def kernel_table(count: int = 60, *, seed: int = 0) -> xr.DataArray:
     >>> hsi.samples.kernel_table().shape
     (60, 126)
     """
+    check_counts(count=(count, 1, 10**7), seed=(seed, 0, 2**63))
     random = np.random.default_rng(seed)
     means, deviations = np.transpose(list(_USUAL.values()))
     contents = random.normal(means, deviations, (count, len(_USUAL)))

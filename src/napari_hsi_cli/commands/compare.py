@@ -121,15 +121,11 @@ def _by_camera(given: list[str], classifiers: list[str], *, alone: bool) -> "Can
 
     if len(given) > 1 or not alone:
         raise RecipeError("--cameras takes one --recipe, and no --ablation or --feature-grid.")
-    if len(classifiers) < 2:
-        (recipe,) = sets.as_candidates(given).values()
-        (recipe,) = sets.with_classifiers(recipe, classifiers or [recipe.classifier]).values()
-        return sets.cameras(recipe)
-    return {
-        f"{row}{sets.BY}{column}": cell
-        for row, recipe in sets.cameras(given[0]).items()
-        for column, cell in sets.with_classifiers(recipe, classifiers).items()
-    }
+    if len(classifiers) > 1:
+        return sets.by_classifiers(sets.cameras(given[0]), classifiers)
+    (recipe,) = sets.as_candidates(given).values()
+    (recipe,) = sets.with_classifiers(recipe, classifiers or [recipe.classifier]).values()
+    return sets.cameras(recipe)
 
 
 def _candidates(
@@ -140,13 +136,7 @@ def _candidates(
 
     recipes = sets.as_candidates(given)
     if not stages and not spaces and len(recipes) > 1:
-        if not classifiers:
-            return recipes
-        return {
-            f"{row}{sets.BY}{column}": cell
-            for row, recipe in recipes.items()
-            for column, cell in sets.with_classifiers(recipe, classifiers).items()
-        }
+        return sets.by_classifiers(recipes, classifiers) if classifiers else recipes
     if len(recipes) > 1 or (stages and len(classifiers) > 1):
         raise RecipeError(
             "--ablation and --feature-grid take one --recipe, and --ablation one --classifier."

@@ -75,7 +75,7 @@ def run(
     """
     from napari_hsi.core.errors import RecipeError
     from napari_hsi.core.table import columns_of
-    from napari_hsi.io.tables.columns import columns_called
+    from napari_hsi.io.tables.columns import find_column
     from napari_hsi.learn.evaluation.designs import Transfer, evaluate_pairwise, evaluate_transfer
     from napari_hsi.learn.evaluation.evaluate import evaluate
     from napari_hsi.learn.evaluation.external import evaluate_external, evaluate_model
@@ -100,11 +100,6 @@ def run(
         options: dict[str, Any] = asdict(scoring) | {"cubes": cubes}
         leak, allow_overlap = options.pop("leak"), options.pop("allow_overlap")
         by, permutations = options.pop("by"), options.pop("permutations")
-        by, pairwise, transfer = (
-            # With --external, the column may be in that table alone.
-            name and next(iter(columns_called(name, columns_of(table))), name)
-            for name in (by, pairwise, transfer)
-        )
         result: Evaluation | Transfer
         if saved is not None:
             result = evaluate_model(saved, table, allow_overlap=allow_overlap, **options)
@@ -137,7 +132,9 @@ def run(
     if isinstance(result, Transfer):
         _show_transfer(result)
     else:
-        result = replace(result, by=by)
+        if by is not None:
+            columns = columns_of(result.samples.table)
+            result = replace(result, by=find_column(by, columns, "the table"))
         _show(result, rounds=pairwise is not None)
     if predictions is not None:
         rows = result.predictions

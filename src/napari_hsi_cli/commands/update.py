@@ -52,8 +52,7 @@ def run(
     napari-hsi update model.hsi camera_b.csv --paired camera_a.csv --report update.html
     """
     from napari_hsi.core.errors import DataError
-    from napari_hsi.core.table import columns_of
-    from napari_hsi.learn.updating import has_labels, run_update
+    from napari_hsi.learn.updating import has_labels, run_update, without_labels
     from napari_hsi.predict.model import load_model
 
     reports.check()
@@ -68,7 +67,7 @@ def run(
         unlabelled = replace(of_old, label=None, merge=None)
         same = None if paired is None else unlabelled.table([paired], loaded.recipe, progress)
         if no_references:
-            table = table.drop_vars(list(columns_of(table)))
+            table = without_labels(loaded, table)
         elif paired is None and not has_labels(loaded, table):
             raise DataError(
                 "The new samples have no references. Name their column with --label, or give "

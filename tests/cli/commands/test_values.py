@@ -175,3 +175,41 @@ def test_a_report_of_auto_says_where_the_charts_of_a_model_are():
     for recipe, is_said in (("ridge", False), ("auto", True)):
         page = page_of(replace(result, recipe=hsi.Recipe.load(recipe)))
         assert ("run train with --report" in str(page.sections)) == is_said
+
+
+@pytest.mark.parametrize("method", ["bias", "refit"])
+def test_an_update_corrects_only_the_value_that_was_named(folder, tmp_path, capsys, method):
+    new = hsi.open_table(folder / "next_season.csv")
+    hsi.save_table(
+        hsi.leave_out(hsi.open_table(folder / "kernels.csv"), 30, "x"), tmp_path / "t.csv"
+    )
+    earlier = hsi.update(hsi.load_model(folder / "m.hsi"), new[:12], method="bias")
+    new = new.assign_coords({name: new[name] + 5 for name in NAMES})
+    files = [earlier.save(tmp_path / "m.hsi"), hsi.save_table(new, tmp_path / "new.csv")]
+    files += ["--training", tmp_path / "t.csv", "-o", tmp_path / "u.hsi"]
+    assert run("update", *files, "--label", "oil", "--method", method) == 0
+    change = hsi.load_model(tmp_path / "u.hsi").predict(new) - earlier.predict(new)
+    np.testing.assert_allclose(change.sel(target=NAMES[0]), 0, atol=0.02)
+    assert change.sel(target=NAMES[1]).mean() > 3
+    said = capsys.readouterr()
+    assert "nan" not in said.out
+    assert "No references were given for moisture (%)" in said.err
+
+
+def test_several_values_are_mapped_and_ranked_together(folder):
+    result = hsi.evaluate("pls", hsi.open_table(folder / "kernels.csv"))
+    errors = hsi.overlays.error_map(result, "tray_01", (86, 112))
+    for name, part in result.by_target.items():
+        own = hsi.overlays.error_map(part, "tray_01", (86, 112))
+        np.testing.assert_array_equal(errors.sel(target=name), own)
+    assert set(hsi.overlays.worst_samples(result)["target"]) == set(NAMES)
+
+
+def test_tiny_errors_keep_their_digits(tmp_path, capsys):
+    table = hsi.samples.kernel_table()
+    table = hsi.save_table(table.assign_coords(label=table.label / 10_000), tmp_path / "t.csv")
+    assert run("evaluate", table, "-r", "pls") == 0
+    shown = capsys.readouterr().out
+    exact = hsi.evaluate("pls", hsi.open_table(table))
+    assert f"rmse {exact.scores['rmse']:.6f}," in shown
+    assert f"{exact.fold_scores['rmse'].iloc[0]:.6f}" in shown

@@ -52,13 +52,12 @@ class Updating:
         model, column = self._learning.need_model(), self._state.project.label_column
 
         def read(progress: Progress) -> tuple[xr.DataArray, xr.DataArray | None]:
-            from napari_hsi.core.table import columns_of
             from napari_hsi.io.tables.files import open_table
-            from napari_hsi.learn.updating import has_labels
+            from napari_hsi.learn.updating import has_labels, without_labels
 
             table = open_table(path)
             if centre:
-                return table.drop_vars(list(columns_of(table))), None
+                return without_labels(model, table), None
             if column is not None and column in table.coords and not model.target.layers:
                 table = open_table(path, label=column)
             if paired is None and not has_labels(model, table):

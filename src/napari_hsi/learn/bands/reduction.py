@@ -76,10 +76,11 @@ def mask_note(recipe: Recipe, samples: Dataset) -> list[str]:
     except DataError as error:
         return [f"The recipe's mask cannot be made from these bands. {error}"]
     neighbours = " and, for smoothing, their neighbours" if recipe.smoothing else ""
-    return [f"On a cube, the mask also needs {listed(axis[bands].positions, axis)}{neighbours}."]
+    needed = bands_text(axis[bands].positions, axis)
+    return [f"On a cube, the mask also needs {needed}{neighbours}."]
 
 
-def listed(positions: Floats, axis: Axis) -> str:
+def bands_text(positions: Floats, axis: Axis) -> str:
     """Return wavelengths, or band numbers, as text."""
     numbers = ", ".join(f"{position:g}" for position in positions)
     return f"bands {numbers}" if axis.wavelengths is None else f"{numbers} nm"

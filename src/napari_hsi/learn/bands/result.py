@@ -8,7 +8,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.typing import Floats
 from napari_hsi.core.wording import in_sentence
-from napari_hsi.learn.bands.reduction import listed
+from napari_hsi.learn.bands.reduction import bands_text
 from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation
@@ -67,21 +67,21 @@ class BandSelection(ShownInNotebooks):
         return {"The selected bands": self.importances.loc[self.wavelengths].to_frame()}
 
     def __repr__(self) -> str:
-        bands = f"Selected: {listed(self.wavelengths, self.candidates)}"
+        bands = f"Selected: {bands_text(self.wavelengths, self.candidates)}"
         return "\n".join([self.summary(), bands, *self.notes])
 
     def _scores(self) -> str:
         if self.evaluation is None or self.all_bands is None:
             scores = self.curve.set_index("bands")["score"]
             return (
-                f"The search's own {self.score_name} is {scores[len(self.wavelengths)]:.3f}, "
-                f"against {scores.iloc[-1]:.3f} with all bands. That is optimistic, since the "
+                f"The search's own {self.score_name} is {scores[len(self.wavelengths)]:.3g}, "
+                f"against {scores.iloc[-1]:.3g} with all bands. That is optimistic, since the "
                 "search chose by it; nested validation gives a held-out score."
             )
         main = self.evaluation.main_score
         scores = (
-            f"{self.score_name} {self.evaluation.scores[main]:.3f}, against "
-            f"{self.all_bands.scores[main]:.3f} with all bands; {self.evaluation.method}"
+            f"{self.score_name} {self.evaluation.scores[main]:.3g}, against "
+            f"{self.all_bands.scores[main]:.3g} with all bands; {self.evaluation.method}"
         )
         if self.frequency is None:
             return (

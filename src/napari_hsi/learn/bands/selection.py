@@ -19,15 +19,8 @@ from napari_hsi.learn.bands.settings import BandSearch
 from napari_hsi.learn.bands.subsets import WHAT, SubsetScores
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
-from napari_hsi.learn.groups import (
-    find_groups,
-    groups_or_samples,
-)
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
-    Split,
-)
+from napari_hsi.learn.groups import find_groups, groups_or_samples
+from napari_hsi.learn.splits import FOLDS, Fold, Split
 from napari_hsi.learn.training import recipe_and_samples, resolved
 from napari_hsi.learn.validation import Folds, GroupLike, Validation
 from napari_hsi.recipes.recipe import Recipe, RecipeLike

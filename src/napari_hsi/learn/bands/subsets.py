@@ -17,14 +17,8 @@ from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import unvalidated_notes
 from napari_hsi.learn.fitting import prepare
-from napari_hsi.learn.groups import (
-    Groups,
-    groups_or_samples,
-)
-from napari_hsi.learn.splits import (
-    FOLDS,
-    make_folds,
-)
+from napari_hsi.learn.groups import Groups, groups_or_samples
+from napari_hsi.learn.splits import FOLDS, make_folds
 from napari_hsi.learn.validation import Validation
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe

@@ -214,6 +214,15 @@ def _named(given: Any) -> tuple[str, Recipe]:
     return Path(given).stem if isinstance(given, str | Path) else recipe.describe(), recipe
 
 
+def by_classifiers(candidates: Candidates, classifiers: Sequence[ClassifierLike]) -> Candidates:
+    """Return a grid of each candidate with each classifier."""
+    return {
+        f"{row}{BY}{column}": cell
+        for row, recipe in candidates.items()
+        for column, cell in with_classifiers(recipe, classifiers).items()
+    }
+
+
 def _by_features(candidates: Candidates, features: Any) -> Candidates:
     named = []
     for space in _listed(features):
@@ -240,6 +249,6 @@ def _distinct(named: list[tuple[str, Recipe]]) -> Candidates:
 
 
 def refuse_mixed_targets(recipes: Iterable[Recipe]) -> None:
-    """``auto`` goes with either kind."""
+    """Refuse classifiers beside regressors. ``auto`` goes with either kind."""
     if len({one.classifier.is_regression for one in recipes if one.classifier != Auto()}) > 1:
         raise RecipeError("Some candidates predict classes and some values. Compare them apart.")

@@ -7,14 +7,8 @@ import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.learn.dataset import Dataset
-from napari_hsi.learn.groups import (
-    Groups,
-    find_groups,
-)
-from napari_hsi.learn.splits import (
-    Split,
-    held_out,
-)
+from napari_hsi.learn.groups import Groups, find_groups
+from napari_hsi.learn.splits import Split, held_out
 from napari_hsi.learn.validation import Validation
 
 MAX_REPEATS = 100

@@ -31,13 +31,8 @@ from napari_hsi.learn.evaluation.result import Evaluation, ranked
 from napari_hsi.learn.evaluation.uncertainty import difference_interval
 from napari_hsi.learn.failures import noting_failure
 from napari_hsi.learn.fitting import complete_recipe
-from napari_hsi.learn.groups import (
-    find_groups,
-)
-from napari_hsi.learn.splits import (
-    FOLDS,
-    buffer_for,
-)
+from napari_hsi.learn.groups import find_groups
+from napari_hsi.learn.splits import FOLDS, buffer_for
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.recipes.classifier import Auto
@@ -234,10 +229,8 @@ def compare(
         return recipe_and_samples(leader, rows, group)[1]
 
     if callable(table):
-        samples_of, notes = (
-            _extracted(candidates, lambda one: dataset(table(one)), errors),
-            list[str](),
-        )
+        samples_of = _extracted(candidates, lambda one: dataset(table(one)), errors)
+        notes: list[str] = []
     else:
         samples_of, notes = _from_one_table(candidates, dataset(table), errors)
     if not samples_of:

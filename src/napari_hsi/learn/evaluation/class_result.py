@@ -3,11 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from napari_hsi.algorithms.scores import (
-    class_scores,
-    macro_roc_auc,
-    per_class_scores,
-)
+from napari_hsi.algorithms.scores import class_scores, macro_roc_auc, per_class_scores
 from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.evaluation.uncertainty import score_interval

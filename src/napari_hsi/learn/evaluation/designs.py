@@ -14,27 +14,16 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
-from napari_hsi.core.table import PARTS, as_table
+from napari_hsi.core.table import PARTS, as_table, columns_of
 from napari_hsi.core.typing import Indices
 from napari_hsi.core.wording import in_sentence, title_of
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluate_split
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.failures import noting_failure
-from napari_hsi.learn.groups import (
-    Groups,
-    find_groups,
-    lone_classes,
-    with_copies_together,
-)
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
-    Split,
-    assign_folds,
-    buffer_for,
-    held_out,
-)
+from napari_hsi.learn.groups import Groups, find_groups, lone_classes, with_copies_together
+from napari_hsi.learn.splits import FOLDS, Fold, Split, assign_folds, buffer_for, held_out
 from napari_hsi.learn.training import dataset_for, recipe_and_samples, suited_to
 from napari_hsi.learn.validation import Cubes, Folds, Validation
 from napari_hsi.recipes.classifier import Auto
@@ -175,6 +164,7 @@ def evaluate_pairwise(
     12
     """
     recipe, samples = recipe_and_samples(recipe, table)
+    column = find_column(column, columns_of(samples.table), "the table")
     split = pairwise_split(samples, column)
     result = evaluate_split(recipe, samples, split, Validation.of(cubes=cubes, **options), progress)
     return replace(result, notes=(*result.notes, *spanning_notes(samples, column)))
@@ -276,6 +266,7 @@ def evaluate_transfer(
     (2, 2)
     """
     recipe, samples = recipe_and_samples(recipe, table)
+    column = find_column(column, columns_of(samples.table), "the table")
     sets, members = _sets(samples, column)
     validation = Validation.of(folds, cubes=cubes, **options)
     pairs, what = list(itertools.product(members, repeat=2)), "Testing transfer"

@@ -12,28 +12,17 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress, held_at, silent
 from napari_hsi.core.settings import Settings
-from napari_hsi.core.table import LEFT_OUT, column, columns_of, is_missing
+from napari_hsi.core.table import LEFT_OUT, columns_of, is_left_out
 from napari_hsi.core.typing import AnyArray, Array, Floats
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.crossval import Choose, CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.class_result import ClassEvaluation
 from napari_hsi.learn.evaluation.permutation import with_shuffled_labels
 from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.learn.groups import (
-    Groups,
-    find_groups,
-    lone_classes,
-    single_samples,
-)
+from napari_hsi.learn.groups import Groups, find_groups, lone_classes, single_samples
 from napari_hsi.learn.probabilities import ABSENT, fit_temperature
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
-    Split,
-    buffer_for,
-    held_out,
-    make_folds,
-)
+from napari_hsi.learn.splits import FOLDS, Fold, Split, buffer_for, held_out, make_folds
 from napari_hsi.learn.training import dataset_for, recipe_and_samples, resolver
 from napari_hsi.learn.validation import Cubes, Folds, GroupLike, Validation
 from napari_hsi.predict.rule import DecisionRule
@@ -118,9 +107,9 @@ def evaluate(
     True
     """
     validation = Validation.of(folds, group, cubes=cubes, **options)
+    permutations = Scoring(permutations=permutations).permutations
     recipe, samples = recipe_and_samples(recipe, table, group)
-    if by is not None:
-        column(samples.table, by)  # refused before the work
+    by = None if by is None else find_column(by, columns_of(samples.table), "the table")
 
     def scored(samples: Dataset, progress: Progress) -> Evaluation:
         if test is None:
@@ -130,11 +119,10 @@ def evaluate(
         return evaluate_split(recipe, samples, split, validation, progress)
 
     result = replace(scored(samples, progress), by=by)
-    split, reasons = result.split, columns_of(samples.table).get(LEFT_OUT)
-    if reasons is not None and not is_missing(reasons).all():
+    if is_left_out(samples.table).any():
         everything = dataset_for(recipe, samples.table.drop_vars(LEFT_OUT))
         result = replace(result, with_left_out=scored(everything, progress))
-    if Scoring(permutations=permutations).permutations:
+    if permutations:
         groups, random = find_groups(samples, validation.group), np.random.default_rng(recipe.seed)
         shuffles = (
             scored(
@@ -145,7 +133,7 @@ def evaluate(
         )
         permuted = [each.score_of(each.main_score, each.scored) for each in shuffles]
         result = replace(result, permuted=np.array(permuted))
-    if not leak or split.groups.are_samples:
+    if not leak or result.split.groups.are_samples:
         return result
     shuffled = make_folds(
         samples, folds=validation.folds, groups=single_samples(samples), seed=recipe.seed

@@ -23,15 +23,10 @@ from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.evaluate import evaluation_of
 from napari_hsi.learn.evaluation.known_classes import absent_classes, samples_for
 from napari_hsi.learn.evaluation.result import Evaluation
-from napari_hsi.learn.groups import (
-    Groups,
-)
+from napari_hsi.learn.groups import Groups
 from napari_hsi.learn.probabilities import ABSENT
 from napari_hsi.learn.specimens import specimen_key
-from napari_hsi.learn.splits import (
-    Fold,
-    Split,
-)
+from napari_hsi.learn.splits import Fold, Split
 from napari_hsi.learn.training import train
 from napari_hsi.learn.validation import Cubes, Validation
 from napari_hsi.predict.model import Model

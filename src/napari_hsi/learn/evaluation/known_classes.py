@@ -18,7 +18,7 @@ from napari_hsi.predict.target import MAX_CLASSES, Classes, Values
 
 def samples_for(model: Model, table: xr.DataArray) -> Dataset:
     """Return the samples with the model's classes, matched by name, first, and any others after."""
-    table, rows, notes = usable_rows(_labelled_for(model, as_table(table)))
+    table, rows, notes = usable_rows(labelled_for(model, as_table(table)))
     labels = table["label"].values[rows]
     if len(rows) < 2:
         raise DataError("At least two labelled samples are needed, and this table has fewer.")
@@ -45,8 +45,8 @@ def samples_for(model: Model, table: xr.DataArray) -> Dataset:
     return Dataset(table, rows, np.array(indices)[codes], Classes(classes, legend), notes)
 
 
-def _labelled_for(model: Model, table: xr.DataArray) -> xr.DataArray:
-    """Columns that are named as the model's values are its labels, unless others were chosen."""
+def labelled_for(model: Model, table: xr.DataArray) -> xr.DataArray:
+    """Make the columns that are named as the model's values its labels; one value may have any."""
     names = [name for name in getattr(model.target, "names", ()) if name in table.coords]
     if not names or ("label" in table.coords and model.target.n_outputs == 1):
         return table
@@ -62,9 +62,8 @@ def _values(target: Values, table: xr.DataArray, rows: Indices) -> Floats:
             f"The model predicts {target.describe()}, but the labels are {listed(given)}."
         )
     gaps = np.full(len(rows), np.nan)
-    return Values.encode({n: table[n].values[rows] if n in given else gaps for n in target.names})[
-        1
-    ]
+    columns = {name: table[name].values[rows] if name in given else gaps for name in target.names}
+    return Values.encode(columns)[1]
 
 
 def _key(name: Any) -> str:

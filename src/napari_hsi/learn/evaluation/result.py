@@ -7,14 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from napari_hsi.algorithms.scores import (
-    LOWER_IS_BETTER,
-    per_class_scores,
-)
+from napari_hsi.algorithms.scores import LOWER_IS_BETTER, per_class_scores
 from napari_hsi.core.errors import DataError, choices, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
-from napari_hsi.core.table import column as column_of
 from napari_hsi.core.table import columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.core.wording import (
@@ -26,8 +22,10 @@ from napari_hsi.core.wording import (
     score_text,
     title_of,
 )
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.uncertainty import independent_units, score_interval
+from napari_hsi.learn.specimens import TIME_COLUMN
 from napari_hsi.learn.splits import Split
 from napari_hsi.predict.rule import NO_CLASS_NAME
 from napari_hsi.predict.target import Classes, Target
@@ -228,7 +226,9 @@ class Evaluation(ShownInNotebooks):
         >>> list(by_group)
         ['f1_macro', 'low', 'high', 'samples', 'above_chance']
         """
-        values = column_of(self.samples.table, column)[self.samples.rows[self.indices]]
+        columns = columns_of(self.samples.table)
+        column = find_column(column, columns, "the table")
+        values = columns[column][self.samples.rows[self.indices]]
         distinct = pd.unique(values[self.scored & ~is_missing(values)]).tolist()
         if not 0 < len(distinct) <= MOST_VALUES:
             raise DataError(
@@ -259,9 +259,10 @@ class Evaluation(ShownInNotebooks):
     def mistakes(self) -> pd.DataFrame:
         """Return the predictions that are wrong, the worst first."""
         if len(self.by_target) > 1:
-            return pd.concat(
-                one.mistakes().assign(target=name) for name, one in self.by_target.items()
-            )
+            each = [one.mistakes().assign(target=name) for name, one in self.by_target.items()]
+            # The values differ in their units, so each error counts as a multiple of the usual one.
+            sizes = pd.concat(one["error"].abs() / one["error"].abs().mean() for one in each)
+            return pd.concat(each).iloc[np.argsort(-sizes.to_numpy(), kind="stable")]
         frame = self.predictions.assign(error=self.predicted - self.truth)[self.scored]
         return frame.sort_values("error", key=np.abs, ascending=False, kind="stable")
 
@@ -309,14 +310,19 @@ class Evaluation(ShownInNotebooks):
         return {} if self._scores_by is None else {f"Each {self.by}": self._scores_by}
 
     def _earliest(self) -> list[str]:
-        """Say from which day, or other value, on the score is clearly above chance."""
+        """Say for which values the score is clearly above chance; of days, from which on."""
         if self._scores_by is None:
             return []
         if self._scores_by["low"].isna().all():
             return [f"Each {self.by} has too few groups for an interval of its own."]
-        stays = self._scores_by["above_chance"][::-1].cummin()[::-1]
-        if stays.all() or not self._scores_by["above_chance"].any():
-            return [f"It is clearly above chance for {'every' if stays.all() else 'no'} {self.by}."]
+        above = self._scores_by["above_chance"]
+        if above.all() or not above.any():
+            return [f"It is clearly above chance for {'every' if above.all() else 'no'} {self.by}."]
+        is_time = TIME_COLUMN.fullmatch(str(self.by).casefold())
+        if not is_time and above.index.dtype.kind not in "iufM":
+            unsure = some_of([str(value) for value in above.index[~above]])
+            return [f"It is not clearly above chance for {self.by} {unsure}."]
+        stays = above[::-1].cummin()[::-1]
         if not stays.any():
             return [f"It is not clearly above chance for the last {self.by}."]
         return [f"It is clearly above chance from {self.by} {stays.idxmax()} on."]

@@ -12,27 +12,18 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import regrouped
+from napari_hsi.core.table import columns_of, regrouped
 from napari_hsi.core.wording import in_sentence, score_text
 from napari_hsi.extraction.joining import join_tables
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.crossval import CrossValidation
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.designs import pairwise_split, spanning_notes
 from napari_hsi.learn.evaluation.evaluate import evaluate_split, unvalidated_notes
 from napari_hsi.learn.evaluation.external import evaluate_external, refuse_overlap
 from napari_hsi.learn.evaluation.result import Evaluation, ranked
-from napari_hsi.learn.groups import (
-    Groups,
-    find_groups,
-    groups_or_samples,
-    lone_classes,
-)
-from napari_hsi.learn.splits import (
-    FOLDS,
-    Fold,
-    Split,
-    buffer_for,
-)
+from napari_hsi.learn.groups import Groups, find_groups, groups_or_samples, lone_classes
+from napari_hsi.learn.splits import FOLDS, Fold, Split, buffer_for
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.tuning.searches import (
     Trial,
@@ -169,6 +160,8 @@ def tune(
     _check(method, trials, max_samples)
     if pairwise is not None and validation is not None:
         raise RecipeError("Choose parameters either pairwise or on a validation table, not both.")
+    if pairwise is not None:
+        pairwise = find_column(pairwise, columns_of(samples.table), "the table")
     points = as_space(space, recipe, grid=method == "grid")
     shared = Validation.of(folds, group, cubes=cubes, **options)
     search = _Search(method, points, trials, shared, pairwise, max_samples)

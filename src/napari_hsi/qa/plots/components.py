@@ -8,18 +8,13 @@ from matplotlib.figure import Figure
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.table import as_table, column, columns_of
+from napari_hsi.core.table import as_table, columns_of
 from napari_hsi.core.typing import Floats
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.qa.charts import BLUE, GREY, ORANGE
 from napari_hsi.qa.coloring import NO_VALUE_COLOR, Coloring
 from napari_hsi.qa.pictures import VALUE_COLORMAP
-from napari_hsi.qa.plots.layout import (
-    band_label,
-    finished,
-    label,
-    side_legend,
-    swatches,
-)
+from napari_hsi.qa.plots.layout import band_label, finished, label, side_legend, swatches, with_gaps
 from napari_hsi.spectra.components import Components, check_count
 
 MOST_LISTED = 24
@@ -62,10 +57,11 @@ def score_plot(
 
 def column_coloring(table: xr.DataArray, name: str | None) -> Coloring | None:
     """Return the colours that a column gives; by default ``label``, if there is one."""
-    if name is None and "label" not in columns_of(table):
+    columns = columns_of(table)
+    if name is None and "label" not in columns:
         return None
-    name = name or "label"
-    return Coloring.of(name, column(table, name), Legend.of(table) if name == "label" else None)
+    name = find_column(name or "label", columns, "the table")
+    return Coloring.of(name, columns[name], Legend.of(table) if name == "label" else None)
 
 
 def score_figure(
@@ -118,10 +114,9 @@ def _points(figure: Figure, axes: Axes, x: Floats, y: Floats, coloring: Coloring
 
 def _loadings(axes: Axes, components: Components, colors: dict[int, str]) -> None:
     axis, loadings = Axis.of(components.mean), components.loadings.values
-    ends = [run.stop for run in axis.segments()]
     axes.axhline(0, color=GREY, lw=0.6)
     for number, color in colors.items():
-        line = np.insert([axis.positions, loadings[number - 1]], ends, np.nan, axis=1)
-        axes.plot(*line, color=color, lw=1.3, label=components.names[number - 1])
+        x, (y,) = with_gaps(axis, loadings[number - 1])
+        axes.plot(x, y, color=color, lw=1.3, label=components.names[number - 1])
     axes.legend(frameon=False, fontsize=9, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     axes.set(xlabel=band_label(axis), ylabel="Loading", xmargin=0.01)

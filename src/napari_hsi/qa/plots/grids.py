@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.typing import Floats
-from napari_hsi.core.wording import title_of
+from napari_hsi.core.wording import score_text, title_of
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa.plots.layout import finished, label, new_figure
 from napari_hsi.qa.plots.scores import require_classes
@@ -83,7 +83,7 @@ def score_grid(grid: pd.DataFrame, *, score: str = "f1_macro") -> Figure:
     ):
         raise DataError("A grid of scores is a DataFrame that holds only numbers.")
     values = grid.to_numpy(float)
-    texts = np.where(np.isnan(values), "–", np.vectorize("{:.2f}".format)(values))
+    texts = np.where(np.isnan(values), "–", np.vectorize(score_text)(score, values))
     rows, cols = (title_of(axis.name or "") for axis in grid.axes)
     known = values[np.isfinite(values)].tolist() or [1.0]
     # A narrow range would paint 0.79 and 0.80 as opposites.

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
@@ -18,7 +19,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
-from napari_hsi.core.typing import PathLike
+from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.qa.charts import GREY
 
 FORMATS = ("svg", "pdf", "png")
@@ -92,6 +93,13 @@ def swatches(colors: Iterable[str]) -> list[Patch]:
 def band_label(axis: Axis) -> str:
     """Return the label of a spectral axis."""
     return "Band" if axis.wavelengths is None else "Wavelength (nm)"
+
+
+def with_gaps(axis: Axis, *curves: Floats) -> tuple[Floats, list[Floats]]:
+    """Put NaN at bad bands and into gaps, so that no line is drawn across them."""
+    ends = [run.stop for run in axis.segments()]
+    x = np.insert(axis.positions, ends, np.nan)
+    return x, [np.insert(np.where(axis.good, curve, np.nan), ends, np.nan) for curve in curves]
 
 
 @checked

@@ -19,7 +19,14 @@ from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.qa import overlays
 from napari_hsi.qa.charts import GREY
-from napari_hsi.qa.plots.layout import band_label, finished, new_figure, new_panels, side_legend
+from napari_hsi.qa.plots.layout import (
+    band_label,
+    finished,
+    new_figure,
+    new_panels,
+    side_legend,
+    with_gaps,
+)
 from napari_hsi.spectra.features import turning_points
 
 MOST_CLASSES = 24
@@ -67,7 +74,7 @@ def class_means(
     figure, axes = new_figure(6.6)
     handles, names = [], []
     for name, look, rows in _by_class(samples):
-        x, (mean, spread) = _broken(axis, rows.mean(axis=0), rows.std(axis=0))
+        x, (mean, spread) = with_gaps(axis, rows.mean(axis=0), rows.std(axis=0))
         handles += axes.plot(x, mean, lw=1.5, **look)
         names.append(name)
         if len(samples.legend.names) <= MOST_SHADED:
@@ -112,14 +119,14 @@ def cell_spectra(evaluation: Evaluation, true: str | int, predicted: str | int) 
     cell = overlays.cell_spectra(evaluation, true, predicted)
     table, legend = evaluation.samples.table, evaluation.legend
     figure, axes = new_figure(6.6)
-    x, rows = _broken(axis := Axis.of(table), *cell.spectra)
+    x, rows = with_gaps(axis := Axis.of(table), *cell.spectra)
     for row in rows:
         axes.plot(x, row, color=GREY, lw=0.6, alpha=0.4)
     handles, names = [Line2D([], [], color=GREY, lw=0.8)], [f"{true} taken for {predicted}"]
     for name, mean in {str(predicted): cell.predicted_mean, str(true): cell.true_mean}.items():
         if mean is not None:
             color = legend.colors[legend.names.index(name)]
-            handles += axes.plot(x, _broken(axis, mean)[1][0], color=color, lw=2.2)
+            handles += axes.plot(x, with_gaps(axis, mean)[1][0], color=color, lw=2.2)
             names.append(f"mean of {name}")
     axes.set(xlabel=band_label(axis), ylabel=_value_label(table), xmargin=0.01)
     side_legend(figure, handles, names)
@@ -207,13 +214,6 @@ def _by_class(samples: Dataset) -> Iterator[tuple[str, dict[str, Any], Floats]]:
                 {"color": color, "ls": _STYLES[code // 7]},
                 samples.table.values[rows[spread]],
             )
-
-
-def _broken(axis: Axis, *curves: Floats) -> tuple[Floats, list[Floats]]:
-    """Put NaN at bad bands and into gaps, so that no line is drawn across them."""
-    ends = [run.stop for run in axis.segments()]
-    x = np.insert(axis.positions, ends, np.nan)
-    return x, [np.insert(np.where(axis.good, curve, np.nan), ends, np.nan) for curve in curves]
 
 
 def _value_label(table: xr.DataArray) -> str:
