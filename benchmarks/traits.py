@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -138,32 +139,51 @@ def folder(home):
 
 
 def watch(home):
-    tray, camera = write_tray(home / "capture", 48, 61, 2), home / "camera"
-    camera.mkdir()
-    count, written, delays, memory = 4 if QUICK else 2_000, {}, [], []
+    tray, count = write_tray(home / "capture", 48, 61, 2), 4 if QUICK else 2_000
+    recipe = hsi.Recipe(mask=MASK, classifier="simca")
+    model = hsi.train(recipe, hsi.extract(tray, "leaf", recipe))
+    jobs = {
+        "measure": partial(hsi.measure, mask=MASK, out=home / "traits.xlsx"),
+        "classify": partial(hsi.classify, model, out=home / "maps"),
+    }
+    for name, job in jobs.items():
+        (camera := home / name).mkdir()
+        delays, memory = watched(partial(job, camera), partial(copy_tray, tray, camera), count)
+        late = f"{np.median(delays):.2g} s typically, {np.quantile(delays, 0.99):.2g} s for 99%"
+        used = f"{memory[len(memory) // 10]:.0f} MB after a tenth, {memory[-1]:.0f} MB at the end"
+        what = f"{name} --watch on {count:,} captures, five a second"
+        figure(f"{what}: until each is in the tables and the report", f"{late}; {used}")
+        start = time.monotonic()
+        job(camera, watch=True, on_summary=partial(restarted, start), progress=stop)
+
+
+def watched(job, capture, count):
+    """Return the delay of each capture, and readings of the memory."""
+    written, delays, memory = {}, [], []
 
     def scan():
         for number in range(count):
             time.sleep(0.2)
-            copy_tray(tray, camera, number, shutil.copy)
+            capture(number, shutil.copy)
             written[f"tray{number:05}"] = time.monotonic()
 
-    def note(cube):
-        if not cube.is_waiting:
-            delays.append(time.monotonic() - written[cube.name])
-            memory.append(Meter.now())
-
-    def until_done(*_):
-        if len(delays) >= count:
-            raise hsi.CancelledError
+    def note(result):
+        if len(delays) < count:
+            new = [written.pop(cube.name) for cube in result.cubes if cube.name in written]
+            delays.extend(time.monotonic() - at for at in new)
+            memory.extend([Meter.now()] * len(new))
 
     threading.Thread(target=scan, daemon=True).start()
-    hsi.measure(
-        camera, mask=MASK, out=home / "w.csv", watch=True, on_result=note, progress=until_done
-    )
-    late = f"{np.median(delays):.2g} s typically, {np.quantile(delays, 0.99):.2g} s for 99%"
-    used = f"{memory[count // 10]:.0f} MB after a tenth, {memory[-1]:.0f} MB at the end"
-    figure(f"measure --watch on {count:,} captures, five a second", f"{late}; {used}")
+    job(watch=True, on_summary=note, progress=lambda *_: len(delays) < count or stop())
+    return delays, memory
+
+
+def stop(*_):
+    raise hsi.CancelledError
+
+
+def restarted(start, result):
+    figure("Starting it again, and stopping it at once", f"{time.monotonic() - start:.2g} s")
 
 
 if __name__ == "__main__":

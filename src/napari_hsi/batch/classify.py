@@ -1,7 +1,6 @@
 """Classifying folders of cubes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -9,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.batch.classifier import CubeClassifier, MapUnit, has_objects, models_for
+from napari_hsi.batch.map_summaries import MapSummaries
+from napari_hsi.batch.options import Options
 from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.batch.run import Batch, Options, found_cubes
-from napari_hsi.batch.summaries import REPORT, check_summaries, write_summaries
+from napari_hsi.batch.run import Batch, found_cubes
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, RecipeError
@@ -128,12 +128,10 @@ def classify(
     work = CubeClassifier(
         *place, opener, polygons, used, method, resample, probabilities, pixel_model
     )
-    batch = Batch(work, options, partial(write_summaries, used, saved, evaluation), out / REPORT)
-    sources, objects = (
-        [] if watch else found_cubes(inputs),
-        regions is not None or has_objects(used),
-    )
-    check_summaries(out, model, options.files(), objects=objects)
+    summaries = MapSummaries(out, used, saved, evaluation)
+    batch, sources = Batch(work, options, summaries), [] if watch else found_cubes(inputs)
+    objects = regions is not None or has_objects(used)
+    summaries.check(options.files(), objects=objects)
     if watch:
         from napari_hsi.batch.watching import watch_folders
 

@@ -1,7 +1,8 @@
 """The cells of a lab sheet beside the verdicts on its objects."""
 
+from collections import ChainMap
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -39,4 +40,6 @@ def with_lab_values(cube: CubeResult, cells: Cells | None) -> CubeResult:
         for name, values in cells.items()
         if name != key
     }
-    return replace(cube, objects=cube.objects | added, lab_columns=tuple(added))
+    return replace(
+        cube, objects=ChainMap(added, cast("Any", cube.objects)), lab_columns=tuple(added)
+    )

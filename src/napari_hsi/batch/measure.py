@@ -10,10 +10,13 @@ from typing import Any, ClassVar
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.batch.lab_values import cells_of
-from napari_hsi.batch.results import BatchResult, CubeResult, joined_table
-from napari_hsi.batch.run import Batch, Options, day_of, found_cubes, with_sheet
-from napari_hsi.batch.trait_summaries import TraitFiles
+from napari_hsi.batch.lab_values import cells_of, with_lab_values
+from napari_hsi.batch.options import Options
+from napari_hsi.batch.results import BatchResult, CubeResult
+from napari_hsi.batch.rows import Entry, Header
+from napari_hsi.batch.run import Batch, day_of, found_cubes
+from napari_hsi.batch.summaries import Contents
+from napari_hsi.batch.trait_summaries import TraitSummaries, table_path
 from napari_hsi.batch.work import CubeTask, CubeWork, Findings
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.checkpoints import Checkpoints
@@ -26,7 +29,7 @@ from napari_hsi.core.typing import AnyArray, PathLike
 from napari_hsi.core.workers import Client
 from napari_hsi.extraction.jobs import Polygons, listed_cubes
 from napari_hsi.io.outlines.burning import Margin
-from napari_hsi.io.tables.object_rows import count_error
+from napari_hsi.io.tables.object_rows import ObjectCountError, count_error
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.model_file import checksum
 from napari_hsi.qa.health import check_cube, check_objects
@@ -119,7 +122,7 @@ def measure(
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     given = None if recipe is None else as_recipe(recipe)
     finding = finding_recipe(given, model, mask, unit, has_regions=regions is not None)
-    path = None if out is None else TraitFiles.table_path(plain_path(out))
+    path = None if out is None else table_path(plain_path(out))
     outlines = path is not None and path.suffix.lower() == POLYGONS
     traits = Traits(finding, named_indices(indices), tuple(quantiles), spectrum, model, outlines)
     polygons = Polygons(field, margin, layer)
@@ -127,7 +130,7 @@ def measure(
         pattern, sheet, regions, polygons, workers, scheduler, on_result, on_summary, progress
     )
     listed = [] if watch else listed_cubes(cubes)
-    files = None if path is None else TraitFiles(path, traits, Course(against, by, plant, plot))
+    files = None if path is None else TraitSummaries(path, traits, Course(against, by, plant, plot))
     if files is None and watch:
         raise DataError("Watching needs a file to write the traits to: give out.")
     if files is None or any(isinstance(cube, xr.DataArray) for cube in listed):
@@ -141,7 +144,7 @@ def measure(
         _method(traits),
         traits,
     )
-    batch, afresh = Batch(work, options, files.write, files.report), not files.table.exists()
+    batch, afresh = Batch(work, options, files), not files.table.exists()
     if watch:
         from napari_hsi.batch.watching import watch_folders
 
@@ -230,7 +233,7 @@ def _at_once(
     work: _Measuring,
     cubes: Sequence[xr.DataArray | Path],
     options: Options,
-    files: TraitFiles | None,
+    files: TraitSummaries | None,
 ) -> pd.DataFrame:
     """Measure cubes with no notes to resume from."""
     plan, tasks = options.plan(cubes), []
@@ -243,15 +246,22 @@ def _at_once(
         replace(work, is_alone=len(tasks) == 1),
         any(t.cube is not None for t in tasks),
     )
-    results = list(options.results(work, tasks, CubeMeasurer.doing, in_memory=in_memory))
-    results, misfits = with_sheet(results, {t.name: cells_of(plan.rows, t.name) for t in tasks})
+    results, entries, misfits = [], [], []
+    for one in options.results(work, tasks, CubeMeasurer.doing, in_memory=in_memory):
+        options.on_result(one)
+        results.append(one)
+    for one, own in zip(results, plan.fields, strict=True):
+        try:
+            entries.append(Entry.of(with_lab_values(one, cells_of(plan.rows, one.name)), own))
+        except ObjectCountError as error:
+            misfits.append(error)
     if misfits:
-        raise count_error(list(misfits.values()))
-    table = joined_table(results, plan.fields, "objects")
-    folder, report = (Path(), Path()) if files is None else (files.table.parent, files.report)
-    result = BatchResult(folder, tuple(results), pd.DataFrame(), table, tuple(plan.notes), report)
-    if files is not None:
-        result = files.write(result, None)
+        raise count_error(misfits)
+    if files is None:
+        table, done = Header.of(entries, "objects").table(entries), tuple(e.cube for e in entries)
+        result = BatchResult(Path(), done, pd.DataFrame(), table, tuple(plan.notes), Path())
+    else:
+        result = files.write(Contents(entries, plan.notes))
     options.on_summary(result)
     return _table(result)
 

@@ -1,5 +1,6 @@
 """Naming results so that none replaces that of another file, from this run or an earlier one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -7,6 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from napari_hsi.batch.spool import Spool
+from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import fingerprint, printable
 from napari_hsi.core.fingerprints import identity, own_files
@@ -15,6 +18,9 @@ from napari_hsi.io.envi.files import data_files_of, is_header_name
 
 REPLACED = "replaced"
 """Set in the note of a result whose scan's name now belongs to other values."""
+
+_KEPT = "source", "inputs", "identity", "check", REPLACED
+_ADDITIONS = re.compile(r"( \(\d+\)|\.outdated)+$")
 
 
 def about_source(source: Path, inputs: Sequence[str]) -> dict[str, Any]:
@@ -39,6 +45,37 @@ def is_replaced(note: Mapping[str, Any]) -> bool:
         touched = any(fingerprint(file) != note["inputs"][str(file)] for file in files)
         return touched and identity(files) != note.get("identity")
     return False
+
+
+class Notes:
+    """What is known of the scan behind each name that is taken. It lies in a spool."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._by_name: dict[str, Mapping[str, Any]] = {}
+        self._families = defaultdict[str, tuple[str, ...]](tuple)
+
+    def get(self, name: str) -> Mapping[str, Any] | None:
+        """Return the note of a name, if it is taken."""
+        return self._by_name.get(name)
+
+    def put(self, name: str, note: Mapping[str, Any]) -> None:
+        """Take a name."""
+        kept = {key: note[key] for key in _KEPT if key in note}
+        self._by_name[name] = self._spool.mapping(kept)
+        for family in {_family(name), _family(stem_of(note["source"]))}:
+            if name not in self._families[family]:
+                self._families[family] += (name,)
+
+    def names_for(self, sources: Sequence[Path]) -> list[str]:
+        """Return ``result_names``, looking only at the notes whose names could clash."""
+        families = dict.fromkeys(_family(stem_of(source)) for source in sources)
+        near = (name for family in families for name in self._families.get(family, ()))
+        return result_names(sources, {name: self._by_name[name] for name in near})
+
+
+def _family(name: str) -> str:
+    return _ADDITIONS.sub("", printable(name).rpartition("/")[2].casefold())
 
 
 def result_names(sources: Sequence[Path], notes: Mapping[str, Mapping[str, Any]]) -> list[str]:

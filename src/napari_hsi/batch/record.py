@@ -2,14 +2,16 @@
 
 import json
 import platform
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from napari_hsi.batch.results import BatchResult
+from napari_hsi.batch.rows import Entry
 from napari_hsi.core.errors import HsiError
-from napari_hsi.core.files import write_text
+from napari_hsi.core.files import atomic_path
 from napari_hsi.io.text import read_text
 from napari_hsi.recipes.recipe import Recipe
 
@@ -18,27 +20,39 @@ _MOST_BYTES = 2**28
 _SAME_RUN_SECONDS = 60
 
 
-def write_record(path: Path, recipe: Recipe, outputs: list[str], **facts: Any) -> Path:
-    """Write what is needed to repeat a run, or to describe it in a paper."""
+def write_record(
+    path: Path, recipe: Recipe, outputs: list[str], cubes: Iterable[str] | None = None, **facts: Any
+) -> None:
+    """Write what is needed to repeat a run, or to describe it in a paper.
+
+    ``cubes`` has what ``cube_record`` gave for each.
+    """
     record = {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "versions": _versions(),
         "recipe": recipe.to_dict(),
         "outputs": outputs,
     }
-    return write_text(path, json.dumps(record | facts, indent=1))
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(record | facts, indent=1).removesuffix("\n}"))
+        if cubes is not None:
+            file.write(',\n "cubes": {')
+            file.writelines(f"{',' if n else ''}\n  {cube}" for n, cube in enumerate(cubes))
+            file.write("\n }")
+        file.write("\n}")
 
 
-def cubes_record(result: BatchResult) -> dict[str, Any]:
-    """Return what the record says of each cube."""
-    return {
-        cube.name: {
-            "source": str(cube.source),
-            "inputs": cube.inputs | (cube.regions or {}),
-            "error": cube.error,
-        }
-        for cube in result.cubes
-    }
+def cube_record(entry: Entry) -> str:
+    """Return what the record says of a cube."""
+    cube = entry.cube
+    inputs = {**cube.inputs, **(cube.regions or {})}
+    about = {"source": str(cube.source), "inputs": inputs, "error": cube.error}
+    return f"{json.dumps(cube.name)}: {json.dumps(about)}"
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
 def came_with(record: Path, path: Path) -> bool:

@@ -1,21 +1,17 @@
 """What a batch gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from napari_hsi.core.files import printable
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.qa.health import CubeCheck
 
-_COUNTS = {"value", "pixels", "object", "area"}
-_LAST = ["warning", "problem"]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class CubeResult:
     """The outcome for one cube: a map, or the reason why there is none."""
 
@@ -24,9 +20,9 @@ class CubeResult:
     map_path: Path | None = None
     error: str | None = None
     check: CubeCheck | None = None
-    areas: dict[str, list[Any]] = field(default_factory=dict)
-    objects: dict[str, list[Any]] = field(default_factory=dict)
-    inputs: dict[str, str] = field(default_factory=dict)
+    areas: Mapping[str, list[Any]] = field(default_factory=dict)
+    objects: Mapping[str, list[Any]] = field(default_factory=dict)
+    inputs: Mapping[str, str] = field(default_factory=dict)
     """The size and time of change of each file that was read."""
     pictures: tuple[Path, ...] | None = None
     """Small files of the cube in false colour and of its map."""
@@ -61,18 +57,35 @@ class CubeResult:
         return "; ".join(self.check.reasons) if self.check else ""
 
 
+class _Table:
+    """A field that takes a table, or a function that makes it if it is ever asked for."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: object, owner: type) -> pd.DataFrame:
+        if result is None:
+            raise AttributeError(self._name)  # which tells the dataclass that there is no default
+        if callable(table := vars(result)[self._name]):
+            table = vars(result)[self._name] = table()
+        return table
+
+    def __set__(self, result: object, table: pd.DataFrame | Callable[[], pd.DataFrame]) -> None:
+        vars(result)[self._name] = table
+
+
 @dataclass(frozen=True, repr=False)
 class BatchResult(ShownInNotebooks):
     """The outcome of ``classify``. The same is in the files of ``out``."""
 
     out: Path
     cubes: tuple[CubeResult, ...]
-    areas: pd.DataFrame
+    areas: _Table = _Table()
     """A row for each class of each cube."""
-    objects: pd.DataFrame
+    objects: _Table = _Table()
     """A row for each object of each cube, with its verdict."""
-    notes: tuple[str, ...]
-    report: Path
+    notes: tuple[str, ...] = ()
+    report: Path = Path()
     """The HTML report."""
     done: str = "Classified"
     """What was done to the cubes."""
@@ -108,34 +121,3 @@ class BatchResult(ShownInNotebooks):
     def __repr__(self) -> str:
         failed = [f"{name}: {cause}" for name, cause in self.failures.items()]
         return "\n".join([self.summary(), *failed, *self.notes])
-
-
-def joined_table(
-    cubes: Sequence[CubeResult], fields: Sequence[dict[str, Any]], part: str
-) -> pd.DataFrame:
-    """Return the "areas" or "objects" of every cube beside its fields.
-
-    A cube that has none still gets a row, which says why.
-    """
-    measured = dict.fromkeys(name for cube in cubes for name in getattr(cube, part))
-    if not measured:
-        return pd.DataFrame()
-    taken = {*measured, *_LAST}
-    keys = {key: f"{key}_" if key in taken else key for own in fields for key in own}
-    names = [name for name in [*keys.values(), *measured] if name not in _LAST]
-    table: dict[str, list[Any]] = {name: [] for name in [*names, *_LAST]}
-    for cube, own in zip(cubes, fields, strict=True):
-        shared = {name: own.get(key, "") for key, name in keys.items()}
-        shared |= {"cube": cube.name, "warning": cube.warning, "problem": ""}
-        if not (count := max(map(len, (columns := getattr(cube, part)).values()), default=0)):
-            columns, shared["problem"] = {}, cube.error or "no plant or object was found"
-        for name, cells in table.items():
-            if name in columns:
-                cells += columns[name]
-            else:
-                cell = shared.get(name, float("nan"))
-                cells += [printable(cell) if isinstance(cell, str) else cell] * max(count, 1)
-    frame = pd.DataFrame(table)
-    # Beside an empty cell, a count would otherwise be 303.0.
-    counts = [name for name in _COUNTS & measured.keys() if frame[name].dtype.kind in "iuf"]
-    return frame.astype({name: "Int64" for name in counts if (frame[name].dropna() % 1 == 0).all()})

@@ -1,113 +1,65 @@
 """A run over many cubes: it names them, skips what is finished and keeps earlier results."""
 
 import json
-import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from copy import copy
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from napari_hsi.batch.lab_values import cells_of, with_lab_values
-from napari_hsi.batch.names import REPLACED, is_replaced, result_names
-from napari_hsi.batch.results import BatchResult, CubeResult, joined_table
+from napari_hsi.batch.names import REPLACED, Notes, is_replaced
+from napari_hsi.batch.options import Options
+from napari_hsi.batch.results import BatchResult, CubeResult
+from napari_hsi.batch.rows import Entry
+from napari_hsi.batch.spool import Spool
+from napari_hsi.batch.summaries import Contents, Summaries
 from napari_hsi.batch.work import CubeTask, CubeWork
 from napari_hsi.core.drafts import remove_drafts
-from napari_hsi.core.errors import DataError, FileError, HsiError, some_of
+from napari_hsi.core.errors import DataError, FileError, some_of
 from napari_hsi.core.files import locked, plain_path, write_text
-from napari_hsi.core.progress import Progress
 from napari_hsi.core.typing import PathLike
-from napari_hsi.core.workers import run_each
-from napari_hsi.extraction.jobs import CubePlan, Polygons, plan_cubes, regions_for
+from napari_hsi.extraction.jobs import CubePlan, regions_for
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.tables.object_rows import ObjectCountError, count_error
 from napari_hsi.predict.model import Model
 from napari_hsi.spectra.scaling import Channel
 
-Writer = Callable[[BatchResult, BatchResult], BatchResult]
-"""Writes the summaries of the current and the outdated cubes. Returns the first, with its notes."""
-
 _FIELDS, _CELLS = "fields.json", "lab values.json"
 
 
-@dataclass(frozen=True, eq=False)
-class Options:
-    """What ``classify`` and ``measure`` have in common."""
-
-    pattern: str | None
-    sheet: Any
-    regions: Any
-    polygons: Polygons
-    workers: int | None
-    scheduler: Any
-    on_result: Callable[[CubeResult], None]
-    on_summary: Callable[[BatchResult], None]
-    progress: Progress
-
-    def plan(self, cubes: Sequence[Any], *, lenient: bool = False) -> CubePlan:
-        """Return the fields and the regions of each cube.
-
-        If ``lenient``, a sheet or a pattern that fits none of the cubes is only noted.
-        """
-        try:
-            if not cubes:
-                return CubePlan([], [], None, [])
-            return plan_cubes(
-                cubes, self.regions, self.pattern, self.sheet, self.polygons, are_all=not lenient
-            )
-        except HsiError as error:
-            if not lenient or (self.sheet is None and self.pattern is None):
-                raise
-            fewer = replace(self, pattern=None) if self.sheet is None else replace(self, sheet=None)
-            plan = fewer.plan(cubes, lenient=True)
-            return plan._replace(notes=[str(error), *plan.notes])
-
-    def files(self, plan: CubePlan | None = None) -> list[PathLike]:
-        """Return the sheet and the regions that are files, which no result may replace."""
-        given = [self.sheet, self.regions, *(plan.regions if plan else ())]
-        return list({one for one in given if isinstance(one, str | os.PathLike)})
-
-    def results(
-        self,
-        work: Callable[[Any, Progress], CubeResult],
-        tasks: Sequence[Any],
-        what: str,
-        **how: Any,
-    ) -> Iterator[CubeResult]:
-        """Do the tasks, here or on the cluster, and tell of each result."""
-        how |= {"scheduler": self.scheduler, "workers": self.workers, "progress": self.progress}
-        with closing(run_each(work, tasks, what=what, **how)) as outcomes:
-            for task, outcome in zip(tasks, outcomes, strict=True):
-                if isinstance(outcome, HsiError):
-                    outcome = CubeResult(task.name, task.source, error=str(outcome))
-                self.on_result(outcome)
-                yield outcome
-
-
 class Batch:
-    """The cubes of a folder of results. More can be added for as long as it is ``held``."""
+    """The cubes of a folder of results. More can be added for as long as it is ``held``.
 
-    def __init__(self, work: CubeWork, options: Options, write: Writer, report: Path) -> None:
-        self.work, self.options, self._write, self._report = work, options, write, report
-        self.notes: dict[str, None] = {}
-        self.results: dict[str, CubeResult] = {}
-        self._outdated: dict[str, CubeResult] = {}
-        self._known: dict[str, Any] = {}
-        """The note of each name that is taken."""
-        self._given: dict[str, None] = {}
-        """The names of this run's own cubes, in their order."""
+    Their rows lie in a spool. Adding a cube reads nothing of the others.
+    """
+
+    def __init__(self, work: CubeWork, options: Options, summaries: Summaries) -> None:
+        self.work, self.options, self.summaries = work, options, summaries
+        self.entries: dict[str, Entry] = {}
+        """By name, in the order in which they were done."""
+        self._outdated: dict[str, Entry] = {}
+        self._notes: dict[str, None] = {}
+        self._misfits: dict[str, ObjectCountError] = {}
+        self._spool = Spool()
+        self._known = Notes(self._spool)
+        self._earlier: set[str] = set()
+        """The names from earlier runs that this one has not looked at yet."""
         self._fields: dict[str, Any] = {}
         self._cells: dict[str, Any] = {}
 
     def run(self, sources: Sequence[Path], plan: CubePlan, *, afresh: bool = False) -> BatchResult:
         """Do these cubes, and write the summaries."""
         with self.held(sources if afresh else None):
-            self.add(sources, plan)
-            result, misfits = self.summarise()
-        if misfits:
+            names = dict.fromkeys(self.add(sources, plan))
+            order = list(names)
+            if names.keys() != self.entries.keys():
+                order = sorted(self.entries, key=lambda name: self.entries[name].cube.source)
+            result = self.summarise(order=order)
+        if misfits := [self._misfits[name] for name in names if name in self._misfits]:
             raise DataError(f"{count_error(misfits)} The results and {result.report} are written.")
         return result
 
@@ -120,95 +72,125 @@ class Batch:
         work, folder = self.work, self.work.checkpoints.folder
         with locked(folder / "run", self.options.progress):
             wanted, dropped = None if only is None else set(map(str, only)), []
-            for name, note in work.checkpoints.all().items():
+            for name, note in work.checkpoints.all():
                 if wanted is not None and (note["source"] not in wanted or REPLACED in note):
                     dropped.append(name)
                 elif work.is_kept(name) or (REPLACED not in note and Path(note["source"]).exists()):
-                    self._known[name] = note
+                    self._known.put(name, note)
+                    self._earlier.add(name)
             work.checkpoints.forget(dropped)
             self._fields, self._cells = _stored(folder / _FIELDS), _stored(folder / _CELLS)
-            remove_drafts({(work.out / name).parent for name in self._known})
+            remove_drafts({(work.out / name).parent for name in self._earlier})
             yield
 
-    def add(self, sources: Sequence[Path], plan: CubePlan) -> None:
-        """Do those of these cubes that are not done yet."""
-        work, names = self.work, result_names(sources, self._known)
-        self.notes |= dict.fromkeys(plan.notes)
+    def add(self, sources: Sequence[Path], plan: CubePlan) -> list[str]:
+        """Do those of these cubes that are not done yet. Returns the names of all."""
+        names = self._known.names_for(sources)
         self._retire_replaced(dict(zip(names, sources, strict=True)))
-        self._fields |= zip(names, plan.fields, strict=True)
-        self._cells |= {n: cells_of(plan.rows, self._fields[n]["cube"]) for n in names}
-        for file, content in {_FIELDS: self._fields, _CELLS: self._cells}.items():
-            write_text(work.checkpoints.folder / file, json.dumps(content, default=str))
-        todo = []
-        for name, source, regions in zip(names, sources, plan.regions, strict=True):
-            task = CubeTask(name, source, day_of(work.model, self._fields[name]), regions)
-            self._given[name] = None
-            self._outdated.pop(name, None)
-            if (done := self._earlier(task)) is None:
-                todo.append(task)
-            elif self.results.setdefault(name, done) is done:
-                self.options.on_result(done)
-        for name in self._known.keys() - self._given - self.results.keys() - self._outdated.keys():
-            self._take_up(name)
-        for result in self.options.results(work, todo, work.doing):
-            self.results[result.name] = result
-            about = {"source": str(result.source), "inputs": result.inputs}
-            if result.error is None or result.name not in self._known:
-                self._known[result.name] = about | {"identity": result.identity}
+        todo = self._unfinished(names, sources, plan)
+        for result in self.options.results(self.work, todo, self.work.doing):
+            if result.error is None or self._known.get(result.name) is None:
+                about = {"source": str(result.source), "inputs": result.inputs}
+                self._known.put(result.name, about | {"identity": result.identity})
+            self.options.on_result(self._keep(result))
+        return names
 
-    def snapshot(self) -> "Batch":
-        """Return a copy that another thread can summarise while this one goes on."""
-        twin = copy(self)
-        vars(twin).update({key: dict(own) for key, own in vars(self).items() if type(own) is dict})
-        return twin
+    def resume(self, sources: Sequence[Path]) -> list[Path]:
+        """Take up what earlier runs have finished, and open no cube. Returns the other sources."""
+        noted = {note["source"] for name in self._earlier if (note := self._known.get(name))}
+        seen = [source for source in sources if str(source) in noted]
+        plan = self.options.plan(seen, lenient=True)
+        todo = {task.source for task in self._unfinished(self._known.names_for(seen), seen, plan)}
+        return [source for source in sources if source in todo or str(source) not in noted]
 
-    def summarise(self) -> tuple[BatchResult, list[ObjectCountError]]:
-        """Write the summaries. Also return where the lab sheet misfits this run's cubes."""
-        order, outdated = list(self._given), sorted(self._outdated)
-        if self.results.keys() != self._given.keys():
-            order = sorted(self.results, key=lambda name: self.results[name].source)
-        notes = list(self.notes)
+    def summarise(
+        self,
+        notes: Iterable[str] = (),
+        *,
+        order: Iterable[str] | None = None,
+        is_live: bool = False,
+    ) -> BatchResult:
+        """Write the summaries, with these notes too. ``is_live`` says that more cubes will come."""
+        newest, outdated = list(self.entries.values()), sorted(self._outdated)
+        if order is None:
+            entries = sorted(newest, key=attrgetter("order"))
+        else:
+            entries = [self.entries[name] for name in order]
+        told = [*_notes_on_copies(entries), *self._notes, *notes]
         if outdated:
-            notes.append(
+            told.append(
                 "Not in the tables or the report, since the model, options or files have changed: "
                 f"{some_of(outdated)}. Their rows are in *.outdated.csv."
             )
-        cubes, misfits = with_sheet([self.results[name] for name in order], self._cells)
-        notes += [f"{error.args[0]} Its objects have no lab values." for error in misfits.values()]
-        result = self._write(
-            self._result(cubes, [*_notes_on_copies(cubes), *notes]),
-            self._result([self._outdated[name] for name in outdated], []),
-        )
+        misfits = (self._misfits[name] for name in sorted(self._misfits))
+        told += [f"{error.args[0]} Its objects have no lab values." for error in misfits]
+        old = [self._outdated[name] for name in outdated]
+        result = self.summaries.write(Contents(entries, told, old, newest if is_live else None))
         self.options.on_summary(result)
-        return result, [error for name, error in misfits.items() if name in self._given]
+        return result
 
-    def _result(self, cubes: Sequence[CubeResult], notes: list[str]) -> BatchResult:
-        fields = [self._fields[cube.name] for cube in cubes]
-        tables = joined_table(cubes, fields, "areas"), joined_table(cubes, fields, "objects")
-        return BatchResult(self.work.out, tuple(cubes), *tables, tuple(notes), self._report)
+    def _unfinished(
+        self, names: Sequence[str], sources: Sequence[Path], plan: CubePlan
+    ) -> list[CubeTask]:
+        """Note the cubes' fields, take up the results that still hold, and return the others."""
+        self._notes |= dict.fromkeys(plan.notes)
+        self._store(_FIELDS, self._fields, dict(zip(names, plan.fields, strict=True)))
+        cells = {name: cells_of(plan.rows, self._fields[name]["cube"]) for name in names}
+        self._store(_CELLS, self._cells, cells)
+        self._earlier.difference_update(names)
+        todo = []
+        for name, source, regions in zip(names, sources, plan.regions, strict=True):
+            task = CubeTask(name, source, day_of(self.work.model, self._fields[name]), regions)
+            if (done := self._finished(task)) is None:
+                todo.append(task)
+            elif name not in self.entries:
+                self.options.on_result(self._keep(done))
+        while self._earlier:
+            self._take_up(self._earlier.pop())
+        return todo
 
-    def _earlier(self, task: CubeTask) -> CubeResult | None:
+    def _store(self, file: str, stored: dict[str, Any], new: dict[str, Any]) -> None:
+        if new := {name: one for name, one in new.items() if one != stored.get(name)}:
+            stored |= new
+            write_text(self.work.checkpoints.folder / file, json.dumps(stored, default=str))
+
+    def _keep(self, cube: CubeResult) -> CubeResult:
+        """Put a result in the tables. Returns it, with its rows in the spool."""
+        name, cube = cube.name, self._spooled(cube)
+        for earlier in (self.entries, self._outdated, self._misfits):
+            earlier.pop(name, None)
+        joined = cube
+        try:
+            joined = with_lab_values(cube, self._cells.get(name))
+        except ObjectCountError as error:
+            self._misfits[name] = error.with_traceback(None)
+        self.entries[name] = Entry.of(joined, self._fields[name])
+        return cube
+
+    def _spooled(self, cube: CubeResult) -> CubeResult:
+        areas, objects = map(self._spool.mapping, (cube.areas, cube.objects))
+        return replace(cube, areas=areas, objects=objects, inputs=self._spool.files(cube.inputs))
+
+    def _finished(self, task: CubeTask) -> CubeResult | None:
         """Return the result that an earlier run left, if it still holds."""
         note = self._known.get(task.name)
         if note is None or note["source"] != str(task.source):
             return None
-        return (
-            self.work.finished(task) or ("check" in note and self.work.archived(task, note)) or None
-        )
+        return self.work.finished(task) or ("check" in note and self.work.archived(task)) or None
 
     def _take_up(self, name: str) -> None:
         """Keep the result of a cube that only an earlier run was given."""
-        note, regions = self._known[name], self.options.regions
+        note, regions = self.work.checkpoints.content(name), self.options.regions
         source = Path(note["source"])
         fields = self._fields.setdefault(name, {"cube": "", "file": str(source)})
         regions = (
             None if isinstance(regions, list | tuple) else regions_for(regions, source, fields)
         )
         task = CubeTask(name, source, day_of(self.work.model, fields), regions)
-        if (done := self._earlier(task)) is None:
-            self._outdated[name] = self.work.result(task, note)
+        if (done := self._finished(task)) is None:
+            self._outdated[name] = Entry.of(self._spooled(self.work.result(task, note)), fields)
         else:
-            self.results[name] = done
+            self._keep(done)
 
     def _retire_replaced(self, sources: dict[str, Path]) -> None:
         """Keep the results of scans whose files now hold other values, as on a card used again."""
@@ -216,16 +198,16 @@ class Batch:
         for name, source in sources.items():
             note = self._known.get(name)
             if note is not None and note["source"] == str(source) and is_replaced(note):
-                with suppress(
-                    OSError, FileError
-                ):  # the map is then in the way, and fails that cube
+                # If it cannot be moved, the map is in the way, and fails that cube.
+                with suppress(OSError, FileError):
                     if (kept := self.work.retire(CubeTask(name, source))) is not None:
-                        self._known[kept] = self.work.checkpoints.content(kept)
+                        self._known.put(kept, self.work.checkpoints.content(kept))
+                        self._earlier.add(kept)
                         self._fields |= {kept: self._fields[name]} if name in self._fields else {}
                         retired.append(name)
         if retired:
             maps = " The earlier maps are kept as *.outdated.tif." if self.work.outputs("") else ""
-            self.notes[
+            self._notes[
                 f"Other values have taken the place and name of {some_of(retired)}.{maps}"
             ] = None
 
@@ -245,20 +227,6 @@ def day_of(model: Model | None, fields: dict[str, Any]) -> Any:
     return {name.casefold(): value for name, value in fields.items()}.get(scaling.by.casefold())
 
 
-def with_sheet(
-    cubes: Sequence[CubeResult], cells: dict[str, Any]
-) -> tuple[list[CubeResult], dict[str, ObjectCountError]]:
-    """Add the lab values to each cube's objects, and say for which cubes they do not fit."""
-    results, misfits = [], {}
-    for cube in cubes:
-        try:
-            results.append(with_lab_values(cube, cells.get(cube.name)))
-        except ObjectCountError as error:
-            results.append(cube)
-            misfits[cube.name] = error
-    return results, misfits
-
-
 def _stored(path: Path) -> dict[str, Any]:
     """Return what earlier runs knew of their cubes, whose pattern or sheet may be another."""
     with suppress(OSError, ValueError, TypeError):
@@ -266,15 +234,11 @@ def _stored(path: Path) -> dict[str, Any]:
     return {}
 
 
-def _notes_on_copies(cubes: Sequence[CubeResult]) -> list[str]:
-    """Name the cubes that have the very same areas and objects, as a scan and its copy have."""
+def _notes_on_copies(entries: Sequence[Entry]) -> list[str]:
     names = defaultdict(list)
-    for cube in cubes:
-        pixels, places = cube.areas.get("pixels", []), cube.objects.get("y", [])
-        # Given regions and whole images lie in the same place in every scan.
-        is_whole = cube.shape is not None and cube.objects.get("area") == [math.prod(cube.shape)]
-        if sum(map(bool, pixels)) > 1 or (places and cube.regions is None and not is_whole):
-            names[repr((cube.shape, pixels, places, cube.objects.get("x")))].append(cube.name)
+    for entry in entries:
+        if entry.likeness is not None:
+            names[entry.likeness].append(entry.cube.name)
     return [
         f"{some_of(same)} have the very same results. If they are copies of one scan, the tables "
         "count it more than once."

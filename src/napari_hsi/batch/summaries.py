@@ -1,118 +1,115 @@
-"""What a batch writes about all of its cubes: two tables, a record and a report."""
+"""What every batch writes about all of its cubes: tables, a record and a report."""
 
-import io
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from PIL import Image
 
-from napari_hsi.batch.record import came_with, cubes_record, write_record
-from napari_hsi.batch.results import BatchResult, CubeResult
-from napari_hsi.core.ownership import STATE_FOLDER, check_output, chosen_names, is_ours
-from napari_hsi.core.typing import PathLike
-from napari_hsi.io.tables.files import save_table
-from napari_hsi.predict.model import Model
-from napari_hsi.qa.batch_page import MAX_CARDS, done_by, drift_notes
-from napari_hsi.qa.numbering import numbering
-from napari_hsi.qa.report import BatchEntry, save_batch_report
+from napari_hsi.batch.cards import ContactSheet
+from napari_hsi.batch.pacing import Made, Paced
+from napari_hsi.batch.record import cube_record, write_record
+from napari_hsi.batch.results import BatchResult
+from napari_hsi.batch.rows import Cells, Entry, Header, Spelled
+from napari_hsi.core.files import atomic_path
+from napari_hsi.core.ownership import is_ours, superseding
+from napari_hsi.io.tables.writers import columns_from, delimited_rows, write_delimited_rows
+from napari_hsi.predict.target import Target
+from napari_hsi.qa.page import Report, Section
+from napari_hsi.qa.report import write_page
+from napari_hsi.recipes.recipe import Recipe
 
-if TYPE_CHECKING:
-    from napari_hsi.learn.evaluation.result import Evaluation
-
-AREAS, OBJECTS, RECORD, REPORT = "areas.csv", "objects.csv", "run.json", "report.html"
-
-_OUTDATED = "areas.outdated.csv", "objects.outdated.csv"
 _MOST_NOTES = 10
-_TABLES = {
-    AREAS: "a row for each class of each cube",
-    OBJECTS: "a row for each object of each cube",
-}
 
 
-def check_summaries(out: Path, model: Model, inputs: Sequence[PathLike], *, objects: bool) -> None:
-    """Refuse, before the work, a folder in which a summary would replace someone's file."""
-    tables = {AREAS: bool(model.legend.names), OBJECTS: objects}
-    with _summary_names(out):
-        for name in (*(name for name, wanted in tables.items() if wanted), REPORT, RECORD):
-            check_output(out / name, inputs)
+@dataclass(frozen=True)
+class Contents:
+    """What is to be summed up."""
+
+    entries: Sequence[Entry]
+    notes: Sequence[str]
+    outdated: Sequence[Entry] = ()
+    """The cubes that no longer belong in the tables."""
+    newest: Sequence[Entry] | None = None
+    """While a watch goes on: the cubes in the order in which they were done."""
 
 
-def write_summaries(
-    model: Model,
-    model_checksum: str,
-    evaluation: "Evaluation | None",
-    result: BatchResult,
-    outdated: BatchResult,
-) -> BatchResult:
-    """Write the tables, the report and the record. Return the result with any note on drift.
+class Summaries(ABC):
+    """Writes the files, and can do so after every capture: it redoes only what has changed."""
 
-    ``outdated`` has the areas and objects that no longer belong in the tables.
-    """
-    entries = entries_of(result)
-    result = replace(result, notes=(*drift_notes(entries), *result.notes), done=done_by(model))
-    frames = dict(zip(_OUTDATED, (outdated.areas, outdated.objects), strict=True))
-    frames |= {AREAS: result.areas, OBJECTS: result.objects}
-    written = [name for name, frame in frames.items() if not frame.empty]
-    told = ", and ".join(f"{name} has {what}" for name, what in _TABLES.items() if name in written)
-    about = {"sha256": model_checksum, "classes": model.legend.name_of, "notes": model.notes}
-    with _summary_names(result.out):
-        for name, frame in frames.items():
-            if name in written:
-                save_table(_in_own_precision(frame), result.out / name)
-            elif is_ours(result.out / name):
-                (result.out / name).unlink()  # it describes an earlier run
-        save_batch_report(
-            result.report,
-            model=model,
-            entries=entries,
-            evaluation=evaluation,
-            notes=shown_notes(result.notes, RECORD),
-            notice=f"Beside this report and the maps, {told}." if told else "",
-        )
-        facts = {"model": about, "notes": result.notes, "cubes": cubes_record(result)}
-        write_record(result.out / RECORD, model.recipe, [*written, REPORT], **facts)
-    return result
+    def __init__(self, report: Path, record: Path, target: Target | None) -> None:
+        self.report, self.record = report, record
+        self._sheet, self._overview = ContactSheet(target), Paced(self.overview)
+        self._spelled = defaultdict[Path, Spelled](Spelled)
+
+    @abstractmethod
+    def write(self, contents: Contents) -> BatchResult:
+        """Write the files. Returns the result, with the notes that the report adds."""
+
+    @abstractmethod
+    def overview(self, entries: Sequence[Entry]) -> Iterator[Made | None]:
+        """Make the report's sections on all cubes, as ``Paced`` wants."""
+
+    @abstractmethod
+    def chosen_names(self) -> AbstractContextManager[None]:
+        """Return the rule of what the files may replace."""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether another ``write`` of the same cubes would bring the report further."""
+        return self._overview.is_behind
+
+    def _sections(self, contents: Contents) -> tuple[list[Section], list[Section], list[str]]:
+        """Return the overview, the contact sheet, and notes on the first."""
+        entries, newest = contents.entries, contents.newest
+        overview, notes = self._overview.of(entries, is_live=newest is not None)
+        sheet = self._sheet.whole(entries) if newest is None else self._sheet.live(entries, newest)
+        return overview, sheet, notes
+
+    def _shown(self, notes: Sequence[str]) -> list[str]:
+        """Return the first few notes, and say where the others are."""
+        more = len(notes) - _MOST_NOTES
+        told = [f"{self.record.name} has {more:,} more notes."] if more > 0 else []
+        return [*notes[:_MOST_NOTES], *told]
+
+    def _rows(
+        self, path: Path, header: Header, entries: Sequence[Entry], spell: Callable[[Cells], str]
+    ) -> Spelled:
+        self._spelled[path].update(entries, header, lambda entry: spell(header.cells(entry)))
+        return self._spelled[path]
+
+    def _write_csv(self, path: Path, header: Header, entries: Sequence[Entry]) -> None:
+        with superseding(path):
+            if header.names:
+                rows = self._rows(path, header, entries, _csv_rows)
+                with atomic_path(path) as draft:
+                    are_ascii = all(map(str.isascii, rows))
+                    write_delimited_rows(draft, header.names, rows, ",", are_ascii=are_ascii)
+            elif is_ours(path):
+                path.unlink()  # it describes an earlier run
+
+    def _write_report(self, page: Report, notice: str) -> None:
+        with superseding(self.report):
+            write_page(page, self.report, notice)
+
+    def _write_record(
+        self, entries: Sequence[Entry], recipe: Recipe, outputs: list[str], **facts: Any
+    ) -> None:
+        (cubes := self._spelled[self.record]).update(entries, None, cube_record)
+        with superseding(self.record):
+            write_record(self.record, recipe, [*outputs, self.report.name], cubes, **facts)
 
 
-def shown_notes(notes: Sequence[str], record: str) -> list[str]:
-    """Return the first few notes, and say where the others are."""
-    more = len(notes) - _MOST_NOTES
-    return [*notes[:_MOST_NOTES], *([f"{record} has {more:,} more notes."] if more > 0 else [])]
-
-
-def entries_of(result: BatchResult) -> list[BatchEntry]:
-    """Return what a report shows of each cube. Only those that get a card have their pictures."""
-    done = [cube for cube in result.cubes if cube.check is not None]
-    done.sort(key=lambda cube: -cube.check.suspicion if cube.check else 0)
-    shown = {cube.name for cube in done[:MAX_CARDS]}
-    return [_entry(cube, is_shown=cube.name in shown) for cube in result.cubes]
-
-
-def _in_own_precision(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return to float32 what a model gave as that, so that 7.7 is not written as 7.699999809."""
+def _csv_rows(cells: Cells) -> str:
+    # What a model gave as float32 returns to that, so that 7.7 is not written as 7.699999809.
     with np.errstate(over="ignore"):
-        for name, cells in frame.select_dtypes(float).items():
-            if (short := cells.astype(np.float32)).astype(float).equals(cells):
-                frame = frame.assign(**{str(name): short})
-    return frame
-
-
-def _summary_names(out: Path) -> AbstractContextManager[None]:
-    return chosen_names(state=out / STATE_FOLDER, also_ours=partial(came_with, out / RECORD))
-
-
-def _entry(cube: CubeResult, *, is_shown: bool) -> BatchEntry:
-    pictures = [path.read_bytes() for path in cube.pictures or () if is_shown]
-    numbers = None
-    if pictures and cube.shape and cube.objects:
-        with Image.open(io.BytesIO(pictures[0])) as picture:
-            aspect = picture.height / picture.width
-        numbers = numbering(cube.objects, cube.lab_columns, cube.shape, aspect)
-    parts = pictures or None, cube.areas or None, cube.error, numbers, cube.lab_columns
-    return BatchEntry(cube.name, cube.check, *parts, cube.verdict)
+        short = {
+            name
+            for name, values in cells.items()
+            if all(type(v) is float and (v != v or float(np.float32(v)) == v) for v in values)
+        }
+    return "".join(delimited_rows(columns_from(cells, short), ","))

@@ -30,7 +30,7 @@ def classify_tables(
     state, sources = out / STATE_FOLDER, [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
     checkpoints = Checkpoints(state / "tables")
     with locked(state / "run"):
-        notes = checkpoints.all()
+        notes = dict(checkpoints.all())
         earlier = {name: notes[name] for name in notes if (out / f"{name}{_SUFFIX}").exists()}
         for path, name in zip(sources, result_names(sources, earlier), strict=True):
             table, target = open_table(path, **reading), out / f"{name}{_SUFFIX}"

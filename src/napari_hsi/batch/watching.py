@@ -2,7 +2,6 @@
 
 import os
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from napari_hsi.io.versions import scan_key
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 5
 """What a capture waits for may lie outside the watched folders, where no change is seen."""
-SUMMARY_SHARE = 0.2
+SUMMARY_SHARE = 0.3
 """The most of the time that goes into writing the tables and the report again."""
 
 _NO_WHITE = "It has no white reference yet."
@@ -41,20 +40,18 @@ def watch_folders(batch: Batch, inputs: Any, *, afresh: bool = False) -> BatchRe
         as_frame(options.sheet)
     watch = _Watch(batch, Arrivals(folders))
     present = [plain_path(path) for path in find_cubes(folders) if path not in folders]
-    with batch.held(present if afresh else None):
-        with ThreadPoolExecutor(1) as writer, suppress(CancelledError, KeyboardInterrupt):
-            watch.pause(QUIET_SECONDS)
+    with batch.held(present if afresh else None), watch.arrivals.listening():
+        quiet = time.monotonic() + QUIET_SECONDS
+        present = watch.resume(present)
+        with suppress(CancelledError, KeyboardInterrupt):
+            watch.pause(max(quiet - time.monotonic(), 0))
             while True:
                 began = time.monotonic()
-                arrived = watch.arrivals.poll()
-                looking = time.monotonic() - began
-                watch.take([*present, *arrived])
-                watch.keep_up(writer)
+                watch.take([*present, *watch.arrivals.poll()])
+                watch.keep_up()
                 present = []
-                # A large folder is looked at less often, while nothing happens in it.
-                is_idle = not watch.arrivals.is_changing(folders)
-                watch.pause(max(POLL_SECONDS, min(looking, 2 * POLL_SECONDS) if is_idle else 0))
-        return watch.snapshot().summarise()[0]
+                watch.pause(max(began + POLL_SECONDS - time.monotonic(), POLL_SECONDS / 4))
+        return batch.summarise(watch.notes())
 
 
 class _Watch:
@@ -62,12 +59,18 @@ class _Watch:
         self.batch, self.arrivals = batch, arrivals
         self._waiting: dict[Path, str] = {}
         self._versions: dict[Any, Path] = {}
-        self._has_begun = self._has_calibrated = self._is_behind = False
+        self._has_calibrated, self._is_behind = False, True
         self._retry_at = self._write_at = 0.0
-        self._writing: Future[None] | None = None
+
+    def resume(self, present: list[Path]) -> list[Path]:
+        """Take up the work of earlier runs, and return the cubes that are left to do."""
+        todo = self.batch.resume(present)
+        done = sorted(set(present) - set(todo))
+        self._versions = {scan_key(source): source for source in done}
+        return [*done[-1:], *todo]  # opening one tells whether this camera saves references
 
     def pause(self, seconds: float) -> None:
-        done = len(self.batch.results)
+        done = len(self.batch.entries)
         self.batch.options.progress(done, done + len(self._waiting), "Watching")
         time.sleep(seconds)
 
@@ -81,34 +84,29 @@ class _Watch:
             self._waiting.keys() & self.arrivals.folders
         ) - self.arrivals.unreachable.keys():
             del self._waiting[folder]  # it is back, and what failed for lack of it may now work
-            sources = [*sources, *(c.source for c in self.batch.results.values() if c.error)]
+            cubes = (entry.cube for entry in self.batch.entries.values())
+            sources = [*sources, *(cube.source for cube in cubes if cube.error)]
         whole = [source for source in dict.fromkeys(sources) if self._is_whole(source)]
-        if whole or not self._has_begun:
-            self._has_begun = self._is_behind = True
+        if whole:
+            self._is_behind = True
             self.batch.add(whole, self.batch.options.plan(whole, lenient=True))
 
-    def keep_up(self, writer: ThreadPoolExecutor) -> None:
-        """Write the summaries again, in another thread, so that no capture waits for that."""
-        if self._writing is not None and self._writing.done():
-            self._writing.result()
-            self._writing = None
-        is_due = time.monotonic() >= self._write_at and not self.arrivals.unreachable
-        if self._is_behind and self._writing is None and is_due:
-            self._is_behind, self._writing = False, writer.submit(self._write, self.snapshot())
+    def keep_up(self) -> None:
+        """Write the summaries again, if there is news and the time for it."""
+        began, summaries = time.monotonic(), self.batch.summaries
+        if began < self._write_at or self.arrivals.unreachable:
+            return
+        if self._is_behind or summaries.is_behind:
+            try:
+                self.batch.summarise(self.notes(), is_live=True)
+                wait = min((time.monotonic() - began) * (1 / SUMMARY_SHARE - 1), RETRY_SECONDS)
+                self._is_behind, self._write_at = False, time.monotonic() + wait
+            except (FileError, OSError) as error:  # a table is open in Excel, or the share is gone
+                self._tell(self.batch.work.out, str(error), "the tables")
+                self._write_at = time.monotonic() + RETRY_SECONDS
 
-    def snapshot(self) -> Batch:
-        twin = self.batch.snapshot()
-        twin.notes |= {f"Waiting for {stem_of(p)}: {why}": None for p, why in self._waiting.items()}
-        return twin
-
-    def _write(self, batch: Batch) -> None:
-        began = time.monotonic()
-        try:
-            batch.summarise()
-            self._write_at = began + (time.monotonic() - began) / SUMMARY_SHARE
-        except (FileError, OSError) as error:  # a table is open in Excel, or the share is gone
-            self._tell(batch.work.out, str(error), "the tables")
-            self._is_behind, self._write_at = True, time.monotonic() + RETRY_SECONDS
+    def notes(self) -> list[str]:
+        return [f"Waiting for {stem_of(path)}: {cause}" for path, cause in self._waiting.items()]
 
     def _is_whole(self, source: Path) -> bool:
         if not self.arrivals.unreachable.keys().isdisjoint([source, *source.parents]):

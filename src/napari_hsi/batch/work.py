@@ -113,11 +113,12 @@ class CubeWork(ABC):
             return None
         return replace(self.result(task, content), resumed=True)
 
-    def archived(self, task: CubeTask, content: dict[str, Any]) -> CubeResult | None:
+    def archived(self, task: CubeTask) -> CubeResult | None:
         """Return the result of an earlier run of this method, if its scan has been moved away."""
-        if REPLACED in content or not is_archived(content) or not self.is_kept(task.name):
+        content = self.checkpoints.content(task.name)
+        if content is None or REPLACED in content or not is_archived(content):
             return None
-        if self.method not in self.checkpoints.settings(task.name):
+        if not self.is_kept(task.name) or self.method not in self.checkpoints.settings(task.name):
             return None
         return replace(self.result(task, content), resumed=True)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,10 +78,10 @@ class Checkpoints:
         noted = [old for file, old in files if Path(file).name == path.name]
         return path.is_file() and fingerprint(path) in noted
 
-    def all(self) -> dict[str, Any]:
-        """Return the content of every note, valid or not, by its name."""
+    def all(self) -> Iterator[tuple[str, Any]]:
+        """Yield the name and the content of every note, valid or not."""
         notes = map(_note, self.folder.glob("[!.]*.json"))
-        return {note["name"]: note["content"] for note in notes if note}
+        return ((note["name"], note["content"]) for note in notes if note)
 
 
 def _note(path: Path) -> dict[str, Any]:

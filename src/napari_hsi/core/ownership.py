@@ -119,6 +119,24 @@ def seal(file: Path, target: Path) -> None:
         marker.touch()
 
 
+@contextmanager
+def superseding(path: Path) -> Iterator[None]:
+    """Replace a file that is written again and again, and leave no marker of the old version."""
+
+    def marker() -> Path | None:
+        with suppress(OSError):
+            if choice is not None:
+                return _marker(path, path, _checksum(path, path, choice), choice)
+        return None
+
+    choice = _choice.get()
+    before = marker()
+    yield
+    if before is not None and before != marker():
+        with suppress(OSError):
+            before.unlink()
+
+
 def has_contents(path: Path) -> bool:
     """Say whether replacing a file or folder would lose anything."""
     return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0

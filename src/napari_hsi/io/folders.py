@@ -2,17 +2,21 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, wraps
 from pathlib import Path
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.pacing import WAIT_FACTOR
 from napari_hsi.io.stored import reading
 
-_LISTING_SECONDS = 2
+T = TypeVar("T")
+
+_LISTING_SECONDS, _HELD_SECONDS = 2, 1
 _SYSTEM_FOLDERS = {
     *("$recycle.bin", "system volume information", "lost+found", "__macosx"),
     *("#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@eadir"),  # network drives
@@ -44,21 +48,35 @@ class Folder:
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = sorted(name for name in names if not is_hidden(name))
         self.has_headers = any(name.lower().endswith(".hdr") for name in self.names)
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
-        for name in self.names:
-            folded = name.casefold()
-            self._by_stem[folded].append(name)
-            if "." in folded:
-                self._by_stem[folded.rpartition(".")[0]].append(name)
+        self._folded = sorted(self.names, key=str.casefold)
 
     def with_stem(self, stem: str) -> list[str]:
         """Return the names that are ``stem`` with one extension or none."""
-        return self._by_stem.get(stem.casefold(), [])
+        stem = stem.casefold()
+        # "/" is the character after the dot.
+        ends = (
+            bisect_left(self._folded, stem + end, key=str.casefold) for end in ("", "\0", ".", "/")
+        )
+        whole, dotted = (self._folded[start:stop] for start, stop in zip(ends, ends, strict=True))
+        return sorted(whole + [n for n in dotted if "." not in n.casefold()[len(stem) + 1 :]])
 
     def find(self, name: str) -> str | None:
         """Return ``name`` as the folder spells it."""
         found = [other for other in self.with_stem(name) if other.casefold() == name.casefold()]
         return name if name in found else next(iter(found), None)
+
+
+def per_listing(work_out: Callable[[Folder], T]) -> Callable[[Folder], T]:
+    """Remember a function's result for as long as its listing is in use, and no longer."""
+    known = WeakKeyDictionary[Folder, T]()
+
+    @wraps(work_out)
+    def remembered(folder: Folder) -> T:
+        if folder not in known:
+            known[folder] = work_out(folder)
+        return known[folder]
+
+    return remembered
 
 
 @dataclass(frozen=True)
@@ -70,6 +88,7 @@ class _Listing:
     changed: int | None = None
     """The folder's time of change, if that will show the next one."""
     expires: float = 0
+    held_until: float = 0
 
 
 def list_folder(path: Path) -> Folder:
@@ -80,7 +99,8 @@ def list_folder(path: Path) -> Folder:
     with reading(path):
         changed, slot = path.stat().st_mtime_ns, _slot(path.absolute())
         # On Windows, a folder on a FAT stick or card keeps its time when files come and go.
-        if (last := slot[0]).changed == changed and time.monotonic() < last.expires:
+        last = slot[0]
+        if time.monotonic() < (last.expires if last.changed == changed else last.held_until):
             return last.folder
         # A second change within one tick of the file system's clock would go unseen.
         tick = 30_000_000 if changed % 10_000_000 else 2_000_000_000
@@ -100,4 +120,12 @@ def _slot(path: Path) -> list[_Listing]:
 def forget_listing(path: Path) -> None:
     """Have a folder listed afresh, because a file has just been written to it."""
     slot = _slot(path.absolute())
-    slot[0] = replace(slot[0], changed=None)
+    slot[0] = replace(slot[0], changed=None, held_until=0)
+
+
+def hold_listing(path: Path) -> Folder:
+    """List a folder afresh, and keep to that for a moment even if a camera goes on adding files."""
+    forget_listing(path)
+    folder, slot = list_folder(path), _slot(path.absolute())
+    slot[0] = replace(slot[0], held_until=time.monotonic() + _HELD_SECONDS)
+    return folder

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 
 from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.io.envi.files import DATA_SUFFIXES
-from napari_hsi.io.folders import Folder
+from napari_hsi.io.folders import Folder, per_listing
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES
 
 _COLOR = r"(?P<color>whitedark|white|dark|black)"
@@ -24,7 +23,7 @@ _MOST_NUMBERED = 3
 """More files than this named white_1, white_2 and so on are samples of a white variety."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Role:
     """What a reference is of, and the stem of the one scan that it belongs to, if any."""
 
@@ -37,7 +36,7 @@ def folded_stem(name: str) -> str:
     return (FILE_EXTENSIONS.sub("", name) or name).casefold()
 
 
-@lru_cache(maxsize=16)
+@per_listing
 def roles_in(folder: Folder) -> dict[str, Role]:
     """Return the role of each stem in a folder that names a reference."""
     stems = {folded_stem(name) for name in folder.names if _names_a_cube(name)}
@@ -46,7 +45,8 @@ def roles_in(folder: Folder) -> dict[str, Role]:
     counts = Counter(match["color"] for match in bare.values() if match["number"])
     roles = {stem: role for stem in colored if (role := _role(stem, stems))}
     both = len({_color(match) for match in bare.values()}) > 1
-    numbers = {found[0] for stem in stems - set(bare) if (found := _NUMBERED.search(stem))}
+    others = stems - set(bare) if bare else ()
+    numbers = {found[0] for stem in others if (found := _NUMBERED.search(stem))}
     for stem, match in bare.items():
         # Beside red_1, white_1 is a sample too, unless there is also a dark_1.
         in_series = counts[match["color"]] > _MOST_NUMBERED or (

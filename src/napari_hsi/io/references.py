@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from napari_hsi.core.errors import FileError, HsiError, some_of
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, main_file, scan_of
-from napari_hsi.io.folders import Folder, list_folder
+from napari_hsi.io.folders import Folder, list_folder, per_listing
 from napari_hsi.io.formats import existing, expanded, format_of, read_stored
 from napari_hsi.io.reference_names import Role, folded_stem, roles_in
 
@@ -92,7 +91,7 @@ def is_reference(path: PathLike) -> bool:
     return file.exists() and folded_stem(file.name) in roles_in(list_folder(file.parent))
 
 
-@lru_cache(maxsize=16)
+@per_listing
 def _names_by_role(folder: Folder) -> dict[Role, list[str]]:
     roles, names = roles_in(folder), defaultdict(list)
     for name in folder.names:

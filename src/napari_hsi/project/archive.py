@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,7 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
             return [_packed(item, arrays) for item in value]
         case list():
             return {"list": _packed(tuple(value), arrays)}
-        case dict():
+        case Mapping():
             return {"dict": each(value.items())}
         case np.ndarray() if value.dtype.kind in "OT":
             codes, cells = pd.factorize(value, use_na_sentinel=False)

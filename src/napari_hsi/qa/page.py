@@ -1,7 +1,7 @@
 """What a report is made of, and its rendering as HTML. The templates escape every value."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -89,6 +89,11 @@ def methods(paragraph: str, recipe: Recipe) -> Section:
 def render(template: str, **values: Any) -> str:
     """Fill one of the package's templates."""
     return _environment().get_template(template).render(values)
+
+
+def render_in_parts(template: str, **values: Any) -> Iterator[str]:
+    """As ``render``, for a page with so many pictures that it should not be held whole."""
+    return _environment().get_template(template).generate(values)
 
 
 def data_uri(image: bytes) -> str:

@@ -1,6 +1,6 @@
 """Reports: one HTML file that holds its own pictures, runs no script and needs no network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -16,7 +16,7 @@ from napari_hsi.predict.model import Model
 from napari_hsi.qa import batch_page
 from napari_hsi.qa.batch_page import BatchEntry
 from napari_hsi.qa.methods import methods_paragraph
-from napari_hsi.qa.page import Report, methods, render
+from napari_hsi.qa.page import Report, Section, methods, render_in_parts
 
 if TYPE_CHECKING:
     from napari_hsi.learn.bands.result import BandSelection
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from napari_hsi.learn.tuning.tune import Tuning
     from napari_hsi.learn.updating import Update
 
-__all__ = ["BatchEntry", "save_batch_report", "save_report"]
+__all__ = ["BatchEntry", "BatchReport", "save_batch_report", "save_report"]
 
 _NO_SCORE = (
     "This report has no accuracy: that needs labelled samples that the model has not seen. "
@@ -93,27 +93,39 @@ def save_batch_report(
     With the ``evaluation`` of the model's recipe, the report has its scores and figures too.
     """
     target, entries = report_path(path), list(entries)
-    told = () if evaluation is None else evaluation.notes
-    of_model = [f"From training: {note}" for note in model.notes if note not in told]
-    summary = batch_page.batch_summary(entries, [*notes, *of_model], batch_page.done_by(model))
-    scores, details = [], []
-    if evaluation is None:
-        summary = replace(summary, text=[batch_page.held_out_errors(model) or _NO_SCORE])
-    else:
-        from napari_hsi.qa import result_pages
+    areas = batch_page.area_tables(entries, model.legend.without_background())
+    sections = [*areas, *batch_page.contact_sheet(entries, model.target)]
+    return write_page(BatchReport(model, evaluation).page(entries, sections, notes), target, notice)
 
-        scores, details = [result_pages.headline(evaluation)], result_pages.details(evaluation)
-    sections = [
-        summary,
-        *scores,
-        *batch_page.failures(entries),
-        *batch_page.area_tables(entries, model.legend.without_background()),
-        *batch_page.contact_sheet(entries, model.target),
-        *details,
-        methods(methods_paragraph(model, evaluation), model.recipe),
-    ]
-    title = "Class maps" if model.legend.names else "Maps of predicted values"
-    return write_page(Report(title, sections), target, notice)
+
+class BatchReport:
+    """The report of a model's batch. What it says of the model is drawn once for all its pages."""
+
+    def __init__(self, model: Model, evaluation: "Evaluation | None") -> None:
+        self._model = model
+        told = () if evaluation is None else evaluation.notes
+        self._notes = [f"From training: {note}" for note in model.notes if note not in told]
+        self._text, self._scores, details = [], [], []
+        if evaluation is None:
+            self._text = [batch_page.held_out_errors(model) or _NO_SCORE]
+        else:
+            from napari_hsi.qa import result_pages
+
+            self._scores = [result_pages.headline(evaluation)]
+            details = result_pages.details(evaluation)
+        self._last = [*details, methods(methods_paragraph(model, evaluation), model.recipe)]
+
+    def page(
+        self, entries: Sequence[BatchEntry], sections: Sequence[Section], notes: Iterable[str]
+    ) -> Report:
+        """Put these sections after the counts and failures of the cubes."""
+        model = self._model
+        counts = batch_page.batch_summary(
+            entries, [*notes, *self._notes], batch_page.done_by(model)
+        )
+        first = [replace(counts, text=self._text), *self._scores, *batch_page.failures(entries)]
+        title = "Class maps" if model.legend.names else "Maps of predicted values"
+        return Report(title, [*first, *sections, *self._last])
 
 
 def report_path(path: PathLike) -> Path:
@@ -127,8 +139,7 @@ def report_path(path: PathLike) -> Path:
 def write_page(page: Report, target: Path, notice: str) -> Path:
     """Write a report to its file."""
     today = date.today().isoformat()
-    html = render("report.html", **vars(page), date=today, notice=notice)
-    with atomic_path(target) as draft:
-        # A file's name may hold bytes that are no text at all.
-        draft.write_text(html, encoding="utf-8", errors="replace")
+    # A file's name may hold bytes that are no text at all.
+    with atomic_path(target) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(render_in_parts("report.html", **vars(page), date=today, notice=notice))
     return target

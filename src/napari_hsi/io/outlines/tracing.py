@@ -1,6 +1,7 @@
 """Regions as GeoJSON polygons, for a GIS."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +32,18 @@ def traced(regions: Regions, cube: xr.DataArray) -> Array:
     return texts
 
 
-def write_features(path: Path, table: pd.DataFrame, geometries: Any) -> None:
-    """Write each row as a feature with the geometry that ``traced`` gave."""
+def feature_rows(table: pd.DataFrame, geometries: Any) -> str:
+    """Return some of the features of a file."""
     rows = table.to_json(orient="records", lines=True, date_format="iso").splitlines()
-    features = (
+    return ",\n".join(
         f'{{"type": "Feature", "properties": {row}, "geometry": {geometry or "null"}}}'
         for row, geometry in zip(rows, geometries, strict=False)
     )
-    text = ",\n".join(features)
-    path.write_text(f'{{"type": "FeatureCollection", "features": [\n{text}\n]}}\n', "utf-8")
+
+
+def write_feature_rows(path: Path, parts: Iterable[str]) -> None:
+    """Write what ``feature_rows`` gave."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write('{"type": "FeatureCollection", "features": [\n')
+        file.writelines((",\n" if number else "") + part for number, part in enumerate(parts))
+        file.write("\n]}\n")

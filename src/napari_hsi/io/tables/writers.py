@@ -1,9 +1,10 @@
 """Writing columns as CSV, TSV or xlsx, so that text stays text in a spreadsheet."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,23 +18,49 @@ Columns = list[tuple[str, Array]]
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
 _CELLS_AT_A_TIME = 250_000
+_SEPARATORS = re.compile('[,;\t"\r\n]')
+"""Excel splits at semicolons in much of the world, which would expose what follows one."""
 
 
 def write_delimited(path: Path, columns: Columns, separator: str) -> None:
     """Write UTF-8, with the mark that Excel needs only if there is more than ASCII."""
-
-    def cell(value: object) -> str:
-        text = as_text_cell(printable(value)) if isinstance(value, str) else text_of(value)
-        # Excel splits at semicolons in much of the world, which would expose what follows one.
-        quoted = any(mark in text for mark in ',;\t"\r\n') or text.startswith((" ", "# "))
-        return '"' + text.replace('"', '""') + '"' if quoted else text
-
-    header = separator.join(cell(name) for name, _ in columns)
     words = (str(word) for _, values in columns if values.dtype.kind in "OUT" for word in values)
-    plain = header.isascii() and all(map(str.isascii, words))
-    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+    names, rows = [name for name, _ in columns], delimited_rows(columns, separator)
+    write_delimited_rows(path, names, rows, separator, are_ascii=all(map(str.isascii, words)))
+
+
+def delimited_rows(columns: Columns, separator: str) -> Iterator[str]:
+    """Yield the lines below the header."""
+    return (line + "\n" for line in lines_of(columns, separator, _delimited_cell, missing=""))
+
+
+def write_delimited_rows(
+    path: Path, names: Sequence[str], rows: Iterable[str], separator: str, *, are_ascii: bool
+) -> None:
+    """Write a header, and what ``delimited_rows`` gave."""
+    header = separator.join(map(_delimited_cell, names))
+    encoding = "utf-8" if are_ascii and header.isascii() else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") as file:
         file.write(header + "\n")
-        file.writelines(line + "\n" for line in lines_of(columns, separator, cell, missing=""))
+        file.writelines(rows)
+
+
+def _delimited_cell(value: object) -> str:
+    text = as_text_cell(printable(value)) if isinstance(value, str) else text_of(value)
+    quoted = _SEPARATORS.search(text) or text.startswith((" ", "# "))
+    return '"' + text.replace('"', '""') + '"' if quoted else text
+
+
+def columns_from(cells: Mapping[str, Sequence[Any]], short: Container[str]) -> Columns:
+    """Return lists as columns. The floats of those that are ``short`` get seven digits."""
+
+    def array(name: str, values: Sequence[Any]) -> Array:
+        if not all(type(value) is float for value in values):
+            return np.fromiter(values, object, len(values))
+        return np.array(values, np.float32 if name in short else float)
+
+    with np.errstate(over="ignore"):
+        return [(name, array(name, values)) for name, values in cells.items()]
 
 
 def lines_of(
@@ -56,14 +83,14 @@ def lines_of(
         yield from map(separator.join, zip(*pieces, strict=True))
 
 
-def write_workbook(path: Path, sheets: Mapping[str, Columns]) -> None:
+def write_workbook(path: Path | IO[bytes], sheets: Mapping[str, Columns]) -> None:
     """Write sheets in which no cell is a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     for columns in sheets.values():
-        _check_fits_excel(columns)
+        check_fits_excel(columns)
     book = Workbook(write_only=True)
 
     def cell(page: Any, value: object) -> Any:
@@ -78,11 +105,16 @@ def write_workbook(path: Path, sheets: Mapping[str, Columns]) -> None:
     for title, columns in sheets.items():
         page = book.create_sheet(title)
         page.append([cell(page, name) for name, _ in columns])
-        for part in _in_parts(columns):
-            items = [_shortest(v).tolist() if v.dtype.kind == "f" else _items(v) for v in part]
-            for row in zip(*items, strict=True):
-                page.append([cell(page, value) for value in row])
+        for row in plain_rows(columns):
+            page.append([cell(page, value) for value in row])
     book.save(path)
+
+
+def plain_rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
+    """Yield each row as plain numbers and text. What is missing is None or NaN."""
+    for part in _in_parts(columns):
+        items = [_shortest(v).tolist() if v.dtype.kind == "f" else _items(v) for v in part]
+        yield from zip(*items, strict=True)
 
 
 def text_of(value: object) -> str:
@@ -91,7 +123,8 @@ def text_of(value: object) -> str:
     return text.removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else text
 
 
-def _check_fits_excel(columns: Columns) -> None:
+def check_fits_excel(columns: Columns) -> None:
+    """Refuse a table that a sheet cannot hold."""
     words = (str(word) for _, values in columns if values.dtype.kind in "OUT" for word in values)
     for what, found, limit in (
         ("rows", len(columns[0][1]) + 1, EXCEL_ROWS),
