@@ -113,7 +113,10 @@ def write_workbook(path: Path | IO[bytes], sheets: Mapping[str, Columns]) -> Non
 def plain_rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     """Yield each row as plain numbers and text. What is missing is None or NaN."""
     for part in _in_parts(columns):
-        items = [_shortest(v).tolist() if v.dtype.kind == "f" else _items(v) for v in part]
+        items: list[list[Any]] = []
+        for dtype, run in groupby(part, key=lambda values: values.dtype):
+            own = list(run)
+            items += _shortest(np.array(own)).tolist() if dtype.kind == "f" else map(_items, own)
         yield from zip(*items, strict=True)
 
 
