@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from support.blobs import blobs
 
-from napari_hsi.algorithms.kmeans import closest, kmeans, nearest
+from napari_hsi.algorithms.kmeans import kmeans, nearest
 from napari_hsi.algorithms.xmeans import xmeans
 
 
@@ -21,10 +21,3 @@ def test_kmeans_finds_the_centres_that_scikit_learn_finds(count, offset):
 def test_repeated_rows_give_fewer_centres(distinct):
     rows = np.repeat(np.random.default_rng(0).random((distinct, 9), np.float32), 50, axis=0)
     assert len(kmeans(rows, 4)) == len(xmeans(rows, 4)) == distinct
-
-
-@pytest.mark.parametrize("count", [1, 14, 255, 256])
-def test_closest_is_argmax_also_with_ties_and_no_data(count):
-    scores = np.random.default_rng(0).integers(count, size=(count, 200)).astype("f4")
-    scores[:, 7] = np.nan
-    np.testing.assert_array_equal(closest(scores), scores.argmax(axis=0))

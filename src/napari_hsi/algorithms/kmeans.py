@@ -40,15 +40,7 @@ def nearest(rows: Floats, centres: Floats) -> Indices:
     """Return the index of each row's nearest centre."""
     if len(centres) == 2:
         return (side(rows, centres[1], centres[0]) > 0).astype(np.intp)
-    return closest(closeness(rows, centres))
-
-
-def closest(scores: Floats) -> Indices:
-    """Return ``scores.argmax(axis=0)``, which NumPy finds slowly over a few long rows."""
-    count = len(scores)
-    ranks = np.arange(count, 0, -1, dtype=np.min_scalar_type(count))[:, None]
-    first = ((scores == scores.max(axis=0)) * ranks).max(axis=0)
-    return np.where(first, count - first, 0).astype(np.intp)  # NaN equals nothing
+    return closeness(rows, centres).argmax(axis=0)
 
 
 def side(rows: Floats, one: Floats, other: Floats) -> Floats:
@@ -64,13 +56,13 @@ def _kmeans_plus_plus(rows: Floats, norms: Floats, count: int, rng: np.random.Ge
         return np.maximum(norms + norms[indices, None] - 2 * (rows[indices] @ rows.T), 0)
 
     chosen = rng.integers(len(rows), size=1)
-    least = distances(chosen)[0]
-    while len(chosen) < count and least.any():
-        weights = np.cumsum(least, dtype=float)
+    closest = distances(chosen)[0]
+    while len(chosen) < count and closest.any():
+        weights = np.cumsum(closest, dtype=float)
         tried = np.searchsorted(weights, rng.random(2 + int(np.log(count))) * weights[-1])
-        outcomes = np.minimum(least, distances(tried))
+        outcomes = np.minimum(closest, distances(tried))
         best = outcomes.sum(axis=1).argmin()
-        chosen, least = np.append(chosen, tried[best]), outcomes[best]
+        chosen, closest = np.append(chosen, tried[best]), outcomes[best]
     return rows[chosen]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.algorithms.fuzzy import fuzzy_centres, fuzzy_shares
-from napari_hsi.algorithms.kmeans import closeness, closest, kmeans
+from napari_hsi.algorithms.kmeans import closeness, kmeans
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed_mask, map_spectra
@@ -58,7 +58,7 @@ def cluster_map(
     def numbers(rows: Floats) -> Array:
         with np.errstate(invalid="ignore"):
             scores = closeness(rows, centres)
-        return np.where(np.isfinite(scores[0]), closest(scores) + 1, 0)
+        return np.where(np.isfinite(scores[0]), scores.argmax(axis=0) + 1, 0)
 
     names = {number: f"cluster {number}" for number in range(1, len(centres) + 1)}
     values = map_spectra(numbers, cube, bands, mask=keep, dtype=np.uint8, fill=0)

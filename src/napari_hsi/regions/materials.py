@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from napari_hsi.algorithms.kmeans import closeness, closest, kmeans, nearest
+from napari_hsi.algorithms.kmeans import closeness, kmeans, nearest
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.kinds import are_fractions, kind_of
 from napari_hsi.core.sampling import grid_indices, is_complete, sample_grid
@@ -172,7 +172,7 @@ class NearestMaterial:
         linear = self.space.linear(rows)
         centres, count = self._centres, len(self.sample)
         scores = closeness(self.space.colours(linear), self.space.colours(centres))
-        ours, others = closest(scores[:count]), count + closest(scores[count:])
+        ours, others = scores[:count].argmax(axis=0), count + scores[count:].argmax(axis=0)
         kept = scores[:count].max(axis=0) > scores[count:].max(axis=0)
         # At an edge the two mix in proportion, and the pixel goes to the greater part.
         share, aside = _mixture(linear, centres[ours], centres[others])
