@@ -58,7 +58,8 @@ def race_reading(what: str, path: Path, peer: str, whole, three) -> None:
     def ours(bands):
         return open_cube(path).values if bands is None else open_cube(path)[bands].values
 
-    race(f"Read {what}", lambda: ours(None), {peer: whole}, agree=np.array_equal)
+    # On a virtual machine, the first runs of either side wait for memory that was never used.
+    race(f"Read {what}", lambda: ours(None), {peer: whole}, agree=np.array_equal, repeats=7)
     race(f"Read 3 bands of {what}", lambda: ours(THREE), {peer: three}, agree=np.array_equal)
 
 

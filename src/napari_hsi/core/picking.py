@@ -8,6 +8,8 @@ from napari_hsi.core.typing import Array, Floats, Indices
 
 MOST_RUNS = 8
 """Where a pixel's bands lie side by side, more runs of them are quicker to pick in one go."""
+SHORT_RUN = 16
+"""So are runs of up to this length, if the pixels lie side by side too."""
 
 
 def as_slice(indices: Indices) -> Indices | slice:
@@ -27,8 +29,10 @@ def take_bands(window: Array, bands: Indices) -> Array:
     runs = _runs(bands)
     if len(runs) == 1:
         return window[runs[0][1]]
-    if is_pixel_major(window) and len(runs) > MOST_RUNS:
-        return window.transpose(1, 2, 0).take(bands, axis=2).transpose(2, 0, 1)
+    by_pixel = window.transpose(1, 2, 0)
+    are_short = by_pixel.flags.c_contiguous and len(bands) <= SHORT_RUN * len(runs)
+    if is_pixel_major(window) and (are_short or len(runs) > MOST_RUNS):
+        return by_pixel.take(bands, axis=2).transpose(2, 0, 1)
     result = np.empty_like(window, shape=(len(bands), *window.shape[1:]))
     for positions, run in runs:
         result[positions] = window[run]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from napari_hsi.core.files import fingerprint, refuse_changed
-from napari_hsi.core.source import MappedSource, Source, ViewSource, as_slice
+from napari_hsi.core.source import TILE_BYTES, MappedSource, Source, ViewSource, as_slice, to_range
 from napari_hsi.core.typing import Array, Indices
 from napari_hsi.io.arrays.containers import Variable, variables_in
 from napari_hsi.io.stored import check_layout, reading
@@ -44,15 +44,25 @@ class ChunkedSource(TiledSource):
         super().__init__(path, shape, variable.dtype, piece)
         self.pixel_major = axes.strip("-").endswith("b")
 
+    def read(self, bands: Indices, rows: slice, cols: slice) -> Array:
+        # What is read again is a few bands, or a strip that fits the processor's cache.
+        size = len(bands) * len(to_range(rows)) * len(to_range(cols)) * self.dtype.itemsize
+        is_block = len(bands) == self.shape[0] and size > 2 * TILE_BYTES
+        values = self._in_one_call(bands, rows, cols) if is_block else None
+        return super().read(bands, rows, cols) if values is None else values
+
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
-        # The caller keeps these values, so caching is useless, and each Zarr call is slow.
+        values = self._in_one_call(bands, rows, cols)
+        result[...] = super().read(bands, rows, cols) if values is None else values
+
+    def _in_one_call(self, bands: Indices, rows: slice, cols: slice) -> Array | None:
+        """Decode a box that is read once, without the cache: each call of Zarr is slow."""
         run, strided = as_slice(bands), max(rows.step or 1, cols.step or 1) > 1
         if not isinstance(run, slice) or strided or rows.stop - rows.start < self.tile[1]:
-            super().fill(result, bands, rows, cols)
-            return
+            return None
         refuse_changed(self.path, self.fingerprint)
         with reading(self.path), self.opened() as decode:
-            result[...] = decode((run, rows, cols))
+            return decode((run, rows, cols)).astype(self.dtype, copy=False)
 
     @contextmanager
     def opened(self) -> Iterator[Decoder]:

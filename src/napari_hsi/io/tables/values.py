@@ -26,6 +26,8 @@ from napari_hsi.io.tables.rows import Rows
 
 _CELLS_AT_A_TIME = 250_000
 _SAMPLE = 5
+_MISSING = {word for word in MISSING_WORDS | MISSING_NUMBERS if "inf" not in word}
+"""With one that is a number, pandas would look up every value. Infinity is read again anyway."""
 
 
 def are_percent(rows: Rows, indices: list[int]) -> bool:
@@ -138,7 +140,7 @@ def _parse(texts: list[str], separator: str, mark: str) -> Floats:
         names=["value"],
         index_col=False,
         dtype=float,
-        na_values=MISSING_WORDS | MISSING_NUMBERS,
+        na_values=_MISSING,
         keep_default_na=False,
         quoting=csv.QUOTE_NONE,
         skip_blank_lines=False,
