@@ -12,6 +12,7 @@ from napari_hsi.core.drafts import draft_stem, holding, move_into_place, remove,
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.fingerprints import fingerprint, refuse_changed
 from napari_hsi.core.ownership import check_output, refuse_overwriting, seal
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 
@@ -41,7 +42,7 @@ def atomic_path(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[
 
     What it may replace is ruled by ``core/ownership.py``.
     """
-    with atomic_paths([Path(path).expanduser()], inputs=inputs) as (draft,):
+    with atomic_paths([expanded(path)], inputs=inputs) as (draft,):
         yield draft
 
 
@@ -86,7 +87,7 @@ def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) ->
     """Write UTF-8 text atomically."""
     with atomic_path(path, inputs=inputs) as draft:
         draft.write_text(text, encoding="utf-8")
-    return Path(path).expanduser()
+    return expanded(path)
 
 
 def is_disk_full(error: BaseException | None) -> bool:
@@ -144,4 +145,4 @@ def _remove_derived(target: Path) -> None:
 
 def plain_path(path: PathLike) -> Path:
     """Return a path that holds in any working folder. Links stay as they are."""
-    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+    return Path(os.path.normpath(expanded(path).absolute()))

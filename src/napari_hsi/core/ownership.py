@@ -22,6 +22,7 @@ from pathlib import Path
 
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.fingerprints import WHOLE_BYTES, content_digest, fingerprint
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 
 STATE_FOLDER = ".napari-hsi"
@@ -67,7 +68,7 @@ def chosen_names(
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Raise if the rule forbids writing this file, so that a job can stop before its work."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     refuse_overwriting(target, inputs)
     if is_ours(target) or not has_contents(target):
         return

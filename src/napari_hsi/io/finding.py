@@ -7,10 +7,11 @@ from pathlib import Path
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, is_one_cube, main_file, scan_of, scans_in
 from napari_hsi.io.folders import is_folder, is_hidden, is_listable, list_folder
-from napari_hsi.io.formats import existing, expanded, format_of, holds_cube
+from napari_hsi.io.formats import existing, format_of, holds_cube
 from napari_hsi.io.references import is_reference
 from napari_hsi.io.versions import one_version_each
 

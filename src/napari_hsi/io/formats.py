@@ -6,6 +6,7 @@ from pathlib import Path
 
 from napari_hsi.core.drafts import remove_drafts
 from napari_hsi.core.errors import FileError, HsiError
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.band_files import read_band_files
 from napari_hsi.io.envi.files import DATA_SUFFIXES, header_of, is_header_name
@@ -14,11 +15,6 @@ from napari_hsi.io.envi.reader import header_for, is_library, read_envi
 from napari_hsi.io.folders import is_folder
 from napari_hsi.io.record import KEY, Record
 from napari_hsi.io.stored import ARRAY_SUFFIXES, TIFF_SUFFIXES, Stored, reading
-
-
-def expanded(path: PathLike) -> Path:
-    """Expand ``~``, leaving alone names such as Office's ``~$sheet.xlsx``."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def existing(path: PathLike) -> Path:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from napari_hsi.core.errors import FileError, HsiError, some_of
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import cubes_among, main_file, scan_of
 from napari_hsi.io.folders import Folder, list_folder, per_listing
-from napari_hsi.io.formats import existing, expanded, format_of, read_stored
+from napari_hsi.io.formats import existing, format_of, read_stored
 from napari_hsi.io.reference_names import Role, folded_stem, roles_in
 
 

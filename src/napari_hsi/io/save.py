@@ -14,6 +14,7 @@ from napari_hsi.core.files import atomic_path, locked
 from napari_hsi.core.grid import transform_of, with_current_transform
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import check_output, has_contents, is_ours, refuse_overwriting
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.band_files import looks_like_labels
@@ -66,7 +67,7 @@ def save_cube(data: xr.DataArray, path: PathLike, *, progress: Progress = silent
     >>> hsi.save_cube(cube.hsi.index("NDVI"), "ndvi.tif").name
     'ndvi.tif'
     """
-    target = Path(path).expanduser()
+    target = expanded(path)
     suffix = target.suffix.lower()
     if suffix not in SUFFIXES:
         raise FileError(f"Cannot save {target.name}: end the name in {', '.join(SUFFIXES)}.")

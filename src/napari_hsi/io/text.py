@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from napari_hsi.core.errors import FileError
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -22,7 +23,7 @@ def open_text(path: PathLike, *, limit: int) -> Iterator[TextIO]:
     """Open a text file of at most ``limit`` bytes: Unicode, or in this machine's code page."""
     import chardet
 
-    file = Path(path).expanduser()
+    file = expanded(path)
     data = _read_bytes(file, limit)
     encoding = chardet.detect(
         data,

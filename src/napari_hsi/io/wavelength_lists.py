@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_hsi.core.errors import FileError, WavelengthError
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import Floats, PathLike, Wavelengths
 from napari_hsi.io.tables.band_headers import SHORTEST_NM
 from napari_hsi.io.tables.cells import counts_up, rough_numbers, to_number, with_decimal_points
@@ -62,7 +63,7 @@ def _names_a_file(text: str) -> bool:
 
 def _from_file(path: PathLike, n_bands: int) -> Floats:
     """Read the column of wavelengths in a table, or else whatever list the file holds."""
-    file = Path(path).expanduser()
+    file = expanded(path)
     if file.suffix.lower() in WORKBOOKS:
         worksheet, text = _worksheet_of_numbers(file, n_bands)
     else:

@@ -43,3 +43,12 @@ def test_anyones_data_array():
 def test_labels_of_another_length_are_refused():
     with pytest.raises(hsi.DataError, match="each of the 2 rows"):
         hsi.as_table(np.ones((2, 4)), label=[1, 2, 3])
+
+
+def test_the_column_of_groups_is_remembered_and_a_sheet_joins_once():
+    frame = pd.DataFrame({"name": ["a", "b"], "tray": [1, 2], "500": 0.1, "600": 0.2})
+    table = hsi.as_table(frame, group="tray")
+    assert table.attrs["grouped_by"] == "tray"
+    sheet = pd.DataFrame({"name": ["a", "b"], "oil": [1, np.nan]})
+    joined = hsi.join_sheet(table, sheet).table
+    assert set(hsi.join_sheet(joined, sheet).table.coords) == set(joined.coords)

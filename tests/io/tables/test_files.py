@@ -441,3 +441,19 @@ def test_arff_has_no_twin_names_and_no_empty_list_of_classes(tmp_path):
     meta = arff.loadarff(save_table(frame, tmp_path / "a.arff"))[1]
     assert meta.names() == ["400", "400_2", "note", "label"]
     assert meta.types() == ["numeric"] * 3 + ["nominal"]
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~$lab.csv").write_text(CLEAN, "utf-8")
+    np.testing.assert_equal(
+        open_table(save_table(open_table("~$lab.csv"), "~b.csv")).values, VALUES
+    )
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_saved_gaps_are_not_taken_for_merged_cells(tmp_path, suffix):
+    cells = ["a", "", "b", "", "c", "", "d", ""]
+    table = make_table(np.ones((8, 2), "f4"), Axis.make(2), {"label": cells, "group": cells})
+    read = open_table(save_table(table, tmp_path / f"gaps.{suffix}"))
+    assert read.label.values.tolist() == read.group.values.tolist() == cells

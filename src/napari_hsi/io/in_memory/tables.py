@@ -14,7 +14,13 @@ from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.table import DIMS, columns_of, make_table, with_label_columns
 from napari_hsi.core.typing import AnyArray, Array, Wavelengths
 from napari_hsi.io.tables.band_headers import band_families, find_bands
-from napari_hsi.io.tables.columns import free_name, role_columns, with_roles
+from napari_hsi.io.tables.columns import (
+    free_name,
+    grouped_by,
+    labelled_by,
+    role_columns,
+    with_roles,
+)
 from napari_hsi.io.wavelength_lists import parse_wavelengths
 
 _Parts = tuple[Any, Axis | None, dict[str, Array], dict[str, Any]]
@@ -102,6 +108,7 @@ def as_table(
     for role, cells in given.items():
         if cells is not None and not isinstance(cells, str):
             roles[role] = _one_for_each_row(cells, role, len(values))
+    attrs = labelled_by(attrs, label) | grouped_by(columns, names["group"], "the table")
     table = make_table(values, axis, *with_roles(columns, attrs, roles))
     return with_label_columns(table, several) if several else table
 

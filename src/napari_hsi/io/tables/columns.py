@@ -58,15 +58,16 @@ def typed_columns(
         else:
             is_name = NAME_COLUMN.fullmatch(spelling(name)) is not None
             values = to_column(column, commas_expected=commas_expected, is_name=is_name)
+            values = unmerged(name, values)
         if re.fullmatch(r"(Unnamed: \d+)?", name):
             if (values.dtype.kind == "i" and counts_up(values)) or not "".join(column).strip():
                 continue
             name = f"column_{index}"
-        columns[free_name(name, columns)] = _unmerged(name, values)
+        columns[free_name(name, columns)] = values
     return columns
 
 
-def _unmerged(name: str, values: Array) -> Array:
+def unmerged(name: str, values: Array) -> Array:
     """Fill in IDs that stand only on the first of their rows, as merged cells leave them."""
     is_id = name.casefold() == "group" or any(
         names.fullmatch(name) for names in (SPECIMEN_COLUMN, REPLICATE_COLUMN)
@@ -169,7 +170,9 @@ def with_roles(
     columns, attrs = dict(columns), dict(attrs)
     for role, values in roles.items():
         old = columns.get(role)
-        if old is not None and not (_same(old, values) or _same(merge_spellings(old), values)):
+        if old is not None and not (
+            same_cells(old, values) or same_cells(merge_spellings(old), values)
+        ):
             if not is_missing(old).all():
                 columns[free_name(role, columns)] = old
             if role == "label":
@@ -178,5 +181,6 @@ def with_roles(
     return columns, attrs
 
 
-def _same(one: Array, other: Array) -> bool:
+def same_cells(one: Array, other: Array) -> bool:
+    """Say whether two columns are equal, with their gaps."""
     return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")

@@ -19,6 +19,7 @@ from napari_hsi.core.files import atomic_path
 from napari_hsi.core.kinds import Kind, stated_kind, with_kind
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.ownership import check_output, chosen_names
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.table import (
     PARTS,
     as_table,
@@ -42,6 +43,7 @@ from napari_hsi.io.tables.columns import (
     role_columns,
     several_labels,
     typed_columns,
+    unmerged,
     with_roles,
 )
 from napari_hsi.io.tables.header_checks import check_header
@@ -123,7 +125,7 @@ def open_table(
     >>> dict(table.sizes)
     {'sample': 160, 'wavelength': 93}
     """
-    file = Path(path).expanduser().absolute()
+    file = expanded(path).absolute()
     stated = stated_kind(kind, scale)
     if file.suffix.lower() in LIBRARY_SUFFIXES:
         values, axis, columns, attrs = _read_library(file, wavelengths)
@@ -181,7 +183,7 @@ def save_table(table: xr.DataArray | pd.DataFrame, path: PathLike) -> Path:
     >>> hsi.open_table(path).shape
     (160, 93)
     """
-    target = Path(path).expanduser()
+    target = expanded(path)
     suffix = target.suffix.lower()
     check_table_suffix(target)
     if isinstance(table, pd.DataFrame):
@@ -213,7 +215,7 @@ def check_sheets(target: Path, own: Sequence[str] = ()) -> None:
 
 def save_parts(parts: Sequence[xr.DataArray], path: PathLike) -> list[Path]:
     """Write what ``split_table`` gave, as name_training.arff, name_test.arff and the like."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     files = [target.with_stem(f"{target.stem}_{name}") for name in PARTS[len(parts)]]
     with chosen_names(remedy="Move or delete it, or use another name."):
         for file in files:
@@ -310,7 +312,7 @@ def _table_columns(table: xr.DataArray) -> Columns:
     record = TableRecord(
         {key: str(table.attrs[key]) for key in KEPT_ATTRIBUTES if key in table.attrs},
         None if _headers_say_all(headers, axis) else axis,
-        tuple(name for name, values in columns.items() if _would_be_misread(values)),
+        tuple(name for name, values in columns.items() if _would_be_misread(name, values)),
     )
     bands = zip(headers, table.values.T, strict=True)
     return [*columns.items(), *bands, *record.columns(len(table)).items()]
@@ -323,8 +325,10 @@ def _headers_say_all(headers: list[str], axis: Axis) -> bool:
         return False
 
 
-def _would_be_misread(values: Array) -> bool:
-    """Say whether text would come back as something else: "12" as a number, "NA" as missing."""
+def _would_be_misread(name: str, values: Array) -> bool:
+    """Say whether text would come back changed: "12" as a number, or a gap as a merged cell."""
+    if values.dtype.kind in "OU" and unmerged(name, values) is not values:
+        return True
     words = [word for word in dict.fromkeys(values.tolist()) if isinstance(word, str)]
     cells = [as_text_cell(word) for word in words]
     return to_column(cells, commas_expected=False).tolist() != words

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of
 from napari_hsi.core.errors import DataError, choices, some_of
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.table import as_table, columns_of, is_missing, make_table, with_label_columns
 from napari_hsi.core.typing import Array, PathLike
 from napari_hsi.io.tables.cells import (
@@ -30,6 +30,7 @@ from napari_hsi.io.tables.columns import (
     grouped_by,
     labelled_by,
     role_columns,
+    same_cells,
     several_labels,
     typed_columns,
     with_roles,
@@ -99,7 +100,7 @@ def read_sheet(path: PathLike, *, worksheet: str | None = None) -> pd.DataFrame:
     rows = without_units_row(rows)
     headed = zip(rows.header, _without_total(rows.columns()), strict=True)
     frame = pd.DataFrame(typed_columns(headed, commas_expected=rows.separator == ";"))
-    frame.attrs["inputs"] = json.dumps([str(Path(path).expanduser().absolute())])
+    frame.attrs["inputs"] = json.dumps([str(expanded(path).absolute())])
     return frame
 
 
@@ -171,7 +172,7 @@ def with_cells(
     """Add columns to a table. ``key`` is the one that the rows were matched by."""
     columns, kept_as = dict(own := columns_of(table)), {}
     for name, values in added.items():
-        if name not in own or (name != key and not np.array_equal(values, own[name])):
+        if name not in own or (name != key and not same_cells(values, own[name])):
             kept_as[name] = free_name(name, columns)
             columns[kept_as[name]] = values
     roles = role_columns(own | added, label=label, group=group, where="the sheet or the table")

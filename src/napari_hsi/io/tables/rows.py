@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_hsi.core.errors import FileError, choices
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.spectrometers import refuse_spectrometer_file
 from napari_hsi.io.tables.band_headers import BandColumns, band_families
@@ -119,7 +120,7 @@ def read_rows(
 
     Without ``worksheet``, a workbook must have just one sheet for which ``wanted`` is true.
     """
-    file = Path(path).expanduser()
+    file = expanded(path)
     refuse_spectrometer_file(file)
     if file.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise FileError(f"Cannot read {file.suffix} files. Save {file.name} as .xlsx or .csv.")
