@@ -60,6 +60,8 @@ def write_palette(path):
         ("a.png", lambda path: Image.fromarray(LABELS).save(path)),
         ("a.png", lambda path: Image.fromarray(LABELS).convert("RGB").save(path)),
         ("a.png", write_palette),
+        ("a.bmp", lambda path: Image.fromarray(LABELS).save(path)),
+        ("a.bmp", write_palette),
     ],
 )
 def test_label_images(tmp_path, name, write):

@@ -14,12 +14,14 @@ from support.progress import cancel_at
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import image_like, make_cube
+from napari_hsi.core.empty_bands import weak_bands, with_bad_bands
 from napari_hsi.core.errors import CancelledError, HsiError
 from napari_hsi.core.grid import grid_coords, pixel_size_mm, transform_of
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.source import ArraySource
 from napari_hsi.io.cubes import open_cube
+from napari_hsi.io.labels import open_labels
 from napari_hsi.io.maps import open_map
 from napari_hsi.io.save import save_cube
 
@@ -305,3 +307,15 @@ def test_gdal_finds_the_names_of_a_maps_classes(tmp_path):
     assert [one.text for one in seen.iter("Category")] == [None, "blé <a> & b", None, "soil"]
     assert [row[1].text for row in seen.iter("Row")] == list(legend.names)
     assert Legend.of(open_map(path)) == legend
+
+
+def test_weak_bands_of_a_cut_cube_are_still_known(tmp_path):
+    cube = with_bad_bands(make(), np.array([5]), weak=np.array([5]))[2:]
+    read = open_cube(save_cube(cube, tmp_path / "cut.tif"))
+    assert np.flatnonzero(weak_bands(read)).tolist() == [3]
+
+
+def test_a_background_class_stays_one_in_saved_labels(tmp_path):
+    labels = Legend.of(class_map()).with_background(7).attach(class_map())
+    read = open_labels(save_cube(labels, tmp_path / "classes.tif"), make())
+    assert Legend.of(read).background == (7,)

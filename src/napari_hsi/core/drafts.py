@@ -112,11 +112,10 @@ def _settle(swap: Path) -> None:
         _link(swap / "now", "new", swap)
     # A header comes last, so that it never describes other data than its own.
     for file in sorted(side.iterdir() if side.exists() else (), key=_is_header):
-        index = swap.parent / file.name
-        if not os.path.lexists(index) or (
-            index.is_symlink() and swap.name in index.readlink().parts
-        ):
-            file.replace(index)
+        target = swap.parent / file.name
+        is_our_link = target.is_symlink() and swap.name in target.readlink().parts
+        if is_our_link or not os.path.lexists(target):
+            file.replace(target)
     # Or a kill during the removal could leave half of "old" with no "new" beside it.
     remove(swap / "old")
     remove(swap)

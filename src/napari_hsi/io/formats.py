@@ -28,13 +28,17 @@ def existing(path: PathLike) -> Path:
         return given.resolve() if given.name in ("", "..") else given.absolute()
 
 
+def is_zarr_store(folder: Path) -> bool:
+    """Say whether a folder has one of the files that describe a Zarr store."""
+    marks = ("zarr.json", ".zgroup", ".zarray")
+    return any(os.path.exists(folder / mark) for mark in marks)  # noqa: PTH110 (never raises)
+
+
 def format_of(path: Path) -> str | None:
     """Return "envi", "tiff" or "arrays", going by names. A TIFF with an ENVI header is "envi"."""
     suffix = path.suffix.lower()
     if is_folder(path):
-        marks = ("zarr.json", ".zgroup", ".zarray")
-        is_store = suffix == ".zarr" or any(os.path.exists(path / m) for m in marks)  # noqa: PTH110
-        return "arrays" if is_store else None
+        return "arrays" if suffix == ".zarr" or is_zarr_store(path) else None
     if suffix in TIFF_SUFFIXES:
         with suppress(FileError):  # a file can be readable in a folder that is not
             return "envi" if header_of(path) else "tiff"

@@ -84,8 +84,9 @@ def open_labels(
 
     Polygons without a coordinate system are in longitude and latitude, or in the cube's own system
     if they are out of that range. Those of ImageJ, LabelMe and COCO are in pixels. A pixel belongs
-    to a polygon that covers its centre; lines and points are left out. Whole numbers from 1 to
-    65,535 keep their values as classes. JSON, XML and zip files may be up to 256 MiB.
+    to a polygon that covers its centre. Lines and points are left out of ImageJ's and LabelMe's
+    files, and refused in others. Whole numbers from 1 to 65,535 keep their values as classes.
+    JSON, XML and zip files may be up to 256 MiB.
 
     Examples
     --------
@@ -283,7 +284,7 @@ def _complete(legend: Legend, values: Array, names: dict[int, str]) -> Legend:
     """Return a legend of every value that is listed, named or present."""
     present = np.flatnonzero(np.bincount(values.ravel())).tolist()
     listed = sorted({*legend.values, *names, *present} - {0})
-    return Legend.make(listed, legend.name_of | names, legend.color_of)
+    return Legend.make(listed, names, like=legend)
 
 
 def _check_same_place(image: xr.DataArray, cube: xr.DataArray, where: str) -> None:

@@ -21,7 +21,7 @@ def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
     Parameters
     ----------
     path
-        A TIFF, PNG, ENVI, netCDF, Zarr or .npy file.
+        A TIFF, PNG, BMP, ENVI, netCDF, Zarr or .npy file.
     variable
         Which array to open, in a file that holds several.
 
@@ -39,7 +39,7 @@ def open_map(path: PathLike, *, variable: str | None = None) -> xr.DataArray:
     'host'
     """
     given = existing(path)
-    if given.suffix.lower() == ".png":
+    if given.suffix.lower() in (".png", ".bmp"):
         from napari_hsi.io.png import read_png
 
         stored = read_png(given)

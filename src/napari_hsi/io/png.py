@@ -36,7 +36,10 @@ def write_png(data: xr.DataArray, path: Path, record: Record, progress: Progress
     elif record.content != "cube" and len(data) == 3 and data.dtype == np.uint8:
         image = Image.fromarray(np.dstack(list(compute(data, progress=progress, what="Saving"))))
     else:
-        raise FileError(f"A PNG holds one layer, and this has {len(data)}. Pick one, or use .tif.")
+        raise FileError(
+            f"A PNG holds one layer of y and x, and this has the dimensions {dict(data.sizes)}. "
+            "Pick one layer, or use .tif."
+        )
     if (transform := transform_of(data)) is not None:
         notes[_GRID] = json.dumps([transform.to_gdal(), crs_of(data)])
     info = PngInfo()
@@ -46,8 +49,8 @@ def write_png(data: xr.DataArray, path: Path, record: Record, progress: Progress
 
 
 def read_png(path: Path) -> Stored:
-    """Read a PNG's stored numbers and what we noted in it."""
-    with reading(path), Image.open(path, formats=["PNG"]) as image:
+    """Read the stored numbers of a PNG or BMP, and what we noted in it."""
+    with reading(path), Image.open(path, formats=["PNG", "BMP"]) as image:
         values = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
         notes: dict[Any, Any] = image.info
         stored = Stored(ArraySource(values), [path], record=Record.from_text(notes.get(KEY)))

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.empty_bands import weak_bands
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import pixel_size_mm
 from napari_hsi.core.kinds import kind_of
@@ -50,6 +51,8 @@ class Record:
         if "wavelength" in data.dims:
             axis = Axis.of(data)
             numbered = axis.wavelengths is None and "steps" in kept
+            if "weak_bands" in kept and not numbered:  # the file's bands count from 1 again
+                kept["weak_bands"] = json.dumps((np.flatnonzero(weak_bands(data)) + 1).tolist())
             camera = None if axis.camera is None else axis.camera.tolist()
             return cls("cube", kept, band=axis.band.tolist() if numbered else None, camera=camera)
         layers = {str(dim): data[dim].values.tolist() for dim in data.dims[:-2]}

@@ -20,7 +20,7 @@ from napari_hsi.core.typing import PathLike
 from napari_hsi.io.band_files import looks_like_labels
 from napari_hsi.io.classes import is_class_map
 from napari_hsi.io.folders import forget_listing
-from napari_hsi.io.formats import holds_cube, read_stored
+from napari_hsi.io.formats import holds_cube, is_zarr_store, read_stored
 from napari_hsi.io.record import Record
 from napari_hsi.io.sidecars import write_class_names
 
@@ -114,8 +114,7 @@ def _refuse_folder(target: Path) -> None:
     """Only a Zarr store may be replaced by another: any other folder holds someone's files."""
     if not target.is_dir():
         return
-    is_store = any((target / mark).exists() for mark in ("zarr.json", ".zgroup", ".zarray"))
-    if target.suffix.lower() != ".zarr" or (not is_store and any(target.iterdir())):
+    if target.suffix.lower() != ".zarr" or (not is_zarr_store(target) and has_contents(target)):
         raise FileError(f"{target} is a folder. Use another name.")
 
 

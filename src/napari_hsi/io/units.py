@@ -45,7 +45,7 @@ def to_nanometres(values: ArrayLike, unit: str | None) -> Floats:
     """Convert from a unit of length or from wavenumbers. Without a unit, the range decides."""
     numbers = np.asarray(values, float)
     with np.errstate(all="ignore"):
-        if re.fullmatch(_WAVENUMBERS, unit or ""):
+        if is_wavenumber(unit or ""):
             return 1e7 / numbers
         inferred = 1000 if numbers.max(initial=0) <= LARGEST_MICROMETRES else 1
         inferred = 10**9 if 0 < numbers.max(initial=0) < LARGEST_METRES else inferred

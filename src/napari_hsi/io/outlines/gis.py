@@ -27,7 +27,7 @@ def read_gis(path: Path, layer: str | None) -> Drawing:
     """Read the polygons of a file, or of one of its layers."""
     pyogrio, (what, start) = require("pyogrio", extra="gis"), _KINDS[path.suffix.lower()]
     inputs = _shapefile_parts(path) if path.suffix.lower() == ".shp" else [path]
-    with understood(path.name, what), warnings.catch_warnings():
+    with understood(path.name, f"as {what}"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of heights, of the direction of rings, of no system
         with path.open("rb") as file:
             # GDAL goes by the content, and some of its formats name other files or addresses.

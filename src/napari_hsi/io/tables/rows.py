@@ -284,7 +284,7 @@ def _below_header(records: Iterable[str], where: str, separator: str) -> list[Ro
     if len(kept) < 2:
         return []
     sample = list(islice(kept.values(), _SAMPLE))
-    top = _header_place(sample, separator)
+    top = _header_index(sample, separator)
     heading = sample[top]
     numbers = [number for number in islice(kept, top, None) if kept[number] != heading]
     lines = [kept[number] for number in numbers]
@@ -298,7 +298,7 @@ def _below_header(records: Iterable[str], where: str, separator: str) -> list[Ro
     return [found] if lines else []
 
 
-def _header_place(lines: list[str], separator: str) -> int:
+def _header_index(lines: list[str], separator: str) -> int:
     """Find the first row that is about as full as those at the bottom; above it are titles."""
     # The first cell always counts, because an index column has no name.
     rows = (line.split(separator, MAX_COLUMNS) for line in lines)
@@ -309,5 +309,6 @@ def _header_place(lines: list[str], separator: str) -> int:
 
 
 def check_size(found: int, limit: int, what: str, where: str) -> None:
+    """Refuse a file that has more than ``limit`` of something."""
     if found > limit:
         raise FileError(f"{where} has over {limit:,} {what}, which is the limit. Split the file.")

@@ -60,7 +60,7 @@ def _grid_tags(data: xr.DataArray) -> list[Any]:
 def _write_planes(data: xr.DataArray, path: Path, items: list[str], progress: Progress) -> None:
     values = as_layers(data)
     dtype = storable(values.dtype)
-    index = tifffile.imwrite(
+    placed = tifffile.imwrite(
         path,
         shape=values.shape[len(values) == 1 :],
         dtype=dtype,
@@ -72,8 +72,8 @@ def _write_planes(data: xr.DataArray, path: Path, items: list[str], progress: Pr
         extratags=_tags(items, "nan" if dtype.kind == "f" else None) + _grid_tags(data),
         returnoffset=True,
     )
-    assert index is not None
-    write_raw(values, path, dtype, "byx", progress, index[0])
+    assert placed is not None
+    write_raw(values, path, dtype, "byx", progress, placed[0])
 
 
 def _band_items(data: xr.DataArray, record: Record) -> list[str]:
