@@ -14,7 +14,7 @@ from napari_hsi.core.cube import name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.lazy import chunks_of, source_of
 from napari_hsi.core.source import TILE_BYTES, ArraySource, Source
-from napari_hsi.core.threads import in_parallel, local_scheduler
+from napari_hsi.core.threads import local_scheduler
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 GRID = (8, 64)
@@ -87,11 +87,7 @@ def sample_source(source: Source, bands: Indices, shape: tuple[int, int] = GRID)
     source = without_blanks(source)
     if math.prod(source.shape) * 4 <= TILE_BYTES * 8:
         return source.gather(bands, lines.repeat(len(columns)), np.tile(columns, len(lines)))
-
-    def on_line(y: int) -> Floats:
-        return source.gather(bands, np.full_like(columns, y), columns)
-
-    return np.concatenate(in_parallel(on_line, lines.tolist()))
+    return np.concatenate([source.gather(bands, np.full_like(columns, y), columns) for y in lines])
 
 
 def grid_indices(size: tuple[int, ...], shape: tuple[int, int] = GRID) -> list[Indices]:
