@@ -27,6 +27,8 @@ def same_table(table, frame):
 
 def race_reading(job, path, **options):
     peer = {"pandas.read_csv": lambda: pd.read_csv(path, **options)}
+    # On a virtual machine, the first run of either side waits for memory that was never used.
+    open_table(path), pd.read_csv(path, **options)
     race(job, lambda: open_table(path), peer, agree=same_table)
 
 
