@@ -6,6 +6,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
 import napari_hsi as hsi
+from napari_hsi.core.table import with_label_columns
 from napari_hsi.learn.dataset import holds_measured_values
 
 CONSTITUENTS = ["label", "moisture", "oil", "starch"]
@@ -182,3 +183,53 @@ def test_columns_may_be_named_loosely_and_only_days_have_an_order():
     assert result.scores_by("SEED LOT").index.name == "Seed lot"
     assert hsi.evaluate_transfer(pls(4), table, "seed lot").column == "Seed lot"
     assert len(hsi.evaluate_pairwise(pls(4), table, "seed lot").fold_scores) == 6
+
+
+@pytest.fixture(scope="module")
+def two_values():
+    return with_label_columns(hsi.samples.kernel_table(80), ["moisture (%)", "oil (%)"])
+
+
+def test_a_model_is_scored_on_the_values_that_were_measured(two_values):
+    model, new = hsi.train(pls(4), two_values[:48]), two_values[48:]
+    result = hsi.evaluate_model(model, new.drop_vars(["label", "moisture (%)"]))
+    both = hsi.evaluate_model(model, new)
+    assert result.scores["rmse"] == pytest.approx(both.scores["rmse(oil (%))"])
+    assert "No references were given for moisture (%)." in repr(result)
+
+
+def test_labels_of_another_value_are_noticed(two_values):
+    protein = with_label_columns(two_values, ["protein (%)"])
+    with pytest.raises(hsi.DataError, match="but the labels are protein"):
+        hsi.update(hsi.train(pls(4), two_values[:48]), protein[48:])
+    model = hsi.train(pls(4), with_label_columns(two_values, ["oil (%)"])[:48])
+    assert "but the labels are protein" in repr(hsi.evaluate_model(model, protein[48:]))
+
+
+@pytest.mark.parametrize("method", ["elbow", "lobo-rfe"])
+def test_bands_are_selected_for_several_values_with_gaps(two_values, method):
+    table = two_values.assign_coords({"oil (%)": two_values["oil (%)"].where(np.arange(80) % 9)})
+    kept = hsi.select_bands("ridge", table[:, ::3], method=method, count=6).wavelengths
+    for absorption in (1210, 1450):  # of oil and of water, in the simulation
+        assert np.abs(kept - absorption).min() < 35
+
+
+def test_a_test_set_is_not_given_by_fold_numbers(two_values):
+    with pytest.raises(hsi.DataError, match="a true or false"):
+        hsi.evaluate(pls(4), two_values, test=np.arange(80) % 5)
+
+
+def test_a_value_that_the_test_set_lacks_leaves_the_others_scored(two_values):
+    held = two_values.group == 1
+    table = two_values.assign_coords({"oil (%)": two_values["oil (%)"].where(~held)})
+    result = hsi.evaluate(pls(4), table, test=held)
+    assert result.summary().startswith("moisture (%): RMSE 0.")
+    assert np.isnan(result.interval("rmse(oil (%))")).all()
+
+
+def test_scores_are_given_by_date(two_values):
+    dates = np.datetime64("2026-05-09", "ns") + np.arange(80) % 2 * np.timedelta64(1, "D")
+    table = two_values.assign_coords(date=("sample", dates))
+    scores = hsi.evaluate(pls(4), table).scores_by("date")
+    assert scores.index.day.tolist() == [9, 10]
+    assert scores["samples"].tolist() == [40, 40]

@@ -150,9 +150,6 @@ def run_update(
             )
         updated, note, evidence = _validated(model, samples, methods, method, progress)
         notes += absent_classes(model, samples)
-        parts = samples.target.parts(samples.targets)
-        if lacking := [part.describe() for part, _, known in parts if not known.any()]:
-            notes.append(f"No references were given for {listed(lacking)}.")
         notes += [*samples.notes, note]
     elif method != "auto":
         raise RecipeError(f"The method {method} needs references: labels, or a paired table.")
@@ -204,8 +201,10 @@ def _references(model: Model, table: xr.DataArray) -> list[str]:
 def _with_chosen_values(model: Model, table: xr.DataArray) -> xr.DataArray:
     """Where the labels are only some of the model's values, drop the columns of the others."""
     values = set(_references(model, table)) - {"label"}
-    chosen = values.intersection(label_columns(table)) if "label" in table.coords else set()
-    return table.drop_vars(values - chosen) if chosen else table
+    chosen = label_columns(table) if "label" in table.coords else ["label"]
+    if not model.target.layers or "label" in chosen or table["label"].dtype.kind not in "iuf":
+        return table
+    return table.drop_vars(values.difference(chosen))
 
 
 def _labelled_as(answers: xr.DataArray, table: xr.DataArray) -> xr.DataArray:

@@ -106,3 +106,10 @@ def test_copies_of_a_scan_stay_in_one_part(seed):
 def test_measured_values_are_split_without_being_named_so():
     parts = hsi.split_table(hsi.samples.kernel_table(), (80, 20))
     assert [len(part) for part in parts] == [48, 12]
+
+
+def test_one_class_can_be_split_but_has_no_bands_to_select():
+    table = hsi.samples.kernel_table().assign_coords(label=("sample", ["genuine"] * 60))
+    assert [len(part) for part in hsi.split_table(table, recipe="simca")] == [36, 12, 12]
+    with pytest.raises(hsi.DataError, match="every sample is genuine"):
+        hsi.select_bands("simca", table)

@@ -31,7 +31,7 @@ class Moments:
     With far more bands than samples, it is a (band, sample) root of that, which is smaller.
     """
     signal: Floats
-    """(band, class) means, or the (band, 1) covariance with the value."""
+    """(band, class) means, or the (band, value) covariance with each measured value."""
     counts: Floats
     """The samples of each class."""
 
@@ -44,7 +44,7 @@ class Moments:
             signal = rows.T @ members / np.maximum(counts, 1)
             rows = rows - signal.T[targets]
         else:
-            signal, counts = rows.T @ targets[:, None] / len(rows), np.array([len(rows)], float)
+            signal, counts = rows.T @ targets / len(rows), np.array([len(rows)], float)
         if rows.shape[1] <= 2 * room:
             return cls(rows.T @ rows / len(rows), signal, counts)
         root = np.pad(rows.T / np.sqrt(len(rows)), [(0, 0), (0, room - len(rows))])
@@ -68,8 +68,8 @@ class Screen:
 
     def __init__(self, rows: Floats, targets: Array, target: Target, folds: tuple[Fold, ...]):
         n_classes = len(target.legend.names)
-        rows, self._n_classes = _standardised(rows), n_classes
-        targets = targets if n_classes else _standardised(targets)
+        rows, self._n_classes = standardised(rows), n_classes
+        targets = targets if n_classes else standardised(target.columns(targets))
         self._targets, self._folds = targets, folds
         self._whole = Moments.of(rows, targets, n_classes, len(rows))
         self._train, self._test = self._by_fold(rows)
@@ -91,7 +91,7 @@ class Screen:
         rooms = np.max([(len(fold.train), len(fold.test)) for fold in self._folds], axis=0)
         for fold in self._folds:
             centred = rows - rows[fold.train].mean(axis=0)
-            wanted = self._targets - (0 if n_classes else self._targets[fold.train].mean())
+            wanted = self._targets - (0 if n_classes else self._targets[fold.train].mean(axis=0))
             trained.append(Moments.of(centred[fold.train], wanted[fold.train], n_classes, rooms[0]))
             tested.append(Moments.of(centred[fold.test], wanted[fold.test], n_classes, rooms[1]))
         return Moments.stacked(trained), Moments.stacked(tested)
@@ -106,7 +106,8 @@ class Screen:
         weights = np.linalg.solve(train.covariance(bands) + ridge * np.eye(len(bands)), signal)
         spread = weights.mT @ test.covariance(bands) @ weights
         if not self._n_classes:
-            return float(self._shares[:, 0] @ (2 * held_out.mT @ weights - spread)[:, 0, 0])
+            explained = (2 * held_out.mT @ weights - spread).diagonal(0, 1, 2)
+            return float(self._shares[:, 0] @ explained.mean(axis=1))
         # The mean score of each held-out class (rows) for each trained class (columns).
         scores = held_out.mT @ weights - 0.5 * (signal * weights).sum(axis=1)[:, None]
         margins = scores.diagonal(0, 1, 2)[..., None] - scores
@@ -185,7 +186,8 @@ class Screen:
         return means[:, first[closest]] - means[:, second[closest]]
 
 
-def _standardised(values: Array) -> Floats:
-    centred = values - values.mean(axis=0, dtype=float)
+def standardised(values: Array) -> Floats:
+    """Give each column mean 0 and deviation 1. A gap gets the mean."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0, dtype=float), copy=False)
     deviation = centred.std(axis=0)
     return centred / np.where(deviation > 0, deviation, 1)

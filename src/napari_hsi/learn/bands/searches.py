@@ -11,6 +11,7 @@ import pandas as pd
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
 from napari_hsi.core.threads import one_blas_thread
 from napari_hsi.learn.bands.importance import band_importance, per_band
+from napari_hsi.learn.bands.screen import standardised
 from napari_hsi.learn.bands.subsets import SubsetScores
 from napari_hsi.learn.fit.dense import stopping_quietly
 from napari_hsi.learn.fitting import fit_model
@@ -177,17 +178,18 @@ def _lobo_rfe(trials: SubsetScores) -> list[Subset]:
 def _eliminate(trials: SubsetScores, subset: Subset, count: int) -> Subset:
     """Refit a linear model again and again, each time dropping the bands of least weight."""
     from sklearn.linear_model import Ridge
-    from sklearn.preprocessing import StandardScaler
     from sklearn.svm import LinearSVC
 
     samples = trials.samples.balanced_sample(ELIMINATION_ROWS, trials.plain.seed)
-    rows = trials.rows[np.isin(trials.samples.rows, samples.rows)].astype(float)
-    rows, bands = StandardScaler().fit_transform(rows), np.array(subset)
+    rows = standardised(trials.rows[np.isin(trials.samples.rows, samples.rows)])
     estimator = LinearSVC(dual=False, tol=1e-3) if samples.legend.names else Ridge()
+    bands, parts = np.array(subset), []
+    for _, y, known in samples.target.parts(samples.targets):
+        parts.append((known, y[known] if samples.legend.names else standardised(y[known])))
     while len(bands) > count:
         trials.progress()
         with stopping_quietly():
-            weights = np.atleast_2d(estimator.fit(rows[:, bands], samples.targets).coef_)
+            weights = np.vstack([estimator.fit(rows[at][:, bands], y).coef_ for at, y in parts])
         dropped = min(math.ceil(ELIMINATION_STEP * len(bands)), len(bands) - count)
         bands = bands[np.argsort((weights**2).sum(axis=0), kind="stable")[dropped:]]
     return as_subset(bands)

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.arguments import checked
-from napari_hsi.core.errors import RecipeError, choices
+from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.learn.bands.costs import model_costs
 from napari_hsi.learn.bands.importance import per_band
@@ -96,6 +96,11 @@ def select_bands(
             f"Unknown validation {validation!r}. {choices(str(validation), VALIDATIONS)}"
         )
     recipe, samples = recipe_and_samples(recipe, table, group)
+    if len(samples.legend.names) == 1:
+        raise DataError(
+            f"Bands are selected to tell classes apart, but every sample is "
+            f"{samples.legend.names[0]}. Add samples of what it must be told from."
+        )
     if search.before_steps:
         require_unprocessed(samples)
     scored = samples.subsample(VALIDATED_PER_SEARCHED * search.max_samples, recipe.seed)

@@ -350,7 +350,7 @@ def _part_notes(samples: Dataset, groups: Groups, parts: dict[str, Indices]) -> 
                 f"{samples.legend.names[code]} lies in {cause}, so it is not in the "
                 f"{' or '.join(lacking)} part and cannot be scored there."
             )
-    if len(present) - len(gaps) < 2:
+    if len(present) - len(gaps) < min(2, len(present)):
         raise DataError(
             f"Fewer than two classes reach every part. {' '.join(gaps[:3])} "
             f"Label each class in at least {len(parts)} {groups.what}."

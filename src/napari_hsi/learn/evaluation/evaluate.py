@@ -115,7 +115,7 @@ def evaluate(
         if test is None:
             split = validation.split(samples, recipe.seed, buffer=buffer_for(recipe))
         else:
-            split = _given_split(samples, np.asarray(test, bool), buffer_for(recipe))
+            split = _given_split(samples, np.asarray(test), buffer_for(recipe))
         return evaluate_split(recipe, samples, split, validation, progress)
 
     result = replace(scored(samples, progress), by=by)
@@ -189,16 +189,12 @@ def unvalidated_notes(loop: CrossValidation) -> list[str]:
 
 
 def _given_split(samples: Dataset, test: Array, buffer: int) -> Split:
-    if (
-        test.shape != (len(samples.table),)
-        or test[samples.rows].all()
-        or not test[samples.rows].any()
-    ):
+    if test.shape != (len(samples.table),) or set(test[samples.rows].tolist()) != {True, False}:
         raise DataError(
             f"test needs a true or false for each of the {len(samples.table):,} rows, "
             "and some of both."
         )
-    test = test[samples.rows]
+    test = test[samples.rows].astype(bool)
     fold = held_out(samples, test, "test", buffer)
     method = "a given test set held out"
     if (groups := samples.column("group")) is not None:

@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_tables import on_table
 from napari_hsi.predict.preparation import batch_name
 from napari_hsi.predict.scorer import Scorer
+from napari_hsi.predict.target import Values
 from napari_hsi.recipes.recipe import RecipeLike
 from napari_hsi_options import ScoringOptions
 
@@ -246,6 +249,12 @@ def _score(
     method = f"{len(samples):,} separate samples, scored once"
     # The fold's training side only says which classes the model knows.
     split = Split((Fold("external", known, everything),), method, Groups(0 * everything, "sets"))
+    if isinstance(target := samples.target, Values) and target.n_outputs > 1:
+        measured = [known.any() for _, _, known in target.parts(samples.targets)]
+        names, ranges = compress(target.names, measured), compress(target.ranges, measured)
+        target = Values(tuple(names), tuple(ranges))
+        truth, predicted = (target.shaped(y[:, measured]) for y in (samples.targets, predicted))
+        samples, scores = replace(samples, targets=truth, target=target), scores[:, measured]
     answers = HeldOut(predicted, scores, (model.recipe,), time.perf_counter() - start)
     return evaluation_of(model.recipe, CrossValidation(samples, split), answers, notes)
 

@@ -11,9 +11,10 @@ from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import as_table, label_columns, with_label_columns
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.core.wording import listed
+from napari_hsi.io.tables.columns import columns_called
 from napari_hsi.learn.dataset import Dataset, usable_rows
 from napari_hsi.predict.model import Model
-from napari_hsi.predict.target import MAX_CLASSES, Classes, Values
+from napari_hsi.predict.target import MAX_CLASSES, UNNAMED, Classes, Values
 
 
 def samples_for(model: Model, table: xr.DataArray) -> Dataset:
@@ -23,7 +24,9 @@ def samples_for(model: Model, table: xr.DataArray) -> Dataset:
     if len(rows) < 2:
         raise DataError("At least two labelled samples are needed, and this table has fewer.")
     if isinstance(model.target, Values):
-        return Dataset(table, rows, _values(model.target, table, rows), model.target, notes)
+        values = _values(model.target, table, rows)
+        notes = (*notes, *_value_notes(model.target, table, values))
+        return Dataset(table, rows, values, model.target, notes)
     codes, distinct = pd.factorize(labels)
     if len(distinct) > MAX_CLASSES:
         raise DataError(f"The labels have {len(distinct):,} different values, so are not classes.")
@@ -39,8 +42,8 @@ def samples_for(model: Model, table: xr.DataArray) -> Dataset:
             names.append(name)
         indices.append(index_of[key])
     first = max(model.legend.values) + 1
-    values = [*model.legend.values, *range(first, first + len(names) - len(model.classes))]
-    legend = Legend.make(values, dict(zip(values, names, strict=True)), model.legend.color_of)
+    numbers = [*model.legend.values, *range(first, first + len(names) - len(model.classes))]
+    legend = Legend.make(numbers, dict(zip(numbers, names, strict=True)), model.legend.color_of)
     classes = model.classes if len(names) == len(model.classes) else np.array(names)
     return Dataset(table, rows, np.array(indices)[codes], Classes(classes, legend), notes)
 
@@ -64,6 +67,16 @@ def _values(target: Values, table: xr.DataArray, rows: Indices) -> Floats:
     gaps = np.full(len(rows), np.nan)
     columns = {name: table[name].values[rows] if name in given else gaps for name in target.names}
     return Values.encode(columns)[1]
+
+
+def _value_notes(target: Values, table: xr.DataArray, values: Floats) -> list[str]:
+    """Name the values that have no references, or labels that seem to be another value."""
+    if lacking := [part.describe() for part, _, known in target.parts(values) if not known.any()]:
+        return [f"No references were given for {listed(lacking)}."]
+    given = label_columns(table)
+    if target.names == (UNNAMED,) or given == ["label"] or columns_called(given[0], target.names):
+        return []
+    return [f"The model predicts {target.describe()}, but the labels are {listed(given)}."]
 
 
 def _key(name: Any) -> str:

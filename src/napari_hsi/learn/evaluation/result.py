@@ -229,7 +229,7 @@ class Evaluation(ShownInNotebooks):
         columns = columns_of(self.samples.table)
         column = find_column(column, columns, "the table")
         values = columns[column][self.samples.rows[self.indices]]
-        distinct = pd.unique(values[self.scored & ~is_missing(values)]).tolist()
+        distinct = pd.Index(values[self.scored & ~is_missing(values)]).unique().tolist()
         if not 0 < len(distinct) <= MOST_VALUES:
             raise DataError(
                 f"The column {column!r} has {len(distinct):,} different values; scores are given "
@@ -237,7 +237,7 @@ class Evaluation(ShownInNotebooks):
             )
         main, rows = self.main_score, {}
         for value in sorted(distinct, key=natural_order):
-            which = self.scored & (values == value)
+            which = self.scored & (pd.Index(values) == value)
             ends = score_interval(self, main, which, 0.95)
             rows[value] = self.score_of(main, which), *ends, which.sum(), self._beats_chance(which)
         names = [main, "low", "high", "samples", "above_chance"]
@@ -291,6 +291,8 @@ class Evaluation(ShownInNotebooks):
         return f"{in_sentence(score)} {score_text(score, self.scores[score])}"
 
     def _headline(self) -> str:
+        if not self.scored.any():
+            return "no held-out sample has it"
         main, *others = self.target.headline_scores
         text = f"{title_of(main)} {score_text(main, self.scores[main])}"
         if np.isfinite(ends := self.interval()).all():

@@ -34,14 +34,14 @@ def independent_units(evaluation: "Evaluation") -> Indices:
     groups = evaluation.split.groups
     # One test set, or one cube, can only be judged by the smaller groups within it.
     for dropped in ([], ["group"]):
-        if np.ptp(groups.codes[tested]):
+        if len(pd.unique(groups.codes[tested])) > 1:
             break
         part = replace(samples, table=samples.table.drop_vars(dropped, errors="ignore"))
         try:
             groups = find_groups(part)
         except DataError:
             continue
-    if not np.ptp(groups.codes[tested]):
+    if len(pd.unique(groups.codes[tested])) < 2:
         groups = single_samples(samples)
     codes = groups.codes[evaluation.indices]
     if groups.names is None:
@@ -56,6 +56,8 @@ def score_interval(
 ) -> tuple[float, float]:
     """Return the confidence interval of a score of some entries; NaN if they are one group."""
     check_level(level)
+    if not which.any():
+        return np.nan, np.nan
     value, units = evaluation.score_of(name, which), evaluation.units
     left_out = np.array([*_left_out(evaluation, name, which, np.unique(units[which])).values()])
     left_out, count = left_out[np.isfinite(left_out)], len(left_out)
