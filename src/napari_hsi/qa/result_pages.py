@@ -1,7 +1,9 @@
 """The parts of a report that show scores."""
 
+import threading
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,8 @@ from napari_hsi.qa.mistakes import worst_samples
 from napari_hsi.qa.page import Report, Section, Table, methods
 from napari_hsi.qa.score_charts import score_title
 
+_drawn: WeakKeyDictionary[Evaluation, Section] = WeakKeyDictionary()
+_drawing = threading.Lock()
 _MOST_IN_TEXT = 30
 _WHERE = ("cube", "group", "object", "y", "x", "true", "predicted", "probability", "error")
 
@@ -146,7 +150,7 @@ def details(evaluation: Evaluation) -> list[Section]:
         tables.append(Table.of(worst, f"The {what}", folded=True))
     plans = object_plans(evaluation.predictions) if "object" in worst and len(parts) == 1 else []
     left_out = model_pages.left_out(evaluation.samples.table, evaluation)
-    return [*left_out, Section("Scores", tables=tables), _figures(evaluation), *plans]
+    return [*left_out, Section("Scores", tables=tables), _score_figures(evaluation), *plans]
 
 
 def comparison_summary(result: Comparison) -> Section:
@@ -217,6 +221,14 @@ def _selection_tables(result: BandSelection) -> Section:
     if result.costs is not None:
         tables.append(Table.of(result.costs, "What each model costs"))
     return Section("Scores", tables=tables)
+
+
+def _score_figures(evaluation: Evaluation) -> Section:
+    """Draw them once, since each run's report repeats them, and a watched folder's many times."""
+    with _drawing:
+        if evaluation not in _drawn:
+            _drawn[evaluation] = _figures(evaluation)
+        return _drawn[evaluation]
 
 
 def _figures(result: Any) -> Section:
