@@ -173,10 +173,10 @@ def test_cuscuta_is_screened_split_tuned_and_exported(window, trays, tmp_path):
     np.testing.assert_array_equal(window.pixels("check"), errors)
 
     design(window, "Tune the model: Bayesian")
-    assert "max_depth = 5..50" in designs.ranges.toPlainText()
-    window.type(designs.ranges, "depth = 2..9")
+    assert "greatest depth = 5..50" in designs.ranges.toPlainText()
+    window.type(designs.ranges, "great depth = 2..9")
     window.click(designs.start)
-    assert "Did you mean 'max_depth'?" in window.message
+    assert "Did you mean 'greatest depth'?" in window.message
     window.type(designs.ranges, "max_depth = 2..9")
     window.type(designs.effort.widgets["trials"].native, "3")
     window.choose(designs.tune_on, "a 60/20/20")

@@ -87,6 +87,10 @@ def test_the_labels_are_no_groups_and_a_new_project_begins_on_data(window, leave
     page = window.page("Train")
     assert page.source.currentText() == "column Type"
     assert page.group.findText("column Type") == -1
+    notice, canvas = window.panel.canvas.notice.label, window.viewer.window._qt_viewer
+    assert notice.text().startswith("leaves: 48 samples")
+    assert (notice.isVisible(), canvas.show_welcome_screen) == (True, False)
     window.state.open_project(None)
     window.settle()
     assert window.panel.pages["Data"].is_open
+    assert (notice.isVisible(), canvas.show_welcome_screen) == (False, True)

@@ -18,7 +18,7 @@ def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
     sheet = hsi.samples.simulate_kernels(tmp_path / "kernels", 3)
     table = hsi.extract(sheet.parent, sheet=sheet, label=NAMES)
     train, state = train_on_kernels(window, sheet), window.state
-    assert train.source.currentText().endswith("a measured value")
+    assert train.source.currentText().endswith("(%), a value")
     assert state.project.model.target.names == tuple(NAMES)
 
     page = window.page("Check")
@@ -72,7 +72,9 @@ def test_from_trays_and_a_sheet_to_a_map_and_the_next_season(window, tmp_path):
     window.menu(train.model_update.start, "With the labelled")
     references = hsi.extract(later.parent, sheet=later, label=NAMES)
     assert hsi.update(expected, references).notes[-1] in train.model_update.outcome.text()
+    assert train.preset.currentText() == "From the updated model"
     window.click(train.model_update.undo)
+    assert train.preset.currentText() == "From the loaded model"
     assert state.project.model.notes == hsi.load_model(model).notes
 
 

@@ -60,6 +60,9 @@ def test_opens_after_a_move_with_or_without_its_scans(project, scans, tmp_path, 
 
 
 def test_scans_that_moved_alone_are_found_again(project, tmp_path):
+    first, file = project.entries[0], tmp_path / "study" / "bands.txt"
+    np.savetxt(file, first.open()["wavelength"])
+    project = project.with_entries([replace(first, opening=Opening(wavelengths=str(file)))])
     expected = project.table()
     shutil.move(tmp_path / "study", tmp_path / "disk")
     found = cubes.find_again(project, hsi.find_cubes(tmp_path / "disk"))

@@ -20,6 +20,7 @@ from napari_hsi.gui.regions import DrawnShapes
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region
 from napari_hsi.gui.state.project_state import Opened, Spot
+from napari_hsi.gui.table_notice import TableNotice
 from napari_hsi.project.entries import Window
 from napari_hsi.spectra.composites import contrast_limits
 
@@ -37,7 +38,7 @@ class Canvas:
     def __init__(self, viewer: Any, state: DockState) -> None:
         self.viewer, self.state, self.layers = viewer, state, Layers(viewer)
         self.marker, self.numbers = Marker(viewer), Numbers(viewer)
-        self.color_bars = ColorBars(viewer)
+        self.color_bars, self.notice = ColorBars(viewer), TableNotice(viewer, state, self.layers)
         self.pins, self.regions = Pins(viewer, state), DrawnShapes(viewer, state)
         self._painting: Opened | None = None
         self._paint: Overlay | None = None
@@ -76,7 +77,7 @@ class Canvas:
     def follow(self) -> None:
         """Bring what lies on the picture in line with the state and the view. Call this often."""
         self._draw_numbers()
-        for part in (self.color_bars, self.pins, self.regions):
+        for part in (self.color_bars, self.notice, self.pins, self.regions):
             part.follow()
 
     def hand_in_strokes(self, *, always: bool = True) -> None:

@@ -153,6 +153,15 @@ class Layers:
         self._shown[role] = overlay
 
 
+def points_layer(viewer: Any, layer: Any, name: str, **style: Any) -> Any:
+    """Return a layer of points, which is added if it is not there. The selected layer stays so."""
+    if layer is None or layer not in viewer.layers:
+        active = viewer.layers.selection.active
+        layer = viewer.add_points(ndim=2, name=name, **style)
+        viewer.layers.selection.active = active
+    return layer
+
+
 def _kind_of(layer: Any) -> str:
     return "classes" if hasattr(layer, "selected_label") else "colour" if layer.rgb else "values"
 

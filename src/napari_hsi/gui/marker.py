@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.gui.layers import points_layer
 from napari_hsi.gui.napari_internals import canvas_size
 from napari_hsi.gui.state.project_state import Opened, Spot
 
@@ -20,13 +21,9 @@ class Marker:
 
     def show(self, opened: Opened, spot: Spot) -> None:
         """Go to a place of the opened cube."""
-        viewer, active = self._viewer, self._viewer.layers.selection.active
-        if self.layer is None or self.layer not in viewer.layers:
-            self.layer = viewer.add_points(
-                ndim=2, name="place", face_color="transparent", border_color="#00d5ff"
-            )
-            viewer.layers.selection.active = active
-        layer, span = self.layer, min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
+        viewer, style = self._viewer, {"face_color": "transparent", "border_color": "#00d5ff"}
+        layer = self.layer = points_layer(viewer, self.layer, "place", **style)
+        span = min(max(3 * spot.size, LEAST_VIEW), max(opened.shape))
         layer.data, layer.scale = np.array([[spot.y, spot.x]], float), opened.scale
         layer.size = size = float(np.clip(1.4 * spot.size, span / 10, span / 2))
         layer.border_width, layer.visible, layer.editable = span / 200 / size, True, False

@@ -21,6 +21,12 @@ def canvas_size(viewer: Any) -> tuple[int, int]:
     return USUAL_CANVAS if widget is None else (int(widget.height()), int(widget.width()))
 
 
+def allow_welcome(viewer: Any, is_allowed: bool) -> None:
+    """Let napari show its "Drag file(s) here" on a canvas without layers, or keep it from that."""
+    with _guarded("switch the welcome screen"):
+        viewer.window._qt_viewer.show_welcome_screen = is_allowed
+
+
 def finish_zooming(viewer: Any) -> None:
     """napari would else tell the layers of a new zoom while their list is half changed."""
     with _guarded("redraw the canvas"):

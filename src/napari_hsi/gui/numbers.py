@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.typing import Indices
+from napari_hsi.gui.layers import points_layer
 from napari_hsi.gui.napari_internals import canvas_size
 from napari_hsi.gui.state.masking import Captions
 
@@ -47,11 +48,7 @@ class Numbers:
         shown = self._in_view(captions, side)
         if not anew and not is_there:
             return  # the user has deleted it
-        if not is_there:
-            active = viewer.layers.selection.active
-            self.layer = viewer.add_points(ndim=2, name="numbers", border_width=0)
-            viewer.layers.selection.active = active
-        layer = self.layer
+        layer = self.layer = points_layer(viewer, self.layer, "numbers", border_width=0)
         layer.data, layer.scale = captions.places[shown], captions.scale
         layer.text = {
             "string": [captions.text(n) for n in shown] or "",

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hsi.gui.layers import points_layer
 from napari_hsi.gui.state.dock_state import DockState
 
 SIZE = 12
@@ -23,16 +24,12 @@ class Pins:
         viewer, opened, pins = self._viewer, self._state.opened, self._state.curves.pins_in_view
         if (opened, pins) == self._drawn:
             return
-        self._drawn, active = (opened, pins), viewer.layers.selection.active
-        is_there = self.layer is not None and self.layer in viewer.layers
+        self._drawn = opened, pins
         if opened is None or not pins:
-            if is_there:
+            if self.layer is not None and self.layer in viewer.layers:
                 viewer.layers.remove(self.layer)
             return
-        if not is_there:
-            self.layer = viewer.add_points(ndim=2, name="pins")
-            viewer.layers.selection.active = active
-        layer = self.layer
+        layer = self.layer = points_layer(viewer, self.layer, "pins")
         layer.data, layer.scale = np.array([pin[:2] for pin in pins], float), opened.scale
         layer.face_color, layer.border_color = [color for *_, color in pins], "white"
         layer.size, layer.border_width = SIZE / viewer.scene.camera.zoom, 0.15

@@ -16,7 +16,7 @@ from napari_hsi.project.anchors import moved, pixels_of
 from napari_hsi.project.entries import Entry, Window, new_id
 from napari_hsi.project.object_values import anchored
 from napari_hsi.project.project import Project
-from napari_hsi.spectra.opening import Opening
+from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
 MAX_TILES = 1000
 
@@ -128,13 +128,16 @@ def find_again(project: Project, found: Sequence[Path]) -> Project:
 
 
 def _moved_along(opening: Opening, before: Path, after: Path) -> Opening:
-    """References that lay beside a scan have moved with it."""
-    beside: dict[str, Any] = {
-        role: str(after.with_name(Path(old).name))
-        for role in ("white", "dark")
-        if (old := getattr(opening, role)) and Path(old).parent == before.parent
-    }
-    return replace(opening, **beside)
+    """References, a second camera's scans and other files may have moved with a scan."""
+    depth = min(_shared_ending(before, after), len(before.parents), len(after.parents))
+    old_root, new_root = before.parents[depth - 1], after.parents[depth - 1]
+    found: dict[str, Any] = {}
+    for name in FILE_SETTINGS:
+        old = getattr(opening, name)
+        if isinstance(old, str) and Path(old).is_relative_to(old_root):
+            new = new_root / Path(old).relative_to(old_root)
+            found[name] = str(new) if new.exists() else old
+    return replace(opening, **found)
 
 
 def _shared_ending(first: PathLike, second: PathLike) -> int:

@@ -52,9 +52,14 @@ class FirstLook:
         def scored(recipe: Recipe, samples: Dataset) -> Score:
             table, options = samples.to_table(), holdout.validation
             made = evaluate(recipe, table, progress=self._progress, **options)
+            basis = f"{len(samples):,} samples"
+            # Each sample of a large class stands for several, and the matrix counts it so.
+            total = made.confusion.to_numpy().sum() if samples.legend.names else len(samples)
+            if total > len(samples):
+                basis += f", which stand for the {total:,} in the matrix"
             headline = (
                 f"Provisional: {made.in_words(made.main_score)}, by a quick linear model on "
-                f"{len(samples):,} samples. This is not yet the score of your recipe."
+                f"{basis}. This is not yet the score of your recipe."
             )
             score = Score(replace(made, notes=()), headline, is_provisional=True)
             score.work_out()

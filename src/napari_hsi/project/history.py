@@ -3,13 +3,14 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_hsi.algorithms.scores import LOWER_IS_BETTER
-from napari_hsi.core.errors import DataError, FileError
+from napari_hsi.core.errors import DataError, FileError, HsiError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Floats
@@ -20,13 +21,13 @@ from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.evaluation.uncertainty import difference_interval
 from napari_hsi.learn.groups import Groups
 from napari_hsi.learn.splits import Fold, Split
-from napari_hsi.predict.model import Model
+from napari_hsi.predict.model import Model, load_model
 from napari_hsi.predict.target import Classes, Values
 from napari_hsi.project.archive import read_archive
 from napari_hsi.project.project import Project
 from napari_hsi.project.records import SETUP, Kept, Record
 from napari_hsi.project.scoring import Score, scores_the_model
-from napari_hsi.project.words import recipe_details, recipe_sentence
+from napari_hsi.project.words import origin_of, recipe_details, recipe_sentence
 
 MOST_KEPT_VALUES = 2_000_000
 """A score of more spectra than this is kept without them. They can be read from the cubes again."""
@@ -36,7 +37,9 @@ _KINDS = Score, Evaluation, ClassEvaluation, Dataset, Split, Fold, Groups, Class
 def with_score(project: Project, scored: Project, scheme: str, score: Score) -> Project:
     """Return the project with a score of its earlier state ``scored`` in the history."""
     evaluation = score.evaluation
-    brief = evaluation.in_words(evaluation.main_score) + (" (optimistic)" if score.aside else "")
+    # Of the scores of values, only R² can be compared between rows that predict different things.
+    name = "r2" if "r2" in evaluation.target.headline_scores else evaluation.main_score
+    brief = evaluation.in_words(name) + (" (optimistic)" if score.aside else "")
     if evaluation.samples.table.size > MOST_KEPT_VALUES:
         score = replace(score, evaluation=_with_spectra(evaluation, None))
     owner = scored if scores_the_model(scheme, scored) else project
@@ -134,8 +137,17 @@ def as_frame(project: Project) -> pd.DataFrame:
 
 def described(record: Record) -> str:
     """Say in a line what a model does."""
-    origin = "Loaded or updated. " if record.is_loaded else ""
-    return origin + recipe_sentence(record.recipe, of_rows=record.from_tables)
+    sentence = recipe_sentence(record.recipe, of_rows=record.from_tables)
+    return f"{origin(record).capitalize()}. {sentence}" if record.is_loaded else sentence
+
+
+@lru_cache(maxsize=64)
+def origin(record: Record) -> str:
+    """Say whether a model that the project did not train was loaded or updated."""
+    with suppress(HsiError):  # going back to it will say what is wrong with its file
+        if record.model is not None:
+            return origin_of(record.model.read(load_model))
+    return "loaded"
 
 
 def _score_difference(one: Record, other: Record) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.errors import DataError
+from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.learn.comparison import candidates
@@ -17,7 +17,7 @@ from napari_hsi.learn.tuning.spaces import MAX_TRIALS, as_space, default_space, 
 from napari_hsi.learn.tuning.tune import TRIALS, tune
 from napari_hsi.project.project import Project
 from napari_hsi.project.scoring import Holdout, as_earned, scenes
-from napari_hsi.project.words import FIELDS, candidate_caption
+from napari_hsi.project.words import candidate_caption, field_captions, method_caption
 from napari_hsi.recipes.classifier import Auto, Classifier
 from napari_hsi.recipes.recipe import Recipe
 
@@ -110,8 +110,29 @@ def usual_ranges(classifier: Classifier, design: str) -> str:
             text = f"{values[0]}..{values[1]}" + (":log" if "log" in values else "")
         else:
             text = ", ".join(str(list(v) if isinstance(v, tuple) else v) for v in values)
-        lines.append(f"{name} = {text}")
+        lines.append(f"{_captioned(name, classifier)} = {text}")
     return "\n".join(lines)
+
+
+def typed_space(text: str, classifier: Classifier) -> dict[str, Any]:
+    """Read a range from each line. A setting is named as in its form, or as in a recipe's file."""
+    captions = field_captions(classifier)
+    name_of = {word.casefold(): n for n, caption in captions.items() for word in (caption, n)}
+    lines = []
+    for line in filter(str.strip, text.splitlines()):
+        key, equals, values = line.partition("=")
+        word, dot, entry = key.strip().partition(".")
+        is_known = word.casefold().replace("-", "_") in name_of
+        if equals and not dot and not is_known:  # a step's setting has a dot, as in bin.size
+            offered = choices(word, list(captions.values()))
+            raise RecipeError(f"{method_caption(classifier)} has no setting {word!r}. {offered}")
+        lines.append(f"{name_of.get(word.casefold(), word)}{dot}{entry}{equals}{values}")
+    return parse_space(lines)
+
+
+def _captioned(key: str, classifier: Classifier) -> str:
+    name, dot, entry = key.partition(".")
+    return field_captions(classifier).get(name, name) + dot + entry
 
 
 def run_design(request: Request, project: Project, progress: Progress) -> Outcome:
@@ -166,9 +187,10 @@ def _compare(request: Request, project: Project, progress: Progress) -> Outcome:
 
 
 def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
-    recipe, lines = project.recipe, request.ranges.splitlines()
-    text = [line for line in lines if line.strip()]
-    space = parse_space(text or usual_ranges(recipe.classifier, request.design).splitlines())
+    recipe, classifier = project.recipe, project.recipe.classifier
+    space = typed_space(
+        request.ranges.strip() or usual_ranges(classifier, request.design), classifier
+    )
     as_space(space, recipe, grid=request.design == "grid")  # before any cube is read
     (table, column), parts = _with_sets(request, project, progress), dict[str, Any]()
     if request.on_split:
@@ -189,7 +211,7 @@ def _tune(request: Request, project: Project, progress: Progress) -> Outcome:
     honest = tuned.evaluation.summary()
     shown = pd.DataFrame(
         [
-            (FIELDS.get(name, name), value if isinstance(value, float) else str(value))
+            (_captioned(name, classifier), value if isinstance(value, float) else str(value))
             for name, value in tuned.parameters.items()
         ],
         columns=[f"best of {len(tuned.trials)} trials", "value"],

@@ -1,12 +1,13 @@
 """Recipes and their parts as the window names them. Files and Python have the short names."""
 
 import re
+from dataclasses import fields
 
 from napari_hsi.core.settings import Settings
 from napari_hsi.core.wording import counted, listed
 from napari_hsi.predict.model import Model
 from napari_hsi.qa import methods_phrases as phrases
-from napari_hsi.recipes.classifier import Auto, Classifier
+from napari_hsi.recipes.classifier import Auto, Classifier, members_of
 from napari_hsi.recipes.committee import Committee
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.masks import Mask
@@ -137,6 +138,16 @@ def kind_caption(kind: type[Settings]) -> str:
     return known.get(kind.name, kind.name)
 
 
+def field_captions(settings: Settings) -> dict[str, str]:
+    """Return the caption of each field, by its name."""
+    return {
+        spec.name: spec.metadata.get("caption")
+        or FIELDS.get(spec.name)
+        or spec.name.replace("_", " ")
+        for spec in fields(settings)
+    }
+
+
 def candidate_caption(name: str) -> str:
     """Reword what the API calls a candidate, such as "signs / svm" or "with pixel snv"."""
     if found := re.fullmatch(r"(.*)with (?:pixel|spectrum) ([\w-]+)(.*)", name):
@@ -151,6 +162,11 @@ def update_note(model: Model) -> str:
     return next((n for n in model.notes[::-1] if n.startswith(("Updated", "With no ref"))), "")
 
 
+def origin_of(model: Model) -> str:
+    """Return the word for a model that the project did not train."""
+    return "updated" if update_note(model) else "loaded"
+
+
 def reworded(text: str) -> str:
     """Put the window's words in a model's note or description, in place of the short names."""
 
@@ -158,7 +174,7 @@ def reworded(text: str) -> str:
         return re.sub(r"[\w-]+", lambda name: _step(name[0]), found[0])
 
     text = re.sub(r"(?<=some of the steps )[\w, -]+", steps, text)
-    text = re.sub(r"\b\w+(?= = )", lambda name: _field(name[0]), text)
+    text = re.sub(r"\b\w+(?= = )|(?<=^The best )\w+(?=[.,])", lambda name: _field(name[0]), text)
     text = text.replace("--all-samples, or all_samples,", "“Use all samples”, in the steps,")
     return re.sub(r"^auto\b", "The automatic search", text)
 
@@ -172,15 +188,27 @@ def method_caption(classifier: Classifier) -> str:
 
 def recipe_sentence(recipe: Recipe, *, of_rows: bool = False) -> str:
     """Say in a line what a recipe does, to cubes or to the rows of a table."""
-    unit = "sample" if of_rows else "pixel" if recipe.unit is None else recipe.unit.name
     parts = [*recipe.steps, recipe.scaling]
     before = [_in_sentence(kind_caption(type(part))) for part in parts if part is not None]
-    text = f"{method_caption(recipe.classifier)}, for each {unit}"
+    text = f"{method_caption(recipe.classifier)}, for each {_unit_word(recipe, of_rows)}"
     if recipe.bands is not None:
         text += f", on {counted(len(recipe.bands.wavelengths), 'band')}"
     if recipe.features is not None and recipe.features.name != "curve":
         text += f", on {_in_sentence(kind_caption(type(recipe.features)))}"
     return text + (f", after {listed(dict.fromkeys(before))}." if before else ".")
+
+
+def model_sentence(model: Model, *, of_rows: bool = False) -> str:
+    """Say in a line what a trained model gives, and by which method."""
+    recipe = model.recipe
+    answer = f"one of {len(model.classes)} classes" if model.legend.names else "a value"
+    if model.target.layers:
+        answer = f"{model.target.n_outputs} values"
+    elif model.rule.floor is not None:
+        answer = "a class, or rejects it"
+    members = members_of(recipe.classifier, model.target.n_outputs if model.target.layers else 1)
+    method = listed(dict.fromkeys(map(phrases.classifier_name, members)))
+    return f"The model gives each {_unit_word(recipe, of_rows)} {answer}, by {method}."
 
 
 def recipe_details(recipe: Recipe) -> list[str]:
@@ -211,6 +239,10 @@ def recipe_details(recipe: Recipe) -> list[str]:
     if decision.leave_unfamiliar:
         lines.append("Unfamiliar material got no answer.")
     return lines + (["All samples were used."] if recipe.all_samples else [])
+
+
+def _unit_word(recipe: Recipe, of_rows: bool) -> str:
+    return "sample" if of_rows else "pixel" if recipe.unit is None else recipe.unit.name
 
 
 def _step(name: str) -> str:

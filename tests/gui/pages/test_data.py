@@ -78,6 +78,9 @@ def test_grey_panels_give_an_empirical_line(window, tmp_path):
     window.answer("ask_text", "50%, 0,05")
     window.click(page.as_panels)
     np.testing.assert_allclose(window.state.opened.cube, truth, atol=1e-6)
+    for text in ("5%,50%", "0.05,0.5", ".05 .5"):
+        window.state.sources.use_as_panels([((3, 16), (3, 16)), ((3, 16), (43, 56))], text)
+        np.testing.assert_allclose(window.state.entry.open(), truth, atol=1e-6)
 
 
 def test_a_layer_from_elsewhere_gets_wavelengths_scale_and_pixel_size(window, trays):
@@ -178,5 +181,5 @@ def test_a_complaint_goes_once_the_setting_is_mended(window, trays):
     window.type(fields["scale"], "10000")
     assert "taking 10000 as 100%. No white or dark reference" in page.facts.text()
     window.type(fields["pixel_size_mm"], "not_known")
-    assert '"pixel size, mm"' in page.opening.problem.text()
-    assert "'not_known'" in page.opening.problem.text()
+    assert '"pixel size, mm"' in window.message
+    assert "'not_known'" in window.message

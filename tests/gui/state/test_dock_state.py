@@ -6,6 +6,7 @@ import xarray as xr
 from support.tasks import finish
 
 import napari_hsi as hsi
+from napari_hsi.gui.state import model_exports
 from napari_hsi.gui.state.dock_state import DockState
 
 
@@ -97,7 +98,7 @@ def test_nothing_learns_from_a_locked_cube(trays):
     project = hsi.open_project(state.save_now())
     assert set(project.table()["cube"].values) == {"tray_02"}
     assert set(project.locked_table()["cube"].values) == {"tray_01"}
-    assert "tray_01" not in state.learning.script()
+    assert "tray_01" not in model_exports.script(state)
 
 
 def test_a_layer_of_anyones_data_array_keeps_its_wavelengths_and_no_data():

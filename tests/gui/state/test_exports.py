@@ -3,6 +3,7 @@ import pytest
 from support.tasks import finish
 
 import napari_hsi as hsi
+from napari_hsi.gui.state import model_exports
 from napari_hsi.gui.state.dock_state import DockState
 
 
@@ -20,8 +21,8 @@ def state(trays):
 def test_the_saved_map_is_the_one_on_the_canvas(state, tmp_path):
     def saved():
         finish(state.tasks)
-        state.learning.save_map(tmp_path / "map.tif")
-        state.learning.save_figure(tmp_path / "map.svg")
+        model_exports.save_map(state, tmp_path / "map.tif")
+        model_exports.save_figure(state, tmp_path / "map.svg")
         finish(state.tasks)
         values = hsi.open_map(tmp_path / "map.tif").values
         np.testing.assert_array_equal(values, state.learning.prediction.value.overlay.pixels)

@@ -7,8 +7,11 @@ import pytest
 from support.tasks import finish
 
 import napari_hsi as hsi
+from napari_hsi.core.progress import silent
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.project import history
+from napari_hsi.project.first_look import FirstLook
+from napari_hsi.project.scoring import Holdout
 
 
 @pytest.fixture
@@ -100,6 +103,14 @@ def test_a_runs_results_outlive_the_window(state, tmp_path):
     do(state, state.learning.train)
     assert not state.checking.is_of_model
     assert reopened(state).running.why_stale == "made with an earlier model"
+
+
+def test_the_provisional_sentence_gives_the_total_of_its_matrix(state, monkeypatch):
+    monkeypatch.setattr("napari_hsi.project.first_look.PIXELS_PER_CLASS", 50)
+    state.edit_recipe(classifier="tree")
+    score = FirstLook(state.project, silent).score(Holdout())
+    total = score.evaluation.confusion.to_numpy().sum()
+    assert f"stand for the {total:,} in the matrix" in score.headline
 
 
 def test_a_provisional_map_and_score_come_first_and_are_never_kept(state):

@@ -5,6 +5,7 @@ from support.tasks import finish
 
 import napari_hsi as hsi
 from napari_hsi.gui.state.dock_state import DockState
+from napari_hsi.project.history import as_frame
 from napari_hsi.project.labels import label_rows
 from napari_hsi.project.left_out import LeftOut
 from napari_hsi.spectra.opening import Opening
@@ -44,6 +45,7 @@ def updated(state, tmp_path):
 def test_the_rows_of_a_single_group_are_held_out_each_alone(state):
     do(state, state.checking.evaluate)
     assert "no groups" in state.checking.score.value.headline
+    assert state.project.history[0].brief == f"R² {state.checking.need_score().scores['r2']:.2f}"
 
 
 def test_only_a_locked_set_gives_the_score_of_an_updated_model(state, updated, tmp_path):
@@ -75,6 +77,7 @@ def test_an_updated_model_that_training_replaces_can_be_gone_back_to(state, upda
     later = DockState()
     do(later, lambda: later.open_project(state.save_now()))
     assert [record.is_loaded for record in later.project.history] == [False, True]
+    assert as_frame(later.project)["recipe"][0].startswith("Updated. Ridge")
     do(later, lambda: later.history.go_back(2))
     table = later.project.table()
     np.testing.assert_array_equal(later.project.model.predict(table), updated.predict(table))

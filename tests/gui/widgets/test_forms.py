@@ -7,6 +7,7 @@ import napari_hsi as hsi
 from napari_hsi.core.arguments import alternatives_of
 from napari_hsi.core.settings import field_types
 from napari_hsi.gui.state.field_text import words_of
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 from napari_hsi.regions.masks import LvqMask, Mask
@@ -40,7 +41,9 @@ def variants(kind):
 def test_every_member_of_every_family_goes_through_its_form(no_tracebacks, kind):
     from napari_hsi.gui.widgets.forms import SettingsForm
 
-    form = SettingsForm(kind(), lambda value: pytest.fail("showing a value is no edit"))
+    form = SettingsForm(
+        ProjectState(), kind(), lambda value: pytest.fail("showing a value is no edit")
+    )
     for settings in variants(kind):
         form.show_value(settings)
         assert repr(form.value()) == repr(settings)
@@ -51,11 +54,11 @@ def test_long_prototypes_are_not_cut_short(no_tracebacks):
 
     spectra = np.random.default_rng(0).random((16, 288))
     mask = LvqMask(plant_spectra=spectra, background_spectra=spectra[:1])
-    assert SettingsForm(mask, print).value() == mask
+    assert SettingsForm(ProjectState(), mask, print).value() == mask
 
 
 def test_a_recipe_is_edited_with_the_keyboard_and_refusals_are_shown(no_tracebacks):
-    from support.window import choose, type_into
+    from support.window import choose, pause, type_into
 
     from napari_hsi.gui.widgets.forms import RecipeForm
 
@@ -63,7 +66,9 @@ def test_a_recipe_is_edited_with_the_keyboard_and_refusals_are_shown(no_tracebac
         held.append(held[-1].replace(**slot))
         form.show_value(held[-1])
 
-    held, form = [Recipe()], RecipeForm(SLOTS, change)
+    state, said = ProjectState(), []
+    state.said.connect(lambda text, _: said.append(text))
+    held, form = [Recipe()], RecipeForm(state, SLOTS, change)
     form.show()
     for preset in PRESETS:
         form.show_value(Recipe.load(preset))
@@ -74,12 +79,15 @@ def test_a_recipe_is_edited_with_the_keyboard_and_refusals_are_shown(no_tracebac
     type_into(steps.rows[1].settings.widgets["window"].native, "21")
     choose(steps.rows[0].kinds, "remove")
     choose(form.slots["cleanup"].kinds, "on")
-    assert "no mask" in form.slots["cleanup"].problem.text()
+    assert "no mask" in said[-1]
     choose(mask.kinds, "index")
+    pause(0.02)
+    size = form.sizeHint()
     type_into(mask.settings.widgets["threshold"].native, "0,75")
-    assert "must be a number" in mask.settings.problem.text()
+    assert "must be a number" in said[-1]
+    assert (mask.settings.refused, form.sizeHint()) == (["threshold"], size)
     type_into(mask.settings.widgets["threshold"].native, " .75")
-    assert mask.settings.problem.isHidden()
+    assert (mask.settings.refused, said[-1]) == ([], "")
     index = Mask.from_dict({"name": "index", "threshold": 0.75})
     assert held[-1] == Recipe(mask=index, pixel_steps=[{"name": "savgol", "window": 21}])
     form.close()

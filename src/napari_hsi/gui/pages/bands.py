@@ -67,7 +67,7 @@ class BandsPage(Page):
 
     def _searching(self) -> QWidget:
         banding = self.state.banding
-        self.search = SettingsForm(banding.search, self._set_search)
+        self.search = SettingsForm(self.state, banding.search, self._set_search)
         self._set_search(banding.search)
         self.validation = Choice(VALIDATIONS, partial(setattr, banding, "validation"))
         self.validation.select(banding.validation)

@@ -168,7 +168,7 @@ class CheckPage(Page):
     def _holding(self) -> QWidget:
         checking = self.state.checking
         self.scheme = Choice(SCHEMES, partial(self._set, "scheme"))
-        self.holdout = SettingsForm(checking.holdout, partial(self._set, "holdout"))
+        self.holdout = SettingsForm(self.state, checking.holdout, partial(self._set, "holdout"))
         return column(self.scheme, self.holdout)
 
     def _set(self, name: str, value: Any) -> None:

@@ -117,7 +117,9 @@ class DataPage(Page):
         return self.table_opening
 
     def _calibration(self) -> QWidget:
-        self.opening = SettingsForm(self._entry().opening, self.state.sources.set_opening)
+        self.opening = SettingsForm(
+            self.state, self._entry().opening, self.state.sources.set_opening
+        )
         self.opening.hide_fields(PAIRING)
         self.white = self.button("White…", partial(self._choose_reference, "white"))
         self.dark = self.button("Dark…", partial(self._choose_reference, "dark"))

@@ -14,7 +14,16 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, Q
 from napari_hsi.core.typing import Array
 from napari_hsi.gui.pages.page import Page
 from napari_hsi.gui.state.overlays import PINK
-from napari_hsi.gui.widgets.basics import ACCENT, Choice, attempt, column, form, label, row
+from napari_hsi.gui.widgets.basics import (
+    ACCENT,
+    Choice,
+    attempt,
+    column,
+    form,
+    label,
+    row,
+    untinted_icon,
+)
 from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.plot import Plot
 from napari_hsi.gui.widgets.regions import RegionTools
@@ -36,6 +45,7 @@ class ObjectsPage(Page):
     def build(self) -> None:
         state, masking = self.state, self.state.masking
         self._listed: Any = None
+        self._indices: tuple[str, ...] | None = None
         self.thumbnails = QListWidget()
         self.thumbnails.setViewMode(QListWidget.ViewMode.IconMode)
         self.thumbnails.setMovement(QListWidget.Movement.Static)
@@ -44,7 +54,7 @@ class ObjectsPage(Page):
         self.thumbnails.setGridSize(QSize(102, 88))
         self.thumbnails.setStyleSheet("font-size: 8pt")
         self.thumbnails.itemClicked.connect(lambda: attempt(state, self._use_thumbnail))
-        self.method = RecipeForm(["mask"], state.edit_recipe)
+        self.method = RecipeForm(self.state, ["mask"], state.edit_recipe)
         self.compare = self.button("Compare mask methods", masking.compare)
         self.add(self.method, self._histogram(), self.compare, self.thumbnails)
         self.order = Choice(ORDERS, masking.set_order)
@@ -82,6 +92,9 @@ class ObjectsPage(Page):
             self.regions.refresh()
         state.measuring.show(self.listing.is_unfolded)
         if self.listing.is_unfolded:
+            if state.measuring.indices != self._indices:  # a reopened project's run has its own
+                self._indices = state.measuring.indices
+                self.indices.setText("; ".join(self._indices or ()))
             self.with_model.setVisible(state.project.model is not None)
             self.with_model.setChecked(state.measuring.with_model)
             self.table.show_frame(state.measuring.table)
@@ -120,7 +133,7 @@ class ObjectsPage(Page):
         return self.plot
 
     def _cleanup(self) -> QWidget:
-        self.cleanup = RecipeForm(["cleanup"], self.state.edit_recipe)
+        self.cleanup = RecipeForm(self.state, ["cleanup"], self.state.edit_recipe)
         return self.cleanup
 
     def _examples(self) -> QWidget:
@@ -141,7 +154,6 @@ class ObjectsPage(Page):
             lambda on: self.canvas.layers.focus({"objects" if on else "mask"})
         )
         measuring, self.indices = self.state.measuring, QLineEdit()
-        self.indices.setText("; ".join(measuring.indices or ()))
         self.indices.setPlaceholderText("NDVI")
         self.indices.setToolTip("Such as NDVI, PRI. Put a semicolon between formulas.")
         self.indices.editingFinished.connect(
@@ -195,7 +207,4 @@ def _icon(picture: Array) -> QIcon:
     height, width, _ = picture.shape
     data = np.ascontiguousarray(picture).tobytes()
     image = QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888)
-    icon = QIcon()
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
-        icon.addPixmap(QPixmap.fromImage(image.copy()), mode)
-    return icon
+    return untinted_icon(QPixmap.fromImage(image.copy()))

@@ -52,6 +52,10 @@ class RunPage(Page):
         self._timer.timeout.connect(lambda: running.changed.emit() if running.is_busy else None)
         self._timer.start(POLL_MS)
 
+    def open(self) -> None:
+        super().open()
+        self.state.running.warm_up()
+
     def refresh(self) -> None:
         running, run = self.state.running, self.state.running.run
         self.folder.setText(_short(running.folder))
@@ -59,6 +63,8 @@ class RunPage(Page):
         if self.more.is_unfolded and not self.pattern.hasFocus():
             self.pattern.setText(running.pattern)
         if self.more.is_unfolded:
+            if self.margin.text() != running.margin:  # that of a reopened project's run
+                self.margin.setText(running.margin)
             self.lab_sheet.setText("none" if running.sheet is None else running.sheet.name)
             self.drop_sheet.setVisible(running.sheet is not None)
             self.plots.setText("none" if running.regions is None else running.regions.name)

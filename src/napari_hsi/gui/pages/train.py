@@ -22,7 +22,8 @@ from napari_hsi.gui.widgets.forms import RecipeForm
 from napari_hsi.gui.widgets.labelling import Labelling
 from napari_hsi.gui.widgets.values import FurtherValues, ModelUpdate, ShownValue
 from napari_hsi.project.labels import choose_labels, measured_columns, suited_recipe
-from napari_hsi.project.words import recipe_details, recipe_sentence, reworded
+from napari_hsi.project.project import Project
+from napari_hsi.project.words import origin_of, recipe_details, recipe_sentence, reworded
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import PRESETS, Recipe
 
@@ -111,7 +112,8 @@ class TrainPage(Page):
         where = " of the table" if project.entries else ""
         sources |= {(name, True): f"column {name}{where}" for name in project.table_columns}
         for measured in measured_columns(project):
-            sources[measured, project.from_tables] += ", a measured value"
+            own = where if project.from_tables else ""
+            sources[measured, project.from_tables] = f"column {measured}{own}, a value"
         if project.tables and project.recipe.classifier.floor is not None:
             sources[None, True] = "none: all rows are of one class"
         self.source.offer(sources)
@@ -161,7 +163,7 @@ class TrainPage(Page):
         self.labels.setChecked("paint" in self.canvas.layers.roles)
 
     def _steps(self) -> QWidget:
-        self.recipe = RecipeForm(SLOTS, self.state.edit_recipe)
+        self.recipe = RecipeForm(self.state, SLOTS, self.state.edit_recipe)
         self.all_samples = QCheckBox("Use all samples, however long it takes")
         self.all_samples.clicked.connect(lambda on: self.state.edit_recipe(all_samples=on or None))
         return column(self.recipe, self.all_samples)
@@ -170,7 +172,7 @@ class TrainPage(Page):
         self.sentence.setText(recipe_sentence(recipe, of_rows=self.state.project.from_tables))
         alike = (n for n in CAPTIONS if _preset(n).classifier == recipe.classifier)
         name = next((n for n in alike if self._adapted(n) == recipe), None)
-        own = {None: "Your own"} if name is None else {}
+        own = {None: _whose(self.state.project)} if name is None else {}
         self.preset.offer(CAPTIONS | own)
         self.preset.select(name)
         if self.steps.is_unfolded:
@@ -243,6 +245,15 @@ class TrainPage(Page):
 
 
 _preset = cache(Recipe.load)
+
+
+def _whose(project: Project) -> str:
+    """Name a recipe that is no preset. A model's holds the settings that its training chose."""
+    if project.model is not None and project.model_is_loaded:
+        return f"From the {origin_of(project.model)} model"
+    return (
+        "From the search" if project.pick and project.pick.recipe == project.recipe else "Your own"
+    )
 
 
 def _with_mask_of(preset: Recipe, recipe: Recipe) -> Recipe:

@@ -1,56 +1,39 @@
 """Training, and the map of the cube in view: the model's, or the live preview."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from napari_hsi.core.blocks import compute, computed
-from napari_hsi.core.cube import inputs_of
+from napari_hsi.core.blocks import computed
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.files import refuse_overwriting
 from napari_hsi.core.progress import Progress
-from napari_hsi.core.typing import Array
-from napari_hsi.core.wording import listed
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.masking import Masking
-from napari_hsi.gui.state.overlays import EVERYTHING, Overlay, Region, enlarged, step_for, strided
+from napari_hsi.gui.state.predictions import (
+    Prediction,
+    model_map,
+    of_one_value,
+    preview_map,
+    provisional_map,
+)
 from napari_hsi.gui.state.preview import Previewer, rehearse
-from napari_hsi.gui.state.project_state import Opened, ProjectState
+from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.tasks import Work, let_it_show
-from napari_hsi.io.save import save_cube
 from napari_hsi.predict.model import Model, load_model
 from napari_hsi.project.first_look import FirstLook
 from napari_hsi.project.history import with_model, with_model_kept
 from napari_hsi.project.project import Project
 from napari_hsi.project.records import SearchWinner
-from napari_hsi.project.script import as_python
 from napari_hsi.project.training_set import what_training_needs
-from napari_hsi.project.words import reworded, update_note
-from napari_hsi.qa.methods_phrases import classifier_name
-from napari_hsi.recipes.classifier import members_of
+from napari_hsi.project.words import model_sentence, origin_of, reworded
 from napari_hsi.recipes.recipe import Recipe
 
 KEPT = "To get your earlier recipe back, choose Load > Back to my own recipe, on Train."
 PROVISIONAL = "Until it is done, the map is provisional: a quick linear model made it."
-FIRST_LOOK_PIXELS = 80_000
-"""Fewer than for a picture, since a model reads every band."""
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A map of the cube in view."""
-
-    overlay: Overlay
-    model: Model
-    is_preview: bool
-    is_complete: bool
-    is_provisional: bool = False
-    """Whether it is of the quick model that stands in during training."""
 
 
 class Learning:
@@ -101,9 +84,8 @@ class Learning:
             return "This earlier model is in use. It did not learn from your latest labels."
         if project.model_is_stale:
             return "The model is out of date: labels or settings have changed. Train again."
-        origin = "Trained" if project.trained_on else "Loaded"
-        origin = "Updated" if update_note(project.model) else origin
-        return f"{origin}. {_in_words(project.model, project.from_tables)}"
+        origin = "Trained" if project.trained_on else origin_of(project.model).capitalize()
+        return f"{origin}. {model_sentence(project.model, of_rows=project.from_tables)}"
 
     @property
     def can_train(self) -> bool:
@@ -132,7 +114,7 @@ class Learning:
 
     def as_shown(self, model: Model) -> Model:
         """Return the model whose one map the canvas shows for this one."""
-        return _of_one_value(model, self.shown_value, self.maps_pixels)
+        return of_one_value(model, self.shown_value, self.maps_pixels)
 
     def set_live(self, live: bool) -> None:
         """Switch the live preview on or off."""
@@ -215,7 +197,33 @@ class Learning:
         model = self.as_shown(model)
         if shown and shown.model is model and shown.is_complete and self.prediction.is_current:
             return lambda _: shown.overlay.source
-        return lambda progress: list(_apply(model, opened, batch, progress))[-1].overlay.source
+        return lambda progress: list(model_map(model, opened, batch, progress))[-1].overlay.source
+
+    def shown_map(self) -> tuple[str, Callable[[Progress], xr.DataArray]]:
+        """Return what the canvas shows, "map" or "preview", and work that gives it whole."""
+        self._state.need_cube()
+        if (shown := self.prediction.value) is None:
+            if self._wants_preview(self._state.project):
+                raise DataError(self.prediction.problem or "The preview is still being made.")
+            return "map", self.mapper(self.need_model())
+        source = shown.overlay.source
+
+        def whole(progress: Progress) -> xr.DataArray:
+            return computed(source, progress=progress, what="Mapping")
+
+        return "preview" if shown.is_preview or shown.is_provisional else "map", whole
+
+    def need_model(self) -> Model:
+        """Return the model, or say that there is none."""
+        if (model := self._state.project.model) is None:
+            raise DataError("There is no model yet. Press Train, or load one.")
+        return model
+
+    def batch(self, model: Model) -> str | None:
+        """Return the day, or other batch, by which a model scales the cube in view."""
+        state = self._state
+        entry = state.project.entry(state.opened.entry.id) if state.opened else None
+        return None if entry is None else state.project.batch_of(entry, model.recipe)
 
     def _replace_recipe(self, recipe: Recipe, **changes: Any) -> bool:
         """Return whether a recipe of the user's own had to be put aside."""
@@ -234,68 +242,6 @@ class Learning:
             self._provisional = None
             self._follow()
 
-    def save_model(self, path: Path) -> None:
-        """Write the model to a file of its own."""
-        model, state = self.need_model(), self._state
-        refuse_overwriting(path, inputs_of(state.opened.cube) if state.opened else [])
-        state.save_file(path, lambda _: model.save(path))
-
-    def save_recipe(self, path: Path) -> None:
-        """Write the recipe to a file."""
-        self._state.say(f"Saved {self._state.project.recipe.save(path)}")
-
-    def shown_map(self) -> tuple[str, Callable[[Progress], xr.DataArray]]:
-        """Return what the canvas shows, "map" or "preview", and work that gives it whole."""
-        self._state.need_cube()
-        if (shown := self.prediction.value) is None:
-            if self._wants_preview(self._state.project):
-                raise DataError(self.prediction.problem or "The preview is still being made.")
-            return "map", self.mapper(self.need_model())
-        source = shown.overlay.source
-
-        def whole(progress: Progress) -> xr.DataArray:
-            return computed(source, progress=progress, what="Mapping")
-
-        return "preview" if shown.is_preview or shown.is_provisional else "map", whole
-
-    def save_map(self, path: Path) -> None:
-        """Write the map that the canvas shows."""
-        _, mapper = self.shown_map()
-        self._state.save_file(path, lambda progress: save_cube(mapper(progress), path))
-
-    def save_figure(self, path: Path) -> None:
-        """Draw the cube in view in false colour, beside the map that the canvas shows."""
-        cube, (what, mapper) = self._state.need_cube().cube, self.shown_map()
-        refuse_overwriting(path, inputs_of(cube))
-        title = {"title": "A quick preview"} if what == "preview" else {}
-
-        def write(progress: Progress) -> None:
-            from napari_hsi.qa.figures import map_beside_cube, save_figure
-
-            save_figure(map_beside_cube(cube, mapper(progress), **title), path)
-
-        self._state.save_file(path, write)
-
-    def script(self) -> str:
-        """Return Python that makes the model's map of the cube in view."""
-        state = self._state
-        if state.current is None:
-            raise DataError("Add scans or a table on the Data page first.")
-        folder = state.save_now()
-        return as_python(state.project, folder, state.entry)
-
-    def need_model(self) -> Model:
-        """Return the model, or say that there is none."""
-        if (model := self._state.project.model) is None:
-            raise DataError("There is no model yet. Press Train, or load one.")
-        return model
-
-    def batch(self, model: Model) -> str | None:
-        """Return the day, or other batch, by which a model scales the cube in view."""
-        state = self._state
-        entry = state.project.entry(state.opened.entry.id) if state.opened else None
-        return None if entry is None else state.project.batch_of(entry, model.recipe)
-
     def _wants_preview(self, project: Project) -> bool:
         is_old = project.model_is_stale and project.returned_at != project.stamp
         unsettled = project.model is None or is_old
@@ -307,88 +253,19 @@ class Learning:
         opened, project, found = self._state.opened, self._state.project, self._masking.found.value
         if opened is not None and self._wants_preview(project):
             mask = None if found is None else found.mask.pixels
-            shown = self.prediction.value
+            shown, region = self.prediction.value, self._state.in_view
             before = shown.overlay.pixels if shown is not None and shown.is_preview else None
-            work = partial(self._preview, project, opened, mask, self._state.in_view, before)
+            work = partial(preview_map, self._previewer, project, opened, mask, region, before)
             paint = [
                 (e.source, project.paint[e.id]) for e in project.labelled() if e.id in project.paint
             ]
             self.prediction.follow(opened, (paint, project.legend, found), work)
         elif opened is not None and (model := self._provisional) is not None:
             batch, model = self.batch(model), self.as_shown(model)
-            work = partial(_apply_provisional, model, opened, batch)
+            work = partial(provisional_map, model, opened, batch)
             self.prediction.follow(opened, (model, batch), work)
         elif opened is not None and (model := project.model) is not None:
             batch, model = self.batch(model), self.as_shown(model)
-            self.prediction.follow(opened, (model, batch), partial(_apply, model, opened, batch))
+            self.prediction.follow(opened, (model, batch), partial(model_map, model, opened, batch))
         else:
             self.prediction.follow(opened, None, None)
-
-    def _preview(
-        self,
-        project: Project,
-        opened: Opened,
-        mask: Array | None,
-        region: Region,
-        before: Array | None,
-        progress: Progress,
-    ) -> Iterator[Prediction]:
-        model = self._previewer.fit(project, opened, progress)
-        lazy = model.predict(opened.cube, mask=mask)
-        if step_for(opened.shape, FIRST_LOOK_PIXELS) > 1:
-            pixels = np.zeros(opened.shape, lazy.dtype) if before is None else before.copy()
-            if not pixels[region].size:
-                region = EVERYTHING
-            size = pixels[region].shape
-            step = step_for(size, FIRST_LOOK_PIXELS)
-            kept = None if mask is None else mask[region][::step, ::step]
-            rough = model.predict(strided(opened.cube, step, region), mask=kept)
-            pixels[region] = enlarged(compute(rough, progress=progress), step, size)
-            yield Prediction(Overlay.of("map", lazy, pixels), model, True, False)
-            let_it_show(progress)
-        full = computed(lazy, progress=progress, what="Previewing")
-        yield Prediction(Overlay.of("map", full), model, True, True)
-
-
-@lru_cache(maxsize=4)  # maps are kept by the identity of their model
-def _of_one_value(model: Model, name: str | None, per_pixel: bool) -> Model:
-    if names := model.target.layers.get("target"):
-        model = model.for_target(name if name in names else names[0])
-    return model.per_pixel() if per_pixel and not model.legend.names else model
-
-
-def _in_words(model: Model, of_rows: bool) -> str:
-    recipe = model.recipe
-    unit = "pixel" if recipe.per_pixel or recipe.unit is None else recipe.unit.name
-    unit = "sample" if of_rows else unit
-    answer = f"one of {len(model.classes)} classes" if model.legend.names else "a value"
-    if model.target.layers:
-        answer = f"{model.target.n_outputs} values"
-    elif model.rule.floor is not None:
-        answer = "a class, or rejects it"
-    members = members_of(recipe.classifier, model.target.n_outputs if model.target.layers else 1)
-    method = listed(dict.fromkeys(map(classifier_name, members)))
-    return f"The model gives each {unit} {answer}, by {method}."
-
-
-def _apply(
-    model: Model, opened: Opened, batch: str | None, progress: Progress
-) -> Iterator[Prediction]:
-    from napari_hsi.predict.on_cubes import CubeMaps
-
-    maps, recipe = CubeMaps(model, opened.cube, batch=batch), model.recipe
-    lazy, step = maps.prediction(), step_for(opened.shape, FIRST_LOOK_PIXELS)
-    if not recipe.per_pixel:
-        maps.spectra(progress)  # here, where it shows progress and can be cancelled
-    elif step > 2 and recipe.context is None and recipe.cleanup is None:
-        rough = compute(model.predict(strided(opened.cube, step), batch=batch), progress=progress)
-        first = Overlay.of("map", lazy, enlarged(rough, step, opened.shape))
-        yield Prediction(first, model, False, False)
-    full = computed(lazy, progress=progress, what="Mapping")
-    yield Prediction(Overlay.of("map", full), model, False, True)
-
-
-def _apply_provisional(
-    model: Model, opened: Opened, batch: str | None, progress: Progress
-) -> Iterator[Prediction]:
-    return (replace(one, is_provisional=True) for one in _apply(model, opened, batch, progress))

@@ -1,16 +1,15 @@
-"""A batch over a folder: its progress, its results so far, and the map of the cube in view."""
+"""The job of the Run page, its latest run, and the map that this wrote of the cube in view."""
 
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from psygnal import Signal
 
-from napari_hsi.core.errors import CancelledError, DataError
+from napari_hsi.core.errors import DataError
 from napari_hsi.core.progress import Progress
-from napari_hsi.core.wording import counted
+from napari_hsi.gui.state.batch_run import Run, carry_out, read_run
 from napari_hsi.gui.state.checking import Checking
 from napari_hsi.gui.state.derived import Derived
 from napari_hsi.gui.state.findings import Finding
@@ -18,10 +17,8 @@ from napari_hsi.gui.state.learning import Learning
 from napari_hsi.gui.state.project_state import ProjectState
 from napari_hsi.gui.state.sources import Sources
 from napari_hsi.gui.state.traits import Measuring
-from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.maps import open_map
 from napari_hsi.predict.model import Model
-from napari_hsi.predict.model_file import checksum
 from napari_hsi.project.folder import MODEL_FILE
 from napari_hsi.project.job import BatchJob, PastRun
 from napari_hsi.project.records import Kept
@@ -35,74 +32,6 @@ if TYPE_CHECKING:
 KEY = "batch"
 RECIPE_FILE = "objects.toml"
 """In the project's folder, for a copied command that measures."""
-_MOST_WAITS = 3
-
-
-@dataclass(eq=False)
-class Run:
-    """One press of the button. Its worker fills in ``total`` and the results as it goes."""
-
-    job: BatchJob
-    model: Model | None
-    """None too for a run from before the project was opened, by a model that it no longer has."""
-    is_trial: bool
-    recipe: Recipe | None = None
-    """How the objects to measure are found."""
-    evaluation: "Evaluation | None" = None
-    total: int = 0
-    by_source: "dict[Path, CubeResult]" = field(default_factory=dict)
-    """The latest of each scan, in the order in which they came."""
-    began: float = field(default_factory=time.monotonic)
-    report: Path | None = None
-    result: "BatchResult | None" = None
-    problem: str = ""
-    is_stopping: bool = False
-    model_checksum: str = ""
-
-    @property
-    def cubes(self) -> "list[CubeResult]":
-        """The cubes so far."""
-        return [cube for cube in list(self.by_source.values()) if not cube.is_waiting]
-
-    @property
-    def ranked(self) -> "list[CubeResult]":
-        """The same with failures first, then the most suspicious. While watching, the newest."""
-        if self.job.watch and self.result is None:
-            return self.cubes[::-1]
-        return sorted(self.cubes, key=lambda c: -c.check.suspicion if c.check else -float("inf"))
-
-    def take(self, cube: "CubeResult") -> None:
-        """Note the result of a scan, or that it waits."""
-        self.by_source.pop(cube.source, None)
-        self.by_source[cube.source] = cube
-
-    def describe(self) -> str:
-        """Say how far it is, or how it ended."""
-        if self.result is not None:
-            result = self.result
-            if self.model is not None and not self.model.legend.names and not self.job.measures:
-                result = replace(result, done="Mapped")
-            return " ".join(
-                [*(["Trial:"] if self.is_trial else []), result.summary(), *result.notes]
-            )
-        if self.job.watch:
-            return self.problem or self._watching()
-        if not self.total:
-            return self.problem or "Looking for cubes…"
-        cubes = self.cubes
-        count = f"{len(cubes):,} of {self.total:,} cubes are done."
-        if self.problem or not (fresh := sum(not cube.resumed for cube in cubes)):
-            return f"{self.problem} {count}".strip()
-        left = (time.monotonic() - self.began) / fresh * (self.total - len(cubes))
-        return f"{count} About {f'{left:.0f} s' if left < 90 else f'{left / 60:.0f} min'} left."
-
-    def _watching(self) -> str:
-        cubes, lines = self.cubes, []
-        waiting = [cube for cube in list(self.by_source.values()) if cube.is_waiting]
-        if cubes and (trouble := cubes[-1].error or cubes[-1].warning):
-            lines.append(f"Look at {cubes[-1].name}: {trouble.rstrip('.')}.")
-        lines += [f"Waiting for {cube.name}: {cube.error}" for cube in waiting[-_MOST_WAITS:]]
-        return "\n".join([f"Watching: {counted(len(cubes), 'scan')} so far.", *lines])
 
 
 class Running:
@@ -245,6 +174,19 @@ class Running:
             self._measuring.indices if self.measures else None,
         )
 
+    def warm_up(self) -> None:
+        """Draw the score's figures for the report now, since that takes longer than small cubes."""
+
+        if (evaluation := self._evaluation()) is None or self.measures:
+            return
+
+        def draw(progress: Progress) -> None:
+            from napari_hsi.qa.result_pages import details
+
+            details(evaluation)
+
+        self._state.tasks.run("report figures", draw, otherwise=lambda _: None)
+
     def start(self, *, trial: bool = False) -> None:
         """Do the folder, or three cubes from across it. A second call does nothing."""
         if self.is_busy:
@@ -258,7 +200,7 @@ class Running:
             self._keep(run)
             self.changed.emit()
 
-        work, stop = partial(_work, run), partial(end, None)
+        work, stop = partial(carry_out, run), partial(end, None)
         self._state.tasks.run(KEY, work, end, title="The run", otherwise=stop)
         self.changed.emit()
 
@@ -298,7 +240,7 @@ class Running:
         self.run = self._folder = self._out = self._pattern = self.sheet = self.regions = None
         project = self._state.project
         if project.last_run is not None:
-            read = partial(_read_run, project.last_run, project.model)
+            read = partial(read_run, project.last_run, project.model)
             self._state.tasks.run("last run", read, self._bring_back)
 
     def _keep(self, run: Run) -> None:
@@ -326,47 +268,6 @@ class Running:
         self.finding.follow(
             opened, (run, path, value), partial(_read_map, path, value) if path else None
         )
-
-
-def _work(run: Run, progress: Progress) -> "BatchResult":
-    from napari_hsi.batch.classify import classify
-    from napari_hsi.batch.measure import measure
-
-    job, summaries = run.job, list["BatchResult"]()
-    found = [] if job.watch else find_cubes(job.folder)
-    if run.is_trial and found:
-        found = list(dict.fromkeys([found[0], found[len(found) // 2], found[-1]]))
-    run.model_checksum = "" if run.model is None else checksum(run.model)
-    run.total, run.began = len(found), time.monotonic()
-
-    def keep(summary: "BatchResult") -> None:
-        summaries[:], run.report = [summary], summary.report
-
-    def go_on(done: int, total: int, what: str) -> None:
-        if run.is_stopping:
-            raise CancelledError("Stopped.")
-        progress(done, total, what)
-
-    options: Any = {"opener": job.opening.opener, "on_result": run.take, "on_summary": keep}
-    options |= {"progress": go_on, **job.options}
-    if job.measures:
-        measure(found or job.folder, model=run.model, recipe=run.recipe, out=job.table, **options)
-    else:
-        assert run.model is not None
-        classify(run.model, found or job.folder, job.out, evaluation=run.evaluation, **options)
-    return summaries[0]
-
-
-def _read_run(kept: Kept, model: Model | None, progress: Progress) -> Run | None:
-    past: PastRun = kept.read(PastRun.read)
-    if not past.job.out.is_dir():
-        return None
-    model = model if model is not None and checksum(model) == past.model_checksum else None
-    cubes = list(past.result.cubes) if past.result else past.cubes
-    ending: dict[str, Any] = {"result": past.result, "problem": past.problem}
-    ending |= {"by_source": {cube.source: cube for cube in cubes}, "total": past.total}
-    ending |= {"report": past.result and past.result.report}
-    return Run(past.job, model, past.is_trial, **ending)
 
 
 def _read_map(path: Path, value: str | None, progress: Progress) -> Finding:

@@ -119,7 +119,9 @@ class Sources:
 
     def use_as_panels(self, windows: Sequence[Window], reflectances: str) -> None:
         """Calibrate the chosen cube by an empirical line. The text has a number for each window."""
-        if len(values := re.findall(r"\d*[.,]?\d+\s*%?", reflectances)) != len(windows):
+        # A comma is a decimal mark only within a number, and not in "5%,50%" or "0.05,0.5".
+        values = re.findall(r"(?:\d*\.\d+|\d+(?:,\d+)?)\s*%?", reflectances)
+        if len(values) != len(windows):
             raise DataError(f"There are {len(values)} reflectances for {len(windows)} rectangles.")
         places = (" ".join(map(str, self._in_scan(window))) for window in windows)
         panels = (f"{at} = {value.strip()}" for at, value in zip(places, values, strict=True))

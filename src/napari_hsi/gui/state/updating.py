@@ -72,7 +72,8 @@ class Updating:
         if self.value is None or self._done is None:
             raise DataError("There is no update to take back.")
         before = self._done[1]
-        self._state.edit(model=before.model, trained_on=before.trained_on, recipe=before.recipe)
+        kept = ("model", "trained_on", "recipe", "earlier_recipe")
+        self._state.edit(**{name: getattr(before, name) for name in kept})
 
     def savable(self) -> Savable:
         """Return the update, with its scores before and after."""

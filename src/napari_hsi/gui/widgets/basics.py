@@ -14,6 +14,9 @@ from qtpy.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QVBoxLayout,
     QWidget,
 )
@@ -23,7 +26,7 @@ from napari_hsi.gui.state.project_state import ProjectState
 
 Action = Callable[[], object]
 ACCENT = "#0072b2"
-_STEADY_PIXELS = 12
+_STEADY_PIXELS, _WIDEST_LIST = 12, 600
 
 
 def attempt(state: ProjectState, action: Action) -> None:
@@ -44,13 +47,6 @@ def label(text: str = "", *, wrap: bool = True) -> QLabel:
     policy = made.sizePolicy()
     policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
     made.setSizePolicy(policy)
-    return made
-
-
-def problem_label(text: str = "") -> QLabel:
-    """Return a label with the mark of something that is wrong."""
-    made = label(text)
-    made.setStyleSheet("border-left: 4px solid #d55e00; padding: 2px")
     return made
 
 
@@ -150,11 +146,17 @@ def form(rows: Mapping[str, QWidget]) -> QWidget:
 
 
 def swatch(color: str) -> QIcon:
-    """Return a square of a colour, which stays true when its row is selected."""
-    square, icon = QPixmap(14, 14), QIcon()
+    """Return a square of a colour."""
+    square = QPixmap(14, 14)
     square.fill(QColor(color))
+    return untinted_icon(square)
+
+
+def untinted_icon(picture: QPixmap) -> QIcon:
+    """Return an icon whose colours stay true when its row is selected."""
+    icon = QIcon()
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
-        icon.addPixmap(square, mode)
+        icon.addPixmap(picture, mode)
     return icon
 
 
@@ -198,6 +200,24 @@ class Choice(QComboBox):
     def select(self, value: Any) -> None:
         """Show a value as chosen."""
         self.setCurrentIndex(list(self._captions).index(value) if value in self._captions else -1)
+
+    def showPopup(self) -> None:
+        view: Any = self.view()
+        view.setMinimumWidth(min(view.sizeHintForColumn(0) + 24, _WIDEST_LIST))
+        super().showPopup()
+
+    def paintEvent(self, event: Any) -> None:
+        """Draw as Qt does, but end a long caption in an ellipsis. The open list has it whole."""
+        painter, option = QStylePainter(self), QStyleOptionComboBox()
+        style: Any = self.style()
+        self.initStyleOption(option)
+        box, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        width = style.subControlRect(box, option, field, self).width()
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideRight, width
+        )
+        painter.drawComplexControl(box, option)
+        painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
 class _WheelFilter(QObject):

@@ -35,7 +35,7 @@ class Comparing(QWidget):
         self.hint.setStyleSheet("font-size: 8pt")
         self.by = form({"sets from the column": self.sets})
         self.tuning = column(self.hint, self.ranges, form({"choose on": self.tune_on}))
-        self.effort = SettingsForm(Effort(), lambda _: None)
+        self.effort = SettingsForm(state, Effort(), lambda _: None)
         self.start = button(state, "Start", self._start)
         self.verdict, self.table = Verdict(bold=True), TableView(lambda _: None)
         self.use = button(state, "", self._use, "Make it the recipe, and train")

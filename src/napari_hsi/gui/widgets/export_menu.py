@@ -7,7 +7,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QApplication, QMenu, QWidget
 
-from napari_hsi.gui.state import exports
+from napari_hsi.gui.state import exports, model_exports
 from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.state.exports import Savable
 from napari_hsi.gui.widgets import dialogs
@@ -61,13 +61,15 @@ class ExportMenu:
         def has_map() -> object:
             return learning.prediction.value
 
-        save: Action = partial(the_map, "tif", dialogs.MAPS, learning.save_map)
+        save: Action = partial(the_map, "tif", dialogs.MAPS, partial(model_exports.save_map, state))
         self.add(menu, "Map of this cube…", save, has_map)
-        save = partial(the_map, "svg", dialogs.FIGURES, learning.save_figure)
+        save = partial(the_map, "svg", dialogs.FIGURES, partial(model_exports.save_figure, state))
         self.add(menu, "Figure of this cube and its map…", save, has_map)
-        save = self.asking("model.hsi", dialogs.MODELS, learning.save_model)
+        save = self.asking("model.hsi", dialogs.MODELS, partial(model_exports.save_model, state))
         self.add(menu, "Model…", save, lambda: state.project.model)
-        save = self.asking("recipe.toml", dialogs.RECIPES, learning.save_recipe)
+        save = self.asking(
+            "recipe.toml", dialogs.RECIPES, partial(model_exports.save_recipe, state)
+        )
         self.add(menu, "Recipe…", save, lambda: True)
         save = self.asking("{cube}_traits.xlsx", dialogs.TRAITS, state.measuring.export)
         self.add(menu, "Traits or polygons of its objects…", save, lambda: state.masking.captions)
@@ -149,7 +151,7 @@ class ExportMenu:
         def can_run() -> object:
             return state.running.is_ready
 
-        action = partial(copy, "script", state.learning.script)
+        action = partial(copy, "script", partial(model_exports.script, state))
         self.add(menu, "The training, as Python", action, lambda: state.current)
         action = partial(copy, "command", partial(state.running.copy, python=False))
         self.add(menu, "The run, as a command", action, can_run)

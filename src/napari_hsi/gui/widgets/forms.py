@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import Field, fields, replace
+from dataclasses import fields, replace
 from typing import Any, get_args, get_origin
 
 from magicgui import widgets
@@ -12,8 +12,9 @@ from napari_hsi.core.arguments import alternatives_of
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.settings import Settings, field_types
 from napari_hsi.gui.state.field_text import from_text, to_text, words_of
-from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label, problem_label
-from napari_hsi.project.words import CHOICES, FIELDS, kind_caption
+from napari_hsi.gui.state.project_state import ProjectState
+from napari_hsi.gui.widgets.basics import Choice, form, ignore_wheel, label
+from napari_hsi.project.words import CHOICES, field_captions, kind_caption
 from napari_hsi.recipes.classifier import Estimator
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.regions.objects import Pixels
@@ -22,6 +23,7 @@ Changed = Callable[[Any], object]
 """Gets the new value. It may refuse it by raising ``HsiError``."""
 NONE = "none"
 ADD = "add a step…"
+_REFUSED = "QLineEdit, QComboBox, QSpinBox {background: rgba(213, 94, 0, 130)}"
 EMPTY = {"unit": "Each pixel", "bands": "All good bands", "features": "The spectrum as it is"}
 """What an empty slot amounts to."""
 HEADINGS = {
@@ -36,20 +38,15 @@ HEADINGS = {
 
 
 class _Form(QWidget):
-    """A column of widgets that shows one value, with room for the reason why an edit is refused."""
+    """A column of widgets that shows one value. The status line says why an edit is refused."""
 
-    def __init__(self, changed: Changed) -> None:
+    def __init__(self, state: ProjectState, changed: Changed) -> None:
         super().__init__()
-        self._changed, self.problem = changed, problem_label()
+        self._state, self._changed = state, changed
         self._captions: dict[str, str] = {}
-        self.problem.hide()
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(0, 0, 0, 0)
         self.body.setSpacing(3)
-        self.body.addWidget(self.problem)
-
-    def _append(self, widget: QWidget) -> None:
-        self.body.insertWidget(self.body.count() - 1, widget)
 
     def _discard(self, widget: QWidget) -> None:
         self.body.removeWidget(widget)
@@ -61,28 +58,29 @@ class _Form(QWidget):
         try:
             self._changed(make())
         except HsiError as error:
-            self.problem.setText(_in_captions(str(error), self._captions))
-            self.problem.show()
+            self._state.complain(_in_captions(str(error), self._captions))
             return False
-        self.problem.hide()
         return True
 
 
 class SettingsForm(_Form):
     """A widget for each field of one settings class."""
 
-    def __init__(self, settings: Settings, changed: Changed) -> None:
-        super().__init__(changed)
+    def __init__(self, state: ProjectState, settings: Settings, changed: Changed) -> None:
+        super().__init__(state, changed)
         self.kind: Any = type(settings)
         self._shown, self._loading = settings, False
-        captions = self._captions = {spec.name: _caption(spec) for spec in fields(settings)}
+        self._accepted: dict[str, Any] = {}
+        self.refused: list[str] = []
+        """The fields whose edits were refused. They are tinted until that is mended."""
+        captions = self._captions = field_captions(settings)
         self.widgets = {
             spec.name: self._widget(spec)
             for spec in fields(settings)
             if not spec.metadata.get("learned")
         }
         self._rows = form({captions[name]: w.native for name, w in self.widgets.items()})
-        self._append(self._rows)
+        self.body.addWidget(self._rows)
         self._load(settings)
 
     def value(self) -> Settings:
@@ -115,7 +113,15 @@ class SettingsForm(_Form):
             value = getattr(settings, name)
             widget.value = to_text(value) if isinstance(widget, widgets.LineEdit) else value
         self._loading = False
-        self.problem.hide()
+        self._mark(is_accepted=True)
+
+    def _mark(self, *, is_accepted: bool) -> None:
+        held = {name: widget.value for name, widget in self.widgets.items()}
+        if is_accepted:
+            self._accepted = held
+        before, self.refused = self.refused, [n for n in held if held[n] != self._accepted[n]]
+        for name in {*before, *self.refused}:
+            self.widgets[name].native.setStyleSheet(_REFUSED if name in self.refused else "")
 
     def _widget(self, spec: Any) -> Any:
         annotation, limits = field_types(self.kind)[spec.name], spec.metadata
@@ -141,14 +147,18 @@ class SettingsForm(_Form):
     def _edited(self) -> None:
         # A discarded form is disabled, which takes the focus from it and so ends an edit.
         if not self._loading and self.isEnabled():
-            self._offer(self.value)
+            if self.refused:
+                self._state.say("")
+            self._mark(is_accepted=self._offer(self.value))
 
 
 class SlotForm(_Form):
     """A choice among the members of a family, and the form of the chosen one."""
 
-    def __init__(self, family: type[Settings], changed: Changed, *, empty: str | None) -> None:
-        super().__init__(changed)
+    def __init__(
+        self, state: ProjectState, family: type[Settings], changed: Changed, *, empty: str | None
+    ) -> None:
+        super().__init__(state, changed)
         kinds = [kind for kind in family.kinds().values() if getattr(kind, "is_offered", True)]
         captions: dict[Any, str] = {
             kind: kind_caption(kind) if len(kinds) > 1 else "on"
@@ -157,7 +167,7 @@ class SlotForm(_Form):
         }
         captions = ({None: empty} if empty else {}) | (captions or {family: "on"})
         self.kinds = Choice(captions, self._choose)
-        self._append(self.kinds)
+        self.body.addWidget(self.kinds)
         self.kinds.setHidden(len(captions) == 1)
         self.settings: SettingsForm | None = None
         self._shown: Settings | None = None
@@ -172,9 +182,9 @@ class SlotForm(_Form):
         if self.settings is not None and value is not None:
             self.settings.show_value(value)
         elif value is not None and fields(value) and not isinstance(value, Estimator):
-            self.settings = SettingsForm(value, self._changed)
+            self.settings = SettingsForm(self._state, value, self._changed)
             self.settings.setContentsMargins(10, 0, 0, 0)
-            self._append(self.settings)
+            self.body.addWidget(self.settings)
 
     def _choose(self, kind: type[Settings] | None) -> None:
         shown = None if self._shown is None else type(self._shown)
@@ -185,8 +195,8 @@ class SlotForm(_Form):
 class ListForm(_Form):
     """Members of a family in order, such as steps. The last row adds one."""
 
-    def __init__(self, family: type[Settings], changed: Changed) -> None:
-        super().__init__(changed)
+    def __init__(self, state: ProjectState, family: type[Settings], changed: Changed) -> None:
+        super().__init__(state, changed)
         self._family, self.rows = family, list[SlotForm]()
         self._shown: tuple[Settings, ...] = ()
 
@@ -196,8 +206,10 @@ class ListForm(_Form):
         while len(self.rows) > len(values) + 1:
             self._discard(self.rows.pop())
         while len(self.rows) < len(values) + 1:
-            self.rows.append(SlotForm(self._family, self._setter(len(self.rows)), empty=ADD))
-            self._append(self.rows[-1])
+            self.rows.append(
+                SlotForm(self._state, self._family, self._setter(len(self.rows)), empty=ADD)
+            )
+            self.body.addWidget(self.rows[-1])
         for row, value in zip(self.rows, (*values, None), strict=True):
             row.show_value(value)
             row.kinds.setItemText(0, ADD if value is None else "remove this step")
@@ -213,10 +225,12 @@ class ListForm(_Form):
 class RecipeForm(QWidget):
     """Some slots of a recipe. ``changed`` gets a slot as a keyword."""
 
-    def __init__(self, slots: Sequence[str], changed: Callable[..., object]) -> None:
+    def __init__(
+        self, state: ProjectState, slots: Sequence[str], changed: Callable[..., object]
+    ) -> None:
         super().__init__()
         helps = {spec.name: spec.metadata["help"] for spec in fields(Recipe)}
-        self.slots: Mapping[str, Any] = {slot: _slot_form(slot, changed) for slot in slots}
+        self.slots: Mapping[str, Any] = {slot: _slot_form(state, slot, changed) for slot in slots}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
@@ -235,10 +249,6 @@ class RecipeForm(QWidget):
                 part.setHidden(slot in idle and not value)
 
 
-def _caption(spec: Field[Any]) -> str:
-    return spec.metadata.get("caption") or FIELDS.get(spec.name) or spec.name.replace("_", " ")
-
-
 def _in_captions(message: str, captions: Mapping[str, str]) -> str:
     """Return a message about settings with their names as the form has them. Quotes stay."""
 
@@ -249,12 +259,14 @@ def _in_captions(message: str, captions: Mapping[str, str]) -> str:
     return re.sub(r"'[^']*'|\b[a-z]+(?:_[a-z]+)+\b", spelled, message)
 
 
-def _slot_form(slot: str, changed: Callable[..., object]) -> SlotForm | ListForm:
+def _slot_form(
+    state: ProjectState, slot: str, changed: Callable[..., object]
+) -> SlotForm | ListForm:
     def put(value: Any) -> None:
         changed(**{slot: value})
 
     annotation = field_types(Recipe)[slot]
     if get_origin(annotation) is tuple:
-        return ListForm(get_args(annotation)[0], put)
+        return ListForm(state, get_args(annotation)[0], put)
     family, *optional = alternatives_of(annotation)
-    return SlotForm(family, put, empty=EMPTY.get(slot, NONE) if optional else None)
+    return SlotForm(state, family, put, empty=EMPTY.get(slot, NONE) if optional else None)

@@ -8,7 +8,7 @@ from napari_hsi.gui.state.dock_state import DockState
 from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, button, label, row, stack, steady
 from napari_hsi.gui.widgets.table import TableView
-from napari_hsi.project.history import as_frame, described
+from napari_hsi.project.history import as_frame, described, origin
 from napari_hsi.project.records import Record
 from napari_hsi.project.words import method_caption, recipe_details
 
@@ -38,7 +38,8 @@ class ModelList(QWidget):
                 self._number = None  # so that the new one is selected
             self._listed, frame = project.history, as_frame(project)
             methods = [
-                method_caption(one.recipe.classifier) + (", loaded" if one.is_loaded else "")
+                method_caption(one.recipe.classifier)
+                + (f", {origin(one)}" if one.is_loaded else "")
                 for one in reversed(self._listed)
             ]
             shown = frame[["model", "time", "score"]].rename(columns={"model": "#"})

@@ -35,7 +35,7 @@ class SecondCamera(QWidget):
                 "Go back to one camera": pairing.unpair,
             },
         )
-        self.form = SettingsForm(Opening(), pairing.set)
+        self.form = SettingsForm(state, Opening(), pairing.set)
         shown = set(PAIRING) - {"fuse_with"}
         self.form.hide_fields([spec.name for spec in fields(Opening) if spec.name not in shown])
         self.paired = column(row(self.board, self.more), self.form)

@@ -15,7 +15,8 @@ class Plot(pg.PlotWidget):
         self.setMinimumHeight(90)
         for side in ("left", "bottom"):
             self.getAxis(side).enableAutoSIPrefix(False)
-        self.getAxis("left").setWidth(52)
+        # It grows for long numbers. If it shrank again, the plot would shake under the mouse.
+        self.getAxis("left").setStyle(autoReduceTextSpace=False)
         viewer.events.theme.connect(self._restyle)
         self._restyle()
 

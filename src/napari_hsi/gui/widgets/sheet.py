@@ -7,7 +7,7 @@ from qtpy.QtCore import QAbstractListModel, QSize, Qt
 from qtpy.QtGui import QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import QListView
 
-from napari_hsi.gui.widgets.basics import swatch
+from napari_hsi.gui.widgets.basics import swatch, untinted_icon
 
 if TYPE_CHECKING:
     from napari_hsi.batch.results import CubeResult
@@ -71,7 +71,7 @@ class _Cubes(QAbstractListModel):
 def _icon(cube: "CubeResult") -> QIcon:
     if cube.pictures is None:
         return swatch("#d55e00")
-    both, icon = QPixmap(2 * SIDE.width() + 2, SIDE.height()), QIcon()
+    both = QPixmap(2 * SIDE.width() + 2, SIDE.height())
     both.fill(Qt.GlobalColor.transparent)
     painter = QPainter(both)
     for number, path in enumerate(cube.pictures):
@@ -81,6 +81,4 @@ def _icon(cube: "CubeResult") -> QIcon:
             top = (SIDE.height() - small.height()) // 2
             painter.drawPixmap(number * (SIDE.width() + 2), top, small)
     painter.end()
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
-        icon.addPixmap(both, mode)
-    return icon
+    return untinted_icon(both)

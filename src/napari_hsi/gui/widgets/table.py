@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QSize, Qt
 from qtpy.QtWidgets import QTableView
@@ -91,7 +92,11 @@ class _Rows(QAbstractTableModel):
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.EditRole):
             return None
         cell = self.frame.iat[index.row(), index.column()]
-        return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+        if pd.isna(cell):
+            return ""
+        if isinstance(cell, float | np.floating):
+            return f"{cell:.0f}" if 1000 <= abs(float(cell)) < 1e12 else f"{cell:.4g}"
+        return str(cell)
 
     def flags(self, index: Any) -> Any:
         editable = index.isValid() and self.frame.columns[index.column()] in self.editable

@@ -43,6 +43,6 @@ class TableRows(QWidget):
 
 def table_settings(state: DockState) -> SettingsForm:
     """Return the form of how the chosen table is read."""
-    made = SettingsForm(Opening(), state.sources.tables.read_again)
+    made = SettingsForm(state, Opening(), state.sources.tables.read_again)
     made.hide_fields([spec.name for spec in fields(Opening) if spec.name not in TABLE_SETTINGS])
     return made

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.state.study import STALE
-from napari_hsi.gui.widgets.basics import keep_room, label, problem_label, stack, tell
+from napari_hsi.gui.widgets.basics import keep_room, label, stack, tell
 from napari_hsi.project.words import reworded
 
 LONGEST_NOTE = 240
@@ -17,12 +17,12 @@ class Verdict(QWidget):
 
     def __init__(self, *, bold: bool = False) -> None:
         super().__init__()
-        self.stale, self.sentence = problem_label(STALE), label()
+        self.stale, self.sentence = label(STALE), label()
         self.aside, self.notes = label(), label()
         self.sentence.setStyleSheet("font-weight: bold" if bold else "")
         self.notes.setStyleSheet("font-size: 8pt")
         self.stale.setWordWrap(False)
-        self.stale.setStyleSheet(f"{self.stale.styleSheet()}; padding: 0 2px; font-size: 8pt")
+        self.stale.setStyleSheet("border-left: 4px solid #d55e00; padding: 0 2px; font-size: 8pt")
         keep_room(self.stale)
         parts = self.stale, self.sentence, self.aside, self.notes
         stack(self, *parts)
