@@ -1,37 +1,22 @@
 """Regenerate the pictures of the tutorial from a real window on simulated trays.
 
-xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/screenshots.py
-
-With a folder as its argument, it writes them there in both themes instead.
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/screenshots.py [FOLDER]
 """
 
-import os
-import sys
-import tempfile
-from pathlib import Path
+import numpy as np
+import pictures
+from scipy.ndimage import binary_erosion
 
-ROOT = Path(__file__).parents[2]
+import napari_hsi as hsi
+from napari_hsi.spectra.opening import Opening
 
 
 def capture(window, name):
-    from PIL import Image
-
     window.state.say("")
-    if len(sys.argv) > 1:
-        for theme in ("light", "dark"):
-            window.viewer.theme = theme
-            window.screenshot(Path(sys.argv[1]) / f"{name}-{theme}.png")
-    else:
-        path = ROOT / "docs" / "images" / f"{name}.png"
-        path.parent.mkdir(exist_ok=True)
-        window.screenshot(path)
-        small = Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
-        small.save(path, optimize=True)
+    pictures.capture(window, name)
 
 
 def explore(window):
-    import numpy as np
-
     page = window.page("Explore")
     angles = np.linspace(0, 2 * np.pi, 24)
     window.lasso(
@@ -41,12 +26,6 @@ def explore(window):
 
 
 def tour(window, folder):
-    import numpy as np
-    from scipy.ndimage import binary_erosion
-
-    import napari_hsi as hsi
-    from napari_hsi.spectra.opening import Opening
-
     window.drop(folder)
     window.state.sources.set_opening(Opening(pixel_size_mm=(0.5, 0.5)), everywhere=True)
     window.state.save_as(folder.parent / "simulated trays")
@@ -97,25 +76,7 @@ def tour(window, folder):
     capture(window, "run")
 
 
-def main():
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(NAPARI_HSI_HOME=f"{home}/data", NAPARI_CONFIG=f"{home}/napari.yaml")
-        sys.path.insert(0, str(ROOT / "tests"))
-        import napari
-        import pytest
-        from support.window import Window, close
-
-        import napari_hsi as hsi
-
-        folder = Path(home) / "simulated" / "trays"
-        hsi.samples.simulate_trays(folder, 4, height=150, width=240, bands=62)
-        viewer = napari.Viewer()
-        viewer.window.resize(1366, 768)
-        window = Window(viewer, pytest.MonkeyPatch())
-        tour(window, folder)
-        window.state.save_now()
-        close(viewer)
-
-
 if __name__ == "__main__":
-    main()
+    with pictures.new_window() as (window, home):
+        hsi.samples.simulate_trays(home / "simulated" / "trays", 4, height=150, width=240, bands=62)
+        tour(window, home / "simulated" / "trays")

@@ -256,6 +256,7 @@ def _in_captions(message: str, captions: Mapping[str, str]) -> str:
         name = match[0]
         return name if name[0] == "'" else f'"{captions.get(name, name.replace("_", " "))}"'
 
+    message = re.sub(r"^[a-z-]+: ", "", message)  # the short name of what the form is of
     return re.sub(r"'[^']*'|\b[a-z]+(?:_[a-z]+)+\b", spelled, message)
 
 

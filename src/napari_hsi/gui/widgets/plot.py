@@ -13,6 +13,7 @@ class Plot(pg.PlotWidget):
         super().__init__(enableMenu=False)
         self._viewer, self.ink = viewer, "#808080"
         self.setMinimumHeight(90)
+        self.getPlotItem().layout.setContentsMargins(1, 1, 1, 4)  # for the tails of g and p
         for side in ("left", "bottom"):
             self.getAxis(side).enableAutoSIPrefix(False)
         # It grows for long numbers. If it shrank again, the plot would shake under the mouse.
