@@ -68,6 +68,17 @@ def macro_roc_auc(truth: Indices, probabilities: Floats, weights: Floats | None 
     return float(np.mean(each)) if each else np.nan
 
 
+def unexplained_share(truth: Floats, predicted: Floats) -> float:
+    """Return 1 - R²: the mean squared error of the answered samples over the variance of all."""
+    errors, spread = predicted - truth, truth
+    if not np.isfinite(errors.sum()):
+        errors, spread = errors[np.isfinite(errors)], truth[~np.isnan(truth)]
+    if not len(errors):
+        return np.nan
+    spread = spread - spread.mean()
+    return float(errors @ errors / len(errors) / (spread @ spread / len(spread) or 1))
+
+
 def value_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
     """Return the scores of the samples that got a value.
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, groupby
 
 import numpy as np
@@ -11,25 +11,22 @@ from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.threads import in_parallel
-from napari_hsi.core.typing import Array, Flags, Floats, Indices
+from napari_hsi.core.typing import Array, Flags, Floats
 from napari_hsi.learn.context import scores_in_context
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.failures import noting_failure
-from napari_hsi.learn.fit.data import ScoreFunction, TrainingData
+from napari_hsi.learn.fit.data import ScoreFunction
 from napari_hsi.learn.fit.families import USE_EVERY_CORE, fit_many
 from napari_hsi.learn.fit.novelty import fit_novelty
-from napari_hsi.learn.fitting import features_of, fit_model, plain_rule, prepare, training_data
+from napari_hsi.learn.fitting import fit_model, plain_rule
+from napari_hsi.learn.prepared_folds import PreparedFold, PreparedFolds
 from napari_hsi.learn.probabilities import ABSENT, calibration_sample, fit_rule
 from napari_hsi.learn.splits import Fold, Split, make_folds
 from napari_hsi.learn.validation import Validation
 from napari_hsi.predict.rule import DecisionRule
 from napari_hsi.recipes.decision import Decision
 from napari_hsi.recipes.recipe import Recipe
-
-MOST_VALUES = 2**28
-"""The features of the folds that are held at one time may take 1 GB."""
 
 Choose = Callable[[Recipe, Fold, Progress], Recipe]
 """A search, such as tuning, that is run anew on each fold's training samples."""
@@ -43,11 +40,11 @@ class HeldOut:
     scores: Floats
     """Log probabilities up to a constant, ``ABSENT`` for a class not trained on; or the values."""
     recipes: tuple[Recipe, ...]
-    """What each fold fitted, after any search."""
+    """What each fold fitted, after any search. The trials of a search have none."""
     seconds: float
     """How long the answers took."""
     unfamiliarity: Floats = field(default_factory=lambda: np.empty(0))
-    """NaN unless it was needed, or asked for."""
+    """Empty unless it was needed, or asked for."""
 
     @classmethod
     def joined(cls, folds: Sequence["HeldOut"]) -> "HeldOut":
@@ -61,27 +58,8 @@ class HeldOut:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _PreparedFold:
-    """A fold as the classifier sees it."""
-
-    recipe: Recipe
-    training: Dataset
-    data: TrainingData
-    outputs: Indices
-    """The dataset's output for each of those that are trained on."""
-    complete: Flags
-    """Which held-out samples the steps leave with values."""
-    features: Floats
-    """The features of those samples."""
-    seconds: float
-
-
 class CrossValidation:
-    """Samples and their folds, on which any number of recipes can be tried.
-
-    While ``searching``, prepared folds are kept for the next recipes that begin the same way.
-    """
+    """Samples and their folds, on which any number of recipes can be tried."""
 
     def __init__(
         self,
@@ -98,8 +76,9 @@ class CrossValidation:
         self.fold = np.repeat(np.arange(len(split)), [len(fold.test) for fold in split])
         self.truth, self.weights = samples.targets[self.indices], samples[self.indices].weights
         self._searching, self._with_unfamiliarity = searching, with_unfamiliarity
-        self._fold_size = max(len(f.train) + len(f.test) for f in split) * samples.table.shape[1]
-        self._kept: dict[Fold, tuple[object, _PreparedFold]] = {}
+        self._folds = PreparedFolds(
+            samples, split, searching=searching, own_scaling=self.validation.mixed_batch
+        )
 
     @cached_property
     def scored(self) -> Flags:
@@ -117,8 +96,9 @@ class CrossValidation:
         self, held_out: HeldOut, fold: int | None = None
     ) -> tuple[Array, Array, Floats | None]:
         """Return the truth, the answers and the weights of the scored entries, or of one fold's."""
-        which = np.flatnonzero(self.scored if fold is None else self.scored & (self.fold == fold))
-        which = which[which < len(held_out.predicted)]
+        flags = self.scored if fold is None else self.scored & (self.fold == fold)
+        flags = flags[: len(held_out.predicted)]
+        which = slice(len(flags)) if flags.all() else np.flatnonzero(flags)
         weights = None if self.weights is None else self.weights[which]
         return self.truth[which], held_out.predicted[which], weights
 
@@ -151,6 +131,8 @@ class CrossValidation:
         errors: dict[int, HsiError] = {}
         finished, done, total = count(1), 0, len(self.split)
         what = "Validating on shuffled folds" if self.split.groups.are_samples else "Validating"
+        # One preparation at a time is shared between folds, which bounds the memory.
+        common = self._folds.key(recipes[0]) if recipes else None
 
         def report(*_inner: object) -> None:
             progress(done, total, what)
@@ -163,7 +145,7 @@ class CrossValidation:
                 with noting_failure(number, errors):
                     recipe = recipes[number]
                     chosen[number] = recipe if choose is None else choose(recipe, fold, report)
-            results = self._run_fold(chosen, fold, report, errors)
+            results = self._run_fold(chosen, fold, report, errors, common)
             done = next(finished)
             return results
 
@@ -181,7 +163,7 @@ class CrossValidation:
     def _folds_at_once(self, recipes: Sequence[Recipe], *, racing: bool) -> int:
         if racing or any(isinstance(one.classifier, USE_EVERY_CORE) for one in recipes):
             return 1
-        room = max(MOST_VALUES // self._fold_size, 1)
+        room = max(self._folds.room, 1)
         return len(self.split) if room >= CPU_COUNT else room
 
     def _run_fold(
@@ -190,12 +172,13 @@ class CrossValidation:
         fold: Fold,
         progress: Progress,
         errors: dict[int, HsiError],
+        common: object,
     ) -> dict[int, HeldOut]:
         results = {}
-        for _, alike in groupby(recipes, lambda number: self._preprocessing(recipes[number])):
-            numbers, failed = list(alike), dict[int, HsiError]()
+        for key, alike in groupby(recipes, lambda number: self._folds.key(recipes[number])):
+            numbers, failed, shared = list(alike), dict[int, HsiError](), key == common
             with noting_failure(0, failed):
-                prepared = self._prepared(recipes[numbers[0]], fold, progress)
+                prepared = self._folds.get(recipes[numbers[0]], fold, progress, shared=shared)
             if failed:
                 errors |= dict.fromkeys(numbers, failed[0])
                 continue
@@ -211,67 +194,39 @@ class CrossValidation:
                     waiting += [[number] for number in family if number not in results]
         return results
 
-    def _preprocessing(self, recipe: Recipe) -> tuple[object, ...]:
-        """Return all that decides what a classifier is fitted to."""
-        slots = (value for slot, value in vars(recipe).items() if slot != "classifier")
-        return (*slots, min(recipe.most_samples or len(self.samples), len(self.samples)))
-
-    def _prepared(self, recipe: Recipe, fold: Fold, progress: Progress) -> _PreparedFold:
-        key = self._preprocessing(recipe)
-        if (kept := self._kept.get(fold)) is not None and kept[0] == key:
-            kept[1].data.progress = progress
-            return kept[1]
-        training = self.samples[fold.train]
-        prepared, start = prepare(recipe, training), time.perf_counter()
-        features = features_of(
-            prepared.preparation, self.samples[fold.test], own_scaling=self.validation.mixed_batch
-        )
-        complete = is_complete(features)
-        result = _PreparedFold(
-            prepared.preparation.recipe,
-            training,
-            training_data(prepared, progress),
-            self.samples.target.present_in(prepared.samples.targets)[2],
-            complete,
-            features if complete.all() else features[complete],
-            time.perf_counter() - start,
-        )
-        if self._searching and self._fold_size * len(self.split) <= MOST_VALUES:
-            self._kept[fold] = key, result
-        return result
-
     def _answers(
-        self, recipe: Recipe, fit: ScoreFunction, prepared: _PreparedFold, fold: Fold
+        self, recipe: Recipe, fit: ScoreFunction, prepared: PreparedFold, fold: Fold
     ) -> HeldOut:
         """Score the held-out samples, and decide on them as a model of the fold would."""
         data, target, training = prepared.data, self.samples.target, prepared.training
-        fitted = replace(prepared.recipe, classifier=recipe.classifier)
+        fitted = partial(replace, prepared.recipe, classifier=recipe.classifier)
         rule = plain_rule(recipe, self.samples, data.target)
         if recipe.decision.has_threshold or recipe.context is not None:
             # Only then can calibration change a class.
-            rule = calibrated_rule(fitted, training, rule, data.progress)[0]
+            rule = calibrated_rule(fitted(), training, rule, data.progress)[0]
         if not self._searching:
             fit(prepared.features[:1])  # the first call may load compiled code
         start = time.perf_counter()
-        own = np.full((len(fold.test), len(prepared.outputs)), np.nan, np.float32)
         if recipe.context is None:
-            own[prepared.complete] = fit(prepared.features) / rule.temperature
+            scores = prepared.of_each_sample(fit(prepared.features) / rule.temperature)
         else:
-            model = replace(fit_model(fitted, training, data.progress), rule=rule)
-            own = scores_in_context(model, self.samples[fold.test], self.validation, training)
-        scores = np.full((len(own), target.n_outputs), ABSENT, np.float32)
-        scores[:, prepared.outputs] = own
-        scores[np.isnan(own[:, 0])] = np.nan
-        positive = None if rule.positive is None else prepared.outputs[rule.positive]
-        predicted = target.decide(
-            scores, replace(rule.for_calibrated_scores(), positive=positive)
-        ).copy()
-        seconds, unfamiliarity = time.perf_counter() - start, np.full(len(own), np.nan, np.float32)
+            model = replace(fit_model(fitted(), training, data.progress), rule=rule)
+            scores = scores_in_context(model, self.samples[fold.test], self.validation, training)
+        if len(prepared.outputs) < target.n_outputs:
+            own, scores = scores, np.full((len(scores), target.n_outputs), ABSENT, np.float32)
+            scores[:, prepared.outputs] = own
+            scores[np.isnan(own[:, 0])] = np.nan
+        scores = scores.astype(np.float32, copy=False)
+        predicted = target.decide(scores, rule.for_calibrated_scores(prepared.outputs))
+        seconds = time.perf_counter() - start + prepared.seconds
+        unfamiliarity: Floats = np.empty(0)
         if recipe.decision.leave_unfamiliar or self._with_unfamiliarity:
-            unfamiliarity[prepared.complete] = fit_novelty(data)(prepared.features)
+            unfamiliarity = prepared.of_each_sample(fit_novelty(data)(prepared.features))
         if recipe.decision.leave_unfamiliar:
+            predicted = predicted.copy()  # values are a view of the scores
             predicted[unfamiliarity > 1] = target.missing
-        return HeldOut(predicted, scores, (fitted,), seconds + prepared.seconds, unfamiliarity)
+        used = () if self._searching else (fitted(),)
+        return HeldOut(predicted, scores, used, seconds, unfamiliarity)
 
 
 def calibrated_rule(

@@ -13,6 +13,7 @@ from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.table import OWN_COLUMNS, columns_of
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.dataset import Dataset
+from napari_hsi.learn.fit.blocks import OtherBlocks
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.families import fit_predictor
 from napari_hsi.learn.fit.latent import fit_latents
@@ -39,9 +40,14 @@ class Prepared:
 
     preparation: Preparation
     samples: Dataset
-    features: Floats
+    rows: Floats | OtherBlocks
     lost: int
     """How many samples the steps left without values."""
+
+    @property
+    def features(self) -> Floats:
+        """The rows as one array."""
+        return self.rows.gathered() if isinstance(self.rows, OtherBlocks) else self.rows
 
 
 def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> Model:
@@ -110,6 +116,19 @@ def prepare(recipe: Recipe, samples: Dataset) -> Prepared:
     return Prepared(preparation, samples, features, int((~complete).sum()))
 
 
+def fixed_preparation(recipe: Recipe, samples: Dataset) -> Preparation | None:
+    """Return what ``prepare`` would give for any of these samples; None if it learns from them."""
+    learns = (
+        any(step.needs_fitting for step in samples.history.remaining(recipe.steps))
+        or recipe.scaling is not None
+        or (recipe.features is not None and recipe.features.standardize)
+        or len(samples) > (recipe.most_samples or len(samples))
+    )
+    if learns:
+        return None
+    return Preparation(complete_recipe(recipe, samples), samples.history.original_axis)
+
+
 def features_of(preparation: Preparation, samples: Dataset, *, own_scaling: bool = False) -> Floats:
     """Return the features of other samples, whose batches may have their ``own_scaling``."""
     rows, scaling = _after_steps(preparation, samples), preparation.recipe.scaling
@@ -141,7 +160,7 @@ def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingDa
         classes = target.class_indices(targets)
         weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
-    arrays = prepared.features, targets, target, groups
+    arrays = prepared.rows, targets, target, groups
     return TrainingData(*arrays, recipe.seed, progress, bands, weights, bool(recipe.all_samples))
 
 

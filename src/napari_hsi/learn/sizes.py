@@ -46,7 +46,9 @@ def choose_size(
     if len(samples.legend.names) > most and not is_simca:
         most = min(len(samples.legend.names) + MOST_FOR_PLS // 2, possible)
     plain = recipe.replace(context=None, decision=Decision())
-    tried = [plain.replace(classifier=replace(classifier, n_components=n + 1)) for n in range(most)]
+    tried = [
+        replace(plain, classifier=replace(classifier, n_components=n + 1)) for n in range(most)
+    ]
     loop = CrossValidation(sample, split, searching=True)
     found = loop.predict_each(tried, held_at(progress, 0, 1, "Choosing the number of components"))
     if isinstance(found[0], HsiError):
@@ -76,7 +78,7 @@ def _errors(loop: CrossValidation, answers: list[HeldOut]) -> pd.DataFrame:
     target, losses = loop.samples.target, np.array([loop.loss(one) for one in answers])
     best = int(np.nanargmin(losses))
     truth, predicted, _ = loop.selected(answers[best])
-    scores = np.array([target.score_at(loss, truth) for loss in losses])
+    scores = target.score_at(losses, truth)
     misses = predicted != truth if target.legend.names else predicted - truth
     error = np.nanstd(misses) / np.sqrt(len(truth))
     chosen = np.argmax(np.abs(scores - scores[best]) <= error)

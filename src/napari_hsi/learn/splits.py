@@ -47,6 +47,12 @@ class Split:
     def __len__(self) -> int:
         return len(self.folds)
 
+    def is_partition_of(self, count: int) -> bool:
+        """Say whether each sample is held out once, and trained on in every other fold."""
+        once = np.ones(count, int)
+        sides = [[f.test for f in self], *([f.train, f.test] for f in self)]
+        return all(np.array_equal(np.bincount(np.concatenate(side)), once) for side in sides)
+
     def within(self, chosen: Flags) -> "Split":
         """Return the folds with only the chosen samples, less those left with an empty side."""
         cut = (Fold(f.name, f.train[chosen[f.train]], f.test[chosen[f.test]]) for f in self)

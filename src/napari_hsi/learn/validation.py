@@ -54,7 +54,7 @@ class Validation(ValidationOptions, Settings):
     @staticmethod
     def idle_for(recipe: Recipe) -> list[str]:
         """Return the options that have no effect on this recipe."""
-        return [] if isinstance(recipe.scaling, Channel) and recipe.scaling.by else ["mixed_batch"]
+        return [] if recipe.batch_column else ["mixed_batch"]
 
     def notes(self, recipe: Recipe, samples: Dataset) -> list[str]:
         """Say how held-out batches were scaled, if the table names any."""

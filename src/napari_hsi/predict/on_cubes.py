@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -12,8 +13,10 @@ import xarray as xr
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import computed, map_spectra
 from napari_hsi.core.cube import as_cube, as_image, image_like
+from napari_hsi.core.lazy import chunks_of
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
+from napari_hsi.core.runs import Runs
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array, Floats
 from napari_hsi.predict.fused import scored_by_camera
@@ -144,17 +147,34 @@ class CubeMaps:
                 cube, scorer = scored_by_camera(cube, scorer)
             options = {"dtype": dtype, "layers": layers, "fill": fill, "mask": self.mask}
             return map_spectra(partial(method, scorer), cube, scorer.bands, **options)
-        shape = self.cube.shape[1:] if layers is None else (layers, *self.cube.shape[1:])
-        paint = partial(self._paint, method, shape[:-2], dtype, fill)
-        return da.from_delayed(dask.delayed(paint)(), shape, dtype)
+        lead = () if layers is None else (layers,)
+        answers = dask.delayed(partial(self._of_objects, method, lead, dtype, fill))()
+        rows, columns = chunks_of(self.cube)
+        strips = [
+            da.from_delayed(
+                dask.delayed(_painted)(answers, slice(stop - height, stop), sum(columns)),
+                (*lead, height, sum(columns)),
+                dtype,
+            )
+            for height, stop in zip(rows, accumulate(rows), strict=True)
+        ]
+        return da.concatenate(strips, axis=-2)
 
-    def _paint(self, method: Method, lead: tuple[int, ...], dtype: Any, fill: float) -> Array:
+    def _of_objects(
+        self, method: Method, lead: tuple[int, ...], dtype: Any, fill: float
+    ) -> tuple[Runs, Array]:
+        """Return the objects, numbered from 1, and the answer for each number."""
         objects, table = self.objects(), self.spectra()
         lookup = np.full((*lead, len(objects) + 1), fill, dtype)
         if table is not None:
             lookup[..., 1:] = on_table(self.model, method, table, batch=self.batch).T
-        runs = objects.runs.with_values(objects.runs.value + 1)
-        return lookup[..., runs.paint(objects.shape, np.min_scalar_type(len(objects)))]
+        return objects.runs.with_values(objects.runs.value + 1), lookup
+
+
+def _painted(answers: tuple[Runs, Array], rows: slice, width: int) -> Array:
+    runs, lookup = answers
+    shape, numbers = (rows.stop - rows.start, width), np.min_scalar_type(lookup.shape[-1])
+    return lookup[..., runs.window(rows, slice(0, width)).paint(shape, numbers)]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The one decision rule of maps, tables and scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -42,10 +42,13 @@ class DecisionRule:
             codes[scores.max(axis=1) < self.floor] = NO_CLASS
         return codes
 
-    def for_calibrated_scores(self) -> "DecisionRule":
-        """Return the rule for scores that have been divided by the temperature."""
+    def for_calibrated_scores(self, columns: Indices | None = None) -> "DecisionRule":
+        """Return the rule for scores divided by the temperature, and moved to any ``columns``."""
         floor = None if self.floor is None else self.floor / self.temperature
-        return replace(self, temperature=1.0, floor=floor)
+        positive = self.positive
+        if positive is not None and columns is not None:
+            positive = int(columns[positive])
+        return DecisionRule(1.0, positive, self.threshold, floor, self.slopes, self.offsets)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Turn (sample, class) scores into probabilities."""

@@ -4,12 +4,17 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from napari_hsi.algorithms.scores import class_scores, confusion_counts, value_scores
+from napari_hsi.algorithms.scores import (
+    class_scores,
+    confusion_counts,
+    unexplained_share,
+    value_scores,
+)
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.legend import MAX_CLASS_VALUE, Legend, class_key
 from napari_hsi.core.table import is_missing
@@ -100,8 +105,8 @@ class Target(ABC):
     def loss(self, truth: Array, predicted: Array, weights: Floats | None) -> float:
         """Return the main score as an error without a unit: 1 - macro F1, or 1 - R²."""
 
-    def score_at(self, loss: float, truth: Array) -> float:
-        """Return the main score that a loss stands for."""
+    def score_at(self, loss: Any, truth: Array) -> Any:
+        """Return the main score that a loss stands for, or that of each in an array."""
         return 1 - loss
 
 
@@ -308,16 +313,12 @@ class Values(Target):
         return {"r2": float(pd.Series([own["r2"] for own in each]).mean())} | named
 
     def loss(self, truth: Array, predicted: Array, weights: Floats | None) -> float:
-        pairs = zip(self.parts(truth), self.columns(predicted).T, strict=True)
-        losses = [
-            value_scores(true, found)["rmse"] ** 2 / (true[known].var() or 1)
-            for (_, true, known), found in pairs
-            if known.any()
-        ]
-        return float(np.mean(losses))
+        pairs = zip(self.columns(truth).T, self.columns(predicted).T, strict=True)
+        losses = [unexplained_share(*pair) for pair in pairs if not np.isnan(pair[0]).all()]
+        return sum(losses) / len(losses) if losses else np.nan
 
-    def score_at(self, loss: float, truth: Array) -> float:
-        return float(np.sqrt(loss * np.nanvar(truth))) if self.n_outputs == 1 else 1 - loss
+    def score_at(self, loss: Any, truth: Array) -> Any:
+        return (loss * float(np.nanvar(truth))) ** 0.5 if self.n_outputs == 1 else 1 - loss
 
 
 def class_index(legend: Legend, name: str | None) -> int | None:

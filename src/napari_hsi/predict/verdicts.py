@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from napari_hsi.predict.model import Model
 
 INTERVAL_LEVEL = 0.9
-REJECTED = "no class accepts it"
 
 
 def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.DataFrame:
@@ -43,8 +42,9 @@ def table_verdicts(model: "Model", table: xr.DataArray, **batch: Any) -> pd.Data
     frame["unfamiliarity"] = unfamiliarity
     problem = frame.pop("problem") if "problem" in frame else pd.Series("", frame.index)
     unexplained = np.isnan(unfamiliarity) & (problem.fillna("") == "")
-    if model.rule.floor is not None:
-        problem = problem.mask((answers == NO_CLASS) & (problem.fillna("") == ""), REJECTED)
+    if (why := _why_rejected(model)) is not None:
+        answered = answers != NO_CLASS if model.legend.names else ~(unfamiliarity > 1)
+        problem = problem.mask(~answered & (problem.fillna("") == ""), why)
     frame["problem"] = problem.mask(unexplained, "the spectrum is flat or has missing values")
     return frame
 
@@ -70,8 +70,9 @@ def cube_verdicts(
     else:
         counted = model.legend.without_background()
         names, values = [*counted.names], [*counted.values]
-        if model.rule.floor is not None:  # rejected pixels vote too, or one good pixel would do
-            names, values, nothing = [*names, NO_CLASS_NAME], [*values, 0], REJECTED
+        if (why := _why_rejected(model)) is not None:
+            # Rejected pixels vote too, or one good pixel would do.
+            names, values, nothing = [*names, NO_CLASS_NAME], [*values, 0], why
         votes = class_counts(prediction, values, objects)
         known = votes.any(axis=1) & (votes.argmax(axis=1) < len(counted.names))
         shares = votes / np.where(votes.any(axis=1), votes.sum(axis=1), np.nan)[:, None]
@@ -87,6 +88,13 @@ def value_names(target: Values) -> list[tuple[str, str, str]]:
     if not target.layers:
         return [("verdict", "low", "high")]
     return [(f"predicted({name})", f"low({name})", f"high({name})") for name in target.names]
+
+
+def _why_rejected(model: "Model") -> str | None:
+    """Return why the model may give a whole spectrum no answer, if it ever does."""
+    if model.rule.floor is not None:
+        return "no class accepts it"
+    return "it is unlike the training material" if model.recipe.decision.leave_unfamiliar else None
 
 
 def _value_columns(

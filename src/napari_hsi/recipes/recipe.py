@@ -23,7 +23,7 @@ from napari_hsi.regions.context import Context
 from napari_hsi.regions.masks import Mask
 from napari_hsi.regions.objects import Pixels, Unit
 from napari_hsi.spectra.features import Features
-from napari_hsi.spectra.scaling import Scaling
+from napari_hsi.spectra.scaling import Channel, Scaling
 from napari_hsi.spectra.steps import BandPick, KeepBands, Step
 
 VERSION = 1
@@ -95,6 +95,11 @@ class Recipe(Settings):
     def per_pixel(self) -> bool:
         """Whether each pixel gets a class, rather than each object or image."""
         return self.unit is None or isinstance(self.unit, Pixels)
+
+    @property
+    def batch_column(self) -> str | None:
+        """The column by which the recipe scales its channels, if it does."""
+        return self.scaling.by or None if isinstance(self.scaling, Channel) else None
 
     @property
     def smoothing(self) -> tuple[Step, ...]:

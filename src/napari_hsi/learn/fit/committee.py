@@ -54,7 +54,7 @@ def fit_committee(
             Standard().statistics(rows).astype(np.float32) if scaled else _unscaled(rows.shape[1])
         )
         progress = held_at(data.progress, done, len(alike), "Fitting")
-        own = replace(data, features=(rows - scale[0]) / scale[1], progress=progress)
+        own = replace(data, rows=(rows - scale[0]) / scale[1], progress=progress)
         for family in dict.fromkeys(type(one) for one, _ in alike[steps, scaled]):
             kin, weights = zip(
                 *(p for p in alike[steps, scaled] if type(p[0]) is family), strict=True

@@ -7,6 +7,8 @@ from typing import Any
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.learn.fit.blocks import OtherBlocks
+from napari_hsi.learn.fit.sums import Sums
 from napari_hsi.predict.target import Target
 
 ScoreFunction = Callable[[Floats], Floats]
@@ -17,7 +19,8 @@ ScoreFunction = Callable[[Floats], Floats]
 class TrainingData:
     """Finite float32 (sample, feature) rows and their targets. A fit never writes to them."""
 
-    features: Floats
+    rows: Floats | OtherBlocks
+    """Fits read them as ``features``, or only through ``sums``."""
     targets: Array
     """Class indices, of which every one occurs, or measured values."""
     target: Target
@@ -37,6 +40,19 @@ class TrainingData:
     """Work that several fits to these data have in common."""
 
     @property
+    def features(self) -> Floats:
+        """The rows as one array."""
+        if isinstance(self.rows, OtherBlocks) and "features" not in self.shared:
+            self.shared["features"] = self.rows.gathered()
+        return self.shared.get("features", self.rows)
+
+    def sums(self, weights: Floats | None = None) -> Sums:
+        """Return the sums of the rows and their target columns."""
+        if isinstance(self.rows, OtherBlocks) and weights is None:
+            return self.rows.sums()
+        return Sums.of(self.features, self.targets, self.target.columns, weights=weights)
+
+    @property
     def parts(self) -> list["TrainingData"]:
         """The data of each measured value, without its gaps; for classes, these data."""
         if self.targets.ndim == 1:
@@ -45,15 +61,20 @@ class TrainingData:
             self.shared["parts"] = [
                 replace(
                     self,
-                    features=self.features if known.all() else self.features[known],
+                    rows=self._rows_of(number) if known.all() else self.features[known],
                     targets=y[known],
                     target=target,
                     groups=None if self.groups is None else self.groups[known],
                     progress=lambda *report: self.progress(*report),
                 )
-                for target, y, known in self.target.parts(self.targets)
+                for number, (target, y, known) in enumerate(self.target.parts(self.targets))
             ]
         return self.shared["parts"]
+
+    def _rows_of(self, output: int) -> Floats | OtherBlocks:
+        if isinstance(self.rows, OtherBlocks):
+            return replace(self.rows, outputs=self.rows.outputs[[output]])
+        return self.rows
 
     def note_shortcut(self, what: str) -> None:
         """Tell the user how time was saved, and how to have the plain fit."""

@@ -8,18 +8,19 @@ from functools import reduce
 
 import numpy as np
 
+from napari_hsi.core.progress import Progress
 from napari_hsi.core.threads import SharedContext
 from napari_hsi.core.typing import Floats, Indices
 from napari_hsi.learn.fit.data import TrainingData
+from napari_hsi.learn.fit.sums import row_chunks
+from napari_hsi.predict.dense import tiles
 
-CHUNK_VALUES = 2**17
+PANEL_COLUMNS = 128
 
 
 def chunks(features: Floats, indices: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
     """Yield float64 ``features[indices]`` in pieces, so that no whole copy is made."""
-    step = max(CHUNK_VALUES // features.shape[1], 512)
-    for start in range(0, len(features if indices is None else indices), step):
-        run = slice(start, start + step)
+    for run in row_chunks(len(features if indices is None else indices), features.shape[1]):
         yield run, features[run if indices is None else indices[run]].astype(np.float64)
 
 
@@ -42,6 +43,25 @@ def covariance(features: Floats, centre: Floats, indices: Indices | None = None)
     total = reduce(operator.iadd, products)
     total /= len(features if indices is None else indices)
     return total
+
+
+def solve_positive(system: Floats, right: Floats, progress: Progress) -> Floats:
+    """Solve a symmetric, positive definite system, which is overwritten.
+
+    It is factored a panel at a time. SciPy's one call would hold the GIL, which stops the other
+    folds and the window, and could not be cancelled.
+    """
+    from scipy.linalg import cho_solve, solve_triangular
+
+    for panel in tiles(len(system), PANEL_COLUMNS):
+        progress(0, 1, "Fitting")
+        done, columns = system[panel.start :, : panel.start], system[panel.start :, panel]
+        columns -= done @ done[: columns.shape[1]].T
+        corner, below = np.split(columns, [columns.shape[1]])
+        corner[:] = np.linalg.cholesky(corner)
+        if len(below):
+            below[:] = solve_triangular(corner, below.T, lower=True, check_finite=False).T
+    return cho_solve((system.T, False), right, check_finite=False)
 
 
 def deviations(variances: Floats) -> Floats:

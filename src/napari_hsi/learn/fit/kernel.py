@@ -14,6 +14,7 @@ from napari_hsi.learn.fit.dense import (
     deviations,
     mean_row,
     sample_weights,
+    solve_positive,
     stopping_quietly,
     weight_by_class,
 )
@@ -80,8 +81,6 @@ def fit_svr(classifier: Svr, data: TrainingData) -> Predictor:
 
 def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
     """Fit the model of scikit-learn's ``KernelRidge`` to one-hot classes."""
-    from scipy.linalg import cho_factor, cho_solve
-
     features, count = data.features, len(data.features)
     if count > MOST_RIDGE_SAMPLES:
         raise DataError(
@@ -92,12 +91,11 @@ def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
     system = _kernel_matrix(kernel, data)
     system.flat[:: count + 1] += classifier.alpha / sample_weights(data)
     try:
-        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        coefficients = solve_positive(system, data.target.columns(data.targets), data.progress).T
     except np.linalg.LinAlgError as error:
         raise RecipeError(
             f"kernel-ridge: alpha {classifier.alpha:g} is too small for samples so alike. Raise it."
         ) from error
-    coefficients = cho_solve(factor, data.target.columns(data.targets), check_finite=False).T
     bias, counts = np.zeros(data.n_classes), np.array([count])
     return _in_least_precision(
         kernel, features, np.arange(count), data.target.score_gain * coefficients, bias, counts

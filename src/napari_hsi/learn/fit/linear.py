@@ -1,5 +1,6 @@
 """Fit linear discriminants, PLS and logistic regression."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -119,7 +120,7 @@ def fit_pls(
 
 def pls_components(data: TrainingData, scaled: bool, count: int) -> Components:
     """Return at least this many components, from covariances (Dayal and MacGregor, 1997)."""
-    count = min(count, len(data.targets) - 1, data.features.shape[1])
+    count = min(count, len(data.targets) - 1, data.rows.shape[1])
     if (known := data.shared.get(("pls", scaled))) is not None and len(known.variances) >= count:
         return known
     moments = moments_of(data)
@@ -134,10 +135,10 @@ def pls_components(data: TrainingData, scaled: bool, count: int) -> Components:
     faintest = NEGLIGIBLE_VARIANCE * (moments.variances / scale**2).mean()
     for component in range(count):
         weight = xy[:, 0] if len(y_scale) == 1 else xy @ np.linalg.eigh(xy.T @ xy)[1][:, -1]
-        if (strength := np.linalg.norm(weight)) <= exhausted:
+        if (strength := math.sqrt(weight @ weight)) <= exhausted:
             break
         # As in scikit-learn, a component's largest weight is positive.
-        weight = weight / np.copysign(strength, weight[np.abs(weight).argmax()])
+        weight = weight / math.copysign(strength, weight[np.abs(weight).argmax()])
         rotation = weight - (loadings @ weight) @ rotations
         spread = moments.times(rotation / scale) / scale
         if (variance := rotation @ spread) <= faintest:
@@ -148,7 +149,7 @@ def pls_components(data: TrainingData, scaled: bool, count: int) -> Components:
             spread / variance,
         )
         variances[component], effects[component] = variance, rotation @ xy / variance
-        xy = xy - np.outer(spread, effects[component])
+        xy -= spread[:, None] * effects[component]
     matrices = weights, rotations, loadings, variances, effects
     found = Components(moments.centre, scale, *matrices, moments.target_centre, y_scale)
     data.shared["pls", scaled] = found

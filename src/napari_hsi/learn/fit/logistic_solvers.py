@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.threads import cancellable, one_blas_thread
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import (
@@ -53,8 +53,12 @@ def by_scikit_learn(
         class_weight=weight_by_class(data, settings.class_weight),
         random_state=data.seed,
     )
-    with stopping_quietly():
-        model.fit(np.subtract(data.features, centre, dtype=np.float64), data.targets)
+
+    def fit() -> None:
+        with stopping_quietly():
+            model.fit(np.subtract(data.features, centre, dtype=np.float64), data.targets)
+
+    cancellable(fit, lambda: data.progress(0, 1, "Fitting"))
     return model.coef_.T, model.intercept_
 
 

@@ -8,10 +8,7 @@ import numpy as np
 from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import (
-    deviations,
-    sample_weights,
-)
+from napari_hsi.learn.fit.dense import deviations, sample_weights, solve_positive
 from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
 from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.learn.fit.scatter import WithinClassScatter, scatter_of
@@ -42,10 +39,9 @@ def fit_metric_kernels(
             matrix = _rbf(distances.copy(), gamma)
             moments = {}
             for one in same_kernel:
-                data.progress(0, 1, "Fitting")
                 weights = sample_weights(data, one.class_weight)
                 if len(centres) == len(points):
-                    solution = _solve(matrix.copy(), one.alpha / weights, targets - bias)
+                    solution = _solve(matrix.copy(), one.alpha / weights, targets - bias, data)
                 else:
                     if one.class_weight not in moments:
                         moments[one.class_weight] = _moments(
@@ -53,7 +49,7 @@ def fit_metric_kernels(
                         )
                     xx, xy = moments[one.class_weight]
                     # The small ridge keeps the coefficients of near-twin centres within float32.
-                    solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy)
+                    solution = _solve(xx + one.alpha * matrix, 1e-4 * one.alpha, xy, data)
                 rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
                 precision = "float32" if rounding < FLOAT32_TOLERANCE * unit else "float64"
                 fitted = (gain * solution.T).astype(precision), gain * bias
@@ -124,10 +120,7 @@ def _moments(
     return xx, xy
 
 
-def _solve(system: Floats, ridge: Floats | float, right: Floats) -> Floats:
-    """Solve a positive system with a ridge added, overwriting it."""
-    from scipy.linalg import cho_factor, cho_solve
-
+def _solve(system: Floats, ridge: Floats | float, right: Floats, data: TrainingData) -> Floats:
+    """Solve a positive system, to which the ridge is added in place."""
     system.flat[:: len(system) + 1] += np.maximum(ridge, 1e-13 * system.trace())
-    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    return solve_positive(system, right, data.progress)

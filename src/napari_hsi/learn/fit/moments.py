@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import centred_chunks, chunks, sample_weights
+from napari_hsi.learn.fit.dense import sample_weights
 
 
 class Moments(NamedTuple):
@@ -24,29 +24,32 @@ class Moments(NamedTuple):
 
 def moments_of(data: TrainingData) -> Moments:
     """Return the moments, which are worked out once for all fits to these data."""
-    if "moments" in data.shared:
-        return data.shared["moments"]
-    features, targets = data.features, data.target.columns(data.targets)
+    if "moments" not in data.shared:
+        # With few rows, the covariance matrix costs more than it saves.
+        count, width = data.rows.shape
+        data.shared["moments"] = _from_rows(data) if count < 1.5 * width else _from_sums(data)
+    return data.shared["moments"]
+
+
+def _from_sums(data: TrainingData) -> Moments:
+    sums = data.sums(None if data.class_weights is None else sample_weights(data))
+    (centre, target_centre), (xx, xy, target_variances) = sums.means, sums.covariances()
+    return Moments(centre, xx.diagonal(), xx.dot, xy, target_centre, target_variances)
+
+
+def _from_rows(data: TrainingData) -> Moments:
+    rows, targets = data.features.astype(np.float64), data.target.columns(data.targets)
     shares = sample_weights(data)
     shares /= shares.sum()
-    centre = np.sum([shares[run] @ x for run, x in chunks(features)], axis=0)
-    target_centre, roots = shares @ targets, np.sqrt(shares)[:, None]
+    centre, target_centre, roots = shares @ rows, shares @ targets, np.sqrt(shares)[:, None]
     targets = (targets - target_centre) * roots
-    if len(features) < 1.5 * len(centre):
-        # With so few rows, the covariance matrix costs more than it saves.
-        rows = np.subtract(features, centre)
-        rows *= roots
-        variances, xy = np.einsum("ij,ij->j", rows, rows), rows.T @ targets
-
-        def times(vector: Floats) -> Floats:
-            return rows @ vector @ rows
-    else:
-        xx, xy = np.zeros((len(centre),) * 2), np.zeros((len(centre), len(target_centre)))
-        for run, x in centred_chunks(features, centre):
-            x *= roots[run]
-            xx += x.T @ x
-            xy += x.T @ targets[run]
-        variances, times = xx.diagonal(), xx.dot  # type: ignore[assignment]
-    found = Moments(centre, variances, times, xy, target_centre, (targets**2).sum(axis=0))
-    data.shared["moments"] = found
-    return found
+    rows -= centre
+    rows *= roots
+    return Moments(
+        centre,
+        np.einsum("ij,ij->j", rows, rows),
+        lambda vector: rows @ vector @ rows,
+        rows.T @ targets,
+        target_centre,
+        (targets**2).sum(axis=0),
+    )

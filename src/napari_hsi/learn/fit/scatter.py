@@ -1,13 +1,13 @@
 """One eigendecomposition of the within-class covariance, for every degree of shrinkage."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import centred_chunks, class_priors, mean_row
+from napari_hsi.learn.fit.dense import class_priors, mean_row
+from napari_hsi.learn.fit.sums import Sums
 from napari_hsi.predict.linear import LinearPredictor
 
 
@@ -28,30 +28,24 @@ class WithinClassScatter:
     @classmethod
     def of(cls, data: TrainingData) -> "WithinClassScatter":
         """Decompose the data's spread."""
-        features, centre, basis = data.features, mean_row(data.features), None
-        targets = data.target.columns(data.targets)
+        count, width = data.rows.shape
+        if count < width:
+            centre = mean_row(data.features)
+            basis, coordinates = _spanned(np.subtract(data.features, centre, dtype=np.float64))
+            sums = Sums.of(coordinates, data.targets, data.target.columns)
+            shift = sums.means[0]
+        else:
+            basis, sums = None, data.sums()
+            centre = sums.means[0].astype(np.float32)  # as predictors subtract it
+            shift = sums.means[0] - centre
+        spread, with_targets, _ = sums.covariances()
+        effects = with_targets.T
         priors: Floats = np.zeros(1)
         if data.target.legend.names:
-            priors, targets = class_priors(data), targets / targets.sum(axis=0)
-        else:
-            targets = (targets - targets.mean()) / len(targets)
-        pieces = partial(centred_chunks, features, centre)
-        if len(features) < len(centre):
-            rows = np.subtract(features, centre, dtype=np.float64)
-            squares, basis = np.linalg.eigh(rows @ rows.T)
-            spanned = squares > 1e-13 * squares[-1]
-            spanned[-1] = True
-            roots, left = np.sqrt(squares[spanned].clip(1e-300)), basis[:, spanned]
-            basis, pieces = (
-                rows.T @ (left / roots),
-                partial(centred_chunks, left * roots, np.zeros(1)),
-            )
-        spread, effects = np.zeros((1, 1)), np.zeros((1, 1))
-        for run, x in pieces():
-            spread, effects = spread + x.T @ x, effects + targets[run].T @ x
-        if data.target.legend.names:
-            spread -= effects.T @ (np.bincount(data.targets)[:, None] * effects)
-        within, axes = np.linalg.eigh(spread / len(features))
+            shares, priors = sums.means[1][:, None], class_priors(data)
+            spread -= effects.T @ (effects / shares)
+            effects = effects / shares + shift
+        within, axes = np.linalg.eigh(spread)
         within, effects = within.clip(0), effects @ axes
         axes = axes if basis is None else basis @ axes
         return cls(centre, axes, within, within + priors @ effects**2, effects, priors)
@@ -66,6 +60,15 @@ class WithinClassScatter:
         weights = self.effects / self.shrunk(shrinkage)
         bias = np.log(self.priors) - 0.5 * (weights * self.effects).sum(axis=1)
         return LinearPredictor(self.centre, self.axes @ weights.T, bias)
+
+
+def _spanned(rows: Floats) -> tuple[Floats, Floats]:
+    """Return (feature, axis) axes that span a few rows, and the rows' coordinates on them."""
+    squares, left = np.linalg.eigh(rows @ rows.T)
+    spanned = squares > 1e-13 * squares[-1]
+    spanned[-1] = True
+    roots, left = np.sqrt(squares[spanned].clip(1e-300)), left[:, spanned]
+    return rows.T @ (left / roots), left * roots
 
 
 def scatter_of(data: TrainingData) -> WithinClassScatter:

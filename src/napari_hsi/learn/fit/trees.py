@@ -1,6 +1,6 @@
 """Fit single trees, forests and boosted trees with their own libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
@@ -29,7 +29,8 @@ from napari_hsi.recipes.tree_classifiers import (
 GROWING = "Growing trees"
 SAMPLES_PER_REPORT = 100_000
 """A forest grows in batches of trees that see about this many samples between them."""
-SMALL_TABLE = 200_000
+SMALL_TABLE, SLOW_ROUND = 200_000, 50_000_000
+"""In values, and in values times classes."""
 MANY_SAMPLES, FEATURES_PER_TREE = 12_000, 32
 """Neighbouring bands are so alike that a tree loses nothing if it sees only a draw of them."""
 
@@ -104,16 +105,9 @@ def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
     matrix = lightgbm.Dataset(data.features, data.targets, weight=weights, params=options)
     data.progress(0, classifier.n_estimators, GROWING)
     try:
-        cancellable(matrix.construct, partial(data.progress, 0, classifier.n_estimators, GROWING))
-        booster = lightgbm.train(
-            options,
-            matrix,
-            classifier.n_estimators,
-            keep_training_booster=True,  # or it is written out and read back
-            callbacks=[
-                lambda state: data.progress(state.iteration + 1, state.end_iteration, GROWING)
-            ],
-        )
+        start = partial(lightgbm.Booster, options, matrix)
+        booster = cancellable(start, partial(data.progress, 0, classifier.n_estimators, GROWING))
+        _boost(lambda _: booster.update(), classifier.n_estimators, data)
     except lightgbm.basic.LightGBMError as error:
         raise _refusal(classifier) from error
     return _with_priors(from_lightgbm(booster), classifier, data)
@@ -141,12 +135,20 @@ def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
                 nthread=_threads(data),
             )
             booster = xgboost.Booster(options, [matrix])
-            for done in range(classifier.n_estimators):
-                booster.update(matrix, done)
-                data.progress(done + 1, classifier.n_estimators, GROWING)
+            _boost(partial(booster.update, matrix), classifier.n_estimators, data)
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
     return _with_priors(from_xgboost(booster), classifier, data)
+
+
+def _boost(update: Callable[[int], object], total: int, data: TrainingData) -> None:
+    """Make each round. On a large table one can take seconds, so a cancel does not wait for it."""
+    for done in range(total):
+        if data.features.size * data.n_classes > SLOW_ROUND:
+            cancellable(partial(update, done), partial(data.progress, done, total, GROWING))
+        else:
+            update(done)
+        data.progress(done + 1, total, GROWING)
 
 
 @contextmanager
