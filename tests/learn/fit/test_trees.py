@@ -163,7 +163,7 @@ def test_a_failure_inside_lightgbm_names_the_settings(monkeypatch):
     def fail(*_args, **_options):
         raise lightgbm.basic.LightGBMError("Check failed")
 
-    monkeypatch.setattr(lightgbm.Booster, "update", fail)
+    monkeypatch.setattr(lightgbm, "train", fail)
     with pytest.raises(RecipeError, match=r"lightgbm\(min_child_weight=0"):
         fit_predictor(LightGbm(min_child_weight=0), training_data(*noisy_problem(0, 2), 2))
 

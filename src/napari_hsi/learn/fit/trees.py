@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from dask.system import CPU_COUNT
 
-from napari_hsi.core.errors import MissingDependencyError, RecipeError, require
+from napari_hsi.core.errors import CancelledError, MissingDependencyError, RecipeError, require
 from napari_hsi.core.threads import cancellable
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
@@ -29,8 +29,7 @@ from napari_hsi.recipes.tree_classifiers import (
 GROWING = "Growing trees"
 SAMPLES_PER_REPORT = 100_000
 """A forest grows in batches of trees that see about this many samples between them."""
-SMALL_TABLE, SLOW_ROUND = 200_000, 50_000_000
-"""In values, and in values times classes."""
+SMALL_TABLE = 200_000
 MANY_SAMPLES, FEATURES_PER_TREE = 12_000, 32
 """Neighbouring bands are so alike that a tree loses nothing if it sees only a draw of them."""
 
@@ -103,11 +102,18 @@ def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
         )
     weights = _sample_weights(classifier, data)
     matrix = lightgbm.Dataset(data.features, data.targets, weight=weights, params=options)
-    data.progress(0, classifier.n_estimators, GROWING)
+
+    def grow(after_round: Callable[[int], None]) -> Any:
+        return lightgbm.train(
+            options,
+            matrix,
+            classifier.n_estimators,
+            keep_training_booster=True,  # or it is written out and read back
+            callbacks=[lambda state: after_round(state.iteration + 1)],
+        )
+
     try:
-        start = partial(lightgbm.Booster, options, matrix)
-        booster = cancellable(start, partial(data.progress, 0, classifier.n_estimators, GROWING))
-        _boost(lambda _: booster.update(), classifier.n_estimators, data)
+        booster = _boosted(grow, classifier.n_estimators, data)
     except lightgbm.basic.LightGBMError as error:
         raise _refusal(classifier) from error
     return _with_priors(from_lightgbm(booster), classifier, data)
@@ -124,8 +130,8 @@ def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
         "verbosity": 0,
     }
     weights = _sample_weights(classifier, data)
-    data.progress(0, classifier.n_estimators, GROWING)
-    try:
+
+    def grow(after_round: Callable[[int], None]) -> Any:
         with xgboost.config_context(verbosity=0):
             matrix = xgboost.QuantileDMatrix(
                 data.features,
@@ -135,20 +141,37 @@ def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
                 nthread=_threads(data),
             )
             booster = xgboost.Booster(options, [matrix])
-            _boost(partial(booster.update, matrix), classifier.n_estimators, data)
+            for done in range(classifier.n_estimators):
+                booster.update(matrix, done)
+                after_round(done + 1)
+        return booster
+
+    try:
+        booster = _boosted(grow, classifier.n_estimators, data)
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
     return _with_priors(from_xgboost(booster), classifier, data)
 
 
-def _boost(update: Callable[[int], object], total: int, data: TrainingData) -> None:
-    """Make each round. On a large table one can take seconds, so a cancel does not wait for it."""
-    for done in range(total):
-        if data.features.size * data.n_classes > SLOW_ROUND:
-            cancellable(partial(update, done), partial(data.progress, done, total, GROWING))
-        else:
-            update(done)
-        data.progress(done + 1, total, GROWING)
+def _boosted(grow: Callable[[Callable[[int], None]], Any], total: int, data: TrainingData) -> Any:
+    """Grow on a thread that ends with the round, so that a cancel need not wait for a slow one."""
+    done, is_wanted = 0, True
+
+    def report() -> None:
+        if not is_wanted:
+            raise CancelledError
+        data.progress(done, total, GROWING)
+
+    def after_round(count: int) -> None:
+        nonlocal done
+        done = count
+        report()
+
+    report()
+    try:
+        return cancellable(partial(grow, after_round), report)
+    finally:
+        is_wanted = False
 
 
 @contextmanager
