@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from napari_hsi.core.arguments import checked
@@ -331,10 +332,9 @@ def _is_clearly_better(
         return bool(gains.sum() > 1.3 * np.linalg.norm(gains))
     usual = np.array([np.mean(sizes**2) if len(sizes) else 0 for sizes in model.errors] or [0])
     known = KNOWN_ERRORS * (usual > 0)
-    ours, theirs = (
-        count * np.nanmean(target.columns(one - truth) ** 2, axis=0) + known * usual + 1e-30
-        for one in (found, leading)
-    )
+    # A value without references has no mean, which pandas gives as NaN with no warning.
+    squares = (pd.DataFrame(target.columns(one - truth) ** 2).mean() for one in (found, leading))
+    ours, theirs = (count * mean.to_numpy() + known * usual + 1e-30 for mean in squares)
     return bool(np.nanmean((count + known) * np.log(theirs / ours)) > EVIDENCE)
 
 

@@ -177,7 +177,8 @@ def test_a_report_of_auto_says_where_the_charts_of_a_model_are():
         assert ("run train with --report" in str(page.sections)) == is_said
 
 
-@pytest.mark.parametrize("method", ["bias", "refit"])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("method", ["auto", "refit"])
 def test_an_update_corrects_only_the_value_that_was_named(folder, tmp_path, capsys, method):
     new = hsi.open_table(folder / "next_season.csv")
     hsi.save_table(
