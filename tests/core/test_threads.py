@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -73,3 +75,19 @@ def test_a_library_call_can_be_cancelled_and_passes_on_its_errors():
     assert cancellable(lambda: 3, lambda: None) == 3
     with pytest.raises(ZeroDivisionError):
         cancellable(lambda: 1 / 0, lambda: None)
+
+
+def test_a_blas_that_is_loaded_late_is_held_too_and_then_set_free():
+    script = """
+import numpy, threadpoolctl
+from napari_hsi.core.threads import one_blas_thread
+def threads():
+    return {one["num_threads"] for one in threadpoolctl.threadpool_info()}
+before = threads()
+with one_blas_thread():
+    import scipy.linalg
+    with one_blas_thread():
+        assert threads() == {1}
+assert threads() == before
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

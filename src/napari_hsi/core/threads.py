@@ -1,5 +1,6 @@
 """Blocks and tiles run on threads of their own, so BLAS is held to one meanwhile."""
 
+import sys
 import threading
 import weakref
 from collections import deque
@@ -20,17 +21,26 @@ REPORT_SECONDS = 0.25
 
 
 class SharedContext:
-    """A global setting: the first thread in makes it, and the last one out restores the old one."""
+    """A global setting: the first thread in makes it, and the last one out restores the old one.
 
-    def __init__(self, make: Callable[[], AbstractContextManager[object]]) -> None:
-        self._make, self._lock = make, threading.Lock()
+    It is made again if its ``scope`` has changed meanwhile.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], AbstractContextManager[object]],
+        scope: Callable[[], object] = lambda: None,
+    ) -> None:
+        self._make, self._scope, self._lock = make, scope, threading.Lock()
         self._users = 0
+        self._made_for: object = None
         self._restore = ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
-            if not self._users:
+            if (scope := self._scope()) != self._made_for or not self._users:
+                self._made_for = scope
                 self._restore.enter_context(self._make())
             self._users += 1
         try:
@@ -42,12 +52,19 @@ class SharedContext:
                     self._restore.close()
 
 
+def _has_scipy() -> bool:
+    """SciPy is imported late, and brings a BLAS of its own."""
+    return "scipy.linalg.cython_blas" in sys.modules
+
+
 @cache
-def _controller() -> ThreadpoolController:
+def _controller(_with_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-one_blas_thread = SharedContext(lambda: _controller().limit(limits=1, user_api="blas"))
+one_blas_thread = SharedContext(
+    lambda: _controller(_has_scipy()).limit(limits=1, user_api="blas"), _has_scipy
+)
 _alone = ContextVar("alone", default=False)
 _pool = ThreadPoolExecutor(CPU_COUNT, "napari-hsi")
 
