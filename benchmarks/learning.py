@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 
 import numpy as np
 from harness import QUICK, best_time, figure, race, scratch
@@ -16,8 +17,11 @@ from sklearn.metrics import f1_score
 
 import napari_hsi as hsi
 from napari_hsi.core.progress import silent
+from napari_hsi.learn.crossval import CrossValidation
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.sizes import choose_size
+from napari_hsi.learn.splits import make_folds
+from napari_hsi.recipes.classifiers import Lda, Ridge
 
 SIZE = {"height": 60, "width": 90} if QUICK else {"height": 600, "width": 900}
 TRAIN_AND_SCORE = """
@@ -124,6 +128,34 @@ def component_curve(count, bands):
         {"ikpls": lambda: theirs(*settings)},
         agree=lambda a, b: np.allclose(a, b, rtol=1e-3),
     )
+    classes = table.assign_coords(label=("sample", np.where(table.label > 0, "high", "low")))
+    for kind, own in ((Ridge, table), (Lda, classes)):
+        race(
+            f"Held-out error of 30 settings of {kind.name}, {count:,} x {bands}",
+            partial(path_of, kind, own),
+            {"ikpls's 30 components": lambda: theirs(*settings)},
+            agree=lambda *_: "",
+        )
+
+
+def path_of(kind, table):
+    samples = Dataset.of(table, regression=kind is Ridge)
+    loop = CrossValidation(samples, make_folds(samples), searching=True)
+    tried = [hsi.Recipe(classifier=kind(value)) for value in np.geomspace(1e-8, 1, 30)]
+    return list(map(loop.loss, loop.predict_each(tried)))
+
+
+def many_classes():
+    def train_and_score(recipe, table):
+        return hsi.train(recipe, table), hsi.evaluate(recipe, table, leak=False)
+
+    for count in (5,) if QUICK else (20, 200):
+        random, codes = np.random.default_rng(0), np.arange(count).repeat(100)
+        table = made_up_values(len(codes), 186).assign_coords(label=("sample", codes.astype(str)))
+        table = table + random.normal(0, 0.03, (count, 186)).astype("f4")[codes]
+        for recipe in ("lda", "auto"):
+            seconds = best_time(partial(train_and_score, recipe, table))[0]
+            figure(f"Train and score {recipe} on {count} classes of 100", f"{seconds:.3g} s")
 
 
 def wide_band_search():
@@ -151,6 +183,7 @@ def main():
     component_curve(645, 700)
     component_curve(5000 if QUICK else 50_000, 186)
     wide_band_search()
+    many_classes()
     with scratch() as folder:
         hsi.samples.simulate_trays(folder, 4, bands=186, **SIZE)
         mapping_an_average(folder)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_hsi.core.typing import Floats, Indices
+from napari_hsi.predict.dense import first_largest
 
 NO_CLASS = -1
 NO_CLASS_NAME = "(no class)"
@@ -63,7 +64,7 @@ class DecisionRule:
     def decide(self, probabilities: Floats) -> Indices:
         """Return the index of each row's class, or NO_CLASS where the row is NaN."""
         if self.threshold is None or self.positive is None:
-            codes = probabilities.argmax(axis=1)  # scores will do as well
+            codes = first_largest(probabilities.T)  # scores will do as well
         else:
             others = np.where(np.arange(probabilities.shape[1]) == self.positive, -1, probabilities)
             alarm = probabilities[:, self.positive] >= self.threshold

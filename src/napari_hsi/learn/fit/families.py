@@ -42,7 +42,7 @@ _TOGETHER: dict[type, Any] = {
     kinds.PlsDa: linear.fit_pls,
     kinds.MetricKernel: fit_metric_kernels,
 }
-_LINEAR = (kinds.Ridge, kinds.Pls, kinds.PlsDa)
+_LINEAR = (kinds.Lda, kinds.Ridge, kinds.Pls, kinds.PlsDa)
 USE_EVERY_CORE = (kinds.RandomForest, kinds.LightGbm, kinds.XgBoost, kinds.Estimator)
 
 
@@ -87,16 +87,14 @@ def fit_many(
 
 
 def _in_one_product(models: Sequence[LinearPredictor]) -> Iterator[ScoreFunction]:
-    """Score linear models of one centre together, and keep that for the latest rows."""
-    weights, bias = (
-        np.hstack([one.weights for one in models]),
-        np.hstack([one.bias for one in models]),
-    )
+    """Score linear models together, and keep that for the latest rows."""
+    centre, weights = models[0].centre, np.hstack([one.weights for one in models])
+    bias = np.hstack([one.bias + (centre - one.centre) @ one.weights for one in models])
     latest: list[Floats] = []
 
     def scores(number: int, rows: Floats) -> Floats:
         if not latest or latest[0] is not rows:
-            latest[:] = rows, weights.T @ (rows - models[0].centre).T + bias[:, None]
+            latest[:] = rows, weights.T @ (rows - centre).T + bias[:, None]
         return latest[1].reshape(len(models), models[0].width, len(rows))[number].T
 
     return (partial(scores, number) for number in range(len(models)))

@@ -1,6 +1,7 @@
 """One eigendecomposition of the within-class covariance, for every degree of shrinkage."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,6 @@ class WithinClassScatter:
     """(feature, axis). With fewer samples than features, only the axes that the samples span."""
     within: Floats
     """The variance within classes along each axis."""
-    total: Floats
     effects: Floats
     """(class, axis) class means, or one row of covariances with the measured value."""
     priors: Floats
@@ -45,10 +45,17 @@ class WithinClassScatter:
             shares, priors = sums.means[1][:, None], class_priors(data)
             spread -= effects.T @ (effects / shares)
             effects = effects / shares + shift
+        elif basis is not None:  # with no classes to take out, these are the principal axes
+            return cls(centre, basis, spread.diagonal().clip(0), effects, priors)
         within, axes = np.linalg.eigh(spread)
         within, effects = within.clip(0), effects @ axes
         axes = axes if basis is None else basis @ axes
-        return cls(centre, axes, within, within + priors @ effects**2, effects, priors)
+        return cls(centre, axes, within, effects, priors)
+
+    @cached_property
+    def total(self) -> Floats:
+        """The whole variance along each axis."""
+        return self.within + self.priors @ self.effects**2
 
     def shrunk(self, shrinkage: float) -> Floats:
         """Return the variances within classes, drawn towards their mean over all features."""
