@@ -108,11 +108,18 @@ def mosaic(folder):
         trained.append(hsi.train("lda", hsi.extract(scan, plots, "lda")))
         hsi.classify(trained[0], scan, folder / "whole")
 
+    table = hsi.extract(scan, plots, "lda", max_per_class=500)
+    spectra = pd.DataFrame(table.values, columns=table.wavelength.values)
+    spectra.assign(**dict(zip("abc", table.values.T[:3], strict=True))).to_csv(
+        folder / "lab.csv", index=False
+    )
+    values = hsi.train("pls", hsi.open_table(folder / "lab.csv", label=["a", "b", "c"]))
     jobs = {
         f"Traits of {what}": lambda: hsi.measure(
             scan, plots, ["NDVI", "NDRE"], out=folder / "t.csv"
         ),
         "From those polygons to a model, the whole map and its report": everything,
+        "A whole map of three values": lambda: hsi.classify(values, scan, folder / "values"),
         "The map and table of the plots alone": lambda: hsi.classify(
             trained[0], scan, folder / "plots", regions=plots
         ),

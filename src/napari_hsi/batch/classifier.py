@@ -14,6 +14,7 @@ from napari_hsi.core.errors import RecipeError
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.runs import STRIP_PIXELS, Runs
+from napari_hsi.core.scratch import scratch_array
 from napari_hsi.core.typing import Floats
 from napari_hsi.extraction.rows import regions_within
 from napari_hsi.predict.model import Model
@@ -62,7 +63,8 @@ class CubeClassifier(CubeWork):
             drawn = CubeMaps(self.pixel_model, cube, batch=task.batch)
             drawn.keep_to(maps.objects(progress))
         lazy = drawn.prediction()
-        values = compute(lazy, progress=progress, what=self.doing)
+        room = scratch_array(lazy.shape, lazy.dtype)
+        values = compute(lazy, progress=progress, what=self.doing, into=room)
         prediction = lazy.copy(data=values)
         main, layers, flags = self.outputs(task.name)
         files, areas, objects = {main: prediction}, {}, {}

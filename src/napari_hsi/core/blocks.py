@@ -181,8 +181,10 @@ def collect_blocks(
         yield from in_parallel(lambda call: task(*call), calls)
 
 
-def compute(array: Any, *, progress: Progress = silent, what: str = "Computing") -> Array:
-    """Compute a lazy array or DataArray into NumPy, reporting progress block by block."""
+def compute(
+    array: Any, *, progress: Progress = silent, what: str = "Computing", into: Array | None = None
+) -> Array:
+    """Compute a lazy array or DataArray, ``into`` any given array, and report each block."""
     data = array.data if isinstance(array, xr.DataArray) else array
     if not isinstance(data, da.Array):
         return np.asarray(data)
@@ -194,9 +196,10 @@ def compute(array: Any, *, progress: Progress = silent, what: str = "Computing")
 
     if (source := source_of(array)) is not None:
         chunks = spatial_chunks(data)
-        values = compute_source(source, chunks, partial(tick, len(windows(chunks))))
+        values = compute_source(source, chunks, partial(tick, len(windows(chunks))), into)
         return values.reshape(data.shape)
-    target: Any = _Target(np.empty(data.shape, data.dtype), partial(tick, data.npartitions))
+    into = np.empty(data.shape, data.dtype) if into is None else into
+    target: Any = _Target(into, partial(tick, data.npartitions))
     # The result lives in this process, so a cluster that happens to be active must not fill it.
     da.store(data, target, lock=False, scheduler=local_scheduler())
     return target.values

@@ -93,10 +93,14 @@ def source_of(data: Any) -> Source | None:
 
 
 def compute_source(
-    source: Source, chunks: Chunks, tick: Callable[[], None] = lambda: None
+    source: Source,
+    chunks: Chunks,
+    tick: Callable[[], None] = lambda: None,
+    into: Array | None = None,
 ) -> Array:
     """Compute each block of a source straight into one array, and ``tick`` as each is done."""
-    result, bands = source.empty(source.shape), np.arange(source.shape[0])
+    result = source.empty(source.shape) if into is None else into.reshape(source.shape)
+    bands = np.arange(source.shape[0])
 
     def fill(window: tuple[slice, slice]) -> None:
         with one_blas_thread():
