@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pictures import keep, page_run
+from pictures import keep_figure, page_run
 
 if __name__ == "__main__":
     with page_run("indian-pines.md"):
         for path in Path().glob("*.png"):
-            keep(path, f"pines-{path.stem}", width=1100)
+            keep_figure(path, f"pines-{path.stem}")

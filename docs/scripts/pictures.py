@@ -15,18 +15,18 @@ IMAGES = Path(sys.argv[1]).absolute() if len(sys.argv) > 1 else DOCS / "images"
 """Each script takes another folder as its argument."""
 
 
-def keep(path, name, width=None):
-    """Put a picture among the manual's, with 256 colours to keep it small."""
+def keep_figure(path, name):
+    """Put a figure among the manual's pictures, at the width of a page."""
     picture = Image.open(path).convert("RGB")
-    if width is not None:
-        picture.thumbnail((width, width))
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
+    picture.thumbnail((1100, 1100))
+    picture.save(IMAGES / f"{name}.png", optimize=True)
 
 
 def capture(window, name):
-    """Keep a picture of the whole window."""
+    """Keep a picture of the whole window, with 256 colours to make it small."""
     window.screenshot(path := IMAGES / f"{name}.png")
-    keep(path, name)
+    small = Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    small.save(path, optimize=True)
 
 
 def code_blocks(page, language):

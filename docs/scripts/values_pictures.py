@@ -6,6 +6,7 @@ xvfb-run -a -s "-screen 0 1600x1000x24" python docs/scripts/values_pictures.py [
 import subprocess
 import sys
 
+import numpy as np
 from pictures import capture, code_blocks, new_window
 
 import napari_hsi as hsi
@@ -27,8 +28,14 @@ def tour(window, sheet):
     window.viewer.reset_view()
     window.state.say("")
     page.reveal(page.verdict)
+    window.hover(*np.round(window.state.masking.captions.places[5]))
+    window.settle()
     capture(window, "values-score")
     window.click(window.page("Train").shown.pixels)
+    for y, x in window.state.masking.captions.places[4:6].astype(int).tolist():
+        window.state.curves.pin(y, x)  # a wet kernel and a dry one
+    window.hover(-5, -5)
+    window.settle()
     capture(window, "values-map")
 
 

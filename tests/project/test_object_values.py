@@ -10,6 +10,7 @@ from support.small_scans import GREEN, envi
 import napari_hsi as hsi
 from napari_hsi.project import cubes
 from napari_hsi.project.folder import PROJECT_FILE, save_project
+from napari_hsi.project.left_out import LeftOut
 from napari_hsi.project.object_values import Placed, anchored, numbered_objects
 from napari_hsi.project.project import Project
 from napari_hsi.project.sheets import fields_from_sheet
@@ -92,6 +93,16 @@ def test_values_go_with_their_objects_into_trays(bare, sheet):
     project = fields_from_sheet(bare, sheet)[0]
     windows = [((0, 120), (0, 65)), ((40, 120), (65, 130))]
     assert_on_their_discs(cubes.cut_into_trays(project, project.entries[0], windows).table(), 34)
+
+
+def test_an_object_that_was_left_out_stays_so_in_its_tray(bare, sheet):
+    project = fields_from_sheet(bare, sheet)[0]
+    entry, last = project.entries[0], project.table()[11]
+    place = float(last["y"]), float(last["x"])
+    project = replace(project, left_out=(LeftOut(entry.id, place, "object 12", "cracked"),))
+    table = cubes.cut_into_trays(project, entry, [((40, 120), (65, 130))]).table()
+    (out,) = table[table["left_out"] == "cracked"]
+    np.testing.assert_allclose(out, last)
 
 
 def test_a_sheet_needs_a_mask_and_the_right_count(bare, sheet):

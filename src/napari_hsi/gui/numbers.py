@@ -1,5 +1,6 @@
 """The number of each object, and its lab value, written on the canvas."""
 
+import math
 import time
 from typing import Any
 
@@ -44,7 +45,7 @@ class Numbers:
                 self.layer.data = np.zeros((0, 2))  # napari frames the view by hidden layers too
                 self.layer.visible = False
             return
-        side = max(7 * captions.width + 6, 15 * captions.height + 5)
+        side = max(round(math.hypot(7 * captions.width + 6, 30 * (captions.height - 1))), 20)
         shown = self._in_view(captions, side)
         if not anew and not is_there:
             return  # the user has deleted it

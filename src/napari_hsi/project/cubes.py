@@ -75,6 +75,8 @@ def _cut(
         window = (rows[0] + top, rows[1] + top), (cols[0] + left, cols[1] + left)
         piece = replace(entry, id=new_id(), name=name, window=window, tile_of=tile_of)
         pieces.append(_with_objects_in(piece, rows, cols))
+        left_out = (one.in_cut(entry.id, piece.id, (rows, cols)) for one in project.left_out)
+        project = replace(project, left_out=tuple(left_out))
         if labels is not None:
             project = project.with_paint(piece.id, labels[slice(*rows), slice(*cols)])
             labels[slice(*rows), slice(*cols)] = 0

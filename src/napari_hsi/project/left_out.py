@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import xarray as xr
 
 from napari_hsi.core.table import columns_of, notes_of
 from napari_hsi.core.typing import Indices
+from napari_hsi.project.entries import Window
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class LeftOut:
         if len(place) not in (1, 2) or not np.isfinite(place).all():
             raise ValueError(f"{place} is no place of a sample")
         return cls(str(stored["source"]), place, str(stored["name"]), str(stored["reason"]))
+
+    def in_cut(self, cube_id: str, cut_id: str, window: Window) -> "LeftOut":
+        """Return it as a sample of a cut of a cube, if it lies in that window of that cube."""
+        if self.source != cube_id:
+            return self
+        (y, x), ((top, bottom), (left, right)) = self.place, window
+        is_inside = top <= y < bottom and left <= x < right
+        return replace(self, source=cut_id, place=(y - top, x - left)) if is_inside else self
 
 
 @dataclass(frozen=True, eq=False)

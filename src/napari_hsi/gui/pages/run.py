@@ -13,6 +13,7 @@ from napari_hsi.gui.widgets.basics import Choice, attempt, form, label, row
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.sheet import Sheet
 from napari_hsi.project.project import batch_column
+from napari_hsi.project.words import field_captions
 
 POLL_MS = 250
 TASKS = {False: "map with the model", True: "measure traits"}
@@ -103,7 +104,8 @@ class RunPage(Page):
             ["raw"] if not opening.calibrate else []
         )
         if given:
-            settings = ", ".join(given).replace("_", " ")
+            captions = field_captions(opening)
+            settings = "; ".join(captions.get(name, name) for name in given)
             hints.append(f"Every scan gets these settings of the cube in view: {settings}.")
         if self.sheet.rows.cubes:
             first = "newest" if running.is_busy and running.watch else "most suspicious"

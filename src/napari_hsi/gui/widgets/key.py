@@ -1,5 +1,6 @@
 """The key of an overlay: its classes with their areas. Values have a colour bar instead."""
 
+import html
 from typing import Any
 
 from qtpy.QtCore import Qt
@@ -39,6 +40,7 @@ class Key(QTreeWidget):
         for color, *cells in rows:
             item = QTreeWidgetItem(self, cells)
             item.setIcon(0, swatch(color))
+            item.setToolTip(0, f"<p>{html.escape(cells[0])}</p>")
             for index in range(1, len(cells)):
                 item.setTextAlignment(index, Qt.AlignmentFlag.AlignRight)
         self.setFixedHeight(max(self.sizeHintForRow(0), 0) * min(len(rows), MOST_ROWS) + 8)

@@ -18,6 +18,7 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).enableAutoSIPrefix(False)
         # It grows for long numbers. If it shrank again, the plot would shake under the mouse.
         self.getAxis("left").setStyle(autoReduceTextSpace=False)
+        self.getAxis("left").textWidth = 38
         viewer.events.theme.connect(self._restyle)
         self._restyle()
 
