@@ -22,10 +22,11 @@ from napari_hsi.core.cube import is_table
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.settings import Settings
-from napari_hsi.core.table import as_table, make_table, regrouped, with_label_columns
+from napari_hsi.core.table import as_table, make_table, with_label_columns
 from napari_hsi.core.typing import AnyArray, Array, Floats, Wavelengths
 from napari_hsi.io.tables.band_headers import band_headers, find_bands
 from napari_hsi.io.wavelength_lists import parse_wavelengths
+from napari_hsi.learn.groups import regrouped
 from napari_hsi.learn.training import train
 from napari_hsi.recipes.classifier import Auto
 from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe

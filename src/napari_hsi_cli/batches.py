@@ -70,11 +70,15 @@ def show_batch(result: "BatchResult", report: Path) -> None:
 
 
 def _show_cube(cube: "CubeResult") -> None:
+    from napari_hsi.core.formatting import percent
+
     if cube.error is not None or (cube.warning and not cube.resumed):
         lead = "Waiting for" if cube.is_waiting else "Error:" if cube.error else "Warning:"
         # The bell reaches someone who is looking at the tray.
         typer.echo(f"\a{lead} {cube.name}: {cube.error or cube.warning}", err=True)
     if cube.error is None and not cube.resumed:
         shares = zip(cube.areas.get("share", ()), cube.areas.get("class", ()), strict=True)
-        largest = ", ".join(f"{s:.0%} {name}" for s, name in sorted(shares, reverse=True)[:3] if s)
+        largest = ", ".join(
+            f"{percent(s)} {name}" for s, name in sorted(shares, reverse=True)[:3] if s
+        )
         say(f"{cube.name}: {cube.verdict or largest or 'done'}")

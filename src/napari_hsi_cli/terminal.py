@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -42,36 +42,31 @@ def fail_if_cubes_failed(*tables: "xr.DataArray") -> None:
 
 def show(frame: "pd.DataFrame", *, index: bool = True) -> None:
     """Print a table, followed by an empty line."""
-    formats = {name: _format_for(cells) for name, cells in frame.select_dtypes("floating").items()}
-    usual = "{:.3f}".format
-    say(frame.to_string(index=index, na_rep="-", formatters=formats, float_format=usual) + "\n")
+    from napari_hsi.core.formatting import plain_table
 
-
-def _format_for(numbers: Any) -> Callable[[float], str]:
-    """Give three decimals, or more where the largest number would show less than two digits."""
-    import pandas as pd
-
-    from napari_hsi.qa.formatting import decimals_for
-
-    return f"{{:.{max(decimals_for(pd.Series(numbers)) - 1, 3)}f}}".format
+    say(plain_table(frame, index=index) + "\n")
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
     """Print the headline, the scores of each class, the confusion matrix and the notes."""
+    from napari_hsi.core.formatting import plain_format
+
     say(evaluation.summary() + "\n")
     for frame in evaluation.tables().values():
         show(frame)
     if len(evaluation.by_target) == 1:
-        say(", ".join(f"{name} {_format_for(n)(n)}" for name, n in evaluation.scores.items()))
+        say(", ".join(f"{name} {plain_format(n)(n)}" for name, n in evaluation.scores.items()))
     note(*evaluation.notes)
 
 
 def show_outliers(inspection: "Inspection") -> None:
     """Print the samples that do not fit a model, if it can tell."""
+    from napari_hsi.core.formatting import number_text
+
     if inspection.model.latents:
         say(inspection.outlier_sentence())
         if len(found := inspection.outliers):
-            say(found.head(MOST_SHOWN).to_string(index=False, float_format="{:.3g}".format) + "\n")
+            say(found.head(MOST_SHOWN).to_string(index=False, float_format=number_text) + "\n")
 
 
 @contextmanager

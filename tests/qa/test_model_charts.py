@@ -5,7 +5,6 @@ from support.data import leaf_table
 import napari_hsi as hsi
 from napari_hsi.qa.inspection import Inspection
 from napari_hsi.qa.model_charts import model_charts
-from napari_hsi.qa.model_pages import absurd_predictions
 
 OF_PLS = ["outliers", "leverage", "components", "coefficients", "vip", "scores", "loadings"]
 
@@ -52,9 +51,9 @@ def test_other_models_have_what_they_can(recipe, names):
 def test_an_absurd_held_out_value_is_named():
     table = hsi.samples.kernel_table()
     recipe = hsi.Recipe(classifier={"name": "pls", "n_components": 4})
-    assert not absurd_predictions(hsi.evaluate(recipe, table))
+    assert "Implausible" not in repr(hsi.evaluate(recipe, table))
     table[7, 75:95] *= 0.1
-    assert "row 8 at" in absurd_predictions(hsi.evaluate(recipe, table))[0]
+    assert "row 8 at" in hsi.evaluate(recipe, table).notes[0]
 
 
 def test_the_methods_of_a_tuning_are_the_winners():

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from napari_hsi.core.formatting import number_text
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.qa.health import CubeCheck
 
@@ -47,7 +48,8 @@ class CubeResult:
             return ""
         if not isinstance(verdict := verdicts[0], str):
             low, high = (self.objects.get(end, [None])[0] for end in ("low", "high"))
-            return f"{verdict:.4g}" + ("" if low is None else f" ({low:.4g} to {high:.4g})")
+            ends = "" if low is None else f" ({number_text(low, 4)} to {number_text(high, 4)})"
+            return number_text(verdict, 4) + ends
         sure = self.objects.get("probability")
         return f"{verdict} (probability {sure[0]:.2f})" if verdict and sure else verdict
 

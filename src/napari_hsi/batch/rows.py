@@ -12,6 +12,8 @@ from napari_hsi.batch.results import CubeResult
 from napari_hsi.batch.spool import Spool, Text
 from napari_hsi.core.cube import stem_of
 from napari_hsi.core.files import printable
+from napari_hsi.core.table import OWN_COLUMNS
+from napari_hsi.io.name_fields import are_numbers, as_number
 
 Part = Literal["areas", "objects"]
 Cells = dict[str, list[Any]]
@@ -56,6 +58,8 @@ class Header:
     names: tuple[str, ...]
     fields: dict[str, str]
     """The column of each field, which differs from its name if a result has that."""
+    numbers: frozenset[str] = frozenset()
+    """The fields whose texts are all numbers, such as the day."""
 
     @classmethod
     def of(cls, entries: Sequence[Entry], part: Part) -> "Header":
@@ -66,12 +70,15 @@ class Header:
         keys = dict.fromkeys(chain.from_iterable(entry.fields for entry in entries))
         fields = {key: f"{key}_" if key in measured or key in _LAST else key for key in keys}
         names = dict.fromkeys(name for name in (*fields.values(), *measured) if name not in _LAST)
-        return cls(part, (*names, *_LAST), fields)
+        own = keys.keys() - OWN_COLUMNS
+        numbers = (k for k in own if are_numbers(k, (e.fields.get(k, "") for e in entries)))
+        return cls(part, (*names, *_LAST), fields, frozenset(numbers))
 
     def cells(self, entry: Entry) -> Cells:
         """Return a cube's rows, by column. A cube that has none gets one, which says why."""
         cube, columns = entry.cube, dict(getattr(entry.cube, self.part))
         shared = {name: entry.fields.get(key, "") for key, name in self.fields.items()}
+        shared |= {self.fields[key]: as_number(shared[self.fields[key]]) for key in self.numbers}
         shared |= {"cube": cube.name, "warning": cube.warning, "problem": ""}
         if not (count := max(map(len, columns.values()), default=0)):
             columns, shared["problem"] = {}, cube.error or "no plant or object was found"
@@ -92,6 +99,7 @@ class Header:
         frame = pd.DataFrame(table)
         # Beside an empty cell, a count would otherwise be 303.0.
         counts = _COUNTS.intersection(table).difference(self.fields.values())
+        counts |= {self.fields[key] for key in self.numbers}.intersection(table)
         numbers = (name for name in counts if frame[name].dtype.kind in "iuf")
         return frame.astype({n: "Int64" for n in numbers if (frame[n].dropna() % 1 == 0).all()})
 

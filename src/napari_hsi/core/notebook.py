@@ -4,6 +4,8 @@ from html import escape
 
 import pandas as pd
 
+from napari_hsi.core.formatting import number_text
+
 
 class ShownInNotebooks:
     """A result with a summary, tables and notes."""
@@ -24,7 +26,7 @@ class ShownInNotebooks:
     def _repr_html_(self) -> str:
         parts = [f"<p><strong>{escape(line)}</strong></p>" for line in self.summary().splitlines()]
         for caption, frame in self.tables().items():
-            table = frame.to_html(max_rows=40, na_rep="–", float_format="{:.3g}".format)
+            table = frame.to_html(max_rows=40, na_rep="–", float_format=number_text)
             parts.append(f"<p>{escape(caption)}</p>{table}")
         parts += [f"<p><small>{escape(note)}</small></p>" for note in self.notes]
         return f"<div>{''.join(parts)}</div>"

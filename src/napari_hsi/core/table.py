@@ -85,18 +85,6 @@ def is_left_out(table: xr.DataArray) -> Flags:
     return ~is_missing(columns_of(table).get(LEFT_OUT, np.full(table.sizes["sample"], "")))
 
 
-def regrouped(table: Any, group: Any) -> xr.DataArray:
-    """Make a column, or these values, the group, so that fits inside folds keep it whole too."""
-    table = as_table(table)
-    if group is None:
-        return table
-    values = column(table, group) if isinstance(group, str) else np.asarray(group)
-    if values.shape != (len(table),):
-        raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
-    name = group if isinstance(group, str) else "group"
-    return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by=name)
-
-
 def label_columns(table: xr.DataArray) -> list[str]:
     """Return the columns that the table's labels are: several measured values, or one column."""
     columns = columns_of(table)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from napari_hsi.core.formatting import number_text
+
 _MOST_LISTED = 12
 _TITLES = {
     "f1_macro": "Macro F1",
@@ -44,7 +46,9 @@ def in_sentence(name: str) -> str:
 def score_text(name: str, value: float) -> str:
     """Return a score as a headline gives it. An error in a value's unit keeps three digits."""
     if name in ("rmse", "mae", "sep", "bias"):
-        return f"{value:.3g}"
+        return number_text(value)
+    if name.endswith("_rate") and 0 < value < 0.01:
+        return number_text(value, 1)
     return f"{value:z.{1 if name == 'rpd' else 2}f}"
 
 

@@ -19,7 +19,14 @@ from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
-from napari_hsi.core.table import WEIGHT, make_table, notes_of, with_label_columns
+from napari_hsi.core.table import (
+    OWN_COLUMNS,
+    WEIGHT,
+    columns_of,
+    make_table,
+    notes_of,
+    with_label_columns,
+)
 from napari_hsi.core.typing import AnyArray, Indices, PathLike
 from napari_hsi.core.workers import Client, run_each
 from napari_hsi.extraction.extractor import Extractor, Outcome, with_fields
@@ -36,6 +43,7 @@ from napari_hsi.extraction.mask_fit import (
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.extraction.rows import subsample_weights
 from napari_hsi.io.labels import Names, sorted_names
+from napari_hsi.io.name_fields import are_numbers, as_number
 from napari_hsi.io.outlines.burning import Margin
 from napari_hsi.recipes.recipe import Recipe, RecipeLike, as_recipe
 from napari_hsi.regions.masks import Mask
@@ -191,6 +199,8 @@ def extract(
         )
     if cells is not None:
         table = cells.added_to(table, found.objects)
+    if pattern is not None:
+        table = _with_numbers(table, jobs[0].fields)
     if len(measured) > 1:
         table = with_label_columns(table, measured)
     if group is not None:
@@ -202,6 +212,17 @@ def extract(
         failures=json.dumps(found.failures),
         **replace(_record(recipe, table, per_pixel), **record).attrs(),
     )
+
+
+def _with_numbers(table: xr.DataArray, fields: Iterable[str]) -> xr.DataArray:
+    """Make numbers of fields such as the day. One that is the label still names classes."""
+    columns = columns_of(table)
+    for name in (set(fields) - OWN_COLUMNS) & set(columns):
+        codes, texts = pd.factorize(columns[name], use_na_sentinel=False)
+        if are_numbers(name, texts) and not np.array_equal(columns[name], columns.get("label", ())):
+            values = np.array([as_number(text) for text in texts])
+            table = table.assign_coords({name: ("sample", values[codes])})
+    return table
 
 
 def _with_fitted_steps(extractor: Extractor, jobs: list[Job]) -> Extractor:

@@ -26,7 +26,7 @@ from napari_hsi.io.maps import open_map
 from napari_hsi.io.name_fields import fields_from_name
 from napari_hsi.io.outlines.burning import Margin
 from napari_hsi.io.regions import as_drawing
-from napari_hsi.io.tables.columns import columns_called, several_labels
+from napari_hsi.io.tables.columns import columns_called, find_column, several_labels
 from napari_hsi.io.tables.lab_sheets import as_frame, join_sheet, sheet_columns
 from napari_hsi.io.tables.object_rows import ObjectRows
 
@@ -112,12 +112,12 @@ def plan_jobs(
         label, group = None if cells.label else label, None if cells.group else group
     for role, given in {"label": label, "group": group}.items():
         if isinstance(given, str):
-            known = {name.casefold(): name for name in fields[0]}
-            if given.casefold() not in known:
+            if not columns_called(given, fields[0]):
                 raise DataError(
                     f"There is no field {given!r} for the {role}. {choices(given, fields[0])}"
                 )
-            given = [own[known[given.casefold()]] for own in fields]
+            name = find_column(given, fields[0], "the fields")
+            given = [own[name] for own in fields]
         elif hasattr(given, "ndim"):
             if given.ndim != 1:
                 raise DataError(

@@ -1,12 +1,18 @@
 """Fields such as crop, day and treatment, read from the name of a file."""
 
+import math
 import re
+from collections.abc import Iterable
 
 from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.table import SPECIMEN_COLUMN
 from napari_hsi.core.typing import PathLike
+from napari_hsi.io.tables.cells import spelling
+from napari_hsi.io.tables.columns import NAME_COLUMN
 
 MAX_PATTERN_LENGTH = 500
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{1,9})?", re.ASCII)
 
 
 def fields_from_name(name: PathLike, pattern: str) -> dict[str, str]:
@@ -60,3 +66,21 @@ def _match(text: str, level: list[str]) -> dict[str, str] | None:
         return None
     pairs = zip(level[1::2], found.groups(), strict=True)
     return {field.strip(): value.strip() for field, value in pairs}
+
+
+def are_numbers(field: str, cells: Iterable[object]) -> bool:
+    """Say whether a field's texts are all plain numbers, or empty, and lose nothing as such.
+
+    As in a sheet, codes such as 007 and names such as plot 1.10 stay text.
+    """
+    texts = set(cells) - {""}
+    plain = [text for text in texts if isinstance(text, str) and _PLAIN_NUMBER.fullmatch(text)]
+    is_name = any(kind.fullmatch(spelling(field)) for kind in (NAME_COLUMN, SPECIMEN_COLUMN))
+    if is_name and any("." in text for text in plain):
+        return False
+    return 0 < len(set(map(float, plain))) == len(texts)
+
+
+def as_number(text: str) -> float:
+    """Return the number in a field that ``are_numbers`` accepts."""
+    return math.nan if not text else float(text) if "." in text else int(text)

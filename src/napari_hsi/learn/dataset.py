@@ -1,6 +1,7 @@
 """The rows of a table that can be learned from, with their labels encoded."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,7 +22,7 @@ from napari_hsi.core.table import (
     notes_of,
 )
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
-from napari_hsi.core.wording import listed
+from napari_hsi.core.wording import counted, listed
 from napari_hsi.extraction.record import Extraction
 from napari_hsi.io.tables.columns import name_columns
 from napari_hsi.learn.specimens import with_specimens_as_groups
@@ -275,5 +276,15 @@ def _left_out(table: xr.DataArray, rows: Flags, why: str) -> str:
         problem = columns["problem"][row] if "problem" in columns else ""
         return sample_name(columns, row) + (f" ({problem})" if problem else "")
 
-    more = f" and {len(indices) - 10:,} more" if len(indices) > 10 else ""
-    return f"Left out for {why}: {'; '.join(map(name, indices[:10]))}{more}."
+    if {"cube", "y", "x"} <= columns.keys() and not {"object", "name"} & columns.keys():
+        # A cube that could not be read has one row, with no place.
+        are_pixels = ~is_missing(columns["y"][indices]) & is_missing(
+            columns.get("problem", np.full(len(rows), ""))[indices]
+        )
+        pixels, indices = Counter(columns["cube"][indices[are_pixels]]), indices[~are_pixels]
+    else:
+        pixels = Counter()
+    names = [f"{counted(count, 'pixel')} of {cube}" for cube, count in pixels.items()]
+    total, names = len(names) + len(indices), [*names, *map(name, indices[:10])]
+    more = f" and {total - 10:,} more" if total > 10 else ""
+    return f"Left out for {why}: {'; '.join(names[:10])}{more}."

@@ -4,14 +4,17 @@ Groups are the user's, else the cube, else the labelled region, else blocks of t
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from napari_hsi.core.axis import Axis
-from napari_hsi.core.errors import DataError, choices
-from napari_hsi.core.table import columns_of, is_missing
+from napari_hsi.core.errors import DataError
+from napari_hsi.core.table import as_table, columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Indices
+from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.copies import FEWEST_COMPARED, copied_groups, spectrum_codes
 from napari_hsi.learn.dataset import Dataset
 
@@ -40,14 +43,25 @@ class Groups:
         return int(self.codes.max()) + 1
 
 
+def regrouped(table: Any, group: Any) -> xr.DataArray:
+    """Make a column, or these values, the group, so that fits inside folds keep it whole too."""
+    table, name = as_table(table), "group"
+    if group is None:
+        return table
+    if isinstance(group, str):
+        name = find_column(group, columns_of(table), "the table")
+        group = table[name].values
+    if (values := np.asarray(group)).shape != (len(table),):
+        raise DataError(f"There are {values.size:,} groups for {len(table):,} samples.")
+    return table.assign_coords(group=("sample", values)).assign_attrs(grouped_by=name)
+
+
 def find_groups(samples: Dataset, column: str | None = None) -> Groups:
     """Return the groups of a named column, or the largest natural ones."""
     if column is not None:
-        if (values := samples.column(column)) is None:
-            raise DataError(
-                f"The table has no column {column!r}. {choices(column, columns_of(samples.table))}"
-            )
-        return _named_groups(values, _plural(samples, column), column)
+        columns = columns_of(samples.table)
+        column = find_column(column, columns, "the table")
+        return _named_groups(columns[column][samples.rows], _plural(samples, column), column)
     for name in ("group", "cube"):
         if (values := samples.column(name)) is not None:
             groups = _named_groups(values, _plural(samples, name), name)

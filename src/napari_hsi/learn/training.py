@@ -10,12 +10,12 @@ import xarray as xr
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, RecipeError
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import regrouped
 from napari_hsi.learn.auto.sample_mask import with_sample_mask
 from napari_hsi.learn.crossval import Choose, calibrated_rule
 from napari_hsi.learn.dataset import Dataset, holds_measured_values
 from napari_hsi.learn.errors import held_out_errors
 from napari_hsi.learn.fitting import fit_model
+from napari_hsi.learn.groups import regrouped
 from napari_hsi.learn.sizes import choose_size
 from napari_hsi.learn.validation import GroupLike
 from napari_hsi.predict.model import Model

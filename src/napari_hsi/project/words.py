@@ -235,7 +235,7 @@ def recipe_details(recipe: Recipe) -> list[str]:
     if decision.threshold is not None:
         lines.append(f"{decision.positive} was chosen from a probability of {decision.threshold}.")
     if decision.miss_rate is not None:
-        lines.append(f"Up to {decision.miss_rate:.0%} of {decision.positive} could be missed.")
+        lines.append(f"Up to {100 * decision.miss_rate:g}% of {decision.positive} could be missed.")
     if decision.leave_unfamiliar:
         lines.append("Unfamiliar material got no answer.")
     return lines + (["All samples were used."] if recipe.all_samples else [])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_hsi.core.formatting import number_text, percent
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.wording import counted, listed
 from napari_hsi.predict.intervals import half_width, widening
@@ -93,7 +94,7 @@ def held_out_errors(model: Model) -> str:
     if not isinstance(target := model.target, Values) or not any(map(len, model.errors)):
         return ""
     reaches = (
-        f"±{half_width(sizes, INTERVAL_LEVEL) * widening(1):.2g}"
+        f"±{number_text(half_width(sizes, INTERVAL_LEVEL) * widening(1), 2)}"
         + ("" if name == UNNAMED else f" for {name}")
         for name, sizes in zip(target.names, model.errors, strict=True)
         if len(sizes)
@@ -245,7 +246,9 @@ def _card(
         shares = {name: getattr(check, name) for name in checked} | {"background": check.masked}
         facts.append(
             ", ".join(
-                f"{s:.0%}\N{NO-BREAK SPACE}{name}" for name, s in shares.items() if s is not None
+                f"{percent(s)}\N{NO-BREAK SPACE}{name}"
+                for name, s in shares.items()
+                if s is not None
             )
         )
     reasons = check.reasons if check else ()

@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from napari_hsi.core.table import as_table, columns_of, is_left_out
+from napari_hsi.core.table import as_table, is_left_out
 from napari_hsi.core.wording import counted, score_text
-from napari_hsi.learn.dataset import sample_name
-from napari_hsi.predict.target import Values
 from napari_hsi.qa.inspection import Inspection, left_out_samples
 from napari_hsi.qa.model_charts import model_charts
 from napari_hsi.qa.page import Picture, Section, Table
@@ -98,27 +95,6 @@ def left_out(table: xr.DataArray | None, evaluation: "Evaluation | None" = None)
         tables.append(Table.of(frame, "The held-out score with and without them"))
     text = f"You left out {counted(count, 'sample')}. Say so wherever you give the score."
     return [Section("Left out", [text], tables=tables)]
-
-
-def absurd_predictions(evaluation: "Evaluation") -> list[str]:
-    """Name the held-out predictions that lie far outside the measured values."""
-    notes, columns = [], columns_of(evaluation.samples.table)
-    for part in evaluation.by_target.values():
-        if not isinstance(target := part.target, Values) or part.scored.sum() < 2:
-            continue
-        measured = target.present_in(part.truth[part.scored])[0]
-        (low, high), (least, most) = measured.plausible_ranges[0], measured.ranges[0]
-        if len(far := np.flatnonzero((part.predicted < low) | (part.predicted > high))):
-            rows = part.samples.rows[part.indices[far[:5]]]
-            named = (
-                f"{sample_name(columns, row)} at {value:.3g}"
-                for row, value in zip(rows, part.predicted[far], strict=False)
-            )
-            notes.append(
-                f"Implausible: {counted(len(far), 'prediction')} of {target.describe()} far "
-                f"outside the measured {least:.3g} to {most:.3g}: {'; '.join(named)}."
-            )
-    return notes
 
 
 def update_summary(update: "Update", figures: Iterable[tuple[str, str, "Figure"]]) -> Section:

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from napari_hsi.core.formatting import decimals_for, number, number_text
 from napari_hsi.core.wording import title_of
-from napari_hsi.qa.formatting import decimals_for, number
 from napari_hsi.recipes.recipe import Recipe
 
 MAX_ROWS = 5000
@@ -30,8 +30,20 @@ class Table:
     folded: bool = False
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, caption: str, *, titles: bool = True, **more: Any) -> "Table":
-        """Format a frame. A named index is shown; ``titles=False`` keeps a user's headings."""
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        caption: str,
+        *,
+        titles: bool = True,
+        by_row: bool = False,
+        **more: Any,
+    ) -> "Table":
+        """Format a frame. A named index is shown; ``titles=False`` keeps a user's headings.
+
+        ``by_row`` is for numbers that share their unit along a row, not down a column.
+        """
+        of_rows = [decimals_for(row) for _, row in frame.iterrows()] if by_row else []
         if any(frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
         if len(frame) > MAX_ROWS:
@@ -41,7 +53,13 @@ class Table:
         return cls(
             caption,
             [title_of(name) if titles else str(name) for name in frame.columns],
-            [[number(*cell) for cell in zip(row, decimals, strict=True)] for row in rows],
+            [
+                [
+                    number(cell, of_rows[n] if by_row else own)
+                    for cell, own in zip(row, decimals, strict=True)
+                ]
+                for n, row in enumerate(rows)
+            ],
             [dtype.kind in "iuf" for dtype in frame.dtypes],
             **more,
         )
@@ -112,5 +130,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["data_uri"] = data_uri
+    environment.filters |= {"data_uri": data_uri, "number_text": number_text}
     return environment

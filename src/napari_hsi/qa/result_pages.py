@@ -103,8 +103,7 @@ def headline(evaluation: Evaluation) -> Section:
     if evaluation.permuted is not None:
         tiles[f"p, from {len(evaluation.permuted)} shuffles"] = f"{evaluation.p_value:.2g}"
     texts += evaluation.remarks()
-    notes = [*model_pages.absurd_predictions(evaluation), *evaluation.notes]
-    return Section("Held-out score", texts, tiles, notes)
+    return Section("Held-out score", texts, tiles, evaluation.notes)
 
 
 def class_table(evaluation: Evaluation) -> Table:
@@ -116,7 +115,7 @@ def class_table(evaluation: Evaluation) -> Table:
 def details(evaluation: Evaluation) -> list[Section]:
     """Give the tables and the figures."""
     scores = pd.DataFrame([evaluation.scores], pd.Index(["all together"], name="fold"))
-    folds = evaluation.fold_scores
+    folds = evaluation.with_group_names(evaluation.fold_scores)
     scores = pd.concat([scores, folds]) if len(folds) > 1 else scores
     parts = evaluation.by_target
     worst = pd.concat(
@@ -129,7 +128,7 @@ def details(evaluation: Evaluation) -> list[Section]:
     tables, what = [Table.of(scores, "All scores")], "largest errors"
     if len(parts) > 1:
         tables = [class_table(evaluation)] + [
-            Table.of(part.fold_scores, f"Each fold of {name}", folded=True)
+            Table.of(part.with_group_names(part.fold_scores), f"Each fold of {name}", folded=True)
             for name, part in parts.items()
         ]
     if isinstance(evaluation, ClassEvaluation):
@@ -204,7 +203,7 @@ def _tuning(result: Tuning) -> list[Section]:
 def _candidates(result: Comparison) -> Section:
     recipes = [(name, each.recipe.describe()) for name, each in result.evaluations.items()]
     best = replace(class_table(result.evaluations[result.best]), caption=f"Scores of {result.best}")
-    folds = result.fold_scores().rename_axis("Fold")
+    folds = result.baseline.with_group_names(result.fold_scores()).rename_axis("Fold")
     tables = [
         best,
         Table.of(folds, f"{title_of(result.main_score)} of each fold", titles=False, folded=True),

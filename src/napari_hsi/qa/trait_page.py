@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 import pandas as pd
 
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.table import cell_text
 from napari_hsi.qa import batch_page
 from napari_hsi.qa.batch_page import BatchEntry
 from napari_hsi.qa.page import Picture, Report, Section, Table
@@ -65,7 +66,7 @@ def trait_sections(
     if course.against is None:
         numbers = table[traits].apply(pd.to_numeric, errors="coerce").astype(float)
         spread = numbers.agg(["mean", "std", "min", "median", "max"]).T.rename_axis("trait")
-        summary = Table.of(spread.rename(columns={"std": "SD"}), "Over all objects")
+        summary = Table.of(spread.rename(columns={"std": "SD"}), "Over all objects", by_row=True)
         yield [Section("Traits", [_HOW], tables=[summary])], notes
         return
     from napari_hsi.qa.plots.layout import as_svg
@@ -76,6 +77,7 @@ def trait_sections(
         yield None
         try:
             means = course_means(course.plants(table, trait))
+            means["at"] = means["at"].map(cell_text)  # a year or a dose is shown as it was given
             means = means.rename(columns={"at": course.against, "group": course.by})
             shown = means.iloc[:, int(course.by is None) :]
             tables.append(Table.of(shown, f"{trait}, in numbers", titles=False, folded=True))

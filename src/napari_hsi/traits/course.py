@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_hsi.algorithms.intervals import t_interval
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.table import cell_text
 from napari_hsi.core.wording import natural_order
 from napari_hsi.io.tables.columns import columns_called, find_column
 
@@ -48,7 +49,7 @@ class Course:
         frame = pd.DataFrame(
             {
                 "at": table[self.against].replace("", None),
-                "group": "" if self.by is None else table[self.by].astype(str),
+                "group": "" if self.by is None else table[self.by].map(cell_text),
                 "plant": np.arange(len(table)) if self.plant is None else table[self.plant],
                 "value": values.where(np.isfinite(values)),
             }

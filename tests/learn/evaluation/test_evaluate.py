@@ -289,3 +289,39 @@ def test_context_scales_each_cube_as_its_day_was_scaled():
     table = table.assign_coords(day=("sample", np.arange(4).repeat(len(table) // 4) % 2))
     recipe = LDA.replace(scaling="channel", context={})
     assert hsi.evaluate(recipe, table, cubes=cubes).scores["accuracy"] > 0.95
+
+
+def test_a_score_below_guessing_says_so_and_folds_name_their_groups():
+    table = hsi.samples.kernel_table()
+    recipe = hsi.Recipe(classifier={"name": "pls", "n_components": 4})
+    assert "guessing" not in hsi.evaluate(recipe, table).summary()
+    odd = table["group"].values == 2
+    table = table.assign_coords({"Lab Unit": ("sample", np.where(odd, "mp5", "m5"))})
+    table[odd, 40:80] *= 0.5
+    result = hsi.evaluate(recipe, table, group="lab unit")
+    assert result.scores["r2"] < 0
+    assert "worse than guessing the mean" in result.summary()
+    bias = result.tables()["Each fold"]["bias"].filter(like="(mp5)")
+    assert bias.item() == pytest.approx(
+        (result.predicted - result.truth)[odd[result.indices]].mean()
+    )
+    assert len(hsi.split_table(table, (50, 50), group="LAB UNIT")) == 2
+
+
+def test_classes_no_better_than_the_most_common_one_say_so():
+    table = leaf_table(200, groups=4)
+    assert "guessing" not in hsi.evaluate(LDA, table).summary()
+    labels = np.random.default_rng(7).choice(["sound", "sick"], len(table), p=[0.8, 0.2])
+    table = table.drop_attrs().assign_coords(label=("sample", labels))
+    assert "guessing the most common class, sound." in hsi.evaluate(LDA, table).summary()
+
+
+def test_pixels_that_are_left_out_are_counted_for_each_cube():
+    table = leaf_table(200, groups=4)
+    places = ("sample", np.arange(200))
+    table = table.assign_coords(y=places, x=places, cube=("sample", np.repeat(["a", "b"], 100)))
+    table[88:101] = np.nan
+    assert (
+        "Left out for missing values: 12 pixels of a; 1 pixel of b."
+        in hsi.evaluate(LDA, table).notes
+    )

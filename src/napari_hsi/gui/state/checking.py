@@ -9,6 +9,7 @@ import pandas as pd
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, some_of
+from napari_hsi.core.formatting import number_text
 from napari_hsi.gui.state import findings
 from napari_hsi.gui.state.curves import Curves, PlotLine
 from napari_hsi.gui.state.derived import Derived
@@ -196,7 +197,9 @@ class Checking:
         """Go to one held-out sample of a regression, and plot it against the mean of all."""
         evaluation = self.shown_score()
         sample, table = evaluation.predictions.iloc[[index]], evaluation.samples.table
-        name = f"{sample['true'].iloc[0]:.4g} predicted as {sample['predicted'].iloc[0]:.4g}"
+        name = " predicted as ".join(
+            number_text(sample[n].iloc[0], 4) for n in ("true", "predicted")
+        )
         axis, others = Axis.of(table), evaluation.samples.subsample(2000, 0).rows
         curves = (
             PlotLine(name, PINK, axis, table.values[sample.index[0]]),

@@ -275,8 +275,7 @@ def _read_cells(
         [cells for name, cells in others if is_record_column(name)], rows.where
     )
     axis = _axis(bands, record, wavelengths, rows.where)
-    if record.axis is None:
-        check_header(rows, bands, values)
+    notes = check_header(rows, bands, values) if record.axis is None else []
     is_called_total = calls_a_total(column[-1] for column in cells)
     kept = len(values) - (is_called_total and ends_with_a_total(values, bands.numbers))
     columns = typed_columns(
@@ -289,7 +288,10 @@ def _read_cells(
         attrs["kind"] = "absorbance"
     if are_percent(rows, bands.indices):
         attrs[_PERCENT] = True
-    return values[:kept], axis, columns, attrs | record.attrs
+    attrs |= record.attrs
+    if notes:
+        attrs["notes"] = json.dumps([*json.loads(attrs.get("notes", "[]")), *notes])
+    return values[:kept], axis, columns, attrs
 
 
 def _axis(bands: BandColumns, record: TableRecord, wavelengths: Any, where: str) -> Axis:

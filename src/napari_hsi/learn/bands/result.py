@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.formatting import number_text
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.typing import Floats
 from napari_hsi.core.wording import in_sentence
@@ -73,15 +74,16 @@ class BandSelection(ShownInNotebooks):
     def _scores(self) -> str:
         if self.evaluation is None or self.all_bands is None:
             scores = self.curve.set_index("bands")["score"]
+            own, of_all = number_text(scores[len(self.wavelengths)]), number_text(scores.iloc[-1])
             return (
-                f"The search's own {self.score_name} is {scores[len(self.wavelengths)]:.3g}, "
-                f"against {scores.iloc[-1]:.3g} with all bands. That is optimistic, since the "
+                f"The search's own {self.score_name} is {own}, "
+                f"against {of_all} with all bands. That is optimistic, since the "
                 "search chose by it; nested validation gives a held-out score."
             )
         main = self.evaluation.main_score
         scores = (
-            f"{self.score_name} {self.evaluation.scores[main]:.3g}, against "
-            f"{self.all_bands.scores[main]:.3g} with all bands; {self.evaluation.method}"
+            f"{self.score_name} {number_text(self.evaluation.scores[main])}, against "
+            f"{number_text(self.all_bands.scores[main])} with all bands; {self.evaluation.method}"
         )
         if self.frequency is None:
             return (

@@ -14,6 +14,7 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, choices, some_of
+from napari_hsi.core.formatting import plain_table
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.wording import title_of
@@ -161,7 +162,7 @@ class Comparison(ShownInNotebooks):
         return {"All candidates, the best first": scores, caption: self.differences.loc[order]}
 
     def __repr__(self) -> str:
-        table = self.table.drop(columns="problem").to_string(float_format="{:.3f}".format)
+        table = plain_table(self.table.drop(columns="problem"))
         return "\n".join([table, self.summary(), *self.notes])
 
     def _known(self, score: str | None, frame: pd.DataFrame) -> str:

@@ -27,6 +27,19 @@ class ClassEvaluation(Evaluation):
         }
         return tables | self._table_by()
 
+    def _no_better_than_guessing(self) -> list[str]:
+        counts = self._counts(self.scored)
+        sizes = counts.sum(axis=1)
+        # A model that finds a rare class may be less accurate than that guess, and still of use.
+        if (
+            np.count_nonzero(sizes) < 2
+            or counts.trace() > sizes.max()
+            or self._beats_chance(self.scored)
+        ):
+            return []
+        name = self.legend.names[sizes.argmax()]
+        return [f"It is right no more often than always guessing the most common class, {name}."]
+
     def _beats_chance(self, which: Flags) -> bool:
         count = len(np.unique(self.truth[which]))
         return score_interval(self, "balanced_accuracy", which, 0.95)[0] > 1 / count

@@ -12,6 +12,7 @@ import xarray as xr
 
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
+from napari_hsi.core.formatting import number_text, plain_table
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.table import PARTS, as_table, columns_of
@@ -211,14 +212,16 @@ class Transfer(ShownInNotebooks):
         scores = self.table[self.main_score]
         same = np.array([one == other for one, other in scores.index])
         cases = {f"within a {self.column}": same, f"from one {self.column} to another": ~same}
-        means = [f"{scores[at].mean():.3g} {words}" for words, at in cases.items() if at.any()]
+        means = [
+            f"{number_text(scores[at].mean())} {words}" for words, at in cases.items() if at.any()
+        ]
         return f"Mean {in_sentence(self.main_score)} {', and '.join(means)}."
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {title_of(self.main_score): self.grid()}
 
     def __repr__(self) -> str:
-        grid = self.grid().to_string(float_format="{:.3f}".format, na_rep="-")
+        grid = plain_table(self.grid())
         return "\n".join([grid, self.summary(), *self.notes])
 
 

@@ -18,6 +18,7 @@ from napari_hsi.io.tables.columns import find_column
 from napari_hsi.learn.crossval import Choose, CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.evaluation.class_result import ClassEvaluation
+from napari_hsi.learn.evaluation.doubts import absurd_predictions
 from napari_hsi.learn.evaluation.permutation import with_shuffled_labels
 from napari_hsi.learn.evaluation.result import Evaluation
 from napari_hsi.learn.groups import Groups, find_groups, lone_classes, single_samples
@@ -213,7 +214,8 @@ def evaluation_of(
         probabilities, kind = _probabilities(loop, answers), ClassEvaluation
     entries = loop.indices, loop.fold, answers.predicted, probabilities, loop.scored
     all_notes = tuple(dict.fromkeys([*samples.notes, *notes]))
-    return kind(recipe, samples, loop.split, *entries, answers.recipes, answers.seconds, all_notes)
+    result = kind(recipe, samples, loop.split, *entries, answers.recipes, answers.seconds, ())
+    return replace(result, notes=(*absurd_predictions(result), *all_notes))
 
 
 def _probabilities(loop: CrossValidation, answers: HeldOut) -> Floats:

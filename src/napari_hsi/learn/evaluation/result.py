@@ -9,9 +9,10 @@ import pandas as pd
 
 from napari_hsi.algorithms.scores import LOWER_IS_BETTER, per_class_scores
 from napari_hsi.core.errors import DataError, choices, some_of
+from napari_hsi.core.formatting import percent
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.notebook import ShownInNotebooks
-from napari_hsi.core.table import columns_of, is_missing
+from napari_hsi.core.table import cell_text, columns_of, is_missing
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 from napari_hsi.core.wording import (
     counted,
@@ -33,6 +34,7 @@ from napari_hsi.recipes.recipe import Recipe
 
 LEAST_LOSS = 0.005
 MOST_VALUES = 200
+MOST_NAMED_GROUPS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -250,11 +252,21 @@ class Evaluation(ShownInNotebooks):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         if len(self.by_target) == 1:
-            return {"Each fold": self.fold_scores} | self._table_by()
+            return {"Each fold": self.with_group_names(self.fold_scores)} | self._table_by()
         each = {name: part.scores for name, part in self.by_target.items()}
         return {
             "Each value": pd.DataFrame.from_dict(each, "index").rename_axis("value")
         } | self._table_by()
+
+    def with_group_names(self, by_fold: pd.DataFrame) -> pd.DataFrame:
+        """Return a table of folds in which those that hold out a few named groups say which."""
+        groups, names = self.split.groups, {}
+        if groups.names is None or groups.column is None:
+            return by_fold
+        for fold in self.split:
+            if len(held := np.unique(groups.codes[fold.test])) <= MOST_NAMED_GROUPS:
+                names[fold.name] = f"{fold.name} ({', '.join(map(cell_text, groups.names[held]))})"
+        return by_fold.rename(index=names)
 
     def mistakes(self) -> pd.DataFrame:
         """Return the predictions that are wrong, the worst first."""
@@ -283,8 +295,8 @@ class Evaluation(ShownInNotebooks):
         return " ".join([text, *self.remarks()])
 
     def remarks(self) -> list[str]:
-        """Return from which day on the score is above chance, and what it leaves out."""
-        return [*self._earliest(), *self._caveats()]
+        """Return whether and from which day on the score beats chance, and what it leaves out."""
+        return [*self._earliest(), *self._no_better_than_guessing(), *self._caveats()]
 
     def in_words(self, score: str) -> str:
         """Return a score with its name, for the middle of a sentence."""
@@ -329,6 +341,13 @@ class Evaluation(ShownInNotebooks):
             return [f"It is not clearly above chance for the last {self.by}."]
         return [f"It is clearly above chance from {self.by} {stays.idxmax()} on."]
 
+    def _no_better_than_guessing(self) -> list[str]:
+        poor = [name for name, part in self.by_target.items() if part.scores["r2"] < 0]
+        if not poor:
+            return []
+        subject = f"For {listed(poor)}, this" if len(self.by_target) > 1 else "This"
+        return [f"{subject} is worse than guessing the mean for every sample."]
+
     def _beats_chance(self, which: Flags) -> bool:
         return score_interval(self, "r2", which, 0.95)[0] > 0
 
@@ -366,7 +385,7 @@ class Evaluation(ShownInNotebooks):
             (n for n in shares if shares[n] >= LEAST_LOSS), key=shares.__getitem__, reverse=True
         )
         if worst:
-            lost = some_of([f"{shares[name]:.0%} of {name}" for name in worst], 3)
+            lost = some_of([f"{percent(shares[name])} of {name}" for name in worst], 3)
             caveats.append(f"The mask removed labelled pixels, which are not scored: {lost}.")
         return caveats
 

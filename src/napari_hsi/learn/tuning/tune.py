@@ -12,7 +12,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, RecipeError, choices
 from napari_hsi.core.notebook import ShownInNotebooks
 from napari_hsi.core.progress import Progress, silent
-from napari_hsi.core.table import columns_of, regrouped
+from napari_hsi.core.table import columns_of
 from napari_hsi.core.wording import in_sentence, score_text
 from napari_hsi.extraction.joining import join_tables
 from napari_hsi.io.tables.columns import find_column
@@ -22,7 +22,7 @@ from napari_hsi.learn.evaluation.designs import pairwise_split, spanning_notes
 from napari_hsi.learn.evaluation.evaluate import evaluate_split, unvalidated_notes
 from napari_hsi.learn.evaluation.external import evaluate_external, refuse_overlap
 from napari_hsi.learn.evaluation.result import Evaluation, ranked
-from napari_hsi.learn.groups import Groups, find_groups, groups_or_samples, lone_classes
+from napari_hsi.learn.groups import Groups, find_groups, groups_or_samples, lone_classes, regrouped
 from napari_hsi.learn.splits import FOLDS, Fold, Split, buffer_for
 from napari_hsi.learn.training import recipe_and_samples
 from napari_hsi.learn.tuning.searches import (

@@ -13,6 +13,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import compute
 from napari_hsi.core.cube import as_cube, as_image, image_like, name_of
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.formatting import percent
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.typing import AnyArray
 from napari_hsi.qa.areas import class_areas, class_values, full_legend, value_counts
@@ -86,7 +87,7 @@ def map_beside_cube(
         legend = full_legend(image, value_counts(class_values(values)))
         areas = class_areas(image).nlargest(MOST_LISTED, "pixels").sort_index()
         names = [
-            f"{label(n, 40, 1)} ({s:.0%})"
+            f"{label(n, 40, 1)} ({percent(s)})"
             for n, s in zip(areas["class"], areas["share"], strict=True)
         ]
         colors = [*(legend.color_of[value] for value in areas["value"]), "#000000"]
@@ -127,7 +128,9 @@ def masks(comparison: MaskComparison, cube: xr.DataArray | None = None) -> Figur
     )
     for name, mask in comparison.masks.items():
         row = comparison.summary.loc[name]
-        facts = f"keeps {row['share']:.0%}" + (f", IoU {row['iou']:.2f}" if "iou" in row else "")
+        facts = f"keeps {percent(row['share'])}" + (
+            f", IoU {row['iou']:.2f}" if "iou" in row else ""
+        )
         pictures.append(
             (f"{label(name, 26, 1)}\n{facts}", map_picture(_MASK.attach(mask), size=_MASK_SIZE))
         )

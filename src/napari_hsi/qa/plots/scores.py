@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from napari_hsi.algorithms.scores import roc_auc
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import DataError, choices
+from napari_hsi.core.formatting import number_text
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.core.wording import score_text, title_of
 from napari_hsi.learn.comparison.compare import Comparison
@@ -193,7 +194,9 @@ def _against_measured(axes: Axes, evaluation: Evaluation, unit: str) -> None:
     low, high = np.min(both := [axes.get_xlim(), axes.get_ylim()]), np.max(both)
     axes.plot([low, high], [low, high], color=GREY, lw=1)
     scores, suffix = evaluation.scores, f" ({unit})" if unit else ""
-    text = f"R² {scores['r2']:.2f}\nRMSE {scores['rmse']:.3g} {unit}\nRPD {scores['rpd']:.1f}"
+    text = (
+        f"R² {scores['r2']:.2f}\nRMSE {number_text(scores['rmse'])} {unit}\nRPD {scores['rpd']:.1f}"
+    )
     axes.text(0.04, 0.97, text, va="top", transform=axes.transAxes)
     text = "\n".join(f"{title_of(n)} {score_text(n, scores[n])}" for n in ("sep", "bias", "slope"))
     axes.text(0.97, 0.03, text, ha="right", va="bottom", transform=axes.transAxes)
