@@ -149,7 +149,7 @@ def test_classify_maps_and_lists_only_the_regions(model, tmp_path):
 
 
 def test_the_summary_of_traits_keeps_the_digits_of_an_index(tmp_path):
-    write_envi(tmp_path / "tray.hdr", CUBE.values, CUBE.wavelength.values)
+    write_envi(tmp_path / "tray.hdr", CUBE.values)
     assert run("measure", tmp_path / "tray.hdr", "-o", tmp_path / "t.csv") == 0
     ndvi = pd.read_csv(tmp_path / "t.csv")["NDVI_mean"]
     assert f">{ndvi.mean():.3f}" in (tmp_path / "t.html").read_text("utf-8")
@@ -157,7 +157,7 @@ def test_the_summary_of_traits_keeps_the_digits_of_an_index(tmp_path):
 
 def test_fields_of_plain_numbers_are_numbers(tmp_path):
     for name in ("11_007_0.5", "2_7_1", "stray"):
-        write_envi(tmp_path / f"{name}.hdr", CUBE.values, CUBE.wavelength.values)
+        write_envi(tmp_path / f"{name}.hdr", CUBE.values)
     options = {"pattern": "{day}_{pot}_{dose}"}
     traits = hsi.measure(tmp_path, unit="image", **options)
     table = hsi.extract(tmp_path, None, hsi.Recipe(unit="image"), **options)

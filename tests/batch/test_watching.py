@@ -86,7 +86,7 @@ def test_a_capture_is_done_once_it_and_its_references_are_whole(model, tmp_path)
     done = [cube for cube in results if not cube.is_waiting]
     assert [cube.name for cube in done] == ["old", "tray_1", "tray_2"]
     assert "saturated" in done[2].warning
-    assert batch.areas["number"].unique().tolist() == ["", "1", "2"]
+    assert batch.areas["number"].fillna(0).unique().tolist() == [0, 1, 2]
     assert all(cube.resumed for cube in job().cubes)
 
 

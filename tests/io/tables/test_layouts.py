@@ -294,7 +294,7 @@ def test_any_layout_gives_a_table_or_a_message(tmp_path_factory, cells, separato
 
 @pytest.mark.parametrize("header", ["550,,730,800", "550,,,800", "550,670,Unnamed: 3,800"])
 def test_a_blank_heading_among_a_few_bands_is_refused(opened, header):
-    with pytest.raises(hsi.HsiError, match="seems to have a band|names each band"):
+    with pytest.raises(hsi.HsiError, match=r"seems to have a band|names each band"):
         opened(f"id,{header}\na,0.1,0.04,0.3,0.5\nb,0.12,0.05,0.32,0.6\n")
 
 
