@@ -80,6 +80,7 @@ class CubeOptions(PairingOptions, OpeningOptions):
     @property
     def opening(self) -> "Opening":
         """These options, with paths that hold in any working folder."""
+        from napari_hsi.core.paths import expanded
         from napari_hsi.io.cubes import pixel_sides
         from napari_hsi.spectra.opening import FILE_SETTINGS, Opening
 
@@ -87,7 +88,7 @@ class CubeOptions(PairingOptions, OpeningOptions):
         for name in FILE_SETTINGS:
             given[name] = _absolute_if_a_file(given[name])
         if self.fuse_with is not None:  # which may be a pattern
-            given["fuse_with"] = str(Path(self.fuse_with).expanduser().absolute())
+            given["fuse_with"] = str(expanded(self.fuse_with).absolute())
         if isinstance(size := given["pixel_size_mm"], str):
             given["pixel_size_mm"] = pixel_sides(size)
         return Opening(**given)
@@ -276,10 +277,12 @@ class SampleOptions:
 
 
 def _absolute_if_a_file(given: Path | str | None) -> str | None:
+    from napari_hsi.core.paths import expanded
+
     if given is None:
         return None
-    path = os.path.expanduser(given)  # noqa: PTH111 (these never raise)
-    return str(Path(path).resolve() if os.path.exists(path) else given)  # noqa: PTH110
+    path = expanded(given)
+    return str(path.resolve() if os.path.exists(path) else given)  # noqa: PTH110 (never raises)
 
 
 def parse_shares(text: str, flag: str, *, counts: tuple[int, ...]) -> list[float]:

@@ -34,8 +34,9 @@ class Output:
         also_ours: Callable[[Path], bool] = lambda path: False,
     ) -> None:
         from napari_hsi.core.ownership import check_output
+        from napari_hsi.core.paths import expanded
 
-        self.path = (given or Path(default)).expanduser()
+        self.path = expanded(given or default)
         self._is_default = self.path.absolute() == Path(default).absolute()
         # Once the user has asked for the default name, what we write there is ours too.
         self._also_ours = also_ours if given is None else lambda path: True

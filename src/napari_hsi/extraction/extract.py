@@ -17,6 +17,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.errors import DataError, HsiError, RecipeError, some_of
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.table import (
@@ -163,7 +164,7 @@ def extract(
     ):
         raise DataError("field, margin and layer are for regions, or for files of labels.")
     per_pixel = recipe.per_pixel and regions is None
-    kept = None if resume is None else Checkpoints(Path(resume).expanduser().absolute())
+    kept = None if resume is None else Checkpoints(expanded(resume).absolute())
     by_value, by_color = sorted_names(names or {})
     colors = {f"#{color:06x}": name for color, name in by_color.items()}
     extractor = Extractor(recipe, max_per_class, opener, kept, by_value, colors, polygons)

@@ -15,6 +15,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import DataError, FileError, choices, described
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array
 from napari_hsi.extraction.naming import cube_names
@@ -274,5 +275,5 @@ def _path_for(labels: Any, cube: xr.DataArray | Path, fields: dict[str, Any]) ->
     """Fill in ``{name}`` and fields. Such a path may also start from the cube's folder."""
     text, known = os.fspath(labels), fields | {"name": stem_of(_source(cube))}
     filled = re.sub(r"\{([^{}]+)\}", lambda match: str(known.get(match[1], match[0])), text)
-    path = Path(os.path.expanduser(filled))  # noqa: PTH111 (never raises)
+    path = expanded(filled)
     return path if filled == text or path.exists() else Path(_source(cube)).parent / path

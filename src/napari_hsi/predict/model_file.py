@@ -20,6 +20,7 @@ from napari_hsi.core.errors import FileError, HsiError, MissingDependencyError
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.kinds import KINDS
 from napari_hsi.core.legend import Legend
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.predict.committee import CommitteePredictor
 from napari_hsi.predict.dense import checked
@@ -67,7 +68,7 @@ def write_model(model: "Model", path: PathLike) -> Path:
         raise FileError(f"A model would replace the data file {path}. End its name in .hsi.")
     with atomic_path(path) as draft:
         _write(model, draft)
-    return Path(path).expanduser()
+    return expanded(path)
 
 
 def checksum(model: "Model") -> str:
@@ -121,7 +122,7 @@ def _write(model: "Model", file: Path | io.BytesIO) -> None:
 
 def read_model(path: PathLike, trusted: Sequence[str], kind: type["Model"]) -> "Model":
     """Read and check a model file."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     if not path.is_file():
         raise FileError(f"The model file {path} was not found.")
     try:

@@ -15,6 +15,7 @@ from napari_hsi.core.errors import FileError, HsiError
 from napari_hsi.core.files import atomic_path, write_text
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import chosen_names
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, tracked
 from napari_hsi.core.table import as_table
 from napari_hsi.core.typing import PathLike
@@ -48,7 +49,7 @@ opened_from: WeakKeyDictionary[Project, str] = WeakKeyDictionary()
 
 def project_folder(path: PathLike) -> Path | None:
     """Return the project's folder if ``path`` is that folder or its project file."""
-    given = Path(path).expanduser().absolute()
+    given = expanded(path).absolute()
     folder = given.parent if given.name == PROJECT_FILE else given
     return folder if os.path.isfile(folder / PROJECT_FILE) else None  # noqa: PTH113 (never raises)
 

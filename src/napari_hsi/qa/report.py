@@ -11,6 +11,7 @@ import xarray as xr
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.predict.model import Model
 from napari_hsi.qa import batch_page
@@ -130,7 +131,7 @@ class BatchReport:
 
 def report_path(path: PathLike) -> Path:
     """Check the name of a report, so that a command can refuse it before the work."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise FileError(f"A report is a web page, so its name ends in .html, unlike {target}.")
     return target

@@ -13,6 +13,7 @@ import tomli_w
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.errors import RecipeError, choices
 from napari_hsi.core.files import write_text
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.text import read_text
@@ -158,7 +159,7 @@ class Recipe(Settings):
             return cls.from_toml((resources.files(__package__) / f"{name}.toml").read_text("utf-8"))
         if isinstance(preset_or_path, str) and name in Classifier.kinds():
             return cls().replace(classifier=name)
-        path = Path(preset_or_path).expanduser()
+        path = expanded(preset_or_path)
         if not path.exists():
             known = choices(name, dict.fromkeys([*PRESETS, *Classifier.kinds()]))
             raise RecipeError(f"{path} is neither a file nor a preset or classifier. {known}")

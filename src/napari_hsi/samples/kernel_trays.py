@@ -8,6 +8,7 @@ import pandas as pd
 from napari_hsi.core.arguments import checked
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.ownership import chosen_names
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, silent, tracked
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.samples.camera import LineScanner
@@ -59,7 +60,7 @@ def simulate_kernels(
     ['tray', 'object', 'moisture (%)', 'oil (%)']
     """
     check_counts(count=(count, 1, 1000), season=(season, 1, 10))
-    target, rows = Path(folder).expanduser(), []
+    target, rows = expanded(folder), []
     skin = material(grey=0.04, black_dye=0.12 * (season - 1))
     for tray in tracked(range(1, count + 1), progress, "Simulating kernels"):
         name, rng = f"tray_{tray:02d}", random_stream(seed, 5, season, tray)

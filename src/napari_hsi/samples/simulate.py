@@ -15,6 +15,7 @@ from napari_hsi.core.errors import DataError, choices
 from napari_hsi.core.files import atomic_path
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.ownership import chosen_names
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.progress import Progress, held_at, silent, tracked
 from napari_hsi.core.typing import Array, Floats, PathLike
 from napari_hsi.io.envi.reader import INTERLEAVES
@@ -113,7 +114,7 @@ def simulate_tray(
     )
     scanner = LineScanner(np.linspace(first, last, bands).round(2), width, random_stream(seed, 1))
     return scanner.record(
-        Path(folder).expanduser(),
+        expanded(folder),
         name,
         scenes,
         height,
@@ -238,7 +239,7 @@ def simulate_seedlings(
         image = scene.spectra(np.ones(scene.shape, bool), absorbers).reshape(height, width, -1)
         image *= drift(wavelengths, 0.06, today) * drift(wavelengths, 0.01, rng)
         image += 0.003 * rng.standard_normal(image.shape, np.float32)
-        paths.append(Path(folder).expanduser() / f"{crop}_{batch}_{day}_{treatment}_{n}.tif")
+        paths.append(expanded(folder) / f"{crop}_{batch}_{day}_{treatment}_{n}.tif")
         _write_snapshot(paths[-1], image, wavelengths)
     return paths
 
@@ -298,7 +299,7 @@ def simulate_spears(
         rng = random_stream(seed, 4, batch, number)
         scene = spear_scene.spear_scene(height, width, spears, flesh, rng, touching=touching)
         scan = LineScanner(wavelengths, width, rng).record(
-            Path(folder).expanduser(),
+            expanded(folder),
             f"batch{batch}_scan{number:02d}",
             [scene],
             height,

@@ -14,6 +14,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import name_of
 from napari_hsi.core.empty_bands import with_bad_bands
 from napari_hsi.core.errors import DataError, some_of
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.sampling import read_pixels
 from napari_hsi.core.typing import AnyArray, Floats, PathLike
@@ -96,7 +97,7 @@ def _drawn(path: PathLike, cube: xr.DataArray) -> list[_Panel]:
         cells = [cell / 100 for cell in cells]
     panels = []
     for index in np.flatnonzero(regions.areas):
-        beside = Path(path).expanduser().parent / str(cells[index])
+        beside = expanded(path).parent / str(cells[index])
         reflectance = beside if os.path.isfile(beside) else cells[index]  # noqa: PTH113
         pixels = regions.runs[regions.runs.value == index]
         panels.append(_Panel(pixels, reflectance, regions.inputs))

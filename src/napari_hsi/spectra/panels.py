@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import as_image, name_of
 from napari_hsi.core.errors import DataError, WavelengthError, described
 from napari_hsi.core.grid import window_of
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.runs import Runs
 from napari_hsi.core.typing import AnyArray, Floats, PathLike
 
@@ -46,7 +46,7 @@ def panel_reflectance(
     if isinstance(given, os.PathLike) or (isinstance(given, str) and not _is_number(given)):
         from napari_hsi.io.tables.files import open_table
 
-        files = [str(Path(given).expanduser().absolute())]
+        files = [str(expanded(given).absolute())]
         given = open_table(given)[0]  # further columns hold the uncertainty
     is_curve = isinstance(given, xr.DataArray) and given.squeeze().dims == ("wavelength",)
     if isinstance(given, xr.DataArray) and is_curve and "wavelength" in given.coords:

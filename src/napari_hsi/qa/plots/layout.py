@@ -19,6 +19,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.files import atomic_path
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.qa.charts import GREY
 
@@ -125,7 +126,7 @@ def save_figure(figure: Figure, path: PathLike) -> Path:
     >>> hsi.figures.save_figure(hsi.figures.class_means(table), "means.pdf").name
     'means.pdf'
     """
-    target = Path(path).expanduser()
+    target = expanded(path)
     kind = checked_format(target.suffix)
     with atomic_path(target) as draft:
         figure.savefig(draft, format=kind, dpi=DPI, metadata=_NO_DATES[kind])

@@ -13,6 +13,7 @@ import xarray as xr
 
 from napari_hsi.core.errors import DataError, FileError, RecipeError
 from napari_hsi.core.files import write_text
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.settings import Settings, option
 from napari_hsi.core.typing import Floats, PathLike
 from napari_hsi.io.text import read_text
@@ -63,7 +64,7 @@ class Alignment(Settings):
     @classmethod
     def load(cls, path: PathLike) -> "Alignment":
         """Read what ``save`` wrote."""
-        text = read_text(Path(path).expanduser(), limit=_MOST_BYTES)
+        text = read_text(expanded(path), limit=_MOST_BYTES)
         try:
             stored = tomllib.loads(text)
             if "matrix" not in stored:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from napari_hsi.core.cube import as_cube, inputs_of, is_table, name_of
 from napari_hsi.core.empty_bands import weak_bands
 from napari_hsi.core.errors import DataError, WavelengthError
 from napari_hsi.core.kinds import kind_of, with_kind
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.table import as_table
 from napari_hsi.spectra.calibration import open_scan
 from napari_hsi.spectra.fusion.join import Join
@@ -57,7 +57,7 @@ def joint_attributes(
         attrs = with_kind(attrs, None)
     elif kind_of(first) == "counts" and "count_scale" in first.attrs:
         attrs["kind_stated"] = 1  # once interpolated, nothing else tells them from reflectance
-    files = [Path(f).expanduser().absolute() for f in others if isinstance(f, str | os.PathLike)]
+    files = [expanded(f).absolute() for f in others if isinstance(f, str | os.PathLike)]
     inputs = [*inputs_of(first), *inputs_of(second), *map(str, files)]
     attrs["inputs"] = json.dumps(list(dict.fromkeys(inputs)))
     if used := [data.attrs["references"] for data in (first, second) if "references" in data.attrs]:

@@ -9,6 +9,7 @@ from napari_hsi.core.cube import stem_of
 from napari_hsi.core.errors import FileError, some_of
 from napari_hsi.core.files import plain_path
 from napari_hsi.core.pacing import Pacer
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.captures import is_one_cube
 from napari_hsi.io.finding import find_cubes
@@ -31,7 +32,7 @@ def without_camera(name: str) -> str:
 
 def partner_of(path: PathLike, second: PathLike) -> Path:
     """Return the scan in a folder or pattern that has this one's name. One scan is itself that."""
-    if (given := Path(second).expanduser()).is_file() or is_one_cube(given):
+    if (given := expanded(second)).is_file() or is_one_cube(given):
         return given
     own, where = plain_path(path), os.fspath(plain_path(given))
     for fresh in (_searches.is_due(where), True):

@@ -1,7 +1,6 @@
 """Opening a scan together with its partner from a second camera."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -10,6 +9,7 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.cube import inputs_of, name_of
 from napari_hsi.core.errors import DataError
 from napari_hsi.core.fingerprints import fingerprint
+from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import PathLike
 from napari_hsi.io.cubes import open_cube
 from napari_hsi.spectra.calibration import open_scan
@@ -107,4 +107,4 @@ def open_both(
             return open_scan(file, **own)
         return open_cube(file, **{k: v for k, v in own.items() if k not in _REFERENCES})
 
-    return opened(path, ours), opened(partner_of(Path(path).expanduser(), fuse_with), theirs)
+    return opened(path, ours), opened(partner_of(expanded(path), fuse_with), theirs)
