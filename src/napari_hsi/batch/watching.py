@@ -1,21 +1,25 @@
 """A batch that goes on while the camera scans: each capture is done once it is whole."""
 
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.run import Batch
 from napari_hsi.core.cube import inputs_of, stem_of
 from napari_hsi.core.errors import CancelledError, DataError, FileError
-from napari_hsi.core.files import plain_path
+from napari_hsi.core.files import fingerprint, plain_path
 from napari_hsi.core.kinds import kind_of
-from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals
+from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals, ends_in_zeros
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import is_folder
 from napari_hsi.io.name_fields import check_pattern
+from napari_hsi.io.references import is_reference
 from napari_hsi.io.tables.lab_sheets import as_frame
 from napari_hsi.io.versions import scan_key
 
@@ -25,7 +29,12 @@ RETRY_SECONDS = 5
 SUMMARY_SHARE = 0.3
 """The most of the time that goes into writing the tables and the report again."""
 
+FILLING_SECONDS = 10
+"""Raw counts that end in zeros are taken as they are once they have rested for this long."""
+
+_NUMBERS = re.compile(r"[\d,]+")
 _NO_WHITE = "It has no white reference yet."
+_FILLING = "Its counts end in zeros, like a file that is still being filled."
 
 
 def watch_folders(batch: Batch, inputs: Any, *, afresh: bool = False) -> BatchResult:
@@ -58,8 +67,11 @@ class _Watch:
     def __init__(self, batch: Batch, arrivals: Arrivals) -> None:
         self.batch, self.arrivals = batch, arrivals
         self._waiting: dict[Path, str] = {}
+        """The cause, for each scan or folder that waits."""
         self._versions: dict[Any, Path] = {}
-        self._has_calibrated, self._is_behind = False, True
+        self._blank: dict[Path, tuple[list[str], float]] = {}
+        self._has_calibrated = self._was_cut_off = False
+        self._is_behind, self._why_unwritten = True, ""
         self._retry_at = self._write_at = 0.0
 
     def resume(self, present: list[Path]) -> list[Path]:
@@ -76,34 +88,45 @@ class _Watch:
 
     def take(self, sources: list[Path]) -> None:
         """Do those of these cubes that are whole, and say what the others wait for."""
+        unreachable = self.arrivals.unreachable
+        for folder in self.arrivals.folders:
+            if folder in unreachable:
+                self._wait(folder, unreachable[folder])
+            else:
+                self._end_wait(folder)
         if time.monotonic() >= self._retry_at:
             sources, self._retry_at = [*sources, *self._waiting], time.monotonic() + RETRY_SECONDS
-        for folder, cause in self.arrivals.unreachable.items():
-            self._wait(folder, cause)
-        for folder in (
-            self._waiting.keys() & self.arrivals.folders
-        ) - self.arrivals.unreachable.keys():
-            del self._waiting[folder]  # it is back, and what failed for lack of it may now work
+        is_cut_off = bool(unreachable or self._why_unwritten)
+        if self._was_cut_off and not is_cut_off:  # what failed for lack of the share may now work
             cubes = (entry.cube for entry in self.batch.entries.values())
             sources = [*sources, *(cube.source for cube in cubes if cube.error)]
-        whole = [source for source in dict.fromkeys(sources) if self._is_whole(source)]
-        if whole:
-            self._is_behind = True
+        self._was_cut_off = is_cut_off
+        if not (whole := [source for source in dict.fromkeys(sources) if self._is_whole(source)]):
+            return
+        self._is_behind = True
+        try:
             self.batch.add(whole, self.batch.options.plan(whole, lenient=True))
+        except (FileError, OSError) as error:  # the results' share is gone, or their disk is full
+            for source in whole:
+                self._wait(source, str(error))
+        else:
+            for source in whole:
+                self._end_wait(source)
 
     def keep_up(self) -> None:
         """Write the summaries again, if there is news and the time for it."""
-        began, summaries = time.monotonic(), self.batch.summaries
-        if began < self._write_at or self.arrivals.unreachable:
+        began, has_news = time.monotonic(), self._is_behind or self.batch.summaries.is_behind
+        if not has_news or began < self._write_at or self.arrivals.unreachable:
             return
-        if self._is_behind or summaries.is_behind:
-            try:
-                self.batch.summarise(self.notes(), is_live=True)
-                wait = min((time.monotonic() - began) * (1 / SUMMARY_SHARE - 1), RETRY_SECONDS)
-                self._is_behind, self._write_at = False, time.monotonic() + wait
-            except (FileError, OSError) as error:  # a table is open in Excel, or the share is gone
+        try:
+            self.batch.summarise(self.notes(), is_live=True)
+            wait = min((time.monotonic() - began) * (1 / SUMMARY_SHARE - 1), RETRY_SECONDS)
+            self._is_behind, self._why_unwritten = False, ""
+        except (FileError, OSError) as error:  # a table is open in Excel, or the share is gone
+            if str(error) != self._why_unwritten:
                 self._tell(self.batch.work.out, str(error), "the tables")
-                self._write_at = time.monotonic() + RETRY_SECONDS
+            self._is_behind, self._why_unwritten, wait = True, str(error), RETRY_SECONDS
+        self._write_at = time.monotonic() + wait
 
     def notes(self) -> list[str]:
         return [f"Waiting for {stem_of(path)}: {cause}" for path, cause in self._waiting.items()]
@@ -111,25 +134,18 @@ class _Watch:
     def _is_whole(self, source: Path) -> bool:
         if not self.arrivals.unreachable.keys().isdisjoint([source, *source.parents]):
             return False
-        if self.arrivals.is_changing([source]):
-            return False
-        waited = self._waiting.pop(source, None)
-        self._is_behind |= waited is not None and not source.exists()
-        # A camera's program may save a scan again, as reflectance.
-        other = self._versions.get(scan_key(source), source)
-        if (
-            not source.exists()
-            or source in self.arrivals.folders
-            or (other != source and other.exists())
-        ):
+        if self.arrivals.is_changing([source]) or source in self.arrivals.folders:
             return False
         try:
+            # A camera's program may save a scan again, as reflectance.
+            other = self._versions.get(scan_key(source), source)
+            if not source.exists() or (other != source and other.exists()):
+                self._end_wait(source)
+                return False
             cube = self.batch.work.opener(source)
             if self.arrivals.is_changing(inputs_of(cube)):
                 return False
-            self._has_calibrated |= "references" in cube.attrs
-            is_raw = "references" not in cube.attrs and kind_of(cube) == "counts"
-            cause = _NO_WHITE if is_raw and self._needs_references() else None
+            cause = self._lack(source, cube)
         except Exception as error:  # half a file can upset any reader
             if self.arrivals.is_changing_for(source):
                 return False
@@ -137,17 +153,37 @@ class _Watch:
         if cause is None:
             self._versions[scan_key(source)] = source
         else:
-            self._waiting |= {source: waited} if waited else {}
             self._wait(source, cause)
         return cause is None
 
-    def _needs_references(self) -> bool:
-        return self._has_calibrated or self.batch.work.needs_reflectance
+    def _lack(self, source: Path, cube: xr.DataArray) -> str | None:
+        """Return what a cube that opens still waits for, if anything."""
+        if "references" in cube.attrs:
+            self._has_calibrated = True
+        elif kind_of(cube) != "counts":
+            return None
+        elif self._has_calibrated or self.batch.work.needs_reflectance:
+            return _NO_WHITE
+        # Windows and some cameras give a file its full size first, and then write into it.
+        # A dark reference may well be all zeros, so only the scan's own files count.
+        files = [file for file in map(Path, inputs_of(cube)) if not is_reference(file)]
+        blank = [fingerprint(file) for file in files if ends_in_zeros(file)]
+        before, since = self._blank.pop(source, ([], 0.0))
+        since = since if blank == before else time.monotonic()
+        if blank and time.monotonic() - since < FILLING_SECONDS:
+            self._blank[source] = blank, since
+            return _FILLING
+        return None
 
     def _wait(self, source: Path, cause: str) -> None:
-        if self._waiting.get(source) != cause:
-            self._waiting[source], self._is_behind = cause, True
+        before, self._waiting[source] = self._waiting.get(source, ""), cause
+        # A file that grows is told of once, and not with each new size.
+        if _NUMBERS.sub("", before) != _NUMBERS.sub("", cause):
+            self._is_behind = True
             self._tell(source, cause, stem_of(source))
+
+    def _end_wait(self, source: Path) -> None:
+        self._is_behind |= self._waiting.pop(source, None) is not None
 
     def _tell(self, source: Path, cause: str, name: str) -> None:
         self.batch.options.on_result(CubeResult(name, source, error=cause, is_waiting=True))

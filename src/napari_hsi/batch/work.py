@@ -152,7 +152,8 @@ class CubeWork(ABC):
                 try:
                     self._set_aside(task, path)
                 except (OSError, FileError):  # Windows cannot rename a file that is open elsewhere
-                    cause += f" {path.name} is still that of an earlier run."
+                    if os.path.isfile(path):  # noqa: PTH113 (never raises)
+                        cause += f" {path.name} is still that of an earlier run."
             return CubeResult(task.name, task.source, error=cause)
 
     def result(self, task: CubeTask, content: dict[str, Any]) -> CubeResult:

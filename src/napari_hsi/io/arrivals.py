@@ -14,6 +14,7 @@ from napari_hsi.io.reference_names import folded_stem, roles_in
 
 QUIET_SECONDS = 0.6
 """A file that has not changed for this long may be whole."""
+_TAIL_BYTES = 4096
 
 
 class Arrivals(Changes):
@@ -49,6 +50,15 @@ class Arrivals(Changes):
         """Say whether a file that is named after a cube, as its data are, has just changed."""
         stem = folded_stem(cube.name)
         return any(stem in Path(file).name.casefold() for file in self._changes)
+
+
+def ends_in_zeros(file: Path) -> bool:
+    """Say whether the last bytes of a file are all zero."""
+    if not file.is_file() or file.stat().st_size < _TAIL_BYTES:
+        return False
+    with file.open("rb") as opened:
+        opened.seek(-_TAIL_BYTES, os.SEEK_END)
+        return not any(opened.read())
 
 
 def _cubes_of(root: Path, folder: Path, names: list[str]) -> list[Path]:

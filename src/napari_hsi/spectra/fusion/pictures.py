@@ -117,6 +117,14 @@ class Picture:
         """The picture without its shading, which differs between cameras."""
         return Picture(self.smoothed(0.7) - self.smoothed(SHADING), self.known, self.to_cube)
 
+    @cached_property
+    def fine_detail(self) -> "Picture":
+        """Only the sharpest of the detail, which lies in the same place at every wavelength.
+
+        Light spreads further into a material at some wavelengths, which shifts its broad outlines.
+        """
+        return Picture(self.smoothed(0.7) - self.smoothed(1.2), self.known, self.to_cube)
+
     def smoothed(self, sigma: float) -> Floats:
         """Return the values after a Gaussian filter that ignores what is not known."""
         layers = np.concatenate([self.values, self.known[None]])

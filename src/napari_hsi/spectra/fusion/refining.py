@@ -68,9 +68,12 @@ class Likeness:
         return np.array(np.gradient((self.ours + self.theirs) / 2, axis=(1, 2))) * self.inside
 
 
-def refined(one: Picture, other: Picture, matrix: Floats, pixels: int, steps: int) -> Fit:
-    """Improve a matrix on pictures of about this many pixels."""
-    fixed, moving = (picture.detail for picture in at_one_scale(one, other, matrix, pixels))
+def refined(
+    one: Picture, other: Picture, matrix: Floats, pixels: int, steps: int, *, fine: bool = False
+) -> Fit:
+    """Improve a matrix on pictures of about this many pixels. ``fine`` suits one that is close."""
+    both = at_one_scale(one, other, matrix, pixels)
+    fixed, moving = (picture.fine_detail if fine else picture.detail for picture in both)
     start = local = between(fixed, moving, matrix)
     information = shared = 0.0
     for _ in range(steps):

@@ -154,7 +154,7 @@ class Registration:
         one, other = self._most_alike(matrix)
         for _ in range(2):
             shared = on_one_grid(one, other, matrix, FINEST)
-            matrix = matrix @ refined(shared[0], shared[1], np.eye(3), FINEST, 2).matrix
+            matrix = matrix @ refined(shared[0], shared[1], np.eye(3), FINEST, 2, fine=True).matrix
         return matrix
 
     def _most_alike(self, matrix: Floats) -> tuple[Picture, Picture]:
