@@ -29,6 +29,10 @@ RECIPES = {
     "SVM, mask": CUSCUTA.replace(classifier="svm"),
     "LDA, mask": CUSCUTA.replace(classifier="lda"),
     "LDA, every pixel": CUSCUTA.replace(classifier="lda", mask=None, cleanup=None),
+    "SNV and LDA, every pixel": hsi.Recipe(pixel_steps=["snv"], classifier="lda"),
+    "smoothing, SNV and LDA, every pixel": hsi.Recipe(
+        pixel_steps=["savgol", "snv"], classifier="lda"
+    ),
 }
 SWIR_MASK = {"name": "index", "index": "NDWI", "threshold": 0.15}
 

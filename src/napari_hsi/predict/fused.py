@@ -12,6 +12,7 @@ import xarray as xr
 from napari_hsi.core.lazy import chunks_of, lazy_cube, source_of
 from napari_hsi.core.source import TILE_BYTES, ComputedSource, Source, Subset, as_spectra, strips
 from napari_hsi.core.typing import Array, Floats, Indices
+from napari_hsi.predict.fused_snv import SnvScores
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.spectra.fusion.source import FusedSource
@@ -25,26 +26,36 @@ def scored_by_camera(cube: xr.DataArray, scorer: Scorer) -> tuple[xr.DataArray, 
     if not isinstance(fused, FusedSource):
         return cube, scorer
     before, model = scorer.shortest
-    if not isinstance(model, LinearPredictor) or not isinstance(before, Chain) or before.parts:
+    if not isinstance(model, LinearPredictor) or not isinstance(before, Chain):
         return cube, scorer
-    parts = fused.split(source.bands[scorer.bands] if isinstance(source, Subset) else scorer.bands)
-    if min(len(bands) for bands, _ in parts) <= model.width:
+    inputs = source.bands[scorer.bands] if isinstance(source, Subset) else scorer.bands
+    if min(len(bands) for bands, _ in fused.split(inputs)) <= model.width:
         return cube, scorer
+    scores: Source | None
+    if before.parts:
+        scores = SnvScores.of(fused, inputs, before.parts, model)
+    else:
+        scores = _of_each_camera(fused, inputs, model)
+    if scores is None:
+        return cube, scorer
+    bands = np.arange(scores.shape[0])
+    if isinstance(source, Subset):
+        scores = Subset(scores, bands, source.rows, source.cols)
+    adding = np.tile(np.eye(model.width), (len(bands) // model.width, 1))
+    total = LinearPredictor(np.zeros(len(bands)), adding, model.bias, pairwise=model.pairwise)
+    scorer = Scorer(replace(scorer.model, predictor=total), bands, Chain(()))
+    return lazy_cube(scores, {}, {}, chunks_of(cube)), scorer
+
+
+def _of_each_camera(fused: FusedSource, inputs: Indices, model: LinearPredictor) -> Source:
     cameras, zeros = [], np.zeros(model.width)
     for camera, (bands, at), (gain, offset) in zip(
-        (fused.first, fused.second), parts, [(1, 0), fused.level], strict=True
+        (fused.first, fused.second), fused.split(inputs), [(1, 0), fused.level], strict=True
     ):
         own = LinearPredictor((model.centre[at] - offset) / gain, model.weights[at] * gain, zeros)
         scores = _Scores(camera.source, bands, own)
         cameras.append(replace(camera, source=scores, kept=np.arange(model.width)))
-    both: Source = replace(fused, first=cameras[0], second=cameras[1], level=(1, 0))
-    bands = np.arange(2 * model.width)
-    if isinstance(source, Subset):
-        both = Subset(both, bands, source.rows, source.cols)
-    adding = np.tile(np.eye(model.width), (2, 1))
-    total = LinearPredictor(np.zeros(len(bands)), adding, model.bias, pairwise=model.pairwise)
-    scorer = Scorer(replace(scorer.model, predictor=total), bands, Chain(()))
-    return lazy_cube(both, {}, {}, chunks_of(cube)), scorer
+    return replace(fused, first=cameras[0], second=cameras[1], level=(1, 0))
 
 
 @dataclass(eq=False)

@@ -6,6 +6,8 @@ from support.cameras import two_folders
 from support.data import write_envi
 
 import napari_hsi as hsi
+from napari_hsi.predict.fused import scored_by_camera
+from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.spectra.fusion.names import partner_of
 
 RECIPE = hsi.Recipe.load("cuscuta").replace(classifier="lda")
@@ -77,7 +79,14 @@ def test_folders_are_extracted_and_classified_in_pairs(folders, table, tmp_path)
 
 @pytest.mark.parametrize(
     "slots",
-    [{}, {"mask": None, "cleanup": None}, {"classifier": {"name": "svm", "kernel": "linear"}}],
+    [
+        {},
+        {"mask": None, "cleanup": None},
+        {"classifier": {"name": "svm", "kernel": "linear"}},
+        {"pixel_steps": ["savgol", "snv"]},
+        {"pixel_steps": ["savgol", {"name": "snv", "per_camera": True}], "mask": None},
+        {"pixel_steps": ["snv"], "mask": None, "cleanup": None},
+    ],
     ids=str,
 )
 def test_scoring_each_camera_on_its_own_grid_changes_nothing(folders, table, slots):
@@ -85,7 +94,9 @@ def test_scoring_each_camera_on_its_own_grid_changes_nothing(folders, table, slo
     first, second = (hsi.open_scan(next(folder.glob("tray2*R.hdr"))).load() for folder in folders)
     second = (1.2 * second + 0.03)[:, 3:].assign_attrs(kind="reflectance")
     second[:, 10, 5:9] = second[30, 40:44, 20:30] = first[:, 50, 50] = np.nan
+    first[:, 20:26, 20:26] = 0.5 + 0.01 * first[:, 20:26, 20:26]  # nearly flat, as a panel is
     fused = hsi.fuse(first, second)
+    assert scored_by_camera(fused, CubeMaps(model, fused).scorer)[0] is not fused
     for cube in (fused, fused[:, 10:70, 5:]):
         lazy, loaded = model.probabilities(cube), model.probabilities(cube.compute())
         np.testing.assert_allclose(lazy, loaded, atol=2e-3)

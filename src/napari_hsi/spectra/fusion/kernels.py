@@ -12,6 +12,7 @@ from napari_hsi.core.jit import jit
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
 
 NO_DATA = -1
+_FLAT = 64 * float(np.finfo(np.float32).eps)
 _EDGE = 1e-6
 """A place this near to a pixel is that pixel, whatever the rounding."""
 
@@ -111,3 +112,45 @@ def interpolate(
             else:
                 for band in range(count):
                     out[band] += p * a[band] + q * b[band] + r * c[band] + s * d[band]
+
+
+@jit(fastmath={"contract", "reassoc"}, error_model="numpy")
+def snv_scores(
+    first: Floats, second: Floats, ends: Indices, centre: Floats, weights: Floats
+) -> Floats:
+    """Return ``(snv(both) - centre) @ weights.T`` as (output, pixel), for (pixel, band) halves.
+
+    The bands from each of ``ends`` to the next are normalised together. A flat run gives NaN.
+    """
+    count, size = first.shape[1], len(centre)
+    result, block = (
+        np.empty((len(weights), len(first)), np.float32),
+        np.empty((16, size), np.float32),
+    )
+    for start in range(0, len(first), 16):
+        pixels = min(16, len(first) - start)
+        for band in range(count):  # the first camera's values often lie band by band
+            for pixel in range(pixels):
+                block[pixel, band] = first[start + pixel, band]
+        for pixel in range(pixels):
+            row, rest, theirs = block[pixel], block[pixel, count:], second[start + pixel]
+            for band in range(len(rest)):
+                rest[band] = theirs[band]
+            for run in range(len(ends) - 1):
+                part, usual = row[ends[run] : ends[run + 1]], centre[ends[run] : ends[run + 1]]
+                mean = squares = np.float32(0)
+                for band in range(len(part)):
+                    mean += part[band]
+                mean /= np.float32(len(part))
+                for band in range(len(part)):
+                    squares += (part[band] - mean) * (part[band] - mean)
+                deviation = np.sqrt(squares / np.float32(len(part)))
+                scale = np.float32(1 / deviation if deviation > _FLAT * abs(mean) else np.nan)
+                for band in range(len(part)):
+                    part[band] = (part[band] - mean) * scale - usual[band]
+            for output in range(len(weights)):
+                total, own = np.float32(0), weights[output]
+                for band in range(size):
+                    total += row[band] * own[band]
+                result[output, start + pixel] = total
+    return result

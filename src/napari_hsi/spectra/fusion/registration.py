@@ -152,9 +152,10 @@ class Registration:
     def _polished(self, matrix: Floats) -> Floats:
         """Cut both to what they share, or their edges would take out the shading unevenly."""
         one, other = self._most_alike(matrix)
+        fine = len(one.values) > 1  # unless the very same wavelengths are compared
         for _ in range(2):
             shared = on_one_grid(one, other, matrix, FINEST)
-            matrix = matrix @ refined(shared[0], shared[1], np.eye(3), FINEST, 2, fine=True).matrix
+            matrix = matrix @ refined(shared[0], shared[1], np.eye(3), FINEST, 2, fine=fine).matrix
         return matrix
 
     def _most_alike(self, matrix: Floats) -> tuple[Picture, Picture]:

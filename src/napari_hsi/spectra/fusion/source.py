@@ -104,9 +104,11 @@ class FusedSource(Source):
         self.dtype, self.pixel_major = np.dtype(np.float32), True
         self._splits: dict[bytes, list[tuple[Indices, Indices | slice]]] = {}
 
-    def prefetched(self, bands: Indices, rows: slice, cols: slice, keep: Flags | None) -> Source:
+    def prefetched(
+        self, bands: Indices, rows: slice, cols: slice, keep: Flags | None
+    ) -> "FusedSource":
         """Neighbouring tiles need the same pixels of the second camera, so it is read only once."""
-        ys, xs = _pixels(rows, cols) if keep is None else np.nonzero(keep)
+        ys, xs = window_pixels(rows, cols) if keep is None else np.nonzero(keep)
         if not len(ys):
             return self
         if keep is not None:
@@ -120,7 +122,7 @@ class FusedSource(Source):
             self.fill(result, bands, rows, cols)
             return result
         # A mask or a picture often needs one camera only, whose window can pass through as it is.
-        window, (ys, xs) = self.first.source.read(ours, rows, cols), _pixels(rows, cols)
+        window, (ys, xs) = self.first.source.read(ours, rows, cols), window_pixels(rows, cols)
         lacking = self._lacking(ys, xs, window[len(ours) // 2].ravel(), self._patch(theirs, ys, xs))
         if not lacking.any():
             return window.astype(np.float32, copy=False)
@@ -131,13 +133,13 @@ class FusedSource(Source):
 
     def fill(self, result: Array, bands: Indices, rows: slice, cols: slice) -> None:
         (ours, _), (theirs, _) = self.split(bands)
-        patch = self._patch(theirs, *_pixels(rows, cols))
+        patch = self._patch(theirs, *window_pixels(rows, cols))
         for part, lines in strips(rows, len(bands) * result.shape[2]):
             seen = as_spectra(self.first.source.read(self._or_probe(ours), lines, cols))
             target = result[:, part].transpose(1, 2, 0)
             spectra = target if target.flags.c_contiguous else np.empty(target.shape, np.float32)
             self._assemble(
-                spectra.reshape(len(seen), -1), bands, *_pixels(lines, cols), seen, patch
+                spectra.reshape(len(seen), -1), bands, *window_pixels(lines, cols), seen, patch
             )
             if spectra is not target:
                 target[...] = spectra
@@ -148,6 +150,18 @@ class FusedSource(Source):
         spectra = np.empty((len(ys), len(bands)), np.float32)
         self._assemble(spectra, bands, ys, xs, seen, self._patch(theirs, ys, xs))
         return spectra
+
+    def second_at(self, bands: Indices, ys: Indices, xs: Indices, seen: Floats) -> Floats:
+        """Return the second camera's part of some spectra, given what the first has ``seen``."""
+        from napari_hsi.spectra.fusion.kernels import interpolate
+
+        patch = self._patch(self.split(bands)[1][0], ys, xs)
+        lacking = self._lacking(ys, xs, seen[:, seen.shape[1] // 2], patch)
+        values = np.empty((len(ys), patch.table.shape[1]), np.float32)
+        where = self.matrix, self._taps, patch.box, patch.index
+        interpolate(ys, xs, lacking, *where, patch.table, values, 0)
+        values[lacking] = np.nan
+        return values
 
     @cached_property
     def _taps(self) -> Floats:
@@ -232,6 +246,7 @@ def box_for(
     return slice(starts[0], stops[0]), slice(starts[1], stops[1])
 
 
-def _pixels(rows: slice, cols: slice) -> tuple[Indices, Indices]:
+def window_pixels(rows: slice, cols: slice) -> tuple[Indices, Indices]:
+    """Return the row and the column of each pixel of a window, row by row."""
     ys, xs = (np.arange(span.start, span.stop, span.step) for span in map(to_range, (rows, cols)))
     return ys.repeat(len(xs)), np.tile(xs, len(ys))

@@ -25,7 +25,7 @@ class Snv(WholeSpectrum):
     name: ClassVar[str] = "snv"
 
     def function(self, axis: Axis, part: slice) -> Callable[[Floats], Floats]:
-        return _snv
+        return snv
 
     @property
     def fewest_scattered_bands(self) -> int:
@@ -140,7 +140,8 @@ def _reciprocal(values: Floats, floor: Floats | float) -> Floats:
     return np.divide(1, values, out=np.full_like(values, np.nan), where=np.abs(values) > floor)
 
 
-def _snv(rows: Floats) -> Floats:
+def snv(rows: Floats) -> Floats:
+    """Give each row mean 0 and deviation 1. A flat one becomes NaN."""
     with np.errstate(invalid="ignore", over="ignore"):
         mean = _row_means(rows)
         centred = rows - mean

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -101,15 +101,21 @@ class WholeSpectrum(PerCamera, Step):
         parts = self.parts(good, self.fewest_scattered_bands)
         functions = [(part, self.function(good, part)) for part in parts]
         is_whole = parts == [slice(0, len(good))]
-        function = functions[0][1] if is_whole else partial(_side_by_side, functions)
+        function = functions[0][1] if is_whole else SideBySide(functions)
         return Chain((Whole(function, bands), Expand(bands, len(axis)))), axis
 
 
-def _side_by_side(functions: list[tuple[slice, Any]], rows: Floats) -> Floats:
-    result = rows.copy("K")
-    for part, function in functions:
-        result[:, part] = function(rows[:, part])
-    return result
+@dataclass(frozen=True)
+class SideBySide:
+    """A function for each of some runs of the bands."""
+
+    functions: list[tuple[slice, Any]]
+
+    def __call__(self, rows: Floats) -> Floats:
+        result = rows.copy("K")
+        for part, function in self.functions:
+            result[:, part] = function(rows[:, part])
+        return result
 
 
 def bind_all(steps: tuple[Step, ...], axis: Axis) -> tuple[Chain, Axis]:
