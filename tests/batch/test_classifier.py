@@ -121,3 +121,11 @@ def test_a_model_of_one_class_counts_the_pixels_that_it_rejects(tmp_path):
     np.testing.assert_allclose(hsi.measure(path, model=model)["share(genuine)"], [0.9, 0.2])
     with pytest.raises(hsi.RecipeError, match="do not hold for each object"):
         hsi.classify(model, path, tmp_path / "maps", unit="object")
+
+
+def test_the_report_gives_the_held_out_score_that_a_class_model_holds(tmp_path):
+    cube, labels = leaf_scene()
+    model = hsi.train("pls-da", hsi.extract(cube, labels, max_per_class=40))
+    (score,) = model.curves[0].query("chosen")["f1_macro"]
+    result = hsi.classify(model, write_envi(tmp_path / "a.hdr", cube.values), tmp_path / "out")
+    assert f"F1 was {score:.2f}" in result.report.read_text("utf-8")

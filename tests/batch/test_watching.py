@@ -1,3 +1,4 @@
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,8 @@ import pytest
 from support.data import leaf_scene, write_envi
 
 import napari_hsi as hsi
-from napari_hsi.batch import watching
-from napari_hsi.io import arrivals
+from napari_hsi.batch import cards, rows, watching
+from napari_hsi.io import arrivals, changes
 
 REFLECTANCE = leaf_scene()[0].values
 
@@ -101,3 +102,57 @@ def test_measuring_goes_on_where_it_was_stopped(tmp_path):
     assert [cube.resumed for cube in seen[:-1] if not cube.is_waiting] == [True, False]
     with pytest.raises(hsi.DataError, match="Only folders"):
         hsi.measure(folder / "a.hdr", out=out, watch=True)
+
+
+@pytest.mark.parametrize("table", ["traits.csv", "traits.xlsx"])
+def test_a_watch_spells_each_cube_once_and_ends_as_a_batch_does(table, tmp_path, monkeypatch):
+    folder, spelled, cells = tmp_path / "camera", [], rows.Header.cells
+    monkeypatch.setattr(cards, "LIVE_CARDS", 1)
+    monkeypatch.setattr(rows.Header, "pages", lambda self, *given: [self.table(given[0][:0])])
+    monkeypatch.setattr(rows.Header, "cells", lambda *given: spelled.append(1) or cells(*given))
+    folder.mkdir()
+    live, whole = tmp_path / "live" / table, tmp_path / "whole" / table
+    report = live.with_suffix(".html")
+    with watched(partial(hsi.measure, folder, out=live)):
+        for count, name in enumerate(["b", "=é", "a"], 1):
+            write_references(folder, name), write_scan(folder, name, gain=1 - count / 10)
+            told = f"of {6 * count} objects"
+            wait_until(lambda: report.exists() and told in report.read_text("utf-8"))  # noqa: B023
+        assert len(spelled) == 3
+        assert report.read_text("utf-8").count("<article") <= 2
+    result = hsi.measure(folder, out=whole)
+    assert report.read_bytes() == whole.with_suffix(".html").read_bytes()
+    assert len(list((live.parent / ".napari-hsi" / "written").iterdir())) == 2
+    if table.endswith(".csv"):
+        assert live.read_bytes() == whole.read_bytes()
+    else:
+        found = pd.read_excel(live, engine="openpyxl")
+        pd.testing.assert_frame_equal(found, pd.read_excel(whole, engine="calamine"))
+        assert found["cube"].tolist() == result["cube"].tolist()
+        np.testing.assert_allclose(found["NDVI_mean"], result["NDVI_mean"], rtol=1e-6)
+
+
+def test_a_file_that_has_its_size_before_its_counts_is_waited_for(tmp_path):
+    write_references(folder := tmp_path / "camera", "a")
+    whole = (data := write_scan(folder, "a").with_suffix(".raw")).read_bytes()
+    data.write_bytes(whole[:1000].ljust(len(whole), b"\0"))
+    with watched(partial(hsi.measure, folder, out=tmp_path / "traits.csv")) as seen:
+        wait_until(lambda: seen)
+        data.write_bytes(whole)
+        wait_until(lambda: not seen[-1].is_waiting)
+    assert [cube.is_waiting for cube in seen[:-1]] == [True, False]
+
+
+def test_changes_are_found_where_the_system_tells_of_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(changes, "_RECENT", 2)
+    files = [tmp_path / f"day{number}" / "scan.raw" for number in range(9)]
+    for file in files:
+        file.parent.mkdir(), file.touch(), os.utime(file, (1001, 1001))
+    if os.name == "posix":
+        (tmp_path / "day0" / "up").symlink_to(tmp_path)
+    seen, found = changes.Changes([tmp_path]), set()
+    assert (seen.look(), seen.tick) == (set(), 1)
+    for file in (written := [files[0], files[1].with_name("new.raw")]):
+        file.write_bytes(b"1")
+    wait_until(lambda: found.update(seen.look()) or len(found) > 1)
+    assert found == set(map(str, written))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from napari_hsi.core.formatting import number_text, percent
 from napari_hsi.core.legend import Legend
-from napari_hsi.core.wording import counted, listed
+from napari_hsi.core.wording import counted, in_sentence, listed
 from napari_hsi.predict.intervals import half_width, widening
 from napari_hsi.predict.model import Model
 from napari_hsi.predict.rule import NO_CLASS_NAME
@@ -90,7 +90,15 @@ def batch_summary(entries: Sequence[BatchEntry], notes: Sequence[str], done: str
 
 
 def held_out_errors(model: Model) -> str:
-    """Say how far off a model of values was in training, if it knows."""
+    """Say how far off a model was on samples held out in training, if it knows."""
+    if model.legend.names and model.curves:
+        chosen = model.curves[0].query("chosen")
+        score = next(name for name in chosen if name not in ("chosen", "standard_error"))
+        return (
+            f"On samples held out in training, the {in_sentence(str(score))} was "
+            f"{chosen[score].iloc[0]:.2f}. They also chose the number of components, so that may "
+            "be a little high. Run evaluate for the full scores."
+        )
     if not isinstance(target := model.target, Values) or not any(map(len, model.errors)):
         return ""
     reaches = (
