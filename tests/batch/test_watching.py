@@ -13,6 +13,7 @@ from support.data import leaf_scene, write_envi
 import napari_hsi as hsi
 from napari_hsi.batch import cards, rows, watching
 from napari_hsi.io import arrivals, changes
+from napari_hsi.io.tables.lab_sheets import read_sheet
 
 REFLECTANCE = leaf_scene()[0].values
 
@@ -127,7 +128,8 @@ def test_a_watch_spells_each_cube_once_and_ends_as_a_batch_does(table, tmp_path,
         assert live.read_bytes() == whole.read_bytes()
     else:
         found = pd.read_excel(live, engine="openpyxl")
-        pd.testing.assert_frame_equal(found, pd.read_excel(whole, engine="calamine"))
+        pd.testing.assert_frame_equal(found, pd.read_excel(whole, engine="openpyxl"))
+        assert read_sheet(live, worksheet="traits").shape == found.shape
         assert found["cube"].tolist() == result["cube"].tolist()
         np.testing.assert_allclose(found["NDVI_mean"], result["NDVI_mean"], rtol=1e-6)
 
