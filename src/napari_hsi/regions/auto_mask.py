@@ -1,6 +1,6 @@
 """The mask that needs no settings. ``sample_finder.py`` does its work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
@@ -45,4 +45,4 @@ class AutoMask(Mask):
     def fit(self, cube: xr.DataArray, seed: int) -> MaskRule:
         if (foreground := self.find(cube, seed)) is None:
             return one_population(Axis.of(cube), mask_sample(cube, seed))
-        return foreground.rule
+        return replace(foreground.rule, warning=foreground.warning)

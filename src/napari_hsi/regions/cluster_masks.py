@@ -53,7 +53,8 @@ class ClusterMask(Mask):
         centres = self.centres(sample, seed) if len(sample) else sample
         plant = choose_plant(sample, centres, rank)
         if self.plant == "auto" and (foreground := AutoMask().find(cube, seed)) is not None:
-            return self._following(foreground, sample, centres, plant, seed)
+            rule = self._following(foreground, sample, centres, plant, seed)
+            return replace(rule, warning=foreground.warning)
         if plant is None:
             return one_population(axis, sample)
         return self.rule(axis, sample, centres, plant, seed)

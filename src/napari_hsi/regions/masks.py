@@ -44,7 +44,7 @@ def make_mask(
 
     A mask that depends on the data reads a few thousand pixels now. If those are all of one
     material, it keeps only the pixels that look like living leaf, and says so in the result's
-    ``note`` attribute.
+    ``note`` attribute. If ``auto`` finds the scene ambiguous, the attribute ``warning`` says why.
 
     Parameters
     ----------
@@ -75,8 +75,10 @@ def make_mask(
     with np.errstate(all="ignore"), one_blas_thread():
         rule = mask.fit(cube, seed)
     image = image_like(cube, map_spectra(rule, cube, rule.bands, dtype=bool, fill=False), "mask")
-    if rule.note:
-        image.attrs["note"] = rule.note
+    if note := f"{rule.note} {rule.warning}".strip():
+        image.attrs["note"] = note
+    if rule.warning:
+        image.attrs["warning"] = rule.warning
     return image if cleanup is None else clean_mask(image, cleanup, cube)
 
 

@@ -30,6 +30,8 @@ class MaskRule:
     bands: Indices
     keeps: Callable[[Floats], Flags]
     note: str = ""
+    warning: str = ""
+    """Why the mask may be wrong, which the results of a batch repeat."""
 
     def __call__(self, rows: Floats) -> Flags:
         with np.errstate(all="ignore"):
@@ -146,6 +148,12 @@ def redness(axis: Axis, spectra: Floats) -> Floats:
     """Return how many times brighter spectra are in the red than in the green; 1 if unknown."""
     green, red = (_mean_in(axis, spectra, *span) for span in ((500, 580), (630, 700)))
     return np.ones(len(spectra)) if green is None or red is None else red / green.clip(1e-30)
+
+
+def has_band(axis: Axis, span: tuple[float, float]) -> bool:
+    """Say whether a band is known to lie between two wavelengths."""
+    nm = axis.wavelengths
+    return nm is not None and bool(((nm >= span[0]) & (nm <= span[1])).any())
 
 
 def _mean_in(axis: Axis, spectra: Floats, low: float, high: float) -> Floats | None:

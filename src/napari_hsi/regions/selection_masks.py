@@ -148,4 +148,4 @@ def _both(first: MaskRule, second: MaskRule) -> MaskRule:
     def keeps(rows: Floats) -> Flags:
         return first(rows[:, one]) & second(rows[:, other])
 
-    return MaskRule(bands, keeps, second.note)
+    return MaskRule(bands, keeps, second.note, second.warning)

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_hsi.core.typing import Flags, Floats
 from napari_hsi.regions.cleanup import EIGHT_WAYS
 from napari_hsi.regions.materials import Scene
+
+MARGIN = 0.2
+"""The share of the frame's width, on each side, in which posts and rails stand."""
+
+
+class _Piece(NamedTuple):
+    material: int
+    area: int
+    box: tuple[slice, slice]
+    is_attached: bool
+    """Whether it reaches the frame."""
 
 
 class Shapes:
@@ -25,19 +37,27 @@ class Shapes:
         scene = self.scene
         if self.corners[plate] > 0.3 or scene.areas[plate] < 0.3 * scene.areas.sum():
             return np.zeros(scene.count)
-        region, within = scene.image == plate, np.zeros_like(scene.valid)
-        for axis in (0, 1):
-            before = region.cumsum(axis=axis)
-            within |= (before > 0) & (before < region.sum(axis=axis, keepdims=True))
-        outside = scene.image[~within & ~region & scene.valid]
+        outside = scene.image[~spanned(scene.image == plate) & scene.valid]
         return np.bincount(outside, minlength=scene.count) / scene.areas.clip(1)
+
+    def backs(self, material: int) -> Flags:
+        """Mark what stands before a material that is most of the scene, as a plant before a wall.
+
+        Such a backdrop need not enclose anything: the plant may reach the frame and cut it up.
+        """
+        scene = self.scene
+        if scene.areas[material] < 0.5 * scene.areas.sum():
+            return np.zeros(scene.count, bool)
+        before = scene.image[spanned(scene.image == material) & scene.valid]
+        found = np.bincount(before, minlength=scene.count) > 0.5 * scene.areas
+        return found & (np.arange(scene.count) != material)
 
     def are_few(self, materials: Flags, has_shape: Callable[[Flags], bool]) -> Flags:
         """Mark those of the materials that are one or two pieces of a shape, and not large."""
         scene, found = self.scene, np.zeros(self.scene.count, bool)
         for material in np.flatnonzero(materials & (scene.areas < 0.35 * scene.areas.sum())):
-            own = sorted((p for p in self._pieces if p[0] == material), key=lambda p: -p[1])[:2]
-            shaped = [area for _, area, box in own if has_shape(scene.image[box] == material)]
+            own = sorted((p for p in self._pieces if p.material == material), key=lambda p: -p.area)
+            shaped = [p.area for p in own[:2] if has_shape(scene.image[p.box] == material)]
             found[material] = sum(shaped) > 0.8 * scene.areas[material]
         return found
 
@@ -53,11 +73,31 @@ class Shapes:
         return not is_rectangle(numbers == np.bincount(numbers[valid]).argmax())
 
     @cached_property
+    def frame(self) -> Flags:
+        """The outermost pixels of the data. A fused or rectified scan has none along its edges."""
+        from scipy import ndimage
+
+        field = spanned(self.scene.valid)
+        return field & ~ndimage.binary_erosion(field)
+
+    @cached_property
+    def margins(self) -> Flags:
+        """The pixels near the frame."""
+        ys, xs = np.nonzero(self.frame)
+        down, across = (int(MARGIN * np.ptp(places)) for places in (ys, xs))
+        near = np.ones_like(self.frame)
+        near[ys.min() + down : ys.max() + 1 - down, xs.min() + across : xs.max() + 1 - across] = (
+            False
+        )
+        return near
+
+    @cached_property
     def corners(self) -> Floats:
         """The share of the frame's corners that each material has. Rounded things leave them."""
-        image = self.scene.image
-        corners = image[np.ix_([0, 1 % len(image), -1, -2 % len(image)], [0, -1])].ravel()
-        return np.bincount(corners[corners >= 0], minlength=self.scene.count) / len(corners)
+        scene, (ys, xs) = self.scene, np.nonzero(self.frame & self.scene.valid)
+        diagonals = np.array([[1, 1.001], [1, -1.001], [-1, 1.001], [-1, -1.001]]) @ [ys, xs]
+        corners = scene.image[ys, xs][diagonals.argsort(axis=1)[:, :2]].ravel()
+        return np.bincount(corners, minlength=scene.count) / len(corners)
 
     @cached_property
     def are_thin(self) -> Flags:
@@ -65,35 +105,32 @@ class Shapes:
         return self.outlines > 1.5 * self.scene.areas
 
     @cached_property
-    def _pieces(self) -> list[tuple[int, int, tuple[slice, slice]]]:
-        """Return the material, the area and the box of each connected piece that is not tiny."""
+    def _pieces(self) -> list[_Piece]:
+        """Return the connected pieces that are not tiny."""
         from scipy import ndimage
 
         pieces = []
         for material in range(self.scene.count):
             numbers = ndimage.label(self.scene.image == material, EIGHT_WAYS)[0]
             areas = np.bincount(numbers.ravel())[1:]
-            boxes = ndimage.find_objects(numbers)
-            pieces += [(material, int(areas[n]), boxes[n]) for n in np.flatnonzero(areas >= 4)]
+            boxes, at_frame = ndimage.find_objects(numbers), set(numbers[self.frame].tolist())
+            pieces += [
+                _Piece(material, int(areas[n]), boxes[n], n + 1 in at_frame)
+                for n in np.flatnonzero(areas >= 4).tolist()
+            ]
         return pieces
 
     def _share(self, chosen: list[bool]) -> Floats:
         """Return the share of each material that lies in the chosen pieces."""
-        materials = np.array([piece[0] for piece in self._pieces], int)
-        areas = np.array([piece[1] for piece in self._pieces], float)
+        materials = np.array([piece.material for piece in self._pieces], int)
+        areas = np.array([piece.area for piece in self._pieces], float)
         totals = np.bincount(materials, areas, self.scene.count).clip(1)
         return np.bincount(materials, areas * chosen, self.scene.count) / totals
-
-    def _sides_touched(self, box: tuple[slice, slice]) -> list[int]:
-        shape = self.scene.image.shape
-        return [
-            (side.start == 0) + (side.stop == size) for side, size in zip(box, shape, strict=True)
-        ]
 
     @cached_property
     def attached(self) -> Floats:
         """The share of each material whose pieces reach the frame."""
-        return self._share([any(self._sides_touched(box)) for _, _, box in self._pieces])
+        return self._share([piece.is_attached for piece in self._pieces])
 
     def attached_without(self, others: Flags) -> Floats:
         """The share that reaches the frame through anything but these materials."""
@@ -102,19 +139,36 @@ class Shapes:
         scene = self.scene
         region = ~others[scene.image] & scene.valid
         numbers = ndimage.label(region, EIGHT_WAYS)[0]
-        edge = np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()])
-        reached = scene.image[np.isin(numbers, edge) & region]
+        reached = scene.image[np.isin(numbers, numbers[self.frame]) & region]
         return np.bincount(reached, minlength=scene.count) / scene.areas.clip(1)
 
     @cached_property
     def are_rails(self) -> Flags:
-        """Mark narrow strips that run from one side of the frame to the other."""
-        shape = self.scene.image.shape
-        strips = [
-            2 in self._sides_touched(box) and area < 0.15 * shape[0] * shape[1]
-            for _, area, box in self._pieces
+        """Mark narrow strips that run across the frame, or along a side of it as posts do."""
+        scene, places = self.scene, np.argwhere(self.frame)
+        first, size = places.min(axis=0), np.ptp(places, axis=0) + 1
+        narrow = 0.15 * scene.areas.sum()
+        across = [
+            piece.is_attached
+            and piece.area < narrow
+            and any(s.stop - s.start > 0.95 * n for s, n in zip(piece.box, size, strict=True))
+            for piece in self._pieces
         ]
-        return self._share(strips) > 0.6
+        # Leaves may cut a post into pieces, and a bar may keep it from the frame.
+        image, along = scene.image[first[0] :, first[1] :][: size[0], : size[1]], 0
+        for lines in (image, image[::-1], image.T, image.T[::-1]):
+            margin = lines[: int(MARGIN * len(lines)), :, None] == np.arange(scene.count)
+            along += margin.sum(axis=(0, 1)) * (margin.any(axis=0).mean(axis=0) > 0.8)
+        return (self._share(across) > 0.6) | ((along > 0.8 * scene.areas) & (scene.areas < narrow))
+
+
+def spanned(region: Flags) -> Flags:
+    """Return a region with whatever lies between two parts of it, in a line or in a column."""
+    found = region.copy()
+    for axis in (0, 1):
+        before = region.cumsum(axis=axis)
+        found |= (before > 0) & (before < region.sum(axis=axis, keepdims=True))
+    return found
 
 
 def is_rectangle(region: Flags) -> bool:
