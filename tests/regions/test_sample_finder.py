@@ -53,6 +53,67 @@ def test_a_potted_plant_before_a_bright_wall(real_data, name):
     assert overlap(scan.hsi.mask("k-means"), truth) > 0.7
 
 
+def potted(real_data, name):
+    folder = real_data / "potted-plants"
+    scan = hsi.open_scan(folder / name, wavelengths="546-1700", scale=255)[::6].compute()
+    return scan, np.array(Image.open(folder / f"{name}_plant.png")) > 0
+
+
+def test_a_crop_or_a_border_without_data_leaves_wall_and_posts_out(real_data):
+    scan, truth = potted(real_data, "maize-tall")
+    for left in (10, 20):
+        mask = scan[:, :, left:].hsi.mask("auto")
+        assert overlap(mask, truth[:, left:]) > 0.75
+        assert "warning" not in mask.attrs
+    inner = np.pad(np.ones(np.subtract(truth.shape, 14), bool), 7)
+    assert overlap(scan.where(inner).hsi.mask("auto"), truth & inner) > 0.75
+
+
+def test_a_pot_that_cannot_be_told_from_its_plant_is_warned_of(real_data):
+    scan, truth = potted(real_data, "plant-young")
+    assert hsi.measure(scan, unit="image")["warning"].tolist() == [""]
+    bare = hsi.open_scan(real_data / "potted-plants" / "plant-young")[::6].compute()
+    assert "Give the wavelengths" in hsi.measure(bare, unit="image")["warning"].item()
+    painted = hsi.mask_from_examples(bare, truth, ~truth)
+    assert overlap(bare.hsi.mask(painted), truth) > 0.7
+
+
+def test_a_wall_between_posts_is_background_though_the_plant_cuts_it_up():
+    posts = ~scenes.box(0, 120, 12, 138)
+    plant = scenes.box(0, 120, 72, 78) | ((scenes.Y % 20 < 4) & ~posts)
+    scan = scenes.painted(scenes.grey(0.7), (scenes.grey(0.05), posts), (scenes.GREEN, plant))
+    assert overlap(scan.hsi.mask("auto"), plant) > 0.99
+
+
+def test_the_frame_is_where_the_data_end():
+    tilted = np.abs(scenes.X - 75 + (scenes.Y - 60) / 20) < 68
+    inner = tilted & scenes.box(5, 115, 0, 150)
+    stand = scenes.box(100, 120, 20, 40)
+    scan = scenes.painted(scenes.grey(0.7), (scenes.WOOD, stand), (scenes.GREEN, scenes.SLICE))
+    assert overlap(scan.where(inner).hsi.mask("auto"), scenes.SLICE) > 0.99
+
+
+def test_only_ambiguous_scenes_are_warned_of():
+    for name, ground, layers, _ in list(scenes.scenes())[::15]:
+        assert "warning" not in scenes.painted(ground, *layers).hsi.mask("auto").attrs, name
+    corner = scenes.painted(
+        scenes.BROWN, (scenes.BLUE, scenes.box(0, 3, 0, 4) | scenes.box(50, 60, 0, 9))
+    )
+    for mask in ("auto", "k-means"):
+        assert "background instead of the sample" in corner.hsi.mask(mask).attrs["note"]
+
+
+def test_a_batch_repeats_the_warning_of_its_models_mask():
+    layers = (scenes.BLUE, scenes.PLATE), (scenes.BROWN, scenes.SLICE)
+    scan = scenes.painted(scenes.grey(0.03), *layers).drop_vars("wavelength")
+    recipe = hsi.Recipe(mask="auto", classifier="lda")
+    labels = scenes.SLICE * (1 + (scenes.X > 80))
+    hsi.save_cube(scan, "plate.hdr")
+    model = hsi.train(recipe, hsi.extract(scan, labels, recipe))
+    (result,) = hsi.classify(model, "plate.hdr", "maps").cubes
+    assert "may have kept a plate" in result.warning
+
+
 def salami(real_data, day, nm=SALAMI_NM):
     scan = hsi.open_cube(real_data / f"salami/multispectral_day{day}.mat", wavelengths=nm)
     picture = Image.open(real_data / f"salami/annotation_day{day}.png").convert("RGB")

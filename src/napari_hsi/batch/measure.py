@@ -225,6 +225,7 @@ def _findings(
     else:
         check, target = check_cube(found.maps, found.prediction.values), found.maps.model.target
         shown = found.prediction
+    check = check.with_warning(found.mask_warning)
     objects = {name: cells.tolist() for name, cells in found.columns.items()}
     return Findings(check, objects, thumbnails(cube, shown, target=target) if drawn else ())
 

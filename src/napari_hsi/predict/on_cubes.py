@@ -26,7 +26,7 @@ from napari_hsi.predict.on_tables import Method, on_table
 from napari_hsi.predict.rule import NO_CLASS
 from napari_hsi.predict.scorer import Scorer
 from napari_hsi.predict.target import Values
-from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.recipes.masking import recipe_mask, warning_of
 from napari_hsi.recipes.units import part_means, regions_of
 from napari_hsi.regions.context import smooth_probabilities
 from napari_hsi.spectra.apply import transformed, unprocessed
@@ -59,6 +59,7 @@ class CubeMaps:
             self.mask = recipe_mask(cube, model.recipe)
         else:
             self.mask = image_like(cube, as_image(mask, cube, "mask").astype(bool), "mask")
+        self.mask_warning = warning_of(self.mask)
 
     def keep_to(self, regions: Regions) -> None:
         """Take these regions for the objects, and map nothing else."""

@@ -57,6 +57,13 @@ class CubeCheck:
     implausible: float | None = None
     """The share with a value far outside the calibration; None for classes."""
 
+    def with_warning(self, warning: str) -> "CubeCheck":
+        """Add a mask's warning, if it gave one."""
+        if not warning:
+            return self
+        reasons = (*self.reasons, warning.removesuffix("."))
+        return replace(self, suspicion=max(self.suspicion, 1.0), reasons=reasons)
+
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, for JSON."""
         return asdict(self)
@@ -107,7 +114,7 @@ def check_cube(maps: CubeMaps, prediction: Array) -> CubeCheck:
     elif target.n_outputs > 1:
         shares["doubtful"] = _share_above(doubt_of(run(Scorer.probabilities).T), DOUBTFUL)
     check = _judged(maps.cube, examined, shares, objects)
-    return replace(check, value_ranges=tuple(ranges))
+    return replace(check, value_ranges=tuple(ranges)).with_warning(maps.mask_warning)
 
 
 def check_objects(cube: xr.DataArray, objects: Regions) -> CubeCheck:

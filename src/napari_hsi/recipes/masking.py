@@ -25,3 +25,8 @@ def recipe_mask(cube: xr.DataArray, recipe: Recipe) -> xr.DataArray | None:
                 f"{describe(done)}. Give the unprocessed cube; the recipe applies the steps."
             )
     return make_mask(cube, recipe.mask, cleanup=recipe.cleanup, seed=recipe.seed)
+
+
+def warning_of(mask: xr.DataArray | None) -> str:
+    """Return why a mask may be wrong, if it says so."""
+    return "" if mask is None else str(mask.attrs.get("warning", ""))

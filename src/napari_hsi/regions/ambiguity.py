@@ -14,17 +14,13 @@ LARGE = 0.15
 
 
 def ambiguity(layout: Layout, sample: Flags, known: Flags, ground: int | None) -> str:
-    """Return a warning with its remedy, or nothing. What is ``known`` from labels is not doubted."""
+    """Return a warning with its remedy, or nothing. What labels made ``known`` is not doubted."""
     scene = layout.scene
     large = sample & (scene.areas > LARGE * scene.areas[sample].sum())
     if not (doubtful := large & ~known).any():
         return ""
     leaves = layout.leaves(ground)
-    if (
-        ground is not None
-        and not (leaves | known).any()
-        and _may_be_inverted(layout, sample, ground)
-    ):
+    if not (leaves | known).any() and _may_be_inverted(layout, sample, ground):
         doubt = "may have kept the background instead of the sample"
     elif not has_band(scene.axis, BLUE) and _holds_other_things(layout, doubtful, sample):
         doubt = "may have kept a plate or belt with what lies on it"
@@ -40,21 +36,23 @@ def ambiguity(layout: Layout, sample: Flags, known: Flags, ground: int | None) -
     return f"The mask auto {doubt}. {remedy} the mask lvq with painted examples."
 
 
-def _may_be_inverted(layout: Layout, sample: Flags, ground: int) -> bool:
+def _may_be_inverted(layout: Layout, sample: Flags, ground: int | None) -> bool:
     """Say whether the ground may be a sample that leaves only the edges of the frame free."""
     scene, shapes = layout.scene, layout.shapes
-    if layout.is_plain[ground]:
+    if ground is None or layout.is_plain[ground]:
         return False
-    kept = scene.image[scene.valid & shapes.margins]
-    at_edges = sample[kept].sum() > 0.9 * scene.areas[sample].sum()
-    return bool(at_edges or sample[scene.image[scene.valid & shapes.frame]].mean() > 0.4)
+    areas, levels = scene.areas[sample], scene.means.mean(axis=1)
+    if np.average(shapes.at_margins[sample], weights=areas) > 0.9:
+        return True
+    is_black = levels[ground] < 0.25 * np.average(levels[sample], weights=areas)
+    return bool(not is_black and sample[scene.image[scene.valid & shapes.frame]].mean() > 0.4)
 
 
 def _holds_other_things(layout: Layout, doubtful: Flags, sample: Flags) -> bool:
     """Say whether a material lies around whole things. Without blue, a blue one looks like leaf."""
     scene = layout.scene
     whole = sample & (layout.shapes.outlines < scene.areas)  # unlike flecks of fat
-    for material in np.flatnonzero(doubtful):
+    for material in np.flatnonzero(doubtful & ~layout.shapes.are_thin):
         within = scene.image[spanned(scene.image == material) & scene.valid]
         held = np.bincount(within, minlength=scene.count) > 0.8 * scene.areas
         held &= whole & (angles_to(layout.linear, layout.linear[material]) > UNLIKE)

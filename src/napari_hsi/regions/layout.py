@@ -40,8 +40,8 @@ class Layout:
 
     def nearer_to(self, ground: int, examples: Floats) -> Flags:
         """Mark what has more the ground's colour than that of any example, as a scratch has."""
-        theirs = [angles_to(self.means, one) for one in self.scene.space.reflected(examples)]
-        return angles_to(self.means, self.means[ground]) < np.min(theirs, axis=0) - GREY_ANGLE
+        theirs = angles_to(self.means, self.scene.space.reflected(examples)).min(axis=1)
+        return angles_to(self.means, self.means[ground]) < theirs - GREY_ANGLE
 
     def has_no_ground(self, ground: int, leaves: Flags) -> bool:
         """Say whether the likeliest ground is sample too, as when another program has masked it."""
@@ -90,7 +90,7 @@ class Layout:
         scene = self.scene
         if (test := self.leaf_test) is None:
             return np.zeros(scene.count, bool)
-        found, green = test.like_leaves(self.means) & ~self._is_blue, test.are_green(self.means)
+        found, green = self._leaf_signs
         if ground is None:
             return found & green
         if found[ground] and not green[ground]:
@@ -100,7 +100,7 @@ class Layout:
         light = self.means[ground]
         if not found[ground] and not self._is_blue[ground] and light.min() > 0.05 * light.max():
             relative = self.means / light * light.mean()
-            found |= test.like_leaves(relative) & test.are_green(relative)
+            found = found | (test.like_leaves(relative) & test.are_green(relative))
         # Near black, a little stray light makes a red edge. Shaded leaves lie beside lit ones.
         rise = test.rise(self.means[:, test.indices])
         lit = found & (rise > 0.25 * rise[found].max(initial=0))
@@ -115,7 +115,7 @@ class Layout:
         parts = np.array([tint / np.linalg.norm(tint), self._white / np.linalg.norm(self._white)])
         shares = np.linspace(0, 1, 21)[:, None]
         mixtures = shares * parts[0] + (1 - shares) * parts[1]
-        angles = np.min([angles_to(linear, mixture) for mixture in mixtures], axis=0)
+        angles = angles_to(linear, mixtures).min(axis=1)
         black = np.linalg.norm(self.scene.space.floor)
         sizes = np.linalg.norm(linear, axis=1)
         return (
@@ -147,14 +147,15 @@ class Layout:
         for material in np.flatnonzero(
             doubtful & ~leaves & (scene.areas > 0.02 * scene.areas.sum())
         ):
+            backed = self.shapes.backs(material) & others & (leaves | (plain[material] & ~plain))
+            if scene.areas[backed].sum() > 0.02 * scene.areas[material]:
+                found[material] = True
+                continue
             region = scene.image == material
             inside = scene.image[ndimage.binary_fill_holes(region) & ~region & scene.valid]
             held = np.bincount(inside, minlength=scene.count) * others
             held = held * (held > 0.5 * scene.areas)
-            backed = self.shapes.backs(material) & others
-            if (backed & (leaves | (plain[material] & ~plain))).any():
-                found[material] = True
-            elif plain[material]:
+            if plain[material]:
                 pieces = ndimage.label(region)[0]
                 few = np.sort(np.bincount(pieces[region]))[-4:].sum() > 0.8 * scene.areas[material]
                 found[material] = few and held.sum() > 0.02 * scene.areas[material]
@@ -204,6 +205,13 @@ class Layout:
         return self.means @ self.scene.space.binning
 
     @cached_property
+    def _leaf_signs(self) -> tuple[Flags, Flags]:
+        """Mark what has a leaf's spectrum, and what is green."""
+        test = self.leaf_test
+        assert test is not None
+        return test.like_leaves(self.means) & ~self._is_blue, test.are_green(self.means)
+
+    @cached_property
     def _white(self) -> Floats:
         """Return the spectrum of neutral grey: a white panel's, if there is one."""
         panels = self.linear[self._are_panels]
@@ -251,6 +259,7 @@ class Layout:
 
 
 def angles_to(rows: Floats, reference: Floats) -> Floats:
-    """Return the spectral angle between each row and a reference, in radians."""
-    cosines = rows @ reference / (np.linalg.norm(rows, axis=1) * np.linalg.norm(reference) + 1e-30)
+    """Return the spectral angle between each row and a reference, or each of several."""
+    lengths = np.multiply.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(reference, axis=-1))
+    cosines = rows @ reference.T / (lengths + 1e-30)
     return np.arccos(cosines.clip(-1, 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ class Shapes:
             return np.zeros(scene.count, bool)
         before = scene.image[spanned(scene.image == material) & scene.valid]
         found = np.bincount(before, minlength=scene.count) > 0.5 * scene.areas
-        return found & (np.arange(scene.count) != material)
+        return found & (self.contact_with(np.arange(scene.count) == material) > 0.3)
 
     def are_few(self, materials: Flags, has_shape: Callable[[Flags], bool]) -> Flags:
         """Mark those of the materials that are one or two pieces of a shape, and not large."""
@@ -73,31 +74,45 @@ class Shapes:
         return not is_rectangle(numbers == np.bincount(numbers[valid]).argmax())
 
     @cached_property
-    def frame(self) -> Flags:
-        """The outermost pixels of the data. A fused or rectified scan has none along its edges."""
-        from scipy import ndimage
-
-        field = spanned(self.scene.valid)
-        return field & ~ndimage.binary_erosion(field)
+    def _field(self) -> Flags:
+        """The data with its gaps. A fused or rectified scan has none along its edges."""
+        valid = self.scene.valid
+        return valid if valid.all() else spanned(valid)
 
     @cached_property
-    def margins(self) -> Flags:
-        """The pixels near the frame."""
+    def _box(self) -> tuple[slice, slice]:
         ys, xs = np.nonzero(self.frame)
-        down, across = (int(MARGIN * np.ptp(places)) for places in (ys, xs))
-        near = np.ones_like(self.frame)
-        near[ys.min() + down : ys.max() + 1 - down, xs.min() + across : xs.max() + 1 - across] = (
-            False
+        return slice(ys.min(), ys.max() + 1), slice(xs.min(), xs.max() + 1)
+
+    @cached_property
+    def frame(self) -> Flags:
+        """The outermost pixels of the data."""
+        field, frame = self._field, self._field.copy()
+        frame[1:-1, 1:-1] &= ~(
+            field[2:, 1:-1] & field[:-2, 1:-1] & field[1:-1, 2:] & field[1:-1, :-2]
         )
-        return near
+        return frame
 
     @cached_property
     def corners(self) -> Floats:
         """The share of the frame's corners that each material has. Rounded things leave them."""
-        scene, (ys, xs) = self.scene, np.nonzero(self.frame & self.scene.valid)
-        diagonals = np.array([[1, 1.001], [1, -1.001], [-1, 1.001], [-1, -1.001]]) @ [ys, xs]
-        corners = scene.image[ys, xs][diagonals.argsort(axis=1)[:, :2]].ravel()
-        return np.bincount(corners, minlength=scene.count) / len(corners)
+        scene, found = self.scene, np.zeros(self.scene.count)
+        ys, xs = np.nonzero(self.frame & scene.valid)
+        for down, across in product((1, -1), (1.001, -1.001)):
+            outermost = np.argsort(down * ys + across * xs)[:2]
+            y, x = ys[outermost], xs[outermost]
+            around = self._field[max(y[0] - 3, 0) : y[0] + 4]
+            # Where a lens cuts a corner off, what lies at the cut is only its shadow.
+            if around[:, max(x[0] - 3, 0) : x[0] + 4].sum() < 20:
+                found += np.bincount(scene.image[y, x], minlength=scene.count) / 8
+        return found
+
+    @cached_property
+    def at_margins(self) -> Floats:
+        """The share of each material that lies near the frame."""
+        scene, image = self.scene, self.scene.image[self._box]
+        middle = image[tuple(slice(int(MARGIN * n), n - int(MARGIN * n)) for n in image.shape)]
+        return 1 - np.bincount(middle[middle >= 0], minlength=scene.count) / scene.areas.clip(1)
 
     @cached_property
     def are_thin(self) -> Flags:
@@ -145,20 +160,21 @@ class Shapes:
     @cached_property
     def are_rails(self) -> Flags:
         """Mark narrow strips that run across the frame, or along a side of it as posts do."""
-        scene, places = self.scene, np.argwhere(self.frame)
-        first, size = places.min(axis=0), np.ptp(places, axis=0) + 1
+        scene, image = self.scene, self.scene.image[self._box]
         narrow = 0.15 * scene.areas.sum()
         across = [
             piece.is_attached
             and piece.area < narrow
-            and any(s.stop - s.start > 0.95 * n for s, n in zip(piece.box, size, strict=True))
+            and any(
+                s.stop - s.start > 0.95 * n for s, n in zip(piece.box, image.shape, strict=True)
+            )
             for piece in self._pieces
         ]
         # Leaves may cut a post into pieces, and a bar may keep it from the frame.
-        image, along = scene.image[first[0] :, first[1] :][: size[0], : size[1]], 0
+        along = np.zeros(scene.count)
         for lines in (image, image[::-1], image.T, image.T[::-1]):
-            margin = lines[: int(MARGIN * len(lines)), :, None] == np.arange(scene.count)
-            along += margin.sum(axis=(0, 1)) * (margin.any(axis=0).mean(axis=0) > 0.8)
+            margin = lines[: int(MARGIN * len(lines))] == np.arange(scene.count)[:, None, None]
+            along += margin.sum(axis=(1, 2)) * (margin.any(axis=1).mean(axis=1) > 0.8)
         return (self._share(across) > 0.6) | ((along > 0.8 * scene.areas) & (scene.areas < narrow))
 
 

@@ -22,7 +22,7 @@ from napari_hsi.predict.model import Model
 from napari_hsi.predict.on_cubes import CubeMaps
 from napari_hsi.predict.target import Values
 from napari_hsi.predict.verdicts import cube_verdicts
-from napari_hsi.recipes.masking import recipe_mask
+from napari_hsi.recipes.masking import recipe_mask, warning_of
 from napari_hsi.recipes.recipe import Recipe
 from napari_hsi.recipes.units import regions_of
 from napari_hsi.regions.objects import NO_PIXEL, WholeImage, object_means
@@ -46,6 +46,7 @@ class Measured:
     columns: dict[str, Array]
     maps: CubeMaps | None = None
     prediction: xr.DataArray | None = None
+    mask_warning: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ class Traits:
         progress: Progress = silent,
     ) -> Measured:
         """Measure the given regions, within any mask, or else the mask's objects."""
-        objects = self._objects(cube, regions, batch, progress)
+        mask = recipe_mask(cube, self.recipe)
+        objects = self._objects(cube, mask, regions, batch, progress)
         traits: dict[str, Array] = {}
         if regions is not None and self.recipe.mask is not None:
             traits["cover"] = objects.areas / np.where(regions.areas, regions.areas, np.nan)
@@ -100,7 +102,8 @@ class Traits:
         names = objects.numbers.astype(str) if objects.names is None else objects.names
         fields = {f"{k}_" if k in traits else k: cells for k, cells in objects.fields.items()}
         columns = replace(objects, names=names, fields=fields).columns(cube)
-        return Measured(objects, columns | traits | {"problem": problem}, maps, prediction)
+        columns |= traits | {"problem": problem}
+        return Measured(objects, columns, maps, prediction, warning_of(mask))
 
     def statistics(self) -> list[str]:
         """Return the endings of the columns of an index or of a predicted value."""
@@ -108,9 +111,13 @@ class Traits:
         return ["mean", "sd", *named]
 
     def _objects(
-        self, cube: xr.DataArray, regions: Regions | None, batch: Any, progress: Progress
+        self,
+        cube: xr.DataArray,
+        mask: xr.DataArray | None,
+        regions: Regions | None,
+        batch: Any,
+        progress: Progress,
     ) -> Regions:
-        mask = recipe_mask(cube, self.recipe)
         if regions is not None:
             return regions_within(regions, mask, cube, progress)
         kept = None if mask is None else compute(mask, progress=progress, what="Masking")
