@@ -72,10 +72,16 @@ def test_a_crop_or_a_border_without_data_leaves_wall_and_posts_out(real_data):
 def test_a_pot_that_cannot_be_told_from_its_plant_is_warned_of(real_data):
     scan, truth = potted(real_data, "plant-young")
     assert hsi.measure(scan, unit="image")["warning"].tolist() == [""]
-    bare = hsi.open_scan(real_data / "potted-plants" / "plant-young")[::6].compute()
-    assert "Give the wavelengths" in hsi.measure(bare, unit="image")["warning"].item()
-    painted = hsi.mask_from_examples(bare, truth, ~truth)
-    assert overlap(bare.hsi.mask(painted), truth) > 0.7
+    bare = hsi.open_scan(real_data / "potted-plants" / "plant-young")[::8].compute()
+    assert "give the wavelengths" in hsi.measure(bare, unit="image")["warning"].item()
+    assert overlap(bare[:, :330].hsi.mask("auto"), truth[:330]) > 0.9
+
+
+def test_a_black_stand_beside_a_plant_is_left_out_but_dark_beans_are_not():
+    other = scenes.discs([(100, 20)], 12)
+    for spectrum, truth in [(scenes.grey(0.02), False), (scenes.BROWN / 2, True)]:
+        scan = scenes.painted(scenes.grey(0.7), (spectrum, other), (scenes.GREEN, scenes.SLICE))
+        assert overlap(scan.hsi.mask("auto"), scenes.SLICE | (other & truth)) > 0.99
 
 
 def test_a_wall_between_posts_is_background_though_the_plant_cuts_it_up():
@@ -101,6 +107,8 @@ def test_only_ambiguous_scenes_are_warned_of():
     )
     for mask in ("auto", "k-means"):
         assert "background instead of the sample" in corner.hsi.mask(mask).attrs["note"]
+    speck = (scenes.MEAT, scenes.discs([(60, 110)], 45)), (scenes.GREEN, scenes.box(9, 14, 9, 14))
+    assert "specks" in scenes.painted(scenes.grey(0.03), *speck).hsi.mask("auto").attrs["warning"]
 
 
 def test_a_batch_repeats_the_warning_of_its_models_mask():

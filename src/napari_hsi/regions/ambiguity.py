@@ -11,29 +11,33 @@ UNLIKE = 0.2
 """The spectral angle, in radians, from which two materials are different things."""
 LARGE = 0.15
 """The share of the sample from which a wrong part of it matters."""
+SPECK = 0.05
 
 
-def ambiguity(layout: Layout, sample: Flags, known: Flags, ground: int | None) -> str:
+def ambiguity(
+    layout: Layout, sample: Flags, equipment: Flags, known: Flags, ground: int | None
+) -> str:
     """Return a warning with its remedy, or nothing. What labels made ``known`` is not doubted."""
     scene = layout.scene
     large = sample & (scene.areas > LARGE * scene.areas[sample].sum())
     if not (doubtful := large & ~known).any():
         return ""
-    leaves = layout.leaves(ground)
-    if not (leaves | known).any() and _may_be_inverted(layout, sample, ground):
+    # Without a blue band, a blue plate or belt looks like leaf.
+    leaves, sees_blue = layout.leaves(ground), has_band(scene.axis, BLUE)
+    is_sure = known.any() or (leaves.any() and sees_blue)
+    if not is_sure and _may_be_inverted(layout, sample, ground):
         doubt = "may have kept the background instead of the sample"
-    elif not has_band(scene.axis, BLUE) and _holds_other_things(layout, doubtful, sample):
+    elif not sees_blue and _holds_other_things(layout, doubtful, sample):
         doubt = "may have kept a plate or belt with what lies on it"
     elif _is_blind_to_pots(layout, leaves) and _are_unlike(layout, doubtful & ~leaves, sample):
         doubt = "kept unlike things, and cannot tell whether one is a pot or a stand"
+    elif scene.areas[sample].sum() < SPECK * scene.areas[~sample & ~equipment].sum():
+        doubt = "kept only specks, and left out something far larger"
     else:
         return ""
-    remedy = (
-        "Give the wavelengths, or use"
-        if scene.axis.wavelengths is None
-        else "If it is wrong, compare the other masks, or use"
-    )
-    return f"The mask auto {doubt}. {remedy} the mask lvq with painted examples."
+    first = "give the wavelengths, " if scene.axis.wavelengths is None else ""
+    remedy = f"{first}crop to the sample with only background around it, or choose another mask"
+    return f"The mask auto {doubt}. If it is wrong, {remedy}."
 
 
 def _may_be_inverted(layout: Layout, sample: Flags, ground: int | None) -> bool:
@@ -49,7 +53,7 @@ def _may_be_inverted(layout: Layout, sample: Flags, ground: int | None) -> bool:
 
 
 def _holds_other_things(layout: Layout, doubtful: Flags, sample: Flags) -> bool:
-    """Say whether a material lies around whole things. Without blue, a blue one looks like leaf."""
+    """Say whether a material lies around whole things."""
     scene = layout.scene
     whole = sample & (layout.shapes.outlines < scene.areas)  # unlike flecks of fat
     for material in np.flatnonzero(doubtful & ~layout.shapes.are_thin):

@@ -139,6 +139,12 @@ class Layout:
         alike = angles_to(linear, linear[ground]) < GREY_ANGLE
         return darker & alike & (self.shapes.contact_with(is_ground) > MIN_CONTACT / 2)
 
+    def black_beside(self, leaves: Flags) -> Flags:
+        """Mark what lies apart from the leaves and is far darker than any tissue, as a stand is."""
+        levels = self.means.mean(axis=1)
+        apart = self.shapes.contact_with(leaves) < MIN_CONTACT
+        return apart & (levels < 0.15 * levels[leaves].max(initial=0)) & leaves.any()
+
     def carriers(self, doubtful: Flags, others: Flags, plain: Flags, leaves: Flags) -> Flags:
         """Mark plates, trays and walls, which surround other things, and soil around plants."""
         from scipy import ndimage
@@ -147,7 +153,8 @@ class Layout:
         for material in np.flatnonzero(
             doubtful & ~leaves & (scene.areas > 0.02 * scene.areas.sum())
         ):
-            backed = self.shapes.backs(material) & others & (leaves | (plain[material] & ~plain))
+            backed = self.shapes.backs(int(material)) & others
+            backed &= leaves | (plain[material] & ~plain)
             if scene.areas[backed].sum() > 0.02 * scene.areas[material]:
                 found[material] = True
                 continue
@@ -245,7 +252,8 @@ class Layout:
         brightest = (self.linear >= 0.9 * tops).all(axis=1)
         if self.scene.is_calibrated:
             brightest &= self.means.min(axis=1) > 0.6 * self.means.max(axis=1)
-        return self.shapes.are_few(brightest, is_rectangle)
+        # A tilted edge of the data cuts a strip of white out of shape.
+        return self.shapes.are_few(brightest, is_rectangle) | (brightest & self.shapes.are_rails)
 
     @cached_property
     def _are_references(self) -> Flags:

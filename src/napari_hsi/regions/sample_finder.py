@@ -49,7 +49,7 @@ class Foreground:
     def warning(self) -> str:
         """Why the scene could be read in another way, and what to do; empty if it could not."""
         known = self.layout.like(self.examples)
-        return ambiguity(self.layout, self.sample, known, self.ground)
+        return ambiguity(self.layout, self.sample, self.equipment, known, self.ground)
 
     @property
     def is_split(self) -> bool:
@@ -102,7 +102,7 @@ def find_sample(scene: Scene, examples: Floats | None = None) -> Foreground:
         ground |= layout.nearer_to(first, examples) & ~leaves
     rest = ~ground & (scene.areas >= FEWEST_PIXELS)
     ground |= layout.carriers(rest & ~known, rest, plain, leaves)
-    rest &= ~ground
+    rest &= ~ground & ~layout.black_beside(leaves)
     sample = leaves | known
     sample |= layout.coloured_samples(rest & ~plain & ~sample, leaves, ground)
     shadows = layout.shadows_on(first) & leaves.any()
