@@ -67,7 +67,7 @@ class _Table:
 
     def __get__(self, result: object, owner: type) -> pd.DataFrame:
         if result is None:
-            raise AttributeError(self._name)  # which tells the dataclass that there is no default
+            return pd.DataFrame  # type: ignore[return-value]  # the field's default: an empty table
         if callable(table := vars(result)[self._name]):
             table = vars(result)[self._name] = table()
         return table
