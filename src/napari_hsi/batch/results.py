@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -67,7 +67,7 @@ class _Table:
 
     def __get__(self, result: object, owner: type) -> pd.DataFrame:
         if result is None:
-            return pd.DataFrame  # type: ignore[return-value]  # the field's default: an empty table
+            return cast("Any", pd.DataFrame)  # the default, which makes an empty table
         if callable(table := vars(result)[self._name]):
             table = vars(result)[self._name] = table()
         return table
