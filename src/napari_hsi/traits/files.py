@@ -31,8 +31,9 @@ def check_trait_file(path: Path, inputs: Iterable[PathLike] = ()) -> None:
 
 def save_traits(table: pd.DataFrame, path: Path, traits: Traits) -> Path:
     """Write the table in the format that the extension names."""
-    file = TraitFile(path, list(table.columns), traits)
-    return file.write([file.rows({str(name): cells.tolist() for name, cells in table.items()})])
+    cells = {str(name): column.tolist() for name, column in table.items()}
+    file = TraitFile(path, list(cells), traits)
+    return file.write([file.rows(cells)])
 
 
 class TraitFile:
