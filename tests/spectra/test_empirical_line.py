@@ -69,6 +69,7 @@ def test_a_saturated_panel_is_left_out_of_that_band():
         ([(DARK, 0.04), (((0, 4), (12, 99)), 0.5)], "reaches beyond"),
         ([(DARK, 4), (BRIGHT, 50)], "fraction"),
         ("0 4 0 = 0.04; 0 4 12 16 = 0.5", "top bottom left right"),
+        ("410,438,12,60", "top bottom left right"),
     ],
 )
 def test_panels_that_give_no_line_are_refused(panels, cause):

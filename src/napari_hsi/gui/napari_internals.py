@@ -21,6 +21,16 @@ def canvas_size(viewer: Any) -> tuple[int, int]:
     return USUAL_CANVAS if widget is None else (int(widget.height()), int(widget.width()))
 
 
+def drop_targets(viewer: Any) -> list[Any]:
+    """Return the widgets of the canvas that take dropped files."""
+    with _guarded("find what takes dropped files"):
+        from qtpy.QtWidgets import QWidget
+
+        whole = viewer.window._qt_viewer
+        return [one for one in (whole, *whole.findChildren(QWidget)) if one.acceptDrops()]
+    return []
+
+
 def allow_welcome(viewer: Any, is_allowed: bool) -> None:
     """Let napari show its "Drag file(s) here" on a canvas without layers, or keep it from that."""
     with _guarded("switch the welcome screen"):

@@ -6,6 +6,7 @@ from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_hsi.gui.canvas import Canvas
+from napari_hsi.gui.canvas_drops import CanvasDrops
 from napari_hsi.gui.napari_internals import use_canvas_context
 from napari_hsi.gui.pages.page import LAYOUT_MS
 from napari_hsi.gui.panel import Panel
@@ -35,6 +36,7 @@ class Session(QObject):
         self.viewer, self.state = viewer, DockState()
         warm_up_images()
         self.canvas = Canvas(viewer, self.state)
+        CanvasDrops(viewer, self)
         self.spectra = Spectra(self.state, viewer)
         self.panel = Panel(self.state, self.canvas, self.show_spectra)
         self.holder: QWidget | None = None

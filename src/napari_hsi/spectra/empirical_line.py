@@ -63,7 +63,8 @@ def on_empirical_line(cube: xr.DataArray, given: Panels) -> xr.DataArray:
 
 
 def _panels(given: Panels, cube: xr.DataArray) -> list[_Panel]:
-    if isinstance(given, str) and "=" in given and not os.path.isfile(given):  # noqa: PTH113
+    is_written = isinstance(given, str) and ("=" in given or not any(map(str.isalpha, given)))
+    if isinstance(given, str) and is_written and not os.path.isfile(given):  # noqa: PTH113
         given = [_parsed(part) for part in given.split(";") if part.strip()]
     if isinstance(given, str | os.PathLike):
         return _drawn(given, cube)
