@@ -76,7 +76,9 @@ def unexplained_share(truth: Floats, predicted: Floats) -> float:
     if not len(errors):
         return np.nan
     spread = spread - spread.mean()
-    return float(errors @ errors / len(errors) / (spread @ spread / len(spread) or 1))
+    # BLAS would wake its threads for these, which then spin on the cores that the folds need.
+    missed, whole = (np.einsum("i,i", part, part) / len(part) for part in (errors, spread))
+    return float(missed / (whole or 1))
 
 
 def value_scores(truth: Floats, predicted: Floats) -> dict[str, float]:

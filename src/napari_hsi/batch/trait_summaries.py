@@ -25,7 +25,7 @@ from napari_hsi.traits.measuring import OUTLINE, Traits
 
 _NO_NDVI = (
     "There is no NDVI, which needs reflectance with red and near-infrared wavelengths. "
-    "Ask for it with --index NDVI to see what these cubes lack."
+    "Ask for NDVI by name to see what these cubes lack."
 )
 
 

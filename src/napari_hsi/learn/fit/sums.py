@@ -36,7 +36,8 @@ class Sums(NamedTuple):
         x_origin, y_origin = origins = origins or origins_of(features, targets, columns)
 
         def of_chunk(run: slice) -> Sums:
-            x, y = np.subtract(features[run], x_origin), columns(targets[run]) - y_origin
+            x, y = features[run].astype(np.float64), columns(targets[run]) - y_origin
+            x -= x_origin
             roots = np.ones(len(x)) if weights is None else np.sqrt(weights[run])
             if weights is not None:
                 x *= roots[:, None]
