@@ -4,9 +4,10 @@ from scipy.special import softmax
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from support.dense import fit, indian_pines, simulated_classes
+from support.dense import fit, indian_pines, simulated_classes, training_data
 
 from napari_hsi.learn.fit import logistic_solvers
+from napari_hsi.learn.fit.families import fit_predictor, fit_together
 from napari_hsi.predict.target import Classes
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, Pls, PlsDa
 
@@ -105,3 +106,16 @@ def test_reaching_max_iter_is_silent(solver):
     rows, codes = simulated_classes(200, 3)
     predictor = fit(Logistic(max_iter=2, solver=solver), rows, codes)
     assert (predictor.decide(rows) == codes).mean() > 0.6
+
+
+@pytest.mark.parametrize("count", [12, 300])
+def test_a_path_of_weighted_discriminants_equals_the_single_fits(count):
+    random = np.random.default_rng(0)
+    codes = np.arange(count) % 3
+    rows = (random.normal(size=(count, 20)) * (1 + codes[:, None]) + codes[:, None]).astype("f4")
+    data = training_data(rows, codes, 3, class_weights=np.array([1.0, 4.0, 9.0]))
+    tried = [Lda(0.01), Lda(0.3)]
+    for one, found in zip(tried, fit_together(tried, data), strict=True):
+        # Scores are known up to a constant for each sample.
+        ours, single = (np.diff(fit.scores(rows)) for fit in (found, fit_predictor(one, data)))
+        np.testing.assert_allclose(ours, single, atol=2e-3)

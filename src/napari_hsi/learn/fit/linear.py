@@ -70,10 +70,9 @@ def _shrunk(features: Floats, mean: Floats, indices: Indices, shrinkage: float |
 
 def fit_ldas(classifiers: Sequence[Lda], data: TrainingData) -> Iterator[LinearPredictor]:
     """Fit several. One decomposition serves every shrinkage that is a number."""
-    shares = len(classifiers) > 1 and data.class_weights is None
     for one in classifiers:
-        if shares and not isinstance(one.shrinkage, str) and one.shrinkage > 0:
-            yield scatter_of(data).discriminant(one.shrinkage)
+        if len(classifiers) > 1 and not isinstance(one.shrinkage, str) and one.shrinkage > 0:
+            yield scatter_of(data, weighted=True).discriminant(one.shrinkage)
         else:
             yield fit_lda(one, data)
 

@@ -88,10 +88,11 @@ def _projection(
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:
-    points, centres = points.astype(np.float64), centres.astype(np.float64)
-    distances = points @ (-2 * centres.T)
-    distances += np.einsum("ij,ij->i", points, points)[:, None]
-    distances += np.einsum("ij,ij->i", centres, centres)
+    is_square = points is centres  # BLAS then works out only one half
+    points, centres = (np.multiply(rows, 2**0.5, dtype=np.float64) for rows in (points, centres))
+    distances = points @ (points if is_square else centres).T
+    np.subtract(np.einsum("ij,ij->i", points, points)[:, None] / 2, distances, out=distances)
+    distances += np.einsum("ij,ij->i", centres, centres) / 2
     return distances
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import class_priors, mean_row
+from napari_hsi.learn.fit.dense import class_priors, mean_row, sample_weights
 from napari_hsi.learn.fit.sums import Sums
 from napari_hsi.predict.linear import LinearPredictor
 
@@ -26,16 +26,16 @@ class WithinClassScatter:
     priors: Floats
 
     @classmethod
-    def of(cls, data: TrainingData) -> "WithinClassScatter":
+    def of(cls, data: TrainingData, weights: Floats | None = None) -> "WithinClassScatter":
         """Decompose the data's spread."""
         count, width = data.rows.shape
         if count < width:
             centre = mean_row(data.features)
             basis, coordinates = _spanned(np.subtract(data.features, centre, dtype=np.float64))
-            sums = Sums.of(coordinates, data.targets, data.target.columns)
+            sums = Sums.of(coordinates, data.targets, data.target.columns, weights=weights)
             shift = sums.means[0]
         else:
-            basis, sums = None, data.sums()
+            basis, sums = None, data.sums(weights)
             centre = sums.means[0].astype(np.float32)  # as predictors subtract it
             shift = sums.means[0] - centre
         spread, with_targets, _ = sums.covariances()
@@ -78,8 +78,12 @@ def _spanned(rows: Floats) -> tuple[Floats, Floats]:
     return rows.T @ (left / roots), left * roots
 
 
-def scatter_of(data: TrainingData) -> WithinClassScatter:
-    """Return the decomposition, which is worked out once for all fits to these data."""
-    if (scatter := data.shared.get("scatter")) is None:
-        scatter = data.shared["scatter"] = WithinClassScatter.of(data)
-    return scatter
+def scatter_of(data: TrainingData, *, weighted: bool = False) -> WithinClassScatter:
+    """Return the decomposition, which is worked out once for all fits to these data.
+
+    If ``weighted``, each class's spread counts by all that its rows stand for.
+    """
+    weighted = weighted and data.class_weights is not None
+    if (key := ("scatter", weighted)) not in data.shared:
+        data.shared[key] = WithinClassScatter.of(data, sample_weights(data) if weighted else None)
+    return data.shared[key]
