@@ -26,7 +26,6 @@ from napari_hsi.extraction.jobs import CubePlan, regions_for
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.tables.object_rows import ObjectCountError, count_error
 from napari_hsi.predict.model import Model
-from napari_hsi.spectra.scaling import Channel
 
 _FIELDS, _CELLS = "fields.json", "lab values.json"
 
@@ -222,9 +221,9 @@ def found_cubes(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def day_of(model: Model | None, fields: dict[str, Any]) -> Any:
     """Return the field by which a model scales, if it does."""
-    if model is None or not isinstance(scaling := model.recipe.scaling, Channel):
+    if model is None or (column := model.recipe.batch_column) is None:
         return None
-    return {name.casefold(): value for name, value in fields.items()}.get(scaling.by.casefold())
+    return {name.casefold(): value for name, value in fields.items()}.get(column.casefold())
 
 
 def _stored(path: Path) -> dict[str, Any]:

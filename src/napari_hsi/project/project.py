@@ -103,7 +103,7 @@ class Project:
 
     def batch_of(self, entry: Entry, recipe: Recipe) -> str | None:
         """Return the cube's cell in the column by which the recipe scales, such as its day."""
-        return entry.fields.get(batch_column(recipe) or "") or None
+        return entry.fields.get(recipe.batch_column or "") or None
 
     @cached_property
     def columns(self) -> list[str]:
@@ -192,7 +192,7 @@ class Project:
         """Text that changes with anything that training depends on, but not with a move."""
         parts: list[Any] = [self.recipe.to_dict(), self.label_column, self.group_column]
         parts += [dict(self.merges), None if self.label_column else self.legend]
-        used = (self.label_column, self.group_column, batch_column(self.recipe))
+        used = (self.label_column, self.group_column, self.recipe.batch_column)
         for entry in self.labelled():
             paint = None if self.label_column else self.paint.get(entry.id)
             parts += [entry.id, entry.window, entry.whole_class, paint and paint.stamp]
@@ -294,8 +294,3 @@ _ALWAYS_STAMPED = (
     "variable",
 )
 """Later settings count only when they are set, so that a released project's model stays current."""
-
-
-def batch_column(recipe: Recipe) -> str | None:
-    """Return the column by which the recipe scales its channels."""
-    return getattr(recipe.scaling, "by", None) or None

@@ -12,7 +12,6 @@ from napari_hsi.gui.widgets import dialogs
 from napari_hsi.gui.widgets.basics import Choice, attempt, form, label, row
 from napari_hsi.gui.widgets.key import Key
 from napari_hsi.gui.widgets.sheet import Sheet
-from napari_hsi.project.project import batch_column
 from napari_hsi.project.words import field_captions
 
 POLL_MS = 250
@@ -96,7 +95,7 @@ class RunPage(Page):
             return "Train or load a model on the Train page first, or choose to measure traits."
         is_old = running.model is not None and project.model_is_stale
         hints = ["The model is older than your labels or settings."] if is_old else []
-        by = running.model and batch_column(running.model.recipe)
+        by = running.model and running.model.recipe.batch_column
         if by and f"{{{by}}}" not in running.pattern and running.sheet is None:
             hints.append(f"The model scales by {by}: give it in the file names or a lab sheet.")
         opening = running.opening
