@@ -67,6 +67,10 @@ def show_outliers(inspection: "Inspection") -> None:
         say(inspection.outlier_sentence())
         if len(found := inspection.outliers):
             say(found.head(MOST_SHOWN).to_string(index=False, float_format=number_text) + "\n")
+        if len(found) > MOST_SHOWN:
+            say(
+                f"These are the furthest {MOST_SHOWN}. A --report shows more, and plots them all.\n"
+            )
 
 
 @contextmanager

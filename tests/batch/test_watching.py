@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from support.data import leaf_scene, write_envi
 
 import napari_hsi as hsi
 from napari_hsi.batch import cards, rows, watching
 from napari_hsi.io import arrivals, changes
+from napari_hsi.io.folders import hold_listing
 from napari_hsi.io.tables.lab_sheets import read_sheet
 
 REFLECTANCE = leaf_scene()[0].values
@@ -158,3 +160,43 @@ def test_changes_are_found_where_the_system_tells_of_none(tmp_path, monkeypatch)
         file.write_bytes(b"1")
     wait_until(lambda: found.update(seen.look()) or len(found) > 1)
     assert found == set(map(str, written))
+
+
+def test_a_scan_that_still_waits_at_the_end_has_a_row_that_says_why(model, tmp_path):
+    folder = tmp_path / "camera"
+    write_scan(folder, "a"), write_references(folder, "a"), write_scan(folder / "later", "b")
+    with watched(partial(hsi.classify, model, folder, tmp_path / "maps")) as seen:
+        wait_until(lambda: {cube.name for cube in seen} == {"a", "b"})
+    assert seen[-1].failures == {"b": "It has no white reference yet."}
+    areas = pd.read_csv(tmp_path / "maps" / "areas.csv")
+    assert areas["problem"].dropna().tolist() == ["It has no white reference yet."]
+
+
+@pytest.mark.parametrize("out", [None, "traits.csv"])
+def test_counts_stay_out_of_a_table_of_reflectances(out, tmp_path):
+    folder = tmp_path / "camera"
+    write_scan(folder, "a"), write_references(folder, "a"), write_scan(folder / "later", "b")
+    found = hsi.measure(
+        folder, None, {"r": "R800 / R650"}, unit="image", out=out and tmp_path / out
+    )
+    assert found["r_mean"].notna().tolist() == [True, False]
+    assert "holds counts, but other scans of this table hold reflectance" in found["problem"][1]
+    assert hsi.measure(folder, unit="image")["area"].notna().all()
+
+
+def test_labels_are_found_beside_the_scan_in_a_capture_folder(tmp_path):
+    capture = tmp_path / "day1" / "capture"
+    write_scan(capture, "scan"), write_references(capture, "scan")
+    labels = np.zeros(REFLECTANCE.shape[1:], "u1")
+    labels[2, :3], labels[5, :4] = 1, 2
+    Image.fromarray(labels).save(capture / "scan_labels.png")
+    assert len(hsi.extract(tmp_path, None, "lda")) == 7
+
+
+def test_a_held_listing_hides_no_scan_from_a_new_watch(tmp_path):
+    (folder := tmp_path / "camera").mkdir()
+    hold_listing(folder)
+    write_references(folder, "a"), write_scan(folder, "a")
+    with watched(partial(hsi.measure, folder, out=tmp_path / "traits.csv")) as seen:
+        wait_until(lambda: seen)
+    assert seen[-1]["cube"].unique().tolist() == ["a"]

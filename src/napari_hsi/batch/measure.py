@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from napari_hsi.batch.lab_values import cells_of, with_lab_values
+from napari_hsi.batch.one_kind import of_one_kind
 from napari_hsi.batch.options import Options
 from napari_hsi.batch.results import BatchResult, CubeResult
 from napari_hsi.batch.rows import Entry, Header
@@ -23,6 +24,7 @@ from napari_hsi.core.checkpoints import Checkpoints
 from napari_hsi.core.cube import as_cube, image_like
 from napari_hsi.core.errors import CancelledError, DataError, HsiError
 from napari_hsi.core.files import plain_path
+from napari_hsi.core.kinds import kind_of
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.typing import AnyArray, PathLike
@@ -225,7 +227,7 @@ def _findings(
     else:
         check, target = check_cube(found.maps, found.prediction.values), found.maps.model.target
         shown = found.prediction
-    check = check.with_warning(found.mask_warning)
+    check = replace(check.with_warning(found.mask_warning), kind=kind_of(cube))
     objects = {name: cells.tolist() for name, cells in found.columns.items()}
     return Findings(check, objects, thumbnails(cube, shown, target=target) if drawn else ())
 
@@ -259,7 +261,8 @@ def _at_once(
     if misfits:
         raise count_error(misfits)
     if files is None:
-        table, done = Header.of(entries, "objects").table(entries), tuple(e.cube for e in entries)
+        kept = of_one_kind(entries, work.traits)
+        table, done = Header.of(kept, "objects").table(kept), tuple(e.cube for e in kept)
         result = BatchResult(Path(), done, pd.DataFrame(), table, tuple(plan.notes), Path())
     else:
         result = files.write(Contents(entries, plan.notes))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -93,6 +93,15 @@ class Batch:
                 self._known.put(result.name, about | {"identity": result.identity})
             self.options.on_result(self._keep(result))
         return names
+
+    def give_up(self, causes: Mapping[Path, str]) -> None:
+        """List these cubes as failed, unless they have a result."""
+        sources = list(causes)
+        names, plan = self._known.names_for(sources), self.options.plan(sources, lenient=True)
+        for name, source, fields in zip(names, sources, plan.fields, strict=True):
+            if name not in self.entries:
+                self._fields[name] = fields
+                self._keep(CubeResult(name, source, error=causes[source]))
 
     def resume(self, sources: Sequence[Path]) -> list[Path]:
         """Take up what earlier runs have finished, and open no cube. Returns the other sources."""

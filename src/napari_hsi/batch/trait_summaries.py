@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from napari_hsi.batch.cards import without_pictures
+from napari_hsi.batch.one_kind import of_one_kind
 from napari_hsi.batch.pacing import Made
 from napari_hsi.batch.results import BatchResult
 from napari_hsi.batch.rows import Entry, Header
@@ -55,6 +56,7 @@ class TraitSummaries(Summaries):
                 check_output(path, inputs)
 
     def write(self, contents: Contents) -> BatchResult:
+        contents = replace(contents, entries=of_one_kind(contents.entries, self._traits))
         entries, notes = contents.entries, tuple(contents.notes)
         header = Header.of(entries, "objects")
         if header.names:  # else every cube has failed, and an earlier table is worth more than none

@@ -17,7 +17,7 @@ from napari_hsi.core.files import fingerprint, plain_path
 from napari_hsi.core.kinds import kind_of
 from napari_hsi.io.arrivals import QUIET_SECONDS, Arrivals, ends_in_zeros
 from napari_hsi.io.finding import find_cubes
-from napari_hsi.io.folders import is_folder
+from napari_hsi.io.folders import forget_listings, is_folder
 from napari_hsi.io.name_fields import check_pattern
 from napari_hsi.io.references import is_reference
 from napari_hsi.io.tables.lab_sheets import as_frame
@@ -60,6 +60,8 @@ def watch_folders(batch: Batch, inputs: Any, *, afresh: bool = False) -> BatchRe
                 watch.keep_up()
                 present = []
                 watch.pause(max(began + POLL_SECONDS - time.monotonic(), POLL_SECONDS / 4))
+        forget_listings()
+        watch.stop_waiting()
         return batch.summarise(watch.notes())
 
 
@@ -127,6 +129,11 @@ class _Watch:
                 self._tell(self.batch.work.out, str(error), "the tables")
             self._is_behind, self._why_unwritten, wait = True, str(error), RETRY_SECONDS
         self._write_at = time.monotonic() + wait
+
+    def stop_waiting(self) -> None:
+        """Give each scan that is not whole a row that says why, as an ordinary batch does."""
+        scans = [path for path in self._waiting if path not in self.arrivals.folders]
+        self.batch.give_up({scan: self._waiting[scan] for scan in scans})
 
     def notes(self) -> list[str]:
         return [f"Waiting for {stem_of(path)}: {cause}" for path, cause in self._waiting.items()]

@@ -106,7 +106,8 @@ class Extractor:
         per_pixel = recipe.per_pixel and job.regions is None
         if per_pixel and labels is None and is_missing(np.array([fields.get("label")], object))[0]:
             raise DataError(
-                f"{fields['cube']} has no labels. Give a label image, or one class for it."
+                f"{fields['cube']} has no labels. Save a label image beside it as "
+                f"{fields['cube']}_labels.tif, name one, or give one class for it."
             )
         mask, kept, fit = recipe_mask(cube, recipe), None, {}
         if mask is not None and job.regions is None and (labels is None or not per_pixel):

@@ -20,6 +20,7 @@ from napari_hsi.core.table import columns_of, make_table
 from napari_hsi.core.typing import Array
 from napari_hsi.extraction.naming import cube_names
 from napari_hsi.extraction.object_cells import ObjectCells
+from napari_hsi.io.captures import scan_of
 from napari_hsi.io.finding import find_cubes
 from napari_hsi.io.folders import list_folder
 from napari_hsi.io.label_formats import DRAWING_SUFFIXES, IMAGE_SUFFIXES
@@ -156,12 +157,17 @@ def sheet_labels(sheet: Any, label: Any) -> list[str]:
 
 
 def labels_beside(cube: Path) -> Path | None:
-    """Return the file ``<name>_labels.<ext>`` beside a cube, if there is one."""
-    folder = list_folder(cube.parent)
-    wanted = (f"{stem_of(cube)}_labels{suffix}" for suffix in LABEL_SUFFIXES)
-    return next(
-        (cube.parent / found for name in wanted if (found := folder.find(name)) is not None), None
-    )
+    """Return the file ``<name>_labels.<ext>`` beside a cube, or beside the scan in a capture."""
+    places = [cube]
+    if cube.is_dir():
+        with suppress(FileError):
+            places.append(scan_of(cube))
+    for place in places:
+        folder = list_folder(place.parent)
+        for suffix in LABEL_SUFFIXES:
+            if (found := folder.find(f"{stem_of(place)}_labels{suffix}")) is not None:
+                return place.parent / found
+    return None
 
 
 def listed_cubes(cubes: Any) -> list[xr.DataArray | Path]:

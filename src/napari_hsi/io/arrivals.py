@@ -9,7 +9,7 @@ from pathlib import Path
 from napari_hsi.core.errors import HsiError
 from napari_hsi.io.captures import cubes_among, is_one_cube, scans_in
 from napari_hsi.io.changes import Changes
-from napari_hsi.io.folders import hold_listing
+from napari_hsi.io.folders import forget_listings, hold_listing
 from napari_hsi.io.reference_names import folded_stem, roles_in
 
 QUIET_SECONDS = 0.6
@@ -22,6 +22,7 @@ class Arrivals(Changes):
 
     def __init__(self, folders: Sequence[Path]) -> None:
         super().__init__(folders)
+        forget_listings()  # what is there now is no arrival, so a held listing must not hide it
         self._changes: dict[str, float] = {}
         """When each file that has just changed will have come to rest."""
 

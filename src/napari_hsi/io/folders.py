@@ -123,6 +123,11 @@ def forget_listing(path: Path) -> None:
     slot[0] = replace(slot[0], changed=None, held_until=0)
 
 
+def forget_listings() -> None:
+    """Have every folder listed afresh, also those that are held."""
+    _slot.cache_clear()
+
+
 def hold_listing(path: Path) -> Folder:
     """List a folder afresh, and keep to that for a moment even if a camera goes on adding files."""
     forget_listing(path)

@@ -67,6 +67,7 @@ def choose_size(
         else "the fewest within one standard error of the best"
     )
     notes = [f"{classifier.name.upper()} uses {counted(size, 'component')}, {rule}."]
+    notes.append(f"The numbers of components were compared in {split.method}.")
     if size == most < possible:
         notes.append(
             "That is the most that were tried. More may do better: set n_components, or tune it."

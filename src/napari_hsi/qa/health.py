@@ -56,6 +56,8 @@ class CubeCheck:
     """For each measured value, the low and high end of most of its plausible pixels."""
     implausible: float | None = None
     """The share with a value far outside the calibration; None for classes."""
+    kind: str | None = None
+    """What the cube's values are, where the results depend on it."""
 
     def with_warning(self, warning: str) -> "CubeCheck":
         """Add a mask's warning, if it gave one."""

@@ -171,7 +171,11 @@ def _mapped(header: Header, data: Path) -> MappedSource:
     found = data.stat().st_size
     # Padding is harmless, but room for one more band, line or sample means a wrong header.
     if size and not 0 <= found - offset - size < size // max(shape):
-        cause = "cut short, so copy it again" if found < offset + size else "of another data type"
+        cause = (
+            "not all there yet, or was cut short in copying"
+            if found < offset + size
+            else "of another data type"
+        )
         raise FileError(
             f"{data} has {found:,} bytes, but its header calls for {offset + size:,} "
             f"({lines} lines, {samples} samples, {bands} bands of {dtype.name}). "
