@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, gaussian_filter
 from support import scenes
 from support.paths import SALAMI_DAYS, SALAMI_NM
 from support.small_scans import (
@@ -202,3 +203,19 @@ def test_shadows_between_thin_leaves_are_ground():
     paths = hsi.samples.simulate_seedlings("rust", sets=1, days=[8], count=5)
     for cube in map(hsi.open_scan, paths):
         assert overlap(cube.hsi.mask("auto"), cube.hsi.index("NDVI").values > 0.5) > 0.85
+
+
+@pytest.mark.parametrize("blur", [1, 1.5, 2])
+def test_the_fringe_that_a_softer_second_camera_leaves_is_no_sample(blur):
+    nm = np.array([450, 500, 570, 625, 650, 680, 835, 860, 880, 910, 930, 950])
+    plate = np.array([10, 12, 2, 2, 2, 2, 12, 13, 13, 12, 12, 14]) / 100
+    meat = np.array([5, 6, 7, 15, 19, 22, 25, 25, 24, 22, 22, 19]) / 100
+    radius = np.hypot(*np.mgrid[-80:80, -80:80])
+    values = np.where(radius < 45, meat[:, None, None], plate[:, None, None] * (radius < 88))
+    values[6:] = gaussian_filter(values[6:], (0, blur, blur))
+    values += np.random.default_rng(0).normal(0, 0.001, values.shape)
+    cube = hsi.as_cube(xr.DataArray(values, {"wavelength": ("band", nm)}, ("band", "y", "x")))
+    rig = hsi.Alignment()
+    kept = hsi.fuse(cube[:6], cube[6:], alignment=rig).hsi.mask("auto").values
+    assert kept[radius < 43].all()
+    assert not kept[radius > 50].any()

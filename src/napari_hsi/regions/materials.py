@@ -53,6 +53,11 @@ class ColourSpace:
         floor = LOG_OFFSET + (np.minimum(3 * noise, span) - low) / span
         return cls((binning / span).astype("f4"), floor.astype("f4"), from_absorbance)
 
+    def bins_of(self, cameras: list[slice]) -> list[Flags]:
+        """Mark each camera's bins. A bin across a join is like a camera of its own."""
+        used = np.array([self.binning[bands].any(axis=0) for bands in cameras]).T
+        return [(used == kind).all(axis=1) for kind in np.unique(used, axis=0)]
+
     def reflected(self, spectra: Floats) -> Floats:
         """Return spectra that rise with the light."""
         return 10**-spectra if self.from_absorbance else spectra
@@ -111,7 +116,8 @@ class Scene:
         edges = _Edges.of(clusters, _painted(valid, colours, np.nan))
         material_of = _joined(edges, _means(colours, cluster_of))
         # A rim of mixed pixels is no material; its pixels go to those on either side.
-        pure = ~_are_rims(edges, material_of, space.linear(centres))
+        cameras = space.bins_of(axis[axis.good_bands].cameras())
+        pure = ~_are_rims(edges, material_of, space.linear(centres), cameras)
         centres = centres[pure]
         cluster_of = nearest(colours, space.colours(space.linear(centres)))
         material_of = _renumbered(material_of[pure])
@@ -276,7 +282,7 @@ def _joined(edges: _Edges, colours: Floats) -> Indices:
     return _renumbered(material_of)
 
 
-def _are_rims(edges: _Edges, material_of: Indices, centres: Floats) -> Flags:
+def _are_rims(edges: _Edges, material_of: Indices, centres: Floats, cameras: list[Flags]) -> Flags:
     """Mark the clusters that lie between two others, both in the image and in colour."""
     pairs = edges.pairs * ~np.eye(len(centres), dtype=bool)
     shares = pairs / pairs.sum(axis=1, keepdims=True).clip(1)
@@ -289,9 +295,22 @@ def _are_rims(edges: _Edges, material_of: Indices, centres: Floats) -> Flags:
         near = shares[thin] + (shares[thin] * narrow) @ shares
         near[thin] = 0
         sides = centres[near > 0.02]
-        share, aside = _mixture(centres[thin], sides[:, None], sides)
+        share = _mixture(centres[thin], sides[:, None], sides)[0]
+        aside = _aside_by_camera(centres[thin], sides[:, None], sides, cameras)
         rims[thin] = ((share > 0.08) & (share < 0.92) & (aside < MIXTURE_TOLERANCE)).any()
     return rims if not rims.all() else ~rims
+
+
+def _aside_by_camera(point: Floats, one: Floats, other: Floats, cameras: list[Flags]) -> Floats:
+    """Return how far a point is from a mixture whose shares may differ between the cameras.
+
+    One camera is less sharp than the other, so an edge has a fringe that looks like neither side.
+    """
+    gap, rest = one - other, point - other + np.zeros_like(one)
+    for bins in cameras:
+        share = _mixture(point[bins], one[..., bins], other[..., bins])[0]
+        rest[..., bins] -= share.clip(0, 1)[..., None] * gap[..., bins]
+    return np.linalg.norm(rest, axis=-1) / (np.linalg.norm(gap, axis=-1) + 1e-10)
 
 
 def _mixture(points: Floats, one: Floats, other: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,16 @@ def test_the_other_commands_pair_folders(capsys):
     assert scores["samples"].nunique() == 1
     assert run("classify", "model.hsi", "vnir", "--out", "alone") == 1
     assert "--fuse-with" in capsys.readouterr().err
+
+
+def test_a_model_used_without_its_levelling_names_that_as_a_cause_of_drift():
+    def opener(path, level=True):
+        first, second = hsi.open_scan(path), hsi.open_scan(f"swir/{path.name[:5]}_SWIR.hdr")
+        return hsi.fuse(first, second.copy(data=second.data * 0.6), level=level)
+
+    model = hsi.train("lda", hsi.extract("vnir", opener=opener))
+    result = hsi.classify(model, "vnir", "maps", opener=partial(opener, level=False))
+    assert "levelling (--no-level) must be the same" in result.report.read_text("utf-8")
 
 
 def test_tables_are_joined_by_sample():

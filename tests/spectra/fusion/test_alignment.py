@@ -24,7 +24,28 @@ def rig(pair):
 
 
 def test_it_says_what_it_found(rig):
-    assert "1.5 x 2 of the first's, mirrored left to right, turned by 3.0°" in str(rig)
+    assert "1.5 x 2 of the first's. Its picture is mirrored left to right and then" in str(rig)
+    assert "turned 3.0°" in str(rig)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (np.copy, "1 x 1 of the first's."),
+        (np.fliplr, "is mirrored left to right."),
+        (np.flipud, "is mirrored top to bottom."),
+        (np.rot90, "is turned 90.0° anticlockwise."),
+        (lambda a: np.rot90(a, -1), "is turned 90.0° clockwise."),
+        (lambda a: np.rot90(a, 2), "is turned by 180°."),
+        (np.transpose, "is mirrored left to right and then turned 90.0° anticlockwise."),
+        (lambda a: np.rot90(np.fliplr(a), -1), "left to right and then turned 90.0° clockwise."),
+    ],
+)
+def test_turns_and_mirrors_are_named_as_they_look(change, words):
+    second = change(np.arange(9).reshape(3, 3))
+    origin, right, below = (np.argwhere(second == pixel)[0] for pixel in (0, 1, 3))
+    matrix = np.column_stack([below - origin, right - origin, origin])
+    assert str(hsi.Alignment(matrix.tolist())).endswith(words)
 
 
 def test_a_rig_is_saved_and_reused_as_it_is(rig, tmp_path):

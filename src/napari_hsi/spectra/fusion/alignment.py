@@ -91,25 +91,30 @@ class Alignment(Settings):
     def __str__(self) -> str:
         back = np.linalg.inv(self.full_matrix)[:2, :2]
         down, across = np.hypot(*back)
-        parts = [f"{down:.3g} x {across:.3g} of the first's"]
-        if abs(back[0, 0]) < abs(back[1, 0]):
-            parts.append("with rows as columns")
-            back = back[:, ::-1]
-        signs = np.where(np.diag(back) < 0, -1, 1)
-        if signs.min() < 0:
-            which = {(1, -1): "left to right", (-1, 1): "top to bottom", (-1, -1): "both ways"}
-            parts.append(f"mirrored {which[signs[0], signs[1]]}")
-        back = back * signs / np.hypot(*back)
-        turn = math.degrees(math.atan2(back[0, 1] - back[1, 0], back[0, 0] + back[1, 1]))
-        if abs(turn) >= 0.05:
-            parts.append(f"turned by {abs(turn):.1f}°")
         left = "could not be measured"
         if self.error is not None:
             left = f"is {self.error:.2f} of a coarse pixel"
         return (
             f"Aligned by {self.method}; the remaining error {left}. "
-            f"The second camera's pixels are {', '.join(parts)}."
+            f"The second camera's pixels are {down:.3g} x {across:.3g} of the first's."
+            + (f" Its picture is {pose}." if (pose := _pose(back / (down, across))) else "")
         )
+
+
+def _pose(back: Floats) -> str:
+    """Say how the second picture looks beside the first. Columns are its axes in the first."""
+    forth, parts = np.linalg.inv(back), []
+    if np.linalg.det(forth) < 0:
+        # Either mirror and some turn would do. People see the one that leaves the lesser turn.
+        upended = forth[0, 0] - forth[1, 1] < -abs(forth[0, 1] + forth[1, 0])
+        parts.append("mirrored top to bottom" if upended else "mirrored left to right")
+        forth = forth * ((-1, 1) if upended else (1, -1))
+    turn = math.degrees(math.atan2(forth[0, 1] - forth[1, 0], forth[0, 0] + forth[1, 1]))
+    if abs(turn) >= 179.95:
+        parts.append("turned by 180°")
+    elif abs(turn) >= 0.05:
+        parts.append(f"turned {abs(turn):.1f}° {'clockwise' if turn > 0 else 'anticlockwise'}")
+    return " and then ".join(parts)
 
 
 def found_alignment(pair: "Registration", points: Any = None) -> Alignment:
