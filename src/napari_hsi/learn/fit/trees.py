@@ -103,20 +103,21 @@ def fit_lightgbm(classifier: LightGbm, data: TrainingData) -> TreePredictor:
     weights = _sample_weights(classifier, data)
     matrix = lightgbm.Dataset(data.features, data.targets, weight=weights, params=options)
 
-    def grow(after_round: Callable[[int], None]) -> Any:
-        return lightgbm.train(
+    def grow(after_round: Callable[[int], None]) -> Ensemble:
+        booster = lightgbm.train(
             options,
             matrix,
             classifier.n_estimators,
             keep_training_booster=True,  # or it is written out and read back
             callbacks=[lambda state: after_round(state.iteration + 1)],
         )
+        return from_lightgbm(booster)
 
     try:
-        booster = _boosted(grow, classifier.n_estimators, data)
+        ensemble = _boosted(grow, classifier.n_estimators, data)
     except lightgbm.basic.LightGBMError as error:
         raise _refusal(classifier) from error
-    return _with_priors(from_lightgbm(booster), classifier, data)
+    return _with_priors(ensemble, classifier, data)
 
 
 def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
@@ -131,7 +132,7 @@ def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
     }
     weights = _sample_weights(classifier, data)
 
-    def grow(after_round: Callable[[int], None]) -> Any:
+    def grow(after_round: Callable[[int], None]) -> Ensemble:
         with xgboost.config_context(verbosity=0):
             matrix = xgboost.QuantileDMatrix(
                 data.features,
@@ -144,17 +145,23 @@ def fit_xgboost(classifier: XgBoost, data: TrainingData) -> TreePredictor:
             for done in range(classifier.n_estimators):
                 booster.update(matrix, done)
                 after_round(done + 1)
-        return booster
+            return from_xgboost(booster)
 
     try:
-        booster = _boosted(grow, classifier.n_estimators, data)
+        ensemble = _boosted(grow, classifier.n_estimators, data)
     except xgboost.core.XGBoostError as error:
         raise _refusal(classifier) from error
-    return _with_priors(from_xgboost(booster), classifier, data)
+    return _with_priors(ensemble, classifier, data)
 
 
-def _boosted(grow: Callable[[Callable[[int], None]], Any], total: int, data: TrainingData) -> Any:
-    """Grow on a thread that ends with the round, so that a cancel need not wait for a slow one."""
+def _boosted(
+    grow: Callable[[Callable[[int], None]], Ensemble], total: int, data: TrainingData
+) -> Ensemble:
+    """Grow on a thread that ends with the round, so that a cancel need not wait for a slow one.
+
+    Only that thread may call the library. OpenMP keeps a team for each caller, and is much slower
+    once there are more of those threads than cores.
+    """
     done, is_wanted = 0, True
 
     def report() -> None:
