@@ -40,21 +40,16 @@ class Prepared:
 
     preparation: Preparation
     samples: Dataset
-    rows: Floats | OtherBlocks
+    features: Floats
     lost: int
     """How many samples the steps left without values."""
-
-    @property
-    def features(self) -> Floats:
-        """The rows as one array."""
-        return self.rows.gathered() if isinstance(self.rows, OtherBlocks) else self.rows
 
 
 def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> Model:
     """Fit the recipe as it stands, with no search and no calibration of probabilities."""
     prepared = prepare(recipe, samples)
     given, samples = len(samples), prepared.samples
-    data = training_data(prepared, progress)
+    data = training_data(prepared.preparation, samples, prepared.features, progress)
     stage, values = len(samples.history.steps), samples.table.values
     spread = samples.rows[np.linspace(0, len(samples) - 1, min(len(samples), 2000), dtype=int)]
     predictor, notes = fit_predictor(recipe.classifier, data), data.notes
@@ -142,25 +137,23 @@ def features_of(preparation: Preparation, samples: Dataset, *, own_scaling: bool
     return _features(preparation, rows, batches)
 
 
-def training_data(prepared: Prepared, progress: Progress = silent) -> TrainingData:
+def training_data(
+    preparation: Preparation, samples: Dataset, rows: Floats | OtherBlocks, progress: Progress
+) -> TrainingData:
     """Return what a classifier is fitted to, with the classes that occur numbered from 0."""
-    samples = prepared.samples
+    recipe = preparation.recipe
     target, targets, _ = samples.target.present_in(samples.targets)
-    if (
-        len(names := target.legend.names) == 1
-        and prepared.preparation.recipe.classifier.floor is None
-    ):
+    if len(names := target.legend.names) == 1 and recipe.classifier.floor is None:
         raise DataError(f"Only one class ({names[0]}) is left to train on; two classes are needed.")
     columns = (samples.column(name) for name in ("group", "cube", "region"))
     coded = (pd.factorize(c, use_na_sentinel=False)[0] for c in columns if c is not None)
     groups = next((codes for codes in coded if codes.any()), None)
-    recipe = prepared.preparation.recipe
-    bands = prepared.preparation.bands if recipe.features is None else None
+    bands = preparation.bands if recipe.features is None else None
     if (weights := samples.weights) is not None:
         classes = target.class_indices(targets)
         weights = np.bincount(classes, weights) / np.bincount(classes)
         weights = weights / weights.min() if np.ptp(weights) else None
-    arrays = prepared.rows, targets, target, groups
+    arrays = rows, targets, target, groups
     return TrainingData(*arrays, recipe.seed, progress, bands, weights, bool(recipe.all_samples))
 
 

@@ -15,7 +15,6 @@ from napari_hsi.learn.dataset import Dataset
 from napari_hsi.learn.fit.blocks import Blocks, OtherBlocks
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fitting import (
-    Prepared,
     features_of,
     fixed_preparation,
     prepare,
@@ -90,25 +89,25 @@ class PreparedFolds:
             kept[1].data.progress = progress
             return kept[1]
         training = self.samples[fold.train]
+        rows: Floats | OtherBlocks
         if shared and (common := self._common_to_all(recipe)) is not None:
             outputs = self.samples.target.present_in(training.targets)[2]
-            number = self.split.folds.index(fold)
+            preparation, fitted, number = common.preparation, training, self.split.folds.index(fold)
             rows = OtherBlocks(common.blocks, number, fold.train, outputs)
-            prepared = Prepared(common.preparation, training, rows, 0)
             features, seconds = common.blocks.features[number], common.seconds
             complete = np.ones(len(features), bool)
         else:
             prepared, start = prepare(recipe, training), time.perf_counter()
-            outputs = self.samples.target.present_in(prepared.samples.targets)[2]
-            features = features_of(
-                prepared.preparation, self.samples[fold.test], own_scaling=self._own_scaling
-            )
+            preparation, fitted, rows = prepared.preparation, prepared.samples, prepared.features
+            outputs = self.samples.target.present_in(fitted.targets)[2]
+            test = self.samples[fold.test]
+            features = features_of(preparation, test, own_scaling=self._own_scaling)
             if not (complete := is_complete(features)).all():
                 features = features[complete]
             seconds = time.perf_counter() - start
-        data = training_data(prepared, progress)
+        data = training_data(preparation, fitted, rows, progress)
         result = PreparedFold(
-            prepared.preparation.recipe, training, data, outputs, complete, features, seconds
+            preparation.recipe, training, data, outputs, complete, features, seconds
         )
         if self._keeps:
             self._kept[fold] = key, result
