@@ -19,7 +19,7 @@ from napari_hsi.learn.fit.dense import (
 )
 from napari_hsi.learn.fit.logistic_solvers import by_lbfgs, by_scikit_learn, class_spread
 from napari_hsi.learn.fit.moments import moments_of
-from napari_hsi.learn.fit.scatter import scatter_of
+from napari_hsi.learn.fit.scatter import WithinClassScatter, scatter_of
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.recipes.dense_classifiers import Lda, Logistic, PartialLeastSquares, Ridge
 
@@ -70,21 +70,25 @@ def _shrunk(features: Floats, mean: Floats, indices: Indices, shrinkage: float |
 
 def fit_ldas(classifiers: Sequence[Lda], data: TrainingData) -> Iterator[LinearPredictor]:
     """Fit several. One decomposition serves every shrinkage that is a number."""
-    for one in classifiers:
-        if len(classifiers) > 1 and not isinstance(one.shrinkage, str) and one.shrinkage > 0:
-            yield scatter_of(data, weighted=True).discriminant(one.shrinkage)
-        else:
-            yield fit_lda(one, data)
+    shrinkages = [0.0 if isinstance(one.shrinkage, str) else one.shrinkage for one in classifiers]
+    scatter = None
+    if len(classifiers) > 1 and any(shrinkages):
+        scatter = _scatter_for(data, min(filter(None, shrinkages)) / data.rows.shape[1])
+    for one, shrinkage in zip(classifiers, shrinkages, strict=True):
+        yield scatter.discriminant(shrinkage) if scatter and shrinkage else fit_lda(one, data)
 
 
 def fit_ridges(classifiers: Sequence[Ridge], data: TrainingData) -> Iterator[LinearPredictor]:
     """Fit several, from one decomposition."""
-    scatter = scatter_of(data)
+    scatter = _scatter_for(data, min(one.penalty for one in classifiers))
+    mean = data.targets.mean(keepdims=True)
     for one in classifiers:
-        gains = scatter.effects / (scatter.within + one.penalty * (scatter.within.sum() or 1))
-        yield LinearPredictor(
-            scatter.centre, scatter.axes @ gains.T, data.targets.mean(keepdims=True)
-        )
+        gains = scatter.effects / (scatter.within + one.penalty * (scatter.spread or 1))
+        yield LinearPredictor(scatter.centre, scatter.axes @ gains.T, mean)
+
+
+def _scatter_for(data: TrainingData, penalty: float) -> WithinClassScatter:
+    return WithinClassScatter.for_ridge(data, penalty) or scatter_of(data, weighted=True)
 
 
 class Components(NamedTuple):

@@ -32,7 +32,7 @@ def fit_metric_kernels(
     for (shrinkage, focus, focus_shrinkage, most), alike in groupby(classifiers, _geometry):
         projection = _projection(scatter, shrinkage, focus, focus_shrinkage, dropped)
         projection = projection.astype(np.float32)
-        points = (data.features - scatter.centre) @ projection
+        points = (data.features - scatter.centre.astype(np.float32)) @ projection
         centres = points[spread_sample(data, most, least=most // 2)]
         distances = _squared_distances(centres, centres)
         for gamma, same_kernel in groupby(alike, lambda one: one.gamma):

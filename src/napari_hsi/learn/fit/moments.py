@@ -39,6 +39,7 @@ def _from_sums(data: TrainingData) -> Moments:
 
 def _from_rows(data: TrainingData) -> Moments:
     rows, targets = data.features.astype(np.float64), data.target.columns(data.targets)
+    rows -= (first := rows[0].copy())  # what is constant is then exactly 0
     shares = sample_weights(data)
     shares /= shares.sum()
     centre, target_centre, roots = shares @ rows, shares @ targets, np.sqrt(shares)[:, None]
@@ -46,9 +47,9 @@ def _from_rows(data: TrainingData) -> Moments:
     rows -= centre
     rows *= roots
     return Moments(
-        centre,
+        first + centre,
         np.einsum("ij,ij->j", rows, rows),
-        lambda vector: rows @ vector @ rows,
+        lambda vector: rows.dot(vector).dot(rows),
         rows.T @ targets,
         target_centre,
         (targets**2).sum(axis=0),

@@ -1,4 +1,4 @@
-"""One eigendecomposition of the within-class covariance, for every degree of shrinkage."""
+"""One decomposition of the within-class covariance, for every penalty or degree of shrinkage."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,15 @@ import numpy as np
 
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
-from napari_hsi.learn.fit.dense import class_priors, mean_row, sample_weights
-from napari_hsi.learn.fit.sums import Sums
+from napari_hsi.learn.fit.dense import class_priors, sample_weights
+from napari_hsi.learn.fit.lanczos import solution_space
+from napari_hsi.learn.fit.moments import moments_of
 from napari_hsi.predict.linear import LinearPredictor
+
+NEGLIGIBLE_SHARE = 1e-13
+"""An axis with less than this share of the largest variance is only rounding."""
+FEWEST_FOR_LANCZOS, PER_CLASS = 300, 40
+"""With fewer axes than the first, plus the second for each class, all are found as quickly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,49 +24,64 @@ class WithinClassScatter:
 
     centre: Floats
     axes: Floats
-    """(feature, axis). With fewer samples than features, only the axes that the samples span."""
+    """(feature, axis). They need not span all features, but always span the ``effects``."""
     within: Floats
     """The variance within classes along each axis."""
     effects: Floats
     """(class, axis) class means, or one row of covariances with the measured value."""
     priors: Floats
+    spread: float
+    """The variance within classes, summed over all features."""
 
     @classmethod
     def of(cls, data: TrainingData, weights: Floats | None = None) -> "WithinClassScatter":
-        """Decompose the data's spread."""
-        count, width = data.rows.shape
-        if count < width:
-            centre = mean_row(data.features)
-            basis, coordinates = _spanned(np.subtract(data.features, centre, dtype=np.float64))
-            sums = Sums.of(coordinates, data.targets, data.target.columns, weights=weights)
-            shift = sums.means[0]
+        """Find every axis that the samples span."""
+        if data.rows.shape[0] < data.rows.shape[1]:
+            centre = data.features.mean(axis=0, dtype=np.float64)
+            axes, within, effects = _from_few_rows(data, centre, weights)
         else:
-            basis, sums = None, data.sums(weights)
-            centre = sums.means[0].astype(np.float32)  # as predictors subtract it
-            shift = sums.means[0] - centre
-        spread, with_targets, _ = sums.covariances()
-        effects = with_targets.T
-        priors: Floats = np.zeros(1)
-        if data.target.legend.names:
-            shares, priors = sums.means[1][:, None], class_priors(data)
-            spread -= effects.T @ (effects / shares)
-            effects = effects / shares + shift
-        elif basis is not None:  # with no classes to take out, these are the principal axes
-            return cls(centre, basis, spread.diagonal().clip(0), effects, priors)
-        within, axes = np.linalg.eigh(spread)
-        within, effects = within.clip(0), effects @ axes
-        axes = axes if basis is None else basis @ axes
-        return cls(centre, axes, within, effects, priors)
+            sums = data.sums(weights)
+            (centre, shares), (covariance, with_targets, _) = sums.means, sums.covariances()
+            effects, between = _by_class(data, shares, with_targets)
+            within, axes = np.linalg.eigh(covariance - between.T @ between)
+        within = within.clip(0)
+        return cls(centre, axes, within, effects @ axes, _priors(data), float(within.sum()))
+
+    @classmethod
+    def for_ridge(cls, data: TrainingData, penalty: float) -> "WithinClassScatter | None":
+        """Find only the axes that fits need which add ``penalty`` times the spread, or more.
+
+        Return None where finding all of them is as quick.
+        """
+        if (rank := min(data.rows.shape)) < FEWEST_FOR_LANCZOS + PER_CLASS * data.n_classes:
+            return None
+        moments = moments_of(data)
+        effects, between = _by_class(data, moments.target_centre, moments.xy)
+        spread = float(moments.variances.sum() - (between**2).sum())
+
+        def times(vector: Floats) -> Floats:
+            product = moments.times(vector)
+            return product - between.dot(vector).dot(between) if len(between) else product
+
+        if (found := solution_space(times, effects, penalty * spread, rank // 3)) is None:
+            return None
+        within, turns = np.linalg.eigh(found[1], "U")
+        axes = found[0].T @ turns
+        return cls(moments.centre, axes, within.clip(0), effects @ axes, _priors(data), spread)
 
     @cached_property
     def total(self) -> Floats:
         """The whole variance along each axis."""
         return self.within + self.priors @ self.effects**2
 
+    @cached_property
+    def _level(self) -> float:
+        between = (self.priors @ self.effects**2).sum()
+        return max(self.spread, 1e-9 * (self.spread + between)) / len(self.centre) or 1.0
+
     def shrunk(self, shrinkage: float) -> Floats:
         """Return the variances within classes, drawn towards their mean over all features."""
-        level = max(self.within.sum(), 1e-9 * self.total.sum()) / len(self.centre) or 1.0
-        return (1 - shrinkage) * self.within + shrinkage * level
+        return (1 - shrinkage) * self.within + shrinkage * self._level
 
     def discriminant(self, shrinkage: float) -> LinearPredictor:
         """Return the model that ``lda`` fits with this shrinkage."""
@@ -69,13 +90,41 @@ class WithinClassScatter:
         return LinearPredictor(self.centre, self.axes @ weights.T, bias)
 
 
-def _spanned(rows: Floats) -> tuple[Floats, Floats]:
-    """Return (feature, axis) axes that span a few rows, and the rows' coordinates on them."""
-    squares, left = np.linalg.eigh(rows @ rows.T)
-    spanned = squares > 1e-13 * squares[-1]
-    spanned[-1] = True
-    roots, left = np.sqrt(squares[spanned].clip(1e-300)), left[:, spanned]
-    return rows.T @ (left / roots), left * roots
+def _priors(data: TrainingData) -> Floats:
+    return class_priors(data) if data.target.legend.names else np.zeros(1)
+
+
+def _by_class(data: TrainingData, shares: Floats, with_targets: Floats) -> tuple[Floats, Floats]:
+    """Return the effects, and rows whose products are the covariance between classes."""
+    if not data.target.legend.names:
+        return with_targets.T, with_targets.T[:0]
+    return (with_targets / shares).T, (with_targets / np.sqrt(shares)).T
+
+
+def _from_few_rows(
+    data: TrainingData, centre: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Return the axes, their variances and the effects, from the products of the samples."""
+    rows, classes = np.subtract(data.features, centre, dtype=np.float64), data.class_indices
+    shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+    means = np.eye(data.n_classes)[:, classes] * shares @ rows
+    means /= np.bincount(classes, shares)[:, None]
+    rows -= means[classes]
+    effects = means if data.target.legend.names else ((shares * data.targets) @ rows)[None]
+    rows *= np.sqrt(shares)[:, None]
+    within, left = np.linalg.eigh(rows @ rows.T)
+    least = NEGLIGIBLE_SHARE * max(within[-1], (means**2).sum(axis=1).max())
+    within, left = within[within > least], left[:, within > least]
+    axes = rows.T @ (left / np.sqrt(within))
+    if data.target.legend.names:
+        # Classes also differ in directions in which none of them varies.
+        rest = means - means @ axes @ axes.T
+        _, lengths, others = np.linalg.svd(rest - rest @ axes @ axes.T, full_matrices=False)
+        axes = np.hstack([others[lengths**2 > least].T, axes])
+        within = np.append(np.zeros(axes.shape[1] - len(within)), within)
+    if not len(within):  # all rows are equal
+        return np.eye(len(centre), 1), np.zeros(1), effects
+    return axes, within, effects
 
 
 def scatter_of(data: TrainingData, *, weighted: bool = False) -> WithinClassScatter:
