@@ -1,18 +1,23 @@
 """Steps bound to a spectral axis: functions of (pixel, band) rows that know what they need."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.source import TILE_BYTES, as_slice
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 
 BAND_BLOCK = 16
 """A banded matrix is applied this many outputs at a time, which skips most of its zeros."""
+SMALL_PRODUCT, FEWEST_ROWS = 10**6, 400
+"""Up to this many multiplications, OpenBLAS reads the rows where they lie, and packs no copy."""
 
 
 class Transform(ABC):
@@ -57,13 +62,11 @@ class Linear(Transform):
         return result
 
     def fill(self, result: Floats, rows: Floats) -> None:
-        for inputs, outputs, weights, weights32 in self._blocks:
-            part, out = rows[:, inputs], result[:, outputs]
-            with np.errstate(invalid="ignore", over="ignore"):
-                np.matmul(part, weights32 if rows.dtype == np.float32 else weights, out=out)
-            # NaN times a zero weight is NaN, so one output shows every row that holds one.
-            if not (clean := np.isfinite(out[:, 0])).all():
-                out[~clean] = _product_around_gaps(part[~clean], weights)
+        most = SMALL_PRODUCT // max((block[2].size for block in self._blocks), default=1)
+        count = math.ceil(len(rows) / most) if most >= FEWEST_ROWS else 1
+        with np.errstate(invalid="ignore", over="ignore"):
+            for start, stop in pairwise(len(rows) * n // (count or 1) for n in range(count + 1)):
+                self._multiply(result[start:stop], rows[start:stop])
         if self.offset is not None:
             result += self.offset.astype(result.dtype)
 
@@ -81,6 +84,16 @@ class Linear(Transform):
             carried = _product_around_gaps(self.offset[None], other.matrix)[0]
             offset = carried if offset is None else carried + offset
         return Linear(self.matrix @ other.matrix, offset)
+
+    def _multiply(self, result: Floats, rows: Floats) -> None:
+        # One pass in order fetches the rows much sooner than the blocks' scattered reads would.
+        is_clean = len(self._blocks) > 1 and is_complete(rows).all()
+        for inputs, outputs, weights, weights32 in self._blocks:
+            part, out = rows[:, inputs], result[:, outputs]
+            np.matmul(part, weights32 if rows.dtype == np.float32 else weights, out=out)
+            # NaN times a zero weight is NaN, so one output shows every row that holds one.
+            if not is_clean and not (clean := np.isfinite(out[:, 0])).all():
+                out[~clean] = _product_around_gaps(part[~clean], weights)
 
     @cached_property
     def _blocks(self) -> list[tuple[slice, slice, Floats, Floats]]:
