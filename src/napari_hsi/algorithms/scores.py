@@ -11,7 +11,10 @@ def confusion_counts(
     truth: Indices, predicted: Indices, n_classes: int, weights: Floats | None = None
 ) -> Array:
     """Return counts by true class (rows) and predicted class; a last column holds "no class"."""
-    cells = truth * (n_classes + 1) + np.where(predicted < 0, n_classes, predicted)
+    cells = truth * (n_classes + 1)
+    cells += predicted
+    if predicted.min(initial=0) < 0:
+        cells[predicted < 0] += n_classes + 1  # "no class" is -1
     return np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
 
 

@@ -13,11 +13,12 @@ BEYOND_CHANCE = 3
 
 def spectrum_codes(values: Floats, bands: Indices, rows: Indices) -> Indices:
     """Return a number for each row, which is the same for equal spectra."""
-    codes = _codes(values, bands, rows, FEWEST_COMPARED)
-    # A few bands settle it for most tables.
+    # A few neighbouring bands, which lie together in memory, settle it for most tables.
+    codes = _codes(values, bands[len(bands) // 2 :][:3], rows)
     repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
     if len(repeated):
-        codes[repeated] = len(codes) + _codes(values, bands, rows[repeated], MOST_COMPARED)
+        bands = bands[np.unique(np.linspace(0, len(bands) - 1, MOST_COMPARED, dtype=int))]
+        codes[repeated] = len(codes) + _codes(values, bands, rows[repeated])
     return codes
 
 
@@ -26,6 +27,8 @@ def copied_groups(spectra: Indices, groups: Indices) -> Indices:
 
     Where a sensor has few levels, spectra repeat within a group too, which shows how often.
     """
+    if np.bincount(spectra).max() == 1:
+        return np.empty((2, 0), int)
     count = int(groups.max()) + 1
     cells, repeats = np.unique(spectra.astype(np.int64) * count + groups, return_counts=True)
     spectrum, group = np.divmod(cells, count)
@@ -43,7 +46,6 @@ def copied_groups(spectra: Indices, groups: Indices) -> Indices:
     return pairs[:, enough & ((shared > chance) | nearly_all)]
 
 
-def _codes(values: Floats, bands: Indices, rows: Indices, count: int) -> Indices:
-    bands = bands[np.unique(np.linspace(0, len(bands) - 1, count, dtype=int))]
+def _codes(values: Floats, bands: Indices, rows: Indices) -> Indices:
     frame = pd.DataFrame(values[np.ix_(rows, bands)].astype(np.float32))
     return pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]

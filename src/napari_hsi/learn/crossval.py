@@ -158,7 +158,7 @@ class CrossValidation:
                 if is_hopeless is not None and is_hopeless(HeldOut.joined(found[number])):
                     errors[number] = RecipeError("It fell behind on the first folds.")
         report()
-        return [errors.get(number) or HeldOut.joined(found[number]) for number in found]
+        return in_parallel(lambda n: errors.get(n) or HeldOut.joined(found[n]), list(found))
 
     def _folds_at_once(self, recipes: Sequence[Recipe], *, racing: bool) -> int:
         if racing or any(isinstance(one.classifier, USE_EVERY_CORE) for one in recipes):

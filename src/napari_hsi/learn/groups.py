@@ -87,8 +87,12 @@ def single_samples(samples: Dataset) -> Groups:
 
 def lone_classes(samples: Dataset, groups: Groups) -> Indices:
     """Return the classes that lie in one group only, and so cannot be validated."""
-    spread = pd.Series(groups.codes).groupby(samples.class_indices).nunique()
-    return spread.index[spread == 1].to_numpy()
+    classes = samples.class_indices
+    counts = np.bincount(classes)
+    a_group_of = np.zeros(len(counts), groups.codes.dtype)
+    a_group_of[classes] = groups.codes
+    elsewhere = np.bincount(classes, groups.codes != a_group_of[classes])
+    return np.flatnonzero((counts > 0) & (elsewhere == 0))
 
 
 def groups_or_samples(samples: Dataset, groups: Groups) -> Groups:

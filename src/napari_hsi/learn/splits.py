@@ -151,9 +151,9 @@ def assign_folds(samples: Dataset, groups: Groups, shares: Sequence[float], seed
         pattern = parts[np.argsort((turn + 0.5) / wanted[parts], kind="stable")]
         order = np.lexsort((random.random(len(strata)), strata))
         return np.resize(pattern, len(order))[np.argsort(order)]
-    held = np.zeros((groups.count, strata.max() + 1))
-    np.add.at(held, (groups.codes, strata), 1)
-    held /= np.maximum(held.sum(axis=0), 1)
+    width = strata.max() + 1
+    counts = np.bincount(groups.codes * width + strata, None, groups.count * width)
+    held = counts.reshape(-1, width) / np.maximum(np.bincount(strata), 1)
     order = random.permutation(groups.count)
     order = order[np.argsort(-held[order].max(axis=1), kind="stable")]
     filled, part_of = np.zeros((len(shares), held.shape[1])), np.empty(groups.count, int)

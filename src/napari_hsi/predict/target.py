@@ -313,7 +313,7 @@ class Values(Target):
         return {"r2": float(pd.Series([own["r2"] for own in each]).mean())} | named
 
     def loss(self, truth: Array, predicted: Array, weights: Floats | None) -> float:
-        pairs = zip(self.columns(truth).T, self.columns(predicted).T, strict=True)
+        pairs = zip(np.atleast_2d(truth.T), np.atleast_2d(predicted.T), strict=True)
         losses = [unexplained_share(*pair) for pair in pairs if not np.isnan(pair[0]).all()]
         return sum(losses) / len(losses) if losses else np.nan
 
