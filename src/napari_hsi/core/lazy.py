@@ -64,7 +64,7 @@ _known = weakref.WeakValueDictionary[str, _Indexable]()
 
 def lazy_array(source: Source, chunks: Chunks, *, flat: bool = False) -> da.Array:
     """Wrap a source as a (band, y, x) dask array, or its one band as a ``flat`` (y, x) one."""
-    _keep_freed_memory()
+    keep_freed_memory()
     indexable = _Indexable(source, chunks, flat)
     _known[indexable.name] = indexable
     return indexable.to_dask()
@@ -156,7 +156,7 @@ def _indexable_in(array: da.Array, name: str) -> _Indexable | None:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Make glibc reuse freed tiles, which it does only once it has freed a larger array.
 
     Getting their memory from the system each time takes a quarter of a new process's time.

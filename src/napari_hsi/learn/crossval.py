@@ -10,6 +10,7 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from napari_hsi.core.errors import DataError, HsiError, RecipeError
+from napari_hsi.core.lazy import keep_freed_memory
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Flags, Floats
@@ -70,6 +71,7 @@ class CrossValidation:
         searching: bool = False,
         with_unfamiliarity: bool = False,
     ) -> None:
+        keep_freed_memory()
         self.samples, self.split, self.validation = samples, split, validation or Validation()
         self.indices = np.concatenate([fold.test for fold in split])
         """Each entry's index among the samples."""

@@ -1,6 +1,7 @@
 """Linear models: discriminants, PLS, logistic regression and linear SVMs."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -31,11 +32,17 @@ class LinearPredictor(DensePredictor):
         self.weights = np.asfortranarray(weights, np.float32)
         self.bias = (bias + (self.centre - centre) @ weights).astype(np.float32)
         self.pairwise = pairwise
-        rounding = np.finfo(np.float32).eps * np.abs(centre) @ np.abs(weights)
+
+    @cached_property
+    def _centres(self) -> bool:
+        rounding = np.finfo(np.float32).eps * np.abs(self.centre) @ np.abs(self.weights)
         is_value = self.n_outputs == 1  # in a unit of its own, so no error is known to be small
-        self._centres = is_value or rounding.max() > HARMLESS_ROUNDING
+        return is_value or bool(rounding.max() > HARMLESS_ROUNDING)
+
+    @cached_property
+    def _added(self) -> Floats:
         shift = 0 if self._centres else self.centre.astype(np.float64) @ self.weights
-        self._added = (self.bias - shift).astype(np.float32)[:, None]
+        return (self.bias - shift).astype(np.float32)[:, None]
 
     @property
     def n_features(self) -> int:

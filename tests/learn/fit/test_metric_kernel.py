@@ -21,7 +21,8 @@ def blobs(n, width=6, seed=0):
 @pytest.mark.parametrize("shrinkage", [0.5, 1e-3])
 def test_one_decomposition_gives_scikit_learns_discriminants(width, shrinkage):
     (rows, codes), (new, _) = blobs(50, width), blobs(20, width, seed=1)
-    ours = WithinClassScatter.of(training_data(rows, codes, 3)).discriminant(shrinkage).scores(new)
+    (fit,) = WithinClassScatter.of(training_data(rows, codes, 3)).discriminants([shrinkage])
+    ours = fit.scores(new)
     theirs = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(rows.astype(float), codes)
     expected = theirs.decision_function(new)
     np.testing.assert_allclose(np.diff(ours), np.diff(expected), atol=1e-3 * np.ptp(ours))

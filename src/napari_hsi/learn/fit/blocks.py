@@ -13,7 +13,11 @@ import numpy as np
 from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.fit.sums import Sums, origins_of
+from napari_hsi.predict.dense import tiles
 from napari_hsi.predict.target import Target
+
+ROWS_PER_FEATURE = 30
+"""The sums of runs this long take little memory beside their rows."""
 
 
 class Blocks:
@@ -29,12 +33,21 @@ class Blocks:
 
     def sums(self) -> list[Sums]:
         """Return each block's sums, which the first caller works out for all."""
-        columns, blocks = self._target.columns, list(zip(self.features, self._targets, strict=True))
+        blocks = list(zip(self.features, self._targets, strict=True))
         with self._lock:
             if not self._sums:
-                origins = origins_of(*blocks[0], columns)
-                self._sums = in_parallel(lambda block: Sums.of(*block, columns, origins), blocks)
+                origins = origins_of(*blocks[0], self._target.columns)
+                self._sums = in_parallel(lambda block: self._summed(*block, origins), blocks)
         return self._sums
+
+    def _summed(self, features: Floats, targets: Array, origins: tuple[Floats, Floats]) -> Sums:
+        """Sum a long block in runs, so that a core that has no block left can help."""
+
+        def of_run(run: slice) -> Sums:
+            return Sums.of(features[run], targets[run], self._target.columns, origins)
+
+        runs = tiles(len(targets), ROWS_PER_FEATURE * max(features.shape[1], 100))
+        return Sums.total(in_parallel(of_run, list(runs)))
 
 
 @dataclass(frozen=True, eq=False)

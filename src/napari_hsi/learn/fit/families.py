@@ -15,12 +15,14 @@ from napari_hsi.learn.fit.estimator import fit_estimator
 from napari_hsi.learn.fit.latent import fit_simca
 from napari_hsi.learn.fit.metric_kernel import fit_metric_kernels
 from napari_hsi.learn.fit.network import fit_network
+from napari_hsi.predict.dense import centred, tiles
 from napari_hsi.predict.linear import LinearPredictor
 from napari_hsi.predict.predictor import Predictor
 from napari_hsi.predict.stacked import stacked
 from napari_hsi.recipes import classifiers as kinds
 from napari_hsi.recipes.classifier import Classifier, members_of
 
+TILE_ROWS = 1008
 _ALONE: dict[type, Any] = {
     kinds.Logistic: linear.fit_logistic,
     kinds.Simca: fit_simca,
@@ -89,12 +91,16 @@ def fit_many(
 def _in_one_product(models: Sequence[LinearPredictor]) -> Iterator[ScoreFunction]:
     """Score linear models together, and keep that for the latest rows."""
     centre, weights = models[0].centre, np.hstack([one.weights for one in models])
-    bias = np.hstack([one.bias + (centre - one.centre) @ one.weights for one in models])
+    centres = np.repeat([one.centre for one in models], models[0].width, axis=0)
+    bias = np.hstack([one.bias for one in models]) + np.vecdot(centre - centres, weights.T)
     latest: list[Floats] = []
 
     def scores(number: int, rows: Floats) -> Floats:
         if not latest or latest[0] is not rows:
-            latest[:] = rows, weights.T @ (rows - centre).T + bias[:, None]
+            outputs = np.empty((len(bias), len(rows)), np.float32)
+            for tile in tiles(len(rows), TILE_ROWS):
+                np.matmul(weights.T, centred(rows[tile], centre), out=outputs[:, tile])
+            latest[:] = rows, np.add(outputs, bias[:, None], out=outputs)
         return latest[1].reshape(len(models), models[0].width, len(rows))[number].T
 
     return (partial(scores, number) for number in range(len(models)))

@@ -71,20 +71,20 @@ def _shrunk(features: Floats, mean: Floats, indices: Indices, shrinkage: float |
 def fit_ldas(classifiers: Sequence[Lda], data: TrainingData) -> Iterator[LinearPredictor]:
     """Fit several. One decomposition serves every shrinkage that is a number."""
     shrinkages = [0.0 if isinstance(one.shrinkage, str) else one.shrinkage for one in classifiers]
-    scatter = None
-    if len(classifiers) > 1 and any(shrinkages):
-        scatter = _scatter_for(data, min(filter(None, shrinkages)) / data.rows.shape[1])
-    for one, shrinkage in zip(classifiers, shrinkages, strict=True):
-        yield scatter.discriminant(shrinkage) if scatter and shrinkage else fit_lda(one, data)
+    if len(classifiers) == 1 or not (numbers := list(filter(None, shrinkages))):
+        return (fit_lda(one, data) for one in classifiers)
+    shared = _scatter_for(data, min(numbers) / data.rows.shape[1]).discriminants(numbers)
+    pairs = zip(classifiers, shrinkages, strict=True)
+    return (next(shared) if shrinkage else fit_lda(one, data) for one, shrinkage in pairs)
 
 
 def fit_ridges(classifiers: Sequence[Ridge], data: TrainingData) -> Iterator[LinearPredictor]:
     """Fit several, from one decomposition."""
-    scatter = _scatter_for(data, min(one.penalty for one in classifiers))
-    mean = data.targets.mean(keepdims=True)
-    for one in classifiers:
-        gains = scatter.effects / (scatter.within + one.penalty * (scatter.spread or 1))
-        yield LinearPredictor(scatter.centre, scatter.axes @ gains.T, mean)
+    penalties = np.array([[one.penalty] for one in classifiers])
+    scatter, mean = _scatter_for(data, penalties.min()), data.targets.mean(keepdims=True)
+    gains = scatter.effects / (scatter.within + penalties * (scatter.spread or 1))
+    for weights in scatter.on_features(gains):
+        yield LinearPredictor(scatter.centre, weights[:, None], mean)
 
 
 def _scatter_for(data: TrainingData, penalty: float) -> WithinClassScatter:

@@ -1,5 +1,6 @@
 """One decomposition of the within-class covariance, for every penalty or degree of shrinkage."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,15 +80,20 @@ class WithinClassScatter:
         between = (self.priors @ self.effects**2).sum()
         return max(self.spread, 1e-9 * (self.spread + between)) / len(self.centre) or 1.0
 
-    def shrunk(self, shrinkage: float) -> Floats:
+    def shrunk(self, shrinkage: float | Floats) -> Floats:
         """Return the variances within classes, drawn towards their mean over all features."""
         return (1 - shrinkage) * self.within + shrinkage * self._level
 
-    def discriminant(self, shrinkage: float) -> LinearPredictor:
-        """Return the model that ``lda`` fits with this shrinkage."""
-        weights = self.effects / self.shrunk(shrinkage)
-        bias = np.log(self.priors) - 0.5 * (weights * self.effects).sum(axis=1)
-        return LinearPredictor(self.centre, self.axes @ weights.T, bias)
+    def discriminants(self, shrinkages: Sequence[float]) -> Iterator[LinearPredictor]:
+        """Yield the model that ``lda`` fits with each shrinkage."""
+        weights = self.effects / self.shrunk(np.reshape(shrinkages, (-1, 1, 1)))
+        biases = np.log(self.priors) - 0.5 * (weights * self.effects).sum(axis=2)
+        for own, bias in zip(self.on_features(weights), biases, strict=True):
+            yield LinearPredictor(self.centre, own.T, bias)
+
+    def on_features(self, weights: Floats) -> Floats:
+        """Turn (..., axis) weights into (..., feature) ones, in one product."""
+        return np.tensordot(weights, self.axes, (-1, 1))
 
 
 def _priors(data: TrainingData) -> Floats:
