@@ -5,6 +5,7 @@ The myrtle-rust table (Heim et al. 2018) is used if NAPARI_HSI_TEST_DATA names i
 
 import os
 import sys
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -108,7 +109,7 @@ def searches(train, test):
         return SVM.replace(bands={"wavelengths": train.wavelength.values[list(subset)]})
 
     def plain_genetic():
-        *_, best = islice(evolve(retrained, total, 16, population=24), generations)
+        *_, best = islice(evolve(partial(map, retrained), total, 16, population=24), generations)
         return recipe_of(best)
 
     def plain_elbow():

@@ -1,7 +1,6 @@
 """A genetic search for the best subset of a given size."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +13,7 @@ MUTATION_STEPS = (-2, -1, 1, 2)
 
 
 def evolve(
-    fitness: Callable[[Subset], float],
+    fitness: Callable[[list[Subset]], Iterable[float]],
     total: int,
     size: int,
     *,
@@ -26,16 +25,19 @@ def evolve(
 
     The first generation is ``starts`` and random subsets. Each child draws its indices from two
     parents, each the fitter of a random pair, and has one index mutated. The fittest of parents
-    and children survive, so the best is never lost.
+    and children survive, so the best is never lost. ``fitness`` gets all new subsets at once.
     """
-    random, fitness = np.random.default_rng([seed, size]), cache(fitness)
+    random, known = np.random.default_rng([seed, size]), dict[Subset, float]()
     drawn = (random.choice(total, size, replace=False) for _ in range(population - len(starts)))
     members = [*starts, *map(as_subset, drawn)]
     while True:
-        members = sorted(dict.fromkeys(members), key=fitness, reverse=True)[:population]
+        members = list(dict.fromkeys(members))
+        if new := [member for member in members if member not in known]:
+            known.update(zip(new, fitness(new), strict=True))
+        members = sorted(members, key=known.__getitem__, reverse=True)[:population]
         yield members[0]
         parents = random.integers(len(members), size=(population, 2, 2)).min(axis=2)
-        members += [_child(members[a], members[b], total, random) for a, b in parents]
+        members += [_child(members[a], members[b], total, random) for a, b in parents.tolist()]
 
 
 def as_subset(indices: Indices | Sequence[int]) -> Subset:
@@ -54,4 +56,4 @@ def _child(mother: Subset, father: Subset, total: int, random: np.random.Generat
     new = nudged if random.random() < 0.5 else int(random.integers(total))
     if 0 <= new < total and new not in indices:
         indices[at] = new
-    return as_subset(indices)
+    return tuple(sorted(indices))

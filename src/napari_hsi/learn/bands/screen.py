@@ -4,11 +4,12 @@ It is a discriminant for classes and a ridge regression for values. After one pa
 a subset costs one small solve for each fold, however many rows there are.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp
+from scipy.special import log_ndtr
 
 from napari_hsi.algorithms.genetic import Subset
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -19,6 +20,8 @@ RIDGES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 """Ridge penalties for standardised bands. The one that is best with all bands is used."""
 MOST_PAIRS = 2000
 """Of many classes, only the closest pairs decide the order of bands."""
+VALUES_AT_ONCE = 2**16
+"""Subsets are scored together while each fold's matrices hold no more than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +58,35 @@ class Moments:
         """Join those of several folds."""
         return cls(*map(np.stack, zip(*(vars(one).values() for one in each), strict=True)))
 
+    @property
+    def is_root(self) -> bool:
+        """Whether ``spread`` is a root of the covariance."""
+        return self.spread.shape[-1] < self.spread.shape[-2]
+
     def covariance(self, bands: Indices) -> Floats:
-        """Return that of some bands."""
-        if self.spread.shape[-1] == self.spread.shape[-2]:
-            return self.spread[..., bands[:, None], bands]
+        """Return that of some bands, or of each row of them."""
+        if self.is_root:
+            root = self.spread[..., bands, :]
+            return root @ root.mT
+        *folds, total, _ = self.spread.shape
+        cells = total * bands[..., None] + bands[..., None, :]
+        return self.spread.reshape(*folds, -1).take(cells, axis=-1)
+
+    def solve(self, bands: Indices, ridge: float, right: Floats) -> Floats:
+        """Divide by the covariance plus a ridge; with fewer samples than bands, in their terms."""
+        size, samples = bands.shape[-1], self.spread.shape[-1]
+        if size <= samples:
+            return np.linalg.solve(self.covariance(bands) + ridge * np.eye(size), right)
         root = self.spread[..., bands, :]
-        return root @ root.mT
+        dual = np.linalg.solve(root.mT @ root + ridge * np.eye(samples), root.mT @ right)
+        return (right - root @ dual) / ridge
+
+    def covariance_of_scores(self, bands: Indices, weights: Floats) -> Floats:
+        """Return that of these weighted sums of the bands."""
+        if not self.is_root:
+            return weights.mT @ self.covariance(bands) @ weights
+        scores = weights.mT @ self.spread[..., bands, :]
+        return scores @ scores.mT
 
 
 class Screen:
@@ -82,8 +108,8 @@ class Screen:
         if len(rows) < rows.shape[1]:
             # A ridge does the same on any orthogonal axes, and the rows span only a few.
             both = self._by_fold(np.linalg.qr(rows.T).R.T)
-        everything = tuple(range(min(rows.shape)))
-        self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge, *both))
+        everything = np.arange(min(rows.shape))[None]
+        self._ridge = max(RIDGES, key=lambda ridge: self._fitness(everything, ridge, *both)[0])
 
     def _by_fold(self, rows: Floats) -> tuple[Moments, Moments]:
         """Return the moments of the training parts, and of the held-out parts."""
@@ -98,23 +124,33 @@ class Screen:
 
     def __call__(self, subset: Subset) -> float:
         """Return minus the expected held-out error, which unlike F1 is smooth and has no ties."""
-        return self._fitness(subset, self._ridge, self._train, self._test)
+        return next(self.of_each([subset]))
 
-    def _fitness(self, subset: Subset, ridge: float, train: Moments, test: Moments) -> float:
-        bands = np.array(subset, int)
+    def of_each(self, subsets: Sequence[Subset]) -> Iterator[float]:
+        """Score subsets of one size."""
+        bands = np.array(subsets, int)
+        side = max(bands.shape[1], self._n_classes, 1)
+        samples = [part.spread.shape[-1] for part in (self._train, self._test) if part.is_root]
+        step = max(VALUES_AT_ONCE // (side * max([side, *samples])), 1)
+        for start in range(0, len(bands), step):
+            some = bands[start : start + step]
+            yield from self._fitness(some, self._ridge, self._train, self._test).tolist()
+
+    def _fitness(self, bands: Indices, ridge: float, train: Moments, test: Moments) -> Floats:
+        """Score each row of ``bands``. The arrays lead with (fold, subset)."""
         signal, held_out = train.signal[:, bands], test.signal[:, bands]
-        weights = np.linalg.solve(train.covariance(bands) + ridge * np.eye(len(bands)), signal)
-        spread = weights.mT @ test.covariance(bands) @ weights
+        weights = train.solve(bands, ridge, signal)
+        spread = test.covariance_of_scores(bands, weights)
         if not self._n_classes:
-            explained = (2 * held_out.mT @ weights - spread).diagonal(0, 1, 2)
-            return float(self._shares[:, 0] @ explained.mean(axis=1))
+            explained = (2 * held_out.mT @ weights - spread).diagonal(0, 2, 3)
+            return self._shares[:, 0] @ explained.mean(axis=2)
         # The mean score of each held-out class (rows) for each trained class (columns).
-        scores = held_out.mT @ weights - 0.5 * (signal * weights).sum(axis=1)[:, None]
-        margins = scores.diagonal(0, 1, 2)[..., None] - scores
-        own = spread.diagonal(0, 1, 2)
-        deviations = np.sqrt(np.maximum(own[..., None] + own[:, None] - 2 * spread, 1e-12))
-        log_recall = (log_ndtr(margins / deviations) * self._rivals).sum(axis=2)
-        return float((np.expm1(log_recall) * self._shares).sum())
+        scores = held_out.mT @ weights - 0.5 * (signal * weights).sum(axis=2, keepdims=True)
+        margins = scores.diagonal(0, 2, 3)[..., None] - scores
+        own = spread.diagonal(0, 2, 3)
+        deviations = np.sqrt(np.maximum(own[..., None] + own[..., None, :] - 2 * spread, 1e-12))
+        log_recall = (log_ndtr(margins / deviations) * self._rivals[:, None]).sum(axis=3)
+        return np.einsum("fsc,fc->s", np.expm1(log_recall), self._shares)
 
     def forward_order(self) -> Indices:
         """Order the bands so that each adds the most to those before it.
@@ -158,7 +194,8 @@ class Screen:
             left = np.maximum(left, 1e-12)
             reached = distances + sign * effects**2 / left[:, None]
             # Bhattacharyya's bound on the errors between pairs of classes.
-            loss = logsumexp(-reached / 8, axis=1)
+            nearest = reached.min(axis=1, keepdims=True)
+            loss = np.log(np.exp((nearest - reached) / 8).sum(axis=1)) - nearest[:, 0] / 8
             loss[order[:step]] = np.inf
             if step == len(self._targets):
                 # As many bands as samples say all that there is, so the rest need no pivoting.

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from napari_hsi.algorithms.genetic import Subset, as_subset, evolve
-from napari_hsi.core.threads import one_blas_thread
+from napari_hsi.core.threads import in_parallel, one_blas_thread
 from napari_hsi.learn.bands.importance import band_importance, per_band
 from napari_hsi.learn.bands.screen import standardised
 from napari_hsi.learn.bands.subsets import SubsetScores
@@ -76,7 +77,7 @@ def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, d
 
     def score(count: int) -> float:
         if (count := min(count, total)) not in scores:
-            scores[count] = trials.score_by_fold([pick(count) for pick in pickers])
+            scores[count] = trials.score_by_fold(in_parallel(lambda pick: pick(count), pickers))
         return scores[count]
 
     if trials.search.count is not None:
@@ -95,7 +96,7 @@ def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, d
 
 def _generations(trials: SubsetScores, size: int, starts: list[Subset]) -> Iterator[Subset]:
     search, total, seed = trials.search, len(trials.axis), trials.plain.seed
-    fitness = trials.screen if search.screen else trials.score
+    fitness = trials.screen.of_each if search.screen else partial(map, trials.score)
     bred = evolve(fitness, total, size, population=search.population, starts=starts, seed=seed)
     for best in islice(bred, search.generations):
         trials.progress()
