@@ -93,7 +93,6 @@ def test_the_report_tells_of_drift_scores_and_the_class_of_a_whole_image(model, 
     assert "drifted as a whole" not in page
     drifted = hsi.classify(model, tmp_path / "drifted", tmp_path / "b")
     assert "drifted as a whole: 3 of 3" in drifted.report.read_text("utf-8")
-    assert "--no-level" not in drifted.report.read_text("utf-8")
 
     write_envi(tmp_path / "one.hdr", leaf_scene()[0].values[:, :12, :12])
     page = hsi.classify(model, tmp_path / "one.hdr", tmp_path / "c", unit="object").report

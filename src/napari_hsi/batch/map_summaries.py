@@ -51,7 +51,7 @@ class MapSummaries(Summaries):
         tables = {f"{part}.outdated.csv": (Header.of(old, part), old) for part in _TABLES}
         tables |= {f"{part}.csv": (header, entries) for part, header in headers.items()}
         counted = without_pictures(entries)
-        notes = (*drift_notes(counted, model), *contents.notes)
+        notes = (*drift_notes(counted), *contents.notes)
         told = ", and ".join(
             f"{p}.csv has {what}" for p, what in _TABLES.items() if headers[p].names
         )

@@ -78,7 +78,7 @@ class TraitSummaries(Summaries):
         file = TraitFile(self.table, header.names, traits)
         file.write(self._rows(self.table, header, entries, file.rows))
         cubes, (plots, sheet, on_plots) = without_pictures(entries), self._sections(contents)
-        notes = (*drift_notes(cubes, traits.model), *contents.notes, *on_plots)
+        notes = (*drift_notes(cubes), *contents.notes, *on_plots)
         if traits.indices is None and "NDVI_mean" not in header.names:
             notes += (_NO_NDVI,)
         count = counted(sum(entry.n_objects for entry in entries), "object")

@@ -23,6 +23,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 LARGEST_FRACTION = 2
 """Reflectance from 0 to 1 hardly ever exceeds this, even with glare."""
 KIND_ATTRIBUTES = ("kind", "kind_stated", "count_scale")
+LEVELLING, LEVELLINGS = "levelling", ("not levelled", "levelled")
+SAME_LEVELLING = "Give --no-level, or level=False, for both or for neither."
 
 
 def kind_of(data: xr.DataArray) -> Kind | None:
@@ -39,6 +41,11 @@ def kind_of(data: xr.DataArray) -> Kind | None:
         if are_fractions(sample) and not are_whole(sample * attrs.get("count_scale", np.nan)):
             return None
     return kind if kind in KINDS else None
+
+
+def levelling_of(data: xr.DataArray) -> str | None:
+    """Return "levelled" or "not levelled" for two cameras that overlap; else None."""
+    return found if (found := data.attrs.get(LEVELLING)) in LEVELLINGS else None
 
 
 def are_fractions(values: Floats) -> bool:

@@ -13,7 +13,13 @@ from napari_hsi.core.arguments import checked
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import inputs_of, name_of, stem_of
 from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.kinds import LARGEST_FRACTION, are_fractions, kind_of
+from napari_hsi.core.kinds import (
+    LARGEST_FRACTION,
+    SAME_LEVELLING,
+    are_fractions,
+    kind_of,
+    levelling_of,
+)
 from napari_hsi.core.legend import Legend, class_key
 from napari_hsi.core.table import WEIGHT, as_table, columns_of, is_missing, make_table, notes_of
 from napari_hsi.core.typing import Array, Floats, Indices
@@ -102,6 +108,11 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
         raise DataError(
             f"{theirs} holds {kind_of(other)} but {ours} holds {kind_of(first)}. "
             "Are references missing?"
+        )
+    if len({levelling_of(first), levelling_of(other)} - {None}) > 1:
+        raise DataError(
+            f"The cameras of {theirs} were {levelling_of(other)}, but those of {ours} were "
+            f"{levelling_of(first)}. {SAME_LEVELLING}"
         )
     darks = [_had_dark(first), _had_dark(other)]
     if set(darks) == {True, False}:

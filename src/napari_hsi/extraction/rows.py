@@ -11,7 +11,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.blocks import Block, collect_blocks
 from napari_hsi.core.cube import as_image, name_of
 from napari_hsi.core.errors import DataError, some_of
-from napari_hsi.core.kinds import kind_of
+from napari_hsi.core.kinds import LEVELLING, kind_of
 from napari_hsi.core.progress import Progress
 from napari_hsi.core.regions import Regions
 from napari_hsi.core.runs import Runs
@@ -84,8 +84,7 @@ def pixel_rows(
     attrs = History.of(cube).attrs()
     if (kind := kind_of(cube)) is not None:
         attrs["kind"] = kind
-    if "references" in cube.attrs:
-        attrs["references"] = cube.attrs["references"]
+    attrs |= {key: cube.attrs[key] for key in ("references", LEVELLING) if key in cube.attrs}
     return make_table(_read(cube, ys, xs, progress), Axis.of(cube), columns, attrs)
 
 

@@ -12,10 +12,13 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.empty_bands import weak_bands
 from napari_hsi.core.errors import FileError
 from napari_hsi.core.grid import pixel_size_mm
-from napari_hsi.core.kinds import kind_of
+from napari_hsi.core.kinds import LEVELLING, kind_of
 
 KEY = "napari_hsi"
-TEXTS = ("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands", "fusion")
+TEXTS = (
+    *("kind", "references", "steps", "original_axis", "legend", "group", "weak_bands"),
+    *("fusion", LEVELLING),
+)
 _NUMBERS = ("exposure", "sensor_gain", "saturation", "snapshot", "kind_stated", "count_scale")
 
 

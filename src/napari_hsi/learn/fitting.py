@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError, RecipeError, choices
-from napari_hsi.core.kinds import kind_of
+from napari_hsi.core.kinds import kind_of, levelling_of
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.sampling import is_complete
 from napari_hsi.core.table import OWN_COLUMNS, columns_of
@@ -69,6 +69,7 @@ def fit_model(recipe: Recipe, samples: Dataset, progress: Progress = silent) -> 
         stage,
         (*samples.notes, *notes),
         fit_latents(recipe.classifier, data, predictor),
+        levelling=levelling_of(samples.table),
     )
 
 

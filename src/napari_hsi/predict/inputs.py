@@ -12,7 +12,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import is_table, name_of
 from napari_hsi.core.empty_bands import FEWEST_PIXELS, weak_bands, with_bad_bands
 from napari_hsi.core.errors import DataError
-from napari_hsi.core.kinds import Kind, kind_of, with_kind
+from napari_hsi.core.kinds import SAME_LEVELLING, Kind, kind_of, levelling_of, with_kind
 from napari_hsi.core.lazy import source_of
 from napari_hsi.core.sampling import sample_grid, with_check
 from napari_hsi.core.typing import Array, Flags, Floats, Indices
@@ -38,6 +38,11 @@ def as_input(
     A sample is checked against what the model was trained on: of a table, a sample of ``rows``.
     A ``masked`` cube may show nothing but background.
     """
+    if len({model.levelling, levelling_of(data)} - {None}) > 1:
+        raise DataError(
+            f"The model was trained on cameras that were {model.levelling}, but those of "
+            f"{name_of(data, 'the data')} were {levelling_of(data)}. {SAME_LEVELLING}"
+        )
     data = _of_kind(model.kind, _without_own_steps(model, data))
     stage, axis = model.stage_of(History.of(data)), Axis.of(data)
     training = _training_at(model, stage)

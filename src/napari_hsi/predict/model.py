@@ -70,6 +70,8 @@ class Model(ShownInNotebooks):
     """The sizes of each measured value's held-out errors, for its intervals."""
     curves: tuple[pd.DataFrame, ...] = ()
     """For each target, the held-out score of each number of components, if that was chosen."""
+    levelling: str | None = None
+    """Whether two cameras that overlap were "levelled" or "not levelled" for training."""
 
     @property
     def recipe(self) -> Recipe:

@@ -18,7 +18,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import FILE_EXTENSIONS
 from napari_hsi.core.errors import FileError, HsiError, MissingDependencyError
 from napari_hsi.core.files import atomic_path
-from napari_hsi.core.kinds import KINDS
+from napari_hsi.core.kinds import KINDS, LEVELLING, LEVELLINGS
 from napari_hsi.core.legend import Legend
 from napari_hsi.core.paths import expanded
 from napari_hsi.core.typing import Array, Floats, PathLike
@@ -97,6 +97,8 @@ def _write(model: "Model", file: Path | io.BytesIO) -> None:
         "example_stage": model.example_stage,
         "notes": model.notes,
     }
+    if model.levelling is not None:  # other models keep the checksums that projects know them by
+        description[LEVELLING] = model.levelling
     arrays = {
         "scale": preparation.scale,
         "feature_scale": preparation.feature_scale,
@@ -217,6 +219,7 @@ def _assemble(
             pd.DataFrame(curve, pd.RangeIndex(1, len(curve["chosen"]) + 1, name="components"))
             for curve in stored["curves"]
         ),
+        stored.get(LEVELLING),
     )
 
 
@@ -253,7 +256,7 @@ def _check(model: "Model", expected: Floats) -> None:
         "corrections": len(rule.slopes) == len(rule.offsets) in (0, model.target.n_outputs)
         and np.isfinite([rule.slopes, rule.offsets]).all()
         and (rule.floor is None or -math.inf < rule.floor < 0),
-        "kind of values": model.kind in (None, *KINDS),
+        "kind of values": model.kind in (None, *KINDS) and model.levelling in (None, *LEVELLINGS),
     }
     if misfits := [part for part, fine in fits.items() if not fine]:
         raise ValueError(f"its {misfits[0]} do not fit the rest")

@@ -113,23 +113,16 @@ def held_out_errors(model: Model) -> str:
     )
 
 
-def drift_notes(entries: Sequence[BatchEntry], model: Model | None) -> list[str]:
+def drift_notes(entries: Sequence[BatchEntry]) -> list[str]:
     """Say so if most cubes are unlike the training material, which is no fault of single ones."""
     shares = np.array([e.check.unfamiliar for e in entries if e.check and e.check.masked < 1])
     if (count := int((shares >= LIMITS["unfamiliar"]).sum())) < max(len(shares) // 2 + 1, 3):
         return []
-    # A model knows that it had two cameras, but not how they were joined.
-    fused = model is not None and len(model.preparation.axis.cameras()) > 1
-    levelling = (
-        " But first check that the cameras were fused as in training: levelling (--no-level) "
-        "must be the same for both."
-    )
     return [
         f"The scans have drifted as a whole: {count:,} of {len(shares):,} are unlike the training "
         f"material, typically in {np.median(shares):.0%} of their spectra. The model’s score does "
         "not hold for them. If the season, the lamp or the camera is new, update the model with a "
         "few new reference samples (napari-hsi update). If it is the background, use a mask."
-        + (levelling if fused else "")
     ]
 
 

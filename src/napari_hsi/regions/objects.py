@@ -13,7 +13,7 @@ from napari_hsi.core.blocks import Block, collect_blocks, compute
 from napari_hsi.core.cube import as_cube
 from napari_hsi.core.empty_bands import with_empty_bands_marked
 from napari_hsi.core.grid import pixel_size_mm
-from napari_hsi.core.kinds import kind_of, with_kind
+from napari_hsi.core.kinds import LEVELLING, kind_of, with_kind
 from napari_hsi.core.progress import Progress, silent
 from napari_hsi.core.regions import Regions, plain_image
 from napari_hsi.core.runs import Runs
@@ -22,7 +22,7 @@ from napari_hsi.core.table import make_table
 from napari_hsi.core.typing import AnyArray, Array, Flags, Floats, Indices
 from napari_hsi.regions.ordering import Order, reading_order
 
-_TABLE_ATTRIBUTES = ("source", "inputs", "references", "steps", "original_axis")
+_TABLE_ATTRIBUTES = ("source", "inputs", "references", "steps", "original_axis", LEVELLING)
 NO_PIXEL = "the region holds no pixel of the cube, or none that the mask keeps"
 _ORDER_HELP = "Number the objects along rows, down columns, or as the scan met their top edges."
 _SIDES = {"top": (-1, 0), "bottom": (1, 0), "left": (0, -1), "right": (0, 1)}

@@ -1,5 +1,4 @@
 import shutil
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -68,14 +67,29 @@ def test_the_other_commands_pair_folders(capsys):
     assert "--fuse-with" in capsys.readouterr().err
 
 
-def test_a_model_used_without_its_levelling_names_that_as_a_cause_of_drift():
-    def opener(path, level=True):
-        first, second = hsi.open_scan(path), hsi.open_scan(f"swir/{path.name[:5]}_SWIR.hdr")
-        return hsi.fuse(first, second.copy(data=second.data * 0.6), level=level)
+@pytest.mark.parametrize(("trained", "other"), [((), ("--no-level",)), (("--no-level",), ())])
+def test_a_model_refuses_scans_that_were_levelled_otherwise(trained, other, capsys):
+    both = "vnir", "--fuse-with", "swir"
+    assert run("extract", *both, *trained, "-r", "lda", "--out", "pixels.csv") == 0
+    assert run("train", "pixels.csv", "-r", "lda", "--out", "model.hsi") == 0
+    assert run("classify", "model.hsi", *both, *trained, "--out", "maps") == 0
+    assert run("classify", "model.hsi", *both, *other, "--out", "wrong") == 1
+    assert "--no-level, or level=False, for both" in capsys.readouterr().err
 
-    model = hsi.train("lda", hsi.extract("vnir", opener=opener))
-    result = hsi.classify(model, "vnir", "maps", opener=partial(opener, level=False))
-    assert "levelling (--no-level) must be the same" in result.report.read_text("utf-8")
+
+@pytest.mark.parametrize("suffix", [".hdr", ".tif", ".nc", ".zarr"])
+def test_saved_cubes_and_their_objects_remember_the_levelling(suffix):
+    tables = []
+    for level in (True, False):
+        pair = hsi.open_pair("vnir/tray1_VNIR.hdr", fuse_with="swir", level=level)
+        cube = hsi.open_cube(hsi.save_cube(pair, f"{level}{suffix}"))
+        objects = np.arange(cube[0].size).reshape(cube.shape[1:]) * 6 // cube[0].size + 1
+        table = hsi.object_means(cube, objects)
+        tables.append(table.assign_coords(label=("sample", list("ababab"))))
+    with pytest.raises(hsi.DataError, match=r"were levelled, but .* were not levelled"):
+        hsi.train("lda", tables[0]).predict(tables[1])
+    with pytest.raises(hsi.DataError, match=r"were not levelled, but .* were levelled"):
+        hsi.join_tables(tables)
 
 
 def test_tables_are_joined_by_sample():

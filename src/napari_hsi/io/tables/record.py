@@ -13,6 +13,7 @@ import numpy as np
 
 from napari_hsi.core.axis import Axis
 from napari_hsi.core.errors import DataError
+from napari_hsi.core.kinds import LEVELLING
 from napari_hsi.core.typing import Array, Floats
 
 COLUMN = "napari_hsi"
@@ -27,6 +28,7 @@ KEPT_ATTRIBUTES = (
     "extraction",
     "mask_loss",
     "label_columns",
+    LEVELLING,
     BY_NAME,
 )
 

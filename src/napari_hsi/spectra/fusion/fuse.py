@@ -80,7 +80,7 @@ def fuse(
     True
     """
     first, second, join = matched(first, second, join_at)
-    attrs = joint_attributes(first, second, join, [alignment, points])
+    attrs = joint_attributes(first, second, join, level, [alignment, points])
     if is_table(first):
         from napari_hsi.spectra.fusion.tables import fused_table
 

@@ -11,7 +11,7 @@ from napari_hsi.core.axis import Axis
 from napari_hsi.core.cube import as_cube, inputs_of, is_table, name_of
 from napari_hsi.core.empty_bands import weak_bands
 from napari_hsi.core.errors import DataError, WavelengthError
-from napari_hsi.core.kinds import kind_of, with_kind
+from napari_hsi.core.kinds import LEVELLING, LEVELLINGS, kind_of, with_kind
 from napari_hsi.core.paths import expanded
 from napari_hsi.core.table import as_table
 from napari_hsi.spectra.calibration import open_scan
@@ -49,7 +49,7 @@ def matched(
 
 
 def joint_attributes(
-    first: xr.DataArray, second: xr.DataArray, join: Join, others: list[Any]
+    first: xr.DataArray, second: xr.DataArray, join: Join, level: bool, others: list[Any]
 ) -> dict[Any, Any]:
     """Return the first's attributes, as far as they hold for both. ``others`` may be files."""
     attrs = {key: value for key, value in first.attrs.items() if key not in _OF_ONE_SENSOR}
@@ -57,6 +57,8 @@ def joint_attributes(
         attrs = with_kind(attrs, None)
     elif kind_of(first) == "counts" and "count_scale" in first.attrs:
         attrs["kind_stated"] = 1  # once interpolated, nothing else tells them from reflectance
+    if join.overlap() is not None:
+        attrs[LEVELLING] = LEVELLINGS[bool(level)]
     files = [expanded(f).absolute() for f in others if isinstance(f, str | os.PathLike)]
     inputs = [*inputs_of(first), *inputs_of(second), *map(str, files)]
     attrs["inputs"] = json.dumps(list(dict.fromkeys(inputs)))

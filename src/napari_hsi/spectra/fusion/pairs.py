@@ -79,7 +79,7 @@ def open_pair(
             f"{name_of(first)} is itself a scan of the second camera. Name the first camera's "
             'scans alone, with their folder or a pattern such as "scans/*VNIR*".'
         )
-    attrs = joint_attributes(first, second, join, [alignment])
+    attrs = joint_attributes(first, second, join, level, [alignment])
     files = [*inputs_of(first), *inputs_of(second)]
     if isinstance(alignment, str | os.PathLike):
         alignment = Alignment.load(alignment)
