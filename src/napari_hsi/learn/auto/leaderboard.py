@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_hsi.core.errors import HsiError
 from napari_hsi.core.progress import Progress
+from napari_hsi.core.threads import in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.crossval import CrossValidation, HeldOut
 from napari_hsi.learn.dataset import Dataset
@@ -48,15 +49,19 @@ class Leaderboard:
         plain = [recipe.replace(context=None, decision=Decision()) for recipe in new]
         is_hopeless = None if leader is None else partial(self._is_behind, leader)
         found = self.loop.predict_each(plain, self.progress, is_hopeless=is_hopeless)
-        for recipe, answers in zip(new, found, strict=True):
-            if not isinstance(answers, HsiError) and np.isfinite(answers.scores).all():
-                loss, weight, gain = self.loop.loss(answers), 1.0, 0.0
-                if self.loop.samples.legend.names:
-                    truth, _, weights = self.loop.selected(answers)
-                    brier, weight = brier_score(answers.scores[self.loop.scored], truth, weights)
-                    loss, gain = loss + brier, SMALLEST_GAIN
-                self.results[recipe] = Entry(recipe, answers, loss, weight, gain)
+        entries = in_parallel(lambda pair: self._entry(*pair), list(zip(new, found, strict=True)))
+        self.results |= {entry.recipe: entry for entry in entries if entry is not None}
         return [self.results[recipe] for recipe in recipes if recipe in self.results]
+
+    def _entry(self, recipe: Recipe, answers: HeldOut | HsiError) -> Entry | None:
+        if isinstance(answers, HsiError) or not np.isfinite(answers.scores).all():
+            return None
+        loss = self.loop.loss(answers)
+        if not self.loop.samples.legend.names:
+            return Entry(recipe, answers, loss, 1.0, 0.0)
+        truth, _, weights = self.loop.selected(answers)
+        brier, weight = brier_score(answers.scores[self.loop.scored], truth, weights)
+        return Entry(recipe, answers, loss + brier, weight, SMALLEST_GAIN)
 
     def _is_behind(self, leader: Entry, so_far: HeldOut) -> bool:
         seen, truth = len(so_far.predicted), self.loop.truth
@@ -74,10 +79,13 @@ def brier_score(scores: Floats, truth: Array, weights: Floats | None) -> tuple[f
     scores = scores - scores.max(axis=1, keepdims=True)
     gaps = np.ascontiguousarray(scores.T)
     lead = max(-float(np.median(np.partition(scores, -2, axis=1)[:, -2])), 1e-9)
-    odds = np.exp(np.maximum(SHARPNESS[:, None, None] * gaps / lead, -40))
-    errors = odds / odds.sum(axis=1, keepdims=True)
-    errors[:, truth, np.arange(len(truth))] -= 1
-    briers = np.square(errors).sum(axis=1) @ _weights(truth, weights)
+    odds, own, errors = np.empty_like(gaps), (truth, np.arange(len(truth))), []
+    for sharpness in SHARPNESS:
+        np.exp(np.multiply(gaps, sharpness / lead, out=odds).clip(-40, 0, out=odds), out=odds)
+        totals = odds.sum(axis=0)
+        odds[own] -= totals
+        errors.append(np.einsum("ij,ij->j", odds, odds) / totals**2)
+    briers = np.array(errors) @ _weights(truth, weights)
     return float(briers.min()), float(SHARPNESS[briers.argmin()]) / lead
 
 
