@@ -91,3 +91,13 @@ def test_trees_and_networks_keep_their_scores(classifier, monkeypatch):
     assert "To save time" in quick.notes[-1]
     assert not plain.notes
     assert accuracy(quick, new) > accuracy(plain, new) - 0.01
+
+
+@pytest.mark.parametrize("all_samples", [False, True])
+def test_a_score_says_when_its_folds_were_fitted_to_fewer_samples(all_samples):
+    random = np.random.default_rng(0)
+    table = hsi.as_table(random.normal(size=(30_000, 6)))
+    table = table.assign_coords(label=("sample", np.where(table[:, 0] > 0, "a", "b")))
+    classifier = {"name": "metric-kernel", "n_components": 20}
+    notes = hsi.evaluate(hsi.Recipe(classifier=classifier, all_samples=all_samples), table).notes
+    assert any("--all-samples" in note for note in notes) != all_samples

@@ -98,3 +98,21 @@ def test_only_the_bands_that_are_needed_are_read(make, count, tmp_path, monkeypa
     read = record_bands_of_files(monkeypatch)
     make(cube).compute()
     assert len(read) == count
+
+
+@pytest.mark.parametrize("step", ["snv", "detrend", "savgol", "msc", "emsc", "drop_bad_bands"])
+def test_an_empty_band_spoils_a_table_no_more_than_a_cube(step):
+    values, wavelengths = np.random.default_rng(0).random((30, 120)), 400 + 2.0 * np.arange(120)
+    values[:, 70:72] = np.nan
+    table = hsi.as_table(values, wavelengths=wavelengths)
+    cube = hsi.as_cube(values.reshape(5, 6, 120), wavelengths=wavelengths)
+    ours, expected = (getattr(data.hsi, step)() for data in (table, cube))
+    assert ours.notnull().sum() == 30 * 118
+    np.testing.assert_allclose(ours, expected.values.reshape(-1, 30).T, atol=1e-4)
+    assert getattr(table[0].hsi, step)().notnull().sum() == 118
+
+
+def test_a_gap_in_one_row_leaves_the_other_rows_their_band():
+    values = np.random.default_rng(0).random((5, 20))
+    values[0, 3] = np.nan
+    assert hsi.as_table(values).hsi.snv()[1:].notnull().all()

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from napari_hsi.core.axis import Axis
+from napari_hsi.core.lazy import DIMS
 from napari_hsi.core.sampling import sample_grid
 from napari_hsi.core.typing import Flags, Floats, Indices
 
@@ -16,11 +17,21 @@ FEWEST_PIXELS = 16
 
 
 def with_empty_bands_marked(cube: xr.DataArray, bands: Indices | None = None) -> xr.DataArray:
-    """Mark as bad those of ``bands`` that are NaN, or zero, in all of a sample. It is read now."""
+    """Mark as bad those of ``bands`` that are NaN, or zero, in all of a sample. It is read now.
+
+    In a table or a spectrum a zero may be a value, so only bands that are all NaN are marked.
+    """
     axis = Axis.of(cube)
     wanted = axis.good_bands if bands is None else bands[axis.good[bands]]
     if not len(wanted):
         return cube
+    if cube.dims != DIMS:
+        rows = cube.variable.transpose(..., "wavelength").data.reshape(-1, len(axis))
+        suspects = wanted[np.asarray(np.isnan(rows[:1]).all(axis=0))[wanted]]
+        missing = suspects[np.asarray(np.isnan(rows[:, suspects]).all(axis=0))]
+        if len(missing) == axis.good.sum():
+            return cube
+        return with_bad_bands(cube, missing, weak=missing[:0])
     for shape in SAMPLE_GRIDS:
         sample = sample_grid(cube, wanted, shape)
         empty = ~_holds_values(sample).any(axis=0)

@@ -24,7 +24,7 @@ LARGEST_FRACTION = 2
 """Reflectance from 0 to 1 hardly ever exceeds this, even with glare."""
 KIND_ATTRIBUTES = ("kind", "kind_stated", "count_scale")
 LEVELLING, LEVELLINGS = "levelling", ("not levelled", "levelled")
-SAME_LEVELLING = "Give --no-level, or level=False, for both or for neither."
+SAME_LEVELLING = "Fuse both alike: with --no-level (level=False), or without it."
 
 
 def kind_of(data: xr.DataArray) -> Kind | None:

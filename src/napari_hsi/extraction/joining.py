@@ -111,8 +111,8 @@ def check_alike(first: xr.DataArray, other: xr.DataArray) -> None:
         )
     if len({levelling_of(first), levelling_of(other)} - {None}) > 1:
         raise DataError(
-            f"The cameras of {theirs} were {levelling_of(other)}, but those of {ours} were "
-            f"{levelling_of(first)}. {SAME_LEVELLING}"
+            f"The cameras of one table ({theirs}) were {levelling_of(other)}, but those of "
+            f"another ({ours}) were {levelling_of(first)}. {SAME_LEVELLING}"
         )
     darks = [_had_dark(first), _had_dark(other)]
     if set(darks) == {True, False}:

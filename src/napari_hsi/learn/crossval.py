@@ -46,6 +46,7 @@ class HeldOut:
     """How long the answers took."""
     unfamiliarity: Floats = field(default_factory=lambda: np.empty(0))
     """Empty unless it was needed, or asked for."""
+    took_shortcut: bool = False
 
     @classmethod
     def joined(cls, folds: Sequence["HeldOut"]) -> "HeldOut":
@@ -56,6 +57,7 @@ class HeldOut:
             tuple(recipe for fold in folds for recipe in fold.recipes),
             sum(fold.seconds for fold in folds),
             np.concatenate([fold.unfamiliarity for fold in folds]),
+            any(fold.took_shortcut for fold in folds),
         )
 
 
@@ -228,7 +230,8 @@ class CrossValidation:
             predicted = predicted.copy()  # values are a view of the scores
             predicted[unfamiliarity > 1] = target.missing
         used = () if self._searching else (fitted(),)
-        return HeldOut(predicted, scores, used, seconds, unfamiliarity)
+        took_shortcut = bool(data.notes) or len(training) > (recipe.most_samples or len(training))
+        return HeldOut(predicted, scores, used, seconds, unfamiliarity, took_shortcut)
 
 
 def calibrated_rule(

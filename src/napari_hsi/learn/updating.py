@@ -319,7 +319,7 @@ def _validated(
         f"that were held out, {_change(samples, before, after)}."
     )
     if len(np.unique(units)) < ENOUGH_ERRORS:
-        note += " So few give only a rough figure: check it on further samples."
+        note += " So few independent ones give only a rough figure: check it on further samples."
     return _with_errors(updated, samples, after), note, (samples, before, after)
 
 

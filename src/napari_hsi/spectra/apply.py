@@ -85,7 +85,8 @@ def apply_steps(data: xr.DataArray, steps: Sequence[Step]) -> xr.DataArray:
     if not isinstance(data, xr.DataArray) or "wavelength" not in data.dims:
         raise DataError("Steps work on a DataArray that has a 'wavelength' dimension.")
     data = as_cube(data) if set(data.dims) == set(DIMS) else in_ascending_order(data)
-    if data.dims == DIMS and "steps" not in data.attrs and source_of(data) is not None:
+    is_at_hand = source_of(data) is not None if data.dims == DIMS else data.chunks is None
+    if is_at_hand and "steps" not in data.attrs:
         # A large compressed file is not decoded whole for the sake of a few smoothed bands.
         local = all(step.only_smooths or isinstance(step, BandPick) for step in steps)
         if steps and (data.chunks is None or not local):

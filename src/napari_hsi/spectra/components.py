@@ -329,7 +329,7 @@ def _listed(data: Any, mask: Any) -> tuple[list[xr.DataArray], Sequence[Any]]:
             "Give at least one cube or table and, if any masks, a list of one for each."
         )
     parts = [_cube_or_table(*pair) for pair in zip(given, masks, strict=True)]
-    return [part if is_table(part) else with_empty_bands_marked(part) for part in parts], masks
+    return list(map(with_empty_bands_marked, parts)), masks
 
 
 def _in_common(parts: list[xr.DataArray]) -> tuple[Axis, tuple[Step, ...], Kind | None]:

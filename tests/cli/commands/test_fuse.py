@@ -74,7 +74,7 @@ def test_a_model_refuses_scans_that_were_levelled_otherwise(trained, other, caps
     assert run("train", "pixels.csv", "-r", "lda", "--out", "model.hsi") == 0
     assert run("classify", "model.hsi", *both, *trained, "--out", "maps") == 0
     assert run("classify", "model.hsi", *both, *other, "--out", "wrong") == 1
-    assert "--no-level, or level=False, for both" in capsys.readouterr().err
+    assert "Fuse both alike: with --no-level" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("suffix", [".hdr", ".tif", ".nc", ".zarr"])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,10 +75,11 @@ def _smallest_count(trials: SubsetScores, pickers: list[Picker]) -> tuple[int, d
     """
     total, bar = len(trials.everything), trials.target - trials.search.tolerance
     scores = {total: trials.target}
+    each: Any = in_parallel if trials.search.screen else map  # retraining shares out its own folds
 
     def score(count: int) -> float:
         if (count := min(count, total)) not in scores:
-            scores[count] = trials.score_by_fold(in_parallel(lambda pick: pick(count), pickers))
+            scores[count] = trials.score_by_fold(list(each(lambda pick: pick(count), pickers)))
         return scores[count]
 
     if trials.search.count is not None:

@@ -21,6 +21,7 @@ from napari_hsi.learn.evaluation.class_result import ClassEvaluation
 from napari_hsi.learn.evaluation.doubts import absurd_predictions
 from napari_hsi.learn.evaluation.permutation import with_shuffled_labels
 from napari_hsi.learn.evaluation.result import Evaluation
+from napari_hsi.learn.fit.data import shortcut_note
 from napari_hsi.learn.groups import Groups, find_groups, lone_classes, single_samples
 from napari_hsi.learn.probabilities import ABSENT, fit_temperature
 from napari_hsi.learn.splits import FOLDS, Fold, Split, buffer_for, held_out, make_folds
@@ -165,6 +166,8 @@ def evaluate_split(
             "The table has no groups. If several rows come from one plant, image or batch, "
             "name that column as the group, or the score is too high."
         )
+    if answers.took_shortcut:
+        notes.append(shortcut_note("the folds took a shortcut for large tables"))
     if isinstance(recipe.classifier, Auto):
         notes.append("The search for a recipe was repeated inside each fold.")
     elif getattr(recipe.classifier, "n_components", None) == "auto":

@@ -15,6 +15,11 @@ ScoreFunction = Callable[[Floats], Floats]
 """Gives the (sample, output) scores of feature rows, as ``Predictor.scores`` does."""
 
 
+def shortcut_note(what: str) -> str:
+    """Say how time was saved, and how to have the plain fit."""
+    return f"To save time, {what}. --all-samples, or all_samples, turns that off."
+
+
 @dataclass(eq=False)
 class TrainingData:
     """Finite float32 (sample, feature) rows and their targets. A fit never writes to them."""
@@ -77,8 +82,8 @@ class TrainingData:
         return self.rows
 
     def note_shortcut(self, what: str) -> None:
-        """Tell the user how time was saved, and how to have the plain fit."""
-        self.notes.append(f"To save time, {what}. --all-samples, or all_samples, turns that off.")
+        """Tell the user of a shortcut."""
+        self.notes.append(shortcut_note(what))
 
     @property
     def n_classes(self) -> int:
