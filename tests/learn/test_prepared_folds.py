@@ -3,6 +3,7 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
 
 import napari_hsi as hsi
@@ -71,4 +72,14 @@ def test_factoring_in_panels_solves_the_system_and_reports_on_the_way():
     system = half @ half.T + np.eye(300)
     found = solve_positive(system.copy(), right, lambda *report: reports.append(report))
     np.testing.assert_allclose(found, np.linalg.solve(system, right), atol=1e-10)
-    assert len(reports) == 3
+    assert len(reports) == 4
+
+
+@pytest.mark.parametrize("count", [1, 17, 500])
+@pytest.mark.parametrize("gamma", [1e-4, 0.1, 3])
+def test_panels_solve_a_kernel_of_near_twins_with_the_least_ridge(count, gamma):
+    random = np.random.default_rng(3)
+    kernel = rbf_kernel(random.normal(size=(count, 1)), gamma=gamma)
+    system, right = kernel + 1e-13 * count * np.eye(count), kernel @ random.normal(size=(count, 2))
+    found = solve_positive(system.copy(), right, lambda *_: None)
+    np.testing.assert_allclose(system @ found, right, rtol=0, atol=1e-9)

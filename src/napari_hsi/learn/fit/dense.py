@@ -15,7 +15,8 @@ from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.sums import row_chunks
 from napari_hsi.predict.dense import tiles
 
-PANEL_COLUMNS = 128
+PANEL_ROWS = 80
+REFINED_CONDITION = 100
 
 
 def chunks(features: Floats, indices: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
@@ -51,17 +52,23 @@ def solve_positive(system: Floats, right: Floats, progress: Progress) -> Floats:
     It is factored a panel at a time. SciPy's one call would hold the GIL, which stops the other
     folds and the window, and could not be cancelled.
     """
-    from scipy.linalg import cho_solve, solve_triangular
+    from scipy.linalg import cho_solve
+    from scipy.linalg.lapack import dtrtri
 
-    for panel in tiles(len(system), PANEL_COLUMNS):
+    for panel in tiles(len(system), PANEL_ROWS):
         progress(0, 1, "Fitting")
-        done, columns = system[panel.start :, : panel.start], system[panel.start :, panel]
-        columns -= done @ done[: columns.shape[1]].T
-        corner, below = np.split(columns, [columns.shape[1]])
-        corner[:] = np.linalg.cholesky(corner)
-        if len(below):
-            below[:] = solve_triangular(corner, below.T, lower=True, check_finite=False).T
-    return cho_solve((system.T, False), right, check_finite=False)
+        before, onwards = slice(panel.start), slice(panel.start, None)
+        rows = system[before, panel].T @ system[before, onwards]
+        np.subtract(system[panel, onwards], rows, out=rows)
+        corner = np.linalg.cholesky(rows[:, : len(rows)])
+        # A product with the small inverse is quicker than a triangular solve, but loses digits
+        # where the corner is nearly singular. One step of refinement wins them back.
+        inverse = dtrtri(corner.T)[0].T
+        factor = np.matmul(inverse, rows, out=system[panel, onwards])
+        if np.abs(corner).max() * np.abs(inverse).max() > REFINED_CONDITION:
+            factor += inverse @ (rows - corner @ factor)
+        factor[:, : len(corner)] = corner.T
+    return cho_solve((system.T, True), right, check_finite=False)
 
 
 def deviations(variances: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_hsi.core.errors import DataError, RecipeError
+from napari_hsi.core.progress import Progress
 from napari_hsi.core.threads import cancellable, in_parallel
 from napari_hsi.core.typing import Array, Floats, Indices
 from napari_hsi.learn.fit import large_svm
@@ -88,7 +89,7 @@ def fit_kernel_ridge(classifier: KernelRidge, data: TrainingData) -> Predictor:
             "Use fewer samples, or svm or neural-network."
         )
     kernel = Kernel("rbf", gamma_of(classifier.gamma, features))
-    system = _kernel_matrix(kernel, data)
+    system = kernel_matrix(kernel, features, data.progress)
     system.flat[:: count + 1] += classifier.alpha / sample_weights(data)
     try:
         coefficients = solve_positive(system, data.target.columns(data.targets), data.progress).T
@@ -110,14 +111,17 @@ def gamma_of(gamma: float | str, features: Floats) -> float:
     return 1 / (features.shape[1] * variance) if variance else 1.0
 
 
-def _kernel_matrix(kernel: Kernel, data: TrainingData, origin: Floats | float = 0.0) -> Floats:
-    features = np.subtract(data.features, origin, dtype=np.float64)
+def kernel_matrix(
+    kernel: Kernel, rows: Floats, progress: Progress, origin: Floats | float = 0.0
+) -> Floats:
+    """Return the float64 kernel values of each row with each other."""
+    features = np.subtract(rows, origin, dtype=np.float64)
     centre, count = features.mean(axis=0), len(features)
     left, matrix = kernel.left(features, centre), np.empty((count, count))
 
     def fill(tile: slice) -> None:
         # The matrix is symmetric, so each strip is worked out from the diagonal on and mirrored.
-        data.progress(0, 1, "Fitting")
+        progress(0, 1, "Fitting")
         below = slice(tile.start, count)
         strip = np.empty((count - tile.start, len(features[tile])))
         kernel.values(left[below], kernel.right(features[tile], centre), strip)
@@ -139,7 +143,7 @@ def _solve(model: Any, settings: SupportVectors, data: TrainingData, targets: Ar
     model.set_params(C=settings.C, max_iter=settings.max_iter)
     if len(features) <= MOST_PRECOMPUTED_SAMPLES:
         model.set_params(kernel="precomputed")
-        inputs = _kernel_matrix(kernel, data, origin)
+        inputs = kernel_matrix(kernel, features, data.progress, origin)
     else:
         shape = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
         model.set_params(kernel=kernel.name, **shape)

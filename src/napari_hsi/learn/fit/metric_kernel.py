@@ -9,11 +9,11 @@ from napari_hsi.core.progress import tracked
 from napari_hsi.core.typing import Floats
 from napari_hsi.learn.fit.data import TrainingData
 from napari_hsi.learn.fit.dense import deviations, sample_weights, solve_positive
-from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE
+from napari_hsi.learn.fit.kernel import FLOAT32_TOLERANCE, kernel_matrix
 from napari_hsi.learn.fit.sampling import spread_sample
 from napari_hsi.learn.fit.scatter import WithinClassScatter, scatter_of
 from napari_hsi.predict.dense import tiles
-from napari_hsi.predict.kernel import LOWEST_EXPONENT, Kernel, KernelPredictor
+from napari_hsi.predict.kernel import Kernel, KernelPredictor
 from napari_hsi.predict.metric_kernel import MetricKernelPredictor
 from napari_hsi.recipes.metric_kernel import MetricKernel
 
@@ -24,7 +24,7 @@ DROPPED_VARIANCE, DROPPED_FOR_VALUES = 2e-3, 1e-5
 def fit_metric_kernels(
     classifiers: Sequence[MetricKernel], data: TrainingData
 ) -> Iterator[MetricKernelPredictor]:
-    """Fit several in turn. Neighbours in the list share their distances where they can."""
+    """Fit several in turn. Neighbours in the list share their kernel values where they can."""
     targets, scatter = data.target.columns(data.targets), scatter_of(data)
     bias, gain = np.average(targets, 0, sample_weights(data)), data.target.score_gain
     unit = np.ptp(targets) if data.n_classes > 1 else float(deviations(targets.var(axis=0))[0])
@@ -34,10 +34,9 @@ def fit_metric_kernels(
         projection = projection.astype(np.float32)
         points = (data.features - scatter.centre.astype(np.float32)) @ projection
         centres = points[spread_sample(data, most, least=most // 2)]
-        distances = _squared_distances(centres, centres)
         for gamma, same_kernel in groupby(alike, lambda one: one.gamma):
-            matrix = _rbf(distances.copy(), gamma)
-            moments = {}
+            kernel, moments = Kernel("rbf", gamma), {}
+            matrix = kernel_matrix(kernel, centres, data.progress)
             for one in same_kernel:
                 weights = sample_weights(data, one.class_weight)
                 if len(centres) == len(points):
@@ -45,7 +44,7 @@ def fit_metric_kernels(
                 else:
                     if one.class_weight not in moments:
                         moments[one.class_weight] = _moments(
-                            points, centres, gamma, targets - bias, weights, data
+                            points, centres, kernel, targets - bias, weights, data
                         )
                     xx, xy = moments[one.class_weight]
                     # The small ridge keeps the coefficients of near-twin centres within float32.
@@ -53,9 +52,7 @@ def fit_metric_kernels(
                 rounding = np.finfo(np.float32).eps * np.linalg.norm(solution, axis=0).max()
                 precision = "float32" if rounding < FLOAT32_TOLERANCE * unit else "float64"
                 fitted = (gain * solution.T).astype(precision), gain * bias
-                inner = KernelPredictor(
-                    Kernel("rbf", gamma), centres, *fitted, np.array([len(centres)])
-                )
+                inner = KernelPredictor(kernel, centres, *fitted, np.array([len(centres)]))
                 yield MetricKernelPredictor(scatter.centre, projection, inner)
 
 
@@ -87,37 +84,25 @@ def _projection(
     return np.hstack([np.sqrt(focus) * narrow, np.sqrt(1 - focus) * broad])
 
 
-def _squared_distances(points: Floats, centres: Floats) -> Floats:
-    is_square = points is centres  # BLAS then works out only one half
-    points, centres = (np.multiply(rows, 2**0.5, dtype=np.float64) for rows in (points, centres))
-    distances = points @ (points if is_square else centres).T
-    np.subtract(np.einsum("ij,ij->i", points, points)[:, None] / 2, distances, out=distances)
-    distances += np.einsum("ij,ij->i", centres, centres) / 2
-    return distances
-
-
-def _rbf(distances: Floats, gamma: float) -> Floats:
-    """Turn squared distances into kernel values, in place."""
-    distances *= -gamma
-    return np.exp(distances.clip(LOWEST_EXPONENT, 0, out=distances), out=distances)
-
-
 def _moments(
     points: Floats,
     centres: Floats,
-    gamma: float,
+    kernel: Kernel,
     targets: Floats,
     weights: Floats,
     data: TrainingData,
 ) -> tuple[Floats, Floats]:
     """Return the weighted products of the kernel values with themselves and with the targets."""
     xx, xy = np.zeros((len(centres),) * 2), np.zeros((len(centres), targets.shape[1]))
+    origin = centres.mean(axis=0, dtype=np.float64)
+    left = kernel.left(centres, origin)
     for tile in tracked(list(tiles(len(points), 2048)), data.progress, "Fitting"):
-        roots = np.sqrt(weights[tile])[:, None]
-        values = _rbf(_squared_distances(points[tile], centres), gamma)
+        roots = np.sqrt(weights[tile])
+        values = np.empty((len(centres), len(roots)))
+        kernel.values(left, kernel.right(points[tile], origin), values)
         values *= roots
-        xx += values.T @ values
-        xy += values.T @ (roots * targets[tile])
+        xx += values @ values.T
+        xy += values @ (roots[:, None] * targets[tile])
     return xx, xy
 
 
